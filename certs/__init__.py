@@ -1,0 +1,1 @@
+"""The local certificate authority. Keys live in the home folder, never here."""

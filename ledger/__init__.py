@@ -1,0 +1,1 @@
+"""Sessions, windows, the contract, evidence and the archive. Knows no API format."""

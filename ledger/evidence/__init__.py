@@ -1,0 +1,1 @@
+"""What tool calls prove, and which rules they break."""

@@ -1,0 +1,1 @@
+"""Reading what people and models write: statements, ranks, revisions and claims."""

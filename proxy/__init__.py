@@ -1,0 +1,1 @@
+"""All network I/O and every entry point."""

@@ -1,0 +1,1 @@
+"""Pure functions from request bytes to typed items, and from pins back to bytes."""
