@@ -1,0 +1,153 @@
+"""Word lists: what names the same subject, what excludes what, and what names no subject at all."""
+
+from ledger.language.terms import stem
+
+
+def _rows(table: str) -> list[list[str]]:
+    return [line.split() for line in table.strip().splitlines()]
+
+
+# One subject a line, so that a revision finds its target in other words or another language.
+_SUBJECTS = """
+    budget spend spending cost price pay afford 预算 花费 费用 经费 开销 价格 价位 presupuesto orçamento 予算 бюджет
+    deadline due deliver delivery 截止日期 截止时间 截止 期限 交稿 交付 frist plazo 締め切り
+    hotel accommodation lodging 酒店 住宿 宾馆 旅馆 ホテル
+    flight fly flying airfare 航班 机票 飞机 vuelo flug
+    food meal dining 餐饮 吃饭 伙食 餐费
+    dependency dependencies dep deps library lib package 依赖包 依赖 第三方库 dependencias
+    test testing 测试 单测 テスト pruebas
+    edit modify touch alter 修改 改动 编辑 碰 动
+    reply answer respond response 回复 回答 答复 responde antworte réponds
+    ask confirm confirmation approval approve permission 确认 批准 同意 问
+    meeting 会议 开会 reunión réunion
+    email mail 邮件
+    comment 注释 comentarios kommentare commentaires
+    doc docs documentation document 文档
+    report 报告 汇报 informe bericht rapport
+    summary summarize summarise 总结
+    abstract 摘要
+    title heading headline header 标题
+    cite citation reference 引用 参考文献 引文
+    source 来源
+    commit 提交
+    push 推送
+    deploy deployment 部署 上线
+    branch 分支
+    migration 迁移
+    database db 数据库
+    production prod 生产环境 线上 生产
+    timeout 超时
+    retry 重试
+    coverage 覆盖率
+    indent indentation 缩进
+    emoji 表情符号 表情
+    table 表格
+    chart graph plot figure 图表
+    slide deck 幻灯片 ppt
+    log logging 日志
+    delete deletion 删除 删
+    walk walking 步行 走路
+    depart departure leave 出发
+    config configuration 配置
+    interface api 接口
+    vegetarian veggie 素食 吃素
+    spicy 辣
+    seafood 海鲜
+    weekend 周末
+    mother mom mum 妈妈 母亲 妈
+    father dad 爸爸 父亲 爸
+    child children kid 孩子 小孩
+    client customer 客户
+    picture image photo 图片 照片
+    function 函数
+    port 端口
+    font 字体
+    tone voice 语气 口吻
+"""
+
+# One choice a line: its name, then options of which one usually excludes the rest. "=" joins spellings.
+_CHOICES = """
+    language english=英文=英语=inglés=englisch=anglais=英語 chinese=mandarin=中文=汉语 spanish=español=西班牙语
+    language french=français=法语 german=deutsch=德语 japanese=日语=日文=日本語 portuguese=português italian korean=韩语
+    script simplified=简体 traditional=繁体
+    spelling british=uk=英式 american=美式 canadian australian
+    citing apa mla chicago harvard ieee vancouver bluebook
+    indenting tabs=tab=制表符 spaces=空格
+    casing camelcase=驼峰 snakecase=下划线 kebabcase pascalcase
+    installer npm yarn pnpm bun
+    environment pip poetry uv conda pipenv
+    runner pytest unittest jest vitest mocha
+    browsing cypress playwright selenium puppeteer
+    formatter black ruff prettier biome yapf
+    storing postgres=postgresql mysql sqlite mongodb=mongo mariadb dynamodb
+    programming python javascript=js typescript=ts rust golang java kotlin ruby php swift matlab
+    framework react vue svelte angular
+    serving flask django fastapi
+    requesting axios httpx aiohttp
+    plotting matplotlib seaborn plotly ggplot altair
+    hosting aws gcp azure heroku vercel netlify 阿里云 腾讯云
+    format json yaml=yml toml xml csv tsv parquet excel=xlsx pdf docx markdown html latex
+    imaging png svg jpeg=jpg webp
+    measuring metric=公制 imperial=英制
+    temperature celsius=摄氏 fahrenheit=华氏
+    currency usd=dollars=美元 eur=euros=欧元 gbp=sterling cny=rmb=人民币 jpy=yen=日元
+    zone utc=gmt pacific=pst=pt eastern=est=et cet 北京时间
+    register formal=正式=书面 casual=informal=conversational=relaxed=口语=轻松=随意
+    layout bullets=bullet=要点 prose=paragraphs
+    transport train=rail=高铁=火车=动车 plane=飞机 bus=coach=大巴 drive=driving=自驾 taxi=打车 metro=subway=地铁
+    seat aisle=过道 window=靠窗
+    cabin economy=经济舱 business=商务舱=公务舱
+    channel slack sms whatsapp 微信 钉钉 飞书 短信
+    merging rebase squash
+    colour red=红色 blue=蓝色 green=绿色 navy orange=橙色 purple=紫色 yellow=黄色 teal grey=gray=灰色
+    theme dark=深色 light=浅色
+    cadence daily weekly monthly hourly quarterly
+    weekday monday=周一=星期一=lunes=montag=lundi tuesday=周二=星期二=martes=dienstag=mardi
+    weekday wednesday=周三=星期三=miércoles=mittwoch=mercredi thursday=周四=星期四=jueves=donnerstag=jeudi
+    weekday friday=周五=星期五=viernes=freitag=vendredi saturday=周六=星期六=sábado=samstag=samedi
+    weekday sunday=周日=周天=星期天=星期日=domingo=sonntag=dimanche
+    daypart morning=上午=早上 afternoon=下午 evening=晚上
+"""
+
+# Words of ruling and of revising. They say what to do about a subject, never which subject.
+_EMPTY = """
+    actually instead rather anymore longer forward onward onwards going go goes gone went ahead future henceforth
+    earlier previous previously original originally old said say told tell mentioned gave given give asked set
+    rule restriction requirement constraint instruction limit cap ceiling ban policy guideline preference request
+    condition thing stuff part bit one ones point note business idea whole entire entirely completely altogether
+    forget scratch scrap drop dropped ignore disregard cancel cancelled lift lifted withdraw retract revoke rescind
+    waive remove mind nevermind take back apply applies applied stand hold void obsolete moot worry bother skip stop
+    change changed update correction correct revise switch swap replace move moved shift raise lower bump increase
+    decrease reduce cut extend shorten tighten tighter stricter loosen relax narrow widen trim stretch bring brought
+    make made keep kept stay stick use used using need want like prefer allow allowed permit permitted free feel fine
+    welcome able avoid get got put try sure way new down max maximum min minimum least less fewer exceed beyond total
+    overall around roughly approximately exactly strictly hard tops sorry oops wait hmm oh well hey right good great
+    second thought turns turn meant mean think decided longer long short shorter length higher bigger smaller room
+    today time plan work look looks directly straight freely normally whatever whichever however anywhere anyway
+    folder directory dir file write written everywhere default clarify precise precisely specifically limits off
+    required necessary mandatory optional forbidden regarding btw fyi pls lets gonna already even end matter care
+    olvida olvídate regla cambia cambio mejor usa nuevo máximo puedes dije sobre realidad
+    vergiss regel doch statt stattdessen ab sofort maximal höchstens darfst kannst mehr gilt beträgt
+    oublie règle finalement plutôt désormais maintenant passe utilise peux plus esquece regra agora
+    之前 以前 先前 前面 刚才 刚刚 原来 原先 原定 上面 最初 开始 开头 说过 说错 说 提到 提过 提 讲 定
+    那条 这条 那项 那句 一条 规则 规定 规矩 要求 限制 约束 条件 禁令 上限 下限 说法 约定 关于
+    取消 作废 撤销 撤回 收回 解除 去掉 放开 忽略 忘掉 忘了 算了 算数 不管 不用管 别管 适用 有效 生效 遵守 没 当
+    改成 改为 改到 改用 改回 换成 换为 换到 换用 调整 调到 调成 调为 提高 提升 降低 降到 降 增加 减少 减到 加到 涨 砍 压缩 压
+    缩减 缩短 缩小 放宽 收紧 延长 推迟 延后 提前 挪 变成 变为 变 改 换 到 为 成 至 更正 纠正 更新 上调 下调 追加
+    以后 今后 往后 之后 从现在起 从今天起 从 起 接下来 后面 后续 现在 目前 其实 还是 想想 想 主意 计划 不对 抱歉
+    我们 你们 咱们 这个 那个 这些 那些 一个 一下 一些 一点 这次 可以 不要 不能 不用 不必 不再 不许 不准 不得 无需 禁止 允许
+    必须 需要 应该 务必 一定 记得 注意 千万 绝对 尽量 一律 统一 全部 所有 任何 每次 已经 直接 随便 随意 放心 自己 自由 正常
+    控制 保持 超过 以内 之内 以下 以上 最多 最少 至少 最高 最低 左右 大概 总共 一共 整体 总 使用 采用 只有 只能 只 仅 针对
+    因为 所以 但是 然后 而且 而是 或者 以及 什么 帮我 帮 麻烦 谢谢 没问题 没关系 无所谓 就行 即可 目录 文件夹 文件 时候 进行
+    的 了 吗 呢 吧 啊 呀 哦 嘛 啦 我 你 您 他 她 它 这 那 是 在 和 与 或 把 被 就 都 也 很 请 不 别 要 用 再 能 得
+    给 对 按 有 还 又 先 好 行 里 下 内 中 个 写 做 去 来 加 会 让 时 但 等 过
+"""
+
+SUBJECTS = {stem(word): row[0] for row in _rows(_SUBJECTS) for word in row}
+CHOICES = {
+    stem(spelling): (row[0], option.partition("=")[0])
+    for row in _rows(_CHOICES)
+    for option in row[1:]
+    for spelling in option.split("=")
+}
+EMPTY = frozenset(stem(word) for row in _rows(_EMPTY) for word in row)

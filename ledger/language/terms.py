@@ -1,0 +1,81 @@
+"""The content words of a text, for telling whether two texts are about the same thing."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Kana and Han: scripts that put no space between words.
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+LONGEST_WORD = 64
+
+STOP_WORDS = frozenset(
+    re.findall(
+        r"\S+",
+        """
+        a about above after again all also always am an and any anything are aren't as at be because been
+        before being below between both but by can can't cannot could couldn't did didn't do does doesn't
+        doing don't dont during each either else ever every everything for from had has hasn't have haven't
+        having he her here hers him his how i if in into is isn't it its itself just let may me might mine
+        more most much must mustn't my myself neither never no nor not now of off ok okay on once only onto or
+        other our ours out over own per please really same shall she should shouldn't so some something still
+        such than thank thanks that the their theirs them then there these they this those though through to
+        too under until up upon us very via was wasn't we were weren't what when whenever where whether which
+        while who whom whose why will with within without won't would wouldn't yes yet you your yours yourself
+        el la los las un una unos de del al en es que y con por para se su sus lo mi ya ahora como
+        le les des du une et est dans pour pas ne au aux ce cette sur je tu vous nous il qui
+        der das den dem ein eine einen und ist nicht mit von zu im auf für ich sie wir bitte nur jetzt
+        os um uma da dos na em não com di che non
+        и в не на с что по это как к для из
+        """,
+    )
+)
+_STOP_RUNS = re.compile(
+    "我们|你们|他们|咱们|这个|那个|这些|那些|一个|一下|一些|可以|不要|不能|不用|必须|需要|应该|已经|现在|所有|任何"
+    "|因为|所以|但是|如果|然后|还是|或者|而且|以及|什么|怎么|帮我|麻烦|谢谢|[的了吗呢吧啊呀哦嘛我你您他她它这那是在和与或把被就都也很请不]"
+    "|[\u3040-\u309f]+"
+)
+_TOKEN = re.compile(rf"([{UNSPACED}]+)|(\d+(?:[.,]\d+)*)|([^\W_{UNSPACED}]+(?:'[a-z]{{1,2}}\b)?)")
+_ENDINGS = (("ies", "y"), ("ied", "y"), ("sses", "ss"), ("ing", ""), ("ed", ""), ("s", ""))
+
+
+def terms(text: str) -> frozenset[str]:
+    """Stemmed words without stop words, numbers without commas, and pairs of Chinese characters."""
+    found: set[str] = set()
+    for run, number, word in _TOKEN.findall(fold(text).lower()):
+        if run:
+            for part in _STOP_RUNS.split(run):
+                found.update(pairs(part))
+        elif number:
+            found.add(number.replace(",", ""))
+        elif 1 < len(word) <= LONGEST_WORD and not is_stop_word(word):
+            found.add(stem(word))
+    return frozenset(found)
+
+
+def fold(text: str) -> str:
+    """Give full-width forms and curly apostrophes their plain spelling."""
+    return unicodedata.normalize("NFKC", text).replace("’", "'")
+
+
+def pairs(run: str) -> list[str]:
+    """Each two neighbouring characters; a character that stands alone is its own term."""
+    return [run] if len(run) == 1 else [run[i : i + 2] for i in range(len(run) - 1)]
+
+
+def is_stop_word(word: str) -> bool:
+    return word in STOP_WORDS or word.partition("'")[0] in STOP_WORDS
+
+
+@lru_cache(maxsize=4096)
+def stem(word: str) -> str:
+    """Give the forms of a lower-case English word one spelling, which need not be a word."""
+    word = word.partition("'")[0]
+    if not word.endswith(("ss", "us", "sis", "eed")):
+        for ending, replacement in _ENDINGS:
+            root = word.removesuffix(ending) + replacement
+            if word.endswith(ending) and len(root) > 2 and (ending == "s" or set(root) & set("aeiouy")):
+                word = stem(root) if ending == "s" else root
+                break
+    if len(word) > 3 and (word[-1] == "e" or (word[-1] == word[-2] and word[-1] != "s")):
+        return word[:-1]
+    return word
