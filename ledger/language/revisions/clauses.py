@@ -12,7 +12,7 @@ from ledger.language.terms import UNSPACED, fold, is_stop_word, pairs, stem
 
 _BREAK = re.compile(
     r"[;；。！!\n]\s?|[.?:] |[：？]| [-–—]{1,2} |—{1,2}|(?P<soft>(?:, |，|,(?!\d))(?:(?:and|but|so) )?| (?:and|but|so) )"
-    r"|(?P<reason> (?=because |since |now that ))",
+    r"|(?P<reason> (?=because |since |now that |(?:with|on) a (?:total )?budget))",
     re.IGNORECASE,
 )
 _KNOWN = sorted(
@@ -24,6 +24,15 @@ _SCOPING = frozenset(
     re.findall(r"\w+", "for in on at under inside within of to from with when during if para für pour")
 )
 _DETERMINERS = frozenset(re.findall(r"\w+", "the a an my our your this that these those each every all any"))
+_KINDS = {
+    "money": "budget",
+    "date": "deadline",
+    "weekday": "deadline",
+    "spaces": "indent",
+    "indenting": "indent",
+    "register": "tone",
+    "citing": "cite",
+}
 
 
 class Word(NamedTuple):
@@ -36,6 +45,11 @@ class Word(NamedTuple):
     size: float = 0
     scoping: bool = False  # follows "for", "in" and the like
     naming: bool = False  # placed as a noun or its modifier, so it tells one thing from another
+
+    @property
+    def kind(self) -> str:
+        """The word for this sort of value: "the word limit" means "300 words", and "budget" any sum."""
+        return _KINDS.get(self.measure, self.measure and stem(self.measure))
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,10 +100,7 @@ def _read(statement: str, start: int, end: int) -> Clause:
     words += _words(masked, cased)
     keys = {key for word in words for key in word.keys}
     keys.update(text[word.start] for word in words if word.weight < 1)
-    for word in words:
-        # "Forget the word limit" finds "under 300 words", and "budget" finds any sum of money.
-        if word.measure:
-            keys.add("budget" if word.measure == "money" else stem(word.measure))
+    keys.update(word.kind for word in words if word.measure not in ("", "name"))
     words.sort(key=lambda word: word.start)
     return Clause(start, end, text, tuple(words), frozenset(keys), bool(cues.FORBIDS.search(text)))
 

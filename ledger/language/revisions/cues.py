@@ -171,7 +171,7 @@ CORRECTS = _any(
 CHANGES = _any(
     r"""
     instead|make (?:it|that|them)|(?:is|are|'s) now|now (?:is|it's|has|have|needs?|wants?|runs?|ends?|starts?|due)|new (?:\w+ )?(?:budget|deadline|limit|cap|date|target|rule)
-    (?:chang|switch|mov|rais|lower|bump|increas|decreas|reduc|cut|extend|shorten|tighten|loosen|relax|push|pull|dropp?|shift|upp?|revis|updat|stretch|trimm?|reschedul|postpon|gone|went|br(?:ing|ought)|swapp?|shr[aui]nk)(?:e|es|ed|s|ing|ting)?(?: \S+){0,7} to
+    (?:chang|switch|mov|rais|lower|bump|increas|decreas|reduc|cut|extend|shorten|tighten|loosen|relax|push|pull|dropp?|shift|upp?|revis|updat|stretch|trimm?|reschedul|postpon|gone|went|br(?:ing|ought)|swapp?|shr[aui]nk)(?:e|es|ed|s|ing|ting)?(?: \S+){0,7}? to
     (?:can|let's) go (?:up|down|with)|now$|tighter|stricter|cambia\w*|sube|baja|ahora es|stattdessen|jetzt|plutôt|passe à|maintenant|agora
     """,
     r"""
@@ -218,4 +218,34 @@ ABANDONS = _any(
     (?:不做|不用做|别做|不搞|不弄|别弄|不用弄|别搞|不用继续)了|(?:这个|那个|这件事|这事|任务)先?(?:放一放|搁置|放一边|放下)
     (?:放弃|取消|停止|终止)(?:这个|那个|刚才的|之前的|当前的?)任务|任务(?:取消|作废)
     """,
+)
+
+RULE = _any(_RULE, "规则|规定|规矩|要求|限制|那条|这条|上限")
+REASON = _any("because|since|as|now that", "因为|免得|以免")
+DEMANDS = _any(
+    "must|always|only|should|needs? to|ha(?:s|ve) to|keep|every|each|at most|at least|under",
+    "必须|一定|务必|都要|只|每|一律",
+)
+RESTRICTS = _any("ask|check with|approval|permission", "问我|确认|同意")
+RESTRAINT = _any(
+    "avoid|off[- ]limits|forbidden|banned|frozen|allergic|ask|asking|approval|stay (?:away|out)|read-only",
+    "避免|避开|禁止|问我|过敏|忌",
+)
+APPLIES = _any("appl(?:y|ies)|covers?|meant|matters?|holds?", "针对|适用|只对")
+IN_ALL = _any("total|overall|whole|altogether", "总|一共|整")
+RECALLS = _any(
+    rf"i (?:said|told|asked|mentioned)|earlier|{_RULE}", "之前|前面|刚才|说过|说的|那条|规则|要求|限制"
+)
+HENCEFORTH = _any(
+    "from now on|going forward|from here on|in (?:the )?future|ab sofort|ab jetzt|désormais|a partir de ahora",
+    "以后|今后|往后|从现在",
+)
+THIS_MOMENT = _any("go ahead|right now")
+GOES_TO = _any("go (?:up|down) to")
+NO_EXCEPTION = _any(
+    "(?:never|not|don't|no)(?: \\w+){0,2} (?:exceptions?|this once)", "不.{0,3}破例|别破例|没有例外"
+)
+DISOWNED = _any(
+    "just kidding|jk|not happening|i disagree|i don't agree|i said no|i refused|(?:he|she|they)(?:'s|'re| is| are) wrong|but no$",
+    "开玩笑|我不同意|没同意|没答应|别听",
 )
