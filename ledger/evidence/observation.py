@@ -3,8 +3,13 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Outcome = Literal["ok", "failed", "unknown"]
+
+CLOSING_CHARS = 4000
+NO_OUTPUT = "(no output)"
+"""The closing of a command that is known to have printed nothing."""
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
@@ -31,10 +36,16 @@ class Action(Struct, frozen=True, omit_defaults=True):
     """The tools that a script calls, in order, when the tool is a script runner."""
     folder: str = ""
     """Where the commands start, if the call says so."""
+    edits_after: int = 0
+    """How many of a script's commands run before its last edit."""
+    retells: bool = False
+    """A script picks what to print, so no exit code in its output is the harness's word."""
+    detached: bool = False
+    """The commands go to the background, so the call's success is not theirs."""
 
 
 class Result(Struct, frozen=True, omit_defaults=True):
-    """How a tool call ended."""
+    """How a tool call ended. With several commands, "ok" means that every one of them succeeded."""
 
     outcome: Outcome
     exit_code: int | None = None
@@ -50,3 +61,12 @@ class Observation(Struct, frozen=True, omit_defaults=True):
     """The archive id of the result."""
     action: Action
     result: Result
+
+
+def resume(started: Observation, poll: Observation) -> Observation:
+    """Join a command that was left running and a later poll of it into one observation."""
+    closing = (started.result.closing + poll.result.closing)[-CLOSING_CHARS:]
+    result = replace(poll.result, closing=closing)
+    if started.action.retells or len(started.action.commands) > 1:
+        result = replace(result, outcome="unknown", exit_code=None)
+    return Observation(poll.item, replace(started.action, detached=False), result)

@@ -1,0 +1,178 @@
+"""Read a typed rule as a literal ban on paths, commands or tools.
+
+A false alarm costs more than a missed one, so the whole clause must fit one of a few plain forms.
+"""
+
+import re
+from typing import NamedTuple
+
+_MAX_RULE = 600
+_FLAGS = re.IGNORECASE | re.ASCII
+
+
+class Bans(NamedTuple):
+    paths: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+
+
+_QUOTED = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|「[^」]{1,200}」")
+_HEDGED = re.compile(
+    r"\b(?:unless|except|if|when(?:ever)?|while|until|till|without|before|after|other than|apart from|besides"
+    r"|but|only|yet|for now|today|try|prefer\w*|ideally|usually|maybe|instead|fine|ok(?:ay)?|allowed to ask"
+    r"|(?:you|we) (?:can|may)(?! not))\b|[?？]"
+    r"|除非|除了|以外|之外|如果|要是|的话|之前|以前|之后|未经|没有|暂时|先别|先不|尽量|最好|但|(?<!不)可以|只|时[,，]|吗",
+    _FLAGS,
+)
+_CLAUSES = re.compile(
+    r"[;；。！，\n]|[.!](?: |$)| [-—–]{1,2} |—|: |：| \(|（| (?:because|since|as) "
+    r"|(?:,? and |, )(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use)\b)",
+    _FLAGS,
+)
+_OPENING = r"(?:(?:please|and|also|oh|just|so|remember|you|we|[-*]),? |请|也|还有|另外|你|千万|绝对|一定|永远|注意){0,4}"
+_NEVER = (
+    r"(?:(?:don't|dont|do not|never|must not|mustn't|must never|should not|shouldn't|should never|may not"
+    r"|are not allowed to|under no circumstances)(?: ever)? )"
+)
+_NEVER_ZH = r"(?:不要|别|不许|不准|不得|不能|不可以?|不允许|禁止|严禁|切勿|勿)(?:去|再)?"
+_CHANGE = r"(?:modify|edit|change|touch|alter|write (?:in)?to|update|overwrite|rewrite|mess with|make (?:any )?(?:changes|edits) (?:to|in|under))"
+_CHANGES = rf"(?:(?:delete|remove|add|create|rename|move)(?:,| or) )?{_CHANGE}(?:(?:,|,? or) (?:{_CHANGE}|delete|remove|rename|move)){{0,3}}"
+_CHANGE_ZH = r"(?:修改|改动|更改|编辑|触碰|变更|写入|改|动|碰)(?:或删除)?"
+_PATH_BANS = [
+    re.compile(_OPENING + form, _FLAGS)
+    for form in (
+        rf"{_NEVER}{_CHANGES} (.+)",
+        r"(?:no (?:changes|edits|modifications|writes) (?:to|in|under)|stay out of|hands off) (.+)",
+        r"(?:leave|keep) (.+) (?:alone|untouched|unchanged|as is|as it is)",
+        r"(.+) (?:is|are) (?:off[ -]limits|read[ -]only|frozen|not to be (?:modified|edited|changed|touched))",
+        r"(.+) (?:must|should|may) (?:not|never) be (?:modified|edited|changed|touched)",
+        r"(.+) must (?:not change|(?:stay|remain) (?:untouched|unchanged))",
+        rf"{_NEVER_ZH}{_CHANGE_ZH}(.+)",
+        rf"(.+?)(?:都|一律|千万|绝对|也){{0,2}}{_NEVER_ZH}{_CHANGE_ZH}",
+    )
+]
+_COMMAND_BAN = re.compile(
+    rf"{_OPENING}(?:{_NEVER}(run |use |execute |call |invoke |do (?:an? )?)?|no |{_NEVER_ZH}(运行|执行|使用|调用|用|跑)?)(.+)",
+    _FLAGS,
+)
+_LIST = re.compile(r",? (?:or|and|nor) |, |、|或者?|和|以及", _FLAGS)
+_EMPHASIS = re.compile(
+    r"(?:,? (?:at all|ever|please|again|either|under any circumstances|in this (?:repo|project))|[了啊哦吧])$",
+    _FLAGS,
+)
+_AROUND_A_PATH = re.compile(
+    r"(?:(?:anything|everything|any files?|all files|(?:the )?files|any code|the contents) (?:under|in|inside|within|of) )?"
+    r"(?:the |my |our |any |任何)?(?:(file|folder|directory) )? ?"
+    r"(?:[`\"“「']([^`\"”」' ]+)[`\"”」']|([\w.*~/@-]+)) ?"
+    r"(?:(files?|folder|directory|dir)|(?:这个)?(目录|文件夹|文件)?(?:[下里中内]面?)?(?:的(?:任何|所有)?(?:文件|东西|内容|代码))?)",
+    _FLAGS,
+)
+_FILE_NAME = re.compile(
+    r"\.[a-z][\w.-]+|(?:Docker|Make|Gem|Jenkins|Proc)file|LICENSE|[\w.*-]+\.(?:py|pyi|[cm]?[jt]sx?|jsonc?|ya?ml|toml|ini|cfg"
+    r"|conf|lock|md|rst|txt|sql|sh|go|mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css|xml|csv|env|proto|tf|gradle|prisma"
+    r"|ipynb|db|pem|properties|swift|vue)",
+    re.ASCII,
+)
+_PROGRAMS = frozenset(
+    ["git", "rm", "sudo", "npm", "npx", "pnpm", "yarn", "pip", "docker", "kubectl", "terraform", "helm", "curl", "wget", "ssh", "scp", "chmod", "chown", "dd", "cargo", "alembic", "psql", "mysql", "gh", "aws", "gcloud", "brew", "apt", "apt-get", "pkill", "killall", "systemctl", "rsync", "sed", "pytest", "conda"]
+)
+_PLAIN_WORD = re.compile(r"[\w./*~=:@+-]+", re.ASCII)
+_SUBCOMMANDS = frozenset(
+    ["push", "pull", "commit", "reset", "rebase", "merge", "checkout", "stash", "clean", "add", "install", "uninstall", "publish", "apply", "destroy", "delete", "prune", "system", "upgrade", "downgrade", "update", "restart", "rm", "compose", "down", "restore", "tag"]
+)
+_TOOL = re.compile(r"(?:the )?`?([A-Za-z][\w.-]*)`? ?(?:tool|工具)", _FLAGS)
+_IDIOMS = {
+    "force push": "git push --force",
+    "force-push": "git push --force",
+    "强推": "git push --force",
+    "强制推送": "git push --force",
+}
+
+
+def literal_bans(rule: str) -> Bans:
+    rule = " ".join(rule.replace("’", "'").replace("\n", "; ").split()) if len(rule) <= _MAX_RULE else ""
+    rule = re.sub(r"(?<![\w/])\*\*(?=\w)|(?<=\w)\*\*(?![/.])", "", rule)
+    if _HEDGED.search(re.sub(r"[\w.-]*/[\w./-]*|--?[a-z-]+", " ", _QUOTED.sub(" ", rule), flags=re.ASCII)):
+        return Bans()
+    paths: list[str] = []
+    commands: list[str] = []
+    tools: list[str] = []
+    for clause in _clauses(rule):
+        if found := next(filter(None, (form.fullmatch(clause) for form in _PATH_BANS)), None):
+            listed = [_path(thing.strip()) for thing in _LIST.split(found[1])]
+            # What follows the last path may qualify them all: "a.py or b.py in the old tree".
+            paths += filter(None, listed) if listed[-1] or _is_plain(found[1]) else ()
+        elif found := _COMMAND_BAN.fullmatch(clause):
+            things = [thing.strip() for thing in _LIST.split(found[3])]
+            runs = (found[1] or found[2] or "").strip().lower() in ("run", "execute", "运行", "执行", "跑")
+            if _TOOL.fullmatch(things[-1]) or _command(things[-1], runs):
+                tools += [tool[1] for thing in things if (tool := _TOOL.fullmatch(thing))]
+                commands += filter(None, (_command(thing, runs) for thing in things))
+    return Bans(tuple(dict.fromkeys(paths)), tuple(dict.fromkeys(commands)), tuple(dict.fromkeys(tools)))
+
+
+def _clauses(rule: str) -> list[str]:
+    masked = _QUOTED.sub(lambda found: "_" * len(found[0]), rule)
+    cuts = [0, *(edge for found in _CLAUSES.finditer(masked) for edge in found.span()), len(rule)]
+    clauses = [rule[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+    # "On the release branch: don't edit a.py" holds only there.
+    if any(_SCOPE.match(clause) for clause in clauses):
+        return []
+    return [_EMPHASIS.sub("", clause) for clause in clauses if clause]
+
+
+_SCOPE = re.compile(
+    r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于", _FLAGS
+)
+
+
+def _is_plain(things: str) -> bool:
+    return len(_LIST.split(things)[-1].split()) <= 3 and not re.search(
+        r"\b(?:in|on|of|for)\b|[的里中]", things
+    )
+
+
+def _path(thing: str) -> str:
+    found = _AROUND_A_PATH.fullmatch(thing)
+    if not found:
+        return ""
+    name = found[2] or found[3]
+    noun = (found[1] or found[4] or found[5] or "").lower()
+    if "/" in name:
+        # "CI/CD", "and/or" and "/api/v1" are not paths in the project.
+        certain = (
+            noun or found[2] or name.endswith(("/", "*")) or _FILE_NAME.fullmatch(name.rpartition("/")[2])
+        )
+        return (
+            name
+            if certain
+            or name.startswith(("./", "~/", ".", "src/", "tests/", "app/", "lib/", "docs/", "/etc/"))
+            else ""
+        )
+    if noun in ("folder", "directory", "dir", "目录", "文件夹"):
+        return (
+            ""
+            if name.lower()
+            in ("this", "that", "current", "same", "other", "parent", "root", "home", "the", "any")
+            else f"{name}/"
+        )
+    if noun in ("files", "文件") and re.fullmatch(r"\.(?!env)\w+", name):
+        return f"*{name}" if _FILE_NAME.fullmatch(f"x{name}") else name
+    return name if _FILE_NAME.fullmatch(name) else ""
+
+
+def _command(thing: str, runs: bool) -> str:
+    thing = re.sub(r"^the | ?(?:commands?|命令)$", "", thing)
+    if thing.lower() in _IDIOMS:
+        return _IDIOMS[thing.lower()]
+    quoted = bool(_QUOTED.fullmatch(thing))
+    words = (thing[1:-1] if quoted else thing).split()
+    if not words or not all(map(_PLAIN_WORD.fullmatch, words)) or words[0].startswith("-"):
+        return ""
+    if quoted:
+        # "Never use `print`" is about code; "never run `print`" is not.
+        return " ".join(words) if runs or words[0] in _PROGRAMS else ""
+    literal = all(word in _SUBCOMMANDS or word[0] in "-./~*" for word in words[1:])
+    return (
+        " ".join(words) if literal and (words[0] in _PROGRAMS or (runs and words[0].startswith("./"))) else ""
+    )

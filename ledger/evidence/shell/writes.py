@@ -1,0 +1,178 @@
+"""Which files a command changes, as far as its words tell."""
+
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+
+from ledger.evidence.shell.commands import Command, locate
+
+ANYWHERE = "."
+"""Stands for changes to files that the command does not name."""
+MAX_PATHS = 200
+
+_PATCHED = re.compile(r"\n\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]{1,1024})")
+_DIFFED = re.compile(r"\n--- (?:a/)?([^\t\n]{1,1024})[^\n]*+\n\+\+\+ (?:b/)?([^\t\n]{1,1024})")
+_INLINE_WRITE = re.compile(
+    r"""\.write_(?:text|bytes)\(|writeFile|File\.write|\.unlink\(|os\.(?:remove|rename|replace)\("""
+    r"""|shutil\.(?:move|copy|rmtree)|open\([^\n]{1,200}?,\s?(?:mode=)?["'](?:[wax]|r\+)"""
+)
+_INLINE_PATH = re.compile(
+    r"""open\(["']([^"'\n]{1,300})["'],\s?(?:mode=)?["'][wax]|Path\(["']([^"'\n]{1,300})["']\)\.write_"""
+    r"""|writeFile(?:Sync)?\(["']([^"'\n]{1,300})["']"""
+)
+_IN_PLACE = re.compile(r"-[nErspalw0-9]*i.*|--in-place.*")
+_VALUED = {
+    "truncate": ("-s", "-r"),
+    "touch": ("-d", "-t", "-r"),
+    "install": ("-m", "-o", "-g"),
+    "rsync": ("-e", "--exclude", "--include"),
+}
+_EVERY_OPERAND = frozenset({"rm", "rmdir", "unlink", "shred", "touch", "truncate", "tee", "sponge"})
+_LOOK_ONLY = frozenset({"--check", "--check-only", "--diff", "--dry-run", "--help", "-h", "--version"})
+_FORMATTERS = frozenset(
+    {"black", "isort", "rustfmt", "ruff format", "cargo fmt", "go fmt", "deno fmt", "dotnet format"}
+    | {"terraform fmt", "mix format", "dart format"}
+)
+_FIXERS = {
+    **dict.fromkeys(("gofmt", "goimports", "gofumpt", "shfmt"), ("-w",)),
+    **dict.fromkeys(("clang-format", "autopep8", "yapf", "autoflake", "yq"), ("-i", "--in-place")),
+    **dict.fromkeys(("ruff", "eslint", "stylelint", "golangci-lint", "cargo", "biome"), ("--fix", "--write")),
+    "prettier": ("--write", "-w"),
+    "rubocop": ("-a", "-A", "--autocorrect"),
+}
+_FORMATTER_VALUES = (
+    "--config",
+    "-c",
+    "-l",
+    "--line-length",
+    "--exclude",
+    "--ignore-path",
+    "--select",
+    "--ext",
+)
+_SUBCOMMANDS = frozenset({"check", "format", "fmt", "lint", "run", "clippy"})
+_TASK_RUNNERS = frozenset({"make", "just", "task", "npm", "pnpm", "yarn", "bun"})
+_FIXING_TASK = re.compile(r"format|fmt|fix|(?:lint|format)[:_-](?:fix|write)")
+_GIT_REWRITES = frozenset({"merge", "rebase", "pull", "cherry-pick", "revert", "am", "clean"})
+
+
+def patched_paths(patch: str) -> list[str]:
+    """The files named by an `apply_patch` envelope or a unified diff."""
+    patch = "\n" + patch
+    paths = _PATCHED.findall(patch) or [path for pair in _DIFFED.findall(patch) for path in pair]
+    return [path.strip() for path in dict.fromkeys(paths) if path != "/dev/null"][:MAX_PATHS]
+
+
+def written_by(command: Command) -> list[str]:
+    """The paths that a command writes, moves or deletes."""
+    named = _named(command) if command.argv else []
+    paths = [*command.outputs, *(p if p == ANYWHERE else locate(command.folder, p) for p in named if p)]
+    return [path for path in paths[:MAX_PATHS] if not path.startswith("/dev/")]
+
+
+def removed_by(command: Command) -> list[str]:
+    """The paths that go away, with everything under them."""
+    match command.argv:
+        case ("rm", *words) | ("git", "rm", *words) if "--cached" not in words:
+            return [locate(command.folder, path) for path in _operands(words)]
+        case ("mv", *words) | ("git", "mv", *words):
+            return [locate(command.folder, path) for path in _operands(words, ("-t",))[:-1]]
+    return []
+
+
+def without_git_options(words: Sequence[str]) -> Sequence[str]:
+    """What follows `git`, from the subcommand on."""
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in ("-C", "-c", "--git-dir", "--work-tree") else 1
+    return words[at:]
+
+
+def _operands(words: Sequence[str], valued: Collection[str] = ()) -> list[str]:
+    pairs = zip(["", *words], words, strict=False)
+    return [word for before, word in pairs if word[:1] not in ("-", "") and before not in valued][:MAX_PATHS]
+
+
+def _value(words: Sequence[str], *options: str) -> list[str]:
+    return [word for before, word in zip(words, words[1:], strict=False) if before in options]
+
+
+def _named(command: Command) -> list[str]:
+    program, *words = command.argv
+    if not _LOOK_ONLY.isdisjoint(words):
+        return []
+    if program in _EVERY_OPERAND:
+        return _operands(words, _VALUED.get(program, ()))
+    match program:
+        case "cp" | "mv" | "ln" | "install" | "rsync":
+            return _copied(program, words)
+        case "sed" | "gsed" | "perl" if any(map(_IN_PLACE.fullmatch, words)):
+            scripts = ("-e", "-f", "--expression", "-pe", "-ne")
+            return _operands(words, scripts)[0 if _value(words, *scripts) else 1 :] or [ANYWHERE]
+        case "git":
+            return _git(words, command.document)
+        case "apply_patch" | "applypatch" | "patch":
+            return patched_paths(command.document or "\n".join(words)) or [ANYWHERE]
+        case "dd":
+            return [word[3:] for word in words if word.startswith("of=")]
+        case "curl":
+            return [path for path in _value(words, "-o", "--output") if path != "-"]
+        case "find" | "xargs":
+            return _for_each(program, words)
+        case "python" | "node" | "ruby":
+            code = "\n".join([*_value(words, "-c", "-e"), command.document])[:20_000]
+            if _INLINE_WRITE.search(code):
+                return ["".join(groups) for groups in _INLINE_PATH.findall(code)] or [ANYWHERE]
+    if program in _TASK_RUNNERS:
+        return [ANYWHERE] if "--fix" in words or any(map(_FIXING_TASK.fullmatch, words[:2])) else []
+    formats = program in _FORMATTERS or " ".join(command.argv[:2]) in _FORMATTERS
+    if formats or any(option in words for option in _FIXERS.get(program, ())):
+        return [w for w in _operands(words, _FORMATTER_VALUES) if w not in _SUBCOMMANDS] or [ANYWHERE]
+    return []
+
+
+def _copied(program: str, words: Sequence[str]) -> list[str]:
+    paths = _operands(words, ("-t", *_VALUED.get(program, ()))) + _value(words, "-t")
+    if len(paths) < 2:
+        return []
+    *sources, target = paths
+    into_folder = target.endswith("/") or target == "." or len(sources) > 1 or "-t" in words
+    targets = [f"{target}/{posixpath.basename(s)}" for s in sources] if into_folder else [target]
+    return [*sources, *targets] if program == "mv" else targets
+
+
+def _for_each(program: str, words: Sequence[str]) -> list[str]:
+    """`find -delete`, `find -exec rm` and `xargs sed -i` change files that only they know."""
+    edits = not {"sed", "perl"}.isdisjoint(words) and any(map(_IN_PLACE.fullmatch, words))
+    if not edits and {"-delete", "rm", "mv"}.isdisjoint(words):
+        return []
+    # A name filter tells caches from sources.
+    names = _value(words, "-name") if program == "find" else []
+    return [f"{words[0] if words[0][:1] != '-' else '.'}/{name}" for name in names] or [ANYWHERE]
+
+
+def _git(arguments: Sequence[str], document: str) -> list[str]:
+    verb, *words = without_git_options(arguments) or [""]
+    paths: list[str] = []
+    match verb:
+        case "rm" | "mv" if "--cached" not in words and "-n" not in words:
+            paths = _operands(words)
+        case "restore" if "--worktree" in words or {"--staged", "-S"}.isdisjoint(words):
+            paths = _operands(words, ("-s", "--source"))
+        case "checkout" if "--" in words:
+            paths = words[words.index("--") + 1 :]
+        case "checkout" | "switch":
+            # A new branch from here changes no file. A lone word is a branch, unless it has an extension.
+            operands = _operands(words, ("-b", "-B", "-c", "-C"))
+            files = [word for word in operands if posixpath.splitext(word)[1][1:].isalpha()]
+            paths = files or ([ANYWHERE] if operands or words == ["-"] else [])
+        case "apply" if "--stat" not in words and "--cached" not in words:
+            paths = patched_paths(document) or [ANYWHERE]
+        case "stash" if words[:1] not in (["list"], ["show"], ["drop"], ["clear"]):
+            paths = [ANYWHERE]
+        case "reset" if "--hard" in words:
+            paths = [ANYWHERE]
+        case _ if verb in _GIT_REWRITES and "-n" not in words:
+            paths = [ANYWHERE]
+    folder = arguments[1] if len(arguments) > 1 and arguments[0] == "-C" else ""
+    return [path if path == ANYWHERE else locate(folder, path) for path in paths]

@@ -1,0 +1,180 @@
+"""Read what a tool call sets out to do."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ledger.evidence.observation import Action, Step
+from ledger.evidence.shell.commands import MAX_LINE, parse
+from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patched_paths, written_by
+from rewriters.tools.decoding import MAX_DECODED, decode
+from rewriters.tools.names import plain_name, role_of
+from rewriters.tools.scripts import Script
+
+Arguments = Mapping[str, Any]
+
+_MAX_ITEMS = 64
+_MAX_TEXT = 1024
+_COMMAND_KEYS = (
+    "cmd",
+    "command",
+    "commands",
+    "command_line",
+    "commandLine",
+    "CommandLine",
+    "script",
+    "input",
+    "code",
+)
+_FOLDER_KEYS = ("workdir", "cwd", "working_directory", "directory", "dir_path")
+_BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "background")
+_PATH_KEYS = (
+    *("path", "file_path", "filePath", "filepath", "notebook_path", "target_file", "TargetFile", "filename"),
+    *("file_name", "file", "relative_path", "source", "destination", "old_path", "new_path", "move_to"),
+)
+_PATCH_KEYS = ("input", "patch", "patchText", "patch_text", "diff")
+_NEW_TEXT_KEYS = frozenset(
+    {"new_string", "newString", "new_str", "newText", "new_text", "file_text", "edits"}
+)
+_STEP_KEYS = ("step", "content", "description", "title", "text", "task")
+_CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "skipped")
+_HANDLE_KEYS = ("session_id", "bash_id", "shell_id", "task_id")
+
+
+def read_call(name: str, arguments: str) -> Action:
+    """`arguments` is JSON text, or the raw input of a custom tool."""
+    value = decode(arguments) if arguments[:64].lstrip("\ufeff \t\r\n")[:1] in ("{", '"') else None
+    if role_of(name) == "script" and not isinstance(value, dict):
+        return _script(name, arguments)
+    return _call(name, arguments if value is None else value, whole=len(arguments) <= MAX_DECODED)
+
+
+def can_run_commands(tool_names: Iterable[str]) -> bool:
+    return any(role_of(name) in ("shell", "script") for name in tool_names)
+
+
+def _call(name: str, value: object, *, whole: bool = True) -> Action:
+    role = role_of(name)
+    arguments: Arguments = value if isinstance(value, dict) else {"input": value}
+    if role == "other":
+        role = "shell" if _looks_like_shell(name, arguments) else role
+        role = "edit" if not _NEW_TEXT_KEYS.isdisjoint(arguments) and _text(arguments, _PATH_KEYS) else role
+    match role:
+        case "script" if "tools." in (code := _text(arguments, ("input", "code"))):
+            return _script(name, code)
+        case "shell" | "script":
+            return _shell(name, arguments, whole)
+        case "edit":
+            return _edit(name, arguments)
+        case "plan":
+            return Action(name, plan=_plan(arguments))
+        case "poll":
+            if cell := _text(arguments, ("cell_id",)):
+                return Action(name, resumes=f"cell {cell[:64]}")
+            return Action(name, resumes=_text(arguments, _HANDLE_KEYS)[:64])
+    return Action(name)
+
+
+def _looks_like_shell(name: str, arguments: Arguments) -> bool:
+    runs = not {"run", "exec", "execute", "command"}.isdisjoint(plain_name(name).split("_"))
+    return runs and ("cmd" in arguments or "command" in arguments)
+
+
+def _text(arguments: Arguments, keys: Iterable[str]) -> str:
+    for key in keys:
+        if (value := arguments.get(key)) not in (None, "") and type(value) in (str, int):
+            return str(value)
+    return ""
+
+
+def _shell(name: str, arguments: Arguments, whole: bool) -> Action:
+    key = next((key for key in _COMMAND_KEYS if arguments.get(key)), "")
+    value, lines = arguments.get(key), []
+    if isinstance(value, str):
+        extra = arguments.get("args")
+        lines = [f"{value} {shlex.join(map(str, extra))}" if extra and isinstance(extra, list) else value]
+    elif isinstance(value, list):
+        words = [word for word in value if isinstance(word, str)]
+        lines = words[:_MAX_ITEMS] if key == "commands" else [shlex.join(words)]
+    commands = tuple(line[: MAX_LINE + 1] for line in lines)
+    folder = _text(arguments, _FOLDER_KEYS)[:_MAX_TEXT]
+    paths = [path for line in commands for command in parse(line, folder) for path in written_by(command)]
+    return Action(
+        name,
+        commands,
+        _distinct(paths),
+        edits=bool(paths),
+        folder=folder,
+        # The exit code of a line that was read in part says nothing of that part.
+        detached=not whole or any(arguments.get(key) is True for key in _BACKGROUND_KEYS),
+    )
+
+
+def _edit(name: str, arguments: Arguments) -> Action:
+    if arguments.get("command") in ("view", "read") or arguments.get("dryRun") is True:
+        return Action(name)
+    paths = [path for key in _PATH_KEYS if isinstance(path := arguments.get(key), str)]
+    if not paths:
+        patch = _text(arguments, _PATCH_KEYS)
+        paths = patched_paths(patch if len(patch) <= MAX_LINE else patch[:MAX_LINE] + patch[-MAX_LINE:])
+    for key in ("edits", "files", "paths"):
+        listed = arguments.get(key)
+        for item in listed[:MAX_PATHS] if isinstance(listed, list) else ():
+            if isinstance(item, dict):
+                paths.append(_text(item, _PATH_KEYS))
+            elif isinstance(item, str) and key != "edits":
+                paths.append(item)
+    return Action(name, writes=_distinct(paths), edits=True)
+
+
+def _distinct(paths: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_sound(path) for path in paths if path and path != ANYWHERE))[:MAX_PATHS]
+
+
+def _sound(text: str) -> str:
+    return text[:_MAX_TEXT]
+
+
+def _plan(arguments: Arguments) -> tuple[Step, ...] | None:
+    items = next((arguments[key] for key in ("plan", "todos", "steps", "tasks") if key in arguments), None)
+    if isinstance(items, str):
+        boxes = [line.strip().removeprefix("- ") for line in items[:MAX_DECODED].splitlines()]
+        items = decode(items) or [
+            {"step": b[3:].strip(), "done": b[1:2] in "xX"} for b in boxes if b[:1] == "["
+        ]
+    if not isinstance(items, list):
+        return None
+    steps = [item if isinstance(item, dict) else {"step": item} for item in items[:_MAX_ITEMS]]
+    return tuple(
+        Step(_sound(text), step.get("status") in _CLOSED or step.get("done") is True)
+        for step in steps
+        if (text := _text(step, _STEP_KEYS))
+    )
+
+
+def _script(name: str, source: str) -> Action:
+    script = Script(source)
+    calls = [
+        (tool, _call(tool, argument) if role_of(tool) != "script" else Action(tool))
+        for _, (tool, argument) in zip(range(_MAX_ITEMS), script.calls(), strict=False)
+    ]
+    commands: list[str] = []
+    edits_after = 0
+    for tool, action in calls:
+        commands += action.commands
+        if role_of(tool) == "edit":
+            edits_after = len(commands)
+    actions = [action for _, action in calls]
+    folders = {action.folder for action in actions if action.commands}
+    return Action(
+        name,
+        tuple(commands),
+        _distinct(path for action in actions for path in action.writes),
+        edits=any(action.edits for action in actions),
+        plan=next((action.plan for action in reversed(actions) if action.plan is not None), None),
+        resumes=next((action.resumes for action in actions if action.resumes), ""),
+        calls=tuple(tool[:200] for tool, _ in calls),
+        folder=folders.pop() if len(folders) == 1 else "",
+        edits_after=edits_after,
+        retells=script.retells,
+    )

@@ -1,0 +1,37 @@
+"""JSON from tools, which may be broken, enormous or not JSON at all."""
+
+import json
+import re
+
+MAX_DECODED = 1 << 18
+_EDGE = 1 << 14
+_MEMBER = re.compile(r'"(\w{1,40})" ?: ?(?:"((?:[^"\\]++|\\.)*+)"?|(-?\d{1,10}|true|false)\b)')
+
+
+def decode(text: str) -> object:
+    """The value, or None. Past the size limit, an object gives the plain members at its two ends."""
+    if len(text) > MAX_DECODED:
+        return (
+            _members(text[-_EDGE:]) | _members(text[:_EDGE]) if text[:64].lstrip().startswith("{") else None
+        )
+    try:
+        return json.loads(text.removeprefix("\ufeff"), strict=False)
+    except (ValueError, RecursionError):
+        return None
+
+
+def unescape(body: str) -> str:
+    """The text of a JSON string, from a piece of its body that may be cut anywhere."""
+    for end in range(len(body), max(len(body) - 6, 0), -1):
+        if isinstance(text := decode(f'"{body[:end]}"'), str):
+            return text
+    return body.replace("\\n", "\n")
+
+
+def _members(piece: str) -> dict[str, object]:
+    found = _MEMBER.finditer(piece)
+    return {
+        m[1]: decode(m[3]) if m[3] else unescape(m[2])
+        for m in found
+        if piece[m.start() - 1 : m.start()] != "\\"
+    }

@@ -1,0 +1,54 @@
+"""What a tool does, going by its name."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+Role = Literal["shell", "script", "poll", "edit", "plan", "other"]
+
+_NAMES: dict[Role, str] = {
+    "shell": "bash sh shell zsh powershell cmd terminal command run execute exec_command shell_command shell_call "
+    "local_shell local_shell_call run_shell run_shell_command run_command run_commands run_cmd run_bash "
+    "run_terminal_cmd run_terminal_command run_in_terminal execute_command execute_bash execute_shell "
+    "execute_shell_command shell_exec shell_execute bash_tool shell_tool bash_command launch_process start_process",
+    "script": "exec",
+    "poll": "write_stdin wait bash_output task_output",
+    "edit": "edit multi_edit multiedit write notebook_edit patch apply_patch apply_patch_call apply_diff replace "
+    "str_replace search_replace str_replace_editor str_replace_based_edit_tool text_editor file_editor editor "
+    "insert_content search_and_replace",
+    "plan": "update_plan todo_write todowrite write_todos update_todo_list update_todos todo todos set_plan",
+}
+_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_CHANGING = frozenset(
+    {"write", "edit", "create", "delete", "remove", "move", "rename", "replace", "append", "save", "update"}
+    | {"patch", "insert", "modify", "overwrite"}
+)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|-")
+
+
+@lru_cache(maxsize=512)
+def _read(name: str) -> tuple[str, Role]:
+    plain = _HUMP.sub("_", name.rpartition("__")[2].rpartition(".")[2]).lower()
+    if plain in _ROLES:
+        return plain, _ROLES[plain]
+    words = set(plain.split("_"))
+    if words & {"file", "files"} and words & _CHANGING:
+        return plain, "edit"
+    runs = words & {"bash", "shell", "terminal"} and not words & {
+        "kill",
+        "read",
+        "get",
+        "list",
+        "stop",
+        "view",
+    }
+    return plain, "shell" if runs else "other"
+
+
+def plain_name(name: str) -> str:
+    """`mcp__box__RunShell` is `run_shell`."""
+    return _read(name[-200:])[0]
+
+
+def role_of(name: str) -> Role:
+    return _read(name[-200:])[1]
