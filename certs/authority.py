@@ -1,0 +1,98 @@
+"""One certificate authority in a folder, limited to the hosts that it is asked for."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import hashes
+
+from certs.errors import CertificateError
+from certs.files import PRIVATE, PUBLIC, locked, publish
+from certs.hosts import is_within, normalise, permitted_by
+from certs.issuing import Identity, issue_authority
+
+_KEY_FILE = "mitmproxy-ca.pem"
+_CERTIFICATE_FILE = "standfast-ca.pem"
+BUNDLE_FILE = "standfast-bundle.pem"
+
+
+@dataclass(frozen=True)
+class Authority:
+    folder: Path
+    """Also serves as mitmproxy's `confdir`."""
+    hosts: tuple[str, ...]
+    """What it may sign for. A name includes its subdomains."""
+    fingerprint: str
+    expires: datetime
+    issued: bool
+    """This call made a new certificate, so copies held elsewhere are out of date."""
+
+    @property
+    def certificate(self) -> Path:
+        """The public certificate, for clients."""
+        return self.folder / _CERTIFICATE_FILE
+
+    @property
+    def key_and_certificate(self) -> Path:
+        return self.folder / _KEY_FILE
+
+
+def ensure_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None = None) -> Authority:
+    """The folder's authority, created, widened to new hosts or renewed as needed.
+
+    It never narrows: another process may be serving the other hosts, and only a new key really withdraws one.
+    """
+    wanted = normalise(hosts)
+    with locked(folder):
+        return settle(folder, wanted, now or datetime.now(UTC))[0]
+
+
+def rotate_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None = None) -> Authority:
+    """Replace the key, and limit the new authority to exactly these hosts."""
+    wanted = _domains(normalise(hosts))
+    with locked(folder):
+        identity = issue_authority(wanted, now or datetime.now(UTC), succeeding=None)
+        # The bundle would go on vouching for the old key.
+        (folder / BUNDLE_FILE).unlink(missing_ok=True)
+        return _save(folder, identity, issued=True)
+
+
+def settle(folder: Path, hosts: tuple[str, ...], now: datetime) -> tuple[Authority, Identity]:
+    """`ensure_authority` for a caller that holds the lock."""
+    identity, permitted = _load(folder / _KEY_FILE)
+    missing = [host for host in _domains(hosts) if not is_within(host, permitted)]
+    if identity and not missing and identity.is_current(now):
+        return _save(folder, identity, issued=False), identity
+    identity = issue_authority(normalise([*permitted, *missing]), now, succeeding=identity)
+    return _save(folder, identity, issued=True), identity
+
+
+def _domains(hosts: tuple[str, ...]) -> tuple[str, ...]:
+    return normalise(host.removeprefix("*.") for host in hosts)
+
+
+def _load(path: Path) -> tuple[Identity | None, tuple[str, ...]]:
+    if not path.exists():
+        return None, ()
+    try:
+        identity = Identity.from_pem(path.read_bytes())
+        return identity, permitted_by(identity.certificate)
+    except (ValueError, TypeError, UnsupportedAlgorithm, x509.ExtensionNotFound) as error:
+        raise CertificateError(
+            f"{path} is damaged, or is not an authority that standfast made. Restore it from a backup, "
+            "or run `standfast certs rotate` to replace it; clients must then trust the new one."
+        ) from error
+
+
+def _save(folder: Path, identity: Identity, *, issued: bool) -> Authority:
+    # The key file is the record. Deriving the certificate each time mends a crash between the two writes.
+    publish(folder / _KEY_FILE, identity.pem(), PRIVATE)
+    publish(folder / _CERTIFICATE_FILE, identity.certificate_pem(), PUBLIC)
+    certificate = identity.certificate
+    fingerprint = certificate.fingerprint(hashes.SHA256()).hex(":").upper()
+    return Authority(
+        folder.absolute(), permitted_by(certificate), fingerprint, certificate.not_valid_after_utc, issued
+    )

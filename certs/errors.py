@@ -1,0 +1,2 @@
+class CertificateError(Exception):
+    """A certificate cannot be made or read. The message names the cause and the remedy."""
