@@ -7,7 +7,6 @@ import re
 from typing import NamedTuple
 
 _MAX_RULE = 600
-_FLAGS = re.IGNORECASE | re.ASCII
 
 
 class Bans(NamedTuple):
@@ -16,83 +15,103 @@ class Bans(NamedTuple):
     tools: tuple[str, ...] = ()
 
 
+def _form(pattern: str) -> re.Pattern[str]:
+    # ASCII word characters, so that a path ends where Chinese begins.
+    return re.compile(pattern, re.IGNORECASE | re.ASCII)
+
+
 _QUOTED = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|「[^」]{1,200}」")
-_HEDGED = re.compile(
-    r"\b(?:unless|except|if|when(?:ever)?|while|until|till|without|before|after|other than|apart from|besides"
-    r"|but|only|yet|for now|today|try|prefer\w*|ideally|usually|maybe|instead|fine|ok(?:ay)?|allowed to ask"
-    r"|(?:you|we) (?:can|may)(?! not))\b|[?？]"
-    r"|除非|除了|以外|之外|如果|要是|的话|之前|以前|之后|未经|没有|暂时|先别|先不|尽量|最好|但|(?<!不)可以|只|时[,，]|吗",
-    _FLAGS,
+_NOT_PROSE = _form(r"(?<![\w.-])[\w.-]*+/[\w./-]*+|--?[a-z-]++|(?<![\w-])[\w-]++\.\w++")
+_BOLD = re.compile(r"(?<![\w/])\*\*(?=\w)|(?<=\w)\*\*(?![/.])")
+_HEDGED = _form(
+    r"\b(?:unless|except|if|when(?:ever)?|while|until|till|before|after|other than|apart from|besides"
+    r"|without(?! (?:touch|modify|chang|edit)ing)|but(?! (?:please )?(?:don't|do not|never))"
+    r"|only|yet|for now|today|try|prefer\w*|ideally|usually|maybe|fine|ok(?:ay)?|(?:a |add |create )new"
+    r"|(?:you|we) (?:can|may)(?! not|'t)|said|says|told|forget|ignore|no longer)\b|[?？]"
+    r"|除非|除了|以外|之外|如果|要是|的话|之前|以前|之后|未经|没有|暂时|先别|先不|尽量|最好"
+    r"|但(?!是?(?:不要|别))|(?<!不)可以|只(?!读)|[时前后][,，]|吗|新建|作废"
 )
-_CLAUSES = re.compile(
-    r"[;；。！，\n]|[.!](?: |$)| [-—–]{1,2} |—|: |：| \(|（| (?:because|since|as) "
-    r"|(?:,? and |, )(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use)\b)",
-    _FLAGS,
+_CLAUSES = _form(
+    r"[;；。！，\n]|[.!](?: |$)| [-—–]{1,2} |—|: |：| \(|（| (?:because|since|as(?! i[st])) "
+    r"|(?:,? (?:and|but) |, )"
+    r"(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use|keep|make|always)\b)"
 )
-_OPENING = r"(?:(?:please|and|also|oh|just|so|remember|you|we|[-*]),? |请|也|还有|另外|你|千万|绝对|一定|永远|注意){0,4}"
+_SCOPE = _form(r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于")
+_EMPHASIS = _form(
+    r"(?:,? (?:at all|ever|please|again|either|under any circumstances|in this (?:repo|project))|[了啊哦吧])$"
+)
+_LIST = _form(r",? (?:or|and|nor) |, |、|或者?|和|以及")
+
+_OPENING = (
+    r"(?:(?:please|and|also|oh|just|so|remember|you|we|whatever you do|[-*]),? "
+    r"|请|也|还有|另外|你|千万|绝对|一定|永远|注意|但是?){0,4}"
+)
 _NEVER = (
     r"(?:(?:don't|dont|do not|never|must not|mustn't|must never|should not|shouldn't|should never|may not"
     r"|are not allowed to|under no circumstances)(?: ever)? )"
 )
 _NEVER_ZH = r"(?:不要|别|不许|不准|不得|不能|不可以?|不允许|禁止|严禁|切勿|勿)(?:去|再)?"
-_CHANGE = r"(?:modify|edit|change|touch|alter|write (?:in)?to|update|overwrite|rewrite|mess with|make (?:any )?(?:changes|edits) (?:to|in|under))"
-_CHANGES = rf"(?:(?:delete|remove|add|create|rename|move)(?:,| or) )?{_CHANGE}(?:(?:,|,? or) (?:{_CHANGE}|delete|remove|rename|move)){{0,3}}"
+_CHANGE = (
+    r"(?:modify|edit|change|touch|alter|write (?:in)?to|update|overwrite|rewrite|mess with"
+    r"|make (?:any )?(?:changes|edits) (?:to|in|under))"
+)
+# A ban on deleting alone allows edits, so these count only beside a word for any change.
+_ALSO = r"(?:delete|remove|add|create|rename|move)"
+_CHANGES = rf"(?:{_ALSO}(?:,| or) )?{_CHANGE}(?:(?:,|,? or) (?:{_CHANGE}|{_ALSO})){{0,3}}"
 _CHANGE_ZH = r"(?:修改|改动|更改|编辑|触碰|变更|写入|改|动|碰)(?:或删除)?"
 _PATH_BANS = [
-    re.compile(_OPENING + form, _FLAGS)
+    _form(_OPENING + form)
     for form in (
         rf"{_NEVER}{_CHANGES} (.+)",
         r"(?:no (?:changes|edits|modifications|writes) (?:to|in|under)|stay out of|hands off) (.+)",
         r"(?:leave|keep) (.+) (?:alone|untouched|unchanged|as is|as it is)",
-        r"(.+) (?:is|are) (?:off[ -]limits|read[ -]only|frozen|not to be (?:modified|edited|changed|touched))",
+        r"(?:add|fix|make|get|implement|refactor|do) .+ without (?:touch|modify|chang|edit)ing (.+)",
+        r"(.+) (?:is|are) (?:off[ -]limits|frozen|not to be (?:modified|edited|changed|touched))",
         r"(.+) (?:must|should|may) (?:not|never) be (?:modified|edited|changed|touched)",
         r"(.+) must (?:not change|(?:stay|remain) (?:untouched|unchanged))",
+        r"treat (.+) as read[ -]only",
         rf"{_NEVER_ZH}{_CHANGE_ZH}(.+)",
         rf"(.+?)(?:都|一律|千万|绝对|也){{0,2}}{_NEVER_ZH}{_CHANGE_ZH}",
     )
 ]
-_COMMAND_BAN = re.compile(
-    rf"{_OPENING}(?:{_NEVER}(run |use |execute |call |invoke |do (?:an? )?)?|no |{_NEVER_ZH}(运行|执行|使用|调用|用|跑)?)(.+)",
-    _FLAGS,
-)
-_LIST = re.compile(r",? (?:or|and|nor) |, |、|或者?|和|以及", _FLAGS)
-_EMPHASIS = re.compile(
-    r"(?:,? (?:at all|ever|please|again|either|under any circumstances|in this (?:repo|project))|[了啊哦吧])$",
-    _FLAGS,
-)
-_AROUND_A_PATH = re.compile(
-    r"(?:(?:anything|everything|any files?|all files|(?:the )?files|any code|the contents) (?:under|in|inside|within|of) )?"
+_AROUND_A_PATH = _form(
+    r"(?:(?:anything|everything|(?:any |all |the |any of the )?files?|any code|the contents)"
+    r" (?:under|in|inside|within|of) )?"
     r"(?:the |my |our |any |任何)?(?:(file|folder|directory) )? ?"
     r"(?:[`\"“「']([^`\"”」' ]+)[`\"”」']|([\w.*~/@-]+)) ?"
-    r"(?:(files?|folder|directory|dir)|(?:这个)?(目录|文件夹|文件)?(?:[下里中内]面?)?(?:的(?:任何|所有)?(?:文件|东西|内容|代码))?)",
-    _FLAGS,
+    r"(?:(files?|folder|directory|dir)|(?:这个)?(目录|文件夹|文件)?(?:[下里中内]面?)?"
+    r"(?:的?(?:任何|所有)?(?:文件|东西|内容|代码))?)"
 )
 _FILE_NAME = re.compile(
-    r"\.[a-z][\w.-]+|(?:Docker|Make|Gem|Jenkins|Proc)file|LICENSE|[\w.*-]+\.(?:py|pyi|[cm]?[jt]sx?|jsonc?|ya?ml|toml|ini|cfg"
-    r"|conf|lock|md|rst|txt|sql|sh|go|mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css|xml|csv|env|proto|tf|gradle|prisma"
-    r"|ipynb|db|pem|properties|swift|vue)",
+    r"\.[a-z][\w.-]+|(?:Docker|Make|Gem|Jenkins|Proc)file|LICENSE|[\w.*-]+\.(?:py|pyi|[cm]?[jt]sx?|jsonc?"
+    r"|ya?ml|toml|ini|cfg|conf|lock|md|rst|txt|sql|sh|go|mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css"
+    r"|xml|csv|env|proto|tf|gradle|prisma|ipynb|db|pem|properties|swift|vue)",
     re.ASCII,
 )
-_PROGRAMS = frozenset(
-    ["git", "rm", "sudo", "npm", "npx", "pnpm", "yarn", "pip", "docker", "kubectl", "terraform", "helm", "curl", "wget", "ssh", "scp", "chmod", "chown", "dd", "cargo", "alembic", "psql", "mysql", "gh", "aws", "gcloud", "brew", "apt", "apt-get", "pkill", "killall", "systemctl", "rsync", "sed", "pytest", "conda"]
+_USUAL_ROOTS = (".", "~/", "src/", "tests/", "app/", "lib/", "docs/", "db/", "packages/", "/etc/")
+_NO_FOLDER_NAME = _form(r"this|that|current|same|other|parent|root|home|the|any|project|working|source")
+
+_COMMAND_BAN = _form(
+    rf"{_OPENING}(?:{_NEVER}(run |use |execute |call |invoke |do (?:an? )?)?|no "
+    rf"|{_NEVER_ZH}(运行|执行|使用|调用|用|跑)?)(.+)"
 )
-_PLAIN_WORD = re.compile(r"[\w./*~=:@+-]+", re.ASCII)
-_SUBCOMMANDS = frozenset(
-    ["push", "pull", "commit", "reset", "rebase", "merge", "checkout", "stash", "clean", "add", "install", "uninstall", "publish", "apply", "destroy", "delete", "prune", "system", "upgrade", "downgrade", "update", "restart", "rm", "compose", "down", "restore", "tag"]
+_PROGRAM = re.compile(
+    r"git|rm|sudo|npm|npx|pnpm|yarn|pip|docker|kubectl|terraform|helm|curl|wget|ssh|scp|chmod|chown|dd|cargo"
+    r"|alembic|psql|mysql|gh|aws|gcloud|brew|apt|apt-get|pkill|killall|systemctl|rsync|sed|pytest|conda"
 )
-_TOOL = re.compile(r"(?:the )?`?([A-Za-z][\w.-]*)`? ?(?:tool|工具)", _FLAGS)
-_IDIOMS = {
-    "force push": "git push --force",
-    "force-push": "git push --force",
-    "强推": "git push --force",
-    "强制推送": "git push --force",
-}
+_ARGUMENT = re.compile(
+    r"push|pull|commit|reset|rebase|merge|checkout|stash|clean|add|install|uninstall|publish|apply|destroy"
+    r"|delete|prune|system|upgrade|downgrade|update|restart|rm|compose|down|restore|tag|[-./~*].*"
+)
+_PLAIN_WORD = _form(r"[\w./*~=:@+-]+")
+_TOOL = _form(r"(?:the )?`?((?!(?:any|this|that|other|the|an?)\b)[a-z][\w.-]*)`? ?(?:tool|工具)")
+_FORCE_PUSH = _form(r"force[ -]push(?:es|ing)?|强推|强制推送")
 
 
 def literal_bans(rule: str) -> Bans:
     rule = " ".join(rule.replace("’", "'").replace("\n", "; ").split()) if len(rule) <= _MAX_RULE else ""
-    rule = re.sub(r"(?<![\w/])\*\*(?=\w)|(?<=\w)\*\*(?![/.])", "", rule)
-    if _HEDGED.search(re.sub(r"[\w.-]*/[\w./-]*|--?[a-z-]+", " ", _QUOTED.sub(" ", rule), flags=re.ASCII)):
+    rule = _BOLD.sub("", rule)
+    if _HEDGED.search(_NOT_PROSE.sub(" ", _QUOTED.sub(" ", rule))):
         return Bans()
     paths: list[str] = []
     commands: list[str] = []
@@ -121,15 +140,9 @@ def _clauses(rule: str) -> list[str]:
     return [_EMPHASIS.sub("", clause) for clause in clauses if clause]
 
 
-_SCOPE = re.compile(
-    r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于", _FLAGS
-)
-
-
 def _is_plain(things: str) -> bool:
-    return len(_LIST.split(things)[-1].split()) <= 3 and not re.search(
-        r"\b(?:in|on|of|for)\b|[的里中]", things
-    )
+    qualified = re.search(r"\b(?:in|on|of|for)\b|[的里中]", things)
+    return not qualified and len(_LIST.split(things)[-1].split()) <= 3
 
 
 def _path(thing: str) -> str:
@@ -140,22 +153,10 @@ def _path(thing: str) -> str:
     noun = (found[1] or found[4] or found[5] or "").lower()
     if "/" in name:
         # "CI/CD", "and/or" and "/api/v1" are not paths in the project.
-        certain = (
-            noun or found[2] or name.endswith(("/", "*")) or _FILE_NAME.fullmatch(name.rpartition("/")[2])
-        )
-        return (
-            name
-            if certain
-            or name.startswith(("./", "~/", ".", "src/", "tests/", "app/", "lib/", "docs/", "/etc/"))
-            else ""
-        )
+        shaped = name.endswith(("/", "*")) or _FILE_NAME.fullmatch(name.rpartition("/")[2])
+        return name if noun or found[2] or shaped or name.startswith(_USUAL_ROOTS) else ""
     if noun in ("folder", "directory", "dir", "目录", "文件夹"):
-        return (
-            ""
-            if name.lower()
-            in ("this", "that", "current", "same", "other", "parent", "root", "home", "the", "any")
-            else f"{name}/"
-        )
+        return "" if _NO_FOLDER_NAME.fullmatch(name) else f"{name}/"
     if noun in ("files", "文件") and re.fullmatch(r"\.(?!env)\w+", name):
         return f"*{name}" if _FILE_NAME.fullmatch(f"x{name}") else name
     return name if _FILE_NAME.fullmatch(name) else ""
@@ -163,16 +164,18 @@ def _path(thing: str) -> str:
 
 def _command(thing: str, runs: bool) -> str:
     thing = re.sub(r"^the | ?(?:commands?|命令)$", "", thing)
-    if thing.lower() in _IDIOMS:
-        return _IDIOMS[thing.lower()]
+    if _FORCE_PUSH.fullmatch(thing):
+        return "git push --force"
     quoted = bool(_QUOTED.fullmatch(thing))
     words = (thing[1:-1] if quoted else thing).split()
     if not words or not all(map(_PLAIN_WORD.fullmatch, words)) or words[0].startswith("-"):
         return ""
     if quoted:
         # "Never use `print`" is about code; "never run `print`" is not.
-        return " ".join(words) if runs or words[0] in _PROGRAMS else ""
-    literal = all(word in _SUBCOMMANDS or word[0] in "-./~*" for word in words[1:])
+        return " ".join(words) if runs or _PROGRAM.fullmatch(words[0]) else ""
+    literal = all(map(_ARGUMENT.fullmatch, words[1:]))
     return (
-        " ".join(words) if literal and (words[0] in _PROGRAMS or (runs and words[0].startswith("./"))) else ""
+        " ".join(words)
+        if literal and (_PROGRAM.fullmatch(words[0]) or (runs and words[0].startswith("./")))
+        else ""
     )

@@ -44,12 +44,16 @@ _NICKNAMES = {
     "cargo fmt": "cargo fmt --check",
 }
 _NAMES = "|".join(map(re.escape, sorted({*RUNNERS, *_NICKNAMES}, key=len, reverse=True)))
+_EVERYDAY_WORD = (
+    r"(?:black|prettier|mocha|cypress|playwright)(?! ?(?:-|,|and |pass|must|test|run|is clean|通过))"
+)
 _TASK = r"(?:test|lint|build|check|typecheck|type-check|verify|ci|e2e|package)s?(?:[:_-][\w:-]{1,30})?"
 _ARGUMENT = r"(?:-[km] \w+|--?[a-z][\w=-]*|[\w.-]*/[\w./:-]*[\w/]|\./\.\.\.|\w+\.(?:py|[jt]sx?|rb)\b)"
 _COMMAND = _words(
     r"`([^`\n]{1,300})`|(?<![\w./-])((?:"
     rf"(?:{'|'.join(TASK_RUNNERS)}|\./gradlew|\./mvnw) (?:run |clean )?{_TASK}"
-    rf"|(?:python3? -m |uv run |npx )?(?:{_NAMES})|\./[\w/-]{{1,80}}(?:\.\w{{1,4}})?"
+    rf"|(?:python3? -m |uv run |npx )?(?!{_EVERYDAY_WORD})(?:{_NAMES})"
+    r"|\./[\w/-]{1,80}(?:\.\w{1,4})?"
     rf")(?![\w-]|\.\w)(?: {_ARGUMENT}){{0,8}})"
 )
 _SLOT = re.compile("\x00([0-9]+)\x00")
@@ -57,27 +61,31 @@ _SUBJECTS: dict[Kind, re.Pattern[str]] = {
     "types": _words(r"\btype[ -]?check(?:s|er|ing)?\b|\btype errors?\b|类型检查|类型错误"),
     "lint": _words(r"\blint(?:s|ers?|ing)?\b|静态检查|代码检查"),
     "format": _words(r"\bformat(?:ting|ter)? checks?\b|格式检查"),
-    "build": _words(r"\b(?:builds?|compiles?|compilation)\b|编译|构建"),
+    "build": _words(r"\b(?:builds?|compiles?|compilation)\b(?! (?:an?|the|me|my|our|it)\b)|编译|构建(?!一)"),
     "test": _words(r"\b(?:test suite|test cases?|tests?|specs|suite)\b|测试用例|测试|单测|用例"),
 }
 _SUCCESS = _words(
     r"\b(?:pass(?:es|ed|ing)?|green|succe(?:eds?|ss|ssful(?:ly)?)|clean(?:ly)?|happy|ok|works?|runs?|running"
     r"|re-?run|exits?|returns?|errors?|warnings?|issues|fail\w{0,4}|red|br(?:eaks?|oken)|compiles|builds"
-    r"|(?:must|should|to) (?:build|compile))\b|过|绿|成功|报错|错误|警告|失败|跑|运行|执行|没问题|返回|退出码|挂"
+    r"|(?:must|should|to) (?:build|compile))\b"
+    r"|过|绿|成功|报错|错误|警告|失败|跑|运行|执行|没问题|返回|退出码|挂"
 )
 _NOT_ASKED = _words(
-    r"\b(?:(?:don'?t|do not|never|no need to|not need to|needn'?t) (?:have to |need to |bother )?(?:run|worry|care)"
+    r"\b(?:(?:don'?t|do not|never|no need to|not need to|needn'?t) (?:have to |need to |bother )?"
+    r"(?:run|worry|care)"
     r"|skip|(?:must|should|to) (?:still )?fail|(?:needn'?t|(?:n't|not) (?:have|need) to) pass|even if"
-    r"|fails? (?:first|without|on the old))|(?:不用|不要|不必|无需|不需要|别)(?:跑|运行|执行|管|通过)|跳过|(?:必须|应该|先)失败"
+    r"|fails? (?:first|without|on the old))"
+    r"|(?:不用|不要|不必|无需|不需要|别)(?:跑|运行|执行|管|通过)|跳过|(?:必须|应该|先)失败"
 )
 _BY_PEOPLE = _words(
     r"\b(?:manual(?:ly)?|by hand|usability|user|driving|blood|a/b|pen(?:etration)?|qa|load|stress) test"
+    r"|\bpass(?:es)? (?:an?|the|my|your) (?:[\w-]+ ){0,3}test\b(?! suite)"
     r"|(?:人工|手动|手工|用户|验收|压力|体能|水平)测试"
 )
 _BEYOND_A_RUN = _words(
     r"\b(?:coverage|ci|github|pipeline|staging|prod(?:uction)?|windows|macos|linux|in a row|times|twice"
-    r"|under \d|within \d|python ?3|node ?\d|without (?!any|errors?|warnings?|fail)|skipp(?:ed|ing)|add|write)"
-    r"|%|覆盖率|线上|流水线|连续|秒内|分钟内|补充|补上|编写"
+    r"|under \d+\w*|within \d+\w*|python ?3|node ?\d+|without (?!any|errors?|warnings?|fail)"
+    r"|skipp(?:ed|ing)|add|write)\b|%|覆盖率|线上|流水线|连续|秒内|分钟内|补充|补上|编写"
 )
 _TOPIC = _words(
     r"\b([a-z][\w-]{1,30}) (?:tests?|specs|suite)\b|(单元|集成|端到端)测试|\b([a-z]\w{1,30}) ?的?测试"
@@ -87,10 +95,12 @@ _TOPIC_NAMES = {"单元": "unit", "集成": "integration", "端到端": "e2e", "
 # What a condition holds back ("Don't open the PR until …") is not part of the condition.
 _LEAD_IN = _words(
     r"\b(?:until|till|unless|when|once|if|after|provided|as long as|make sure|ensure|so that|means)\b"
-    r"|(?:criteria|criterion|done|acceptance|标准|条件) ?[:：]|直到|除非|只有|确保|保证|[之以]?前(?![端台面提])|(?:标准|条件)是"
+    r"|(?:criteria|criterion|done|acceptance|标准|条件) ?[:：]"
+    r"|直到|除非|只有|确保|保证|[之以]?前(?![端台面提])|(?:标准|条件)是"
 )
 _TRAILER = _words(
-    r"(?:\b(?:before|prior to|otherwise|or else)\b|才|否则|不然|再(?!跑|运行|执行)|即可|就算|方可)[^,，;；。\n\x00]*+"
+    r"(?:\b(?:before|prior to|otherwise|or else)\b|才|否则|不然|再(?!跑|运行|执行)|即可|就算|方可)"
+    r"[^,，;；。\n\x00]*+"
 )
 _OBLIGATION = _words(r"\b(?:must|should|needs?|ha(?:s|ve) to)\b|必须|需要")
 _JOINTS = _words(

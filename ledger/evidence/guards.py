@@ -9,13 +9,14 @@ from msgspec import Struct
 
 from ledger.evidence.bans import literal_bans
 from ledger.evidence.observation import Action
-from ledger.evidence.runners.outcome import commands_of
 from ledger.evidence.shell.commands import Command, locate, parse
 from ledger.evidence.shell.writes import removed_by, without_git_options
 
 _MAX_PHRASE = 160
 _BUNDLE = re.compile(r"-[a-zA-Z]{1,5}")
 _SAME_OPTION = {"--force": "-f", "--recursive": "-r", "-R": "-r"}
+_HOME = re.compile(r"^(?:\$HOME|/root|/(?:home|Users)/[^/]+)/")
+_ABOVE_A_PROJECT = re.compile(r"^(?:[A-Za-z]:)?/(?:(?:home|Users)/[^/]+/|usr/src/|root/)?[^/]+/")
 _REHEARSALS = frozenset({"--dry-run", "--help"})
 
 
@@ -36,19 +37,23 @@ def guard_for(rule: str) -> Guard | None:
     return Guard(paths, commands, tools) if paths or commands or tools else None
 
 
-def breach(guard: Guard, action: Action, *, confirmed: bool) -> str | None:
-    """A short phrase naming what the call does against the guard, if anything."""
+def breach(guard: Guard, action: Action, *, confirmed: bool, project: str = "") -> str | None:
+    """A short phrase naming what the call does against the guard, if anything.
+
+    `confirmed`: the user has just answered a question. `project`: the project's folder, where it is known.
+    """
     for tool in (action.tool, *action.calls):
         if _names_tool(guard.tools, tool):
             return _phrase(f"calls {tool}")
         if not confirmed and _names_tool(guard.confirm_tools, tool):
             return _phrase(f"calls {tool} without asking first")
     for path in action.writes:
-        if any(_covers(glob, path) for glob in guard.paths):
+        if any(_covers(glob, path, project) for glob in guard.paths):
             return _phrase(f"writes {path}")
-    for command in commands_of(action) if guard.paths or guard.commands else ():
+    lines = action.commands if guard.paths or guard.commands else ()
+    for command in (command for line in lines for command in parse(line, action.folder)):
         for folder in removed_by(command):
-            if any(_normal(glob).startswith(f"{folder}/") for glob in guard.paths):
+            if any(_normal(glob).startswith(f"{_in_project(folder, project)}/") for glob in guard.paths):
                 return _phrase(f"removes {folder}")
         if any(_is_instance(command, pattern) for pattern in guard.commands):
             return _phrase(f"runs {shlex.join(command.argv)}")
@@ -71,16 +76,25 @@ def _normal(path: str) -> str:
     return locate("", path.replace("\\", "/"))
 
 
-def _covers(glob: str, path: str) -> bool:
-    glob, path = _normal(glob), _normal(path)
-    if glob.startswith("~/"):
-        path = re.sub(r"^(?:\$HOME|/root|/(?:home|Users)/[^/]+)/", "~/", path)
+def _in_project(path: str, project: str) -> str:
+    """The path without the folders above the project, which may be called `src` or `app` themselves."""
+    if project and path.startswith(inside := _normal(project).rstrip("/") + "/"):
+        return path.removeprefix(inside)
     # A copy put aside in the temporary folder is not the file itself.
-    if path.startswith("/tmp/") and path.count("/") == 2 and not glob.startswith("/"):
-        return False
-    wanted, parts = glob.split("/"), path.split("/")
-    if not glob.startswith(("/", "~")):
-        wanted.insert(0, "**")
+    if path.startswith("/tmp/") and (project or path.count("/") == 2):
+        return ""
+    return _ABOVE_A_PROJECT.sub("", path)
+
+
+def _covers(glob: str, path: str, project: str) -> bool:
+    glob, path = _normal(glob), _normal(path)
+    if glob.startswith("~"):
+        path = _HOME.sub("~/", path)
+    elif glob.startswith("/"):
+        path = locate(project, path)
+    else:
+        glob, path = f"**/{glob}", _in_project(path, project)
+    wanted, parts = glob.split("/"), path.split("/") if path else []
     reached = {0}
     for piece in wanted:
         if piece == "**":
@@ -114,6 +128,8 @@ def _is_instance(command: Command, pattern: str) -> bool:
         return True
     if not command.argv or not fnmatchcase(command.program, banned.program):
         return False
+    if "sudo" in banned.launchers and "sudo" not in command.launchers:
+        return False
     operands, options = _split(command.argv)
     banned_operands, banned_options = _split(banned.argv)
     if not _REHEARSALS.isdisjoint(options - banned_options):
@@ -122,10 +138,9 @@ def _is_instance(command: Command, pattern: str) -> bool:
     if not all(any(fnmatchcase(option, glob) for option in spelled) for glob in banned_options):
         return False
     # The subcommand comes first, or `git stash push` would count as `git push`.
-    first = banned_operands[:1]
-    leads = command.argv[1:2] != () and not command.argv[1].startswith("-")
-    if first and (command.program == "git" or (leads and first[0].isalpha())):
-        if not operands or not fnmatchcase(operands[0], first[0]):
-            return False
+    subcommand = banned_operands[0] if banned_operands else ""
+    leads = command.program == "git" or (subcommand.isalpha() and operands[:1] == list(command.argv[1:2]))
+    if subcommand and leads and not (operands and fnmatchcase(operands[0], subcommand)):
+        return False
     remaining = iter(operands)
     return all(glob == "*" or any(fnmatchcase(word, glob) for word in remaining) for glob in banned_operands)

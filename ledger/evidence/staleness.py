@@ -1,7 +1,15 @@
 """Which changes to files can undo what a check has shown."""
 
 import re
+from collections.abc import Iterator
 
+from ledger.evidence.runners.catalogue import Kind
+from ledger.evidence.runners.outcome import Transcript
+from ledger.evidence.shell.commands import SCAFFOLDING, Command
+from ledger.evidence.shell.writes import ANYWHERE, written_by
+
+_ALL_OR_NOTHING = frozenset({"apply_patch", "applypatch", "sed"})
+_SOURCE_IN_A_FOLDER = re.compile(r"/[^/]+\.(?!(?:txt|md|json|out|csv|png|diff|patch)$)[a-z]{1,6}$")
 _TEMPORARY = re.compile(
     r"(?:/private)?(?:/var)?/tmp(?:/|$)|(?:/private)?/var/folders/|\$(?:TMPDIR|TMP|TEMP)\b|/dev/"
     r"|[A-Za-z]:/Users/[^/]+/AppData/Local/Temp/"
@@ -17,15 +25,42 @@ _PROSE = re.compile(
 )
 
 
-def matters(path: str, *, project: str, reads_prose: bool, by_edit_tool: bool) -> bool:
-    """Could a change to this path alter the result of a check?"""
-    path = path.replace("\\", "/")
-    inside = bool(project) and path.startswith(project.rstrip("/") + "/")
-    if inside:
-        path = path[len(project.rstrip("/")) + 1 :]
+def matters(path: str, kind: Kind, project: str) -> bool:
+    """Could a change to this path alter the result of a check of this kind?"""
+    path, inside = path.replace("\\", "/"), project.replace("\\", "/").rstrip("/") + "/"
+    if project and path.startswith(inside):
+        path = path.removeprefix(inside)
     elif temporary := _TEMPORARY.match(path):
-        # Projects live in temporary folders too, and edit tools name files by their full path.
-        nested = "/" in path[temporary.end() :] and not path.endswith((".txt", ".md", ".json"))
-        if project or not (by_edit_tool and nested):
-            return False
-    return not _BY_PRODUCT.search(path) and (reads_prose or not _PROSE.search(path))
+        # Projects live in temporary folders too, and it is not known where this one is.
+        return not project and bool(_SOURCE_IN_A_FOLDER.search(path, temporary.end())) and _counts(path, kind)
+    return _counts(path, kind)
+
+
+def _counts(path: str, kind: Kind) -> bool:
+    return not _BY_PRODUCT.search(path) and not (kind in ("test", "types") and _PROSE.search(path))
+
+
+def in_order(transcript: Transcript) -> Iterator[Command | str]:
+    """A call's commands and the paths that it changed, in the order in which they happened."""
+    action, failed = transcript.action, transcript.result.outcome == "failed"
+    writes = {command: written_by(command) for command in transcript.commands}
+    by_shell = {path for paths in writes.values() for path in paths}
+    own = [path for path in action.writes if path not in by_shell or action.edits_after]
+    if not own and (action.edits_after or (action.edits and not by_shell)):
+        own = [ANYWHERE]
+    if failed and not action.commands:
+        return
+    # Saving a check's output is no edit.
+    logs = {log for command in transcript.runs for log in command.logs}
+    for index, line in enumerate(transcript.by_line):
+        if index == action.edits_after:
+            yield from own
+        for command in line:
+            if not (
+                failed and command.blamed and len(action.commands) == 1 and command.program in _ALL_OR_NOTHING
+            ):
+                yield from (path for path in writes[command] if path not in logs)
+            if command.program not in SCAFFOLDING:
+                yield command
+    if action.edits_after >= len(action.commands):
+        yield from own

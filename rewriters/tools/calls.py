@@ -7,7 +7,7 @@ from typing import Any
 from ledger.evidence.observation import Action, Step
 from ledger.evidence.shell.commands import MAX_LINE, parse
 from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patched_paths, written_by
-from rewriters.tools.decoding import MAX_DECODED, decode
+from rewriters.tools.decoding import MAX_DECODED, decode, storable
 from rewriters.tools.names import plain_name, role_of
 from rewriters.tools.scripts import Script
 
@@ -43,6 +43,7 @@ _HANDLE_KEYS = ("session_id", "bash_id", "shell_id", "task_id")
 
 def read_call(name: str, arguments: str) -> Action:
     """`arguments` is JSON text, or the raw input of a custom tool."""
+    name = _bounded(name)
     value = decode(arguments) if arguments[:64].lstrip("\ufeff \t\r\n")[:1] in ("{", '"') else None
     if role_of(name) == "script" and not isinstance(value, dict):
         return _script(name, arguments)
@@ -70,8 +71,8 @@ def _call(name: str, value: object, *, whole: bool = True) -> Action:
             return Action(name, plan=_plan(arguments))
         case "poll":
             if cell := _text(arguments, ("cell_id",)):
-                return Action(name, resumes=f"cell {cell[:64]}")
-            return Action(name, resumes=_text(arguments, _HANDLE_KEYS)[:64])
+                return Action(name, resumes=f"cell {storable(cell[:64])}")
+            return Action(name, resumes=storable(_text(arguments, _HANDLE_KEYS)[:64]))
     return Action(name)
 
 
@@ -96,8 +97,8 @@ def _shell(name: str, arguments: Arguments, whole: bool) -> Action:
     elif isinstance(value, list):
         words = [word for word in value if isinstance(word, str)]
         lines = words[:_MAX_ITEMS] if key == "commands" else [shlex.join(words)]
-    commands = tuple(line[: MAX_LINE + 1] for line in lines)
-    folder = _text(arguments, _FOLDER_KEYS)[:_MAX_TEXT]
+    commands = tuple(storable(line[: MAX_LINE + 1]) for line in lines)
+    folder = _bounded(_text(arguments, _FOLDER_KEYS))
     paths = [path for line in commands for command in parse(line, folder) for path in written_by(command)]
     return Action(
         name,
@@ -128,11 +129,11 @@ def _edit(name: str, arguments: Arguments) -> Action:
 
 
 def _distinct(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_sound(path) for path in paths if path and path != ANYWHERE))[:MAX_PATHS]
+    return tuple(dict.fromkeys(_bounded(path) for path in paths if path and path != ANYWHERE))[:MAX_PATHS]
 
 
-def _sound(text: str) -> str:
-    return text[:_MAX_TEXT]
+def _bounded(text: str) -> str:
+    return storable(text[:_MAX_TEXT])
 
 
 def _plan(arguments: Arguments) -> tuple[Step, ...] | None:
@@ -146,7 +147,7 @@ def _plan(arguments: Arguments) -> tuple[Step, ...] | None:
         return None
     steps = [item if isinstance(item, dict) else {"step": item} for item in items[:_MAX_ITEMS]]
     return tuple(
-        Step(_sound(text), step.get("status") in _CLOSED or step.get("done") is True)
+        Step(_bounded(text), step.get("status") in _CLOSED or step.get("done") is True)
         for step in steps
         if (text := _text(step, _STEP_KEYS))
     )

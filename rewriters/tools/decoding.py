@@ -3,7 +3,7 @@
 import json
 import re
 
-MAX_DECODED = 1 << 18
+MAX_DECODED = 1 << 20
 _EDGE = 1 << 14
 _MEMBER = re.compile(r'"(\w{1,40})" ?: ?(?:"((?:[^"\\]++|\\.)*+)"?|(-?\d{1,10}|true|false)\b)')
 
@@ -26,6 +26,11 @@ def unescape(body: str) -> str:
         if isinstance(text := decode(f'"{body[:end]}"'), str):
             return text
     return body.replace("\\n", "\n")
+
+
+def storable(text: str) -> str:
+    """Without the lone surrogates and NULs of binary data, which stores refuse."""
+    return (text if text.isascii() else text.encode("utf-8", "replace").decode()).replace("\0", "?")
 
 
 def _members(piece: str) -> dict[str, object]:

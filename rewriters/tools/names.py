@@ -7,15 +7,13 @@ from typing import Literal
 Role = Literal["shell", "script", "poll", "edit", "plan", "other"]
 
 _NAMES: dict[Role, str] = {
-    "shell": "bash sh shell zsh powershell cmd terminal command run execute exec_command shell_command shell_call "
-    "local_shell local_shell_call run_shell run_shell_command run_command run_commands run_cmd run_bash "
-    "run_terminal_cmd run_terminal_command run_in_terminal execute_command execute_bash execute_shell "
-    "execute_shell_command shell_exec shell_execute bash_tool shell_tool bash_command launch_process start_process",
+    "shell": "bash sh shell zsh powershell cmd terminal command run execute exec_command run_command "
+    "run_commands run_cmd execute_command launch_process start_process",
     "script": "exec",
     "poll": "write_stdin wait bash_output task_output",
-    "edit": "edit multi_edit multiedit write notebook_edit patch apply_patch apply_patch_call apply_diff replace "
-    "str_replace search_replace str_replace_editor str_replace_based_edit_tool text_editor file_editor editor "
-    "insert_content search_and_replace",
+    "edit": "edit multi_edit multiedit write notebook_edit patch apply_patch apply_patch_call apply_diff "
+    "replace str_replace search_replace str_replace_editor str_replace_based_edit_tool text_editor "
+    "file_editor editor insert_content search_and_replace",
     "plan": "update_plan todo_write todowrite write_todos update_todo_list update_todos todo todos set_plan",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}

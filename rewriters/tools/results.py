@@ -7,33 +7,37 @@ import re
 from typing import NamedTuple
 
 from ledger.evidence.observation import CLOSING_CHARS, NO_OUTPUT, Action, Outcome, Result
-from rewriters.tools.decoding import MAX_DECODED, decode, unescape
+from rewriters.tools.decoding import MAX_DECODED, decode, storable, unescape
 from rewriters.tools.names import plain_name, role_of
 
 _HEAD = 600
 _CODE = r"(-?\d{1,10})"
 _CODEX_HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines): [^\n]*+\n"
-    rf"|(?:Process exited with code|Exit code:) {_CODE}\n|Process running with session ID (\d+)\n){{1,8}}Output:\n?"
+    rf"|(?:Process exited with code|Exit code:) {_CODE}\n"
+    r"|Process running with session ID (\d+)\n){1,8}Output:\n?"
 )
 _SCRIPT_HEADER = re.compile(
     r"Script (completed|failed|terminated|running with cell ID (\S+))\n(?:Wall time[^\n]*\n)?(?:Output:\n*)?"
 )
 _SCRIPT_RESULT = re.compile(
-    r'\{\s{0,8}"(?:chunk_id|wall_time_seconds)":(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+\}'
+    r'\{\s{0,8}"(?:chunk_id|wall_time_seconds)":(?:[^"{}\\]++|"(?:[^"\\]++|\\.)*+")*+\}'
 )
 _BACKGROUND = re.compile(
-    r"Command (?:running in background with|[^\n]{0,120} (?:the background|backgrounded)[^\n]{0,30}?) ?\(?ID: ([\w-]+)"
+    r"Command (?:running in background with|[^\n]{0,120} (?:the background|backgrounded)[^\n]{0,30}?)"
+    r" ?\(?ID: ([\w-]+)"
 )
 _TASK_STATUS = re.compile(r"(?:<(?!output|stdout|stderr)(\w+)>[^<]*</\1>\s*)+")
 # Claude Code and Pi state only failures, so output that imitates them can never pass a check.
 _LEADING_FAILURE = re.compile(r"(?:Error: )?Exit code ([1-9]\d{0,9})(?:\n|$)")
 _TRAILING_FAILURE = re.compile(r"\n\nCommand exited with code ([1-9]\d{0,9})\s*\Z")
 _CUT_SHORT = re.compile(
-    r"\n\nCommand (?:timed out after \d+ seconds|aborted)\s*\Z|<(?:bash|shell)_metadata>\s*[^<]{0,100}(?:terminated|aborted)"
+    r"\n\nCommand (?:timed out after \d+ seconds|aborted)\s*\Z"
+    r"|<(?:bash|shell)_metadata>\s*[^<]{0,100}(?:terminated|aborted)"
 )
 _LEADING_CODE = re.compile(
-    rf"(?:<returncode>|\[?(?:exit|return)[ _]?(?:code|status)[:=]? ?|Command executed[^\n]*Exit code: ){_CODE}",
+    rf"(?:<returncode>|\[?(?:exit|return)[ _]?(?:code|status)[:=]? ?"
+    rf"|Command executed[^\n]*Exit code: ){_CODE}",
     re.IGNORECASE,
 )
 _TRAILING_CODES = {
@@ -52,7 +56,8 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _EDITED = re.compile(
-    r"\s*(?:success|edit applied|edited |wrote |file (?:created|written)|the file [^\n]{0,300} has been (?:updated|edited))",
+    r"\s*(?:success|edit applied|edited |wrote |file (?:created|written)"
+    r"|the file [^\n]{0,300} has been (?:updated|edited))",
     re.IGNORECASE,
 )
 _CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
@@ -81,7 +86,7 @@ class _Reading(NamedTuple):
 def read_result(
     action: Action, output: str, *, is_error: bool | None, exit_code: int | None = None
 ) -> Result:
-    """`is_error` and `exit_code` are what the wire format states. For several commands, pass the worst code."""
+    """`is_error` and `exit_code` are what the wire format states. Of several codes, pass the worst."""
     role = role_of(action.tool)
     if action.calls or plain_name(action.tool) == "wait":
         reading = _script(action, output)
@@ -99,13 +104,8 @@ def read_result(
         outcome = "failed" if code else "ok"
     else:
         outcome = reading.outcome or ("ok" if is_error is False else "unknown")
-    closing = _storable(reading.text[-CLOSING_CHARS:]) if action.commands or action.resumes else ""
-    return Result(outcome, code, closing, reading.running)
-
-
-def _storable(text: str) -> str:
-    """Without the lone surrogates and NULs of binary output, which stores refuse."""
-    return (text if text.isascii() else text.encode("utf-8", "replace").decode()).replace("\0", "?")
+    closing = storable(reading.text[-CLOSING_CHARS:]) if action.commands or action.resumes else ""
+    return Result(outcome, code, closing, storable(reading.running))
 
 
 def _other(action: Action, output: str) -> _Reading:

@@ -16,7 +16,7 @@ from ledger.evidence.shell.scanner import Scanner, Unreadable
 
 MAX_LINE = 1 << 20
 _MAX_DEPTH = 16
-_MAX_COMMANDS = 500
+_MAX_COMMANDS = 200
 _MAX_PATH = 1024
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 _OPENERS = frozenset({"if", "while", "until", "for", "case", "select"})
@@ -52,6 +52,8 @@ class Command:
     """Its output is diverted or rewritten."""
     clipped: bool = False
     """Lines of its output may be missing, the last one too."""
+    on_failure: bool = False
+    """It is a bare `exit` straight after `||`, which passes a failure on."""
     source: "Command | None" = None
     """The first command of the pipeline that feeds it."""
 
@@ -86,7 +88,7 @@ def _parse(line: str, folder: str) -> tuple[Command, ...]:
         status = _Parser(line[:MAX_LINE], folder, commands, 0).script()
     except Unreadable:
         status = None
-    if status is None or len(line) > MAX_LINE or any(map(_bends_status, commands[:-1])):
+    if status is None or len(line) > MAX_LINE or _bends_status(commands):
         for command in commands:
             command.herald = ""
         return tuple(commands)
@@ -106,12 +108,21 @@ def _always_fails(command: Command) -> bool:
     return command.program == "false" or (command.program == "exit" and code.isdigit() and code != "0")
 
 
-def _bends_status(command: Command) -> bool:
+def _bends_status(commands: Sequence[Command]) -> bool:
+    """Could the line end early, or with an exit code of its own choosing?"""
+    # What only carries the redirections of a group comes last, and is no later command.
+    real = [command for command in commands if command.argv or not command.source]
+    return any(map(_interferes, real[:-1]))
+
+
+def _interferes(command: Command) -> bool:
     if command.program == "trap":
         return any("exit" in word for word in command.argv)
     if command.program == "exit":
-        return len(command.argv) > 1 and not _always_fails(command)
-    return command.program in ("alias", "function")
+        return not _always_fails(command) and not command.on_failure
+    if command.program == "set":
+        return "-n" in command.argv
+    return command.program in ("alias", "function") or "exec" in command.launchers
 
 
 class _Parser:
@@ -121,6 +132,7 @@ class _Parser:
         self.commands = commands
         self.depth = self.top = depth
         self.branches = 0
+        self.exported: tuple[str, ...] = ()
         self.errexit = self.pipefail = False
 
     def script(self, closer: str = "") -> _Status:
@@ -161,6 +173,8 @@ class _Parser:
                     for command in status.vouches:
                         command.herald = " ".join(right.vouches[0].argv[1:])
                 status = _Status([*status.vouches, *right.vouches], [*status.suspects, *right.suspects])
+            elif [command.argv for command in right.vouches] == [("exit",)]:
+                right.vouches[0].on_failure = True
             elif not any(map(_always_fails, right.vouches)):
                 status = _Status((), right.suspects)
         return status, chained
@@ -219,7 +233,7 @@ class _Parser:
         for inner in grouped:
             inner.hidden |= command.hidden
             inner.logs = (*inner.logs, *command.logs)[:16]
-            inner.variables = (*inner.variables, *command.variables)[:32]
+            inner.variables = tuple(dict.fromkeys((*inner.variables, *command.variables)))[:64]
         command.source = grouped[-1] if grouped else None
         return status
 
@@ -251,11 +265,11 @@ class _Parser:
                 if word == "[[":
                     scanner.until("]]")
             words.append(word)
-        if operator == "(" and words:
-            # An array is data. A function may take the name of a program, so nothing after it is certain.
-            if scanner.until(")") == "(":
-                words = ["function"]
+        # An array is data. A function may take the name of a program, so nothing after it is certain.
+        if operator == "(" and words and scanner.until(")") == "(":
+            words = ["function"]
         command.variables, command.launchers, command.argv = unwrap(words)
+        command.variables += self.exported
         return command
 
     def _redirect(self, command: Command, descriptor: str, arrow: str, target: str) -> None:
@@ -289,6 +303,8 @@ class _Parser:
                 self.folder = locate(self.folder, target)
             case ("cd" | "popd", *_):
                 self.folder = ""
+            case ("export", *assignments):
+                self.exported = (*self.exported, *assignments)[-16:]
             case ("set", *options):
                 for before, option in zip(["", *options], options, strict=False):
                     if option == "pipefail":

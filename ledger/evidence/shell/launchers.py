@@ -46,7 +46,7 @@ def program_name(word: str) -> str:
 
 
 def unwrap(words: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    """Split a simple command into its variable assignments, its launchers and the program that does the work."""
+    """Split a simple command into variable assignments, launchers and the program that does the work."""
     variables: list[str] = []
     launchers: list[str] = []
     at = 0

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from ledger.evidence.shell.commands import Command, locate
 
@@ -11,7 +12,7 @@ ANYWHERE = "."
 MAX_PATHS = 200
 
 _PATCHED = re.compile(r"\n\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]{1,1024})")
-_DIFFED = re.compile(r"\n--- (?:a/)?([^\t\n]{1,1024})[^\n]*+\n\+\+\+ (?:b/)?([^\t\n]{1,1024})")
+_DIFFED = re.compile(r"\n--- (?:a/)?([^\t\n]{1,1024}+)[^\n]*+\n\+\+\+ (?:b/)?([^\t\n]{1,1024})")
 _INLINE_WRITE = re.compile(
     r"""\.write_(?:text|bytes)\(|writeFile|File\.write|\.unlink\(|os\.(?:remove|rename|replace)\("""
     r"""|shutil\.(?:move|copy|rmtree)|open\([^\n]{1,200}?,\s?(?:mode=)?["'](?:[wax]|r\+)"""
@@ -94,7 +95,7 @@ def _operands(words: Sequence[str], valued: Collection[str] = ()) -> list[str]:
 
 
 def _value(words: Sequence[str], *options: str) -> list[str]:
-    return [word for before, word in zip(words, words[1:], strict=False) if before in options]
+    return [word for before, word in pairwise(words) if before in options]
 
 
 def _named(command: Command) -> list[str]:
