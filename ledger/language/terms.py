@@ -22,8 +22,8 @@ STOP_WORDS = frozenset(
         too under until up upon us very via was wasn't we were weren't what when whenever where whether which
         while who whom whose why will with within without won't would wouldn't yes yet you your yours yourself
         el la los las un una unos de del al en es que y con por para se su sus lo mi ya ahora como
-        le les des du une et est dans pour pas ne au aux ce cette sur je tu vous nous il qui
-        der das den dem ein eine einen und ist nicht mit von zu im auf für ich sie wir bitte nur jetzt
+        le les à des du une et est dans pour pas ne au aux ce cette sur je tu vous nous il qui
+        der die das den dem ein eine einen und ist nicht mit von zu im auf für ich sie wir bitte nur jetzt
         os um uma da dos na em não com di che non
         и в не на с что по это как к для из
         """,
@@ -35,7 +35,9 @@ _STOP_RUNS = re.compile(
     "|[\u3040-\u309f]+"
 )
 _TOKEN = re.compile(rf"([{UNSPACED}]+)|(\d+(?:[.,]\d+)*)|([^\W_{UNSPACED}]+(?:'[a-z]{{1,2}}\b)?)")
-_ENDINGS = (("ies", "y"), ("ied", "y"), ("sses", "ss"), ("ing", ""), ("ed", ""), ("s", ""))
+_VERB_FORM = re.compile(r"(.*[aeiouy].*?)(?:(?<!e)ed|ing)")
+# One short syllable, where a final "e" makes another word: "car" and "care", "plan" and "plane".
+_SHORT = re.compile(r"[^aeiou]*[aeiou][^aeiouwxy]")
 
 
 def terms(text: str) -> frozenset[str]:
@@ -70,12 +72,18 @@ def is_stop_word(word: str) -> bool:
 def stem(word: str) -> str:
     """Give the forms of a lower-case English word one spelling, which need not be a word."""
     word = word.partition("'")[0]
-    if not word.endswith(("ss", "us", "sis", "eed")):
-        for ending, replacement in _ENDINGS:
-            root = word.removesuffix(ending) + replacement
-            if word.endswith(ending) and len(root) > 2 and (ending == "s" or set(root) & set("aeiouy")):
-                word = stem(root) if ending == "s" else root
-                break
-    if len(word) > 3 and (word[-1] == "e" or (word[-1] == word[-2] and word[-1] != "s")):
+    if len(word) > LONGEST_WORD:
+        return word
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        return word[:-3] + "y"
+    if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "sis")):
+        word = word[:-1]
+    if word != "evening" and (form := _VERB_FORM.fullmatch(word)):
+        word = form[1]
+        if _SHORT.fullmatch(word):
+            return word + "e"
+        if len(word) > 3 and word[-1] == word[-2] and word[-1] not in "lsf":
+            return word[:-1]
+    if len(word) > 3 and word.endswith("e") and not _SHORT.fullmatch(word[:-1]):
         return word[:-1]
-    return word
+    return word[:-1] if len(word) > 6 and word.endswith("ll") else word

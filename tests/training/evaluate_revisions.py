@@ -53,8 +53,8 @@ class Session:
         self.count += 1
         return Standing(str(self.count), text, kind, turns_ago)
 
-    def holds(self, key):
-        return any(key in entry.text for entry in self.standing)
+    def holds(self, key, turns_ago):
+        return any(key in entry.text and entry.turns_ago == turns_ago for entry in self.standing)
 
 
 def lines(path):
@@ -79,15 +79,18 @@ def evaluation(parity):
 
 def play(case, background=()):
     """The keys that were rightly retired, wrongly left, and wrongly retired; and the unrelated entries retired."""
-    session, heard = Session(list(background)), set()
-    for turn in case.turns:
+    session, heard = Session(list(background)), {}
+    for ago, turn in zip(range(len(case.turns))[::-1], case.turns, strict=True):
         session.hears(turn)
-        heard.update(key for key in case.active + case.retired if session.holds(key))
-    followed = [key for key in case.retired if key in heard and not session.holds(key)]
-    wrong = [key for key in case.active if key in heard and not session.holds(key)]
+        heard = {key: ago for key in case.active + case.retired if session.holds(key, 0)} | heard
+    gone = {key for key, ago in heard.items() if not session.holds(key, ago)}
     others = {entry.text for entry in background}
-    hit = [pair for pair in session.revised if pair[0] in others]
-    return followed, [key for key in case.retired if key not in followed], wrong, hit
+    return (
+        [key for key in case.retired if key in gone],
+        [key for key in case.retired if key not in gone],
+        [key for key in case.active if key in gone],
+        [pair for pair in session.revised if pair[0] in others],
+    )
 
 
 def main():

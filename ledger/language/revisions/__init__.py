@@ -1,7 +1,7 @@
 """Find the entries that a new user turn replaces, revokes, narrows or makes an exception to.
 
 Retiring a rule wrongly is the worst error, so three things must agree first: the turn says outright that
-something changes (`changes`), a standing clause is about that very thing (`fit`), and no other clause fits
+something changes (`changes`), a standing clause is about that very thing (`swaps`, `withdrawals`), and no other clause fits
 as well (here). Short of that, the entry stays in force.
 """
 
@@ -9,11 +9,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ledger.language.revisions import cues
-from ledger.language.revisions.changes import LONGEST_STATEMENT, Change, changes, own_words
-from ledger.language.revisions.clauses import Clause, clauses
-from ledger.language.revisions.fit import fit
-from ledger.language.revisions.overlap import RETIRING, How
+from ledger.language.revisions import cues, grammar, guards
+from ledger.language.revisions.changes import LONGEST_STATEMENT, Change, changes, is_meant, own_words
+from ledger.language.revisions.clauses import Clause, Word, cut
+from ledger.language.revisions.overlap import (
+    RECENT_TURNS,
+    RETIRING,
+    How,
+    Overlap,
+    Target,
+    naming,
+    spares_an_item,
+)
+from ledger.language.revisions.swaps import swap
+from ledger.language.revisions.withdrawals import withdrawal
 
 __all__ = ["Revision", "Standing", "abandons_task", "is_one_time", "revise"]
 
@@ -47,17 +56,22 @@ class _Candidate(NamedTuple):
     by: int
     how: How
     score: float
+    guessed: bool  # nothing but recency links the change to the clause
+
+
+_Entries = list[tuple[Standing, tuple[Clause, ...]]]
 
 
 def revise(standing: Sequence[Standing], statements: Sequence[str]) -> list[Revision]:
     """The revisions that a turn's statements make to the standing entries, at most one for each entry."""
-    asked = list(changes(statements))
-    if not asked:
+    asked = changes(statements)
+    if all(change.move == "keep" for change in asked):
         return []
-    parts = [(e, clause) for e in standing if len(e.text) <= LONGEST_STATEMENT for clause in clauses(e.text)]
+    entries = [(entry, cut(entry.text)) for entry in standing if len(entry.text) <= LONGEST_STATEMENT]
+    upheld = [change.subject for change in asked if change.move == "keep"]
     chosen: dict[str, list[_Candidate]] = {}
     for change in asked:
-        for candidate in _choose(list(_candidates(change, parts))):
+        for candidate in _choose(list(_candidates(change, entries, upheld)), entries):
             chosen.setdefault(candidate.entry.id, []).append(candidate)
     return [_revision(candidates) for candidates in chosen.values()]
 
@@ -65,42 +79,70 @@ def revise(standing: Sequence[Standing], statements: Sequence[str]) -> list[Revi
 def is_one_time(statement: str) -> bool:
     """Whether the statement is a permission for this once, and holds nothing that should outlast it."""
     own = own_words(statement)
-    if not own or cues.LASTING.search(own) or cues.KEPT.search(own) or cues.NO_EXCEPTION.search(own):
+    once, occasion = guards.ONCE.search(own), guards.OCCASION.search(own)
+    if not (once or occasion) or guards.LASTING.search(own) or guards.KEPT.search(own):
         return False
-    return bool(cues.ONCE.search(own) or (cues.THIS_TIME.search(own) and cues.PERMITS.search(own)))
+    if once:
+        return True
+    # "Today I can't drive" and "this time, no layovers" are limits on a task, which may run for many turns.
+    permits = cues.PERMITS.search(own) or cues.APPROVES.search(own) or cues.EXCUSES.search(own)
+    return bool(permits) and not grammar.FORBIDS.search(cues.EXCUSES.sub("", own)) and "for now" not in own
 
 
 def abandons_task(statement: str) -> bool:
     """Whether the statement gives up the task in hand."""
     own = own_words(statement)
-    if not cues.ABANDONS.search(own):
-        return False
-    return not (cues.QUESTION.search(own) or cues.UNREAL.search(own) or cues.KEPT.search(own))
+    return bool(cues.ABANDONS.search(own)) and is_meant(own) and not guards.KEPT.search(own)
 
 
-def _candidates(change: Change, parts: list[tuple[Standing, Clause]]) -> Iterator[_Candidate]:
-    keys = change.keys
-    for entry, clause in parts:
-        if entry.turns_ago > 1 and keys.isdisjoint(clause.keys):
-            continue
-        if found := fit(change, clause, entry.turns_ago, entry.kind):
-            yield _Candidate(entry, clause, change.by, *found)
+def _candidates(change: Change, entries: _Entries, upheld: list[tuple[Word, ...]]) -> Iterator[_Candidate]:
+    if change.move == "keep":
+        return
+    keys = {key for word in change.clause.words + change.subject for key in (*word.keys, word.kind)}
+    for entry, clauses in entries:
+        for clause in clauses:
+            if not clause.words or (entry.turns_ago > RECENT_TURNS and keys.isdisjoint(clause.keys)):
+                continue
+            target = Target(clause, clauses, entry.kind, entry.turns_ago)
+            # "That stays" with no subject may be about any entry.
+            if any(not naming(words) or target.echoes(words) for words in upheld):
+                continue
+            if found := swap(change, target) or withdrawal(change, target):
+                yield _candidate(change, entry, target, *found)
 
 
-def _choose(candidates: list[_Candidate]) -> list[_Candidate]:
+def _candidate(change: Change, entry: Standing, target: Target, how: How, common: Overlap) -> _Candidate:
+    if how in RETIRING and spares_an_item(target.clause, common):
+        how = "exception" if common.shared else "conflict"
+    if change.limit and (how in RETIRING or change.limit == "once"):
+        how = change.limit
+    echoed = target.recent and target.echoes(change.context + change.subject)
+    score = common.of_new + common.of_old / 4 + 0.35 * echoed
+    # A rule is the likelier target of "forget that rule", but not of "make it 11:00".
+    if common.shared or not change.values:
+        request = entry.kind == "goal" or grammar.TASK.search(target.clause.text)
+        score += 0.2 if target.ruling else -0.2 if request or not common.shared else 0
+    guessed = not (common.shared or echoed or change.values)
+    return _Candidate(entry, target.clause, change.by, how, score, guessed)
+
+
+def _choose(candidates: list[_Candidate], entries: _Entries) -> list[_Candidate]:
     """The clause that fits clearly best, with its repetitions; among rivals, nothing is retired."""
     if not candidates:
         return []
     best = max(reversed(candidates), key=lambda candidate: candidate.score)
     close = [candidate for candidate in candidates if best.score - candidate.score < _MARGIN]
-    if all(candidate.clause.keys == best.clause.keys for candidate in close):
+    # What was said in the same breath may be the rule that is meant, though it does not read as one.
+    beside = (e for e, _ in entries if e.turns_ago == best.entry.turns_ago and e.kind != "goal")
+    crowded = best.guessed and sum(1 for _ in beside) > 1
+    if not crowded and all(candidate.clause.keys == best.clause.keys for candidate in close):
         return close
     return [c._replace(how="conflict") if c.how in RETIRING else c for c in close[-2:]]
 
 
 def _revision(candidates: list[_Candidate]) -> Revision:
     retiring = [candidate for candidate in candidates if candidate.how in RETIRING]
-    entry, _, by, how, _ = (retiring or candidates)[0]
+    entry, _, by, how, *_ = (retiring or candidates)[0]
     if not retiring:
         return Revision(entry.id, by, how)
     return Revision(
@@ -112,8 +154,8 @@ def _remains(text: str, retired: set[int]) -> tuple[str, ...]:
     """The runs of clauses between the retired ones, which take their reasons with them."""
     runs: list[list[Clause]] = [[]]
     gone = False
-    for clause in clauses(text):
-        gone = clause.start in retired or (gone and bool(cues.REASON.match(clause.text)))
+    for clause in cut(text):
+        gone = clause.start in retired or (gone and bool(grammar.REASON.match(clause.text)))
         if gone:
             runs.append([])
         else:

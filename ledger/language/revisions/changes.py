@@ -2,21 +2,46 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from ledger.language.revisions import cues
-from ledger.language.revisions.clauses import Clause, Word, clauses
+from ledger.language.revisions import cues, grammar, guards
+from ledger.language.revisions.clauses import Clause, Word, cut
 from ledger.language.terms import fold
 
 LONGEST_STATEMENT = 1000
-MOST_STATEMENTS = 32
-MOST_CHANGES = 32
+MOST_STATEMENTS = 24
+MOST_CLAUSES = 96
+MOST_CHANGES = 16
 
-Move = Literal["withdraw", "forget", "undo", "permit", "release", "swap", "narrow", "state"]
+Move = Literal[
+    "withdraw",  # "forget the rule about X"
+    "forget",  # "forget X"
+    "undo",  # "scratch that"
+    "permit",  # "you can X"
+    "release",  # "no need to X any more"
+    "narrow",  # "only X; the rest is fine"
+    "swap",  # "make it X"
+    "offer",  # "too slow; X will do"
+    "report",  # "it is X now"
+    "state",  # no sign of a change
+    "keep",  # "that rule stays"
+]
+Limit = Literal["once", "exception"]
 _QUOTED = re.compile(
     r"\"[^\"]{1,300}\"|“[^“”]{1,300}”|「[^「」]{1,300}」|(?<!\w)'[^']{1,300}'(?!\w)|`[^`]{1,300}`"
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Mood:
+    """What the turn as a whole shows."""
+
+    reconsiders: bool  # "I changed my mind"
+    corrects: bool  # that, or a mere "actually"
+    reacts: bool  # that, or a complaint, or news
+    lasting: bool  # "from now on"
+    narrows: bool  # "too broad", "the rest"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,27 +49,13 @@ class Change:
     by: int
     move: Move
     clause: Clause
-    subject: tuple[Word, ...]  # what it is about: the clause's words, without the rejected ones
+    mood: Mood
+    subject: tuple[Word, ...]  # the clause's words, without the rejected ones
     rejected: tuple[Word, ...]  # the X of "instead of X"
-    context: tuple[Word, ...]  # the words of the clause before, which "it" may stand for
-    following: tuple[Word, ...]  # the words of the clause after
-    corrects: bool  # the turn says that it goes back on something
-    lasting: bool  # "from now on"
-    dated: bool  # "now", "again"
-    limited: Literal["once", "exception"] | None  # it holds for one occasion or place, so retires nothing
-
-    @property
-    def values(self) -> list[Word]:
-        """The values on offer. In "move Monday's call to 3pm", Monday only says which call."""
-        values = [word for word in self.subject if word.measure]
-        verb = cues.CHANGES.search(self.clause.text)
-        return [word for word in values if verb and word.start >= verb.end()] or values
-
-    @property
-    def keys(self) -> frozenset[str]:
-        """A standing clause with none of these has nothing to do with the change."""
-        words = (*self.subject, *self.rejected, *self.context)
-        return frozenset(key for word in words for key in (*word.keys, word.kind) if key)
+    values: tuple[Word, ...]  # those on offer; in "move Monday's call to 3pm", Monday only says which call
+    context: tuple[Word, ...]  # the words of the turn's other clauses
+    new_task: tuple[Word, ...]  # those of a task that the turn set just before, which "it" would mean
+    limit: Limit | None  # it holds for one occasion or place, so it retires nothing
 
 
 def changes(statements: Sequence[str]) -> list[Change]:
@@ -52,21 +63,29 @@ def changes(statements: Sequence[str]) -> list[Change]:
     numbered = list(enumerate(statements))
     if len(numbered) > MOST_STATEMENTS:
         numbered = numbered[: MOST_STATEMENTS // 2] + numbered[-MOST_STATEMENTS // 2 :]
-    turn = "\n".join(own_words(statement) for _, statement in numbered)
-    if cues.DISOWNED.search(turn):
+    spoken = {by: own_words(statement) for by, statement in numbered}
+    turn = "\n".join(spoken.values())
+    if guards.DISOWNED.search(turn) or (guards.RELAYED.search(turn) and guards.OBJECTS.search(turn)):
         return []
-    found = list(_read([(by, statement) for by, statement in numbered if _is_meant(statement)]))
-    found.sort(key=lambda change: change.move == "state")
-    if cues.ONCE.search(turn):
-        found = [replace(change, limited="once") for change in found]
-    return found[:MOST_CHANGES]
+    parts = [
+        (by, clause) for by, own in spoken.items() if is_meant(own) for clause in cut(statements[by], True)
+    ]
+    found = _read(parts[:MOST_CLAUSES], spoken, turn)
+    return sorted(found, key=lambda change: change.move == "state")[:MOST_CHANGES]
 
 
 def own_words(statement: str) -> str:
     """The statement folded, without what it quotes; empty if it is too long to be a revision."""
     if len(statement) > LONGEST_STATEMENT or statement.lstrip().startswith(">"):
         return ""
-    return _QUOTED.sub("_", fold(statement).lower()).strip()
+    return _unquoted(fold(statement).lower()).strip()
+
+
+def is_meant(own: str) -> bool:
+    """Whether the words are an instruction, not a question, a supposition or someone else's view."""
+    return bool(own) and not any(
+        guard.search(own) for guard in (guards.QUESTION, guards.UNREAL, guards.HEARSAY)
+    )
 
 
 def rejected_words(clause: Clause) -> tuple[Word, ...]:
@@ -77,58 +96,78 @@ def rejected_words(clause: Clause) -> tuple[Word, ...]:
     return tuple(word for word in clause.words if start <= word.start < end)
 
 
-def _is_meant(statement: str) -> bool:
-    own = own_words(statement)
-    return bool(own) and not cues.QUESTION.search(own) and not cues.UNREAL.search(own)
+def _unquoted(text: str) -> str:
+    return _QUOTED.sub("_", text)
 
 
-def _read(statements: list[tuple[int, str]]) -> Iterator[Change]:
-    parts = [(by, own_words(text), clause) for by, text in statements for clause in clauses(text)]
-    corrects = False
-    earlier: Clause | None = None
-    for number, (by, own, clause) in enumerate(parts):
-        text = _QUOTED.sub("_", clause.text).strip(" .!。")
-        corrects = corrects or bool(cues.CORRECTS.search(text))
+def _mood(turn: str) -> Mood:
+    reconsiders = bool(cues.RECONSIDERS.search(turn))
+    corrects = reconsiders or bool(cues.CORRECTS.search(turn))
+    reacts = corrects or bool(cues.REACTS.search(turn))
+    return Mood(
+        reconsiders, corrects, reacts, bool(cues.HENCEFORTH.search(turn)), bool(cues.NARROWS.search(turn))
+    )
+
+
+def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) -> Iterator[Change]:
+    mood, once = _mood(turn), bool(guards.ONCE.search(turn))
+    new_task: tuple[Word, ...] = ()
+    reacted = False
+    for number, (by, clause) in enumerate(parts):
+        text = _unquoted(clause.text).strip(" .!。")
+        if text not in spoken[by]:  # the clause was cut from inside a quotation
+            continue
         rejected = rejected_words(clause)
         subject = tuple(word for word in clause.words if word not in rejected)
-        move = _move(text, corrects, bool(rejected))
-        context = earlier.words if earlier else ()
-        if move in ("undo", "withdraw") and (move == "undo" or not subject) and earlier:
-            # "I said no emojis. Forget that." names its rule; "Add a cache. No, scratch that." names none.
-            recalled = cues.RECALLS.search(earlier.text) and not cues.KEPT.search(earlier.text)
-            move, subject = ("withdraw", context) if recalled else ("state", ())
-        limited: Literal["once", "exception"] | None = None
-        if cues.THIS_TIME.search(own) or cues.THIS_MOMENT.search(text):
-            limited = "once"
-        elif cues.EXCEPTION.search(own) or cues.LOCAL.search(text):
-            limited = "exception"
-        matters = move != "state" or limited or any(word.measure for word in subject)
-        if matters and not cues.KEPT.search(text) and text.replace("_", "").strip() in own.replace("_", ""):
-            following = parts[number + 1][2].words if number + 1 < len(parts) else ()
-            lasting, dated = bool(cues.HENCEFORTH.search(own)) or corrects, bool(cues.NOW.search(text))
-            yield Change(
-                by, move, clause, subject, rejected, context, following, corrects, lasting, dated, limited
-            )
-        earlier = clause if clause.words else earlier
+        reacted = reacted or bool(cues.REACTS.search(text))
+        move = _move(text, mood, bool(rejected), reacted)
+        if move in ("undo", "withdraw") and not subject and number:
+            # "I said no emojis. Forget that." names its rule.
+            earlier = parts[number - 1][1]
+            if cues.RECALLS.search(earlier.text) and earlier.words:
+                move, subject = "withdraw", earlier.words
+        values = _values(clause, subject)
+        limit = "once" if once else _limit(text, spoken[by])
+        if move != "state" or limit or values or mood.reconsiders:
+            context = tuple(word for _, other in parts if other is not clause for word in other.words)
+            yield Change(by, move, clause, mood, subject, rejected, values, context, new_task, limit)
+        if grammar.TASK.search(text):
+            new_task = clause.words
 
 
-def _move(text: str, corrects: bool, rejects: bool) -> Move:
-    if cues.THAT.search(text):
-        return "undo"
+def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:
+    if guards.KEPT.search(text):
+        return "keep"
     if cues.WITHDRAWN.search(text):
         return "withdraw"
-    if cues.NARROWS.search(text):
+    if cues.THAT.search(text):
+        return "undo"
+    if mood.narrows and (cues.ONLY.search(text) or grammar.FORBIDS.search(text)):
         return "narrow"
     if cues.RELEASED.search(text):
         return "release"
     if cues.FORGOTTEN.search(text):
         return "forget"
-    if cues.ADDED.search(text):
+    if guards.ADDED.search(text):
         return "state"
-    if (
-        cues.PERMITS.search(text)
-        and not cues.FORBIDS.search(text.partition("without")[0])
-        and not cues.GOES_TO.search(text)
-    ):
+    if rejects or cues.CHANGES.search(text):
+        return "swap"
+    if (cues.PERMITS.search(text) or cues.APPROVES.search(text)) and not grammar.FORBIDS.search(text):
         return "permit"
-    return "swap" if corrects or rejects or cues.CHANGES.search(text) else "state"
+    if mood.corrects or cues.HENCEFORTH.search(text):
+        return "swap"
+    if cues.REPORTS.search(text):
+        return "report"
+    return "offer" if reacted else "state"
+
+
+def _values(clause: Clause, subject: tuple[Word, ...]) -> tuple[Word, ...]:
+    values = tuple(word for word in subject if word.measure not in ("", "name"))
+    verb = cues.CHANGES.search(clause.text) if len(values) > 1 else None
+    return tuple(word for word in values if verb and word.start >= verb.end()) or values
+
+
+def _limit(clause: str, statement: str) -> Limit | None:
+    if guards.OCCASION.search(statement) and not cues.HENCEFORTH.search(clause):
+        return "once"
+    return "exception" if guards.EXCEPTION.search(statement) or guards.LOCAL.search(clause) else None

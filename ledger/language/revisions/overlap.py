@@ -2,64 +2,107 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from ledger.language.revisions import cues
+from ledger.language.revisions import grammar
 from ledger.language.revisions.clauses import Clause, Word
 
 How = Literal["replace", "revoke", "narrow", "exception", "once", "conflict"]
 RETIRING = ("replace", "revoke", "narrow")
 
+# Past this many turns, a loose likeness is more often chance than a reference.
+RECENT_TURNS = 4
+
+
+class Target(NamedTuple):
+    """One clause of a standing entry."""
+
+    clause: Clause
+    siblings: tuple[Clause, ...]  # all the entry's clauses
+    kind: str
+    turns_ago: int
+
+    @property
+    def recent(self) -> bool:
+        return self.turns_ago <= RECENT_TURNS
+
+    @property
+    def ruling(self) -> bool:
+        """It reads as a rule, or the ranker called its entry one and no other clause is the reason for that."""
+        if self.clause.forbids or self.clause.demands:
+            return True
+        return self.kind in ("rule", "acceptance") and not any(c.forbids or c.demands for c in self.siblings)
+
+    def echoes(self, words: Iterable[Word]) -> bool:
+        """Whether the entry has to do with any of the words, as "off the crutches" has with "I'm on crutches"."""
+        return any(word.naming and clause.touches(word) for word in words for clause in self.siblings)
+
 
 @dataclass(frozen=True, slots=True)
 class Overlap:
-    shared: float  # the weight of the new words that the standing clause holds
+    shared: tuple[Word, ...]  # the new words that the standing clause holds
     added: tuple[Word, ...]  # the new words that it lacks
-    omitted: tuple[Word, ...]  # its own words that the new clause lacks
-    kept: float  # the weight of its other words
+    kept: tuple[Word, ...]  # its own words that the new clause holds
+    omitted: tuple[Word, ...]  # and those that the new clause lacks
 
     @property
     def of_new(self) -> float:
-        return self.shared / (self.shared + weight(self.added)) if self.shared else 0
+        return _share(self.shared, self.added)
 
     @property
     def of_old(self) -> float:
-        return self.kept / (self.kept + weight(self.omitted)) if self.kept else 0
+        return _share(self.kept, self.omitted)
 
     @property
-    def score(self) -> float:
-        return self.of_new + self.of_old / 2
+    def anchored(self) -> bool:
+        """They share a word that names something."""
+        return weight(naming(self.shared)) >= 1 or (bool(self.shared) and not self.added and not self.omitted)
+
+    @property
+    def foreign(self) -> bool:
+        """The new clause names something that the standing one does not."""
+        return any(word.naming for word in self.added)
 
     @property
     def adds_scope(self) -> bool:
-        """The new clause speaks of one place or case only: "… in the notebooks"."""
+        """The new clause speaks of one place or case only: "in the notebooks"."""
         return any(word.scoping or word.measure == "name" for word in self.added)
 
 
-def overlap(new: Iterable[Word], old: Clause, apart: Iterable[Word] = ()) -> Overlap:
-    """Compare new words with a standing clause, leaving `apart` out on both sides."""
+def overlap(
+    new: Iterable[Word], old: Clause, apart: Iterable[Word] = (), *, loosely: bool = False
+) -> Overlap:
+    """Compare new words with a standing clause, leaving `apart` out. `loosely`, related words count too."""
     skipped = set(apart)
     ours = [word for word in new if word not in skipped]
     theirs = [word for word in old.words if word not in skipped]
+    # Lone characters are too loose a link: 午饭 and 晚饭 share one.
+    fields = {word.field for word in ours if loosely and word.weight == 1} & old.fields
     keys = {key for word in ours for key in word.keys}
-    added = tuple(word for word in ours if not old.holds(word))
-    omitted = tuple(word for word in theirs if keys.isdisjoint(word.keys) and word.kind not in keys)
-    return Overlap(weight(ours) - weight(added), added, omitted, weight(theirs) - weight(omitted))
+    shared = tuple(word for word in ours if old.holds(word) or word.field in fields)
+    kept = tuple(w for w in theirs if not keys.isdisjoint(w.keys) or w.kind in keys or w.field in fields)
+    return Overlap(
+        shared, tuple(w for w in ours if w not in shared), kept, tuple(w for w in theirs if w not in kept)
+    )
 
 
 def weight(words: Iterable[Word]) -> float:
     return sum(word.weight for word in words)
 
 
-def spares_an_item(old: Clause, omitted: Iterable[Word]) -> bool:
+def naming(words: Iterable[Word]) -> list[Word]:
+    return [word for word in words if word.naming]
+
+
+def spares_an_item(old: Clause, common: Overlap) -> bool:
     """Whether the clause lists several things, and the change says nothing about one of them."""
-    cuts = [found.start() for found in cues.LIST.finditer(old.text)]
-    if not cuts:
-        return False
-    untouched = set(omitted)
-    for cut in cuts:
-        before = [word for word in old.words if word.start < cut][-1:]
-        after = [word for word in old.words if word.start > cut][:1]
-        if not untouched.isdisjoint(before + after):
+    for joint in grammar.LIST.finditer(old.text):
+        before = [word for word in old.words if word.start < joint.start()][-1:]
+        after = [word for word in old.words if word.start > joint.start()][:1]
+        if any(word in common.omitted for word in before + after):
             return True
     return False
+
+
+def _share(part: tuple[Word, ...], rest: tuple[Word, ...]) -> float:
+    return weight(part) / (weight(part) + weight(rest)) if part else 0

@@ -25,7 +25,7 @@ _UNITS = {
         years year 年
         distance km kilometres kilometers mile miles metres meters 公里 千米 米
         bytes kb mb gb tb kib mib gib
-        times 次 遍
+        times time retries retry attempts tries 次 遍
         spaces space 个空格 空格
         stars star 星 星级
         pt px 号
@@ -34,8 +34,8 @@ _UNITS = {
 }
 _SPELLED = dict(
     zip(
-        re.findall(r"\w+", "two three four five six seven eight nine ten eleven twelve"),
-        range(2, 13),
+        re.findall(r"\w+", "one two three four five six seven eight nine ten eleven twelve"),
+        range(1, 13),
         strict=True,
     )
 ) | {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60}
@@ -93,6 +93,8 @@ def quantities(text: str) -> Iterator[Quantity]:
                 continue
             size = float(_han_number(han))
         elif found["spelled"]:
+            if found["spelled"] == "one" and measure in ("number", "times"):
+                continue
             size = _SPELLED[found["spelled"]]
         else:
             digits = re.sub(r"[.,](?=\d{3}(?!\d))", "", found["digits"]).replace(",", ".")

@@ -1,0 +1,85 @@
+"""Phrases that show the shape of a clause: where it ends, what it forbids or demands, how it bounds a sum."""
+
+import re
+
+from ledger.language.phrases import phrases
+
+LEAD_IN = re.compile(
+    r"(?:(?:and|but|now|actually|oh|ok),? )?(?:for|in|on|as for|about|regarding|re) (?!second|the future)"
+    r"[^,:]{1,40}$|(?:关于|至于|对于)[^,:]{1,20}$"
+)
+CONDITION = phrases(
+    "if|when|whenever|unless|before|after|while|until",
+    "如果|要是|除非|凡是|[^,]{1,16}(?:的话|的时候|[^小超]时|[^提]前)$",
+)
+TAIL = phrases(
+    r"not(?! to)|rather than|instead of|except|unless|i\.e|e\.g|including", "而不是|除非|除了|包括"
+)
+OWN_CLAUSE = phrases(
+    r"""
+    is|are|was|were|has|have|must|should|can|can't|cannot|may|will|won't|needs?|don't|dont|do|never|always
+    no|only|nothing|^(?:i|we|you|it|that|they|he|she|let's|please|just|from now on)|[a-z]{1,20}'(?:s|re|ll|ve|m)
+    ^(?:use|keep|make|write|run|ask|add|put|send|avoid|stay|stick|leave|book|cite|reply|answer|go|switch)
+    ^(?:give|include|check|tell|show|call|set|limit|prefer|skip|fix|update|create|find|open|push)
+    stays?|goes|applies|max|under|at most|at least|budget|deadline
+    """,
+    "^[^、]{0,40}[\u4e00-\u9fff]",
+)
+REASON = phrases("because|since|as|now that", "因为|免得|以免")
+NO_SUBJECT = phrases("[a-z]{1,20} says|i asked|tops$", "改(?=[坐住发叫])|的话")
+IDENTIFIER = re.compile(r"[`/_#@]|\w\.\w")
+LIST = phrases("and|or|nor|y|und|oder|et|ou|и|или", "[、和或及]|, ")
+PRONOUN = phrases("it|them|that|those|him|her", "它")
+TASK = phrases(
+    r"""
+    ^(?:(?:ok|okay|now|next|and|then|also|please|actually|can you) ){0,3}(?:write|draft|add|create|build|find)
+    ^(?:(?:ok|okay|now|next|and|then|also|please|actually) ){0,3}(?:book|show|translate|convert|explain|plan)
+    ^(?:(?:ok|okay|now|next|and|then|also|please|actually) ){0,3}(?:give me|make an?|do the|take|search|fix)
+    ^(?:(?:ok|okay) )?(?:now|next|and|then|as for|on to|onto) (?:the|for|my|our|a)
+    """,
+    "^(?:再|先|然后|接着|接下来|现在|请|帮我){0,3}(?:写|做|找|订|查|画|生成|翻译|加个|建|看看)",
+)
+
+FORBIDS = phrases(
+    r"""
+    never|don't|dont|do not|not to|must not|mustn't|cannot|can't|shouldn't|should not|may not|no(?! longer)
+    nothing|avoid|off[- ]limits|forbidden|banned|not allowed|hands off|stay (?:out|away)|frozen|read-only
+    leave .{1,40} (?:alone|untouched|as is)|untouched|allergic|doesn't|won't|nunca|sin|nada|nicht|keine?n?|nie
+    niemals|jamais|pas|aucune?|intouchable|não|не|нельзя|без
+    """,
+    """
+    不要|不能|不许|不准|不得|不可|不用|禁止|严禁|(?<![分特区级类识性])别(?![的人])|勿|避免|避开|过敏|ないで
+    不[吃坐住去改动碰加安订喝走写看爬开]
+    """,
+)
+DEMANDS = phrases(
+    r"""
+    must|always|only|should|needs?|ha(?:s|ve) to|keep|every\w{0,5}|each|all|at most|at least|under|max
+    use|prefer|stick|before|after|from now on|siempre|immer|toujours|всегда
+    """,
+    "必须|一定|务必|都|只|每|一律|统一|以内|用|要",
+)
+ASKS = phrases("ask|asking|check with|approval|permission|by me|confirm", "问|确认|同意|批准")
+RESTRAINT = phrases(
+    r"avoid\w{0,3}|off[- ]limits|forbidden|banned|frozen|allergic|blocked|stay (?:away|out)",
+    "避免|避开|禁止|过敏|忌",
+)
+CHOSEN = phrases(
+    "use|using|prefer|in|with|via|as|by|on|to|of|from|usa|utilise|verwende|nutze", "[用坐住选按走给叫]"
+)
+
+AT_LEAST = phrases(
+    "at least|minimum|min|no (?:less|fewer) than|or (?:more|higher|above)|no earlier|not before|stay above",
+    "至少|最少|不少于|不低于|以上|下限|最低",
+)
+AT_MOST = phrases(
+    """
+    at most|max|maximum|under|below|no (?:more|longer|bigger|later) than|up to|within|cap|exceed|tops
+    or (?:less|fewer)|(?:nothing|not|never go|can't go) (?:over|above)
+    """,
+    "最多|不超过|不[要能]超|以内|以下|上限|最高|封顶",
+)
+RATE = phrases(
+    "(?:per|a|each|/) ?(?:night|day|person|head|week|month|hour|meal)", "[每一/][晚天人周月餐]|人均"
+)
+IN_ALL = phrases("total|overall|whole|altogether", "总|一共|整")

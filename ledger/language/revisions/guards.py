@@ -1,0 +1,115 @@
+"""Phrases that show that no lasting revision is meant, however much a turn sounds like one."""
+
+import re
+
+from ledger.language.phrases import phrases
+from ledger.language.revisions.cues import DROP, RULE_WORD
+
+QUESTION = re.compile(
+    r"\?\W{0,3}$|[吗呢]\W{0,3}$|^¿|要不要|是不是|是否|能不能|可不可以|为什么|为啥"
+    r"|^(?:(?:so|and|but|ok|hmm),? )?(?:should|shall|what(?! i )|why|how|would|is (?:it|the|that)|do (?:you|we)"
+    r"|did|does|are (?:we|you)|(?:can|could) (?:we|i))\b"
+)
+UNREAL = phrases(
+    r"""
+    if(?! (?:you|it|that) (?:really )?(?:need|want|like|helps?|must|have to|prefer)| needed| necessary)|unless
+    suppose|supposing|imagine|hypothetically|maybe|perhaps|might|in case|wonder(?:ing)?|whether|not sure
+    thinking (?:about|of)|considering|tempted|wanting|someday|some day|eventually|later(?! than)|at some point
+    (?:when|once|after|until|as soon as) (?:i|we|it|they|you)|^(?:when|once|as soon as)|possibly|wish|not yet
+    would have|almost|nearly|was going to|in theory|ideally|next (?:year|quarter|sprint|month|time)|one day we
+    ^(?:translate|rephrase|proofread|quote|explain|tell (?!me))\w{0,20}.{0,30}(?::| that| why)
+    you (?:keep|seem|always|just|kept|forgot|ignored)|wenn|falls|vielleicht|quizás?|peut-être|talvez|если
+    ^si|может быть
+    """,
+    """
+    如果|假如|假设|要是|万一|(?<!需要)的话|可能|也许|或许|考虑|说不定|犹豫|到时候|回头|将来|本来想|差点|明年
+    等.{1,12}再|你又|你怎么|你总是|你老是|^翻译.{0,6}:|もし
+    """,
+)
+# Someone else's opinion, or words in a document.
+HEARSAY = phrases(
+    r"""
+    (?!i |we )[a-z]{1,20} (?:suggest(?:s|ed)|thinks?|reckons|wrote|writes|reads|claims?|propose[sd]|argues)
+    (?:asked|asking|wants|told|telling|pushing) (?:us|me) to|(?:readme|docs?|comment|page|ticket|it) says
+    """,
+    "建议|提议|写着|有人说|觉得可以",
+)
+# What someone said counts as the user's own word, unless the turn goes on to object.
+RELAYED = phrases("says|(?<!i )said|wants", "(?<![我前才])说(?![的过错])")
+OBJECTS = phrases("but|though|however|ignore (?:him|her|them)", "但|不过|可是|别理")
+DISOWNED = phrases(
+    r"""
+    just kidding|jk|not happening|i disagree|i (?:don't|do not) agree|i said no|i refused|don't let me
+    (?:he|she|they)(?:'s|'re| is| are) wrong|but no\W{0,2}$|not true|under no circumstances|no way|(?:we|i) won't\W{0,2}$
+    """,
+    "开玩笑|我不同意|没同意|没答应|别听|我拒绝",
+)
+KEPT = phrases(
+    rf"""
+    (?:don't|dont|not|never|didn't|haven't|won't|isn't|nobody|can't|shouldn't)(?: \w{{1,12}}){{0,3}} {DROP}\w{{0,4}}
+    (?:don't|dont|not|never|didn't|haven't|hasn't|won't)(?: \w{{1,12}}){{0,3}} (?:remov|chang|relax|loosen)\w{{1,4}}
+    (?:don't|dont|not|never|didn't|haven't|hasn't|won't)(?: \w{{1,12}}){{0,3}} (?:rais|switch|mov|stop)\w{{0,4}}
+    still (?:appl(?:y|ies)|stands?|holds?|in (?:force|effect|place)|valid|counts?|on|the same|off|banned|goes)
+    still (?:forbidden|required|want|need|no|a must|matters?)|(?:{RULE_WORD}|that|it|one) (?:stays|stands|remains|holds)
+    (?:doesn't|does not) mean|not saying|(?:never|didn't) sa(?:y|id)|unchanged|as before|no change
+    keep (?:that|the|this) .{{0,30}}{RULE_WORD}|keep (?:it|that)\W{{0,2}}$
+    sigue|bleibt|gilt weiter\w{{0,3}}|reste|no olvides|vergiss .{{0,30}}nicht|n'oublie pas|не забудь|не забывай
+    не отменя\w{{1,4}}|в силе|não esqueça
+    """,
+    """
+    (?:不要|别|不能|不许|不准|没有?|不是|不会|不可以?|并未|不)(?:要|让你|把.{1,16})?(?:取消|作废|撤|忘|去掉|放宽|放开)
+    (?:不要|别|不能|不许|不准|没有?|不是|不会|不可以?|并未|不)(?:要|让你|把.{1,16})?(?:解除|忽略|改成|改为|换成)
+    (?<!当我)没有?说|不是说|仍然|依然|依旧|照旧|照样|不变|还是?有效|还算数|还是得|不代表|不等于|保留|留着
+    继续(?:有效|保持|遵守|执行)|忘れないで|そのまま
+    """,
+)
+ADDED = phrases(
+    """
+    also|too$|as well|either|in addition|additionally|another|separate|separately|on top|plus|extra|también
+    auch|aussi|тоже
+    """,
+    "(?<!再)也(?!行|可以|没问题|太)|另外|此外|还要|再加|另一|额外|同时|同样|单独",
+)
+
+_OCCASION = (
+    "(?:one|time|night|evening|day|meal|dinner|lunch|leg|commit|push|hotfix|fix|deploy|release|run|install"
+    "|email|message|reply|answer|question|call|booking|pr)"
+)
+ONCE = phrases(
+    r"""
+    this once|just once|(?:just|only) this time|this time only|this one time|one time only|as a one[- ]off
+    one[- ](?:time|off) (?:exception|thing|pass|permission|only)|(?:make|making|as) an exception|one[- ]off$
+    solo (?:por )?esta vez|por esta vez|ausnahmsweise|nur dieses mal|nur diesmal|exceptionnellement
+    juste cette fois|pour cette fois|só desta vez|só dessa vez|только (?:в )?этот раз|в виде исключения
+    """,
+    "就这一?[次回]|仅此一次|仅限[这本]一?次|只限[这本]一?次|只此一次|破个?例|破一次例|下不为例|[这本]一?次例外|今回だけ|今回に限り",
+)
+OCCASION = phrases(
+    rf"""
+    this time|for now|for today|today|tonight|temporarily|(?:for|on) (?:this|that)(?: one)? {_OCCASION}
+    (?:for|on) (?:this|that) one|that (?:night|day|evening)|this {_OCCASION} only|(?:just|only) (?:for )?this
+    esta vez|diesmal|cette fois|desta vez|в этот раз
+    """,
+    "[这本]一?[次回]|今[天晚]|暂时|临时|[这那][顿晚天]|今回",
+)
+LOCAL = phrases(
+    r"""
+    (?<!from )here|there$|this one|(?:for|in|on) (?:this|that) (?!project|repo|trip|session|chat)\w{1,20}
+    (?<!from )right now
+    """,
+    "这里|这一?[段封篇处句页张]",
+)
+EXCEPTION = phrases(
+    r"""
+    except|exception|exempt|apart from|other than|aside from|(?:doesn't|does not|don't) count|though
+    (?:doesn't|does not|don't) apply (?:to|in|for|when)|excepto|außer|sauf|кроме
+    """,
+    "(?<![解删去排])除了|例外|除外|不受.{0,8}限|不适用于|不在此|不算(?![数了])",
+)
+LASTING = phrases(
+    r"""
+    always|never|from now on|going forward|otherwise|afterwards?|in (?:the )?future|normally|usually|every
+    next time|everything else|the rest|whole|(?:not|don't|no)(?: \w{1,12}){0,2} (?:exceptions?|this once)
+    """,
+    "以后|今后|之后|往后|下次|平时|其他|其余|每次|一律|永远|始终|不.{0,3}破例|别破例",
+)

@@ -1,0 +1,111 @@
+"""Decide whether a change takes a standing clause back, in whole or in part."""
+
+from ledger.language.revisions import cues, grammar
+from ledger.language.revisions.changes import Change
+from ledger.language.revisions.overlap import How, Overlap, Target, naming, overlap, weight
+
+
+def withdrawal(change: Change, target: Target) -> tuple[How, Overlap] | None:
+    common = overlap(change.subject, target.clause, loosely=target.recent)
+    how = _named(change, target, common) if common.shared else None
+    if not common.shared and target.recent:
+        how = _unnamed(change, target, common)
+    return (how, common) if how else None
+
+
+def _named(change: Change, target: Target, common: Overlap) -> How | None:
+    old, new = target.clause, change.clause
+    match change.move:
+        case "withdraw":
+            return _withdrawn(target, common)
+        case "forget" if common.anchored and not common.added and common.of_old >= 0.5:
+            return "conflict" if old.forbids and not new.forbids else "revoke"
+        case "permit" if old.forbids or grammar.ASKS.search(old.text):
+            return _permitted(change, target, common)
+        # Stopping something ends a duty to do it, but only repeats a ban on it.
+        case "release" if (
+            not old.forbids or grammar.RESTRAINT.search(new.text) or _about_asking(change, target)
+        ):
+            return _reversed(target, common, 0.15)
+        case "narrow" if target.recent and target.ruling:
+            return _narrowed(change, target)
+        case "swap" if change.mood.corrects and new.forbids != old.forbids and not change.values:
+            if (
+                min(common.of_new, common.of_old) >= 0.8
+                and common.anchored
+                and (new.forbids or change.mood.reconsiders)
+            ):
+                return "replace"
+    return change.limit if common.of_old >= 0.5 else None
+
+
+def _unnamed(change: Change, target: Target, common: Overlap) -> How | None:
+    """The change shares no word with the clause, so it can only point back: "forget that rule"."""
+    echoed = target.echoes(change.context)
+    text, old = change.clause.text, target.clause
+    match change.move:
+        case "withdraw" if not common.foreign or (
+            cues.RECALLS.search(text) and target.echoes(change.subject)
+        ):
+            return "revoke" if echoed or (target.ruling and cues.RECALLS.search(text)) else "conflict"
+        case "undo" if target.ruling and echoed:
+            return "revoke" if not change.new_task else None
+        case "undo" if target.turns_ago == 1 and not change.context:
+            return "conflict"  # it may as well mean a command that never became an entry
+        case "permit" | "release" if old.forbids and echoed and not common.added:
+            lifts = grammar.RESTRAINT.search(text) if change.move == "release" else cues.PERMITS.search(text)
+            return "revoke" if lifts and (change.move == "release" or cues.NOW.search(text)) else None
+        case "narrow" if old.forbids and change.mood.reacts and cues.ONLY.search(text):
+            return _narrowed(change, target)
+    return None
+
+
+def _withdrawn(target: Target, common: Overlap) -> How | None:
+    if common.adds_scope:
+        return "exception" if common.of_new >= 0.5 else None
+    if target.recent:
+        return "revoke" if not common.foreign or common.of_new > 0.5 else "conflict"
+    if common.foreign or not common.anchored:
+        return None
+    return "revoke" if target.ruling and (weight(common.shared) >= 2 or common.of_old >= 0.3) else "conflict"
+
+
+def _permitted(change: Change, target: Target, common: Overlap) -> How | None:
+    text = change.clause.text
+    # "You can deploy now" gives the approval that "never deploy without my approval" asks for.
+    if grammar.ASKS.search(target.clause.text) and not _about_asking(change, target):
+        return None
+    # "The logs are fine now" is news, not leave to delete them.
+    if not cues.PERMITS.search(text) and any(word.acting for word in common.omitted):
+        return None
+    if "go ahead" in text and not change.mood.lasting:
+        return "once" if common.of_old >= 0.5 else None
+    if target.recent and not common.added and (grammar.PRONOUN.search(text) or target.echoes(change.context)):
+        return "revoke" if cues.NOW.search(text) or change.mood.lasting else "once"
+    if any(word.scoping for word in common.omitted):
+        return None
+    return _reversed(target, common, 0.5)
+
+
+def _about_asking(change: Change, target: Target) -> bool:
+    return bool(grammar.ASKS.search(change.clause.text) and grammar.ASKS.search(target.clause.text))
+
+
+def _reversed(target: Target, common: Overlap, least: float) -> How | None:
+    if not target.recent and (common.of_old < 0.6 or not common.anchored):
+        return None
+    if common.of_old < (least if target.ruling else 0.5):
+        return None
+    if common.foreign:
+        return None if naming(common.omitted) else "exception"
+    # "You can read them" lifts no ban on editing them.
+    return None if any(w.acting for w in common.added) and any(w.acting for w in common.omitted) else "revoke"
+
+
+def _narrowed(change: Change, target: Target) -> How | None:
+    """Only a clause that states the rule anew can stand in for it; "it only applies to X" needs the old one."""
+    new, old = change.clause, target.clause
+    if cues.APPLIES.search(new.text):
+        return "exception"
+    restated = new.forbids == old.forbids or _about_asking(change, target)
+    return "narrow" if restated and (change.mood.reacts or cues.ONLY.search(new.text)) else None
