@@ -1,60 +1,142 @@
 """Read one user turn: what was typed, what was pasted, and how long each statement matters."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from ledger.language.statements import MAX_STATEMENT_CHARS, Statement, sentences
+from ledger.language.cutting import cues
+from ledger.language.cutting.turn import Piece, cut
+from ledger.language.questions import closing_question, is_answer
+from ledger.language.ranking.ranker import Odds, Ranker, trained
+from ledger.language.statements import MAX_STATEMENT_CHARS, Span, Statement
 
-MAX_STATEMENTS = 200
+__all__ = ["Ranked", "Reading", "closing_question", "read_turn", "read_with"]
+
+Kind = Literal["goal", "rule", "acceptance", "said"]
+
+# Both come from cross-validation on the training data; see docs/ranker.md.
+STANDING_FROM = 0.42
+PASSING_BELOW = 0.07
+
+_STANDING_IN_A_PASTE = 0.6
+_FEW_DOUBTFUL = 6
+_MANY_DOUBTFUL = 30
+_MAX_EXAMPLE_CHARS = 300
+_HEADING = re.compile(
+    rf"(?:[^\s{cues.CJK}]{{1,16}} ){{0,3}}[^\s{cues.CJK}]{{1,16}}|[{cues.CJK}]{{1,6}}[:：]?"
+)
+_MARKUP = re.compile(
+    r"[\s\ufeff\u200b,，;；、.。!！?？…:：#*+•·▪◦●–—()（）\[\]\dxa-h一二三四五六七八九十①-⑳-]*"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Ranked:
     statement: Statement
-    kind: Literal["goal", "rule", "acceptance", "said"]
+    kind: Kind
     score: float
+    """From 0 to 1: how likely it must still hold many turns later."""
     passing: bool
+    """Surely a question, a one-off command, a spent permission or small talk. Its kind is "said"."""
     answers: bool
+    """A short answer, which needs the question before it as context."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     statements: tuple[Ranked, ...]
-    pasted: tuple[tuple[int, int], ...]
-
-
-_ACCEPTANCE = re.compile(r"(?i)\b(?:finish|done|complete)\b.{0,20}\b(?:when|until|means)\b|才算")
-_RULE = re.compile(r"(?i)\b(?:never|always|don't|do not|must|only|keep|use|no)\b|不要|别|必须|只能|不能")
-_GOAL = re.compile(r"(?i)(?:please )?(?:add|build|fix|write|implement|plan|refactor|migrate)\b|帮我")
-_ANSWER = re.compile(r"(?i)(?:yes|no|ok|sure|the \w+ one|好的|是的)\W{0,3}$")
+    pasted: tuple[Span, ...]
+    """Logs, code and quotations, and whatever lay past the limits: left to the archive."""
 
 
 def read_turn(text: str) -> Reading:
-    """Cut a turn into statements and name them by cue words."""
-    ranked: list[Ranked] = []
-    for line in re.finditer(r"[^\r\n]+", text[:100_000]):
-        for start, end in sentences(text, *line.span()):
-            words = text[start:end].strip()[:MAX_STATEMENT_CHARS]
-            if words and len(ranked) < MAX_STATEMENTS:
-                ranked.append(_rank(Statement(words, text.index(words, start))))
-    return Reading(tuple(ranked), ())
+    """Cut a turn into statements and rank them, in time linear in its length."""
+    return read_with(trained(), text)
 
 
-def _rank(statement: Statement) -> Ranked:
-    if _ANSWER.match(statement.text):
-        return Ranked(statement, "said", 0.3, passing=False, answers=True)
-    if statement.text.endswith(("?", "？")):
-        return Ranked(statement, "said", 0.0, passing=True, answers=False)
-    if _ACCEPTANCE.search(statement.text):
-        return Ranked(statement, "acceptance", 0.9, passing=False, answers=False)
-    if _RULE.search(statement.text):
-        return Ranked(statement, "rule", 0.9, passing=False, answers=False)
-    kind: Literal["goal", "said"] = "goal" if _GOAL.match(statement.text) else "said"
-    return Ranked(statement, kind, 0.4, passing=False, answers=False)
+def read_with(ranker: Ranker, text: str) -> Reading:
+    pieces = cut(text, ranker.separates)
+    judged = list(_under_leads(pieces, list(ranker.odds(text, pieces))))
+    doubtful = sum(piece.doubtful for piece in pieces)
+    typed = [(piece, odds) for piece, odds in judged if not _is_pasted(text, piece, odds, doubtful)]
+
+    statements: list[Ranked] = []
+    covered: list[Span] = []
+    for number, (piece, odds) in enumerate(typed):
+        following = typed[number + 1][0] if number + 1 < len(typed) else None
+        kind = _kind(odds)
+        if kind in ("rule", "acceptance"):
+            piece = _with_example(text, piece, following.start if following else len(text))
+            piece = _with_antecedent(text, piece, *typed[number - 1]) if number else piece
+        covered.append((piece.start, piece.end))
+        statement = piece.statement(text)
+        # "Constraints:" says nothing alone, and every item below carries it.
+        if piece.introduces and following and following.lead and kind != "goal" and _is_heading(statement):
+            continue
+        passing = odds.lasting < PASSING_BELOW
+        answers = number < 2 and not piece.lead and is_answer(statement.text)
+        statements.append(Ranked(statement, kind, round(odds.lasting, 3), passing, answers))
+    return Reading(tuple(statements), tuple(_gaps(text, covered)))
 
 
-def closing_question(reply: str) -> str:
-    """The question that an assistant's reply ends on, or ""."""
-    last = reply.rstrip().rpartition("\n")[2]
-    return last[-300:] if last.endswith(("?", "？")) else ""
+def _kind(odds: Odds) -> Kind:
+    if odds.standing >= max(STANDING_FROM, odds.goal):
+        return "acceptance" if odds.acceptance > odds.rule else "rule"
+    return "goal" if odds.goal == max(odds) else "said"
+
+
+def _is_heading(statement: Statement) -> bool:
+    return _HEADING.fullmatch(statement.text) is not None
+
+
+def _under_leads(pieces: list[Piece], odds: list[Odds]) -> Iterator[tuple[Piece, Odds]]:
+    """The file names under "Never touch these:" are rules, though they do not sound like any."""
+    leads = {piece.end: own for piece, own in zip(pieces, odds, strict=True) if piece.introduces}
+    for piece, own in zip(pieces, odds, strict=True):
+        lead = leads.get(piece.lead[1]) if piece.lead else None
+        if lead and lead.standing >= STANDING_FROM:
+            own = Odds(*((mine + its) / 2 for mine, its in zip(own, lead, strict=True)))
+        yield piece, own
+
+
+def _is_pasted(text: str, piece: Piece, odds: Odds, doubtful: int) -> bool:
+    """The more of a paste reads like prose, the more it takes for a sentence in it to count as typed."""
+    if not piece.doubtful or (doubtful <= _FEW_DOUBTFUL and not piece.sifted):
+        return (
+            bool(piece.handed or piece.doubtful) and odds.quoted == max(odds) and odds.lasting < PASSING_BELOW
+        )
+    if cues.DIRECTIVE.match(text, piece.start) or piece.passage.item:
+        return _kind(odds) == "said"
+    binding = cues.BINDING.search(text, piece.start, piece.end)
+    return odds.standing < _STANDING_IN_A_PASTE or (doubtful > _MANY_DOUBTFUL and not binding)
+
+
+def _with_example(text: str, piece: Piece, limit: int) -> Piece:
+    """A rule such as "Start each file with:" takes in the short block of code that follows it."""
+    if text[piece.end - 1] not in ":：" or limit - piece.end > _MAX_EXAMPLE_CHARS:
+        return piece
+    example = text[piece.end : limit].rstrip()
+    fits = piece.end + len(example) - piece.start <= MAX_STATEMENT_CHARS
+    return replace(piece, end=piece.end + len(example)) if fits and not _is_markup(example) else piece
+
+
+def _with_antecedent(text: str, piece: Piece, before: Piece, its: Odds) -> Piece:
+    """ "Don't touch it" keeps the remark before it as context."""
+    adjacent = before.passage is piece.passage and piece.start - before.end < 4
+    if piece.lead or not adjacent or _kind(its) != "said":
+        return piece
+    points_back = cues.POINTS_BACK.match(text, piece.start, piece.end)
+    return replace(piece, lead=(before.start, before.end)) if points_back else piece
+
+
+def _is_markup(gap: str) -> bool:
+    return gap.isspace() or (len(gap) <= 24 and _MARKUP.fullmatch(gap) is not None)
+
+
+def _gaps(text: str, covered: list[Span]) -> Iterator[Span]:
+    start = 0
+    for left, right in [*covered, (len(text), len(text))]:
+        if not _is_markup(gap := text[start:left]):
+            yield left - len(gap.lstrip()), start + len(gap.rstrip())
+        start = right

@@ -1,12 +1,12 @@
-"""Cut a line of typed text into sentences, and say what a statement is."""
+"""A statement: a part of a user's turn that makes sense alone."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 Span = tuple[int, int]
 
+MAX_STATEMENTS = 400
 MAX_STATEMENT_CHARS = 600
+MAX_LEAD_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,14 +16,4 @@ class Statement:
     start: int
     """Its offset in the turn."""
     lead: str = ""
-    """Verbatim context from the same turn, such as a list item's lead-in."""
-
-
-_END = re.compile(r"[.!?…]{1,9}[\"'”’)\]*]{0,3}(?=\s|$)|[。！？]{1,9}[”’」』）]{0,3}")
-
-
-def sentences(text: str, start: int, end: int) -> Iterator[Span]:
-    for stop in _END.finditer(text, start, end):
-        yield start, stop.end()
-        start = stop.end()
-    yield start, end
+    """Verbatim context from the same turn: a list item's lead-in, or the statement that "it" points to."""
