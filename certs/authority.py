@@ -22,7 +22,8 @@ BUNDLE_FILE = "standfast-bundle.pem"
 @dataclass(frozen=True)
 class Authority:
     folder: Path
-    """Also serves as mitmproxy's `confdir`."""
+    """Also serves as mitmproxy's `confdir`. Set `upstream_cert` to false: names that it would copy from
+    the real certificate break the constraints."""
     hosts: tuple[str, ...]
     """What it may sign for. A name includes its subdomains."""
     fingerprint: str

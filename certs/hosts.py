@@ -62,7 +62,8 @@ def alternative_names(hosts: Iterable[str]) -> x509.SubjectAlternativeName:
 def name_constraints(hosts: tuple[str, ...]) -> x509.NameConstraints:
     """Names and addresses are constrained apart, and a kind that is left out would be free."""
     networks = [x509.IPAddress(ip_network(host)) for host in hosts if _address(host)]
-    names = [x509.DNSName(host) for host in hosts if not _address(host)] or [x509.DNSName(_NO_NAME)]
+    # mitmproxy puts an IPv4 address in a leaf's common name too, which OpenSSL then reads as a host name.
+    names = [x509.DNSName(host) for host in hosts if ":" not in host] or [x509.DNSName(_NO_NAME)]
     everywhere = [x509.IPAddress(ip_network(network)) for network in ("0.0.0.0/0", "::/0")]
     return x509.NameConstraints([*names, *networks], None if networks else everywhere)
 

@@ -14,6 +14,7 @@ from certs import (
     child_environment,
     ensure_authority,
     ensure_server_certificate,
+    issuing,
     rotate_authority,
     trust_steps,
     write_bundle,
@@ -82,6 +83,15 @@ def test_the_key_is_useless_for_any_other_host(tmp_path, permitted, other):
     authority = ensure_authority(tmp_path, [permitted])
     with pytest.raises(ssl.SSLCertVerificationError, match="subtree violation"):
         handshake(signed_with_its_key(authority, other), authority.certificate.read_text(), other)
+
+
+def test_a_leaf_may_repeat_its_address_as_its_common_name_as_mitmproxy_does(tmp_path, monkeypatch):
+    authority = ensure_authority(tmp_path, ["192.0.2.7"])
+    name = issuing._name("192.0.2.7")
+    monkeypatch.setattr(issuing, "_name", lambda _: name)
+    assert handshake(
+        signed_with_its_key(authority, "192.0.2.7"), authority.certificate.read_text(), "192.0.2.7"
+    )
 
 
 @posix_only
