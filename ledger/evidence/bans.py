@@ -26,7 +26,7 @@ _BOLD = re.compile(r"(?<![\w/])\*\*(?=\w)|(?<=\w)\*\*(?![/.])")
 _HEDGED = _form(
     r"\b(?:unless|except|if|when(?:ever)?|while|until|till|before|after|other than|apart from|besides"
     r"|without(?! (?:touch|modify|chang|edit)ing)|but(?! (?:please )?(?:don't|do not|never))"
-    r"|only|yet|for now|today|try|prefer\w*|ideally|usually|maybe|fine|ok(?:ay)?|(?:a |add |create )new"
+    r"|only|yet|for now|today|try|prefer\w*|ideally|usually|maybe|fine|ok(?:ay)?|new"
     r"|(?:you|we) (?:can|may)(?! not|'t)|said|says|told|forget|ignore|no longer)\b|[?？]"
     r"|除非|除了|以外|之外|如果|要是|的话|之前|以前|之后|未经|没有|暂时|先别|先不|尽量|最好"
     r"|但(?!是?(?:不要|别))|(?<!不)可以|只(?!读)|[时前后][,，]|吗|新建|作废"
@@ -34,7 +34,7 @@ _HEDGED = _form(
 _CLAUSES = _form(
     r"[;；。！，\n]|[.!](?: |$)| [-—–]{1,2} |—|: |：| \(|（| (?:because|since|as(?! i[st])) "
     r"|(?:,? (?:and|but) |, )"
-    r"(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use|keep|make|always)\b)"
+    r"(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use|run|keep|make|always)\b)"
 )
 _SCOPE = _form(r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于")
 _EMPHASIS = _form(
@@ -66,7 +66,7 @@ _PATH_BANS = [
         r"(?:no (?:changes|edits|modifications|writes) (?:to|in|under)|stay out of|hands off) (.+)",
         r"(?:leave|keep) (.+) (?:alone|untouched|unchanged|as is|as it is)",
         r"(?:add|fix|make|get|implement|refactor|do) .+ without (?:touch|modify|chang|edit)ing (.+)",
-        r"(.+) (?:is|are) (?:off[ -]limits|frozen|not to be (?:modified|edited|changed|touched))",
+        r"(.+) (?:is|are) (?:off[ -]limits|read-only|frozen|not to be (?:modified|edited|changed|touched))",
         r"(.+) (?:must|should|may) (?:not|never) be (?:modified|edited|changed|touched)",
         r"(.+) must (?:not change|(?:stay|remain) (?:untouched|unchanged))",
         r"treat (.+) as read[ -]only",
@@ -83,7 +83,8 @@ _AROUND_A_PATH = _form(
     r"(?:的?(?:任何|所有)?(?:文件|东西|内容|代码))?)"
 )
 _FILE_NAME = re.compile(
-    r"\.[a-z][\w.-]+|(?:Docker|Make|Gem|Jenkins|Proc)file|LICENSE|[\w.*-]+\.(?:py|pyi|[cm]?[jt]sx?|jsonc?"
+    r"\.[a-z][\w.-]+|(?:Docker|Make|Gem|Jenkins|Proc)file|LICENSE"
+    r"|(?!(?:Node|Next|Nuxt|Vue|Three)\.js)[\w.*-]+\.(?:py|pyi|[cm]?[jt]sx?|jsonc?"
     r"|ya?ml|toml|ini|cfg|conf|lock|md|rst|txt|sql|sh|go|mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css"
     r"|xml|csv|env|proto|tf|gradle|prisma|ipynb|db|pem|properties|swift|vue)",
     re.ASCII,

@@ -62,13 +62,18 @@ _SUBJECTS: dict[Kind, re.Pattern[str]] = {
     "lint": _words(r"\blint(?:s|ers?|ing)?\b|静态检查|代码检查"),
     "format": _words(r"\bformat(?:ting|ter)? checks?\b|格式检查"),
     "build": _words(r"\b(?:builds?|compiles?|compilation)\b(?! (?:an?|the|me|my|our|it)\b)|编译|构建(?!一)"),
-    "test": _words(r"\b(?:test suite|test cases?|tests?|specs|suite)\b|测试用例|测试|单测|用例"),
+    "test": _words(
+        r"\b(?:test suite|test cases?|tests?|specs|suite|test_\w++\.py)\b"
+        r"(?! (?:results?|reports?|plan|data|drive))"
+        r"|(?:测试用例|测试|单测|用例)(?!报告|结果|环境|数据|方案|计划|人员|一下|用例)"
+    ),
 }
 _SUCCESS = _words(
     r"\b(?:pass(?:es|ed|ing)?|green|succe(?:eds?|ss|ssful(?:ly)?)|clean(?:ly)?|happy|ok|works?|runs?|running"
     r"|re-?run|exits?|returns?|errors?|warnings?|issues|fail\w{0,4}|red|br(?:eaks?|oken)|compiles|builds"
+    r"|verify|validate"
     r"|(?:must|should|to) (?:build|compile))\b"
-    r"|过|绿|成功|报错|错误|警告|失败|跑|运行|执行|没问题|返回|退出码|挂"
+    r"|验证|通?过|绿|成功|报错|错误|警告|失败|跑|运行|执行|没问题|返回|退出码|挂"
 )
 _NOT_ASKED = _words(
     r"\b(?:(?:don'?t|do not|never|no need to|not need to|needn'?t) (?:have to |need to |bother )?"
@@ -84,12 +89,14 @@ _BY_PEOPLE = _words(
 )
 _BEYOND_A_RUN = _words(
     r"\b(?:coverage|ci|github|pipeline|staging|prod(?:uction)?|windows|macos|linux|in a row|times|twice"
-    r"|under \d+\w*|within \d+\w*|python ?3|node ?\d+|without (?!any|errors?|warnings?|fail)"
-    r"|skipp(?:ed|ing)|add|write)\b|%|覆盖率|线上|流水线|连续|秒内|分钟内|补充|补上|编写"
+    r"|under \d+\w*|within \d+\w*|python ?3|node ?\d+|without (?!any|errors?|warnings?|fail|run)"
+    r"|(?:prints|outputs|shows|returns)(?! (?:no|zero|0)\b)|skipp(?:ed|ing)|add|write)\b"
+    r"|%|覆盖率|输出|线上|流水线|连续|秒内|分钟内|补充|补上|编写"
 )
 _TOPIC = _words(
     r"\b([a-z][\w-]{1,30}) (?:tests?|specs|suite)\b|(单元|集成|端到端)测试|\b([a-z]\w{1,30}) ?的?测试"
 )
+_TEST_FILE = _words(r"\b(?:test_\w++\.py|\w++(?:\.test|\.spec|_test|_spec)\.\w{2,3})\b")
 _TOPIC_NAMES = {"单元": "unit", "集成": "integration", "端到端": "e2e", "end-to-end": "e2e", "browser": "e2e"}
 
 # What a condition holds back ("Don't open the PR until …") is not part of the condition.
@@ -111,8 +118,10 @@ _FILLER = _words(
     r"|zero|any|is|are|be|s|re|t|it|this|that|they|them|you|we|i|me|must|should|need|needs|to|have|has|also"
     r"|still|again|too|only|please|make|sure|get|keep|stay|not|don|do|done|finish|finished|complete|stop|call"
     r"|consider|count|counts|say|tell|report|back|task|work|job|test|so|or|ok|okay|oh|remember|always|failing"
+    r"|whatever|happens|exceptions?|excuses|matter|what|seriously|really|please|thanks|otherwise|end|at|by|way"
     r"|first|one|more|thing|last|finally|important|note|let|know|run|those|these|other|can|commit|merge)\b"
-    r"|全部|所有|必须|需要|一定|完成|任务|结束|最后|另外|还有|记住|注意|告诉我|提交|[都要也请了的算先还]|[^\w\u4e00-\u9fff]"
+    r"|全部|所有|必须|需要|一定|完成|任务|结束|最后|另外|还有|记住|注意|告诉我|提交"
+    r"|[改做写修]?完|[以之]后|一[下遍次]|[都要也请了的算先还全得能不行有没把]|[^\w\u4e00-\u9fff]"
 )
 
 
@@ -199,6 +208,8 @@ def _checks_in(clause: str, commands: Sequence[str]) -> Iterator[Check]:
 
 
 def _topic(clause: str) -> str:
+    if file := _TEST_FILE.search(clause):
+        return file[0].lower()
     found = _TOPIC.search(clause)
     word = "".join(found.groups("")).lower() if found else ""
     return "" if _is_filler(word) else _TOPIC_NAMES.get(word, word)
@@ -216,10 +227,16 @@ def _named(text: str, clause: str) -> Iterator[Check]:
 
 
 _EXIT_IS_ALL = _words(
-    r"\b(?:pass|succe|green|clean|exit|run|works|without errors|returns (?:0|zero))|通过|成功|跑|退出码|报错"
+    r"\b(?:pass|succe|green|exit|verify|run|works|without errors|returns (?:0|zero))|通过|成功|跑|退出码|报错"
 )
+
+
+# These succeed whatever they find.
+_REPORTERS = frozenset({"git", "gh", "ls", "find", "curl", "kubectl"})
 
 
 def _looks_runnable(text: str, argv: Sequence[str]) -> bool:
     """Backticks also hold the names of files, functions and tests."""
+    if argv[0] in _REPORTERS and not any(word.startswith(("-f", "--fail", "--exit-code")) for word in argv):
+        return False
     return "(" not in text and (len(argv) > 1 or text.startswith("./") or text.endswith(".sh"))

@@ -38,6 +38,7 @@ def test_evidence_follows_the_work(work):
         "cd x || exit\npytest || { echo broken; exit 1; }",
         "sed -i s/a/b/ cart.py && pytest > out.txt",
         "cat > cart.py <<'END'\nit's (not) shell\nEND\npytest # all of it",
+        "cd x && set -o pipefail && pytest | tail",
         "docker compose exec -T web pytest",
         "coverage run -m pytest \\\n  -q",
     ],
@@ -67,6 +68,8 @@ def test_a_full_run_verifies_however_it_is_launched(work, command):
             "pytest 'open",
         ),
         *("set -e; pytest && ls; ls", "set -e; set +e; pytest; ls", "trap 'exit 0' EXIT; pytest"),
+        *("ls || set -e; pytest; ls", "ls x && set -o pipefail; pytest | tail"),
+        "ls || if true; then ls; fi | pytest",
         *("cat <<END\npytest\nEND", "bash -n -c pytest", "uv run --help pytest", "docker exec -d web pytest"),
     ],
 )

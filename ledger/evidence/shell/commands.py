@@ -21,7 +21,7 @@ _MAX_PATH = 1024
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 _OPENERS = frozenset({"if", "while", "until", "for", "case", "select"})
 _CLOSERS = frozenset({"fi", "done", "esac"})
-_PREFIXES = frozenset({"if", "while", "until", "then", "else", "elif", "do"})
+_PREFIX = re.compile(r"(?:if|while|until|then|else|elif|do|!)(?=[\s(])")
 _SHORT_OPTIONS = re.compile(r"-[a-zA-Z]+")
 PASS_THROUGH = frozenset({"tail", "tee", "cat"})
 _LINE_FILTERS = frozenset({"head", "grep", "egrep", "rg", "sort", "uniq"})
@@ -155,7 +155,11 @@ class _Parser:
                 earlier += status.vouches
             # `set -e` spares conditions and all but the last link of a chain, and a group may be either.
             strict = self.errexit and self.depth == self.top + 1 and not self.branches
+            # The chain that ends an `if` or a loop began before it, perhaps with an `||`.
+            continued = self.branches
             status, chained = self._chain()
+            if continued:
+                status = _Status()
             binding = strict and not chained and not self.branches
         else:
             if closer:
@@ -165,9 +169,14 @@ class _Parser:
 
     def _chain(self) -> tuple[_Status, bool]:
         status, chained = self._pipeline(), False
+        certain = self.errexit, self.pipefail
         while (operator := self.scanner.peek()) in ("&&", "||"):
             self._continue_after(operator)
+            if operator == "||":
+                self._rely_on(*certain)
             right, chained = self._pipeline(), True
+            if operator == "||":
+                self._rely_on(*certain)
             if operator == "&&":
                 if len(right.vouches) == 1 and right.vouches[0].program == "echo":
                     for command in status.vouches:
@@ -177,7 +186,13 @@ class _Parser:
                 right.vouches[0].on_failure = True
             elif not any(map(_always_fails, right.vouches)):
                 status = _Status((), right.suspects)
+        self._rely_on(*certain)
         return status, chained
+
+    def _rely_on(self, errexit: bool, pipefail: bool) -> None:
+        """Forget options that were set by a command which may not have run, or ran in another shell."""
+        self.errexit &= errexit
+        self.pipefail &= pipefail
 
     def _continue_after(self, operator: str) -> None:
         self.scanner.take(operator)
@@ -186,14 +201,17 @@ class _Parser:
 
     def _pipeline(self) -> _Status:
         scanner, first = self.scanner, len(self.commands)
-        negated = scanner.peek() is None and scanner.text.startswith("! ", scanner.at)
+        negated = scanner.peek() is None and scanner.text.startswith(("! ", "!\t", "!("), scanner.at)
         if negated:
             scanner.take("!")
+        outside = self.errexit, self.pipefail
         status = self._stage()
         while (operator := scanner.peek()) in ("|", "|&"):
             self._continue_after(operator)
             feeding = self.commands[first:]
+            self._rely_on(*outside)
             right = self._stage()
+            self._rely_on(*outside)
             reader = self.commands[-1]
             reader.source = feeding[-1].source or feeding[-1]
             copies = tuple(locate(reader.folder, w) for w in reader.argv[1:9] if reader.program == "tee")
@@ -210,6 +228,9 @@ class _Parser:
         scanner, first = self.scanner, len(self.commands)
         if first >= _MAX_COMMANDS:
             raise Unreadable
+        while scanner.peek() is None and (prefix := _PREFIX.match(scanner.text, scanner.at)):
+            scanner.take(prefix[0])
+            self.branches += prefix[0] in _OPENERS
         status, operator = None, scanner.peek()
         if scanner.text.startswith("((", scanner.at):
             scanner.until("))")
@@ -260,8 +281,6 @@ class _Parser:
             word = scanner.word()
             if not words:
                 self.branches = max(0, self.branches + (word in _OPENERS) - (word in _CLOSERS))
-                if word in _PREFIXES:
-                    continue
                 if word == "[[":
                     scanner.until("]]")
             words.append(word)

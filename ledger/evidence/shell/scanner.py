@@ -9,7 +9,7 @@ _REDIRECTION = re.compile(r"(\d?|&)(<<<|<<-|<<|>>|>&|<&|>\||<>|[<>](?!\())")
 _PLAIN = re.compile(r"""[^ \t\r\n'"\\`$;&|()<>]++""")
 _IN_QUOTES = re.compile(r'[^"\\`$]++')
 _ESCAPED_STRING = re.compile(r"\$'((?:[^'\\]++|\\.)*+)'", re.DOTALL)
-_MAX_PIECES = 20_000
+_MAX_PIECES = 5000
 
 
 class Unreadable(Exception):
