@@ -12,10 +12,10 @@ ROOT = Path(__file__).parent.parent.parent
 DATA = ROOT / "tests" / "data" / "claims"
 WEIGHTS = ROOT / "ledger" / "language" / "claims" / "weights.py"
 EPOCHS, RATE, DECAY = 15, 0.1, 0.005
-# Single words are many and rare, so they get less say than roles.
-WORD_SCALE = 0.5
+# Single words and pairs of roles are many and rare, so they learn more slowly than the rest.
+WORD_STEP, PAIR_STEP = 0.1, 0.3
 # A false alarm costs more than a missed claim.
-CAUTION = 0.3
+CAUTION = 0.5
 
 
 class Reply(NamedTuple):
@@ -55,7 +55,7 @@ def fit(examples):
     rows = [(sorted(features(reply.text)), reply.claims) for reply in padded(examples)]
     seen = Counter(name for names, _ in rows for name in names)
     rows = [([name for name in names if seen[name] > 3], label) for names, label in rows]
-    step = {name: 1 if " " in name or "+" in name else WORD_SCALE**2 for name in seen}
+    step = {name: PAIR_STEP if "+" in name else 1 if " " in name else WORD_STEP for name in seen}
     bias, weights, order = 0.0, Counter(), random.Random(0)
     for epoch in range(EPOCHS):
         order.shuffle(rows)
