@@ -16,7 +16,8 @@ STOP_WORDS = frozenset(
         before being below between both but by can can't cannot could couldn't did didn't do does doesn't
         doing don't dont during each either else ever every everything for from had has hasn't have haven't
         having he her here hers him his how i if in into is isn't it its itself just let may me might mine
-        more most much must mustn't my myself neither never no nor not now of off ok okay on once only onto or
+        more most much must mustn't my myself neither never no nor not nothing now of off ok okay on
+        once only onto or
         other our ours out over own per please really same shall she should shouldn't so some something still
         such than thank thanks that the their theirs them then there these they this those though through to
         too under until up upon us very via was wasn't we were weren't what when whenever where whether which

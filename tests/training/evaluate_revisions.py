@@ -4,7 +4,7 @@ import argparse
 import json
 import random
 import re
-import time
+import timeit
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ledger.language.revisions import Standing, is_one_time, revise
 from ledger.language.revisions.overlap import RETIRING
 
 DATA = Path(__file__).parent.parent / "data"
+SHUFFLES = 20
 MARK = re.compile(r"\[([+-])(.+?)\1\]")
 
 
@@ -32,8 +33,8 @@ class Session:
     count: int = 0
 
     def hears(self, turn):
-        statements = [ranked for ranked in read_turn(turn).statements]
-        texts = [ranked.statement.text for ranked in statements]
+        statements = read_turn(turn).statements
+        texts = [f"{ranked.statement.lead} {ranked.statement.text}".strip() for ranked in statements]
         self.standing = [
             replace(entry, turns_ago=entry.turns_ago + 1)
             for entry in self.standing
@@ -78,37 +79,62 @@ def evaluation(parity):
 
 
 def play(case, background=()):
-    """The keys that were rightly retired, wrongly left, and wrongly retired; and the unrelated entries retired."""
+    """The keys that were rightly retired, wrongly left, and wrongly retired."""
     session, heard = Session(list(background)), {}
     for ago, turn in zip(range(len(case.turns))[::-1], case.turns, strict=True):
         session.hears(turn)
         heard = {key: ago for key in case.active + case.retired if session.holds(key, 0)} | heard
     gone = {key for key, ago in heard.items() if not session.holds(key, ago)}
-    others = {entry.text for entry in background}
     return (
         [key for key in case.retired if key in gone],
         [key for key in case.retired if key not in gone],
         [key for key in case.active if key in gone],
-        [pair for pair in session.revised if pair[0] in others],
     )
+
+
+def unrelated_turns():
+    """Turns that were written one by one, so that none revises another."""
+    return [json.loads(line)["text"] for line in lines(DATA / "evaluation" / "turns.jsonl")]
+
+
+def long_session(turns, seed):
+    session = Session()
+    for turn in random.Random(seed).sample(turns, len(turns)):
+        session.hears(turn)
+    return session
+
+
+def report(name, cases, background=(), show=False):
+    results = [play(case, background) for case in cases]
+    followed, missed, wrong = (sum(len(result[i]) for result in results) for i in range(3))
+    kept = sum(len(case.active) for case in cases)
+    print(f"{name}: {len(cases)} cases, followed {followed}/{followed + missed}, wrong {wrong}/{kept}")
+    for case, (_, left, lost) in zip(cases, results, strict=True):
+        if show and (left or lost):
+            print("  WRONG" if lost else "  missed", lost or left, " >> ".join(case.turns))
 
 
 def main():
     sets = {path.stem: written(path.stem) for path in sorted((DATA / "revisions").glob("*.txt"))}
     sets |= {"evaluation-even": evaluation(0), "evaluation-odd": evaluation(1)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", choices=[name for name in sets if name != "evaluation-odd"])
+    parser.add_argument("--errors", choices=sorted(sets.keys() - {"evaluation-odd"}))
     shown = parser.parse_args().errors
     for name, cases in sets.items():
-        results = [play(case) for case in cases]
-        followed, missed, wrong = (sum(len(result[i]) for result in results) for i in range(3))
-        kept = sum(len(case.active) for case in cases)
-        print(
-            f"{name}: {len(cases)} cases, followed {followed}/{followed + missed}, wrongly retired {wrong}/{kept}"
-        )
-        for case, (_, left, lost, _) in zip(cases, results, strict=True):
-            if name == shown and (left or lost):
-                print("  WRONG" if lost else "  missed", lost or left, " >> ".join(case.turns))
+        report(name, cases, show=name == shown)
+
+    sessions = [long_session(unrelated_turns(), seed) for seed in range(SHUFFLES)]
+    retired = [pair for session in sessions for pair in session.revised]
+    print(
+        f"{SHUFFLES} sessions of unrelated turns, {len(sessions[0].standing)} entries: {len(retired)} retired"
+    )
+    old = [replace(e, id=f"old{e.id}", turns_ago=e.turns_ago + 10) for e in sessions[0].standing]
+    report("held-out, after such a session", sets["held-out"], old)
+
+    standing = (old * 3)[:500]
+    for turn in ("Add a retry to the upload.", "Actually, forget the budget rule and make the timeout 10s."):
+        seconds = min(timeit.repeat(lambda turn=turn: revise(standing, [turn]), number=5, repeat=10)) / 5
+        print(f"{seconds * 1000:.2f} ms against 500 entries: {turn}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ EPOCHS, RATE, DECAY = 15, 0.1, 0.005
 # Single words and pairs of roles are many and rare, so they learn more slowly than the rest.
 WORD_STEP, PAIR_STEP = 0.1, 0.3
 # A false alarm costs more than a missed claim.
-CAUTION = 0.5
+CAUTION = 0.8
 
 
 class Reply(NamedTuple):
@@ -38,7 +38,7 @@ def training_set():
 
 
 def padded(examples):
-    """Each reply as it is, and twice among details, which real replies are full of and which prove nothing."""
+    """Each reply as it is, and twice among details, which real replies are full of."""
     details = (DATA / "details.txt").read_text(encoding="utf-8").splitlines()[1:]
     chance = random.Random(0)
     for reply in examples:
@@ -68,7 +68,7 @@ def fit(examples):
     return round(bias - CAUTION, 2), {
         name: round(w, 2)
         for name, w in sorted(weights.items())
-        if abs(w) >= 0.05 and not set(name) & set('"=\\')
+        if abs(w) >= 0.05 and not set(name) & set('"=|\\')
     }
 
 
@@ -82,7 +82,8 @@ def source(bias, weights):
     return (
         '"""The claim model. Written by tests/training/train_claims.py; do not edit."""\n\n'
         f"BIAS = {bias}\n_TABLE = (\n{table})\n"
-        'WEIGHTS = {name: float(weight) for name, weight in (cell.split("=") for cell in _TABLE.split("|")[:-1])}\n'
+        '_CELLS = (cell.split("=") for cell in _TABLE.split("|")[:-1])\n'
+        "WEIGHTS = {name: float(weight) for name, weight in _CELLS}\n"
     )
 
 

@@ -12,6 +12,7 @@ EDGE = 320
 
 _QUOTED = re.compile(r"\"[^\"\n]{1,200}\"|“[^“”\n]{1,200}”|「[^「」\n]{1,200}」|`[^`\n]{1,200}`|\n>.*")
 _COUNT = re.compile(r"(\d{1,6}) (?:of (?:the )?|/ )(\d{1,6})")
+_UNDER_WAY = re.compile(r"[a-z]{2,16}(?<!th)ing")
 _UNSPACED = re.compile(f"([{UNSPACED}])")
 _MARKS = (
     ("[ ]", " pending "),
@@ -22,6 +23,8 @@ _MARKS = (
     *((mark, " ") for mark in ",()-—#|%，、：（）¿¡"),
     ("/", " / "),
 )
+_CLAIMS = frozenset({"plain claim", "plain result"})
+_DOUBTS = frozenset({"not", "yet", "next", "left", "part", "fails", "if", "question"})
 _HEDGES = frozenset({"not", "yet", "next", "part", "but", "if", "says"})
 
 
@@ -58,10 +61,20 @@ def features(reply: str) -> set[str]:
     if sentences:
         found.update(f"first {name}" for name in _verdicts(sentences[0]))
         found.update(f"last {name}" for name in _verdicts(sentences[-1]))
+    found.update(_course(sentences))
     if "of" in found or "/" in found:
         counts = (_COUNT.match(" ".join(tokens[at : at + 4])) for at, t in enumerate(tokens) if t.isdigit())
         found.update("count all" if count[1] == count[2] else "count some" for count in counts if count)
     return found
+
+
+def _course(sentences: list[tuple[str, ...]]) -> list[str]:
+    """What follows the last claim can take it back: "The parser is done. Next, the formatter"."""
+    for at in reversed(range(len(sentences))):
+        if not _CLAIMS.isdisjoint(_meetings(sentences[at])):
+            after = {role for roles in sentences[at + 1 :] for role in roles} & _DOUBTS
+            return ["then doubt", *(f"then+{role}" for role in after)] if after else ["then nothing"]
+    return ["no claim"]
 
 
 def _without_code(text: str, *, from_end: bool = False) -> str:
@@ -87,9 +100,7 @@ def _sentences(tokens: list[str]) -> list[tuple[str, ...]]:
                 roles = ["question"]
             elif roles == ["done"] and at - start <= 3:
                 roles.append("terse")
-            elif (
-                tokens[start].endswith("ing") and not tokens[start].endswith("thing") and "done" not in roles
-            ):
+            elif "done" not in roles and _UNDER_WAY.fullmatch(tokens[start + (tokens[start] == "now")]):
                 roles.append("next")  # "Unpacking it now"
             if roles:
                 sentences.append(("offer",) if "offer" in roles and "done" not in roles else tuple(roles))

@@ -11,7 +11,8 @@ _ASKS = re.compile(r"[?？]\W{0,3}(?:\(.{1,12}\))?$|[吗呢]\W?$|ですか。|�
 _COURTESY = phrases(
     r"""
     (?:anything|something|what) (?:else|more|further)|any (?:other |more |further )?questions|how can i help
-    (?:does|did) (?:that|this) help|make sense|algo más|autre chose|sonst noch|noch etwas|mais alguma|что-то ещё
+    (?:does|did) (?:that|this) help|make sense|algo más|autre chose|sonst noch|noch etwas|mais alguma
+    что-то ещё
     """,
     "还有(?:什么|其他|别的|啥)|还需要(?:什么|其他|别的)|有什么可以帮|他に|ほかに",
 )
@@ -21,17 +22,20 @@ _WONDERS = phrases("^(?:why|what does|what happened|what went|is it)", "为什�
 _GOES_ON = phrases("i'll|i will|i'm|let me|retrying|because|yes", "因为|我[换来再先]")
 _REQUEST = phrases(
     r"""
-    (?:please|kindly) (?:confirm|choose|pick|select|provide|send|share|paste|tell|specify|clarify|approve|advise)
-    please (?:sign|upload|reply|decide|log in|grant)|(?:let me know|tell me) (?:which|whether|what|how|who|where)
-    (?:let me know|tell me) (?:when|once|the|your)|(?:waiting|wait|standing by) (?:for|on) (?:you|your)|awaiting your
-    needs? (?:your|you to|a decision)|need .{1,60}(?:from you|before i can|to (?:continue|proceed))|your call
-    (?:until|as soon as|once) (?:you (?!\w{0,12}(?:restart|merge|deploy))|i hear)\w{0,12}|say the word|up to you
-    ^(?:pick|choose|reply|confirm)|necesito que|por favor confirma|bitte bestätig\w{1,6}|merci de confirmer
-    veuillez|подтвердите|уточните
+    please (?:confirm|choose|pick|select|provide|send|share|paste|tell|specify|clarify|approve|advise)
+    please (?:sign|upload|reply|decide|log in|grant)
+    (?:let me know|tell me) (?:which|whether|what|how|who|where)
+    (?:let me know|tell me) (?:when|once|the|your)|(?:waiting|wait|standing by) (?:for|on) (?:you|your)
+    awaiting your|needs? (?:your|you to|a decision)|needs .{1,40}from you\w?
+    need .{1,60}(?:from you|before i can|to (?:continue|proceed))|your call
+    (?:until|as soon as|once) (?:you (?!\w{0,12}(?:restart|merge|deploy))|i hear)\w{0,12}|say the word
+    go-ahead|up to you|^(?:pick|choose|reply|confirm)|necesito que|por favor confirma|bitte bestätig\w{1,6}
+    merci de confirmer|veuillez|подтвердите|уточните
     """,
     """
-    请[你您先]{0,2}(?:确认|提供|选择|告诉|告知|回复|登录|决定|把|发)|麻烦[你您把]|需要[你您]来?(?:提供|确认|决定|授权|选)
-    等[你您]|[你您]选哪|回复.{1,10}我就|教えてください
+    请[你您先]{0,2}(?:确认|提供|选择|告诉|告知|回复|登录|决定|把|发)|麻烦[你您把]
+    需要[你您][^。]{0,10}(?:提供|确认|决定|授权|选)|[你您]确认后|等[你您]|[你您]选哪|回复.{1,10}我就
+    教えてください
     """,
 )
 

@@ -1,12 +1,13 @@
 """Find the entries that a new user turn replaces, revokes, narrows or makes an exception to.
 
-Retiring a rule wrongly is the worst error, so three things must agree first: the turn says outright that
-something changes (`changes`), a standing clause is about that very thing (`swaps`, `withdrawals`), and no other clause fits
-as well (here). Short of that, the entry stays in force.
+Retiring a rule wrongly is the worst error, so three things must agree first: the turn shows that
+something changes (`changes`), a standing clause is about that very thing (`swaps`, `withdrawals`), and
+no other clause fits as well (here). Short of that, the entry stays in force.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from ledger.language.revisions import cues, grammar, guards
@@ -67,13 +68,14 @@ def revise(standing: Sequence[Standing], statements: Sequence[str]) -> list[Revi
     asked = changes(statements)
     if all(change.move == "keep" for change in asked):
         return []
-    entries = [(entry, cut(entry.text)) for entry in standing if len(entry.text) <= LONGEST_STATEMENT]
+    entries = [(entry, _revisable(entry.text)) for entry in standing if len(entry.text) <= LONGEST_STATEMENT]
     upheld = [change.subject for change in asked if change.move == "keep"]
     chosen: dict[str, list[_Candidate]] = {}
     for change in asked:
         for candidate in _choose(list(_candidates(change, entries, upheld)), entries):
             chosen.setdefault(candidate.entry.id, []).append(candidate)
-    return [_revision(candidates) for candidates in chosen.values()]
+    revisions = (_revision(candidates) for candidates in chosen.values())
+    return [r for r in revisions if r.how != "once" or _may_lapse(statements[r.by])]
 
 
 def is_one_time(statement: str) -> bool:
@@ -93,6 +95,19 @@ def abandons_task(statement: str) -> bool:
     """Whether the statement gives up the task in hand."""
     own = own_words(statement)
     return bool(cues.ABANDONS.search(own)) and is_meant(own) and not guards.KEPT.search(own)
+
+
+def _may_lapse(statement: str) -> bool:
+    """A statement that makes an exception for once lapses with it, so it must not be a rule itself."""
+    own = own_words(statement)
+    return is_one_time(statement) or not (
+        guards.LASTING.search(own) or grammar.FORBIDS.search(own) or cues.ONLY.search(own)
+    )
+
+
+@lru_cache(maxsize=2048)
+def _revisable(text: str) -> tuple[Clause, ...]:
+    return () if guards.QUESTION.search(own_words(text)) else cut(text)
 
 
 def _candidates(change: Change, entries: _Entries, upheld: list[tuple[Word, ...]]) -> Iterator[_Candidate]:
@@ -120,8 +135,7 @@ def _candidate(change: Change, entry: Standing, target: Target, how: How, common
     score = common.of_new + common.of_old / 4 + 0.35 * echoed
     # A rule is the likelier target of "forget that rule", but not of "make it 11:00".
     if common.shared or not change.values:
-        request = entry.kind == "goal" or grammar.TASK.search(target.clause.text)
-        score += 0.2 if target.ruling else -0.2 if request or not common.shared else 0
+        score += 0.2 if target.ruling else -0.2 if target.requests or not common.shared else 0
     guessed = not (common.shared or echoed or change.values)
     return _Candidate(entry, target.clause, change.by, how, score, guessed)
 

@@ -55,6 +55,7 @@ class Change:
     values: tuple[Word, ...]  # those on offer; in "move Monday's call to 3pm", Monday only says which call
     context: tuple[Word, ...]  # the words of the turn's other clauses
     new_task: tuple[Word, ...]  # those of a task that the turn set just before, which "it" would mean
+    motivated: bool  # a clause with something to say comes before it
     limit: Limit | None  # it holds for one occasion or place, so it retires nothing
 
 
@@ -129,8 +130,11 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
         values = _values(clause, subject)
         limit = "once" if once else _limit(text, spoken[by])
         if move != "state" or limit or values or mood.reconsiders:
+            motivated = any(other.words for _, other in parts[:number])
             context = tuple(word for _, other in parts if other is not clause for word in other.words)
-            yield Change(by, move, clause, mood, subject, rejected, values, context, new_task, limit)
+            yield Change(
+                by, move, clause, mood, subject, rejected, values, context, new_task, motivated, limit
+            )
         if grammar.TASK.search(text):
             new_task = clause.words
 
@@ -154,6 +158,8 @@ def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:
         return "swap"
     if (cues.PERMITS.search(text) or cues.APPROVES.search(text)) and not grammar.FORBIDS.search(text):
         return "permit"
+    if reacted and cues.STRICTLY_ONLY.search(text):
+        return "narrow"
     if mood.corrects or cues.HENCEFORTH.search(text):
         return "swap"
     if cues.REPORTS.search(text):

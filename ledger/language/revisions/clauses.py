@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 from ledger.language.revisions import grammar
@@ -11,7 +10,8 @@ from ledger.language.revisions.quantities import quantities
 from ledger.language.terms import UNSPACED, fold, is_stop_word, pairs, stem
 
 _BREAK = re.compile(
-    r"; |[；。！？：\n]\s?|[.?!:] | [-–—]{1,2} |—{1,2}| (?=because |since |now that |(?:with|on) a (?:total )?budget)"
+    r"; |[；。！？：\n]\s?|[.?!:] | [-–—]{1,2} |—{1,2}"
+    r"| (?=because |since |now that |(?:with|on) a (?:total )?budget)"
     rf"|(?P<soft>(?:, |，|,(?!\d))(?:(?:and|but|so) )?| (?:and|but|so) |(?<=[{UNSPACED}]) (?=[{UNSPACED}]))",
     re.IGNORECASE,
 )
@@ -63,7 +63,6 @@ class Clause:
         return word.field in self.fields or self.holds(word)
 
 
-@lru_cache(maxsize=2048)
 def cut(statement: str, finely: bool = False) -> tuple[Clause, ...]:
     """The parts of a statement that make sense alone. A list stays whole, unless it is cut `finely`."""
     spans: list[tuple[int, int]] = []
@@ -81,7 +80,7 @@ def cut(statement: str, finely: bool = False) -> tuple[Clause, ...]:
 
 
 def _continues(before: str, part: str, finely: bool) -> bool:
-    if grammar.CONDITION.match(before) or grammar.TAIL.match(part):
+    if grammar.CONDITION.match(before) or grammar.TAIL.match(part) or before.endswith("go ahead"):
         return True
     return not finely and not grammar.OWN_CLAUSE.search(part)
 
@@ -120,7 +119,7 @@ def _spaced_word(token: re.Match[str], cased: str) -> Word:
     capital = at > 0 and cased[at : at + 1].isupper()
     if not word.measure and (capital or grammar.IDENTIFIER.search(text, max(at - 1, 0), token.end() + 2)):
         word = word._replace(measure="name", naming=True)
-    return word._replace(scoping=word.naming and bool(_SCOPING.search(text, max(at - 12, 0), at)))
+    return word._replace(scoping=bool(_SCOPING.search(text, max(at - 12, 0), at)) and not word.acting)
 
 
 def _unspaced_words(run: str, start: int) -> list[Word]:
@@ -128,8 +127,8 @@ def _unspaced_words(run: str, start: int) -> list[Word]:
     for number, part in enumerate(_KNOWN_RUN.split(run)):
         if number % 2 == 0:
             links = pairs(part)
-            for i, character in enumerate(part):
-                words.append(Word(tuple(links[max(i - 1, 0) : i + 1]), start + i, 0.5, field=character))
+            for i in range(len(part)):
+                words.append(Word(tuple(links[max(i - 1, 0) : i + 1]), start + i, 0.5))
         elif part in _KNOWN and part not in EMPTY:
             words.append(_word(part, start))
         start += len(part)

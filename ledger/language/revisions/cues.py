@@ -27,7 +27,7 @@ RECALLS = phrases(
     i (?:said|told|asked|mentioned)|earlier|(?:my|that|esa|cette|тот|это){_GAP}{{0,3}} {RULE_WORD}|thing
     (?:the|la|die|a) {RULE_WORD}(?! (?:about|on|for|against|of|de|mit|sur))
     """,
-    "之前|前面|刚才|开始|说过|说的|[那这]一?条|那个|さっき|^不?限制",
+    "之前|前面|刚才|开始|说过|说的|[那这]一?条|[那这]个|さっき|^不?限制",
 )
 
 # A rule is taken back.
@@ -42,19 +42,30 @@ WITHDRAWN = phrases(
     (?:{RULE_WORD}|thing){_GAP}{{0,6}} (?:is|are|been|was) (?:now )?{_ENDED}(?: now)?$
     {RULE_WORD}(?:'s)? {_ENDED}(?: now)?$|(?:{RULE_WORD}|thing) can go$
     no (?:more|longer an?){_GAP}{{0,3}} {RULE_WORD}|no{_GAP}{{0,3}} {RULE_WORD} (?:any ?more|now)
-    {_UNDO_ABROAD}{_GAP}{{0,3}} (?:{RULE_WORD}|lo de|lo que|was ich|ce que|o que|что я)|{RULE_WORD} {_UNDO_ABROAD}
+    {_UNDO_ABROAD}{_GAP}{{0,3}} (?:{RULE_WORD}|lo de|lo que|was ich|ce que|o que|что я)
+    {RULE_WORD} {_UNDO_ABROAD}|consider (?:that|the|my){_GAP}{{0,4}} {_ENDED}
+    (?:relax|relaxing|removing|retiring|retire) (?:that|my){_GAP}{{0,3}} {RULE_WORD}
+    (?:don't|no need to) (?:worry|bother) (?:about|with){_GAP}{{1,5}} (?:{RULE_WORD}|thing|any ?more)
     gilt nicht mehr|ya no aplica|ne s'applique plus|больше не действует
     """,
     f"""
-    作废|不算数|不作数|不再适用|不再有效|不用再?(?:管|遵守|守)|不限.{{0,6}}了|不设.{{0,4}}限|没有?.{{0,6}}限制了
+    作废|不算数|不作数|不再适用|不再有效|不用再?(?:遵守|守)|[^你我,]{{2}}不用再?管|不限.{{0,6}}了
+    不设.{{0,4}}限|没有?.{{0,6}}限制了
     (?:取消|撤销|撤回|收回|解除|去掉|放开|忽略|忘掉|别管).{{0,24}}{_RULE_ZH}
     {_RULE_ZH}.{{0,24}}(?:取消|撤|收回|解除|去掉|放开|忘掉|忘了吧|不要了|不用了|算了|没了|当我没说|删了吧)
     (?:ルール|制限|条件|指示).{{0,8}}(?:忘れて|なし|取り消|撤回|解除)
     """,
 )
 THAT = phrases(
-    rf"{_UNDO} (?:that|this|my last|what i just said)(?: last)?(?: one| message| now)?$|i take (?:that|it) back",
+    rf"""
+    {_UNDO} (?:that|this|my last|what i just said)(?: last)?(?: one| message| now)?$|i take (?:that|it) back
+    """,
     "当我没说|收回刚才",
+)
+# What is no longer asked of the agent was asked before, so it needs no name.
+OUTLIVED = phrases(
+    "no longer (?:necessary|needed|required)|(?:necessary|needed|required) any ?more|stop doing (?:that|it)",
+    "不用再?这[样么]",
 )
 FORGOTTEN = phrases(
     "^(?:(?:actually|ok|oh|just|please|so|you can) ){0,3}(?:forget|never ?mind|scratch|scrap)"
@@ -63,26 +74,33 @@ RELEASED = phrases(
     r"""
     no longer(?! than)|(?:don't|dont|do not|doesn't|no|not) (?:need|have to|want|care|require).{0,70}any ?more
     (?:^don't|^do not|isn't|aren't|'m not|'re not|needn't) .{0,70}any ?(?:more|longer)
-    ^(?:(?:ok|please|you can|just|actually) ){0,2}(?:stop|quit) (?:\w{1,20}ing|with)|can stop|enough (?:with|of)
-    no more(?! than)|(?:don't|do not|no) (?:need|have to) .{0,60}(?:after all|now|from now on)
-    (?:can|let's|just|please) (?:drop|ditch|lose|cut) the|(?:skip|leave out|drop) .{1,40}(?:from now|going forward)
-    ya no|nicht mehr|plus besoin|não precisa mais|больше не
+    ^(?:(?:ok|please|you can|just|actually) ){0,2}(?:stop|quit) (?:\w{1,20}ing|with)|can stop \w{1,20}ing
+    enough (?:with|of)|no more(?! than)
+    (?:don't|do not|no) (?:need|have to) .{0,60}(?:after all|now|from now on)
+    (?:can|let's|just|please) (?:drop|ditch|lose|cut) the
+    (?:skip|leave out|drop) .{1,40}(?:from now|going forward)|(?<!rule )can go$|ya no|nicht mehr|plus besoin
+    não precisa mais|больше не
     """,
     """
-    (?:不用|不必|不需要|无需|没必要).{0,30}了|不再|(?:不用|不必|无需|不需要)再|(?:不要|(?<![分特区级类识性])别(?![的人])).{1,24}了|不要了
-    以后[就都]?(?:不用|不必)|なくていい|もう.{1,16}不要
+    (?:不用|不必|不需要|无需|没必要).{0,30}了|不再|(?:不用|不必|无需|不需要)再
+    ^.{0,4}(?:不要|(?<![分特区级类识性])别(?![的人])).{1,8}了$|不要了|无所谓了|以后[就都]?(?:不用|不必)
+    なくていい|もう.{1,16}不要
     """,
 )
 PERMITS = phrases(
     r"""
     you(?: \w{1,8})? (?:can|may)|we can|(?:you're|you are) (?:free|allowed|welcome|ok|okay|clear)|feel free
     go ahead|can (?:now|be)|i'm (?:fine|ok|okay|happy)|don't mind|can .{1,40}again
-    puedes|darfst|kannst|tu peux|pode|можно|можешь
+    (?:is|are) (?:now )?(?:an option|back on the table|allowed|permitted|fair game)
+    (?:whatever|whenever|as much as) you (?:like|want|need)|go for it|puedes|darfst|kannst|tu peux|pode|можно
+    можешь
     """,
     "(?<!不)可以|(?<!不)允许|随便|放心|(?<![不可功性只])能.{1,12}了|てもいい|ても良い",
 )
 APPROVES = phrases(
-    r"(?:is|are|\w{1,20}'s|\w{1,20}'re)(?: \w{1,8})? (?:fine|ok|okay|allowed|fair game|acceptable|welcome|alright)",
+    r"""
+    (?:is|are|\w{1,20}'s|\w{1,20}'re)(?: \w{1,8})? (?:fine|ok|okay|allowed|acceptable|welcome|alright)
+    """,
     "没问题|没关系|也行",
 )
 EXCUSES = phrases(
@@ -91,8 +109,8 @@ EXCUSES = phrases(
 NOW = phrases("now|again|after all|any ?more|ahora|ya|jetzt|wieder|maintenant|agora|теперь", "现在|了$|もう")
 HENCEFORTH = phrases(
     """
-    from now on|going forward|from here on|in (?:the )?future|everywhere|throughout|stick with|ab sofort|ab jetzt
-    désormais|a partir de ahora|de agora em diante|отныне
+    from now on|going forward|from here on|in (?:the )?future|everywhere|throughout|all of them|them all
+    stick with|ab sofort|ab jetzt|désormais|a partir de ahora|de agora em diante|отныне
     """,
     "以后|今后|往后|从现在|后面都|全部|一律|统一|これから|今後",
 )
@@ -100,93 +118,111 @@ HENCEFORTH = phrases(
 # A rule gets another value.
 RECONSIDERS = phrases(
     """
-    correction|second thoughts?|change of (?:plans?|heart)|changed my mind|plans? (?:has |have )?changed|i meant
-    i misspoke|i misread|my mistake|my bad|i was wrong|scratch that|turns out|final answer|new (?:plan|convention)|tighter|stricter
-    cambio de planes|korrektur|finalement|tout compte fait|передумала?
+    correction|second thoughts?|change of (?:plans?|heart)|changed my mind|plans? (?:has |have )?changed
+    i meant|i misspoke|i misread|my mistake|my bad|i was wrong|scratch that|turns out|final answer
+    new (?:plan|convention)|tighter|stricter|cambio de planes|korrektur|finalement|tout compte fait
+    передумала?
     """,
     "更正|纠正|说错|记错|搞错|看错|改主意|有变|想了想|やっぱり|訂正",
 )
 CORRECTS = phrases(
-    "actually|really only|after all|^update|^change|sorry|wait|en realidad|mejor|doch|en fait|na verdade|нет|лучше",
+    """
+    actually|really only|after all|^update|^change the|sorry|wait|en realidad|mejor|doch|en fait|na verdade
+    нет|лучше
+    """,
     "不对|算了|改一下|调整一下|其实",
 )
 # The turn reacts to how things stand, so a bare value in it is more than an answer.
 REACTS = phrases(
     r"""
-    too \w{1,20}|ugh|awful|ugly|cramped|unrealistic|overkill|not (?:enough|realistic|working)|grim|painful|^fine|overstated|narrow|precise
-    says?|said|wants?|approved|agreed|signed off|came back|emailed|voted|upgraded|coming|good news|bad news|than i thought
-    zu \w{1,20}|trop|demasiado|corto|слишком
+    too \w{1,20}|ugh|awful|ugly|cramped|unrealistic|overkill|not (?:enough|realistic|working)|grim|painful
+    tedious|the rest|les autres|annoying|pushed back|prefers?|needs? more|^fine|overstated|narrow|precise
+    says?|said|wants?|approved|agreed|signed off|came back|emailed|voted|upgraded|coming|good news|bad news
+    than i thought|zu \w{1,20}|trop|demasiado|corto|слишком
     """,
-    "太|不现实|不够|不了|不来|不起|老是|说|批了|只给|没啥|又来",
+    "太|不现实|不够|不了|不来|不起|老是|说|批了|只给|没啥|又来|不用每|升级|涨工资|限制",
 )
 _CHANGE = (
     "(?:chang|switch|mov|rais|lower|bump|increas|decreas|reduc|cut|extend|shorten|tighten|loosen|relax|pushed|pull"
-    "|dropp?|shift|upp?|revis|stretch|trimm?|reschedul|postpon|br(?:ing|ought)|swapp?|shrink|dial|knock)"
+    "|dropp?|shift|upp|revis|stretch|trimm?|reschedul|postpon|br(?:ing|ought)|swapp?|shrink|dial|knock)"
 )
 CHANGES = phrases(
     rf"""
     {_CHANGE}(?:e|es|ed|s|ing|ting)?{_GAP}{{0,7}}? to|make (?:it|that|them)|go (?:up to|down to|with|back to)
-    push (?:it|that|the \w{{1,12}})(?: back| out)? to|(?:is|are) the new|new (?:\w{{1,12}} )?(?:{RULE_WORD}|budget|deadline|date|target)|let's (?:say|do|go|use)|call it
-    going with|back to|gave (?:me|us) until|instead|can (?:only )?(?:spend|afford|manage|do)
+    up (?:it|that|the \w{{1,12}}) to|^(?:up|down) to|push (?:it|that|the \w{{1,12}})(?: back| out)? to
+    (?:is|are) the new|new (?:\w{{1,12}} )?(?:{RULE_WORD}|budget|deadline|date|target)|let's (?:say|do|go|use)
+    call it|going with|back to|gave (?:me|us) until|instead|can (?:only )?(?:spend|afford|manage|do)
     cambia\w{{0,4}}|sube|baja|stattdessen|sagen wir|plutôt|passe à|muda|поменя\w{{1,3}}|давай
     """,
     """
-    [改换调变][成为到用回至坐住发叫]|[提降增减加砍压缩放收延推挪调给拖][高升低加少缩减短小宽紧长迟后前整]?[到至为成]
-    追加到|还是.{1,16}吧|に変更|に変え|にして
+    [改换调变][成为到用回至坐住发叫]
+    [提降增减加砍压缩放收延推挪调给拖][高升低加少缩减短小宽紧长迟后前整]?[到至为成]|追加到|统一换
+    还是.{1,16}吧|に変更|に変え|にして
     """,
 )
 # How things are, which may be news about a rule or only a measurement.
 REPORTS = phrases(
     f"""
-    now|(?:gone|went|goes){_GAP}{{0,2}} to|(?:dropped|increased|decreased|changed|moved) to|only (?:have|get|got)
-    ahora|jetzt|maintenant|agora|теперь
+    now|(?:gone|went|goes){_GAP}{{0,2}} to|(?:dropped|increased|decreased|changed|moved) to
+    only (?:have|get|got)|ahora|jetzt|maintenant|agora|теперь
     """,
     "现在|只剩|只有|涨到|[到成]了",
 )
 OBSERVES = phrases(
-    r"too \w{1,20}|(?:we're|we are|it's|i'm) (?:at|out|away|off)|costs?|took|takes|failed|opens|closes",
-    "太|不在|花了|用了|这[个家款]要",
+    r"""
+    too \w{1,20}|(?:we're|we are|it's|i'm) (?:at|out|away|off)|costs?|took|takes|failed|opens|closes
+    the \S{1,12} (?:one|pair|option)|number \d
+    """,
+    "太|不在|花了|用了|这[个家款]要|那[个家款]",
 )
 OFFERS = phrases(
     """
-    (?:is|would be|will be|'s|sounds) (?:fine|ok|okay|better|enough|plenty|acceptable|easier|good)|will do|works
-    approved|signed off|wants|can be|only (?:have|get|got)|reicht|suffit|basta|pode ser
+    (?:is|would be|will be|'s|sounds) (?:fine|ok|okay|better|enough|plenty|acceptable|easier|good)|will do
+    works|approved|signed off|wants|can be|only (?:have|get|got)|reicht|suffit|basta|pode ser
     """,
-    "就行|就够|就好|也行|即可|可以|吧$|只给|批了",
+    "就行|就够|只能|就好|也行|即可|可以|吧$|只给|批了",
 )
 INSTEAD = phrases(
     r"instead|switch(?:ed|ing)?|go with|, not|rather than|stattdessen|plutôt|en su lugar|вместо",
-    "[改换][成为用到发叫]",
+    "[改换][成为用到发叫]|统一换|还是换",
 )
 REJECTED = re.compile(
     r"(?:instead of|rather than|in place of|, not|en (?:vez|lugar) de|\bstatt|au lieu de|вместо|而不是) ?"
     r"(?P<after>[^,;]{1,60}?)(?= for | in | on | from now| going |[,;]|$)"
-    r"|\bfrom (?!now|here)(?P<origin>[^,;]{1,40}?) to |\b(?:replace|swap) (?P<object>[^,;]{1,40}?) (?:with|for) "
+    r"|\bfrom (?!now|here)(?P<origin>[^,;]{1,40}?) to "
+    r"|\b(?:replace|swap) (?P<object>[^,;]{1,40}?) (?:with|for) "
     r"|[从由](?P<source>[^,;从由]{1,20}?)[改换调变降提涨减加缩放]"
 )
 
 # A rule is said again, more narrowly.
 NARROWS = phrases(
-    """
+    r"""
     narrow(?:ing)?|to be (?:more )?(?:precise|specific)|more (?:precisely|specifically)|too (?:broad|strict)
-    overkill|overstated|i (?:just|only|really) meant?|the rest|everything else|(?:the )?others|anything else
-    les autres|le reste|el resto|los demás|der rest|alles andere|остальн\\w{2}
+    overkill|overstated|i (?:just|only|really) meant?
+    (?:the rest|others|(?:everything|anything) else).{0,24}(?:fine|ok|okay|you can|fair game|feel free)
+    (?:les autres|le reste|el resto|los demás).{0,24}(?:peux|puedes)
+    (?:der rest|alles andere|остальн\w{2}).{0,24}(?:darfst|можно)
     """,
-    "缩小|准确[地点]?说|确切|太绝对|太宽|太严|其他|其余|别的",
+    "缩小|准确[地点]?说|确切|太绝对|太宽|太严|(?:其他|其余|别的).{0,8}(?:随便|可以|都行|没关系|不用|无所谓)",
 )
 ONLY = phrases(r"only|just|seule?s?|seulement|solo|sólo|nur|só|только", "只|仅")
+STRICTLY_ONLY = phrases("^(?:it's )?only", "^只有?")
 APPLIES = phrases("appl(?:y|ies)|covers?|matters?|holds?", "针对|适用|只对")
 
-_TASK = "(?:task|job|project|idea|work|request|effort|feature|approach)"
+_TASK = "(?:task|job|project|work|request|effort)"
+_GIVE_UP = (
+    "(?:forget(?: about)?|scrap|drop|cancel|abandon|shelve|park|never ?mind|give up on|stop working on)"
+)
 ABANDONS = phrases(
     rf"""
-    (?:{DROP}|abandon|shelve|park|never ?mind)(?: about)? (?:that|this|the|my)(?: \w{{1,12}})? task(?=\W{{0,3}}$|[,;]| for now| and)
-    (?:forget|scrap|abandon|shelve|give up on|stop working on)(?: about)? (?:that|this|the whole|the current) {_TASK}
+    {_GIVE_UP} (?:that|this|the|my)(?: \w{{1,12}})? task(?=\W{{0,3}}$|[,;]| for now| and)
+    {_GIVE_UP} (?:that|this|the whole|the current) {_TASK}(?=\W{{0,3}}$|[,;]| for now| and)
     (?:forget|scrap|drop|abandon|never ?mind) (?:all (?:of )?that|the whole thing|it all)
     (?:forget|scrap|never ?mind) (?:that|it)[,;] (?:do|let's do|work on) .{{1,80}}instead
-    stop (?:what you're doing|working on (?:that|this|it))|(?:put|set) (?:that|this|it)(?: task)? (?:aside|on hold)
-    let's (?:abandon|shelve|park) (?:that|this|it)|we(?:'re| are) (?:not doing|abandoning) (?:that|this|it) any ?more
-    olvida esa tarea|vergiss (?:die|diese) aufgabe|laisse tomber (?:ça|cette tâche)|забудь (?:про )?эту задачу
+    stop (?:what you're doing|working on (?:that|this|it))
+    (?:put|set) (?:that|this|it)(?: task)? (?:aside|on hold)|let's (?:abandon|shelve|park) (?:that|this|it)
+    we(?:'re| are) (?:not doing|abandoning) (?:that|this|it) any ?more|olvida esa tarea
+    vergiss (?:die|diese) aufgabe|laisse tomber (?:ça|cette tâche)|забудь (?:про )?эту задачу
     """,
     """
     (?:^|[,。]|这个|那个|这件?事|任务|需求)[先就]?(?:(?:不|不用|别)(?:做|搞|弄|继续)了|放一放|搁置|放一边)

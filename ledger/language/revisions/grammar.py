@@ -17,25 +17,32 @@ TAIL = phrases(
 )
 OWN_CLAUSE = phrases(
     r"""
-    is|are|was|were|has|have|must|should|can|can't|cannot|may|will|won't|needs?|don't|dont|do|never|always
-    no|only|nothing|^(?:i|we|you|it|that|they|he|she|let's|please|just|from now on)|[a-z]{1,20}'(?:s|re|ll|ve|m)
+    is|are|was|were|has|have|must|should|can|can't|cannot|may|will|won't|needs?|don't|dont|do|never|always|no
+    only|nothing|^(?:i|im|we|you|it|that|they|he|she|let's|please|just|from now on)
+    [a-z]{1,20}'(?:s|re|ll|ve|m)
     ^(?:use|keep|make|write|run|ask|add|put|send|avoid|stay|stick|leave|book|cite|reply|answer|go|switch)
-    ^(?:give|include|check|tell|show|call|set|limit|prefer|skip|fix|update|create|find|open|push)
-    stays?|goes|applies|max|under|at most|at least|budget|deadline
+    ^(?:give|include|check|tell|show|call|set|limit|prefer|skip|fix|update|create|find|open|push)|stays?|goes
+    applies|max|under|at most|at least|budget|deadline
     """,
     "^[^、]{0,40}[\u4e00-\u9fff]",
 )
 REASON = phrases("because|since|as|now that", "因为|免得|以免")
-NO_SUBJECT = phrases("[a-z]{1,20} says|i asked|tops$", "改(?=[坐住发叫])|的话")
+NO_SUBJECT = phrases(
+    "[a-z]{1,20} says|i asked|tops$", "改(?=[坐住发叫])|的话|^[^,之前刚才我]{2,5}(?:说(?![的明])|通知)"
+)
 IDENTIFIER = re.compile(r"[`/_#@]|\w\.\w")
 LIST = phrases("and|or|nor|y|und|oder|et|ou|и|или", "[、和或及]|, ")
+ITS = phrases("it's|it is|that's|it has to|make it")
+NAMES_A_BAN = phrases("no-[a-z]{1,20}|avoiding", "不[^用再算作要限管设适]")
+USES = phrases("use", "用")
+UNIVERSAL = phrases(r"every\w{0,5}|any\w{0,5}|all|each", "任何|所有|每|都")
 PRONOUN = phrases("it|them|that|those|him|her", "它")
 TASK = phrases(
     r"""
     ^(?:(?:ok|okay|now|next|and|then|also|please|actually|can you) ){0,3}(?:write|draft|add|create|build|find)
     ^(?:(?:ok|okay|now|next|and|then|also|please|actually) ){0,3}(?:book|show|translate|convert|explain|plan)
     ^(?:(?:ok|okay|now|next|and|then|also|please|actually) ){0,3}(?:give me|make an?|do the|take|search|fix)
-    ^(?:(?:ok|okay) )?(?:now|next|and|then|as for|on to|onto) (?:the|for|my|our|a)
+    ^(?:(?:ok|okay) )?(?:now|next|and|then|as for|on to|onto) (?:the|for|my|our|a)|^(?:the )?[a-z]{3,20}s$
     """,
     "^(?:再|先|然后|接着|接下来|现在|请|帮我){0,3}(?:写|做|找|订|查|画|生成|翻译|加个|建|看看)",
 )
@@ -44,7 +51,8 @@ FORBIDS = phrases(
     r"""
     never|don't|dont|do not|not to|must not|mustn't|cannot|can't|shouldn't|should not|may not|no(?! longer)
     nothing|avoid|off[- ]limits|forbidden|banned|not allowed|hands off|stay (?:out|away)|frozen|read-only
-    leave .{1,40} (?:alone|untouched|as is)|untouched|allergic|doesn't|won't|nunca|sin|nada|nicht|keine?n?|nie
+    hold off|out of it|leave .{1,40} (?:alone|untouched|as is)
+    untouched|allergic|doesn't|won't|nunca|sin|nada|nicht|keine?n?|nie
     niemals|jamais|pas|aucune?|intouchable|não|не|нельзя|без
     """,
     """

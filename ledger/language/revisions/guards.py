@@ -7,7 +7,8 @@ from ledger.language.revisions.cues import DROP, RULE_WORD
 
 QUESTION = re.compile(
     r"\?\W{0,3}$|[吗呢]\W{0,3}$|^¿|要不要|是不是|是否|能不能|可不可以|为什么|为啥"
-    r"|^(?:(?:so|and|but|ok|hmm),? )?(?:should|shall|what(?! i )|why|how|would|is (?:it|the|that)|do (?:you|we)"
+    r"|^(?:(?:so|and|but|ok|hmm),? )?(?:should|shall|what(?! i )|why|how|would"
+    r"|is (?:it|the|that)|do (?:you|we)"
     r"|did|does|are (?:we|you)|(?:can|could) (?:we|i))\b"
 )
 UNREAL = phrases(
@@ -15,11 +16,11 @@ UNREAL = phrases(
     if(?! (?:you|it|that) (?:really )?(?:need|want|like|helps?|must|have to|prefer)| needed| necessary)|unless
     suppose|supposing|imagine|hypothetically|maybe|perhaps|might|in case|wonder(?:ing)?|whether|not sure
     thinking (?:about|of)|considering|tempted|wanting|someday|some day|eventually|later(?! than)|at some point
-    (?:when|once|after|until|as soon as) (?:i|we|it|they|you)|^(?:when|once|as soon as)|possibly|wish|not yet
-    would have|almost|nearly|was going to|in theory|ideally|next (?:year|quarter|sprint|month|time)|one day we
-    ^(?:translate|rephrase|proofread|quote|explain|tell (?!me))\w{0,20}.{0,30}(?::| that| why)
-    you (?:keep|seem|always|just|kept|forgot|ignored)|wenn|falls|vielleicht|quizás?|peut-être|talvez|если
-    ^si|может быть
+    (?:when|once|after|until|as soon as) (?:i|we|it|they|you)|^(?:when|once(?! a )|as soon as)|possibly|wish
+    not yet|would have|almost|nearly|was going to|in theory|ideally|next (?:year|quarter|sprint|month|time)
+    one day we|^(?:quote|explain|tell (?!me))\w{0,20}.{0,30}(?::| that| why)
+    you (?:keep|seem|always|just|kept|forgot|ignored)|wenn|falls|vielleicht|quizás?|peut-être|talvez|если|^si
+    может быть
     """,
     """
     如果|假如|假设|要是|万一|(?<!需要)的话|可能|也许|或许|考虑|说不定|犹豫|到时候|回头|将来|本来想|差点|明年
@@ -40,27 +41,29 @@ OBJECTS = phrases("but|though|however|ignore (?:him|her|them)", "但|不过|可�
 DISOWNED = phrases(
     r"""
     just kidding|jk|not happening|i disagree|i (?:don't|do not) agree|i said no|i refused|don't let me
-    (?:he|she|they)(?:'s|'re| is| are) wrong|but no\W{0,2}$|not true|under no circumstances|no way|(?:we|i) won't\W{0,2}$
+    (?:he|she|they)(?:'s|'re| is| are) wrong|but no\W{0,2}$|(?:translate|proofread|rephrase) this
+    not true|under no circumstances|no way|(?:we|i) won't\W{0,2}$
     """,
     "开玩笑|我不同意|没同意|没答应|别听|我拒绝",
 )
+_DENIED = r"(?:\w{1,8}n't|dont|cannot|not|never|nobody|nothing|no one)(?: \w{1,12}){0,3}"
 KEPT = phrases(
     rf"""
-    (?:don't|dont|not|never|didn't|haven't|won't|isn't|nobody|can't|shouldn't)(?: \w{{1,12}}){{0,3}} {DROP}\w{{0,4}}
-    (?:don't|dont|not|never|didn't|haven't|hasn't|won't)(?: \w{{1,12}}){{0,3}} (?:remov|chang|relax|loosen)\w{{1,4}}
-    (?:don't|dont|not|never|didn't|haven't|hasn't|won't)(?: \w{{1,12}}){{0,3}} (?:rais|switch|mov|stop)\w{{0,4}}
+    {_DENIED} {DROP}\w{{0,4}}
+    {_DENIED} (?:remov|chang|relax|loosen)\w{{1,4}}
+    {_DENIED} (?:rais|switch|mov|stop)\w{{0,4}}
     still (?:appl(?:y|ies)|stands?|holds?|in (?:force|effect|place)|valid|counts?|on|the same|off|banned|goes)
-    still (?:forbidden|required|want|need|no|a must|matters?)|(?:{RULE_WORD}|that|it|one) (?:stays|stands|remains|holds)
-    (?:doesn't|does not) mean|not saying|(?:never|didn't) sa(?:y|id)|unchanged|as before|no change
-    keep (?:that|the|this) .{{0,30}}{RULE_WORD}|keep (?:it|that)\W{{0,2}}$
-    sigue|bleibt|gilt weiter\w{{0,3}}|reste|no olvides|vergiss .{{0,30}}nicht|n'oublie pas|не забудь|не забывай
-    не отменя\w{{1,4}}|в силе|não esqueça
+    still (?:forbidden|required|want|need|no|a must|matters?)
+    (?:{RULE_WORD}|that|it|one) (?:stays|stands|remains|holds)|(?:doesn't|does not) mean|not saying
+    (?:never|didn't) sa(?:y|id)|unchanged|as before|no change|keep (?:that|the|this) .{{0,30}}{RULE_WORD}
+    keep (?:it|that)\W{{0,2}}$|sigue|bleibt|gilt weiter\w{{0,3}}|reste|no olvides|vergiss .{{0,30}}nicht
+    n'oublie pas|не забудь|не забывай|не отменя\w{{1,4}}|в силе|não esqueça
     """,
     """
     (?:不要|别|不能|不许|不准|没有?|不是|不会|不可以?|并未|不)(?:要|让你|把.{1,16})?(?:取消|作废|撤|忘|去掉|放宽|放开)
     (?:不要|别|不能|不许|不准|没有?|不是|不会|不可以?|并未|不)(?:要|让你|把.{1,16})?(?:解除|忽略|改成|改为|换成)
-    (?<!当我)没有?说|不是说|仍然|依然|依旧|照旧|照样|不变|还是?有效|还算数|还是得|不代表|不等于|保留|留着
-    继续(?:有效|保持|遵守|执行)|忘れないで|そのまま
+    (?<!当我)没有?说|不是说|仍然|依然|依旧|照旧|照样|不变|还是?有效|还算数|还是得|不代表|不等于
+    保留(?![\\d一两二三四五六])|留着|继续(?:有效|保持|遵守|执行)|忘れないで|そのまま
     """,
 )
 ADDED = phrases(
@@ -77,25 +80,30 @@ _OCCASION = (
 )
 ONCE = phrases(
     r"""
-    this once|just once|(?:just|only) this time|this time only|this one time|one time only|as a one[- ]off
-    one[- ](?:time|off) (?:exception|thing|pass|permission|only)|(?:make|making|as) an exception|one[- ]off$
-    solo (?:por )?esta vez|por esta vez|ausnahmsweise|nur dieses mal|nur diesmal|exceptionnellement
-    juste cette fois|pour cette fois|só desta vez|só dessa vez|только (?:в )?этот раз|в виде исключения
+    this once|just (?:the )?once|just this next one|(?:just|only) this time|this time only|this one time
+    one time only|as a one[- ]off|one[- ](?:time|off) (?:exception|thing|pass|permission|only)
+    (?:make|making|as) an exception|one[- ]off$|solo (?:por )?esta vez|por esta vez|ausnahmsweise
+    nur dieses mal|nur diesmal|exceptionnellement|juste cette fois|pour cette fois|só desta vez|só dessa vez
+    только (?:в )?этот раз|в виде исключения
     """,
-    "就这一?[次回]|仅此一次|仅限[这本]一?次|只限[这本]一?次|只此一次|破个?例|破一次例|下不为例|[这本]一?次例外|今回だけ|今回に限り",
+    """
+    就这一?[次回]|仅此一次|仅限[这本]一?次|只限[这本]一?次|只此一次|破个?例|破一次例|下不为例|[这本]一?次例外
+    今回だけ|今回に限り
+    """,
 )
 OCCASION = phrases(
     rf"""
     this time|for now|for today|today|tonight|temporarily|(?:for|on) (?:this|that)(?: one)? {_OCCASION}
-    (?:for|on) (?:this|that) one|that (?:night|day|evening)|this {_OCCASION} only|(?:just|only) (?:for )?this
-    esta vez|diesmal|cette fois|desta vez|в этот раз
+    (?:for|on) (?:this|that) one|that (?:night|day|evening)|this {_OCCASION} only
+    (?:just|only) (?:for )?(?:this|that|the next)|for once|on this occasion|this (?:round|batch|weekend)
+    for the next one|esta vez|diesmal|cette fois|desta vez|в этот раз
     """,
-    "[这本]一?[次回]|今[天晚]|暂时|临时|[这那][顿晚天]|今回",
+    "[这本]一?[次回]|今[天晚]|暂时|临时|[这那]一?[顿晚天单趟]|今回",
 )
 LOCAL = phrases(
     r"""
-    (?<!from )here|there$|this one|(?:for|in|on) (?:this|that) (?!project|repo|trip|session|chat)\w{1,20}
-    (?<!from )right now
+    (?<!from )(?<!nobody )here|there$|this one
+    (?:for|in|on) (?:this|that) (?!project|repo|trip|session|chat)\w{1,20}|(?<!from )right now
     """,
     "这里|这一?[段封篇处句页张]",
 )

@@ -28,13 +28,18 @@ class Target(NamedTuple):
 
     @property
     def ruling(self) -> bool:
-        """It reads as a rule, or the ranker called its entry one and no other clause is the reason for that."""
+        """It reads as a rule, or the ranker called its entry one and no other clause explains why."""
         if self.clause.forbids or self.clause.demands:
             return True
         return self.kind in ("rule", "acceptance") and not any(c.forbids or c.demands for c in self.siblings)
 
+    @property
+    def requests(self) -> bool:
+        """It sets a task, and so is not what "that rule" means."""
+        return not self.ruling and (self.kind == "goal" or bool(grammar.TASK.search(self.clause.text)))
+
     def echoes(self, words: Iterable[Word]) -> bool:
-        """Whether the entry has to do with any of the words, as "off the crutches" has with "I'm on crutches"."""
+        """Whether any clause of the entry, its reason included, has to do with any of the words."""
         return any(word.naming and clause.touches(word) for word in words for clause in self.siblings)
 
 
@@ -56,7 +61,8 @@ class Overlap:
     @property
     def anchored(self) -> bool:
         """They share a word that names something."""
-        return weight(naming(self.shared)) >= 1 or (bool(self.shared) and not self.added and not self.omitted)
+        names = (word for word in naming(self.shared) if word.measure != "number")
+        return weight(names) >= 1 or (bool(self.shared) and not self.added and not self.omitted)
 
     @property
     def foreign(self) -> bool:
@@ -76,8 +82,7 @@ def overlap(
     skipped = set(apart)
     ours = [word for word in new if word not in skipped]
     theirs = [word for word in old.words if word not in skipped]
-    # Lone characters are too loose a link: 午饭 and 晚饭 share one.
-    fields = {word.field for word in ours if loosely and word.weight == 1} & old.fields
+    fields = {word.field for word in ours if loosely} & old.fields
     keys = {key for word in ours for key in word.keys}
     shared = tuple(word for word in ours if old.holds(word) or word.field in fields)
     kept = tuple(w for w in theirs if not keys.isdisjoint(w.keys) or w.kind in keys or w.field in fields)

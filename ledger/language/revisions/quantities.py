@@ -7,7 +7,8 @@ from typing import NamedTuple
 _UNITS = {
     spelling: row.split()[0]
     for row in """
-        money 元 块钱 块 美元 美金 欧元 日元 英镑 円 yuan rmb cny usd eur gbp dollar dollars buck bucks euro euros
+        money 元 块钱 块 美元 美金 欧元 日元 英镑 円 yuan rmb cny usd eur gbp dollar dollars buck bucks
+        money euro euros
         money pound pounds quid yen € dólares reais
         words word 字 个字 词 个词 palabras wörter wörtern mots palavras 文字
         characters character char chars column columns cols 字符 个字符 列 zeichen
@@ -60,7 +61,8 @@ _UNIT = "|".join(
     for unit in sorted(_UNITS, key=len, reverse=True)
 )
 _QUANTITY = re.compile(
-    rf"(?P<date>\b{_MONTH} \d\d?(?:st|nd|rd|th)?\b|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}\b|\d{{4}}-\d\d-\d\d"
+    rf"(?P<date>\b{_MONTH} \d\d?(?:st|nd|rd|th)?\b|\b\d\d?(?:st|nd|rd|th)? (?:of )?{_MONTH}\b"
+    r"|\d{4}-\d\d-\d\d"
     rf"|\bthe \d\d?(?:st|nd|rd|th)\b|(?:[\d{_HAN}]{{1,2}} ?月 ?)[\d{_HAN}]{{1,3}} ?[日号]|\d\d? ?[日号])"
     rf"|(?P<clock>\b\d\d?(?::\d\d)? ?[ap]\.?m\b|(?<!\d)\d\d?:\d\d|\bnoon\b|\bmidnight\b|\b\d\d? uhr\b"
     rf"|(?:上午|下午|早上|晚上|中午)? ?(?!一点)[\d{_HAN}]{{1,2}} ?点半?)"

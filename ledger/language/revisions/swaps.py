@@ -9,6 +9,7 @@ from ledger.language.revisions.overlap import How, Overlap, Target, naming, over
 
 _TIMES = frozenset({"date", "weekday", "clock", "daypart"})
 _LENGTHS = frozenset({"words", "pages", "sentences", "paragraphs"})
+_PICKING = frozenset({"use", "using", "prefer", "with", "in", "as", "用"})
 _LAST_TOKEN = re.compile(r"([a-z]+|[^\W\da-z])\W{0,3}$")
 # A clause with more than this left unsaid holds something that the new clause would not carry on.
 _MOST_OMITTED = 4
@@ -30,24 +31,36 @@ def _other_value(change: Change, target: Target) -> tuple[How, Overlap] | None:
     if not pairs or change.move not in ("swap", "offer", "permit", "report", "narrow", "state"):
         return None
     ours, theirs = {new for new, _ in pairs}, {former for _, former in pairs}
+    value, former = pairs[0]
     common = overlap(change.subject, old, ours | theirs)
+    if _other_subject(change, target, common, value) or not _same_setting(change, old, common, value, former):
+        return None
     quoted = any(word.measure and old.holds(word) for word in change.rejected)
-    # "Go up to 10" has no subject of its own for a later "make it 6 retries" to differ from.
-    chained = target.recent and not naming(common.omitted + common.kept) and cues.CHANGES.search(old.text)
-    if (common.foreign and not chained) or not _same_setting(change, target, common, *pairs[0]):
+    named = quoted and (not common.omitted or (target.recent and former.size))
+    if not named and not _points_at(change, target, common, value, former):
         return None
-    if not (quoted and (not common.omitted or (target.recent and pairs[0][1].size))) and not _points_at(
-        change, target, common, pairs[0][1]
-    ):
-        return None
-    if not _proposes(change, target, common):
-        return (
-            ("conflict", common)
-            if common.anchored and not common.omitted and change.move == "state"
-            else None
-        )
+    if not _proposes(change, target, common, value):
+        return ("conflict", common) if common.anchored and not common.omitted else None
     whole = len(theirs) <= len(ours) and weight(naming(common.omitted)) <= _MOST_OMITTED
     return ("replace" if whole and not _one_instance(change.clause, old) else "conflict"), common
+
+
+def _other_subject(change: Change, target: Target, common: Overlap, value: Word) -> bool:
+    """Whether the value is for something that the standing clause does not name."""
+    text = change.clause.text
+    # "Go up to 10" has no subject of its own for a later "make it 6 retries" to differ from.
+    if target.recent and not naming(common.omitted + common.kept) and cues.CHANGES.search(target.clause.text):
+        return common.adds_scope
+    # "Reply in Chinese" is not about "comments in English", nor "read timeout" about "connect timeout".
+    if naming(common.omitted) and any(
+        word.acting or word.scoping for word in common.added if word.acting or common.shared
+    ):
+        return True
+    # In "this year it's 350", the subject is "it".
+    pronoun = grammar.ITS.search(text, 0, value.start)
+    if not common.anchored and re.search(r"\b(?:for|to|in|on) (?:the|my|our) (?!same)", text[value.start :]):
+        return True
+    return any(word.scoping or not pronoun or word.start > pronoun.start() for word in naming(common.added))
 
 
 def _rival_values(change: Change, old: Clause) -> list[tuple[Word, Word]]:
@@ -73,96 +86,91 @@ def _comparable(new: Word, old: Word) -> bool:
     return near and (len(measures) == 1 or "number" in measures)
 
 
-def _same_setting(change: Change, target: Target, common: Overlap, value: Word, former: Word) -> bool:
+def _same_setting(change: Change, old: Clause, common: Overlap, value: Word, former: Word) -> bool:
     """A floor and a ceiling hold together; so do a sum a night and a sum in all, and two bans."""
-    new, old = change.clause, target.clause
-    for one, other in ((new.text, old.text), (old.text, new.text)):
-        if (
-            grammar.AT_LEAST.search(one)
-            and grammar.AT_MOST.search(other)
-            and not grammar.AT_LEAST.search(other)
-        ):
-            return False
-    if former.measure == "money" and not grammar.RATE.search(old.text) and grammar.RATE.search(new.text):
+    new = change.clause
+    bounds = [
+        (bool(grammar.AT_LEAST.search(c.text)), bool(grammar.AT_MOST.search(c.text))) for c in (new, old)
+    ]
+    if sorted(bounds) == [(False, True), (True, False)]:
         return False
-    if (
-        grammar.RATE.search(old.text)
-        and not grammar.RATE.search(new.text)
-        and grammar.IN_ALL.search(new.text)
-    ):
+    new_rate, old_rate = grammar.RATE.search(new.text), grammar.RATE.search(old.text)
+    if former.measure == "money" and new_rate and not old_rate:
         return False
-    if value.size or value.measure == "number":
+    if old_rate and not new_rate and grammar.IN_ALL.search(new.text):
+        return False
+    if value.size or value.measure == "number" or not (old.forbids or new.forbids):
         return True
-    if former.measure in _TIMES:
-        # "No meetings before 10" is revised by "make that 9", but not by "move the meeting to 3pm".
-        return not (old.forbids or new.forbids) or not (common.shared or common.added or new.forbids)
-    return not old.forbids and not new.forbids
+    # "No meetings before 10" is revised by "make that 9", but not by "move the meeting to 3pm".
+    return former.measure in _TIMES and not (common.shared or common.added or new.forbids)
 
 
-def _points_at(change: Change, target: Target, common: Overlap, former: Word) -> bool:
+def _points_at(change: Change, target: Target, common: Overlap, value: Word, former: Word) -> bool:
     """Whether the change is about this clause, by name or as the last thing of its kind that was settled."""
+    text, lasting = change.clause.text, change.mood.lasting
     if common.anchored:
         return target.recent or common.of_old >= (0.66 if former.measure == "number" else 0.5)
+    # A bare "15" takes the old value's unit, but "10 lines" does not lend its own to "Safari 15".
+    if former.measure == "number" and value.measure not in ("number", "money") and naming(common.omitted):
+        return False
     if change.new_task and not target.echoes(change.new_task):
         return False
-    if grammar.TASK.search(change.clause.text) and not common.shared and not change.mood.lasting:
+    if grammar.TASK.search(text) and not common.shared and not lasting:
         return False
-    # "Reply in Chinese" is not about "comments in English", nor "pnpm" about "run npm audit weekly".
-    if naming(common.omitted) and not common.shared and any(word.acting for word in common.added):
-        return False
+    # "Run npm audit weekly" mentions npm, but does not choose it.
     chosen = (
         former.size or former.measure in _TIMES or grammar.CHOSEN.fullmatch(_before(target.clause, former))
     )
     if weight(naming(common.omitted)) > 1 and not chosen:
         return False
     if not target.recent:
-        return change.mood.lasting and not former.size and not common.omitted and not common.added
-    # After a turn about some other text, "make it 300 words" means that text.
-    if former.measure in _LENGTHS and target.turns_ago > 1 and re.search(r"\bmake it\b", change.clause.text):
+        return lasting and not former.size and not common.omitted and not common.added
+    # After a turn about some text or appointment, "make it 300 words" or "make it 2pm" means that one.
+    if former.measure in _LENGTHS | _TIMES and target.turns_ago > 1 and "make it" in text and not lasting:
         return target.echoes(change.context) or not common.omitted
     return True
 
 
-def _proposes(change: Change, target: Target, common: Overlap) -> bool:
+def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> bool:
     """Whether the value is put forward as the new one, rather than measured, quoted or complained of."""
-    text, old = change.clause.text, target.clause.text
-    if cues.OBSERVES.search(text):
+    text, mood = change.clause.text, change.mood
+    if cues.OBSERVES.search(text) or _only_reports(change, target, common):
         return False
-    if cues.REPORTS.search(text) and not change.mood.lasting and not cues.OFFERS.search(text):
-        bounded = (
-            grammar.AT_MOST.search(old)
-            or grammar.AT_LEAST.search(old)
-            or "%" in old
-            or "budget" in target.clause.keys
-        )
-        if (
-            bounded
-            and not cues.RULE.search(text)
-            and "budget" not in (w.keys[-1] for w in common.shared)
-            and (common.shared or common.added or not change.mood.corrects)
-        ):
-            return False
-    bare = not common.added and not common.shared
-    match change.move:
-        case "swap":
-            return bool(
-                not common.added
-                or change.mood.lasting
-                or change.mood.reconsiders
-                or cues.CHANGES.search(text)
-                or cues.OFFERS.search(text)
-                or change.rejected
-                or common.anchored
-            )
-        case "report":
-            return common.anchored or (not common.added and change.mood.reacts)
-        case "offer":
-            return bare or common.anchored or bool(cues.OFFERS.search(text))
-        case "permit" | "narrow":
-            return (
-                change.mood.reacts or change.mood.lasting or (common.anchored and bool(cues.NOW.search(text)))
-            )
-    return False
+    if cues.CHANGES.search(text) or change.rejected or mood.reconsiders or cues.HENCEFORTH.search(text):
+        return True
+    # In "we now need iOS 15; 14 can go", the 14 belongs with the 15.
+    if not common.anchored and any(word.size and not target.clause.holds(word) for word in change.context):
+        return False
+    # A value that follows a reason is more than an answer to a question.
+    motivated = mood.reacts or (
+        change.motivated and target.recent and (target.ruling or change.move == "report")
+    )
+    if cues.OFFERS.search(text) or change.move == "permit":
+        return motivated or (common.anchored and bool(cues.NOW.search(text)))
+    if common.anchored:
+        return change.move != "state"
+    return (
+        motivated
+        and not common.added
+        and (mood.reacts or value.measure != "number" or change.move != "state")
+    )
+
+
+def _only_reports(change: Change, target: Target, common: Overlap) -> bool:
+    """That "coverage is 72% now" moves no floor of 80%; that "the limit is 72% now" does."""
+    text, old = change.clause.text, target.clause
+    if (
+        not cues.REPORTS.search(text)
+        or change.mood.lasting
+        or cues.OFFERS.search(text)
+        or cues.RULE.search(text)
+    ):
+        return False
+    bounded = grammar.AT_MOST.search(old.text) or grammar.AT_LEAST.search(old.text)
+    if not (bounded or "%" in old.text or "budget" in old.keys):
+        return False
+    restated = grammar.AT_MOST.search(text) or any("budget" in word.keys for word in common.shared)
+    return not restated and bool(common.shared or common.added or not change.mood.corrects)
 
 
 def _one_instance(new: Clause, old: Clause) -> bool:
@@ -179,11 +187,9 @@ def _rejected_by_name(change: Change, target: Target) -> tuple[How, Overlap] | N
     if not change.rejected or old.forbids or not all(map(old.holds, change.rejected)):
         return None
     chosen = overlap(change.rejected, old).kept
-    if (
-        not chosen
-        or chosen[0] in rejected_words(old)
-        or not grammar.CHOSEN.fullmatch(_before(old, chosen[0]))
-    ):
+    if not chosen or chosen[0].size or chosen[0] in rejected_words(old):
+        return None
+    if _before(old, chosen[0]) not in _PICKING:
         return None
     common = overlap(change.subject, old, chosen)
     if weight(common.added) > 2 or weight(common.omitted) > (2 if target.recent else 1):
@@ -215,21 +221,35 @@ def _same_frame(change: Change, target: Target) -> tuple[How, Overlap] | None:
 
 
 def _reconsidered(change: Change, target: Target) -> tuple[How, Overlap] | None:
-    """The turn names a recent rule's subject, owns to a change of mind and puts something in its place."""
+    """The turn puts something else in the place of what a recent rule chose, for good."""
     new, old, mood = change.clause, target.clause, change.mood
-    if not target.recent or not target.ruling or old.forbids or not cues.INSTEAD.search(new.text):
+    if not target.recent or not target.ruling or old.forbids or new.forbids or grammar.TASK.search(new.text):
         return None
     common = overlap(change.subject, old, loosely=True)
-    around = overlap(change.context, old, loosely=True)
-    if (
-        not (common.anchored or around.anchored)
-        or grammar.TASK.search(new.text)
-        or re.search(r"\bfor\b", new.text)
-    ):
+    if re.search(r"\bfor (?!all)", new.text) or weight(naming(common.added)) > 2 or not common.added:
         return None
+    instead = bool(cues.INSTEAD.search(new.text))
+    if (instead or mood.reconsiders) and not change.values and _other_modifier(common):
+        return "replace", common
+    if not instead:
+        return None
+    linked = common.anchored or overlap(change.context, old, loosely=True).anchored
     chooses = any(grammar.CHOSEN.fullmatch(_before(old, word)) for word in old.words)
-    sure = (mood.reconsiders and mood.lasting) or (chooses and (mood.reconsiders or mood.lasting))
-    return ("replace", common) if sure and weight(naming(common.added)) <= 2 else None
+    if linked and mood.reconsiders + mood.lasting + chooses >= 2:
+        return "replace", common
+    # "We need validation, so pydantic for all of them instead": one new name, and no subject of its own.
+    lone = weight(naming(common.added)) == 1 and not common.shared and not change.new_task
+    picks = any(_before(old, word) in _PICKING for word in old.words)
+    return ("replace", common) if lone and picks and mood.lasting and not change.values else None
+
+
+def _other_modifier(common: Overlap) -> bool:
+    """Both clauses end in the same noun, after different words: "title case" and "sentence case"."""
+    if not (common.anchored and common.omitted):
+        return False
+    return (
+        common.added[-1].start < common.shared[-1].start and common.omitted[-1].start < common.kept[-1].start
+    )
 
 
 def _one_phrase(words: tuple[Word, ...], clause: Clause) -> bool:

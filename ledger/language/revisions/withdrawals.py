@@ -15,32 +15,40 @@ def withdrawal(change: Change, target: Target) -> tuple[How, Overlap] | None:
 
 def _named(change: Change, target: Target, common: Overlap) -> How | None:
     old, new = target.clause, change.clause
+    same_thing = common.anchored or _about_asking(change, target)
     match change.move:
-        case "withdraw":
+        # "The no-Mondays thing" is a ban, whatever else mentions Mondays.
+        case "withdraw" if old.forbids or not grammar.NAMES_A_BAN.search(new.text):
             return _withdrawn(target, common)
         case "forget" if common.anchored and not common.added and common.of_old >= 0.5:
             return "conflict" if old.forbids and not new.forbids else "revoke"
         case "permit" if old.forbids or grammar.ASKS.search(old.text):
             return _permitted(change, target, common)
         # Stopping something ends a duty to do it, but only repeats a ban on it.
-        case "release" if (
-            not old.forbids or grammar.RESTRAINT.search(new.text) or _about_asking(change, target)
-        ):
-            return _reversed(target, common, 0.15)
-        case "narrow" if target.recent and target.ruling:
-            return _narrowed(change, target)
-        case "swap" if change.mood.corrects and new.forbids != old.forbids and not change.values:
-            if (
-                min(common.of_new, common.of_old) >= 0.8
-                and common.anchored
-                and (new.forbids or change.mood.reconsiders)
-            ):
-                return "replace"
-    return change.limit if common.of_old >= 0.5 else None
+        case "release" if same_thing:
+            ends = not old.forbids or grammar.RESTRAINT.search(new.text) or _about_asking(change, target)
+            return _reversed(target, common, 0.15) if ends else None
+        case "narrow" if target.recent and target.ruling and (same_thing or common.of_old >= 0.5):
+            sweeping = grammar.UNIVERSAL.search(old.text) and common.of_old >= 0.5
+            return _narrowed(change, target) if change.mood.narrows or sweeping else None
+        case "swap" | "offer" if new.forbids != old.forbids and _turns_about(change, target, common):
+            return "replace"
+    return change.limit if target.ruling and common.anchored and common.of_old >= 0.5 else None
+
+
+def _turns_about(change: Change, target: Target, common: Overlap) -> bool:
+    """The same words with the opposite sign. "Actually, push to main" may be an order for this once."""
+    if not common.anchored or min(common.of_new, common.of_old) < 0.8 or not change.mood.reacts:
+        return False
+    if change.clause.forbids:
+        return change.mood.corrects and not change.values
+    return change.mood.reconsiders or (target.recent and bool(grammar.USES.search(change.clause.text)))
 
 
 def _unnamed(change: Change, target: Target, common: Overlap) -> How | None:
     """The change shares no word with the clause, so it can only point back: "forget that rule"."""
+    if target.requests:
+        return None
     echoed = target.echoes(change.context)
     text, old = change.clause.text, target.clause
     match change.move:
@@ -48,19 +56,26 @@ def _unnamed(change: Change, target: Target, common: Overlap) -> How | None:
             cues.RECALLS.search(text) and target.echoes(change.subject)
         ):
             return "revoke" if echoed or (target.ruling and cues.RECALLS.search(text)) else "conflict"
-        case "undo" if target.ruling and echoed:
-            return "revoke" if not change.new_task else None
+        case "undo" if target.ruling and echoed and not change.new_task:
+            return "revoke"
         case "undo" if target.turns_ago == 1 and not change.context:
             return "conflict"  # it may as well mean a command that never became an entry
-        case "permit" | "release" if old.forbids and echoed and not common.added:
-            lifts = grammar.RESTRAINT.search(text) if change.move == "release" else cues.PERMITS.search(text)
-            return "revoke" if lifts and (change.move == "release" or cues.NOW.search(text)) else None
-        case "narrow" if old.forbids and change.mood.reacts and cues.ONLY.search(text):
+        case "release" if not common.foreign and target.ruling:
+            if old.forbids:
+                return "revoke" if echoed and grammar.RESTRAINT.search(text) else None
+            return "revoke" if cues.OUTLIVED.search(text) or (echoed and not common.added) else None
+        case "permit" if old.forbids and echoed and not common.added:
+            return "revoke" if cues.PERMITS.search(text) and cues.NOW.search(text) else None
+        case "narrow" if (
+            old.forbids and change.mood.narrows and change.mood.reacts and cues.ONLY.search(text)
+        ):
             return _narrowed(change, target)
     return None
 
 
 def _withdrawn(target: Target, common: Overlap) -> How | None:
+    if all(word.measure == "number" for word in common.shared) or target.requests:
+        return None
     if common.adds_scope:
         return "exception" if common.of_new >= 0.5 else None
     if target.recent:
@@ -78,7 +93,7 @@ def _permitted(change: Change, target: Target, common: Overlap) -> How | None:
     # "The logs are fine now" is news, not leave to delete them.
     if not cues.PERMITS.search(text) and any(word.acting for word in common.omitted):
         return None
-    if "go ahead" in text and not change.mood.lasting:
+    if "go ahead" in text and not change.mood.lasting and "whenever" not in text:
         return "once" if common.of_old >= 0.5 else None
     if target.recent and not common.added and (grammar.PRONOUN.search(text) or target.echoes(change.context)):
         return "revoke" if cues.NOW.search(text) or change.mood.lasting else "once"
@@ -94,7 +109,7 @@ def _about_asking(change: Change, target: Target) -> bool:
 def _reversed(target: Target, common: Overlap, least: float) -> How | None:
     if not target.recent and (common.of_old < 0.6 or not common.anchored):
         return None
-    if common.of_old < (least if target.ruling else 0.5):
+    if target.requests or common.of_old < (least if target.ruling else 0.5):
         return None
     if common.foreign:
         return None if naming(common.omitted) else "exception"
@@ -103,7 +118,7 @@ def _reversed(target: Target, common: Overlap, least: float) -> How | None:
 
 
 def _narrowed(change: Change, target: Target) -> How | None:
-    """Only a clause that states the rule anew can stand in for it; "it only applies to X" needs the old one."""
+    """A rule that is stated anew can go; "it only applies to X" makes no sense without it."""
     new, old = change.clause, target.clause
     if cues.APPLIES.search(new.text):
         return "exception"
