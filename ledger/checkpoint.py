@@ -1,0 +1,61 @@
+"""The agent's own record of its work. It is built from tool calls, never from their output."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.evidence.observation import Outcome, Step
+
+MAX_FILES = 40
+MAX_CHECKS = 8
+MAX_STEPS = 12
+MAX_CHARACTERS = 200
+
+
+class CheckRun(Struct, frozen=True, omit_defaults=True):
+    command: str
+    outcome: Outcome
+    item: int
+    window: int
+    stale: bool = False
+
+
+class Work(Struct, frozen=True, omit_defaults=True):
+    files: tuple[str, ...] = ()
+    """Oldest first."""
+    checks: tuple[CheckRun, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+    def after(self, writes: tuple[str, ...], check: CheckRun | None, plan: tuple[Step, ...] | None) -> "Work":
+        files, checks, steps = self.files, self.checks, self.steps
+        if writes:
+            files = (*(file for file in files if file not in writes), *writes)[-MAX_FILES:]
+            checks = tuple(replace(run, stale=True) for run in checks)
+        if check:
+            checks = (*(run for run in checks if run.command != check.command), check)[-MAX_CHECKS:]
+        if plan is not None:
+            steps = tuple(step for step in plan if not step.done)[:MAX_STEPS]
+        return Work(files, checks, steps)
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    """One version of a note that the agent keeps for itself."""
+
+    name: str
+    version: int
+    at: float
+    author: str
+    text: str = ""
+    decisions: tuple[str, ...] = ()
+    """Each with its reason."""
+    risks: tuple[str, ...] = ()
+    next_step: str = ""
+
+
+class Checkpoint(Struct, frozen=True, omit_defaults=True):
+    """Where the work stood when a window closed."""
+
+    work: Work = Work()
+    question: str = ""
+    """What the agent asked and the user has not answered."""
+    notes: tuple[Note, ...] = ()
+    scaffold: dict[str, int] = {}

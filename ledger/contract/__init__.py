@@ -1,0 +1,1 @@
+"""The contract: the entries, and every way in which they change."""

@@ -1,0 +1,82 @@
+"""An entry: one thing that the user said, added or adopted, with all that has happened to it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ledger.evidence.guards import Guard
+from ledger.evidence.proof import Proof
+
+Kind = Literal["goal", "rule", "acceptance", "said"]
+Status = Literal["active", "superseded", "revoked", "done", "undone"]
+Source = Literal["typed", "added", "policy", "adopted"]
+Evidence = Literal["open", "verified", "attested", "failed", "stale"]
+
+NO_ITEM = -1
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    """One step in an entry's history."""
+
+    status: Status
+    reason: str
+    at: float
+    turn: int = 0
+    item: int = NO_ITEM
+    """The user turn that caused it, in the archive."""
+    by: str = ""
+    """The entry that caused it."""
+    unseen: bool = False
+    """The conversation does not show it, so the model has to be told."""
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    id: str
+    kind: Kind
+    text: str
+    at: float
+    source: Source = "typed"
+    status: Status = "active"
+    context: str = ""
+    """A list item's lead-in, in the user's words."""
+    question: str = ""
+    """The agent's question that a short answer replies to."""
+    score: float = 1.0
+    """How likely it must still hold many turns later."""
+    passing: bool = False
+    """A question, a one-off command or small talk: recorded, but never in force."""
+    once: bool = False
+    """A permission that the next user turn uses up."""
+    doubtful: bool = False
+    """The client may have written it, so it never ranks above `said`."""
+    item: int = NO_ITEM
+    """The archived turn that says it."""
+    restated: tuple[int, ...] = ()
+    """Later turns that say it again."""
+    since: int = 0
+    """How many items the archive held when it came, so that a fork knows what came after it."""
+    turn: int = 0
+    window: int = 0
+    origin: str = ""
+    """For a declared rule: its id and version, or its file."""
+    conflicts: tuple[str, ...] = ()
+    exceptions: tuple[str, ...] = ()
+    guard: Guard | None = None
+    proof: Proof = Proof()
+    attested: int = NO_ITEM
+    """The archived item that the agent or the user cited for it."""
+    history: tuple[Change, ...] = ()
+
+    @property
+    def in_force(self) -> bool:
+        return self.status == "active" and not self.passing
+
+    @property
+    def evidence(self) -> Evidence:
+        # A check that ran outweighs anybody's word.
+        if self.attested != NO_ITEM and self.proof.status == "open":
+            return "attested"
+        return self.proof.status
+
+    def said_in(self, numbers: set[int]) -> bool:
+        return self.item in numbers or not numbers.isdisjoint(self.restated)

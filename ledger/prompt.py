@@ -1,0 +1,138 @@
+"""A request and a reply as the ledger sees them, in words that belong to no API."""
+
+from typing import Literal
+
+from msgspec import Struct
+from xxhash import xxh3_64_intdigest
+
+Role = Literal[
+    "system",  # the harness's instructions, wherever they stand
+    "user",  # what the user typed
+    "context",  # anything else that the harness adds
+    "summary",
+    "compaction",  # an opaque summary made by the server
+    "assistant",
+    "call",
+    "result",
+]
+RequestKind = Literal["turn", "compaction", "side"]
+
+HISTORY: frozenset[Role] = frozenset({"user", "summary", "compaction", "assistant", "call", "result"})
+"""The roles whose leaving the context ends a window."""
+FROM_MODEL: frozenset[Role] = frozenset({"assistant", "call", "compaction"})
+SUMMARIES: frozenset[Role] = frozenset({"summary", "compaction"})
+
+
+def fingerprint(text: str) -> int:
+    """A hash that fits a signed 64-bit column."""
+    return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
+
+
+class Item(Struct, frozen=True, gc=False):
+    """One piece of a conversation. Build it with `item`, which sets the key."""
+
+    role: Role
+    key: int
+    """Equal for two spellings of the same item, so that history can be compared across requests."""
+    text: str = ""
+    call_id: str = ""
+    tool: str = ""
+    """A call's tool. For a result that holds an `answer`: the question tool that it must come from."""
+    is_error: bool | None = None
+    exit_code: int | None = None
+    answer: str = ""
+    """The user's answer inside a result."""
+    question: str = ""
+    """What a typed turn answers, where the harness says so."""
+    doubtful: bool = False
+    """User-role text that the client may have written itself."""
+
+
+def item(
+    role: Role,
+    text: str = "",
+    *,
+    call_id: str = "",
+    tool: str = "",
+    is_error: bool | None = None,
+    exit_code: int | None = None,
+    question: str = "",
+    doubtful: bool = False,
+) -> Item:
+    # A changed system prompt, pruned output and re-serialised arguments leave the history as it was.
+    if role == "system":
+        identity = ""
+    elif call_id:
+        identity = f"{call_id} {tool}" if role == "call" else call_id
+    else:
+        identity = text.strip()
+    key = fingerprint(f"{role} {identity}")
+    return Item(role, key, text, call_id, tool, is_error, exit_code, "", question, doubtful)
+
+
+class Thread(Struct, frozen=True):
+    """What a harness says about a request. Everything is optional: an unknown client says nothing."""
+
+    id: str = ""
+    parent: str = ""
+    """The thread that started this one as a sub-agent or a side job."""
+    forked_from: str = ""
+    window: int | None = None
+    kind: RequestKind | None = None
+    """`side` here means that the whole thread is a side job."""
+    project: str = ""
+
+
+class Prompt(Struct, frozen=True):
+    """What one request shows the model."""
+
+    kind: RequestKind
+    items: list[Item]
+    keys: list[int]
+    """The items' keys, kept beside them because histories are compared whole."""
+    client: str = "generic"
+    thread: Thread = Thread()
+    name: str = ""
+    """The session that the client asked for by name."""
+    project: str = ""
+    model: str = ""
+    previous: str = ""
+    """The response that the server puts ahead of these items."""
+    conversation: str = ""
+    """The stored conversation that the server puts ahead of these items."""
+    reference: str = ""
+    """The last stored item that the request names in place of its content."""
+    scaffold: dict[str, int] = {}
+    """The instructions, tools and workflow files that the request holds, each with a fingerprint."""
+    truncates: bool = False
+    """The server may drop the oldest items without notice."""
+    warms: bool = False
+    """It asks for no output, only for an id to chain from."""
+
+    @property
+    def chained(self) -> bool:
+        return bool(self.previous or self.conversation)
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    input: int = 0
+    """Every input token, cached ones included."""
+    cached: int = 0
+    output: int = 0
+
+
+class Reply(Struct, frozen=True):
+    """What came back. `state` is `open` for a stream that broke or a response still in the background."""
+
+    state: Literal["complete", "incomplete", "failed", "open"] = "open"
+    id: str = ""
+    items: tuple[Item, ...] = ()
+    usage: Usage = Usage()
+    ends_turn: bool = False
+    error: str = ""
+    stored: tuple[str, ...] = ()
+    """The ids by which a later request may refer to its items."""
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(item.text for item in self.items if item.role == "assistant")

@@ -1,0 +1,174 @@
+"""Matches the items of a request with the items that the session has seen before."""
+
+from dataclasses import dataclass, field
+
+from ledger.prompt import FROM_MODEL, HISTORY, Prompt
+from ledger.sessions.session import Session
+from ledger.sessions.view import View, shared_prefix
+
+NEW = -1
+
+
+@dataclass(slots=True)
+class Alignment:
+    base: int | None
+    """Which of the session's recent views the request is compared with."""
+    view: View
+    old: list[int]
+    """That view's items."""
+    held: View
+    """What the server puts ahead of a chained request."""
+    offset: int
+    """How many items that is: the request's own items start here."""
+    numbers: list[int]
+    """The number of each item that the model will see, or `NEW`."""
+    shared: int
+    """How many leading items are the view's."""
+    rewritten: dict[int, int] = field(default_factory=dict)
+    """Items of the view that the client has reworded in place, each with its position in `numbers`."""
+
+    @property
+    def extends(self) -> bool:
+        return self.shared == len(self.old)
+
+
+def align(session: Session, prompt: Prompt) -> Alignment:
+    held = _held(session, prompt)
+    ahead = held.numbers()
+    keys = held.pick(session.keys) + prompt.keys if ahead else prompt.keys
+    base, shared = _closest_view(session, keys)
+    view = View() if base is None else session.views[base]
+    old = view.numbers()
+    numbers = ahead + old[len(ahead) : shared]
+    known = len(numbers)
+    numbers += [NEW] * (len(keys) - known)
+    alignment = Alignment(base, view, old, held, len(ahead), numbers, shared)
+    if alignment.extends or ahead:
+        _match_replies(session, view, keys, numbers, known)
+    else:
+        _match_anywhere(session, alignment, keys)
+        _find_rewritten(session, prompt, alignment)
+    return alignment
+
+
+def _held(session: Session, prompt: Prompt) -> View:
+    if prompt.previous:
+        # A reply that a crash kept from the ledger can only have answered the latest request.
+        return session.held.get(prompt.previous, session.view)
+    return session.last_held if prompt.conversation else View()
+
+
+def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
+    if not session.views:
+        return None, 0
+    current = len(session.views) - 1
+    shared_with_current = 0
+    # One name can cover several threads, such as an agent and its helper. Without a name, it is a fork.
+    for index in range(current, -1, -1) if session.opened.named else (current,):
+        old = session.views[index].pick(session.keys)
+        shared = shared_prefix(old, keys)
+        if index == current:
+            shared_with_current = shared
+        if shared == len(old) and (index == current or "user" in session.views[index].pick(session.roles)):
+            return index, shared
+    return current, shared_with_current
+
+
+def _match_replies(session: Session, view: View, keys: list[int], numbers: list[int], start: int) -> None:
+    """After the known history, only the model's own output can be known."""
+    used = set(numbers[max(start - 64, 0) : start])
+    for position in range(start, len(keys)):
+        number = session.latest.get(keys[position], NEW)
+        if number >= view.taken and session.roles[number] in FROM_MODEL and number not in used:
+            numbers[position] = number
+            used.add(number)
+
+
+def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> None:
+    """Heckel's method: items that occur once are fixed points, and matches spread to their neighbours."""
+    numbers, old = alignment.numbers, alignment.old
+    used = set(numbers[: alignment.shared])
+    after = dict(zip(old, [*old[1:], alignment.view.taken], strict=True))
+    before = {later: earlier for earlier, later in after.items()}
+
+    def take(position: int, number: int) -> None:
+        fits = 0 <= number < len(session.keys) and session.keys[number] == keys[position]
+        if fits and numbers[position] == NEW and number not in used:
+            numbers[position] = number
+            used.add(number)
+
+    rest = range(alignment.shared, len(keys))
+    for position in rest:
+        if keys[position] not in session.repeated:
+            take(position, session.latest.get(keys[position], NEW))
+    _unmatch_repeated_ending(session, numbers, after, used)
+    for position in reversed(rest[:-1]):
+        if (later := numbers[position + 1]) != NEW:
+            take(position, before.get(later, later - 1))
+    for position in rest:
+        if position and (earlier := numbers[position - 1]) != NEW:
+            take(position, after.get(earlier, earlier + 1))
+
+    # What is left has twins. Ahead of the request's ending, any twin will do, the view's own first.
+    twins: dict[int, list[int]] = {}
+    for number in old:
+        if number not in used:
+            twins.setdefault(session.keys[number], []).append(number)
+    unanswered = old and old[-1] >= session.replied.accepted
+    for position in reversed(rest):
+        if numbers[position] != NEW:
+            continue
+        if position < len(keys) - 1:
+            spare = twins.get(keys[position])
+            take(position, spare.pop() if spare else session.latest.get(keys[position], NEW))
+        elif unanswered:
+            take(position, old[-1])
+
+
+def _unmatch_repeated_ending(
+    session: Session, numbers: list[int], after: dict[int, int], used: set[int]
+) -> None:
+    """A last message that was answered before, and stands in a new place, has been typed again."""
+    last = numbers[-1] if numbers else NEW
+    if last == NEW or session.roles[last] != "user" or last >= session.replied.accepted:
+        return
+    earlier = numbers[-2] if len(numbers) > 1 else NEW
+    if earlier == NEW or after.get(earlier, earlier + 1) != last:
+        numbers[-1] = NEW
+        used.discard(last)
+
+
+def _find_rewritten(session: Session, prompt: Prompt, alignment: Alignment) -> None:
+    """A new item between the neighbours of a missing one, in the same role, is that item reworded."""
+    numbers, old = alignment.numbers, alignment.old
+    present = set(numbers)
+    places = {number: index for index, number in enumerate(old)}
+    for position in range(alignment.shared, len(numbers) - 1):
+        earlier = numbers[position - 1] if position else None
+        if numbers[position] != NEW or (earlier is not None and earlier not in places):
+            continue
+        index = 0 if earlier is None else places[earlier] + 1
+        if (
+            index == len(old)
+            or old[index] in present
+            or prompt.items[position].role != session.roles[old[index]]
+        ):
+            continue
+        later = numbers[position + 1]
+        follows = later == old[index + 1] if index + 1 < len(old) else later >= alignment.view.taken
+        if follows and session.roles[old[index]] in ("user", "assistant", "context"):
+            alignment.rewritten[old[index]] = position
+
+
+def last_kept(session: Session, alignment: Alignment) -> int | None:
+    """The latest item of the session's history that the request surely holds, if it holds any."""
+    sure = max(alignment.shared, alignment.offset)
+    kept = []
+    for position, number in enumerate(alignment.numbers):
+        if number == NEW or session.roles[number] not in HISTORY:
+            continue
+        # A repeated item may have been matched with a later twin.
+        follows = position > 0 and alignment.numbers[position - 1] == number - 1
+        if position < sure or follows or session.keys[number] not in session.repeated:
+            kept.append(number)
+    return max(kept, default=None)

@@ -1,0 +1,294 @@
+"""Everything that can happen to a session. The store keeps these, and a session is their sum.
+
+They are stored as JSON under their class names, so a name or a field, once released, stays readable:
+add fields with defaults, and rename nothing.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ledger.checkpoint import Checkpoint, CheckRun, Note, Work
+from ledger.contract.entry import Change, Entry, Kind
+from ledger.evidence.observation import Step
+from ledger.evidence.proof import Proof
+from ledger.prompt import Role
+from ledger.sessions.view import Anchor, Runs, Spot, View
+
+Relation = Literal["main", "fork", "subagent", "side"]
+Cause = Literal["start", "summary", "compaction", "empty", "sliding", "truncation"]
+PinKind = Literal["window", "delta", "reminder"]
+Verdict = Literal["supported", "unsupported", "unchecked"]
+
+
+class Pin(Struct, frozen=True, omit_defaults=True):
+    number: int
+    kind: PinKind
+    text: str
+    tokens: int
+    window: int
+    at: float
+    since: int = 0
+    """How many items the archive held when it was rendered."""
+    estimated: bool = False
+    entries: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()
+    """Entries that it announces as no longer in force."""
+    omitted: tuple[str, ...] = ()
+    """Entries in force that did not fit."""
+
+
+class _Event(Struct, frozen=True, omit_defaults=True, tag_field="event", tag=True):
+    pass
+
+
+class SessionOpened(_Event, frozen=True):
+    user: str
+    client: str
+    at: float
+    relation: Relation = "main"
+    parent: str = ""
+    name: str = ""
+    named: bool = False
+    """The client tells its threads apart, by a name or an id."""
+
+
+class Inherited(_Event, frozen=True):
+    """What a fork or a sub-agent starts with. Item numbers go on from the parent's, if it shares history."""
+
+    entries: tuple[Entry, ...]
+    turns: int
+    keys: tuple[int, ...] = ()
+    roles: tuple[Role, ...] = ()
+    view: View | None = None
+    pins: tuple[Pin, ...] = ()
+    phrases: dict[int, int] = {}
+    work: Work = Work()
+    held: dict[str, View] = {}
+
+
+class ProjectSet(_Event, frozen=True):
+    project: str
+
+
+class Archived(_Event, frozen=True):
+    keys: tuple[int, ...]
+    roles: tuple[Role, ...]
+    tokens: int = 0
+    phrases: dict[int, int] = {}
+    """Fingerprints of sentences, each with its item, by which a flattened history is recognised."""
+
+
+class Viewed(_Event, frozen=True):
+    """A turn request, as a change to one of the session's recent views."""
+
+    base: int | None
+    kept: int
+    """How many of the base's runs stay as they are."""
+    runs: Runs
+    anchors: tuple[Anchor, ...] | None = None
+    floor: int = 0
+    replaces: bool = True
+    """False where the base may still be continued by another thread of the same session."""
+    hint: int | None = None
+
+
+class WindowOpened(_Event, frozen=True):
+    number: int
+    cause: Cause
+    at: float
+    item: int = 0
+    checkpoint: Checkpoint = Checkpoint()
+
+
+class ScaffoldSeen(_Event, frozen=True):
+    changed: dict[str, int] = {}
+    gone: tuple[str, ...] = ()
+
+
+class TurnTyped(_Event, frozen=True):
+    item: int
+    answers: bool = False
+
+
+class EntryAdded(_Event, frozen=True):
+    entry: Entry
+
+
+class EntryChanged(_Event, frozen=True):
+    id: str
+    change: Change
+
+
+class EntryRestated(_Event, frozen=True):
+    id: str
+    item: int
+
+
+class EntryRelabelled(_Event, frozen=True):
+    id: str
+    kind: Kind
+    score: float
+    passing: bool
+    change: Change
+
+
+class EntriesLinked(_Event, frozen=True):
+    id: str
+    how: Literal["conflict", "exception"]
+    change: Change
+
+
+class EvidenceWeighed(_Event, frozen=True):
+    id: str
+    proof: Proof
+
+
+class Attested(_Event, frozen=True):
+    id: str
+    item: int
+    change: Change
+
+
+class Called(_Event, frozen=True):
+    call_id: str
+    tool: str
+    item: int
+    prompts: tuple[int, ...] = ()
+    """The keys that its arguments would have as a sub-agent's first message."""
+
+
+class Observed(_Event, frozen=True):
+    call_id: str
+    writes: tuple[str, ...] = ()
+    check: CheckRun | None = None
+    plan: tuple[Step, ...] | None = None
+    running: str = ""
+
+
+class Pinned(_Event, frozen=True):
+    pin: Pin
+
+
+class Anchored(_Event, frozen=True):
+    """The pins of the current view are now these."""
+
+    anchors: tuple[Anchor, ...]
+    owes: bool | None = None
+    """Whether the window still needs its pin, where that changes."""
+
+
+class SpotsRefused(_Event, frozen=True):
+    spots: tuple[Spot, ...]
+
+
+class BudgetCut(_Event, frozen=True):
+    tokens: int | None
+
+
+class PinsSwitched(_Event, frozen=True):
+    on: bool
+    at: float
+
+
+class Replied(_Event, frozen=True):
+    """The upstream accepted a turn."""
+
+    accepted: int
+    """The archive's size at the time of the request."""
+    pins: int = 0
+    """How many pins the session had then."""
+    response: str = ""
+    held: View | None = None
+    """What the server keeps under the response's id."""
+    input_tokens: int = 0
+    truncated: bool = False
+    ends_turn: bool = False
+    question: str = ""
+    phrases: tuple[int, ...] = ()
+
+
+class Summarised(_Event, frozen=True):
+    """A compaction request was answered."""
+
+    phrases: tuple[int, ...] = ()
+    response: str = ""
+    held: View | None = None
+
+
+class Warmed(_Event, frozen=True):
+    """The server gave an id to chain from, with no history behind it."""
+
+    response: str
+
+
+class Claimed(_Event, frozen=True):
+    verdict: Verdict
+    item: int
+    at: float
+    request: int = 0
+    unproven: tuple[str, ...] = ()
+    evidence: int = 0
+    """A fingerprint of the state of the evidence, which warns only once."""
+
+
+class Alerted(_Event, frozen=True):
+    kind: str
+    message: str
+    at: float
+    request: int = 0
+    entries: tuple[str, ...] = ()
+
+
+class Noticed(_Event, frozen=True):
+    """Something to tell the model in the next pin."""
+
+    text: str
+
+
+class NoteWritten(_Event, frozen=True):
+    note: Note
+
+
+class NoteDeleted(_Event, frozen=True):
+    name: str
+    at: float
+
+
+class Requested(_Event, frozen=True):
+    at: float
+
+
+Event = (
+    SessionOpened
+    | Inherited
+    | ProjectSet
+    | Archived
+    | Viewed
+    | WindowOpened
+    | ScaffoldSeen
+    | TurnTyped
+    | EntryAdded
+    | EntryChanged
+    | EntryRestated
+    | EntryRelabelled
+    | EntriesLinked
+    | EvidenceWeighed
+    | Attested
+    | Called
+    | Observed
+    | Pinned
+    | Anchored
+    | SpotsRefused
+    | BudgetCut
+    | PinsSwitched
+    | Replied
+    | Summarised
+    | Warmed
+    | Claimed
+    | Alerted
+    | Noticed
+    | NoteWritten
+    | NoteDeleted
+    | Requested
+)

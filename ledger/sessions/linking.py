@@ -1,0 +1,163 @@
+"""Traces a request that has no id to its session, by content that the proxy relayed before.
+
+A wrong link would put one conversation's words into another, so every doubt ends in no link.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt
+from ledger.sessions.alignment import NEW, align
+from ledger.sessions.marks import keys_mark, phrases_in, share_held
+from ledger.sessions.session import Session
+
+_DISTINCT_REPLY = 80
+"""Bytes from which a reply is no stock phrase."""
+_DISTINCT_CALL_ID = 16
+_DISTINCT_RUN = 4
+"""This many short items in a row are as telling as one long one."""
+_SAME_SUMMARY = 0.8
+_REPLIES_TRIED = 12
+_MESSAGES_TRIED = 8
+_PHRASES_TRIED = 800
+
+
+class Directory(Protocol):
+    """One user's sessions."""
+
+    def marked(self, marks: Sequence[int]) -> list[Session]:
+        """The sessions that hold any of the marks, latest first."""
+
+    def session(self, session_id: str) -> Session | None: ...
+
+    def create(self) -> Session: ...
+
+
+def reply_mark(before: int | None, reply: Item) -> int:
+    """A stock reply is marked together with the item that it answers; a distinct one by itself."""
+    return reply.key if _distinct(reply) or before is None else keys_mark((before, reply.key))
+
+
+def _distinct(item: Item) -> bool:
+    if item.role == "call":
+        return len(item.call_id) >= _DISTINCT_CALL_ID
+    return item.role == "compaction" or len(item.text[:_DISTINCT_REPLY].encode()) >= _DISTINCT_REPLY
+
+
+def by_history(prompt: Prompt, directory: Directory) -> Session | None:
+    """The session that gave the latest reply in this history."""
+    tried = 0
+    for position in range(len(prompt.items) - 1, -1, -1):
+        item = prompt.items[position]
+        if item.role not in FROM_MODEL:
+            continue
+        if (tried := tried + 1) > _REPLIES_TRIED:
+            break
+        asked = next(
+            (p for p in range(position - 1, -1, -1) if prompt.items[p].role in ("user", "result")), None
+        )
+        mark = reply_mark(None if asked is None else prompt.keys[asked], item)
+        fits = [(_fit(session, prompt, position), session) for session in directory.marked([mark])]
+        best = max((fit for fit, _ in fits), default=0)
+        if best:
+            found = [session for fit, session in fits if fit == best]
+            # Sessions that the request continues from their very start are interchangeable.
+            return found[0] if len(found) == 1 or best >= _WHOLE_PAST else None
+    return None
+
+
+_WHOLE_PAST = 3
+
+
+def _fit(session: Session, prompt: Prompt, reply: int) -> int:
+    """How well a history fits a session that holds its reply at the given position. Zero is not at all."""
+    alignment = align(session, prompt)
+    numbers = alignment.numbers
+    if alignment.extends and numbers[reply] != NEW and alignment.shared:
+        latest = numbers[reply] >= alignment.view.taken
+        return _WHOLE_PAST + 1 + latest if session.window == 0 else 1 + latest
+    known = [session.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
+    earlier = [p for p in range(reply + 1) if prompt.items[p].role in HISTORY]
+    run = next((count for count, p in enumerate(reversed(earlier)) if known[p] == NEW), len(earlier))
+    if run == len(earlier):
+        opening = next(
+            (key for key, role in zip(session.keys, session.roles, strict=True) if role in HISTORY), None
+        )
+        if prompt.keys[earlier[0]] == opening and known[reply] < alignment.view.taken:
+            return _WHOLE_PAST  # a branch: the fork keeps nothing but what the request itself holds
+    elif run < _DISTINCT_RUN:
+        # The same reply after other words is another conversation, unless those words stand for this one.
+        stranger = earlier[-run - 1]
+        stands_in = (
+            prompt.items[stranger].role != "user"
+            or session.summarised
+            or stranger in alignment.rewritten.values()
+        )
+        if not stands_in and prompt.items[reply].role == "assistant":
+            return 0
+    telling = run >= _DISTINCT_RUN or any(
+        _distinct(prompt.items[p]) and prompt.items[p].role in FROM_MODEL for p in earlier[-run:]
+    )
+    if not run or not (telling or alignment.rewritten or (run > 2 and known[reply] >= alignment.view.taken)):
+        return 0
+    return 1 + (known[reply] >= alignment.view.taken)
+
+
+def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
+    """The session whose summary opens this history."""
+    for item in prompt.items[:_MESSAGES_TRIED]:
+        if item.role in ("call", "result", "compaction"):
+            continue
+        phrases = phrases_in(item.text)
+        held = set(phrases)
+        scores = [
+            ((max(share_held(summary, held) for summary in session.summaries), session.summarised), session)
+            for session in directory.marked([summary_mark(phrase) for phrase in _ends(phrases)])
+            if session.summaries and session.views
+        ]
+        best = max((score for score, _ in scores), default=(0.0, False))
+        found = [session for score, session in scores if score == best]
+        if best[0] >= _SAME_SUMMARY and len(found) == 1:
+            return found[0]
+    return None
+
+
+def summary_mark(phrase: int) -> int:
+    return keys_mark((0, phrase))
+
+
+def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
+    """The session whose turns this request holds flattened into a message."""
+    messages = [item for item in prompt.items if item.role in ("user", "context", "summary")]
+    phrases = [phrase for item in messages[-_MESSAGES_TRIED:] for phrase in phrases_in(item.text)]
+    held = set(phrases)
+
+    def score(session: Session) -> int:
+        quoted = held.intersection(session.phrases) | {p for s in session.summaries for p in s if p in held}
+        # One sentence is enough for the second half of a compaction that is under way.
+        enough = 1 if session.summarised else min(2, len(session.phrases))
+        return len(quoted) if session.views and len(quoted) >= enough else 0
+
+    marks = [mark for phrase in _ends(phrases) for mark in (phrase, summary_mark(phrase))]
+    scores = [(score(session), session) for session in directory.marked(marks)]
+    best = max((points for points, _ in scores), default=0)
+    found = [session for points, session in scores if points == best]
+    return found[0] if best and len(found) == 1 else None
+
+
+def by_open_call(prompt: Prompt, directory: Directory) -> Session | None:
+    """The session that is waiting for a tool call whose argument is this request's task."""
+    if any(item.role in FROM_MODEL for item in prompt.items):
+        return None
+    keys = [item.key for item in prompt.items if item.role == "user"]
+    callers = [session for session in directory.marked(keys) if any(is_task(session, key) for key in keys)]
+    return callers[0] if len(callers) == 1 else None
+
+
+def is_task(session: Session, key: int) -> bool:
+    return any(key in call.prompts for call in session.calls.values())
+
+
+def _ends(phrases: list[int]) -> list[int]:
+    half = _PHRASES_TRIED // 2
+    return phrases if len(phrases) <= _PHRASES_TRIED else phrases[:half] + phrases[-half:]

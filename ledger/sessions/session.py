@@ -1,0 +1,248 @@
+"""A session: the sum of its events.
+
+Every change of state is in `Session.apply`. The core decides by calling `emit`, so that a later decision
+about the same request sees the earlier ones; the caller then stores what is `pending`, or drops the session.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, assert_never
+
+from msgspec.structs import replace
+
+from ledger.checkpoint import Note, Work
+from ledger.contract.entry import NO_ITEM, Change, Entry
+from ledger.prompt import Item, Role
+from ledger.sessions import events as ev
+from ledger.sessions.view import Spot, View
+
+MAX_VIEWS = 4
+MAX_OPEN_CALLS = 256
+MAX_NOTICES = 8
+
+
+@dataclass(eq=False, slots=True)
+class Session:
+    id: str
+    opened: ev.SessionOpened = field(default_factory=lambda: ev.SessionOpened("", "", 0))
+    project: str = ""
+    requests: int = 0
+    updated: float = 0
+
+    # The archive's outline, by item number.
+    keys: list[int] = field(default_factory=list)
+    roles: list[Role] = field(default_factory=list)
+    latest: dict[int, int] = field(default_factory=dict)
+    repeated: set[int] = field(default_factory=set)
+    phrases: dict[int, int] = field(default_factory=dict)
+    inherited: int = 0
+    tokens: int = 0
+
+    # What the model sees. The last view is the current one.
+    views: list[View] = field(default_factory=list)
+    windows: list[ev.WindowOpened] = field(default_factory=list)
+    turns_per_window: list[int] = field(default_factory=list)
+    hint: int | None = None
+    scaffold: dict[str, int] = field(default_factory=dict)
+    held: dict[str, View] = field(default_factory=dict)
+    last_held: View = field(default_factory=View)
+    replied: ev.Replied = field(default_factory=lambda: ev.Replied(0))
+    tokens_at_reply: int = 0
+    summaries: list[tuple[int, ...]] = field(default_factory=list)
+    summarised: bool = False
+    truncated: bool = False
+
+    entries: dict[str, Entry] = field(default_factory=dict)
+    turns: int = 0
+    turn_item: int = NO_ITEM
+    turn_open: bool = False
+    question: str = ""
+    confirmed: bool = False
+
+    pins: dict[int, ev.Pin] = field(default_factory=dict)
+    pins_made: int = 0
+    pins_on: bool = True
+    owes_window_pin: bool = False
+    tokens_at_rules: int = 0
+    refused: tuple[Spot, ...] = ()
+    budget: int | None = None
+    notices: list[str] = field(default_factory=list)
+
+    calls: dict[str, ev.Called] = field(default_factory=dict)
+    running: dict[str, ev.Called] = field(default_factory=dict)
+    work: Work = field(default_factory=Work)
+    notes: dict[str, list[Note]] = field(default_factory=dict)
+    claims: list[ev.Claimed] = field(default_factory=list)
+    alerts: list[ev.Alerted] = field(default_factory=list)
+
+    # Not yet stored.
+    pending: list[ev.Event] = field(default_factory=list)
+    pending_items: list[tuple[int, Item]] = field(default_factory=list)
+    pending_marks: list[int] = field(default_factory=list)
+
+    @property
+    def user(self) -> str:
+        return self.opened.user
+
+    @property
+    def window(self) -> int:
+        return len(self.windows) - 1
+
+    @property
+    def view(self) -> View:
+        return self.views[-1] if self.views else View()
+
+    @property
+    def title(self) -> str:
+        return next((e.text for e in self.entries.values() if e.source == "typed" and not e.passing), "")
+
+    def in_force(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.in_force]
+
+    def emit(self, event: ev.Event) -> None:
+        self.apply(event)
+        self.pending.append(event)
+
+    def alert(self, kind: str, message: str, at: float, entries: tuple[str, ...] = ()) -> None:
+        self.emit(ev.Alerted(kind, message, at, self.requests, entries))
+
+    def apply(self, event: ev.Event) -> None:
+        match event:
+            case ev.Requested():
+                self.requests, self.updated = self.requests + 1, event.at
+            case ev.Archived():
+                self._archive(event.keys, event.roles)
+                self.phrases.update(event.phrases)
+                self.tokens += event.tokens
+            case ev.Viewed():
+                self._view(event)
+            case ev.Replied():
+                self._reply(event)
+            case ev.Called():
+                _put(self.calls, event.call_id, event)
+            case ev.Observed():
+                if (call := self.calls.pop(event.call_id, None)) and event.running:
+                    _put(self.running, event.running, self.running.get(event.running, call))
+                self.work = self.work.after(event.writes, event.check, event.plan)
+            case ev.SessionOpened():
+                self.opened, self.updated = event, event.at
+                self.windows, self.turns_per_window = [ev.WindowOpened(0, "start", event.at)], [0]
+            case ev.Inherited():
+                self._inherit(event)
+            case ev.ProjectSet():
+                self.project = event.project
+            case ev.WindowOpened():
+                self.windows.append(event)
+                self.turns_per_window.append(0)
+                self.truncated = False
+                if event.cause != "sliding":
+                    self.owes_window_pin, self.refused = True, ()
+            case ev.ScaffoldSeen():
+                parts = self.scaffold | event.changed
+                self.scaffold = {name: key for name, key in parts.items() if name not in event.gone}
+            case ev.TurnTyped():
+                self.turns, self.turn_item, self.turn_open = self.turns + 1, event.item, True
+                self.question, self.confirmed = "", event.answers
+            case ev.EntryAdded():
+                self.entries[event.entry.id] = event.entry
+            case ev.EntryChanged():
+                self._change(event.id, event.change, status=event.change.status)
+            case ev.EntryRestated():
+                entry = self.entries[event.id]
+                self.entries[event.id] = replace(entry, restated=(*entry.restated[-7:], event.item))
+            case ev.EntryRelabelled():
+                self._change(
+                    event.id, event.change, kind=event.kind, score=event.score, passing=event.passing
+                )
+            case ev.EntriesLinked():
+                links = "conflicts" if event.how == "conflict" else "exceptions"
+                others = (*getattr(self.entries[event.id], links), event.change.by)
+                self._change(event.id, event.change, **{links: others})
+            case ev.EvidenceWeighed():
+                self.entries[event.id] = replace(self.entries[event.id], proof=event.proof)
+            case ev.Attested():
+                self._change(event.id, event.change, attested=event.item)
+            case ev.Pinned():
+                self._pin(event.pin)
+            case ev.Anchored():
+                self.views[-1] = replace(self.view, anchors=event.anchors)
+                self.owes_window_pin = self.owes_window_pin if event.owes is None else event.owes
+            case ev.SpotsRefused():
+                self.refused = event.spots
+            case ev.BudgetCut():
+                self.budget = event.tokens
+            case ev.PinsSwitched():
+                self.pins_on = event.on
+            case ev.Summarised():
+                self.summaries, self.summarised = [*self.summaries[-3:], event.phrases], True
+                if event.held:
+                    self.held[event.response] = event.held
+            case ev.Warmed():
+                self.held[event.response] = View()
+            case ev.Claimed():
+                self.claims.append(event)
+            case ev.Alerted():
+                self.alerts.append(event)
+            case ev.Noticed():
+                self.notices = [*(text for text in self.notices if text != event.text), event.text]
+                del self.notices[:-MAX_NOTICES]
+            case ev.NoteWritten():
+                self.notes.setdefault(event.note.name, []).append(event.note)
+            case ev.NoteDeleted():
+                self.notes.pop(event.name, None)
+            case _:
+                assert_never(event)
+
+    def _archive(self, keys: tuple[int, ...], roles: tuple[Role, ...]) -> None:
+        for number, key in enumerate(keys, len(self.keys)):
+            if key in self.latest:
+                self.repeated.add(key)
+            self.latest[key] = number
+        self.keys += keys
+        self.roles += roles
+
+    def _view(self, event: ev.Viewed) -> None:
+        base = View() if event.base is None else self.views[event.base]
+        if event.base is not None and event.replaces:
+            del self.views[event.base]
+        anchors = base.anchors if event.anchors is None else event.anchors
+        runs = base.runs[: event.kept] + event.runs
+        self.views.append(View(runs, anchors, self.window, event.floor, len(self.keys)))
+        del self.views[:-MAX_VIEWS]
+        self.hint, self.summarised = event.hint, False
+        self.turns_per_window[-1] += 1
+
+    def _reply(self, event: ev.Replied) -> None:
+        self.replied, self.tokens_at_reply = event, self.tokens
+        self.truncated |= event.truncated
+        if event.held:
+            self.held[event.response] = self.last_held = event.held
+        if event.ends_turn:
+            self.turn_open, self.question, self.confirmed = False, event.question, False
+
+    def _inherit(self, event: ev.Inherited) -> None:
+        self.entries = {entry.id: entry for entry in event.entries}
+        self.turns, self.work, self.phrases = event.turns, event.work, dict(event.phrases)
+        self._archive(event.keys, event.roles)
+        self.inherited = len(event.keys)
+        self.held |= event.held
+        self.pins = {pin.number: pin for pin in event.pins}
+        self.pins_made = max(self.pins, default=0)
+        self.replied = ev.Replied(self.inherited, self.pins_made)
+        self.owes_window_pin = self.opened.relation == "subagent"
+        if event.view:
+            self.views = [event.view]
+
+    def _change(self, entry_id: str, change: Change, **fields: Any) -> None:
+        entry = self.entries[entry_id]
+        self.entries[entry_id] = replace(entry, history=(*entry.history, change), **fields)
+
+    def _pin(self, pin: ev.Pin) -> None:
+        self.pins[pin.number], self.pins_made, self.notices = pin, max(pin.number, self.pins_made), []
+        if pin.kind != "delta":
+            self.owes_window_pin, self.tokens_at_rules = False, self.tokens
+
+
+def _put(calls: dict[str, ev.Called], key: str, call: ev.Called) -> None:
+    calls[key] = call
+    if len(calls) > MAX_OPEN_CALLS:
+        del calls[next(iter(calls))]

@@ -1,0 +1,111 @@
+"""Takes a reply into its session: the model's items, the marks that link the next request, and claims."""
+
+from dataclasses import dataclass
+
+from ledger.contract.teaching import spend_permissions
+from ledger.language.reading import closing_question
+from ledger.prompt import Prompt, Reply
+from ledger.sessions.events import Replied, Summarised, Warmed
+from ledger.sessions.linking import reply_mark, summary_mark
+from ledger.sessions.marks import telling_phrases
+from ledger.sessions.placement import response_mark, retry_mark
+from ledger.sessions.session import Session
+from ledger.sessions.view import View, extended
+from ledger.turns.archiving import archive
+from ledger.turns.claims import judge_claim
+from ledger.turns.tools import Tools, take_call
+
+_SUMMARY_PHRASES = 24
+_SUMMARY_MARKS = 6
+_SHORTEST_SUMMARY = 200
+_TRUNCATION_SLACK = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """How the session stood when a request went upstream. Others may pass before its reply comes."""
+
+    view: View
+    pins: int
+    tokens: int
+    chains: bool
+    """The dialect lets a later request refer to this one's response."""
+    warns: bool
+    """An unsupported claim raises an alert."""
+
+    @classmethod
+    def of(cls, session: Session, *, chains: bool, warns: bool) -> "Sent":
+        return cls(session.view, session.pins_made, session.tokens, chains, warns)
+
+
+def take_reply(session: Session, prompt: Prompt, sent: Sent, reply: Reply, tools: Tools, now: float) -> None:
+    response = reply.id if sent.chains else ""
+    if response and reply.state != "failed":
+        session.pending_marks += map(
+            response_mark, (response, *(() if session.opened.named else reply.stored))
+        )
+    if prompt.kind == "compaction":
+        if reply.state == "complete":
+            _take_summary(session, reply, response)
+    elif prompt.kind == "side":
+        if prompt.warms and response:
+            session.emit(Warmed(response))
+    elif reply.state == "failed" or not (reply.items or reply.id):
+        if not session.replied.accepted:
+            session.pending_marks.append(retry_mark(prompt))
+    else:
+        _take_answer(session, prompt, sent, reply, response, tools, now)
+
+
+def _take_summary(session: Session, reply: Reply, response: str) -> None:
+    text = reply.text
+    # Some harnesses keep only this part, and drop the model's notes to itself.
+    inner = text.partition("<summary>")[2].rpartition("</summary>")[0]
+    phrases = telling_phrases(inner or text, _SUMMARY_PHRASES)
+    opaque = [item for item in reply.items if item.role == "compaction"]
+    session.pending_marks += [*map(summary_mark, phrases[:_SUMMARY_MARKS]), *(item.key for item in opaque)]
+    numbers = archive(session, opaque)
+    held = View(extended((), numbers)) if response and opaque else None
+    session.emit(Summarised(phrases, response if held else "", held))
+
+
+def _take_answer(
+    session: Session, prompt: Prompt, sent: Sent, reply: Reply, response: str, tools: Tools, now: float
+) -> None:
+    truncated = _truncated(session, prompt, sent, reply)
+    numbers = archive(session, reply.items)
+    asked = next((item.key for item in reversed(prompt.items) if item.role in ("user", "result")), None)
+    session.pending_marks += [reply_mark(asked, item) for item in reply.items]
+    for number, item in zip(numbers, reply.items, strict=True):
+        if item.role == "call":
+            take_call(session, item, number, tools, now)
+
+    text = reply.text if reply.ends_turn else ""
+    question = closing_question(text) if text else ""
+    session.emit(
+        Replied(
+            accepted=sent.view.taken,
+            pins=sent.pins,
+            response=response,
+            held=View(extended(sent.view.runs, numbers), sent.view.anchors) if response else None,
+            input_tokens=reply.usage.input,
+            truncated=truncated,
+            ends_turn=reply.ends_turn,
+            question=question,
+            phrases=telling_phrases(text, _SUMMARY_MARKS) if len(text) >= _SHORTEST_SUMMARY else (),
+        )
+    )
+    if text and session.opened.relation != "subagent":
+        judge_claim(session, text, numbers[-1], now, warn=sent.warns)
+    if reply.ends_turn and not question:
+        spend_permissions(session, now)
+
+
+def _truncated(session: Session, prompt: Prompt, sent: Sent, reply: Reply) -> bool:
+    """Whether the server has dropped history, and the rules may be next. Only the usage shows it."""
+    before, seen = session.replied.input_tokens, reply.usage.input
+    if not (prompt.truncates and before and seen) or session.turns_per_window[-1] < 2:
+        return False
+    grown = sent.tokens - session.tokens_at_reply
+    stalled = seen < before - _TRUNCATION_SLACK or (grown > _TRUNCATION_SLACK and seen - before < grown // 4)
+    return stalled and sent.tokens - session.tokens_at_rules > seen // 2

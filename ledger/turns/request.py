@@ -1,0 +1,234 @@
+"""Takes a turn request into its session: the window that it stands in, and what its new items teach."""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ledger.checkpoint import Checkpoint
+from ledger.contract.teaching import teach
+from ledger.contract.undoing import redo, undo
+from ledger.evidence.observation import Observation
+from ledger.prompt import HISTORY, Item, Prompt
+from ledger.sessions.alignment import NEW, Alignment, align
+from ledger.sessions.events import ScaffoldSeen, Viewed, WindowOpened
+from ledger.sessions.session import Session
+from ledger.sessions.view import START, Anchor, extended, first, shared_prefix
+from ledger.sessions.windows import Shift, shift
+from ledger.turns.archiving import archive
+from ledger.turns.tools import Tools, take_call, take_result
+
+_CALL_LOOKBACK = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """What the model will see of one request."""
+
+    numbers: list[int]
+    offset: int = 0
+    """How many leading items the server holds already."""
+    held: frozenset[int] = frozenset()
+    """The pins among those."""
+    anchors: tuple[Anchor, ...] = ()
+    fresh_start: bool = False
+    """No earlier request shares this one's opening, so no cache is lost by changing it."""
+    settled: int = 0
+    """How many leading items the upstream has accepted as they stand."""
+    typed: str = ""
+    """What the user has just typed."""
+    observations: tuple[Observation, ...] = ()
+
+
+def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sight:
+    alignment = align(session, prompt)
+    # The first request of a fork or a sub-agent opens its first window, whatever it leaves behind.
+    moved = shift(session, prompt, alignment) if any(session.turns_per_window) else Shift()
+    numbers = alignment.numbers
+    if moved.cause:
+        _open_window(session, prompt, moved, now)
+    _see_scaffold(session, prompt)
+    if not alignment.extends:
+        _retire_abandoned(session, alignment, moved, now)
+
+    fresh = [position for position in range(alignment.shared, len(numbers)) if numbers[position] == NEW]
+    items = _attribute(prompt, alignment, moved, fresh)
+    for position, number in zip(fresh, archive(session, items), strict=True):
+        numbers[position] = number
+    anchors = _surviving_anchors(alignment, moved)
+    unchanged = min(alignment.shared, len(numbers))
+    accepted = next((p + 1 for p in range(unchanged - 1, -1, -1) if numbers[p] < session.replied.accepted), 0)
+    _view(session, prompt, alignment, moved, anchors)
+
+    typed, observations = _learn(
+        session, prompt, [p - alignment.offset for p in fresh], items, numbers[alignment.offset :], tools, now
+    )
+    opening = any(session.roles[number] in HISTORY for number in numbers[: min(accepted, 16)])
+    return Sight(
+        numbers,
+        alignment.offset,
+        frozenset(anchor.pin for anchor in alignment.held.anchors),
+        anchors,
+        fresh_start=not opening and accepted < 16 and not alignment.offset,
+        settled=accepted,
+        typed=typed,
+        observations=observations,
+    )
+
+
+def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ...]:
+    """Words typed while a response is running. They join no view until the server has used them."""
+    typed = [item for item in prompt.items if item.role == "user"]
+    numbers = archive(session, typed)
+    if session.opened.relation != "subagent":
+        for item, number in zip(typed, numbers, strict=True):
+            teach(session, item.text, number, now)
+    return tuple(numbers)
+
+
+def glance(session: Session, prompt: Prompt) -> Sight:
+    """The earlier pins that belong in a request which teaches nothing, such as a compaction."""
+    alignment = align(session, prompt)
+    common = alignment.numbers[: max(alignment.shared, alignment.offset)]
+    if not any(session.roles[number] != "system" for number in common):
+        return Sight(alignment.numbers, alignment.offset)
+    inside = {START, *common}
+    return Sight(
+        alignment.numbers,
+        alignment.offset,
+        frozenset(anchor.pin for anchor in alignment.held.anchors),
+        tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside),
+    )
+
+
+def _open_window(session: Session, prompt: Prompt, moved: Shift, now: float) -> None:
+    assert moved.cause
+    number = session.window + 1
+    # A sliding client opens a window with each request; its pin reads the record as it stands.
+    checkpoint = Checkpoint() if moved.cause == "sliding" else checkpoint_of(session)
+    session.emit(WindowOpened(number, moved.cause, now, len(session.keys), checkpoint))
+    missing = [name for name in session.scaffold if name not in prompt.scaffold]
+    if missing and not prompt.chained and moved.cause != "sliding":
+        session.alert(
+            "scaffold", f"Window {number} lacks what the last one had: {', '.join(missing[:10])}.", now
+        )
+
+
+def checkpoint_of(session: Session) -> Checkpoint:
+    notes = sorted((versions[-1] for versions in session.notes.values()), key=lambda note: note.at)
+    return Checkpoint(session.work, session.question, tuple(notes[-5:]), dict(session.scaffold))
+
+
+def _see_scaffold(session: Session, prompt: Prompt) -> None:
+    if prompt.scaffold == session.scaffold:
+        return
+    changed = {name: key for name, key in prompt.scaffold.items() if session.scaffold.get(name) != key}
+    gone = () if prompt.chained else tuple(name for name in session.scaffold if name not in prompt.scaffold)
+    if changed or gone:
+        session.emit(ScaffoldSeen(changed, gone))
+
+
+def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now: float) -> None:
+    present = set(alignment.numbers)
+    if moved.scripted:
+        undo(session, moved.scripted, "the client wrote it, not the user", now)
+    if moved.branch is not None:
+        abandoned = {number for number in range(moved.branch + 1, len(session.keys)) if number not in present}
+        undo(session, abandoned, "its turn was undone", now)
+    redo(session, present, now)
+
+
+def _attribute(prompt: Prompt, alignment: Alignment, moved: Shift, fresh: list[int]) -> list[Item]:
+    """The new items, with what their place in the history tells about who wrote them."""
+    items = []
+    known = [p for p in range(alignment.shared, len(alignment.numbers)) if alignment.numbers[p] != NEW]
+    reworded = set(alignment.rewritten.values())
+    for position in fresh:
+        index = position - alignment.offset
+        item = prompt.items[index]
+        if position in moved.summaries:
+            item = replace(item, role="summary")
+        elif item.role == "user" and prompt.client == "generic" and position not in reworded:
+            following = prompt.items[index + 1 : index + 3]
+            # An answer that the proxy never relayed may be the client's own script.
+            scripted = (
+                [other.role for other in following[:1]] == ["assistant"]
+                and alignment.numbers[position + 1] == NEW
+                and not any(other.role == "call" for other in following)
+            )
+            # Nobody types into the past.
+            inserted = bool(known) and position < known[-1] and alignment.base is not None
+            opens = moved.cause is not None and [other.role for other in following[:1]] == ["user"]
+            item = replace(item, doubtful=True) if scripted or inserted or opens else item
+        items.append(item)
+    return items
+
+
+def _surviving_anchors(alignment: Alignment, moved: Shift) -> tuple[Anchor, ...]:
+    anchors = alignment.view.anchors
+    if alignment.offset:
+        # The server has its own pins. Of the view's, those of a failed attempt at this delta are sent again.
+        held = alignment.held.anchors
+        sent = {START, *alignment.numbers[alignment.offset - 1 : alignment.shared]}
+        pins = {anchor.pin for anchor in held}
+        return (*held, *(anchor for anchor in anchors if anchor.pin not in pins and anchor.item in sent))
+    if alignment.extends and moved.cause != "empty":
+        return anchors
+    if moved.cause not in (None, "sliding") and not alignment.extends:
+        return ()
+    numbers = alignment.numbers
+    present = {START, *numbers}
+    anchors = tuple(
+        replace(anchor, item=numbers[alignment.rewritten[anchor.item]])
+        if anchor.item in alignment.rewritten
+        else anchor
+        for anchor in anchors
+    )
+    return tuple(anchor for anchor in anchors if anchor.item in present)
+
+
+def _view(
+    session: Session, prompt: Prompt, alignment: Alignment, moved: Shift, anchors: tuple[Anchor, ...]
+) -> None:
+    view = alignment.view
+    common = shared_prefix(alignment.old, alignment.numbers)
+    runs = extended(first(view.runs, common), alignment.numbers[common:])
+    kept = shared_prefix(list(view.runs), list(runs))
+    # A history that shares nothing with the last may be a second thread under the same name.
+    replaces = moved.cause != "empty" or prompt.thread.window is not None
+    changed = None if anchors == view.anchors else anchors
+    session.emit(
+        Viewed(alignment.base, kept, runs[kept:], changed, moved.floor, replaces, prompt.thread.window)
+    )
+
+
+def _learn(
+    session: Session,
+    prompt: Prompt,
+    indexes: list[int],
+    items: list[Item],
+    numbers: list[int],
+    tools: Tools,
+    now: float,
+) -> tuple[str, tuple[Observation, ...]]:
+    typed, observations = "", []
+    # A sub-agent's user is its parent agent.
+    hears_user = session.opened.relation != "subagent"
+    for index, item in zip(indexes, items, strict=True):
+        number = numbers[index]
+        if item.role == "user" and hears_user:
+            typed = item.text
+            teach(session, item.text, number, now, question=item.question, doubtful=item.doubtful)
+        elif item.role == "call":
+            take_call(session, item, number, tools, now)
+        elif item.role == "result":
+            call = session.calls.get(item.call_id)
+            earlier = reversed(prompt.items[max(index - _CALL_LOOKBACK, 0) : index])
+            arguments = next(
+                (i.text for i in earlier if i.role == "call" and i.call_id == item.call_id), None
+            )
+            if observation := take_result(session, item, number, arguments, tools):
+                observations.append(observation)
+            if item.answer and call and call.tool == item.tool and hears_user:
+                asked = item.question or tools.question(tools.archived(session, call.item))
+                teach(session, item.answer, number, now, question=asked)
+    return typed, tuple(observations)
