@@ -1,0 +1,1 @@
+"""Keeps the ledger on disk. The only part of `ledger` that does I/O."""

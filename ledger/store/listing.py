@@ -1,0 +1,81 @@
+"""Finds sessions without loading them."""
+
+from dataclasses import dataclass
+
+from ledger.errors import NotAllowed, NotFound
+from ledger.store.database import Database
+
+_COLUMNS = (
+    "id, owner, name, relation, parent, client, project, title, "
+    "created, updated, requests, windows, entries, alerts"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    id: str
+    user: str
+    name: str
+    relation: str
+    parent: str
+    client: str
+    project: str
+    title: str
+    created: int
+    updated: int
+    requests: int
+    windows: int
+    entries: int
+    alerts: int
+
+
+def _select(
+    database: Database, user: str | None, where: str, *parameters: object, limit: int, offset: int = 0
+) -> list[Listed]:
+    if user is not None:
+        where, parameters = f"({where}) AND owner = ?", (*parameters, user)
+    sql = f"SELECT {_COLUMNS} FROM sessions WHERE {where} ORDER BY updated DESC, id LIMIT ? OFFSET ?"
+    return [Listed(*row) for row in database.rows(sql, (*parameters, limit, offset))]
+
+
+def sessions(
+    database: Database, user: str | None = None, *, limit: int = 100, offset: int = 0, side: bool = False
+) -> list[Listed]:
+    """Latest first. `user` None is everyone. Side jobs that belong to no session are left out unless asked for."""
+    return _select(database, user, "1 = 1" if side else "relation != 'side'", limit=limit, offset=offset)
+
+
+def children(database: Database, session_id: str) -> list[Listed]:
+    return _select(database, None, "parent = ?", session_id, limit=10_000)
+
+
+def resolve(database: Database, wanted: str | None, user: str | None = None) -> Listed:
+    """The session that a person means: by id, by name, by the start of its id, or else the latest."""
+    if not wanted:
+        latest = _select(database, user, "relation IN ('main', 'fork')", limit=1)
+        if not latest:
+            raise NotFound("There is no session yet. Start `standfast serve` and point an agent at it.")
+        return latest[0]
+    wanted = wanted.encode(errors="replace").decode().replace("\0", "")
+    start = wanted.lower()
+    found = (
+        _select(database, user, "id = ?", start, limit=1)
+        or _select(database, user, "name = ? AND relation != 'subagent'", wanted, limit=1)
+        or _select(database, user, "substr(id, 1, ?) = ?", len(start), start, limit=6)
+    )
+    if not found:
+        raise NotFound(f"There is no session {wanted}. `standfast sessions` lists them.")
+    if len(found) > 1:
+        raise NotAllowed(
+            f"Several sessions start with {wanted}: {', '.join(s.id for s in found)}. Type more of the id."
+        )
+    return found[0]
+
+
+def totals(database: Database, user: str | None = None) -> tuple[int, int]:
+    """How many sessions there are, and how many requests."""
+    sql = "SELECT SUM(CASE WHEN relation = 'side' THEN 0 ELSE 1 END), SUM(requests) FROM sessions"
+    sessions, requests = (
+        database.rows(sql) if user is None else database.rows(f"{sql} WHERE owner = ?", (user,))
+    )[0]
+    return int(sessions or 0), int(requests or 0)

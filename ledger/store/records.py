@@ -1,0 +1,153 @@
+"""The records table: everything that the ledger knows, in order, each row chained to the last by a hash.
+
+| kind    | ref                          | body                                |
+|---------|------------------------------|-------------------------------------|
+| events  | the session's version        | a list of `Event`                   |
+| items   | the last item's number       | a list of `StoredItem`              |
+| request | its number in the session    | a `RequestRecord`                   |
+| reply   | the number of its request    | a `ReplyRecord`                     |
+
+A row's hash covers the digest of its body and not the body itself, so a body can be erased and the chain
+still verify. Bodies name their blobs by digest, so the chain covers stored content too.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, json
+
+from ledger.pieces import digest_of
+from ledger.prompt import RequestKind, Role, Usage
+from ledger.store.database import Database
+
+GENESIS = bytes(32)
+COLUMNS = "seq, kind, session, owner, ref, time, body, digest, hash"
+_PAGE = 500
+
+
+class Record(NamedTuple):
+    seq: int
+    kind: str
+    session: str
+    owner: str
+    ref: int
+    time: int
+    """Milliseconds since the epoch. Only `seq` gives the order: clocks jump."""
+    body: str | None
+    digest: bytes
+    hash: bytes
+
+
+class Recipe(Struct, frozen=True, omit_defaults=True, array_like=True):
+    """A body as a series of blobs: `head`, the digests that the chain of pages ending in `page` lists, `rest`."""
+
+    head: bytes = b""
+    page: bytes = b""
+    rest: bytes = b""
+
+
+class Splice(Struct, frozen=True, array_like=True):
+    """The upstream got this blob in place of the client's bytes from `start` to `end`."""
+
+    start: int
+    end: int
+    blob: bytes
+
+
+class RequestRecord(Struct, frozen=True, omit_defaults=True):
+    kind: RequestKind
+    window: int
+    client: str
+    dialect: str
+    transport: Literal["http", "ws"]
+    path: str
+    """Without the query, which may hold a key."""
+    upstream: str
+    model: str = ""
+    size: int = 0
+    body: Recipe = Recipe()
+    splices: tuple[Splice, ...] = ()
+    pins: tuple[int, ...] = ()
+    """The pins that the model saw, whether this request sent them or the server held them."""
+    new_pin: int | None = None
+    pin_tokens: int = 0
+    carried: str = ""
+    """See `ledger.turns.carrying.carried`."""
+    repeats: int | None = None
+    """The id of the request that the proxy itself sent again as this one."""
+
+
+class ReplyRecord(Struct, frozen=True, omit_defaults=True):
+    status: int
+    """The upstream's, or 502 if it gave none, or 499 if the client left first."""
+    state: str
+    first_byte_ms: float = 0
+    total_ms: float = 0
+    added_ms: float = 0
+    """How long the proxy held the request before forwarding it."""
+    usage: Usage = Usage()
+    content_type: str = ""
+    size: int = 0
+    body: bytes = b""
+    """The digests of its blobs."""
+    cut: bool = False
+    """The reply outgrew what is kept of one."""
+
+
+class StoredItem(Struct, frozen=True, array_like=True):
+    number: int
+    window: int
+    role: Role
+    tool: str
+    characters: int
+    blobs: bytes
+
+
+def link(
+    previous: bytes, seq: int, kind: str, session: str, owner: str, ref: int, time: int, digest: bytes
+) -> bytes:
+    return hashlib.sha256(previous + json.encode((seq, kind, session, owner, ref, time)) + digest).digest()
+
+
+def head(database: Database) -> tuple[int, bytes]:
+    rows = database.rows("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1")
+    return (rows[0][0], bytes(rows[0][1])) if rows else (0, GENESIS)
+
+
+class Chain:
+    """Appends records within one write transaction."""
+
+    def __init__(self, database: Database, now: float) -> None:
+        self._database, self._time = database, int(now * 1000)
+        self._head: tuple[int, bytes] | None = None
+        self._rows: list[Record] = []
+        self.last_size = 0
+
+    def append(self, kind: str, session: str, owner: str, ref: int, body: object) -> int:
+        last, previous = self._head or head(self._database)
+        encoded = json.encode(body)
+        digest, self.last_size = digest_of(encoded), len(encoded)
+        fields = (last + 1, kind, session, owner, ref, self._time)
+        self._head = (last + 1, link(previous, *fields, digest))
+        self._rows.append(Record(*fields, encoded.decode(), digest, self._head[1]))
+        return last + 1
+
+    def flush(self) -> None:
+        if self._rows:
+            self._database.run_many(
+                f"INSERT INTO records ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows
+            )
+            self._rows = []
+
+
+def of_session(database: Database, session: str, kind: str, after: int = -1) -> Iterator[Record]:
+    """A session's records of one kind, by `ref`, in pages that grow: most callers want only the first."""
+    size = 2
+    while True:
+        sql = f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = ? AND ref > ? ORDER BY ref LIMIT ?"
+        page = [Record(*row) for row in database.rows(sql, (session, kind, after, size))]
+        yield from page
+        if len(page) < size:
+            return
+        after, size = page[-1].ref, min(8 * size, _PAGE)
