@@ -1,0 +1,20 @@
+"""One adapter for each model API. A module here that defines `DIALECT` is found by itself."""
+
+import importlib
+import pkgutil
+
+from rewriters.dialects.dialect import Dialect
+
+_MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+DIALECTS: dict[str, Dialect] = {m.DIALECT.name: m.DIALECT for m in _MODULES if hasattr(m, "DIALECT")}
+
+
+def dialect_for(path: str) -> Dialect | None:
+    """The dialect whose model endpoint this path is. Any prefix will do: providers differ in theirs."""
+    path = path.rstrip("/")
+    return next((dialect for dialect in DIALECTS.values() if dialect.serves(path)), None)
+
+
+def error_body(path: str, status: int, code: str, message: str) -> dict[str, object]:
+    """An error of standfast's own, in the shape that the client at this path can read."""
+    return (dialect_for(path.removesuffix("/count_tokens")) or DIALECTS["chat"]).error(status, code, message)

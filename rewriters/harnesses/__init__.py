@@ -1,0 +1,13 @@
+"""One profile for each harness that standfast knows. A module here that defines `HARNESS` is found by itself."""
+
+import importlib
+import pkgutil
+
+from rewriters.harnesses.harness import GENERIC, Clues, Harness
+
+_MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
+HARNESSES: list[Harness] = [module.HARNESS for module in _MODULES if hasattr(module, "HARNESS")]
+
+
+def harness_for(clues: Clues) -> Harness:
+    return next((harness for harness in HARNESSES if harness.matches(clues)), GENERIC)

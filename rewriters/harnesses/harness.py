@@ -1,0 +1,67 @@
+"""The generic profile, which needs no knowledge of the client. A named one overrides what it knows better."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ledger.prompt import Item, RequestKind, Thread, item
+from rewriters.harnesses import authorship, purposes
+from rewriters.pins.wrapper import without_pins
+from rewriters.scan import Scan
+
+
+@dataclass(frozen=True, slots=True)
+class Clues:
+    """What there is to know about a request before its conversation is read."""
+
+    headers: Mapping[str, str]
+    """Names in lower case."""
+    scan: Scan
+    instructions: str
+    """The start of the leading system text."""
+    tools: tuple[str, ...]
+
+
+class Harness:
+    name = "generic"
+
+    def matches(self, clues: Clues) -> bool:
+        return False
+
+    def thread(self, clues: Clues) -> Thread:
+        return Thread()
+
+    def kind(self, clues: Clues, items: list[Item]) -> RequestKind:
+        """Asked only where the thread does not say."""
+        return purposes.guess(clues.instructions, bool(clues.tools), items)
+
+    def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
+        """A user-role message as one item: what the user typed in it or, failing that, what else it is."""
+        read = [self.read_part(text) for text in map(without_pins, parts) if text.strip()]
+        if not read:
+            return [] if any(parts) else [item("context", "[attachment]")]
+        if len(read) == 1:
+            return read
+        role = next(
+            (role for role in ("user", "summary", "result") if any(i.role == role for i in read)), "context"
+        )
+        chosen = [part for part in read if part.role == role]
+        text, question = (
+            "\n\n".join(filter(None, texts))
+            for texts in zip(*((i.text, i.question) for i in chosen), strict=True)
+        )
+        return [item(chosen[0].role, text, question=question, doubtful=any(part.doubtful for part in chosen))]
+
+    def read_part(self, text: str) -> Item:
+        return authorship.read(text)
+
+    def read_result(self, result: Item) -> Item:
+        """A chance to find the user's answer in the result of a question tool."""
+        return result
+
+    def workflow_files(self, opening: list[Item]) -> dict[str, str]:
+        """The workflow files, such as AGENTS.md, among a request's first items, by name."""
+        return {}
+
+
+GENERIC = Harness()

@@ -1,0 +1,81 @@
+"""opencode."""
+
+import re
+
+from msgspec.structs import replace
+
+from ledger.prompt import Item, RequestKind, Thread, item
+from rewriters.harnesses import authorship
+from rewriters.harnesses.harness import Clues, Harness
+
+_OWN_MESSAGES = (
+    "What did we do so far?",
+    "Continue if you have next steps",
+    "Called the Read tool with",
+    "Read tool failed to read",
+    "<path>",
+    "<file>",
+    "The following tool was executed by the user",
+    "The previous request exceeded the provider's size limit",
+    "Attached image(s) from tool result",
+    "Attached media from tool result",
+    "Summarize the task tool output above",
+    " Use the above message and context to generate a prompt",
+)
+_REMINDER = re.compile(r"<(system-reminder)>")
+# A message typed while the agent works is handed over inside a reminder.
+_STEERING = re.compile(
+    r"\s*<system-reminder>\s*The user sent the following message:\n(.*)\n\nPlease address this", re.DOTALL
+)
+_ANSWERED = "User has answered your questions: "
+
+
+class Opencode(Harness):
+    name = "opencode"
+
+    def matches(self, clues: Clues) -> bool:
+        return "x-opencode-session-id" in clues.headers or clues.headers.get("user-agent", "").startswith(
+            "opencode/"
+        )
+
+    def thread(self, clues: Clues) -> Thread:
+        headers = clues.headers
+        own = ("x-opencode-session-id", "x-session-id", "x-opencode-session", "x-session-affinity")
+        parent = headers.get("x-opencode-parent-session-id") or headers.get("x-parent-session-id", "")
+        return Thread(id=next((headers[name] for name in own if name in headers), ""), parent=parent)
+
+    def kind(self, clues: Clues, items: list[Item]) -> RequestKind:
+        if clues.tools:
+            return "turn"
+        if "context summarization" in clues.instructions[:400]:
+            return "compaction"
+        return super().kind(clues, items)
+
+    def read_part(self, text: str) -> Item:
+        if steering := _STEERING.match(text):
+            return item("user", steering[1])
+        typed = authorship.without_blocks(text, _REMINDER)
+        if text.startswith(_OWN_MESSAGES) or not typed.strip():
+            return item("context", text)
+        # `opencode run` quotes a message that has a space in it.
+        inner = typed.strip()[1:-1]
+        if typed.strip() == f'"{inner}"' and '"' not in inner.replace('\\"', ""):
+            typed = inner.replace('\\"', '"')
+        return item("user", typed)
+
+    def read_result(self, result: Item) -> Item:
+        if not result.text.startswith(_ANSWERED):
+            return result
+        question, answer = quoted_answers(result.text)
+        return replace(result, tool="question", answer=answer, question=question)
+
+
+def quoted_answers(text: str) -> tuple[str, str]:
+    """The questions and the answers in `"question"="answer", "question"="answer". Closing words`."""
+    pairs = [pair.partition('"="') for pair in text.partition('"')[2].rpartition('"')[0].split('", "')]
+    return "\n".join(pair[0] for pair in pairs), "\n".join(
+        pair[2] for pair in pairs if pair[2] != "Unanswered"
+    )
+
+
+HARNESS = Opencode()

@@ -1,0 +1,89 @@
+"""Decides a turn's new pin: what it says, where it goes, and how long it may be."""
+
+from dataclasses import dataclass
+
+from ledger.sessions.events import Anchored, Pin, Pinned
+from ledger.sessions.session import Session
+from ledger.sessions.view import Anchor, Spot
+from ledger.turns.carrying import SMALLEST_BUDGET, Draft, draft, shrink_if_looping
+from ledger.turns.request import Sight
+from rewriters.dialects.dialect import Carrier
+from rewriters.pins.render import Counter, estimate, render
+from rewriters.pins.spots import choose
+from rewriters.request import Request
+
+_WINDOW_SHARE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Pinning:
+    """How pins are made for one request."""
+
+    carrier: Carrier
+    budget: int
+    reminder_tokens: int = 0
+    context_window: int | None = None
+    count: Counter | None = None
+    """The tokenizer, once it has loaded."""
+    refused: frozenset[Spot] = frozenset()
+    """What this upstream and model have refused in other sessions."""
+
+    def budget_for(self, session: Session) -> int:
+        share = max(self.context_window // _WINDOW_SHARE, SMALLEST_BUDGET) if self.context_window else None
+        return min(limit for limit in (self.budget, session.budget, share) if limit is not None)
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A pin that the upstream has not accepted yet, with what it takes to take it back."""
+
+    anchor: Anchor
+    draft: Draft | None
+    before: tuple[Anchor, ...]
+
+
+def plan(session: Session, request: Request, sight: Sight, pinning: Pinning, now: float) -> Offer | None:
+    shrink_if_looping(session)
+    wanted = draft(session, sight, pinning.reminder_tokens)
+    if wanted:
+        return offer(session, request, sight, wanted, pinning, now)
+    # The client is trying again with a pin that has never been through.
+    anchors = session.view.anchors
+    if anchors and anchors[-1].pin > session.replied.pins and anchors[-1].pin not in sight.held:
+        return Offer(anchors[-1], None, anchors[:-1])
+    return None
+
+
+def offer(
+    session: Session, request: Request, sight: Sight, wanted: Draft, pinning: Pinning, now: float
+) -> Offer | None:
+    before = session.view.anchors
+    refused = {*session.refused, *pinning.refused}
+    placed = choose(request, sight, pinning.carrier, refused, whole=wanted.kind == "window")
+    if not placed:
+        return None
+    number = session.pins_made + 1
+    rendered = render(
+        wanted, number, session.id, session.window, pinning.budget_for(session), pinning.count or estimate
+    )
+    kept = () if wanted.replaces else before
+    if not rendered:
+        session.emit(Anchored(kept, owes=False))
+        return None
+    pin = Pin(
+        number,
+        wanted.kind,
+        rendered.text,
+        rendered.tokens,
+        session.window,
+        now,
+        len(session.keys),
+        pinning.count is None,
+        rendered.entries,
+        rendered.retired,
+        rendered.omitted,
+    )
+    anchor = Anchor(number, *placed)
+    session.emit(Pinned(pin))
+    session.emit(Anchored((*kept, anchor)))
+    return Offer(anchor, wanted, before)

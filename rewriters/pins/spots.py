@@ -1,0 +1,69 @@
+"""Chooses where a new pin goes: as late as is legal, and never inside what the upstream has already seen."""
+
+from collections.abc import Collection
+
+from ledger.sessions.view import START, Spot
+from ledger.turns.request import Sight
+from rewriters.dialects.dialect import Carrier
+from rewriters.request import Request
+from rewriters.values import mapping
+
+# A carrier never falls back to a role with more authority than the one that was asked for.
+_ORDER: dict[Carrier, tuple[Spot, ...]] = {
+    "developer": ("developer", "system", "user", "user_after"),
+    "system": ("system", "user", "user_after"),
+    "user": ("user", "user_after"),
+}
+
+
+def choose(
+    request: Request, sight: Sight, carrier: Carrier, refused: Collection[Spot], *, whole: bool
+) -> tuple[Spot, int] | None:
+    """The spot and the anchor, or None if the pin has to wait. `whole` is a pin that opens a window."""
+    for spot in _ORDER[carrier]:
+        if spot in refused:
+            continue
+        if spot == "system":
+            # `instructions` do not travel down a chain, so only a user who asked for it gets them there.
+            fits = whole and sight.fresh_start and (carrier == "system" or not request.dialect.instructions)
+            anchor = START if fits else None
+        else:
+            anchor = _late_anchor(request, sight, spot)
+        if anchor is not None:
+            return spot, anchor
+    return None
+
+
+def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
+    items, numbers, offset = request.prompt.items, sight.numbers, sight.offset
+    last = len(items) - 1
+    prefilled = request.dialect.prefills and last >= 0 and items[last].role == "assistant"
+    last -= prefilled
+    if spot != "developer":
+        while last > 0 and items[last].role == "system":
+            last -= 1
+    if last >= 0 and items[last].role == "call":
+        return None  # nothing may come between a call and its output
+    new = last >= 0 and offset + last >= sight.settled
+    if prefilled and not new:
+        return None
+    after = numbers[offset + last] if offset + last >= 0 else START
+
+    if spot == "user":
+        is_message = (
+            new and items[last].role in ("user", "context", "summary") and _role(request, last) == "user"
+        )
+        return after if is_message else None
+    if request.bare or request.dialect.array not in request.scan.fields:
+        return None
+    if spot == "user_after":
+        return after
+    if not request.dialect.has_developer_role:
+        return None
+    if new and items[last].role == "user":
+        return numbers[offset + last - 1] if offset + last else START
+    return after
+
+
+def _role(request: Request, index: int) -> object:
+    return "user" if request.bare else mapping(request.scan.element(request.owners[index])).get("role")

@@ -1,0 +1,41 @@
+"""The tags around a pin, which quoted text can neither close nor forge."""
+
+import re
+
+from ledger.secrets import mask
+
+OPENING = b"<standfast"
+_TAG = re.compile(r"[<＜](?=[\s/]{0,20}standfast)", re.IGNORECASE)
+_OPEN = re.compile(r"<standfast[ >]")
+_CLOSE = "</standfast>"
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
+
+
+def wrap(number: int, kind: str, lines: list[str]) -> str:
+    # The number makes each pin's text its own, so a model never reads the same pin twice.
+    return "\n".join([f'<standfast pin="{number}" kind="{kind}">', *lines, _CLOSE])
+
+
+def quote(text: str) -> str:
+    """Text on one line, so that it cannot pass for another entry or a heading, and without credentials."""
+    return _TAG.sub("‹", " ".join(_INVISIBLE.sub("", mask(text)).split()))
+
+
+def _spans(text: str) -> list[tuple[int, int]]:
+    spans, position = [], 0
+    while (opening := _OPEN.search(text, position)) and (end := text.find(_CLOSE, opening.end())) >= 0:
+        position = end + len(_CLOSE)
+        spans.append((opening.start(), position))
+    return spans
+
+
+def pins_in(text: str) -> list[str]:
+    return [text[start:end] for start, end in _spans(text)]
+
+
+def without_pins(text: str) -> str:
+    """A pin that comes back is never the user's words."""
+    cuts = [0, *(cut for span in _spans(text) for cut in span), len(text)]
+    if len(cuts) == 2:
+        return text
+    return "\n".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True)).strip()
