@@ -1,0 +1,60 @@
+"""What every command prints with. Recorded text goes through `text`, so it is never read as markup."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from proxy.terminal import inert, one_line
+
+console = Console(highlight=False, markup=False, emoji=False)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+SessionArgument = Annotated[
+    str, typer.Argument(help="Its id, the start of its id, or its name.", metavar="[SESSION]")
+]
+SessionOption = Annotated[
+    str, typer.Option("--session", "-s", help="Its id, the start of its id, or its name.")
+]
+
+
+def print_json(value: object) -> None:
+    # JSON escapes the C0 controls itself; the others that a terminal obeys are escaped here.
+    print(inert(json.dumps(value, indent=2, ensure_ascii=False)))
+
+
+def text(value: str, style: str = "", most: int | None = None) -> Text:
+    return Text(one_line(value, most), style)
+
+
+def table(*headings: str, wide: str = "") -> Table:
+    """Only the `wide` column wraps."""
+    made = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold", collapse_padding=True
+    )
+    for heading in headings:
+        made.add_column(heading, no_wrap=heading != wide, overflow="fold")
+    return made
+
+
+def heading(title: str) -> None:
+    console.print(f"\n{title}", style="bold")
+
+
+def clock(timestamp: str) -> str:
+    """A time in the local zone, with its date unless that is today."""
+    moment = datetime.fromisoformat(timestamp).astimezone()
+    return moment.strftime("%H:%M:%S" if moment.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
+
+
+def ago(timestamp: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{int(seconds // size)} {unit} ago"
+    return "just now"

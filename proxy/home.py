@@ -1,0 +1,103 @@
+"""The home folder and what lives in it. Quick to import: every command needs it."""
+
+import os
+import secrets
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ledger.errors import StandfastError
+from ledger.store.database import Database
+
+CONFIG, LEDGER, TOKEN = "config.toml", "ledger.sqlite", "admin-token"
+_LARGEST_FILE = 1 << 20
+
+
+class SetupError(StandfastError):
+    """A setting, a file or the machine is not as it needs to be."""
+
+
+def home_path() -> Path:
+    if chosen := os.environ.get("STANDFAST_HOME"):
+        return Path(chosen).expanduser()
+    from platformdirs import user_data_path
+
+    return user_data_path("standfast", appauthor=False)
+
+
+def make_home(home: Path) -> Path:
+    try:
+        home.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(home, error) from error
+    return home
+
+
+def _unwritable(home: Path, error: OSError) -> SetupError:
+    return SetupError(
+        f"Cannot write to the home folder {home}: {error.strerror}. Set STANDFAST_HOME to another folder."
+    )
+
+
+def read_text(path: Path) -> str:
+    """A file that a person wrote, however their editor saved it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > _LARGEST_FILE:
+        raise SetupError(
+            f"{path} is larger than {_LARGEST_FILE >> 20} MiB, which is the limit for this file."
+        )
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SetupError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise SetupError(f"{path} nests too deeply.") from error
+
+
+def config(home: Path) -> dict[str, Any]:
+    """The keys of config.toml, spelled as the settings are."""
+    found = read_toml(home / CONFIG) if os.path.exists(home / CONFIG) else {}
+    return {key.lower().replace("-", "_"): value for key, value in found.items()}
+
+
+def database_url(home: Path) -> str:
+    return os.environ.get("STANDFAST_DATABASE_URL") or str(config(home).get("database_url", ""))
+
+
+def open_database(home: Path, url: str = "") -> Database:
+    from ledger.store.opening import connect
+
+    return connect(url or make_home(home) / LEDGER)
+
+
+def write_private(path: Path, text: str) -> None:
+    """Write a file that only its owner can read, whole or not at all."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with open(
+            draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
+        ) as file:
+            file.write(text)
+        draft.replace(path)
+    except OSError as error:
+        raise _unwritable(path.parent, error) from error
+
+
+def generated_token(home: Path) -> str:
+    path = make_home(home) / TOKEN
+    if not path.exists() or not read_text(path).strip():
+        write_private(path, f"sft_{secrets.token_urlsafe(32)}\n")
+    return read_text(path).strip()

@@ -1,0 +1,89 @@
+"""Runs the ledger's transactions, one at a time, without holding up any stream.
+
+A small transaction on a local database takes less time than a hop to another thread, so it runs on the event
+loop. A large one, or one that would have to wait, runs on the desk's own thread.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from ledger.errors import LedgerBusy, LedgerError
+from ledger.sessions.events import Event
+from ledger.sessions.session import Session
+from ledger.store.database import Database
+from ledger.store.store import Store, Transaction
+from proxy.journal import log
+
+T = TypeVar("T")
+Listener = Callable[[Session, Sequence[Event]], None]
+
+
+class Desk:
+    def __init__(self, connect: Callable[[], Database], *, keeps_content: bool) -> None:
+        self.listeners: list[Listener] = []
+        """Told of each commit, on whichever thread made it. They must be quick."""
+        self.failing = False
+        self._connect = connect
+        self._store = Store(connect(), keeps_content=keeps_content)
+        self._broken = False
+        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "ledger")
+        self._queued = 0
+
+    async def run(self, user: str | None, work: Callable[[Transaction], T], *, heavy: bool = False) -> T:
+        quick = not (heavy or self._queued or self._broken) and self._store.database.local
+        if quick and self._lock.acquire(blocking=False):
+            try:
+                return self._transact(user, work, wait=False, last_try=False)
+            except LedgerBusy:
+                pass
+            finally:
+                self._lock.release()
+        # After a failure nobody waits for the database again, or every request would be late by that much.
+        return await self._on_thread(lambda: self._transact(user, work, wait=not self.failing, last_try=True))
+
+    async def recall(self, user: str, work: Callable[[list[Session]], T]) -> T:
+        """Work on what is in memory, for when the database is away."""
+        return await self._on_thread(lambda: work(self._store.remembered(user)))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._store.database.close()
+
+    async def _on_thread(self, job: Callable[[], T]) -> T:
+        def locked() -> T:
+            with self._lock:
+                return job()
+
+        self._queued += 1
+        try:
+            # A client that leaves takes nothing back from the ledger.
+            return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, locked))
+        finally:
+            self._queued -= 1
+
+    def _transact(
+        self, user: str | None, work: Callable[[Transaction], T], *, wait: bool, last_try: bool
+    ) -> T:
+        try:
+            if self._broken:
+                self._store.database.close()
+                self._store.database, self._broken = self._connect(), False
+            with self._store.transaction(user, wait=wait) as transaction:
+                result = work(transaction)
+        except LedgerError as error:
+            busy = isinstance(error, LedgerBusy)
+            self._broken |= not busy
+            self.failing |= last_try or not busy
+            raise
+        self.failing = False
+        for session, events in transaction.saved:
+            for listener in self.listeners:
+                try:
+                    listener(session, events)
+                except Exception as error:
+                    log.error("A listener failed on a committed change: %s", type(error).__name__)
+        return result

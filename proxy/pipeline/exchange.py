@@ -1,0 +1,73 @@
+"""What passes between a transport and the pipeline."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ledger.sessions.view import Spot
+from ledger.turns.reply import Sent
+from ledger.turns.request import Sight
+from rewriters.dialects.dialect import Carrier, Dialect
+from rewriters.pins.plan import Offer
+from rewriters.pins.refusals import Standing
+from rewriters.pins.splice import Edit
+from rewriters.request import Request
+
+CLIENT_LEFT = 499
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A model request as it arrived."""
+
+    user: str
+    dialect: Dialect
+    transport: Literal["http", "ws"]
+    path: str
+    headers: Mapping[str, str]
+    body: bytes
+    """After content decoding."""
+    upstream: str
+    """Its host and port."""
+    carrier: Carrier
+    arrived: float = field(default_factory=time.perf_counter)
+
+
+@dataclass(slots=True)
+class Exchange:
+    """One attempt to send a call upstream."""
+
+    call: Call
+    request: Request | None = None
+    edits: list[Edit] = field(default_factory=list)
+    session: str = ""
+    id: int = 0
+    """Of its record; zero if the ledger could not take it."""
+    number: int = 0
+    sight: Sight | None = None
+    sent: Sent | None = None
+    offer: Offer | None = None
+    standing: Standing | None = None
+    """Set once a pin has been taken back for this call."""
+    attempt: int = 1
+    lesson: frozenset[Spot] = frozenset()
+    """The spots that this upstream plainly refused, to be avoided from now on if this attempt works."""
+    steering: tuple[int, ...] = ()
+    """For words typed into a running response: their items."""
+    response: str = ""
+    """The id of a response that goes on in the background."""
+    forwarded: float = 0
+    settled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What came back, as far as it came."""
+
+    status: int
+    body: bytes = b""
+    """After content decoding. WebSocket messages are kept as server-sent events."""
+    content_type: str = ""
+    first_byte: float = 0
+    cut: bool = False

@@ -1,0 +1,60 @@
+"""Makes a failure loud: a log line, a degraded health check, and an alert once the ledger can take one."""
+
+import time
+import traceback
+from pathlib import Path
+
+from ledger.errors import StandfastError
+from ledger.sessions.session import Session
+from ledger.store.store import Transaction
+from ledger.turns.request import Sight
+from proxy.journal import log
+from rewriters.request import Request
+
+_QUIET_SECONDS = 10
+_MOST_OWED = 1000
+
+
+def describe(error: Exception) -> str:
+    """An error's cause. The text of an unforeseen one is left out: it may quote a request."""
+    if isinstance(error, StandfastError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
+    return f"standfast hit a bug ({type(error).__name__}{place}). Please report it."
+
+
+class Health:
+    def __init__(self) -> None:
+        self.problem = ""
+        self.failures = 0
+        self._logged = 0.0
+        self._owed: dict[str, str] = {}
+
+    def failed(self, error: Exception, session: str) -> str:
+        cause = describe(error)
+        self.failures += 1
+        if cause != self.problem or time.monotonic() - self._logged > _QUIET_SECONDS:
+            log.error("ALERT degraded: a request went unrecorded. %s", cause)
+            self._logged = time.monotonic()
+        self.problem = cause
+        if session and len(self._owed) < _MOST_OWED:
+            self._owed[session] = cause
+        return cause
+
+    def succeeded(self) -> None:
+        if self.problem:
+            log.info("The ledger is recording again.")
+            self.problem = ""
+
+    def tell_session(
+        self, transaction: Transaction, session: Session, request: Request, sight: Sight
+    ) -> None:
+        # While the ledger was away, there was no telling whose request went by.
+        cause = self._owed.pop(session.id, "") or self.problem
+        if cause:
+            session.alert(
+                "degraded",
+                f"A request may have gone unrecorded, and without new pins. {cause}",
+                transaction.now,
+            )

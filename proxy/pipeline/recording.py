@@ -1,0 +1,86 @@
+"""Writes the record of a request and of its reply."""
+
+import time
+
+from ledger.pieces import Pieces
+from ledger.prompt import Reply
+from ledger.sessions.events import Requested
+from ledger.sessions.session import Session
+from ledger.store.records import ReplyRecord, RequestRecord, Splice
+from ledger.store.store import Transaction
+from ledger.turns.carrying import carried, carried_by_id
+from proxy.pipeline.exchange import Answer, Exchange
+from proxy.terminal import count
+
+_REPLY_CHUNK = 1 << 20
+
+
+def number_request(transaction: Transaction, session: Session, exchange: Exchange) -> None:
+    session.emit(Requested(transaction.now))
+    exchange.session, exchange.number = session.id, session.requests
+
+
+def record_request(
+    transaction: Transaction, session: Session, exchange: Exchange, repeats: int | None = None
+) -> None:
+    call, request, sight = exchange.call, exchange.request, exchange.sight
+    is_turn = bool(request and sight and request.prompt.kind == "turn")
+    letters = carried(session, sight) if sight and is_turn else ""
+    if "a" in letters:
+        _alert_absent(session, letters, transaction.now)
+    anchors = session.view.anchors if is_turn else sight.anchors if sight else ()
+    blobs = transaction.blobs(session)
+    record = RequestRecord(
+        kind=request.prompt.kind if request else "side",
+        window=session.view.window if is_turn else session.window,
+        client=request.prompt.client if request else "generic",
+        dialect=call.dialect.name,
+        transport=call.transport,
+        path=call.path,
+        upstream=call.upstream,
+        model=request.prompt.model if request else "",
+        size=len(call.body),
+        body=blobs.put_body(request.pieces() if request else Pieces([call.body], (), (), bytes, ())),
+        splices=tuple(Splice(edit.start, edit.end, blobs.put(edit.data)) for edit in exchange.edits),
+        pins=tuple(anchor.pin for anchor in anchors),
+        new_pin=exchange.offer.anchor.pin if exchange.offer and exchange.offer.draft else None,
+        pin_tokens=sum(session.pins[anchor.pin].tokens for anchor in anchors),
+        carried=letters,
+        repeats=repeats,
+    )
+    exchange.id = transaction.record("request", session, exchange.number, record)
+
+
+def _alert_absent(session: Session, letters: str, now: float) -> None:
+    absent = tuple(name for name, how in carried_by_id(session, letters).items() if how == "absent")
+    last = next((alert for alert in reversed(session.alerts) if alert.kind == "absent"), None)
+    window = session.windows[-1]
+    if last and set(absent) <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
+        return
+    listed = " ".join(absent[:12]) + (" …" if len(absent) > 12 else "")
+    message = f"The model cannot see {count(len(absent), 'entry', 'entries')} in force: {listed}."
+    session.alert("absent", f"{message} `standfast contract why {absent[0]}` says why.", now, absent)
+
+
+def record_reply(
+    transaction: Transaction, session: Session, exchange: Exchange, answer: Answer, reply: Reply
+) -> None:
+    arrived, put = exchange.call.arrived, transaction.blobs(session).put
+    chunks = (answer.body[start : start + _REPLY_CHUNK] for start in range(0, len(answer.body), _REPLY_CHUNK))
+    record = ReplyRecord(
+        status=answer.status,
+        state=reply.state,
+        first_byte_ms=_milliseconds(arrived, answer.first_byte),
+        total_ms=_milliseconds(arrived, time.perf_counter()),
+        added_ms=_milliseconds(arrived, exchange.forwarded),
+        usage=reply.usage,
+        content_type=answer.content_type[:100],
+        size=len(answer.body),
+        body=b"".join(map(put, chunks)),
+        cut=answer.cut,
+    )
+    transaction.record("reply", session, exchange.number, record)
+
+
+def _milliseconds(start: float, end: float) -> float:
+    return round(1000 * (end - start), 2) if end else 0

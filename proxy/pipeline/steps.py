@@ -1,0 +1,163 @@
+"""The steps of the pipeline that touch the ledger. Each runs inside one transaction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ledger.prompt import Prompt, Reply
+from ledger.sessions.placement import place
+from ledger.sessions.session import Session
+from ledger.sessions.view import View, extended
+from ledger.store.store import Transaction
+from ledger.turns.reply import Sent, take_reply
+from ledger.turns.request import Sight, glance, take_steering, take_turn
+from ledger.turns.tools import weigh_evidence
+from proxy.pipeline.exchange import Answer, Call, Exchange
+from proxy.pipeline.recording import number_request, record_reply, record_request
+from proxy.pipeline.toolbox import Toolbox
+from rewriters.pins.plan import Offer, Pinning, plan
+from rewriters.pins.refusals import Standing, reinstate, withdraw
+from rewriters.pins.splice import pin_edits
+from rewriters.request import SESSION_HEADER, Request
+
+Adviser = Callable[[Transaction, Session, Request, Sight], None]
+"""Runs on each turn, after it has been taught and before its pin is planned. It may emit events."""
+
+MAX_ATTEMPTS = 5
+UNREADABLE_SESSION = "(unreadable requests)"
+
+
+def admit(
+    transaction: Transaction,
+    call: Call,
+    request: Request,
+    pinning: Pinning | None,
+    advisers: Sequence[Adviser],
+    *,
+    warns: bool,
+) -> Exchange:
+    """Without `pinning`, earlier pins are replayed and no new one is made."""
+    prompt, now = request.prompt, transaction.now
+    session = place(prompt, transaction, call.user, now)
+    exchange = Exchange(call, request)
+    number_request(transaction, session, exchange)
+    if prompt.kind == "turn":
+        sight = take_turn(session, prompt, Toolbox(transaction.database), now)
+        _share_edits(transaction, session, sight)
+        for advise in advisers:
+            advise(transaction, session, request, sight)
+        if pinning and session.pins_on and not prompt.warms:
+            exchange.offer = plan(session, request, sight, pinning, now)
+        anchors = session.view.anchors
+    else:
+        sight = glance(session, prompt)
+        anchors = sight.anchors
+    exchange.sight, exchange.edits = sight, pin_edits(request, sight, anchors, session.pins)
+    exchange.sent = Sent.of(session, chains=call.dialect.chains, warns=warns)
+    record_request(transaction, session, exchange)
+    return exchange
+
+
+def _share_edits(transaction: Transaction, session: Session, sight: Sight) -> None:
+    """A sub-agent's checks prove nothing for its parent, but its edits make the parent's evidence stale."""
+    edits = [seen for seen in sight.observations if seen.action.edits or seen.action.writes]
+    while (
+        edits
+        and session.opened.relation == "subagent"
+        and (parent := transaction.session(session.opened.parent))
+    ):
+        for observation in edits:
+            weigh_evidence(parent, observation, only_stale=True)
+        session = parent
+
+
+def admit_unreadable(transaction: Transaction, call: Call, reason: str) -> Exchange:
+    name = call.headers.get(SESSION_HEADER, "").strip() or UNREADABLE_SESSION
+    session = place(Prompt("side", [], [], name=name), transaction, call.user, transaction.now)
+    exchange = Exchange(call)
+    number_request(transaction, session, exchange)
+    session.alert(
+        "unreadable",
+        f"A request to {call.path} was forwarded as sent, with no pin: {reason}.",
+        transaction.now,
+    )
+    record_request(transaction, session, exchange)
+    return exchange
+
+
+def admit_steering(transaction: Transaction, call: Call, request: Request, running: Exchange) -> Exchange:
+    session = transaction.require(running.session)
+    exchange = Exchange(call, request, sent=running.sent)
+    number_request(transaction, session, exchange)
+    exchange.steering = take_steering(session, request.prompt, transaction.now)
+    record_request(transaction, session, exchange)
+    return exchange
+
+
+def again(
+    transaction: Transaction, failed: Exchange, refused: Offer, answer: Answer, reply: Reply, pinning: Pinning
+) -> Exchange | None:
+    """The same call with its pin somewhere else, smaller, or gone."""
+    session, request, sight, sent = (
+        transaction.require(failed.session),
+        failed.request,
+        failed.sight,
+        failed.sent,
+    )
+    if not (request and sight and sent) or session.view != sent.view:
+        return None  # another request of the session has passed since, and has made these pins its own
+    record_reply(transaction, session, failed, answer, reply)
+    standing = failed.standing or Standing(session.view.anchors, session.refused, session.budget)
+    exchange = Exchange(failed.call, request, sight=sight, standing=standing, attempt=failed.attempt + 1)
+    number_request(transaction, session, exchange)
+    if withdraw(session, refused, reply.error) and exchange.attempt < MAX_ATTEMPTS:
+        exchange.offer = plan(session, request, sight, pinning, transaction.now)
+    exchange.edits = pin_edits(request, sight, session.view.anchors, session.pins)
+    exchange.sent = replace(sent, view=session.view, pins=session.pins_made)
+    record_request(transaction, session, exchange, repeats=failed.id)
+    return exchange
+
+
+def settle(
+    transaction: Transaction, exchange: Exchange, answer: Answer, reply: Reply, refused: Offer | None
+) -> None:
+    """`refused` is a pin that the upstream turned down where the request could not be repeated."""
+    session = transaction.session(exchange.session)
+    if session is None:
+        return  # forgotten while its reply was on the way
+    request, sent = exchange.request, exchange.sent
+    if request and sent:
+        current = session.view == sent.view
+        if refused and current:
+            withdraw(session, refused, reply.error)
+        elif exchange.standing and not exchange.offer and reply.state == "failed" and current:
+            reinstate(session, exchange.standing)
+        if exchange.steering:
+            before = session.held.get(request.prompt.previous, sent.view)
+            view = View(
+                extended(before.runs, exchange.steering), before.anchors, taken=exchange.steering[-1] + 1
+            )
+            sent = replace(sent, view=view)
+        take_reply(session, request.prompt, sent, reply, Toolbox(transaction.database), transaction.now)
+    record_reply(transaction, session, exchange, answer, reply)
+
+
+def replay_from_memory(sessions: list[Session], call: Call, request: Request) -> Exchange:
+    """For when the ledger fails: the pins that this conversation has already been sent, if it is known."""
+    prompt = request.prompt
+    for session in sessions:
+        if (
+            prompt.chained
+            or not session.view.anchors
+            or (prompt.name or "") not in (session.opened.name, session.id)
+        ):
+            continue
+        sight = glance(session, prompt)
+        accepted = [anchor for anchor in sight.anchors if anchor.pin <= session.replied.pins]
+        # With no ledger to ask, only the model's own answer to these pins shows whose they are.
+        reached = max((session.pins[anchor.pin].since for anchor in accepted), default=0)
+        replied = any(
+            number >= reached and session.roles[number] in ("assistant", "call") for number in sight.numbers
+        )
+        if accepted and (prompt.name or replied):
+            return Exchange(call, request, pin_edits(request, sight, accepted, session.pins), session.id)
+    return Exchange(call, request)

@@ -1,0 +1,1 @@
+"""Moves bytes between the client and the upstream, over HTTP and WebSocket."""

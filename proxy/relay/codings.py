@@ -1,0 +1,99 @@
+"""Content codings: gzip, deflate, br and zstd, with a bound on what any of them may expand to."""
+
+import sys
+import zlib
+from typing import Any
+
+import brotli
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_BODY = 128 << 20
+_KNOWN = ("gzip", "x-gzip", "deflate", "br", "zstd")
+_MOST_LAYERS = 3
+
+
+class TooLarge(Exception):
+    pass
+
+
+class Undecodable(Exception):
+    pass
+
+
+def codings_of(header: str) -> list[str]:
+    """In the order in which they were applied."""
+    codings = [name for name in header.lower().replace(" ", "").split(",") if name not in ("", "identity")]
+    if len(codings) > _MOST_LAYERS or any(name not in _KNOWN for name in codings):
+        raise Undecodable("its content encoding is not gzip, deflate, br or zstd")
+    return codings
+
+
+class _Layer:
+    def __init__(self, coding: str, limit: int) -> None:
+        self._coding, self._room = coding, limit
+        self._state: Any = None
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._state and (self._state.is_finished() if self._coding == "br" else self._state.eof))
+
+    def feed(self, data: bytes) -> bytes:
+        parts = []
+        while data:
+            # A gzip or zstd body may be several members, one after another.
+            if self._state is None or self.finished:
+                self._state = self._start(data)
+            if self._coding == "br":
+                part, data = self._state.process(data, output_buffer_limit=self._room + 1), b""
+            else:
+                part = self._state.decompress(data, self._room + 1)
+                data = self._state.unused_data if self._state.eof else b""
+            self._room -= len(part)
+            if self._room < 0:
+                raise TooLarge
+            parts.append(part)
+        return b"".join(parts)
+
+    def _start(self, data: bytes) -> Any:
+        if self._coding == "br":
+            return brotli.Decompressor()
+        if self._coding == "zstd":
+            return zstd.ZstdDecompressor()
+        # "deflate" is sent both with and without the zlib header that it is meant to have.
+        bare = self._coding == "deflate" and data[0] & 0x0F != zlib.DEFLATED
+        return zlib.decompressobj(-zlib.MAX_WBITS if bare else 32 + zlib.MAX_WBITS)
+
+
+class Decoder:
+    def __init__(self, header: str, limit: int = MAX_BODY) -> None:
+        self._layers = [_Layer(coding, limit) for coding in reversed(codings_of(header))]
+
+    def feed(self, data: bytes, *, last: bool = False) -> bytes:
+        try:
+            for layer in self._layers:
+                data = layer.feed(data)
+        except (zlib.error, zstd.ZstdError, brotli.error) as error:
+            raise Undecodable("it is not encoded as its content-encoding header says") from error
+        if last and not all(layer.finished for layer in self._layers):
+            raise Undecodable("its compressed data is cut short")
+        return data
+
+
+def decode(data: bytes, header: str) -> bytes:
+    return Decoder(header).feed(data, last=True)
+
+
+def encode(data: bytes, header: str) -> bytes:
+    """At the quickest level: a request is waiting."""
+    for coding in codings_of(header):
+        if coding == "br":
+            data = brotli.compress(data, quality=1)
+        elif coding == "zstd":
+            data = zstd.compress(data, 1)
+        else:
+            data = zlib.compress(data, 1, zlib.MAX_WBITS + (0 if coding == "deflate" else 16))
+    return data

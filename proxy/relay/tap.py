@@ -1,0 +1,49 @@
+"""Keeps a copy of a reply as it passes, and notices its last event."""
+
+import time
+
+from proxy.pipeline.exchange import Answer
+from proxy.relay.codings import Decoder, TooLarge, Undecodable
+from rewriters.dialects import sse
+from rewriters.dialects.dialect import Dialect
+
+MAX_REPLY = 64 << 20
+"""A longer reply still reaches the client whole; only the copy is cut."""
+_OVERLAP = 64
+
+
+class Tap:
+    def __init__(self, dialect: Dialect, status: int, content_type: str = "", coding: str = "") -> None:
+        self.status, self.content_type = status, content_type
+        self._last_event = dialect.last_event
+        self._copy = bytearray()
+        self._first_byte = 0.0
+        self._closing = self._cut = False
+        try:
+            self._decoder = Decoder(coding, MAX_REPLY) if coding else None
+        except Undecodable:
+            self._cut = True
+
+    def feed(self, chunk: bytes) -> bool:
+        """Whether the stream may have ended with this chunk. Only reading it all tells for sure."""
+        self._first_byte = self._first_byte or time.perf_counter()
+        if self._cut:
+            return False
+        try:
+            chunk = self._decoder.feed(chunk) if self._decoder else chunk
+        except (TooLarge, Undecodable):
+            self._cut = True
+            return False
+        start = max(len(self._copy) - _OVERLAP, 0)
+        self._copy += chunk
+        self._cut = len(self._copy) > MAX_REPLY
+        self._closing = self._closing or bool(self._last_event.search(self._copy, start))
+        return self._closing and sse.ends_event(bytes(self._copy[-4:]))
+
+    def not_ended(self) -> None:
+        self._closing = False
+
+    def answer(self, status: int | None = None) -> Answer:
+        return Answer(
+            status or self.status, bytes(self._copy), self.content_type, self._first_byte, self._cut
+        )

@@ -1,0 +1,144 @@
+"""Relays one WebSocket. On a model endpoint, each request message goes through the pipeline."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec import json
+from websockets.asyncio.client import ClientConnection
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from proxy.journal import log
+from proxy.pipeline.exchange import CLIENT_LEFT, Call
+from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
+from proxy.relay.headers import RawHeaders, end_to_end
+from proxy.relay.inbound import Inbound, Rejection, refusal, respond
+from proxy.relay.lanes import Frame, Lanes, read_frame
+from proxy.relay.upstream import Upstream, explain
+from rewriters.dialects import dialect_for
+from rewriters.dialects.dialect import Dialect
+from rewriters.pins.splice import splice
+
+_HANDSHAKE = b"sec-websocket-"
+_NO_STATUS, _ABNORMAL = 1005, 1006
+
+
+def _raw(headers: list[tuple[str, str]]) -> RawHeaders:
+    return [(name.encode("latin-1"), value.encode("latin-1", "replace")) for name, value in headers]
+
+
+class SocketRelay:
+    def __init__(self, inbound: Inbound, pipeline: Pipeline, upstream: Upstream) -> None:
+        self.inbound, self.pipeline, self.upstream = inbound, pipeline, upstream
+        self._dialect = dialect_for(inbound.path)
+        self._lanes = Lanes(pipeline)
+
+    async def run(self) -> None:
+        await self.inbound.receive()
+        server = await self._connect()
+        if server is None:
+            return
+        up, down = asyncio.create_task(self._up(server)), asyncio.create_task(self._down(server))
+        try:
+            await asyncio.wait((up, down), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            status = 502 if down.done() else CLIENT_LEFT
+            up.cancel()
+            down.cancel()
+            await asyncio.gather(up, down, return_exceptions=True)
+            await self._lanes.close(status)
+            await server.close()
+
+    async def _connect(self) -> ClientConnection | None:
+        """The upstream answers first, so that its refusal is the client's and the client can fall back at once."""
+        inbound = self.inbound
+        headers = [header for header in inbound.forwarded_headers if not header[0].startswith(_HANDSHAKE)]
+        try:
+            server = await self.upstream.open_socket(
+                inbound.target, headers, inbound.scope.get("subprotocols", [])
+            )
+        except InvalidStatus as refused:
+            reply = refused.response
+            passed = end_to_end(_raw(list(reply.headers.raw_items())), b"content-length")
+            await respond(inbound.scope, inbound.send, reply.status_code, passed, bytes(reply.body))
+            return None
+        except (OSError, WebSocketException, ValueError, EOFError) as error:
+            message = explain(error, inbound.target)
+            log.warning("%s", message)
+            raise Rejection(502, "upstream_unreachable", message) from error
+        assert server.response
+        passed = end_to_end(_raw(list(server.response.headers.raw_items())), _HANDSHAKE, b"content-length")
+        try:
+            await inbound.send(
+                {"type": "websocket.accept", "subprotocol": server.subprotocol, "headers": passed}
+            )
+        except OSError:
+            await server.close()
+            return None
+        return server
+
+    async def _up(self, server: ClientConnection) -> None:
+        while (message := await self.inbound.receive())["type"] == "websocket.receive":
+            text = message.get("text")
+            data: bytes | None = message["bytes"] if text is None else text.encode()
+            if self._dialect and data:
+                data = await self._admit(self._dialect, data)
+            if data is not None:
+                # If the upstream is gone, `_down` still has its last messages to deliver.
+                with suppress(ConnectionClosed):
+                    await server.send(data, text=text is not None)
+        code = message.get("code", _NO_STATUS)
+        if code == _ABNORMAL:
+            server.transport.abort()
+        else:
+            await server.close(1000 if code == _NO_STATUS else code, message.get("reason") or "")
+
+    async def _admit(self, dialect: Dialect, data: bytes) -> bytes | None:
+        inbound, target = self.inbound, self.inbound.target
+        # What the quick reader cannot read, the pipeline may, or else it raises the alert.
+        frame = await compute(read_frame, data, heavy=len(data) > 8 * HEAVY_BYTES) or Frame("response.create")
+        if frame.type not in ("response.create", "response.steer"):
+            return data
+        steers = frame.type == "response.steer"
+        lane, running = self._lanes.steered(frame) if steers else (frame.stream_id, None)
+        if steers and not running:
+            return data
+        call = Call(
+            inbound.user,
+            dialect,
+            "ws",
+            inbound.path,
+            inbound.headers,
+            data,
+            target.name,
+            target.carrier_for(dialect),
+        )
+        try:
+            exchange = await self.pipeline.admit(call, running)
+        except Refused as error:
+            await self._send_error(dialect, frame, refusal(error))
+            return None
+        await self._lanes.sent(lane, exchange, steers=steers)
+        return splice(data, exchange.edits)
+
+    async def _send_error(self, dialect: Dialect, frame: Frame, rejection: Rejection) -> None:
+        error = dialect.error(rejection.status, rejection.code, str(rejection))
+        event = {"type": "error", "status": rejection.status, **error} | (
+            {"stream_id": frame.stream_id} if frame.stream_id else {}
+        )
+        await self.inbound.send({"type": "websocket.send", "text": json.encode(event).decode()})
+
+    async def _down(self, server: ClientConnection) -> None:
+        send = self.inbound.send
+        try:
+            while True:
+                message = await server.recv()
+                if self._dialect:
+                    await self._lanes.received(message.encode() if isinstance(message, str) else message)
+                await send(
+                    {"type": "websocket.send", "text" if isinstance(message, str) else "bytes": message}
+                )
+        except ConnectionClosed as closed:
+            # With no close frame from the upstream the client gets none either, and so sees the break.
+            if closed.rcvd:
+                code = 1000 if closed.rcvd.code == _NO_STATUS else closed.rcvd.code
+                await send({"type": "websocket.close", "code": code, "reason": closed.rcvd.reason})

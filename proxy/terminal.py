@@ -1,0 +1,21 @@
+"""Makes recorded text safe to print."""
+
+import re
+
+from ledger.secrets import mask
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    """Text that cannot move the cursor, retitle the window or turn itself around."""
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    line = inert(" ".join(mask(text).split()))
+    return line if most is None or len(line) <= most else f"{line[: most - 1]}…"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
