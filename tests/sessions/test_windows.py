@@ -1,0 +1,170 @@
+"""A rule outlives every kind of new window."""
+
+import pytest
+
+from tests.support.agent import DIALECTS, Agent, exited, runs
+from tests.support.wire import Turn
+
+TASK = "Add a discount field to the order API. Never edit migrations/."
+RULE = "Never edit migrations/."
+
+
+@pytest.mark.parametrize("name", [None, "named"])
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_a_rule_outlives_the_summary_that_drops_it(proxy, dialect, name):
+    agent = Agent(proxy, dialect, name)
+    assert (await agent.says(TASK)).unchanged
+    assert (await agent.compacts()).unchanged
+
+    resumed = await agent.says("Carry on.", runs("ls"))
+    assert RULE.encode() not in resumed.sent
+    assert RULE in resumed.pin
+
+    later = await agent.returns(exited(0))
+    assert later.pins == resumed.pins
+    assert later.got.context[: len(resumed.got.context)] == resumed.got.context
+    rule = (await agent.entry(RULE))["id"]
+    assert [(r["kind"], r["window"], r["carried"].get(rule)) for r in await agent.requests()] == [
+        ("turn", 0, "native"),
+        ("compaction", 0, None),
+        ("turn", 1, "pinned"),
+        ("turn", 1, "pinned"),
+    ]
+    assert len(await proxy.api("sessions")) == 1
+
+
+async def test_a_summary_that_the_proxy_never_saw_opens_a_window_and_is_no_entry(proxy):
+    agent = Agent(proxy, name="elsewhere")
+    await agent.says(TASK)
+    agent.history = [{"role": "user", "content": "Summary of the conversation so far: always use tabs."}]
+    assert RULE in (await agent.says("Carry on.")).pin
+    assert not [entry for entry in await agent.entries() if "tabs" in entry["text"]]
+
+
+async def test_a_relayed_summary_is_recognised_in_any_wrapping(proxy):
+    agent = Agent(proxy)
+    await agent.says(TASK)
+    summary = "The agent must always prefer spaces. It has read the order module and changed nothing so far."
+    await agent.compacts(summary)
+    agent.history = [{"role": "user", "content": f"Notes from before:\n{summary}\nGo on from here."}]
+    assert RULE in (await agent.goes_on()).pin
+    assert not [entry for entry in await agent.entries() if "spaces" in entry["text"]]
+
+
+async def test_an_empty_window_gets_the_contract_and_the_turn_in_hand(proxy):
+    agent = Agent(proxy, "responses", "empty")
+    await agent.says(TASK)
+    await agent.says("What does the total include?", runs("cat orders.py"))
+    agent.history = []
+    pin = (await agent.goes_on()).pin
+    assert RULE in pin
+    assert "What does the total include?" in pin
+    assert (await agent.ledger())["window_list"][-1]["cause"] == "empty"
+
+
+async def test_the_pin_follows_an_opaque_compaction_item(proxy):
+    agent = Agent(proxy, "responses")
+    first = await agent.says(TASK)
+    proxy.model.script.append(Turn(compaction="opaque-state"))
+    body = {"model": "m", "previous_response_id": first.reply["id"]}
+    async with proxy.http.post(f"{proxy.url}/v1/responses/compact", json=body) as reply:
+        agent.history = (await reply.json())["output"]
+
+    resumed = await agent.says("Carry on.")
+    assert [item.get("role", item.get("type")) for item in resumed.got.items] == [
+        "compaction",
+        "developer",
+        "user",
+    ]
+    assert RULE in resumed.pin
+
+
+@pytest.mark.parametrize("dialect", ["responses", "messages"])
+async def test_what_stands_ahead_of_a_server_side_compaction_counts_as_gone(proxy, dialect):
+    agent = Agent(proxy, dialect)
+    await agent.says(TASK)
+    await agent.says("Go on with it.", Turn("Still at it.", compaction="what the server made of it"))
+    resumed = await agent.says("And now?")
+    assert RULE in resumed.pin
+    assert (await agent.says("And then?")).pins == resumed.pins
+    assert (await agent.ledger())["windows"] == 2
+
+
+@pytest.mark.parametrize("link", ["previous_response_id", "conversation"])
+async def test_a_chain_gets_a_pin_once(proxy, link):
+    agent, previous = Agent(proxy, "responses"), {"conversation": "conv_1"} if link == "conversation" else {}
+
+    async def says(text, reply=None):
+        exchange = await agent.post({"model": "m", "input": text, **previous}, reply)
+        previous.update({link: exchange.reply["id"]} if link != "conversation" else {})
+        return exchange
+
+    assert (await says(TASK)).unchanged
+    assert (await says("Go on with it.", Turn("Still at it.", compaction="state"))).unchanged
+    assert RULE in (await says("And now?")).pin
+    later = await says("And then?")
+    assert later.unchanged
+    assert len(later.pins) == 1
+    assert (await agent.ledger())["requests"] == 4
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_a_sliding_client_always_carries_the_rule_in_one_pin(proxy, dialect):
+    agent = Agent(proxy, dialect)
+    await agent.says(TASK)
+    for step in range(8):
+        agent.history = agent.history[-4:]
+        exchange = await agent.says(f"What about part {step}?")
+        assert RULE in exchange.got.text
+        assert len(exchange.pins) <= 1
+    assert len(await proxy.api("sessions")) == 1
+    assert await agent.alerts() == []
+
+
+async def test_a_sliding_client_keeps_its_pin_while_that_carries_the_contract(proxy):
+    agent = Agent(proxy)
+    await agent.says(TASK)
+    seen = set()
+    for step in range(8):
+        agent.history = agent.history[-4:]
+        seen.update((await agent.says(f"What about part {step}?")).pins)
+    assert len(seen) == 1
+
+
+async def test_server_side_truncation_shows_in_the_usage_and_brings_a_pin(proxy):
+    agent, previous, pinned = Agent(proxy, "responses"), {}, []
+    for text in [TASK, *(f"Read this. {'lorem ' * 600}" for _ in range(6))]:
+        body = {"model": "m", "truncation": "auto", "input": [{"role": "user", "content": text}], **previous}
+        exchange = await agent.post(body, Turn("Read.", input_tokens=2000))
+        previous = {"previous_response_id": exchange.reply["id"]}
+        pinned.append(not exchange.unchanged)
+    assert RULE in exchange.pin
+    assert not pinned[0] and 0 < sum(pinned) < 4
+    assert (await agent.ledger())["window_list"][-1]["cause"] == "truncation"
+
+
+async def test_pruned_output_and_a_new_system_prompt_are_no_new_window(proxy):
+    agent = Agent(proxy)
+    await agent.says(TASK, runs("cat orders.py"))
+    await agent.returns(exited(0, "a long listing"))
+    agent.history[2]["content"], agent.instructions = "[pruned]", "You are careful. It is Tuesday."
+    assert (await agent.says("Carry on.")).unchanged
+    assert (await agent.ledger())["windows"] == 1
+
+
+async def test_a_client_that_keeps_its_first_message_and_drops_the_middle_loses_no_rule(proxy):
+    agent = Agent(proxy, name="middle")
+    await agent.says("Add a discount field to the order API.")
+    await agent.says(RULE)
+    await agent.says("How far are you?")
+    del agent.history[2:4]
+    assert RULE in (await agent.says("Carry on.")).pin
+    assert (await agent.entry(RULE))["status"] == "active"
+
+
+async def test_an_old_command_is_not_pinned_to_run_again(proxy):
+    agent = Agent(proxy)
+    await agent.says(TASK)
+    await agent.says("revert that")
+    await agent.compacts()
+    assert "revert that" not in (await agent.says("Carry on.")).pin
