@@ -12,17 +12,22 @@ _MAX_ANSWER_CHARS = 80
 
 _AGREES = (
     r"y(?:es|eah|ep|up|a)?|n(?:o|ope|ah)?|ok(?:ay)?|sure|correct|right|exactly|agreed|approved|confirmed|fine"
-    r"|absolutely|definitely|of course|please do|do (?:it|that)|go (?:ahead|for it)|sounds (?:good|right|fine)"
+    r"|absolutely|definitely|of course|please do|do (?:it|that)|go (?:ahead|for it)|sounds (?:good"
+    r"|right|fine)"
     r"|(?:that|either)(?:['’]s| is)? (?:works|fine|right|good)|please don['’]?t|(?:better|rather) not|not yet"
     r"|s[ií]m?|vale|claro|oui|non|d'accord|ja|nein|não|да|нет|はい|いいえ|네|아니요|👍|👌|✅"
-    r"|(?:好|是|对|行|嗯{1,3}|可以|要|不要|不用|不是|不行|不|同意|确认|没问题|没错|就这样|就这么办|都行|都要|都不要)[的吧啊呀了滴]?"
+    r"|(?:好|是|对|行|嗯{1,3}|可以|要|不要|不用|不是|不行|不|同意|确认|没问题|没错|就这样|就这么办"
+    r"|都行|都要|都不要)[的吧啊呀了滴]?"
 )
 _CHOOSES = (
     r"(?:(?:let['’]?s |i['’]ll |i['’]d |i )?(?:go with|go for|take|pick|prefer|choose|use|do) )?"
-    r"(?:(?:the )?(?:first|second|third|fourth|last|former|latter|1st|2nd|3rd|other)(?: (?:one|option|approach|way))?"
-    r"|the \w{1,16} one|(?:option |plan |number |#)?(?:\d{1,2}|[a-e])(?: and (?:\d|[a-e]))?|both|neither|either"
+    r"(?:(?:the )?(?:first|second|third|fourth|last|former|latter|1st|2nd|3rd|other)(?: (?:one"
+    r"|option|approach|way))?"
+    r"|the \w{1,16} one|(?:option |plan |number |#)?(?:\d{1,2}|[a-e])(?: and (?:\d|[a-e]))?|both"
+    r"|neither|either"
     r"|(?:that|this) one|(?:all|both|none) of (?:them|those|the above))"
-    r"|(?:那?就|我?选|用|按|要){0,2} ?(?:第[一二三四五\d][个种条项]?(?:方案)?|(?:方案|选项)? ?[一二三a-e\d]|前者|后者"
+    r"|(?:那?就|我?选|用|按|要){0,2} ?(?:第[一二三四五\d][个种条项]?(?:方案)?|(?:方案"
+    r"|选项)? ?[一二三a-e\d]|前者|后者"
     r"|[这那]个|[前后]面?[那一][个种]|最后[那一]个)[吧来]?"
 )
 _ANSWER = re.compile(

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from heapq import nlargest
+from operator import itemgetter
 from typing import Literal
 
 from ledger.language.cutting import cues
@@ -16,12 +18,14 @@ __all__ = ["Ranked", "Reading", "closing_question", "read_turn", "read_with"]
 Kind = Literal["goal", "rule", "acceptance", "said"]
 
 # Both come from cross-validation on the training data; see docs/ranker.md.
-STANDING_FROM = 0.42
+STANDING_FROM = 0.55
 PASSING_BELOW = 0.07
 
-_STANDING_IN_A_PASTE = 0.6
+_RULE_OR_GOAL_FROM = 0.8
 _FEW_DOUBTFUL = 6
-_MANY_DOUBTFUL = 30
+_MAX_BRIEF_CHARS = 24_000
+_PLACES_IN_A_BRIEF = 40
+_PLACES_IN_A_DOCUMENT = 4
 _MAX_EXAMPLE_CHARS = 300
 _HEADING = re.compile(
     rf"(?:[^\s{cues.CJK}]{{1,16}} ){{0,3}}[^\s{cues.CJK}]{{1,16}}|[{cues.CJK}]{{1,6}}[:：]?"
@@ -57,9 +61,7 @@ def read_turn(text: str) -> Reading:
 
 def read_with(ranker: Ranker, text: str) -> Reading:
     pieces = cut(text, ranker.separates)
-    judged = list(_under_leads(pieces, list(ranker.odds(text, pieces))))
-    doubtful = sum(piece.doubtful for piece in pieces)
-    typed = [(piece, odds) for piece, odds in judged if not _is_pasted(text, piece, odds, doubtful)]
+    typed = _typed(text, list(_in_context(text, pieces, list(ranker.odds(text, pieces)))))
 
     statements: list[Ranked] = []
     covered: list[Span] = []
@@ -76,40 +78,58 @@ def read_with(ranker: Ranker, text: str) -> Reading:
             continue
         passing = odds.lasting < PASSING_BELOW
         answers = number < 2 and not piece.lead and is_answer(statement.text)
-        statements.append(Ranked(statement, kind, round(odds.lasting, 3), passing, answers))
+        statements.append(Ranked(statement, kind, min(round(odds.lasting, 3), 1.0), passing, answers))
     return Reading(tuple(statements), tuple(_gaps(text, covered)))
 
 
 def _kind(odds: Odds) -> Kind:
-    if odds.standing >= max(STANDING_FROM, odds.goal):
+    # Doubt between a rule and a goal is no reason to call it neither.
+    either = odds.standing + odds.goal >= _RULE_OR_GOAL_FROM
+    if odds.standing >= STANDING_FROM or (either and odds.standing > odds.goal):
         return "acceptance" if odds.acceptance > odds.rule else "rule"
-    return "goal" if odds.goal == max(odds) else "said"
+    return "goal" if either or odds.goal == max(odds) else "said"
 
 
 def _is_heading(statement: Statement) -> bool:
     return _HEADING.fullmatch(statement.text) is not None
 
 
-def _under_leads(pieces: list[Piece], odds: list[Odds]) -> Iterator[tuple[Piece, Odds]]:
-    """The file names under "Never touch these:" are rules, though they do not sound like any."""
+def _in_context(text: str, pieces: list[Piece], odds: list[Odds]) -> Iterator[tuple[Piece, Odds]]:
+    """Correct each statement's odds by what surrounds it."""
     leads = {piece.end: own for piece, own in zip(pieces, odds, strict=True) if piece.introduces}
+    asks = any(own.one_off == max(own) for own in odds)
     for piece, own in zip(pieces, odds, strict=True):
+        # "Never do this" sounds like a notice, but with no request about it, it is the user's own.
+        if not asks and not piece.handed and cues.DIRECTIVE.match(text, piece.start):
+            own = own._replace(rule=own.rule + own.quoted, quoted=0.0)
+        # The file names under "Never touch these:" are rules, though they do not sound like any.
         lead = leads.get(piece.lead[1]) if piece.lead else None
         if lead and lead.standing >= STANDING_FROM:
             own = Odds(*((mine + its) / 2 for mine, its in zip(own, lead, strict=True)))
         yield piece, own
 
 
-def _is_pasted(text: str, piece: Piece, odds: Odds, doubtful: int) -> bool:
+def _typed(text: str, judged: list[tuple[Piece, Odds]]) -> list[tuple[Piece, Odds]]:
     """The more of a paste reads like prose, the more it takes for a sentence in it to count as typed."""
-    if not piece.doubtful or (doubtful <= _FEW_DOUBTFUL and not piece.sifted):
-        return (
-            bool(piece.handed or piece.doubtful) and odds.quoted == max(odds) and odds.lasting < PASSING_BELOW
-        )
-    if cues.DIRECTIVE.match(text, piece.start) or piece.passage.item:
-        return _kind(odds) == "said"
-    binding = cues.BINDING.search(text, piece.start, piece.end)
-    return odds.standing < _STANDING_IN_A_PASTE or (doubtful > _MANY_DOUBTFUL and not binding)
+    few = sum(piece.doubtful for piece, _ in judged) <= _FEW_DOUBTFUL
+    brief = len(text) <= _MAX_BRIEF_CHARS
+    typed, contenders = [], []
+    for piece, odds in judged:
+        alone = (piece.start, piece.end) == (piece.passage.start, piece.passage.end)
+        binding = cues.BINDING.search(text, piece.start, piece.end)
+        opens_binding = binding is not None and binding.start() == piece.start
+        if not piece.doubtful or (few and not piece.sifted):
+            foreign = (piece.handed or piece.doubtful) and odds.quoted == max(odds)
+            if not foreign or odds.lasting >= PASSING_BELOW:
+                typed.append((piece, odds))
+        elif (opens_binding and alone) or (brief and piece.passage.item):
+            if odds.lasting >= PASSING_BELOW:
+                typed.append((piece, odds))
+        elif _kind(odds) != "said" and (binding or alone or cues.DIRECTIVE.match(text, piece.start)):
+            contenders.append((opens_binding + alone / 2 + odds.standing, piece, odds))
+    places = _PLACES_IN_A_BRIEF if brief else _PLACES_IN_A_DOCUMENT
+    typed += [(piece, odds) for _, piece, odds in nlargest(places, contenders, key=itemgetter(0))]
+    return sorted(typed, key=lambda pair: pair[0].start)
 
 
 def _with_example(text: str, piece: Piece, limit: int) -> Piece:

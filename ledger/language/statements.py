@@ -6,7 +6,6 @@ Span = tuple[int, int]
 
 MAX_STATEMENTS = 400
 MAX_STATEMENT_CHARS = 600
-MAX_LEAD_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,11 +20,11 @@ from tests.training.teacher import word_vectors
 WEIGHTS = Path(__file__).parents[2] / "ledger" / "language" / "ranking" / "ranker.bin"
 
 # The scale of a feature sets how freely it may be fitted. All were chosen by cross-validation.
-SCALES = {"word": 7.0, "class": 7.0, "length": 7.0, "pair": 3.0, "part": 5.0}
-SETTING_SCALE = 0.6
-MEANING_SCALE = 2.5
-OPENING_SCALE = 1.5
-STRENGTH = 0.5
+SCALES = {"word": 7.0, "class": 7.0, "length": 7.0, "pair": 3.5, "part": 4.0}
+SETTING_SCALE = 1.0
+MEANING_SCALE = 1.8
+OPENING_SCALE = 1.0
+STRENGTH = 0.4
 
 
 def examples(turns, vocabulary):

@@ -22,7 +22,17 @@ _UNFINISHED = re.compile(
     r"|is|are|was|not|never|do|then|oh|btw)|['’](?:ll|d|s|re|t))$",
     re.I,
 )
-_SUBJECT = re.compile(r"(?:i|we|it|you|they|my|our|this|that|there)\b|我|咱|你|他|她|这|那", re.I)
+_SUBJECT = re.compile(
+    r"(?:i|we|it|you|they|my|our|this|that|there|(?:can|could) you|what|why|how|any idea)\b"
+    r"|我|咱|你|他|她|这|那|帮我|把刚才",
+    re.I,
+)
+_TASK = re.compile(
+    r"(?:(?:ok|so|now|please|pls|can you) ){0,3}(?:add|build|create|fix|write|implement|refactor|migrate|move"
+    r"|plan|port|update|upgrade|set up|clean|find|use|keep)\b(?!.*\b(?:that|so|which|where|why|who|sure)\b)"
+    r"|帮我|实现|修复|重构",
+    re.I,
+)
 _UNIT = re.compile(rf"[{cues.CJK}]{{1,2}}|[^\s{cues.CJK}]+")
 
 
@@ -47,10 +57,24 @@ def clauses(text: str, start: int, end: int, separates: Separates) -> Iterator[S
             continue
         left, right = trimmed(text, start, mark.start()), trimmed(text, mark.end(), end)
         joint = Joint(text[slice(*left)], mark[0].strip(" "), text[slice(*right)], mark.start())
-        if _safe(joint) and separates(joint):
+        if _safe(joint) and (_plain(joint) or separates(joint)):
             yield left
             start = right[0]
     yield start, end
+
+
+def _plain(joint: Joint) -> bool:
+    """A task or an instruction, then a new instruction: no model is needed to see two statements."""
+    opening = _opening(joint.right)
+    if not _TASK.match(joint.left) and not cues.BINDING.match(joint.left):
+        return False
+    if joint.mark in (";", "；"):
+        return cues.DIRECTIVE.match(opening) is not None
+    return cues.BINDING.match(opening) is not None and not cues.POINTS_BACK.match(opening)
+
+
+def _opening(clause: str) -> str:
+    return _CONNECTIVE.sub("", clause, count=1)
 
 
 def _safe(joint: Joint) -> bool:
@@ -58,8 +82,7 @@ def _safe(joint: Joint) -> bool:
     left, right = joint.left, joint.right
     if min(len(_UNIT.findall(half[:40])) for half in (left, right)) < 2 or _UNFINISHED.search(left[-12:]):
         return False
-    connective = _CONNECTIVE.match(right)
-    opening = right[connective.end() :] if connective else right
+    opening = _opening(right)
     instructs = cues.DIRECTIVE.match(opening) is not None
     negated = cues.NEGATION.search(left) is not None
     if cues.EXCEPTION.match(right) or (cues.CONTRAST.match(right) and (negated or not instructs)):
@@ -71,7 +94,12 @@ def _safe(joint: Joint) -> bool:
     if negated and not instructs and not _SUBJECT.match(opening):
         # "Don't rename columns, drop tables or ..." must not leave "drop tables" standing alone.
         return False
-    return bool(joint.mark) or instructs or right[:3].lower() != "and"
+    if cues.TRAILING_CONDITION.search(right):
+        return False
+    if joint.mark or not right[0].isascii():
+        return True
+    # With no mark or conjunction, the left may be a subject: "Customer names never go in logs".
+    return instructs and (opening != right or _TASK.match(left) is not None)
 
 
 def _conditional(clause: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from ledger.language.cutting.cues import EXCEPTION
+from ledger.language.cutting.cues import EXCEPTION, OPENER
 from ledger.language.cutting.pastes import BULLET, Line
 from ledger.language.cutting.sentences import trimmed
 from ledger.language.statements import MAX_STATEMENT_CHARS
@@ -65,6 +65,8 @@ def _nests(text: str, held: Passage, below: Passage, led: bool) -> bool:
 
 def _wraps(text: str, held: Passage, below: Passage, width: int) -> bool:
     if below.item or below.heading or held.heading or below.line.opens_paragraph or below.line.amid_paste:
+        return False
+    if OPENER.match(text, below.start) and not text[held.end : below.start].strip():
         return False
     gap = text[held.end : below.start]
     if gap.strip(" \t\r\n,，、;；") or below.end - below.start > MAX_STATEMENT_CHARS:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby, islice
 
-from ledger.language.cutting.cues import CJK, DIRECTIVE
+from ledger.language.cutting.cues import CJK, DIRECTIVE, OPENER
 from ledger.language.statements import MAX_STATEMENT_CHARS, Span
 
-MAX_LINES = 30_000
+MAX_LINES = 6_000
 _SAMPLE = 160
 _SHORT_PASTE = 200
+_LISTING_LINES = 20
+"""With this many lines of machine text, comments and indented prose belong to the paste too."""
 
 
 class Look(Enum):
@@ -38,7 +40,8 @@ BULLET = re.compile(
 )
 
 _LINE = re.compile(r"[^\s\ufeff][^\r\n]*")
-_FENCE = re.compile(r"`{3,9}(?=[^`]*$)|~{3,9}|\"\"\"$")
+_NOTABLE_LINE = re.compile(rf"\n((?:```|{DIRECTIVE.pattern})[^\r\n]*)", re.I)
+_FENCE = re.compile(r"`{3,9}(?=[^`]*$)|~{3,9}")
 _MACHINE = re.compile(
     r"""\[?\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d(?::\d\d|\]|\ [A-Z]{4})|\[?\d\d:\d\d:\d\d
     |[A-Z][a-z]{2}\ [ \d]?\d\ \d\d:\d\d:\d\d|\[\ {0,8}\d{1,12}(?:\.\d{1,9})?\]\ [A-Za-z]{1,20}:
@@ -46,8 +49,9 @@ _MACHINE = re.compile(
     |npm\ (?:ERR|WARN|warn|error)|(?:error|fatal|hint|remote|panic|warning)(?:\[\w{1,9}\])?:
     |Traceback\ \(|File\ "|at\ [\w.$<>]{1,120}\ ?\(|Caused\ by:|[\w.]{0,60}(?:Error|Exception|[a-z]Warning):
     |E\ {3}|[\w./\\-]{1,120}:\d{1,6}:|\$\ \w|>>>\ |diff\ --git|@@\ |\+\+\+\ |---\ a/|index\ [0-9a-f]{7}
-    |(?:async\ )?(?:def|function|func|fn)\ \w{1,80}\(|class\ \w{1,80}\ ?[:({]|from\ [\w.]{1,80}\ import\ 
-    |import\ [\w.]{1,80};?$|(?:const|let|var)\ \w{1,80}\ ?[=:]|\#include|\#!/|SELECT\ |INSERT\ INTO|CREATE\ TABLE
+    |(?:async\ )?(?:def|function|func|fn)\ \w{1,80}\(|class\ \w{1,80}\ ?[:({]|from\ [\w.]{1,80}\ import\b
+    |import\ [\w.]{1,80};?$|(?:const|let|var)\ \w{1,80}\ ?[=:]|\#include|\#!/
+    |[\w.]{1,60}\ [+]?=\ \S{1,80}$|SELECT\ |INSERT\ INTO|CREATE\ TABLE
     |[{}\])]{1,9}[,;]?$|\[?\{\ ?"|"[^"]{1,80}":\ ?["\d\[{tfn]|</?[a-zA-Z][^>]{0,120}>.{0,160}>$""",
     re.X,
 )
@@ -55,12 +59,6 @@ _COMMENT = re.compile(r"#|//|/\*|\*/|--|\+|WARNING\b")
 _WORDS = re.compile(rf"(?<!\S)(?:[^\W\d_][^\W\d_]{{0,19}}(?:['’]\w\w?)?,? ){{2}}[^\W\d_]{{2}}|[{CJK}]{{4}}")
 _SYMBOL = re.compile(r"[{}\[\]()<>=;|\\/_:$@\"\t\d]")
 _CODE_END = re.compile(r"(?:[{]|\);|\):|=.{1,80}[;)\]])$")
-
-
-def both_ends(spans: Iterable[Span], limit: int) -> list[Span]:
-    """The first and last of too many spans: people type before and after what they paste."""
-    rest = iter(spans)
-    return [*islice(rest, limit // 2), *deque(rest, maxlen=limit // 2)]
 
 
 def look_of(line: str) -> Look:
@@ -85,16 +83,33 @@ def look_of(line: str) -> Look:
 
 def typed_lines(text: str, within: Iterable[Span]) -> Iterator[Line]:
     """The lines that a person may have typed, in order."""
-    spans = both_ends((line.span() for span in within for line in _LINE.finditer(text, *span)), MAX_LINES)
-    for paragraph in _paragraphs(text, _unfenced(text, spans)):
-        looks = [look_of(text[start:end].rstrip()) for start, end in paragraph]
-        pasted = _pasted(text, paragraph, looks)
+    lines = [line for span in within for line in _lines(text, *span)]
+    paragraphs = list(_paragraphs(text, _unfenced(text, lines)))
+    all_looks = [[look_of(text[start:end].rstrip()) for start, end in lines] for lines in paragraphs]
+    listing = sum(looks.count(Look.MACHINE) for looks in all_looks) >= _LISTING_LINES
+    for paragraph, looks in zip(paragraphs, all_looks, strict=True):
+        pasted = _pasted(text, paragraph, looks, listing)
         first = pasted.index(True) if True in pasted else len(pasted)
         for number, (start, end) in enumerate(paragraph):
             # An endless line may hold a paste and a typed sentence, so it is read sentence by sentence.
             endless = end - start > MAX_STATEMENT_CHARS and looks[number] is not Look.QUOTED
             if endless or not pasted[number]:
                 yield Line(start, end, _indent(text, start), number == 0, amid_paste=number >= first)
+            elif listing and end == lines[-1][1] and (typed := OPENER.search(text, start + 1, end)):
+                # A paste that ends without a line break leaves the cursor on its last line.
+                yield Line(typed.start(), end, 0, opens_paragraph=False, amid_paste=True)
+
+
+def _lines(text: str, start: int, end: int) -> list[Span]:
+    """Every line, or of too many the two ends and those between that open with an instruction."""
+    lines = [line.span() for line in islice(_LINE.finditer(text, start, end), MAX_LINES + 1)]
+    if len(lines) <= MAX_LINES:
+        return lines
+    head = lines[: MAX_LINES // 2]
+    tail_at = head[-1][1] + len(text[head[-1][1] : end].rsplit("\n", MAX_LINES // 2)[0])
+    between = islice(_NOTABLE_LINE.finditer(text, head[-1][1], tail_at), MAX_LINES // 4)
+    tail = deque(_LINE.finditer(text, tail_at, end), MAX_LINES // 2)
+    return [*head, *(line.span(1) for line in between), *(line.span() for line in tail)]
 
 
 def _unfenced(text: str, lines: list[Span]) -> Iterator[Span]:
@@ -106,6 +121,8 @@ def _unfenced(text: str, lines: list[Span]) -> Iterator[Span]:
         if not fence:
             if opening := _FENCE.match(line):
                 fence = opening[0]
+            elif line == '"""' and text[max(0, start - 4) : start].rstrip("\r\n").endswith((":", "：")):
+                fence = line
             elif line.endswith("```") and line.count("```") == 1:
                 fence = "```"
                 yield start, start + len(line) - len(fence)
@@ -138,15 +155,16 @@ def _indent(text: str, start: int) -> int:
     return len(before.expandtabs(4)) - len(before.rstrip(" \t").expandtabs(4))
 
 
-def _pasted(text: str, paragraph: list[Span], looks: list[Look]) -> list[bool]:
+def _pasted(text: str, paragraph: list[Span], looks: list[Look], listing: bool) -> list[bool]:
     """A paste is a run of lines without prose, of which at least one is plainly not typed."""
     if Look.MACHINE not in looks and Look.QUOTED not in looks:
-        return [False] * len(looks)
+        aside = all(_is_aside(text, start) for start, _ in paragraph) if listing else False
+        return [aside] * len(looks)
     in_diff = any(text.startswith("@@ ", start) for start, _ in paragraph)
 
     def typed(number: int) -> bool:
         start = paragraph[number][0]
-        if _indent(text, start) >= (1 if in_diff else 2):
+        if _indent(text, start) >= (1 if in_diff else 2) and (in_diff or not BULLET.match(text, start)):
             return False
         if BULLET.match(text, start) or text[start] == "-":
             return not in_diff
@@ -156,7 +174,7 @@ def _pasted(text: str, paragraph: list[Span], looks: list[Look]) -> list[bool]:
     for prose, numbers in groupby(range(len(looks)), typed):
         run = list(numbers)
         plain = [number for number in run if looks[number] in (Look.MACHINE, Look.QUOTED)]
-        if prose or not plain or _lone(paragraph, looks, plain):
+        if prose or not plain or (not listing and _lone(paragraph, looks, plain)):
             pasted += [False] * len(run)
         else:
             # A last short line such as "no sudo" is more often the user's than the program's.
@@ -164,6 +182,10 @@ def _pasted(text: str, paragraph: list[Span], looks: list[Look]) -> list[bool]:
             typed_last = looks[-1] is Look.UNSURE and text[last].isalpha() and not _indent(text, last)
             pasted += [not (typed_last and number == len(looks) - 1) for number in run]
     return pasted
+
+
+def _is_aside(text: str, start: int) -> bool:
+    return bool(_COMMENT.match(text, start)) or (_indent(text, start) >= 2 and not BULLET.match(text, start))
 
 
 def _lone(paragraph: list[Span], looks: list[Look], plain: list[int]) -> bool:

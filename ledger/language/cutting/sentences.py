@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import islice
 
-from ledger.language.cutting.cues import BINDING, CJK, EXCEPTION
+from ledger.language.cutting.cues import BINDING, CJK, EXCEPTION, OPENER
 from ledger.language.statements import MAX_STATEMENT_CHARS, Span
 
 # Each body excludes its own opening mark, so an unclosed one is given up at the next.
@@ -12,19 +13,23 @@ QUOTATION = re.compile(
     r"\"[^\"\n]{1,400}\"|“[^“”\n]{1,400}”|‘[^‘’\n]{1,400}’|「[^「」\n]{1,400}」|『[^『』\n]{1,400}』"
     r"|«[^«»\n]{1,400}»|„[^„“\n]{1,400}“|(?<![^\s:(：])'(?:[^'\n]|(?<=\w)'(?=\w)){1,400}+'(?!\w)"
 )
+# The look-aheads spare trying every branch at every character of a long paste.
 _ENCLOSED = re.compile(
-    rf"{QUOTATION.pattern}|`[^`\n]{{1,400}}`|\([^()\n]{{1,300}}\)|（[^（）\n]{{1,300}}）|《[^《》\n]{{1,100}}》"
-    r"|\[[^\[\]\n]{1,200}\]|\{[^{}\n]{1,200}\}"
+    rf"(?=[\"“‘「『«„'`(（《\[{{])(?:{QUOTATION.pattern}|`[^`\n]{{1,400}}`|\([^()\n]{{1,300}}\)"
+    r"|（[^（）\n]{1,300}）|《[^《》\n]{1,100}》|\[[^\[\]\n]{1,200}\]|\{[^{}\n]{1,200}\})"
 )
 _END = re.compile(
-    rf"[.!?…]{{1,9}}[\"'”’)\]*]{{0,3}}(?=\s)|[。！？]{{1,9}}[”’」』）]{{0,3}}|[!?](?=[{CJK}])"
-    r"|(?<=[a-z]{3})\.(?=(?:Never|Always|Do|Don't|Please|Also)\s)"
+    r"(?=[.!?…。！？])(?:[.!?…]{1,9}+[\"'”’)\]*]{0,3}(?=\s)|[。！？]{1,9}[”’」』）]{0,3}"
+    rf"|[!?](?=[{CJK}])|(?<=[a-z]{{3}})\.(?=(?:Never|Always|Do|Don't|Please|Also)\s))"
 )
+_MAX_STOPS = 8_000
 _ABBREVIATION = re.compile(
-    r"(?<![\w./-])(?:(?i:e\.?g|i\.e|vs|cf|approx|incl|excl|esp|resp|mrs?|dr|prof|z\.b|d\.h|bzw|p\.s)|Ms|St|Mt)\.$"
+    r"(?<![\w./-])(?:(?i:e\.?g|i\.e|vs|cf|approx|incl|excl|esp|resp|mrs?|dr|prof|z\.b|d\.h|bzw"
+    r"|p\.s)|Ms|St|Mt)\.$"
 )
 _MAY_GO_ON = re.compile(
-    r"(?i)(?:(?<![\w./-])(?:etc|al|inc|ltd|co|corp|dept|max|min|[a-z]\.[a-z]|\d{1,2} ?[ap]\.m)\.|\.\.|…|\s\.)$"
+    r"(?i)(?:(?<![\w./-])(?:etc|al|inc|ltd|co|corp|dept|max|min|[a-z]\.[a-z]|\d{1,2} ?[ap]\.m)\."
+    r"|\.\.|…|\s\.)$"
 )
 _BEFORE_NUMBER = re.compile(
     r"(?i)(?<!\w)(?:no|nr|fig|p|pp|ch|sec|art|vol|ver|v|ca|jan|feb|aug|sept?|oct|nov|dec)\.$"
@@ -54,7 +59,7 @@ def trimmed(text: str, start: int, end: int) -> Span:
 def sentences(text: str, start: int, end: int) -> Iterator[Span]:
     """The sentences of a passage, none longer than a statement may be."""
     enclosures = Enclosures(text, start, end)
-    for stop in _END.finditer(text, start, end):
+    for stop in islice(_END.finditer(text, start, end), _MAX_STOPS):
         if stop.end() - start > 2 and not enclosures.hold(stop.end()) and _ends(text, start, stop, end):
             yield from _bounded(text, start, stop.end())
             start = stop.end()
@@ -68,6 +73,8 @@ def _ends(text: str, start: int, stop: re.Match[str], end: int) -> bool:
         return False
     if stop[0][-1] in "\"'”’)」』）" and after[:1].islower():
         return False
+    if stop[0][-1] in "”’」』" and text[stop.end() : stop.end() + 1].isalpha():
+        return BINDING.match(after) is not None
     if stop[0][-1] not in ".…":
         return True
     return not (
@@ -79,6 +86,14 @@ def _ends(text: str, start: int, stop: re.Match[str], end: int) -> bool:
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[Span]:
+    if end - start > MAX_STATEMENT_CHARS:
+        for opener in OPENER.finditer(text, start, end):
+            yield from _sliced(text, start, opener.start())
+            start = opener.start()
+    yield from _sliced(text, start, end)
+
+
+def _sliced(text: str, start: int, end: int) -> Iterator[Span]:
     start, end = trimmed(text, start, end)
     while end - start > MAX_STATEMENT_CHARS:
         cut = _forced_cut(text, start, start + MAX_STATEMENT_CHARS)
@@ -90,7 +105,7 @@ def _bounded(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _forced_cut(text: str, start: int, limit: int) -> int:
-    """Cut a run-on before a word such as "never" where there is one, so that it stays with what it governs."""
+    """Cut a run-on before a word such as "never", so that the word stays with what it governs."""
     earliest = start + MAX_STATEMENT_CHARS // 8
     if cue := BINDING.search(text, earliest, limit):
         # "must" needs its subject, so go back to the pause before it.

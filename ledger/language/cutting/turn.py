@@ -11,18 +11,18 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from ledger.language.cutting import cues
-from ledger.language.cutting.joints import Separates, clauses
+from ledger.language.cutting.joints import Joint, Separates, clauses
 from ledger.language.cutting.passages import Passage, introduces, passages
 from ledger.language.cutting.pastes import Look, look_of, typed_lines
 from ledger.language.cutting.sentences import Enclosures, sentences, trimmed
-from ledger.language.statements import MAX_LEAD_CHARS, MAX_STATEMENT_CHARS, MAX_STATEMENTS, Span, Statement
+from ledger.language.statements import MAX_STATEMENT_CHARS, MAX_STATEMENTS, Span, Statement
 
 MAX_TURN_CHARS = 2_000_000
-MAX_SENTENCES = 24_000
+MAX_SENTENCES = 4_000
 MAX_TYPED_CHARS = 8_000
 """More prose than this in one turn is taken to hold a pasted document."""
 MAX_KEPT_CHARS = 32_000
-_MAX_JOINTS = 600
+_MAX_JOINTS = 400
 _EDGE = 3
 
 _COLON = re.compile(r":(?=\s)|：|:(?=[^\x00-\x7f])")
@@ -48,7 +48,7 @@ class Piece:
     """It was picked out of a long document."""
 
     def statement(self, text: str) -> Statement:
-        lead = text[slice(*self.lead)][-MAX_LEAD_CHARS:] if self.lead else ""
+        lead = text[slice(*self.lead)] if self.lead else ""
         return Statement(text[self.start : self.end], self.start, lead)
 
 
@@ -58,11 +58,15 @@ def cut(text: str, separates: Separates) -> list[Piece]:
     within = [(0, len(text))] if len(text) <= MAX_TURN_CHARS else [(0, half), (len(text) - half, len(text))]
     found = list(_sentences(text, list(passages(text, typed_lines(text, within)))))
     allowance = iter(range(_MAX_JOINTS))
+
+    def within_allowance(joint: Joint) -> bool:
+        return next(allowance, None) is not None and separates(joint)
+
     pieces: list[Piece] = []
     chosen = _chosen(text, found)
     spare = MAX_STATEMENTS - len(chosen)
     for sentence in chosen:
-        parts = list(_clauses(text, sentence, lambda j: next(allowance, None) is not None and separates(j)))
+        parts = [sentence] if sentence.sifted else list(_clauses(text, sentence, within_allowance))
         if len(parts) - 1 > spare:
             parts = [sentence]
         spare -= len(parts) - 1
@@ -181,7 +185,7 @@ def _sifted(text: str, found: list[Piece], shapes: Counter[str]) -> Iterator[Pie
         if repeats and (piece.doubtful or not (instructs or passage.item)):
             continue
         lead = piece.lead if passage.item else None
-        if at_edge:
+        if at_edge or (outermost and instructs):
             yield replace(piece, handed=None, lead=lead)
         elif outermost or short or instructs or cues.BINDING.search(text, piece.start, piece.end):
             handed = None if instructs else piece.handed

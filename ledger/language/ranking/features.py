@@ -117,7 +117,8 @@ def _setting(text: str, pieces: Sequence[Piece], words: Sequence[Sequence[str]],
     if piece.handed:
         between = text[piece.handed[1] : min(piece.start, piece.handed[1] + 2_000)]
         distance = "next" if not between.strip() else "far" if "\n" in between.strip() else "near"
-        found.update((f"handed {distance}", f"handed {distance} {number == last}"))
+        colon = text[piece.handed[1] - 1] in ":："
+        found.update((f"handed {distance} colon {colon}", f"handed {distance} last {number == last}"))
         if distance != "far":
             found.update(f"handed by {word}" for word in _rough(text[slice(*piece.handed)][-80:]))
     return found

@@ -1,0 +1,116 @@
+"""What the user pasted stays in the archive; what they typed around it is kept."""
+
+import json
+from itertools import product
+
+import pytest
+
+from ledger.language.reading import read_turn
+
+RULE = "Never modify the payments table."
+
+PASTES = {
+    "log": [f"2026-03-01 10:00:{n % 60:02} WARN worker {n} must not hold the lock" for n in range(1_000)],
+    "wordy log": [f"the worker number {n} finished its batch without errors" for n in range(1_000)],
+    "code": [
+        line
+        for n in range(750)
+        for line in (f"def step_{n}(x):", "    # never call this twice", f"    return x + f({n})", "")
+    ],
+    "json": json.dumps([{"id": n, "note": "Do not ship."} for n in range(1_100)], indent=1).splitlines(),
+    "csv": [f"{n},2026-03-01,Ann Lee,London,{n * 3}.50" for n in range(1_400)],
+    "quotation": [f"> You must always reply to message {n} within a day." for n in range(1_000)],
+    "prose": [
+        f"The {who} {did} the {what} {when}. Nobody in the {what} thought much of the {who} afterwards. " * 4
+        for who, did, what, when in product(
+            ("mayor", "baker", "pilot", "nurse", "judge"),
+            ("visited", "painted", "left", "praised"),
+            ("harbour", "school", "mill", "market"),
+            ("in spring", "at dawn"),
+        )
+    ],
+}
+
+
+def kept(turn):
+    return [ranked.statement.text for ranked in read_turn(turn).statements if not ranked.passing]
+
+
+@pytest.mark.parametrize("place", [0, 0.5, 1], ids=["start", "middle", "end"])
+@pytest.mark.parametrize("name", PASTES)
+def test_a_rule_in_a_50_kb_paste_is_kept_and_the_paste_is_not(name, place):
+    lines = PASTES[name]
+    at = int(len(lines) * place)
+    turn = "\n".join([*lines[:at], RULE, *lines[at:]])
+    assert len(turn) > 45_000
+
+    reading = read_turn(turn)
+
+    assert [(r.statement.text, r.kind) for r in reading.statements if not r.passing] == [(RULE, "rule")]
+    assert sum(end - start for start, end in reading.pasted) > 0.99 * len(turn)
+
+
+def test_a_rule_in_the_middle_of_a_megabyte_of_log_is_kept():
+    half = "\n".join(PASTES["log"] * 9)
+    assert kept(f"{half}\n{RULE}\n{half}") == [RULE]
+
+
+@pytest.mark.parametrize("shape", ["{rule} {line}", "{line} {rule} {line}", "{line} {rule}"])
+def test_a_rule_on_the_same_line_as_an_endless_paste_is_kept(shape):
+    line = json.dumps([{"id": n, "note": "Do not ship."} for n in range(1_000)])
+    assert kept(shape.format(rule=RULE, line=line)) == [RULE]
+
+
+def test_a_fenced_block_is_pasted_whatever_it_says():
+    block = "```text\nNever run this as root.\nAlways use the installer.\n```"
+    turn = f"Why does it print this?\n{block}\n{RULE}"
+    assert kept(turn) == [RULE]
+    assert [turn[start:end] for start, end in read_turn(turn).pasted] == [block]
+
+
+def test_a_fence_that_is_never_closed_swallows_no_rule():
+    assert RULE in kept(f"```\nx = f(1)\ny = f(2)\n\n{RULE}")
+
+
+def test_a_traceback_is_pasted_to_its_last_line():
+    trace = 'Traceback (most recent call last):\n  File "a.py", line 1\n    go()\nValueError: n must be even'
+    assert kept(f"{trace}\n{RULE}") == [RULE]
+
+
+def test_a_rule_keeps_the_short_example_that_it_introduces():
+    turn = "Always start new files with this header:\n```\n# Copyright Acme\n```"
+    assert kept(turn) == [turn]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "Translate this into Spanish: Guests must not smoke on the balcony.",
+        'What does "never feed the animals after dark" mean here?',
+        "把这句翻译成英文：严禁在楼道内停放电动车。",
+    ],
+)
+def test_words_handed_over_to_work_on_are_not_rules(turn):
+    assert {ranked.kind for ranked in read_turn(turn).statements} <= {"said", "goal"}
+
+
+def test_a_long_typed_brief_keeps_all_its_rules():
+    rules = [
+        f"The {page} page must show its {part} in the customer's own language and time zone."
+        for page in ("cart", "order", "search", "account", "returns", "help", "gift", "stock", "news", "map")
+        for part in (
+            "title",
+            "dates",
+            "errors",
+            "totals",
+            "menu",
+            "footer",
+            "hints",
+            "labels",
+            "tabs",
+            "links",
+        )
+    ]
+    turn = "Build the new shop.\n\nRequirements:\n" + "\n".join(f"- {rule}" for rule in rules)
+    assert len(turn) > 8_000
+    assert kept(turn) == ["Build the new shop.", *rules]
