@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from ledger.language.revisions import cues, grammar, guards
 from ledger.language.revisions.clauses import Clause, Word, cut
@@ -28,6 +28,7 @@ Move = Literal[
     "keep",  # "that rule stays"
 ]
 Limit = Literal["once", "exception"]
+_T = TypeVar("_T")
 _QUOTED = re.compile(
     r"\"[^\"]{1,300}\"|“[^“”]{1,300}”|「[^「」]{1,300}」|(?<!\w)'[^']{1,300}'(?!\w)|`[^`]{1,300}`"
 )
@@ -61,9 +62,7 @@ class Change:
 
 def changes(statements: Sequence[str]) -> list[Change]:
     """The changes in the first and last statements of a turn; a paste lies between them."""
-    numbered = list(enumerate(statements))
-    if len(numbered) > MOST_STATEMENTS:
-        numbered = numbered[: MOST_STATEMENTS // 2] + numbered[-MOST_STATEMENTS // 2 :]
+    numbered = _ends(list(enumerate(statements)), MOST_STATEMENTS)
     spoken = {by: own_words(statement) for by, statement in numbered}
     turn = "\n".join(spoken.values())
     if guards.DISOWNED.search(turn) or (guards.RELAYED.search(turn) and guards.OBJECTS.search(turn)):
@@ -71,7 +70,7 @@ def changes(statements: Sequence[str]) -> list[Change]:
     parts = [
         (by, clause) for by, own in spoken.items() if is_meant(own) for clause in cut(statements[by], True)
     ]
-    found = _read(parts[:MOST_CLAUSES], spoken, turn)
+    found = _read(_ends(parts, MOST_CLAUSES), spoken, turn)
     return sorted(found, key=lambda change: change.move == "state")[:MOST_CHANGES]
 
 
@@ -95,6 +94,10 @@ def rejected_words(clause: Clause) -> tuple[Word, ...]:
         return ()
     start, end = found.span(found.lastgroup)
     return tuple(word for word in clause.words if start <= word.start < end)
+
+
+def _ends(items: list[_T], most: int) -> list[_T]:
+    return items if len(items) <= most else items[: most // 2] + items[-most // 2 :]
 
 
 def _unquoted(text: str) -> str:
@@ -174,6 +177,7 @@ def _values(clause: Clause, subject: tuple[Word, ...]) -> tuple[Word, ...]:
 
 
 def _limit(clause: str, statement: str) -> Limit | None:
-    if guards.OCCASION.search(statement) and not cues.HENCEFORTH.search(clause):
+    dated = clause.endswith(" now") and not guards.OCCASION.search(clause)
+    if guards.OCCASION.search(statement) and not dated and not cues.HENCEFORTH.search(clause):
         return "once"
     return "exception" if guards.EXCEPTION.search(statement) or guards.LOCAL.search(clause) else None

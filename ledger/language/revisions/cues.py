@@ -68,7 +68,7 @@ OUTLIVED = phrases(
     "不用再?这[样么]",
 )
 FORGOTTEN = phrases(
-    "^(?:(?:actually|ok|oh|just|please|so|you can) ){0,3}(?:forget|never ?mind|scratch|scrap)"
+    "^(?:(?:actually|ok|oh|just|please|so|you can) ){0,3}(?:forget|never ?mind|scratch|scrap|ditch)"
 )
 RELEASED = phrases(
     r"""
@@ -78,12 +78,12 @@ RELEASED = phrases(
     enough (?:with|of)|no more(?! than)
     (?:don't|do not|no) (?:need|have to) .{0,60}(?:after all|now|from now on)
     (?:can|let's|just|please) (?:drop|ditch|lose|cut) the
-    (?:skip|leave out|drop) .{1,40}(?:from now|going forward)|(?<!rule )can go$|ya no|nicht mehr|plus besoin
-    não precisa mais|больше не
+    (?:skip|leave out|drop) .{1,40}(?:from now|going forward)|(?<!rule )can go$|leave (?:them|those) out
+    (?:drop|lose|ditch) (?:them|those)|ya no|nicht mehr|plus besoin|não precisa mais|больше не
     """,
     """
     (?:不用|不必|不需要|无需|没必要).{0,30}了|不再|(?:不用|不必|无需|不需要)再
-    ^.{0,4}(?:不要|(?<![分特区级类识性])别(?![的人])).{1,8}了$|不要了|无所谓了|以后[就都]?(?:不用|不必)
+    ^.{0,4}(?:不要|(?<![分特区级类识性])别(?![的人])).{1,8}了$|不要了|无所谓|以后[就都]?(?:不用|不必)
     なくていい|もう.{1,16}不要
     """,
 )
@@ -92,10 +92,10 @@ PERMITS = phrases(
     you(?: \w{1,8})? (?:can|may)|we can|(?:you're|you are) (?:free|allowed|welcome|ok|okay|clear)|feel free
     go ahead|can (?:now|be)|i'm (?:fine|ok|okay|happy)|don't mind|can .{1,40}again
     (?:is|are) (?:now )?(?:an option|back on the table|allowed|permitted|fair game)
-    (?:whatever|whenever|as much as) you (?:like|want|need)|go for it|puedes|darfst|kannst|tu peux|pode|можно
-    можешь
+    (?:whatever|whenever|as much as|as long as) you (?:like|want|need)|go for it|puedes|darfst|kannst|tu peux
+    pode|можно|можешь
     """,
-    "(?<!不)可以|(?<!不)允许|随便|放心|(?<![不可功性只])能.{1,12}了|てもいい|ても良い",
+    "(?<!不)可以|(?<!不)允许|随便(?![问看说聊])|放心|(?<![不可功性只])能.{1,12}了|てもいい|ても良い",
 )
 APPROVES = phrases(
     r"""
@@ -119,7 +119,7 @@ HENCEFORTH = phrases(
 RECONSIDERS = phrases(
     """
     correction|second thoughts?|change of (?:plans?|heart)|changed my mind|plans? (?:has |have )?changed
-    i meant|i misspoke|i misread|my mistake|my bad|i was wrong|scratch that|turns out|final answer
+    (?<!what )i meant|i misspoke|i misread|my mistake|my bad|i was wrong|scratch that|turns out|final answer
     new (?:plan|convention)|tighter|stricter|cambio de planes|korrektur|finalement|tout compte fait
     передумала?
     """,
@@ -149,15 +149,15 @@ _CHANGE = (
 CHANGES = phrases(
     rf"""
     {_CHANGE}(?:e|es|ed|s|ing|ting)?{_GAP}{{0,7}}? to|make (?:it|that|them)|go (?:up to|down to|with|back to)
-    up (?:it|that|the \w{{1,12}}) to|^(?:up|down) to|push (?:it|that|the \w{{1,12}})(?: back| out)? to
+    up (?:it|that|the \w{{1,12}}) to|^(?:up|down|go) to|push (?:it|that|the \w{{1,12}})(?: back| out)? to
     (?:is|are) the new|new (?:\w{{1,12}} )?(?:{RULE_WORD}|budget|deadline|date|target)|let's (?:say|do|go|use)
     call it|going with|back to|gave (?:me|us) until|instead|can (?:only )?(?:spend|afford|manage|do)
     cambia\w{{0,4}}|sube|baja|stattdessen|sagen wir|plutôt|passe à|muda|поменя\w{{1,3}}|давай
     """,
     """
     [改换调变][成为到用回至坐住发叫]
-    [提降增减加砍压缩放收延推挪调给拖][高升低加少缩减短小宽紧长迟后前整]?[到至为成]|追加到|统一换
-    还是.{1,16}吧|に変更|に変え|にして
+    [提降增减加砍压缩放收延推挪调给拖][高升低加少缩减短小宽紧长迟后前整]?[到至为成]|追加到|改(?=周|星期)
+    统一换|还是.{1,16}吧|に変更|に変え|にして
     """,
 )
 # How things are, which may be news about a rule or only a measurement.

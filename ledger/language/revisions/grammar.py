@@ -34,6 +34,14 @@ IDENTIFIER = re.compile(r"[`/_#@]|\w\.\w")
 LIST = phrases("and|or|nor|y|und|oder|et|ou|и|или", "[、和或及]|, ")
 ITS = phrases("it's|it is|that's|it has to|make it")
 NAMES_A_BAN = phrases("no-[a-z]{1,20}|avoiding", "不[^用再算作要限管设适]")
+FILLER = phrases(
+    """
+    ok|okay|fine|please|so|then|it's|that's|it is|we're on|is|now|use|say|under|max|about|more like|final|only
+    actually|no|sorry|mejor|son|теперь
+    """,
+    "现在|保留|最多|以内|[吧是就那用点要]",
+)
+REDO = phrases("make it|(?:make|do|put|redo|write) (?:this|these|those|them)|(?:do|put|write) (?:it|that)")
 USES = phrases("use", "用")
 UNIVERSAL = phrases(r"every\w{0,5}|any\w{0,5}|all|each", "任何|所有|每|都")
 PRONOUN = phrases("it|them|that|those|him|her", "它")
@@ -44,7 +52,7 @@ TASK = phrases(
     ^(?:(?:ok|okay|now|next|and|then|also|please|actually) ){0,3}(?:give me|make an?|do the|take|search|fix)
     ^(?:(?:ok|okay) )?(?:now|next|and|then|as for|on to|onto) (?:the|for|my|our|a)|^(?:the )?[a-z]{3,20}s$
     """,
-    "^(?:再|先|然后|接着|接下来|现在|请|帮我){0,3}(?:写|做|找|订|查|画|生成|翻译|加个|建|看看)",
+    "写错|有误|^(?:再|先|然后|接着|接下来|现在|请|帮我){0,3}(?:写|做|找|订|查|画|生成|翻译|加个|建|看看)",
 )
 
 FORBIDS = phrases(

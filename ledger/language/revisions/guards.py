@@ -51,7 +51,7 @@ KEPT = phrases(
     rf"""
     {_DENIED} {DROP}\w{{0,4}}
     {_DENIED} (?:remov|chang|relax|loosen)\w{{1,4}}
-    {_DENIED} (?:rais|switch|mov|stop)\w{{0,4}}
+    {_DENIED} (?:rais|switch|mov|stop|abandon|shelv|giv)\w{{0,4}}
     still (?:appl(?:y|ies)|stands?|holds?|in (?:force|effect|place)|valid|counts?|on|the same|off|banned|goes)
     still (?:forbidden|required|want|need|no|a must|matters?)
     (?:{RULE_WORD}|that|it|one) (?:stays|stands|remains|holds)|(?:doesn't|does not) mean|not saying
@@ -116,8 +116,9 @@ EXCEPTION = phrases(
 )
 LASTING = phrases(
     r"""
-    always|never|from now on|going forward|otherwise|afterwards?|in (?:the )?future|normally|usually|every
-    next time|everything else|the rest|whole|(?:not|don't|no)(?: \w{1,12}){0,2} (?:exceptions?|this once)
+    always|never|(?<!for )now\W{0,2}$|from now on|going forward|otherwise|afterwards?|in (?:the )?future
+    normally|usually|every|next time|everything else|the rest|whole
+    (?:not|don't|no)(?: \w{1,12}){0,2} (?:exceptions?|this once)
     """,
     "以后|今后|之后|往后|下次|平时|其他|其余|每次|一律|永远|始终|不.{0,3}破例|别破例",
 )

@@ -134,26 +134,27 @@ _EMPTY = """
     look looks directly straight freely normally whatever whichever however anywhere anyway folder directory
     dir file write written everywhere default clarify precise precisely specifically limits off required
     necessary mandatory optional forbidden regarding btw fyi pls lets gonna already even end matter care
-    reflection option alone anyhow ugh yeah yep nope nah alright guess honestly basically probably im ive dont
-    thats lot anything issue concern problem factor relevant freeze quit lose ditch dial knock dead everyone
-    here's throughout en fait bon seul seule seulement consigne contrainte vorgabe sagen esa ese solo verdade
-    pode ser olvida regla cambia cambio mejor usa nuevo puedes dije sobre realidad vergiss regel doch statt
-    stattdessen ab sofort maximal darfst kannst mehr gilt oublie finalement maintenant passe utilise peux plus
-    esquece regra agora einschränkung restricción límite забудь про тот это запрет правило ограничение снимаю
-    отменяю ладно теперь нет только давай можно можешь olvídate máximo höchstens beträgt règle plutôt
-    désormais 批 延 无所谓 感觉 之前 以前 先前 前面 刚才 刚刚 原来 原先 原定 上面 最初 开始 开头 说过 说错 说
-    提到 提过 提 讲 定 那条 这条 那项 那句 一条 规则 规定 规矩 要求 限制 约束 条件 禁令 上限 下限 说法 约定
-    关于 取消 作废 撤销 撤回 收回 解除 去掉 放开 忽略 忘掉 忘了 算了 算数 不管 不用管 别管 适用 有效 生效 遵守
-    没 当 改成 改为 改到 改用 改回 换成 换为 换到 换用 调整 调到 调成 调为 提高 提升 降低 降到 降 增加 减少
-    减到 加到 涨 砍 压缩 压 缩减 缩短 缩小 放宽 收紧 延长 推迟 延后 提前 挪 变成 变为 变 改一下 改主意 换 拖
-    到 为 成 至 更正 纠正 更新 上调 下调 追加 以后 今后 往后 之后 从现在起 从今天起 从 起 接下来 后面 后续
-    现在 目前 其实 还是 想想 想 主意 计划 不对 抱歉 我们 你们 咱们 这个 那个 这些 那些 一个 一下 一些 一点
-    这次 可以 不要 不能 不用 不必 不再 不许 不准 不得 无需 禁止 允许 必须 需要 应该 务必 一定 记得 注意 千万
-    绝对 尽量 一律 统一 全部 所有 任何 每次 已经 直接 随便 随意 放心 自己 自由 正常 控制 保持 超过 以内 之内
-    以下 以上 最多 最少 至少 最高 最低 左右 大概 总共 一共 整体 总 使用 采用 只有 只能 只 仅 针对 因为 所以
-    但是 然后 而且 而是 或者 以及 什么 帮我 帮 麻烦 谢谢 没问题 没关系 就行 即可 目录 文件夹 文件 时候 进行 的
-    了 吗 呢 吧 啊 呀 哦 嘛 啦 我 你 您 他 她 它 这 那 是 在 和 与 或 把 被 就 都 也 很 请 不 别 要 用 再 能
-    得 ルール 制限 変更 忘 给 对 按 有 还 又 先 好 行 里 下 内 中 个 写 做 去 来 加 会 让 时 但 等 过
+    reflection option alone anyhow ugh yeah yep nope nah alright reschedule postpone shrink honestly basically
+    probably im ive dont thats lot anything issue concern problem factor relevant freeze quit lose ditch dial
+    knock dead everyone here's throughout en fait bon seul seule seulement consigne contrainte vorgabe sagen
+    esa ese solo verdade pode ser olvida regla cambia cambio mejor usa nuevo puedes dije sobre realidad
+    vergiss regel doch statt stattdessen ab sofort maximal darfst kannst mehr gilt oublie finalement
+    maintenant passe utilise peux plus esquece regra agora einschränkung restricción límite забудь про тот это
+    запрет правило ограничение снимаю отменяю ладно теперь нет только давай можно можешь olvídate máximo
+    höchstens beträgt règle plutôt désormais 批 延 无所谓 感觉 之前 以前 先前 前面 刚才 刚刚 原来 原先 原定
+    上面 最初 开始 开头 说过 说错 说 提到 提过 提 讲 定 那条 这条 那项 那句 一条 规则 规定 规矩 要求 限制 约束
+    条件 禁令 上限 下限 说法 约定 关于 取消 作废 撤销 撤回 收回 解除 去掉 放开 忽略 忘掉 忘了 算了 算数 不管
+    不用管 别管 适用 有效 生效 遵守 没 当 改成 改为 改到 改用 改回 换成 换为 换到 换用 调整 调到 调成 调为
+    提高 提升 降低 降到 降 增加 减少 减到 加到 涨 砍 压缩 压 缩减 缩短 缩小 放宽 收紧 延长 推迟 延后 提前 挪
+    变成 变为 变 改一下 改主意 换 拖 到 为 成 至 更正 纠正 更新 上调 下调 追加 以后 今后 往后 之后 从现在起
+    从今天起 从 起 接下来 后面 后续 现在 目前 其实 还是 想想 想 主意 计划 不对 抱歉 我们 你们 咱们 这个 那个
+    这些 那些 一个 一下 一些 一点 这次 可以 不要 不能 不用 不必 不再 不许 不准 不得 无需 禁止 允许 必须 需要
+    应该 务必 一定 记得 注意 千万 绝对 尽量 一律 统一 全部 所有 任何 每次 已经 直接 随便 随意 放心 自己 自由
+    正常 控制 保持 超过 以内 之内 以下 以上 最多 最少 至少 最高 最低 左右 大概 总共 一共 整体 总 使用 采用
+    只有 只能 只 仅 针对 因为 所以 但是 然后 而且 而是 或者 以及 什么 帮我 帮 麻烦 谢谢 没问题 没关系 就行
+    即可 目录 文件夹 文件 时候 进行 的 了 吗 呢 吧 啊 呀 哦 嘛 啦 我 你 您 他 她 它 这 那 是 在 和 与 或 把 被
+    就 都 也 很 请 不 别 要 用 再 能 得 ルール 制限 変更 忘 给 对 按 有 还 又 先 好 行 里 下 内 中 个 写 做 去
+    来 加 会 让 时 但 等 过
 """
 
 # Common verbs. They tell "read it" from "edit it", but name no subject.

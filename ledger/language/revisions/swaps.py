@@ -6,6 +6,7 @@ from ledger.language.revisions import cues, grammar
 from ledger.language.revisions.changes import Change, rejected_words
 from ledger.language.revisions.clauses import Clause, Word
 from ledger.language.revisions.overlap import How, Overlap, Target, naming, overlap, weight
+from ledger.language.revisions.quantities import quantities
 
 _TIMES = frozenset({"date", "weekday", "clock", "daypart"})
 _LENGTHS = frozenset({"words", "pages", "sentences", "paragraphs"})
@@ -126,9 +127,10 @@ def _points_at(change: Change, target: Target, common: Overlap, value: Word, for
     if not target.recent:
         return lasting and not former.size and not common.omitted and not common.added
     # After a turn about some text or appointment, "make it 300 words" or "make it 2pm" means that one.
-    if former.measure in _LENGTHS | _TIMES and target.turns_ago > 1 and "make it" in text and not lasting:
+    passing = former.measure in _LENGTHS | _TIMES or not former.size
+    if passing and target.turns_ago > 1 and grammar.REDO.search(text) and not lasting:
         return target.echoes(change.context) or not common.omitted
-    return True
+    return weight(naming(common.omitted)) < _MOST_OMITTED
 
 
 def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> bool:
@@ -149,11 +151,15 @@ def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> b
         return motivated or (common.anchored and bool(cues.NOW.search(text)))
     if common.anchored:
         return change.move != "state"
-    return (
-        motivated
-        and not common.added
-        and (mood.reacts or value.measure != "number" or change.move != "state")
-    )
+    return motivated and change.move != "state" and _is_bare(change.clause, value)
+
+
+def _is_bare(clause: Clause, value: Word) -> bool:
+    """The clause gives the value and no more: "ok 130", but not "3 have said no"."""
+    rest = clause.text
+    for amount in reversed(list(quantities(rest))):
+        rest = f"{rest[: amount.start]} {rest[amount.end :]}"
+    return len(re.findall(r"\w+", grammar.FILLER.sub(" ", rest))) <= (0 if value.keys[0][0] == "#" else 1)
 
 
 def _only_reports(change: Change, target: Target, common: Overlap) -> bool:
@@ -213,7 +219,7 @@ def _same_frame(change: Change, target: Target) -> tuple[How, Overlap] | None:
     if slot != "as" and not cues.INSTEAD.search(new.text):
         return None
     # After a bare verb stands its object, and "book the museum instead" revises no rule on booking trains.
-    named = common.added[0].measure and common.omitted[0].measure
+    named = (common.added[0].measure and common.omitted[0].measure) or any(w.scoping for w in common.shared)
     framed = weight(common.shared) >= 2 or (
         (common.anchored or change.mood.reacts) and grammar.CHOSEN.fullmatch(slot)
     )
@@ -229,6 +235,11 @@ def _reconsidered(change: Change, target: Target) -> tuple[How, Overlap] | None:
     if re.search(r"\bfor (?!all)", new.text) or weight(naming(common.added)) > 2 or not common.added:
         return None
     instead = bool(cues.INSTEAD.search(new.text))
+    # "Use redux", then "scratch that, use zustand".
+    if mood.reconsiders and target.turns_ago == 1 and len(old.words) == len(new.words) == 1:
+        return (
+            ("replace", common) if grammar.USES.search(old.text) and grammar.USES.search(new.text) else None
+        )
     if (instead or mood.reconsiders) and not change.values and _other_modifier(common):
         return "replace", common
     if not instead:
@@ -245,7 +256,7 @@ def _reconsidered(change: Change, target: Target) -> tuple[How, Overlap] | None:
 
 def _other_modifier(common: Overlap) -> bool:
     """Both clauses end in the same noun, after different words: "title case" and "sentence case"."""
-    if not (common.anchored and common.omitted):
+    if not (common.anchored and common.omitted) or not common.kept or common.kept[-1].measure:
         return False
     return (
         common.added[-1].start < common.shared[-1].start and common.omitted[-1].start < common.kept[-1].start

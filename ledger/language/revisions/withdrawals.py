@@ -4,6 +4,8 @@ from ledger.language.revisions import cues, grammar
 from ledger.language.revisions.changes import Change
 from ledger.language.revisions.overlap import How, Overlap, Target, naming, overlap, weight
 
+_COUNTED = frozenset({"word", "page", "line"})
+
 
 def withdrawal(change: Change, target: Target) -> tuple[How, Overlap] | None:
     common = overlap(change.subject, target.clause, loosely=target.recent)
@@ -76,6 +78,11 @@ def _unnamed(change: Change, target: Target, common: Overlap) -> How | None:
 def _withdrawn(target: Target, common: Overlap) -> How | None:
     if all(word.measure == "number" for word in common.shared) or target.requests:
         return None
+    # "The word limit" is a number of words, not a rule about some word.
+    if all(word.keys[-1] in _COUNTED for word in common.shared) and not any(
+        word.size for word in common.kept
+    ):
+        return None
     if common.adds_scope:
         return "exception" if common.of_new >= 0.5 else None
     if target.recent:
@@ -89,6 +96,10 @@ def _permitted(change: Change, target: Target, common: Overlap) -> How | None:
     text = change.clause.text
     # "You can deploy now" gives the approval that "never deploy without my approval" asks for.
     if grammar.ASKS.search(target.clause.text) and not _about_asking(change, target):
+        return None
+    if not (
+        common.anchored or grammar.PRONOUN.search(text) or target.echoes(change.context) or "without" in text
+    ):
         return None
     # "The logs are fine now" is news, not leave to delete them.
     if not cues.PERMITS.search(text) and any(word.acting for word in common.omitted):
