@@ -60,7 +60,7 @@ def test_the_evaluation_turns_meet_the_published_floors():
 def test_the_training_data_is_well_formed_and_holds_no_evaluation_turn():
     trained_on = {turn.text for turn in corpus.turns()}
     assert len(trained_on) > 4_000
-    assert not trained_on & {*NAMED, *(case.text for case, _ in evaluate.readings() if case.rules)}
+    assert not trained_on & {*NAMED, *(case.text for case, _ in evaluate.readings())}
 
 
 def test_weights_survive_packing():
