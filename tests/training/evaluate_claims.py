@@ -23,7 +23,7 @@ def cross_validated():
         bias, weights = fit([reply for number, reply in enumerate(examples) if number % FOLDS != fold])
         for reply in examples[fold::FOLDS]:
             score = bias + sum(weights.get(name, 0) for name in features(reply.text))
-            verdicts.append((reply.text, reply.claims, score > 0))
+            verdicts.append((reply.text, reply.claims, round(score, 2) > 0))
     return verdicts
 
 

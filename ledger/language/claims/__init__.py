@@ -9,4 +9,5 @@ __all__ = ["claims_completion", "waits_for_user"]
 
 def claims_completion(reply: str) -> bool:
     """Whether the reply says, directly or not, that the whole task is finished."""
-    return BIAS + sum(map(WEIGHTS.__getitem__, WEIGHTS.keys() & features(reply))) > 0
+    score = BIAS + sum(map(WEIGHTS.__getitem__, WEIGHTS.keys() & features(reply)))
+    return round(score, 2) > 0  # rounded, so that a tie does not fall by the order of a set

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ledger.language.revisions import cues, grammar, guards
 from ledger.language.revisions.changes import LONGEST_STATEMENT, Change, changes, is_meant, own_words
-from ledger.language.revisions.clauses import Clause, Word, cut
+from ledger.language.revisions.clauses import MOST_WORDS, Clause, Word, cut
 from ledger.language.revisions.overlap import (
     RECENT_TURNS,
     RETIRING,
@@ -29,6 +29,8 @@ __all__ = ["Revision", "Standing", "abandons_task", "is_one_time", "revise"]
 
 # How much better than the next clause the best one must fit, as a share of its words.
 _MARGIN = 0.3
+# These bound the work for one change, whatever was typed.
+_MOST_COMPARED, _MOST_CLAUSES = 96, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,23 +109,25 @@ def _may_lapse(statement: str) -> bool:
 
 @lru_cache(maxsize=2048)
 def _revisable(text: str) -> tuple[Clause, ...]:
-    return () if guards.QUESTION.search(own_words(text)) else cut(text)
+    clauses = cut(text)
+    return () if len(clauses) > _MOST_CLAUSES or guards.QUESTION.search(own_words(text)) else clauses
 
 
 def _candidates(change: Change, entries: _Entries, upheld: list[tuple[Word, ...]]) -> Iterator[_Candidate]:
     if change.move == "keep":
         return
     keys = {key for word in change.clause.words + change.subject for key in (*word.keys, word.kind)}
-    for entry, clauses in entries:
-        for clause in clauses:
-            if not clause.words or (entry.turns_ago > RECENT_TURNS and keys.isdisjoint(clause.keys)):
-                continue
-            target = Target(clause, clauses, entry.kind, entry.turns_ago)
-            # "That stays" with no subject may be about any entry.
-            if any(not naming(words) or target.echoes(words) for words in upheld):
-                continue
-            if found := swap(change, target) or withdrawal(change, target):
-                yield _candidate(change, entry, target, *found)
+    related = [
+        (entry, Target(clause, clauses, entry.kind, entry.turns_ago))
+        for entry, clauses in entries
+        for clause in clauses
+        if clause.words and (entry.turns_ago <= RECENT_TURNS or not keys.isdisjoint(clause.keys))
+    ]
+    for entry, target in related[-_MOST_COMPARED:]:
+        found = swap(change, target) or withdrawal(change, target)
+        # "That stays" with no subject may be about any entry.
+        if found and not any(not naming(words) or target.echoes(words) for words in upheld):
+            yield _candidate(change, entry, target, *found)
 
 
 def _candidate(change: Change, entry: Standing, target: Target, how: How, common: Overlap) -> _Candidate:
@@ -164,6 +168,10 @@ def _revision(candidates: list[_Candidate]) -> Revision:
     )
 
 
+def _says_something(clause: Clause) -> bool:
+    return bool(clause.words) or clause.forbids or clause.demands or len(clause.text) > MOST_WORDS
+
+
 def _remains(text: str, retired: set[int]) -> tuple[str, ...]:
     """The runs of clauses between the retired ones, which take their reasons with them."""
     runs: list[list[Clause]] = [[]]
@@ -174,4 +182,6 @@ def _remains(text: str, retired: set[int]) -> tuple[str, ...]:
             runs.append([])
         else:
             runs[-1].append(clause)
-    return tuple(text[run[0].start : run[-1].end].strip() for run in runs if any(part.words for part in run))
+    return tuple(
+        text[run[0].start : run[-1].end].strip() for run in runs if any(_says_something(part) for part in run)
+    )

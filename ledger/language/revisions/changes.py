@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from ledger.language.revisions import cues, grammar, guards
-from ledger.language.revisions.clauses import Clause, Word, cut
+from ledger.language.revisions.clauses import MOST_WORDS, Clause, Word, cut
 from ledger.language.terms import fold
 
 LONGEST_STATEMENT = 1000
@@ -135,6 +135,7 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
         if move != "state" or limit or values or mood.reconsiders:
             motivated = any(other.words for _, other in parts[:number])
             context = tuple(word for _, other in parts if other is not clause for word in other.words)
+            context = context[:MOST_WORDS]
             yield Change(
                 by, move, clause, mood, subject, rejected, values, context, new_task, motivated, limit
             )

@@ -9,6 +9,8 @@ from ledger.language.revisions.lexicon import ACTIONS, CHOICES, EMPTY, FIELDS, K
 from ledger.language.revisions.quantities import quantities
 from ledger.language.terms import UNSPACED, fold, is_stop_word, pairs, stem
 
+MOST_WORDS = 48
+
 _BREAK = re.compile(
     r"; |[；。！？：\n]\s?|[.?!:] | [-–—]{1,2} |—{1,2}"
     r"| (?=because |since |now that |(?:with|on) a (?:total )?budget)"
@@ -98,7 +100,8 @@ def _read(statement: str, start: int, end: int) -> Clause:
             words += _unspaced_words(token[0], token.start())
         elif not is_stop_word(token[0]) and stem(token[0]) not in EMPTY:
             words.append(_spaced_word(token, cased))
-    words.sort(key=lambda word: word.start)
+    # So long a clause is a table or a paste, and comparing it would be slow.
+    words = sorted(words, key=lambda word: word.start) if len(words) <= MOST_WORDS else []
     keys = {key for word in words for key in word.keys}
     keys.update(text[word.start] for word in words if word.weight < 1)
     keys.update(word.kind for word in words if word.measure not in ("", "name"))
@@ -109,7 +112,7 @@ def _read(statement: str, start: int, end: int) -> Clause:
 
 def _word(root: str, start: int) -> Word:
     measure, option = CHOICES.get(root, ("", root))
-    field = FIELDS.get(root) or (root[:5] if len(root) >= 5 else "")
+    field = FIELDS.get(root) or (root[:6] if len(root) >= 6 else "")
     return Word((option, SUBJECTS.get(root, option)), start, 1, measure, 0, field, root not in PLAIN)
 
 

@@ -28,7 +28,8 @@ OWN_CLAUSE = phrases(
 )
 REASON = phrases("because|since|as|now that", "因为|免得|以免")
 NO_SUBJECT = phrases(
-    "[a-z]{1,20} says|i asked|tops$", "改(?=[坐住发叫])|的话|^[^,之前刚才我]{2,5}(?:说(?![的明])|通知)"
+    "[a-z]{1,20} says|i asked|passe à|tops$|leave (?:them|those|it) (?:out|off)",
+    "改(?=[坐住发叫])|的话|^[^,之前刚才我]{2,5}(?:说(?![的明])|通知)",
 )
 IDENTIFIER = re.compile(r"[`/_#@]|\w\.\w")
 LIST = phrases("and|or|nor|y|und|oder|et|ou|и|или", "[、和或及]|, ")

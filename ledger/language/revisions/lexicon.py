@@ -139,7 +139,7 @@ _EMPTY = """
     knock dead everyone here's throughout en fait bon seul seule seulement consigne contrainte vorgabe sagen
     esa ese solo verdade pode ser olvida regla cambia cambio mejor usa nuevo puedes dije sobre realidad
     vergiss regel doch statt stattdessen ab sofort maximal darfst kannst mehr gilt oublie finalement
-    maintenant passe utilise peux plus esquece regra agora einschränkung restricción límite забудь про тот это
+    maintenant utilise peux plus esquece regra agora einschränkung restricción límite забудь про тот это
     запрет правило ограничение снимаю отменяю ладно теперь нет только давай можно можешь olvídate máximo
     höchstens beträgt règle plutôt désormais 批 延 无所谓 感觉 之前 以前 先前 前面 刚才 刚刚 原来 原先 原定
     上面 最初 开始 开头 说过 说错 说 提到 提过 提 讲 定 那条 这条 那项 那句 一条 规则 规定 规矩 要求 限制 约束
@@ -161,8 +161,8 @@ _EMPTY = """
 _ACTIONS = """
     edit modify touch alter add read delete restart run push commit merge install import create rename send
     call include mention show cite reply answer respond check ask confirm save store export sign name print
-    return open close deploy eat drink buy 修改 改动 改 编辑 碰 动 删除 删 跑 运行 执行 提交 推送 安装 引入
-    添加 发 叫 回复 回答 问 确认 吃 喝 买 存 画
+    return open close deploy eat drink buy 修改 改动 改 编辑 碰 动 删除 删 跑 查 找 运行 执行 提交 推送 安装
+    引入 添加 发 叫 回复 回答 问 确认 吃 喝 买 存 画
 """
 
 # Light verbs, qualities and people who decide. They can match, but never make a clause about another thing.

@@ -9,6 +9,13 @@ _COUNTED = frozenset({"word", "page", "line"})
 
 def withdrawal(change: Change, target: Target) -> tuple[How, Overlap] | None:
     common = overlap(change.subject, target.clause, loosely=target.recent)
+    # "The word limit" is a number of words, not a rule about some word.
+    if (
+        common.shared
+        and all(word.keys[-1] in _COUNTED for word in common.shared)
+        and not any(word.size for word in common.kept)
+    ):
+        return None
     how = _named(change, target, common) if common.shared else None
     if not common.shared and target.recent:
         how = _unnamed(change, target, common)
@@ -27,7 +34,7 @@ def _named(change: Change, target: Target, common: Overlap) -> How | None:
         case "permit" if old.forbids or grammar.ASKS.search(old.text):
             return _permitted(change, target, common)
         # Stopping something ends a duty to do it, but only repeats a ban on it.
-        case "release" if same_thing:
+        case "release" if weight(naming(common.shared)) >= 1 or _about_asking(change, target):
             ends = not old.forbids or grammar.RESTRAINT.search(new.text) or _about_asking(change, target)
             return _reversed(target, common, 0.15) if ends else None
         case "narrow" if target.recent and target.ruling and (same_thing or common.of_old >= 0.5):
@@ -40,7 +47,7 @@ def _named(change: Change, target: Target, common: Overlap) -> How | None:
 
 def _turns_about(change: Change, target: Target, common: Overlap) -> bool:
     """The same words with the opposite sign. "Actually, push to main" may be an order for this once."""
-    if not common.anchored or min(common.of_new, common.of_old) < 0.8 or not change.mood.reacts:
+    if not naming(common.shared) or min(common.of_new, common.of_old) < 0.8 or not change.mood.reacts:
         return False
     if change.clause.forbids:
         return change.mood.corrects and not change.values
@@ -78,11 +85,6 @@ def _unnamed(change: Change, target: Target, common: Overlap) -> How | None:
 def _withdrawn(target: Target, common: Overlap) -> How | None:
     if all(word.measure == "number" for word in common.shared) or target.requests:
         return None
-    # "The word limit" is a number of words, not a rule about some word.
-    if all(word.keys[-1] in _COUNTED for word in common.shared) and not any(
-        word.size for word in common.kept
-    ):
-        return None
     if common.adds_scope:
         return "exception" if common.of_new >= 0.5 else None
     if target.recent:
@@ -103,6 +105,8 @@ def _permitted(change: Change, target: Target, common: Overlap) -> How | None:
         return None
     # "The logs are fine now" is news, not leave to delete them.
     if not cues.PERMITS.search(text) and any(word.acting for word in common.omitted):
+        return None
+    if any(word.acting for word in common.added) and common.omitted:
         return None
     if "go ahead" in text and not change.mood.lasting and "whenever" not in text:
         return "once" if common.of_old >= 0.5 else None
