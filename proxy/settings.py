@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     NoDecode,
@@ -39,6 +39,15 @@ File = Annotated[Path, AfterValidator(Path.expanduser)]
 _word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
+class NamedUpstream(BaseModel, extra="forbid", frozen=True):
+    url: Url
+    dialects: list[Annotated[Literal["responses", "chat", "messages"], _word]] = []
+    """Requests in these dialects go here unless they name another upstream."""
+    carrier: Annotated[Literal["auto", "developer", "system", "user"], _word] = "auto"
+    key: SecretStr | None = None
+    """The provider's key that a team's server holds for this upstream."""
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="STANDFAST_", env_ignore_empty=True, extra="forbid", frozen=True
@@ -62,6 +71,30 @@ class Settings(BaseSettings):
     gate: Annotated[Literal["off", "warn", "enforce"], _word] = "warn"
     archive: Annotated[Literal["full", "hashes"], _word] = "full"
     retention_days: float = Field(30, ge=0)
+    webhook_url: Url | None = None
+
+    policy: File | None = None
+    extractor_url: Url | None = None
+    extractor_model: str = ""
+    extractor_key: SecretStr | None = None
+    extractor_timeout: float = Field(20, gt=0)
+
+    upstream_key: SecretStr | None = None
+    upstreams: dict[str, NamedUpstream] = {}
+    intercept_port: Port | None = None
+    intercept_hosts: Names = []
+
+    team: bool = False
+    public_url: Url | None = None
+    tls_cert: File | None = None
+    tls_key: File | None = None
+    tls_hosts: Names = []
+    trusted_proxies: Names = []
+    rate_limit: int = Field(600, ge=0)
+    concurrency_limit: int = Field(32, ge=0)
+    token_grace_seconds: float = Field(300, ge=0)
+    drain_seconds: float = Field(30, ge=0)
+    log_format: Annotated[Literal["text", "json"], _word] = "text"
 
     @classmethod
     def settings_customise_sources(

@@ -31,6 +31,9 @@ def serve(
     on_error: Annotated[
         str | None, Option(help="If the ledger fails: forward or refuse.", show_default="forward")
     ] = None,
+    intercept_port: Annotated[
+        int | None, Option(help="Also be a forward proxy on this port, for clients whose base URL is fixed.")
+    ] = None,
 ) -> None:
     """Start the proxy, and print the line that points an agent at it.
 
@@ -48,6 +51,7 @@ def serve(
         gate=gate,
         mode="observe" if observe else None,
         on_error=on_error,
+        intercept_port=intercept_port,
     )
     server.serve(chosen, _greet)
 

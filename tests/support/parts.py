@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -20,3 +21,20 @@ def missing(what):
 
 def program(name):
     return shutil.which(name, path=PATH) or missing(name)
+
+
+def python_with_mitmproxy():
+    """An interpreter that has standfast installed and is new enough to intercept."""
+    other = TOOLS / "py312" / "bin" / "python"
+    return (
+        sys.executable
+        if sys.version_info >= (3, 12)
+        else str(other)
+        if other.exists()
+        else missing("Python 3.12")
+    )
+
+
+def vocabulary():
+    """A folder for TIKTOKEN_CACHE_DIR."""
+    return str(TOOLS / "tiktoken") if (TOOLS / "tiktoken").exists() else missing("tiktoken's vocabulary")
