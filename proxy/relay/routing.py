@@ -4,7 +4,7 @@ import ipaddress
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from proxy.home import SetupError
@@ -21,6 +21,8 @@ class Target:
     """Host and port, for people."""
     carrier: Carrier | None = None
     """None leaves it to the dialect."""
+    key: str = field(default="", repr=False)
+    """The provider's key that the server holds for this upstream, and for no other."""
 
     def carrier_for(self, dialect: Dialect) -> Carrier:
         return self.carrier or dialect.default_carrier(self.host)
@@ -36,6 +38,7 @@ class Router:
     def __init__(self, settings: Settings) -> None:
         self._upstream = urlsplit(settings.upstream)
         self._carrier = None if settings.carrier == "auto" else settings.carrier
+        self._key = settings.upstream_key.get_secret_value() if settings.upstream_key else ""
 
     def route(self, path: str, query: str, headers: Mapping[str, str]) -> Target:
         """`/v1/*` goes under the upstream's path; any other path goes to its origin as it is."""
@@ -44,7 +47,7 @@ class Router:
             path = (upstream.path.rstrip("/") or "/v1") + path.removeprefix("/v1")
         query = "&".join(filter(None, (upstream.query, query)))
         url = f"{upstream.scheme}://{upstream.netloc}{path}{'?' if query else ''}{query}"
-        return Target(url, upstream.hostname or "", upstream.netloc.rpartition("@")[2], self._carrier)
+        return Target(url, upstream.hostname or "", upstream.netloc.rpartition("@")[2], self._carrier, self._key)
 
 
 def refuse_loop(url: str, listener: socket.socket) -> None:
