@@ -5,7 +5,7 @@ None of them lets a fault of standfast's own stop a request, unless `on_error` s
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -46,6 +46,8 @@ class Pipeline:
     def __init__(self, settings: Settings, desk: Desk) -> None:
         self.settings, self.desk, self.health = settings, desk, Health()
         self.advisers: list[steps.Adviser] = [self.health.tell_session]
+        self.guards: list[Callable[[Call, Request | None], Awaitable[None]]] = []
+        """Awaited before a call is admitted. What they raise stops it: they fail closed."""
         self.watchers: list[Callable[[Exchange, Answer, Reply], None]] = []
         """Told of each exchange that has ended, on the event loop."""
         self._reader = Reader()
@@ -56,7 +58,6 @@ class Pipeline:
 
     async def admit(self, call: Call, running: Exchange | None = None) -> Exchange:
         """`running` is the exchange that this call steers, if it does."""
-        request = None
         try:
             earlier, shared = self._reader.match(call.user, call.dialect, call.body)
             heavy = len(call.body) - (earlier.scan.ends[shared - 1] if earlier else 0) > HEAVY_BYTES
@@ -64,20 +65,30 @@ class Pipeline:
                 read, call.dialect, call.path, call.headers, call.body, earlier, shared, heavy=heavy
             )
             self._reader.remember(call.user, request, earlier)
-            exchange = await self.desk.run(call.user, self._admission(call, request, running), heavy=heavy)
         except Unreadable as error:
             return await self.admit_unreadable(call, str(error))
+        except Exception as error:
+            await self._guard(call, None)
+            return await self._fail_open(call, None, error)
+        await self._guard(call, request)
+        try:
+            exchange = await self.desk.run(call.user, self._admission(call, request, running), heavy=heavy)
         except Exception as error:
             return await self._fail_open(call, request, error)
         self.health.succeeded()
         return exchange
 
     async def admit_unreadable(self, call: Call, reason: str) -> Exchange:
+        await self._guard(call, None)
         try:
             work = partial(steps.admit_unreadable, call=call, reason=reason)
             return await self.desk.run(call.user, work, heavy=len(call.body) > HEAVY_BYTES)
         except Exception as error:
             return await self._fail_open(call, None, error)
+
+    async def _guard(self, call: Call, request: Request | None) -> None:
+        for guard in self.guards:
+            await guard(call, request)
 
     async def again(self, failed: Exchange, answer: Answer) -> Exchange | None:
         """The next attempt, if a pin may be why the upstream refused. It has then settled the failed one."""

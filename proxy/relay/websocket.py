@@ -114,8 +114,8 @@ class SocketRelay:
         )
         try:
             exchange = await self.pipeline.admit(call, running)
-        except Refused as error:
-            await self._send_error(dialect, frame, refusal(error))
+        except (Refused, Rejection) as error:
+            await self._send_error(dialect, frame, error if isinstance(error, Rejection) else refusal(error))
             return None
         await self._lanes.sent(lane, exchange, steers=steers)
         return splice(data, exchange.edits)
