@@ -13,6 +13,7 @@ Source = Literal["typed", "added", "policy", "adopted"]
 Evidence = Literal["open", "verified", "attested", "failed", "stale"]
 
 NO_ITEM = -1
+TEAM = "team"
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
@@ -58,7 +59,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     turn: int = 0
     window: int = 0
     origin: str = ""
-    """For a declared rule: its id and version, or its file."""
+    """For a declared rule: who declares it, its id and its version, as in `team/no-push v2`."""
     conflicts: tuple[str, ...] = ()
     exceptions: tuple[str, ...] = ()
     guard: Guard | None = None
@@ -70,6 +71,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     @property
     def in_force(self) -> bool:
         return self.status == "active" and not self.passing
+
+    @property
+    def from_team(self) -> bool:
+        return self.origin.startswith(f"{TEAM}/")
 
     @property
     def evidence(self) -> Evidence:

@@ -129,6 +129,15 @@ def window_draft(
     )
 
 
+def next_window_draft(session: Session) -> Draft:
+    """What the pin would say if the context were emptied now."""
+    entries, said = _ordered(session.in_force(), "")
+    notices = tuple(session.notices)
+    return Draft(
+        "window", entries, checkpoint_of(session), said, notices=notices, for_subagent=_is_subagent(session)
+    )
+
+
 def _is_subagent(session: Session) -> bool:
     return session.opened.relation == "subagent"
 

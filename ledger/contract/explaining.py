@@ -1,0 +1,42 @@
+"""Says in plain words where an entry came from, and why the model did or did not get it in a pin."""
+
+from ledger.contract.entry import Entry
+from ledger.sessions.session import Session
+from ledger.turns.carrying import Carried
+
+
+def provenance(entry: Entry) -> str:
+    if entry.origin:
+        return f"{'Adopted' if entry.source == 'adopted' else 'Declared'} as {entry.origin}."
+    if entry.source == "added":
+        return f"Added on purpose, {f'after turn {entry.turn}' if entry.turn else 'before the first turn'}."
+    place = f"in turn {entry.turn}, window {entry.window}"
+    if entry.doubtful:
+        return f"Sent {place}. The client may have written it, so it ranks no higher than `said`."
+    return f"Typed {place}, and ranked `{entry.kind}` with a score of {entry.score:.2f}."
+
+
+def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
+    """`carried` is how the last turn carried it, if it was in force by then."""
+    if entry.status != "active":
+        return f"Not pinned: it is {entry.status} ({entry.history[-1].reason})."
+    if entry.passing:
+        return (
+            "Not pinned: it reads as a question, a one-off command or small talk, which must not run twice. "
+            f"`standfast contract restore {entry.id}` makes it a rule."
+        )
+    visible = [session.pins[anchor.pin] for anchor in reversed(session.view.anchors)]
+    if carried == "native":
+        return "Needs no pin yet: the model can still see the message that says it."
+    if carried == "pinned":
+        pin = next((pin for pin in visible if entry.id in pin.entries), None)
+        return f"Pinned: {pin.kind} pin {pin.number} carries it." if pin else "Pinned."
+    if not session.pins_on and not entry.from_team:
+        return "Not pinned: pins are switched off in this session. `standfast pin --on` switches them on."
+    if carried is None:
+        return "It came after the last request, and reaches the model with the next."
+    if any(entry.id in pin.omitted for pin in visible):
+        return "Not pinned: entries that rank higher filled the pin. Drop some, or raise `pin_budget`."
+    if session.refused:
+        return "Not pinned: the upstream refused the pin. Try another `carrier`."
+    return "Not pinned: the proxy is in observe mode, or the request had no legal place for a pin."
