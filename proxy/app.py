@@ -18,6 +18,7 @@ from proxy.relay.inbound import Inbound, Rejection, refusal, reject, respond
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
+from proxy.team.roster import Roster
 
 PREFIX = "/_standfast"
 LOCAL_USER = ""
@@ -46,6 +47,8 @@ class App:
     token: str
     mounts: dict[str, ASGIApp] = field(default_factory=dict)
     """Applications by the start of their paths. The longest match wins."""
+    roster: Roster | None = None
+    """None unless it serves a team."""
 
     def connect(self) -> Database:
         """A connection for work off the request path. The caller closes it."""

@@ -25,6 +25,7 @@ from proxy.relay.codings import MAX_BODY
 from proxy.relay.routing import Router, refuse_loop
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
+from proxy.team.roster import Roster
 
 DRAIN_SECONDS = 30
 
@@ -70,6 +71,8 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         host, port = listener.getsockname()[:2]
         url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         app = App(settings, Pipeline(settings, desk), upstream, Router(settings), url, token)
+        if settings.team:
+            app.roster = Roster(app.connect, settings.token_grace_seconds)
         server = _Server(_config(app))
         # The readers load their weights on first use, which no request should wait for.
         read_turn("Warm up.")

@@ -3,21 +3,28 @@
 The API's routes are made from these, and the CLI, the console and the MCP tools call them, so each answer and
 each check of who may see what has one home. An operation takes an `Access` and JSON values, and returns JSON
 values, bytes, or an iterator of bytes. Its docstring is its description in the API.
+
+The checks that hold for every operation are made here, whoever calls it: only a GET is open to an auditor, and
+a GET that names no session is recorded as a look at everyone's. `Access` does the rest.
 """
 
+import functools
 import importlib
+import inspect
 import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from ledger.errors import NotAllowed
+from proxy.operations.access import Access
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 MAX_PAGE = 1000
+_NAMING_A_SESSION = ("session", "request", "request_id")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +39,27 @@ ROUTES: dict[Callable[..., Any], Route] = {}
 
 
 def operation(
-    method: Method, path: str, media_type: str = "application/json"
+    method: Method, path: str, media_type: str = "application/json", *, shows_sessions: bool = True
 ) -> Callable[[Function], Function]:
+    """Without `shows_sessions`, it gives nothing that was said in a session, so calling it leaves no record."""
+
     def register(function: Function) -> Function:
-        ROUTES[function] = Route(method, path, media_type)
-        return function
+        signature = inspect.signature(function)
+
+        @functools.wraps(function)
+        def checked(access: Access, *arguments: Any, **keywords: Any) -> Any:
+            access = replace(access, action=function.__name__)
+            if method != "GET":
+                access.require_writer()
+            elif shows_sessions:
+                bound = signature.bind(access, *arguments, **keywords)
+                bound.apply_defaults()
+                if not any(bound.arguments.get(name) for name in _NAMING_A_SESSION):
+                    access.note_look_at_everyone()
+            return function(access, *arguments, **keywords)
+
+        ROUTES[checked] = Route(method, path, media_type)
+        return cast(Function, checked)
 
     return register
 

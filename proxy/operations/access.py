@@ -1,17 +1,29 @@
 """Who is asking, and the only door to the sessions that they may read or change."""
 
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ledger.sessions.session import Session
-from ledger.store import listing, requests
+from ledger.errors import NotFound, StandfastError
+from ledger.store import listing, oversight, requests, users
 from ledger.store.database import Database
-from ledger.store.store import Store, Transaction, load
+from ledger.store.users import Role
+
+if TYPE_CHECKING:
+    from ledger.sessions.session import Session
+    from ledger.store.store import Transaction
 
 LATEST = "latest"
 """Stands for the session that was last at work."""
+OPERATOR = "the operator"
+"""On a team, whoever holds the admin token or the home folder. No user can have this name."""
+
+
+class Forbidden(StandfastError):
+    """The caller is known, and their role does not allow this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,20 +34,75 @@ class Access:
     """Who a change is put down to."""
     user: str | None = None
     """The one user whose sessions are in reach, or None for everyone's."""
+    role: Role = "admin"
+    name: str = ""
+    """Whose sessions are the caller's own. Empty for local commands and the admin token."""
+    action: str = "read"
+    """The operation under way, for the record of who read what."""
+
+    def __post_init__(self) -> None:
+        if self.role == "member" and self.user is None:
+            raise ValueError("A member's reach is one user.")
+
+    @property
+    def caller(self) -> str:
+        return self.name or OPERATOR
+
+    def require_admin(self) -> None:
+        if self.role != "admin":
+            raise Forbidden(f"This needs the admin role, and yours is {self.role}. Ask an admin.")
+
+    def require_auditor(self) -> None:
+        """An admin may do all that an auditor may."""
+        if self.role == "member":
+            raise Forbidden("This needs the auditor or admin role, and yours is member. Ask an admin.")
+
+    def require_writer(self) -> None:
+        if self.role == "auditor":
+            raise Forbidden("An auditor can read, and cannot change anything. Ask an admin.")
 
     def find(self, session: str) -> listing.Listed:
-        """A session by id, id prefix, name or `latest`."""
-        return listing.resolve(self.database, None if session == LATEST else session, self.user)
+        """A session by id, id prefix, name or `latest`. The caller's own come first."""
+        found = self._resolve(None if session == LATEST else session)
+        self._note(found.user, found.id)
+        return found
 
-    def read(self, session: str) -> Session:
+    def read(self, session: str) -> "Session":
+        from ledger.store.store import load
+
         return load(self.database, self.find(session).id)
 
     def request(self, request_id: int) -> requests.Logged:
-        return requests.one(self.database, request_id, self.user)
+        logged = requests.one(self.database, request_id, self.user)
+        self._note(logged.user, logged.session)
+        return logged
 
     @contextmanager
-    def change(self, session: str) -> Iterator[tuple[Session, Transaction]]:
+    def change(self, session: str) -> Iterator[tuple["Session", "Transaction"]]:
         """What the block emits is committed, and a running server sees it on its next request."""
+        from ledger.store.store import Store
+
+        self.require_writer()
         found = self.find(session)
         with Store(self.database).transaction(found.user) as transaction:
             yield transaction.require(found.id), transaction
+
+    def note_look_at_everyone(self) -> None:
+        if self.user is None and users.exist(self.database):
+            oversight.note_access(self.database, self.caller, self.action, "", "", time.time())
+
+    def _resolve(self, wanted: str | None) -> listing.Listed:
+        if self.user is not None or not self.name:
+            return listing.resolve(self.database, wanted, self.user)
+        with suppress(StandfastError):
+            # A whole id means that session, whatever anyone has named theirs.
+            if wanted and (found := listing.resolve(self.database, wanted)).id == wanted:
+                return found
+        with suppress(NotFound):
+            return listing.resolve(self.database, wanted, self.name)
+        return listing.resolve(self.database, wanted)
+
+    def _note(self, owner: str, session: str) -> None:
+        # The record comes first: what cannot be recorded is not shown.
+        if owner != (self.name if self.user is None else self.user):
+            oversight.note_access(self.database, self.caller, self.action, owner, session, time.time())

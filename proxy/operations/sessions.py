@@ -107,7 +107,8 @@ class Totals(TypedDict):
     ledger: str
     sessions: int
     requests: int
-    records: int
+    records: int | None
+    """Everyone's, so a member is not told."""
 
 
 def summary(listed: listing.Listed) -> SessionSummary:
@@ -231,13 +232,13 @@ def show_session(access: Access, session: str) -> SessionReport:
     return session_report(listed, access.read(listed.id))
 
 
-@operation("GET", "/totals")
+@operation("GET", "/totals", shows_sessions=False)
 def totals(access: Access) -> Totals:
     """Where the ledger is, and how much it holds."""
     sessions, requests = listing.totals(access.database, access.user)
     return Totals(
-        ledger=access.database.where,
+        ledger=access.database.where if access.role == "admin" else "the team's",
         sessions=sessions,
         requests=requests,
-        records=records.head(access.database)[0],
+        records=records.head(access.database)[0] if access.user is None else None,
     )

@@ -1,0 +1,44 @@
+"""The team's server that this machine's commands use, as `standfast login` saved it."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from proxy.home import SetupError, make_home, read_text, write_private
+
+_FILE, _CA = "login.json", "login-ca.pem"
+
+
+@dataclass(frozen=True, slots=True)
+class Login:
+    url: str
+    """The server's root, with no /v1 and no slash at the end."""
+    token: str = field(repr=False)
+    ca: Path | None = None
+    """A CA certificate to trust for it."""
+
+
+def saved_login(home: Path) -> Login | None:
+    path = home / _FILE
+    if not path.exists():
+        return None
+    try:
+        saved = json.loads(read_text(path))
+        return Login(saved["url"].strip(), saved["token"].strip(), home / _CA if saved.get("ca") else None)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise SetupError(f"{path} is damaged. Run `standfast login` again, or `standfast logout`.") from error
+
+
+def save_login(home: Path, login: Login) -> None:
+    make_home(home)
+    if login.ca:
+        write_private(home / _CA, read_text(login.ca))
+    write_private(home / _FILE, json.dumps({"url": login.url, "token": login.token, "ca": bool(login.ca)}))
+
+
+def forget_login(home: Path) -> bool:
+    """Says whether there was one."""
+    found = (home / _FILE).exists()
+    for name in (_FILE, _CA):
+        (home / name).unlink(missing_ok=True)
+    return found

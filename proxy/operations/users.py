@@ -1,0 +1,160 @@
+"""A team's users, what each has been doing, and who has looked at whom."""
+
+import re
+import time
+
+from typing_extensions import TypedDict
+
+from ledger.errors import NotAllowed
+from ledger.store import oversight, users
+from ledger.store.users import Role
+from proxy.operations import operation, page, timestamp
+from proxy.operations.access import Access
+from proxy.team.tokens import hash_of, new_token
+
+_NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
+
+
+class UserReport(TypedDict):
+    name: str
+    role: Role
+    created: str
+    issued: str
+    """When the present token was made."""
+    revoked: str | None
+
+
+class IssuedToken(UserReport):
+    token: str
+
+
+class UserActivity(UserReport):
+    sessions: int
+    requests: int
+    alert_count: int
+    last_active: str | None
+
+
+class TeamOverview(TypedDict):
+    users: list[UserActivity]
+    sessions: int
+    requests: int
+    alert_count: int
+
+
+class Caller(TypedDict):
+    name: str
+    role: Role
+
+
+class AccessReport(TypedDict):
+    id: int
+    time: str
+    kind: str
+    """`access` for a look at sessions, `user` for a change of users."""
+    by: str
+    action: str
+    user: str | None
+    """Whom it was about, or None for everyone."""
+    session: str | None
+
+
+def _report(user: users.User) -> UserReport:
+    return UserReport(
+        name=user.name,
+        role=user.role,
+        created=timestamp(user.created / 1000),
+        issued=timestamp(user.issued / 1000),
+        revoked=timestamp(user.revoked / 1000) if user.revoked else None,
+    )
+
+
+def _user_name(typed: str) -> str:
+    name = typed.strip().lower()
+    if not _NAME.fullmatch(name):
+        raise NotAllowed(
+            "A user's name is up to 64 letters, digits and . _ @ + -, and starts with a letter or a digit."
+        )
+    return name
+
+
+@operation("GET", "/me", shows_sessions=False)
+def who_am_i(access: Access) -> Caller:
+    """Whose token this is, and their role."""
+    return Caller(name=access.caller, role=access.role)
+
+
+@operation("GET", "/users", shows_sessions=False)
+def list_users(access: Access) -> list[UserReport]:
+    """Every user, revoked ones too. For auditors and admins."""
+    access.require_auditor()
+    return [_report(user) for user in users.everyone(access.database)]
+
+
+@operation("POST", "/users")
+def add_user(access: Access, name: str, role: Role = "member") -> IssuedToken:
+    """Add a user. Their token is in the answer, and cannot be shown again. For admins."""
+    access.require_admin()
+    token = new_token()
+    user = users.add(access.database, _user_name(name), role, hash_of(token), access.caller, time.time())
+    return IssuedToken(**_report(user), token=token)
+
+
+@operation("POST", "/users/{name}/rotate")
+def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedToken:
+    """End a user's token and give them a new one, with a new role if one is named. It undoes a revocation.
+
+    For admins: a stolen token must not be able to mint its successor.
+    """
+    access.require_admin()
+    token = new_token()
+    user = users.rotate(access.database, _user_name(name), role, hash_of(token), access.caller, time.time())
+    return IssuedToken(**_report(user), token=token)
+
+
+@operation("POST", "/users/{name}/revoke")
+def revoke_user(access: Access, name: str) -> UserReport:
+    """End a user's token, and the streams and WebSockets that it opened. Their sessions stay. For admins."""
+    access.require_admin()
+    return _report(users.revoke(access.database, _user_name(name), access.caller, time.time()))
+
+
+@operation("GET", "/team", shows_sessions=False)
+def team_overview(access: Access) -> TeamOverview:
+    """Each user's sessions, requests and alerts, as counts. For auditors and admins."""
+    access.require_auditor()
+    activity, rows = users.activity(access.database), []
+    for user in users.everyone(access.database):
+        done = activity.get(user.name, users.Activity())
+        rows.append(
+            UserActivity(
+                **_report(user),
+                sessions=done.sessions,
+                requests=done.requests,
+                alert_count=done.alerts,
+                last_active=timestamp(done.updated / 1000) if done.updated else None,
+            )
+        )
+    return TeamOverview(
+        users=rows,
+        sessions=sum(done.sessions for done in activity.values()),
+        requests=sum(done.requests for done in activity.values()),
+        alert_count=sum(done.alerts for done in activity.values()),
+    )
+
+
+@operation("GET", "/access-log", shows_sessions=False)
+def access_log(access: Access, limit: int = 100, offset: int = 0) -> list[AccessReport]:
+    """Who read whose sessions and who changed the users, latest first. A member sees what is about them."""
+    return [
+        AccessReport(
+            id=noted.id,
+            time=timestamp(noted.time),
+            kind=noted.kind,
+            by=noted.act.by,
+            action=noted.act.action,
+            user=noted.user or None,
+            session=noted.act.session or None,
+        )
+        for noted in oversight.noted(access.database, access.user, **page(limit, offset))
+    ]

@@ -1,0 +1,115 @@
+"""The users whose tokens are good, held in memory so that no request waits for the database.
+
+It is read again every second, and at once for a token that it does not know. While the database is away, the
+last reading holds for `token_grace_seconds`, and then nobody is let in.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from ledger.errors import LedgerError
+from ledger.store import users
+from ledger.store.database import Database
+from ledger.store.users import User
+from proxy.journal import log
+from proxy.pipeline.health import describe
+
+REFRESH_SECONDS = 1.0
+_PATIENCE_SECONDS = 3.0
+"""A database that takes longer to answer counts as away."""
+_LEAST_GAP_SECONDS = 0.01
+"""Between readings, so that a flood of wrong tokens costs the database little."""
+_QUIET_SECONDS = 10
+
+
+class Roster:
+    def __init__(self, connect: Callable[[], Database], grace_seconds: float) -> None:
+        self.away = False
+        self._connect, self._grace = connect, grace_seconds
+        self._database: Database | None = None
+        self._thread = ThreadPoolExecutor(1, "roster")
+        self._by_hash: dict[str, User] = {}
+        self._by_name: dict[str, User] = {}
+        self._read = self._tried = self._logged = float("-inf")
+        self._reading: asyncio.Future[list[User]] | None = None
+        self._turn = asyncio.Lock()
+
+    @property
+    def size(self) -> int:
+        return len(self._by_name)
+
+    @property
+    def expired(self) -> bool:
+        return self.away and time.monotonic() - self._read > self._grace
+
+    def known(self, name: str) -> User | None:
+        return None if self.expired else self._by_name.get(name)
+
+    async def by_hash(self, token_hash: str, *, fresh: bool = False) -> User | None:
+        if (fresh or token_hash not in self._by_hash) and not self.away:
+            await self.refresh()
+        self._check_current()
+        return self._by_hash.get(token_hash)
+
+    async def by_name(self, name: str) -> User | None:
+        if not self.away:
+            await self.refresh()
+        self._check_current()
+        return self._by_name.get(name)
+
+    async def refresh(self) -> None:
+        """Return after a reading that began later than this call. Callers that wait together share one."""
+        asked = time.monotonic()
+        async with self._turn:
+            if self._tried > asked:
+                return
+            await asyncio.sleep(max(self._tried + _LEAST_GAP_SECONDS - time.monotonic(), 0))
+            await self._read_again()
+
+    def close(self) -> None:
+        self._thread.submit(self._disconnect)
+        self._thread.shutdown(wait=False)
+
+    async def _read_again(self) -> None:
+        self._tried = started = time.monotonic()
+        if not self._reading or self._reading.done():
+            self._reading = asyncio.get_running_loop().run_in_executor(self._thread, self._everyone)
+            self._reading.add_done_callback(lambda reading: reading.cancelled() or reading.exception())
+        try:
+            found = await asyncio.wait_for(asyncio.shield(self._reading), _PATIENCE_SECONDS)
+        except Exception as error:
+            self._complain("It does not answer." if isinstance(error, TimeoutError) else describe(error))
+            return
+        if self.away:
+            log.info("Tokens can be checked again.")
+        self._by_name = {user.name: user for user in found if not user.revoked}
+        self._by_hash = {user.token_hash: user for user in self._by_name.values()}
+        self.away, self._read, self._logged = False, started, float("-inf")
+
+    def _everyone(self) -> list[User]:
+        try:
+            self._database = self._database or self._connect()
+            return users.everyone(self._database)
+        except Exception:
+            self._disconnect()
+            raise
+
+    def _disconnect(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+    def _check_current(self) -> None:
+        if self.expired:
+            raise LedgerError(
+                "standfast cannot check tokens while its database is away. Try again, or tell whoever runs it."
+            )
+
+    def _complain(self, cause: str) -> None:
+        self.away, now = True, time.monotonic()
+        if now - self._logged > _QUIET_SECONDS:
+            self._logged, left = now, self._read + self._grace - now
+            outlook = f"Known ones keep working for {left:.0f} s more" if left > 0 else "All are refused"
+            log.error("ALERT degraded: the database cannot be asked about tokens. %s. %s", outlook, cause)
