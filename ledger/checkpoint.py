@@ -4,11 +4,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.evidence.observation import Outcome, Step
+from ledger.recovery.pointers import pointer
+from ledger.secrets import mask
 
 MAX_FILES = 40
 MAX_CHECKS = 8
 MAX_STEPS = 12
 MAX_CHARACTERS = 200
+_LONGEST_LINE = 800
+_OUTCOMES = {"ok": "passed", "failed": "failed", "unknown": "ran, with an unknown outcome"}
 
 
 class CheckRun(Struct, frozen=True, omit_defaults=True):
@@ -50,6 +54,15 @@ class Note(Struct, frozen=True, omit_defaults=True):
     risks: tuple[str, ...] = ()
     next_step: str = ""
 
+    def lines(self) -> list[str]:
+        fields = (
+            ("Next: ", (self.next_step,)),
+            ("", (self.text,)),
+            ("Decided: ", self.decisions),
+            ("Risk: ", self.risks),
+        )
+        return [label + value for label, values in fields for value in values if value]
+
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """Where the work stood when a window closed."""
@@ -59,3 +72,22 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """What the agent asked and the user has not answered."""
     notes: tuple[Note, ...] = ()
     scaffold: dict[str, int] = {}
+
+
+def describe(checkpoint: Checkpoint, session: str) -> list[str]:
+    """A checkpoint in a few bounded lines, the most pressing first."""
+    work = checkpoint.work
+    checks = (
+        f"`{run.command}` {_OUTCOMES[run.outcome]}{', and files changed since' * run.stale} "
+        f"({pointer(session, run.window, run.item)})"
+        for run in reversed(work.checks)
+    )
+    parts = [
+        ("Unanswered question", checkpoint.question),
+        ("Open plan steps", "; ".join(step.text for step in work.steps)),
+        ("Checks", "; ".join(checks)),
+        ("Files changed", ", ".join(reversed(work.files))),
+        *((f'Note "{note.name}"', " | ".join(note.lines())) for note in reversed(checkpoint.notes)),
+    ]
+    lines = (" ".join(mask(f"{label}: {text}").split()) for label, text in parts if text)
+    return [line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…" for line in lines]

@@ -7,6 +7,8 @@ from msgspec import json
 
 from ledger.errors import NotFound
 from ledger.pieces import split_digests
+from ledger.prompt import item as new_item
+from ledger.sessions.events import Called, Event
 from ledger.sessions.session import Session
 from ledger.store import blobs, records
 from ledger.store.database import Database
@@ -14,6 +16,8 @@ from ledger.store.records import StoredItem
 from ledger.store.store import ITEM_CHUNK
 
 _ITEMS = json.Decoder(list[StoredItem])
+_EVENTS = json.Decoder(list[Event])
+_PAGE = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,35 @@ def _own(database: Database, session_id: str, start: int) -> Iterator[Archived]:
                 yield Archived(session_id, record.time / 1000, item)
 
 
+def latest_first(database: Database, session: Session) -> Iterator[Archived]:
+    """The stored items backwards, inherited ones included."""
+    holder, below = session.id, len(session.keys)
+    while holder and below:
+        for archived in backwards(database, holder, below):
+            below = archived.item.number
+            yield archived
+        below = min(below, session.inherited)
+        parents = database.rows("SELECT parent FROM sessions WHERE id = ?", (holder,))
+        holder = parents[0][0] if parents else ""
+
+
+def backwards(database: Database, holder: str, below: int = 2**62) -> Iterator[Archived]:
+    """The items that one session holds itself, from the last one below a number."""
+    sql = (
+        "SELECT ref, time, body FROM records WHERE session = ? AND kind = 'items' AND ref < ? "
+        "ORDER BY ref DESC LIMIT ?"
+    )
+    # A record is filed under its last item, so the one that holds `below` may hold earlier items too.
+    straddling = next(records.of_session(database, holder, "items", below - 1), None)
+    ref, size = straddling.ref + 1 if straddling else below, 8
+    while rows := database.rows(sql, (holder, ref, size)):
+        for _, time, body in rows:
+            for item in reversed(_ITEMS.decode(body or "[]")):
+                if item.number < below:
+                    yield Archived(holder, time / 1000, item)
+        ref, size = rows[-1][0], min(4 * size, _PAGE)
+
+
 def find(database: Database, session: Session, number: int) -> Archived:
     archived = next(items(database, session, number), None) if 0 <= number < len(session.keys) else None
     if archived is None or archived.item.number != number:
@@ -66,3 +99,14 @@ def text(database: Database, archived: Archived, start: int = 0, stop: int | Non
     digests = split_digests(archived.item.blobs)[first : -(-stop // ITEM_CHUNK)]
     read = b"".join(blobs.read(database, archived.holder, digests)).decode()
     return read[start - first * ITEM_CHUNK : stop - first * ITEM_CHUNK] if start < stop else ""
+
+
+def call_of(database: Database, session: Session, result: Archived) -> Called | None:
+    """The call that a tool result answers."""
+    number, found = result.item.number, None
+    for record in records.of_session(database, result.holder, "events"):
+        for event in _EVENTS.decode(record.body) if record.body and '"Called"' in record.body else ():
+            if isinstance(event, Called) and event.item < number:
+                answered = new_item("result", call_id=event.call_id).key == session.keys[number]
+                found = event if answered else found
+    return found

@@ -1,0 +1,117 @@
+"""A new session takes up an old one: its contract, its notes, its record of work and its history."""
+
+import re
+from typing import Literal
+
+from ledger.checkpoint import describe
+from ledger.contract.edits import enter
+from ledger.contract.entry import Change, Entry
+from ledger.contract.teaching import apply_revision
+from ledger.language.reading import read_turn
+from ledger.language.revisions import Standing, revise
+from ledger.recovery.pointers import SCHEME
+from ledger.sessions import events as ev
+from ledger.sessions.session import MAX_NOTICES, Session
+from ledger.turns.request import checkpoint_of
+
+_LINE = re.compile(
+    r"[\"`]?standfast ?[:：] {0,4}continue[ :：]{1,4}([^\s\"`]{1,200}?)[.。!]?[\"`]?", re.IGNORECASE
+)
+_PARAMETER = re.compile(r"(?:^|;) ?continue=([^;\s]+)", re.IGNORECASE)
+_KEPT = ("source", "context", "question", "score", "doubtful", "origin", "guard")
+
+
+def asked_in_turn(text: str) -> tuple[str, str] | None:
+    """The line and the session that it names. As with every control line, one inside a paste gives no order."""
+    text = text.strip()
+    if match := _LINE.fullmatch(text[:300].partition("\n")[0].strip()):
+        return match[0].strip('"`'), match[1]
+    rest, _, last = text.rpartition("\n")
+    match = _LINE.fullmatch(last.strip())
+    if match and not rest.count("```") % 2 and not read_turn(rest).pasted:
+        return match[0].strip('"`'), match[1]
+    return None
+
+
+def asked_in_name(name: str) -> str:
+    """The session that a header such as `x-standfast-session: monday; continue=3f2a` names."""
+    return match[1] if (match := _PARAMETER.search(name)) else ""
+
+
+def continued(session: Session) -> list[str]:
+    """The sessions that this one has taken up, latest first."""
+    links = (e.origin for e in reversed(session.entries.values()) if e.source == "added" and e.passing)
+    return [origin.removeprefix(SCHEME) for origin in links if origin.startswith(SCHEME)]
+
+
+def spend_line(session: Session, line: str, item: int, now: float) -> None:
+    """The line is an order to standfast, so nothing of it stays in force."""
+    for entry in [e for e in session.entries.values() if e.item == item and e.status == "active"]:
+        own = entry.text.strip('"`')
+        if own in line or line in own:
+            change = Change("done", "an order to standfast", now, session.turns, item)
+            session.emit(ev.EntryRelabelled(entry.id, "said", 0, True, change))
+            session.emit(ev.EntryChanged(entry.id, change))
+            if line in own and (rest := own.replace(line, "").strip()):
+                enter(session, entry.kind, rest, now, score=entry.score, passing=entry.passing, item=item)
+
+
+def take_up(session: Session, old: Session, now: float) -> None:
+    """Evidence starts open: nobody saw what changed between the two sessions."""
+    if old.id == session.id or old.id in continued(session):
+        return
+    just_said = [e for e in session.entries.values() if e.turn == session.turns and e.status == "active"]
+    copies = _copy_entries(session, old, now)
+    _revise(session, copies, [e for e in just_said if e.source == "typed" and not e.doubtful], now)
+    for earlier in (*reversed(continued(old)), old.id):
+        if earlier not in (session.id, *continued(session)):
+            link = {"source": "added", "status": "done", "passing": True, "origin": SCHEME + earlier}
+            history = (Change("done", "its history is within reach", now, session.turns),)
+            enter(session, "said", f"Continue session {earlier}.", now, history=history, **link)
+    for name, versions in old.notes.items():
+        if name not in session.notes:
+            session.emit(ev.NoteWritten(versions[-1]))
+    session.emit(ev.Observed("", old.work.files, plan=session.work.steps or old.work.steps))
+    session.emit(ev.Anchored(session.view.anchors, owes=True))
+    session.emit(
+        ev.Noticed(f"This session continues session {old.id}, whose history standfast's tools can search.")
+    )
+    for line in describe(checkpoint_of(old), old.id)[: MAX_NOTICES - 2]:
+        session.emit(ev.Noticed(f"From the agent's own record of that session: {line}"))
+
+
+def _copy_entries(session: Session, old: Session, now: float) -> list[Entry]:
+    # A policy reaches the new session by itself, and a permission for once was given for another moment.
+    present = {(entry.text, entry.context) for entry in session.in_force()}
+    wanted = [
+        e
+        for e in old.in_force()
+        if e.source != "policy" and not e.once and (e.text, e.context) not in present
+    ]
+    copies = {}
+    for entry in wanted:
+        history = (Change("active", f"taken over from {entry.id} of session {old.id}", now),)
+        kept = {name: getattr(entry, name) for name in _KEPT}
+        # Turns before the first, so that they stay in order and ahead of what is said here.
+        turn = entry.turn - old.turns
+        copies[entry.id] = enter(session, entry.kind, entry.text, now, history=history, turn=turn, **kept)
+    for entry in wanted:
+        for other in (other for other in (*entry.conflicts, *entry.exceptions) if other in copies):
+            change = Change("active", f"linked to {copies[other].id}, as before", now, by=copies[other].id)
+            how: Literal["conflict", "exception"] = "conflict" if other in entry.conflicts else "exception"
+            session.emit(ev.EntriesLinked(copies[entry.id].id, how, change))
+    return list(copies.values())
+
+
+def _revise(session: Session, copies: list[Entry], said: list[Entry], now: float) -> None:
+    """The message that continues a session may change its rules in the same breath."""
+    standing = [
+        Standing(e.id, e.text, e.kind, session.turns - e.turn) for e in copies if e.source != "adopted"
+    ]
+    for revision in revise(standing, [entry.text for entry in said]):
+        by, target = said[revision.by], session.entries[revision.target]
+        if revision.how not in ("revoke", "once"):
+            kind = target.kind if by.kind == "said" else by.kind
+            change = Change("active", f"revises {target.id}", now, session.turns)
+            session.emit(ev.EntryRelabelled(by.id, kind, max(by.score, target.score), False, change))
+        apply_revision(session, revision, by, by.item, now)

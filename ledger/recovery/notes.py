@@ -1,0 +1,76 @@
+"""The agent's notes. Each write is a new version, and no note ever becomes an entry."""
+
+from collections.abc import Sequence
+
+from ledger.checkpoint import Note
+from ledger.errors import NotAllowed, NotFound
+from ledger.sessions.events import NoteDeleted, NoteWritten
+from ledger.sessions.session import Session
+
+AGENT = "the agent"
+MAX_NOTES = 64
+MAX_NAME = 80
+MAX_CHARACTERS = 16_000
+
+
+def versions(session: Session, name: str) -> list[Note]:
+    if found := session.notes.get(_named(name)):
+        return found
+    known = f"Its notes: {', '.join(session.notes)}." if session.notes else "It has no notes."
+    raise NotFound(f"Session {session.id} has no note {name[:MAX_NAME]!r}. {known}")
+
+
+def write(
+    session: Session,
+    name: str,
+    author: str,
+    now: float,
+    *,
+    text: str | None = None,
+    decisions: Sequence[str] | None = None,
+    risks: Sequence[str] | None = None,
+    next_step: str | None = None,
+    version: int | None = None,
+) -> Note:
+    """A field that is not given stays as it was. `version` is the one that the writer last read."""
+    name = _named(name)
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable() or "/" in name or not name.strip("."):
+        raise NotAllowed(f"A note's name is 1 to {MAX_NAME} characters with no slash, such as `progress`.")
+    if name not in session.notes and len(session.notes) >= MAX_NOTES:
+        raise NotAllowed(f"A session keeps at most {MAX_NOTES} notes. Write to one that is there.")
+    old = session.notes.get(name, [Note(name, 0, now, author)])[-1]
+    if version not in (None, old.version):
+        raise NotAllowed(f"Note {name!r} is now at version {old.version}. Read it, then write again.")
+    content = (
+        old.text if text is None else _clean(text),
+        old.decisions if decisions is None else tuple(filter(None, map(_clean, decisions))),
+        old.risks if risks is None else tuple(filter(None, map(_clean, risks))),
+        old.next_step if next_step is None else _clean(next_step),
+    )
+    note = Note(name, old.version + 1, now, author, *content)
+    size = sum(map(len, (note.text, *note.decisions, *note.risks, note.next_step)))
+    if not size:
+        raise NotAllowed("A note needs some `text`, `decisions`, `risks` or a `next_step`.")
+    if size > MAX_CHARACTERS:
+        raise NotAllowed(
+            f"A note holds at most {MAX_CHARACTERS:,} characters, and this has {size:,}. "
+            "Shorten it: name an item of the history by its id in place of copying it."
+        )
+    if content == (old.text, old.decisions, old.risks, old.next_step):
+        return old
+    session.emit(NoteWritten(note))
+    return note
+
+
+def delete(session: Session, name: str, now: float) -> Note:
+    note = versions(session, name)[-1]
+    session.emit(NoteDeleted(note.name, now))
+    return note
+
+
+def _named(name: str) -> str:
+    return " ".join(_clean(name).split()).lower()
+
+
+def _clean(text: str) -> str:
+    return text.encode(errors="replace").decode().replace("\r\n", "\n").removeprefix("\ufeff").strip()
