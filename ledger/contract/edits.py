@@ -9,6 +9,8 @@ from ledger.sessions.events import Attested, EntryAdded, EntryChanged
 from ledger.sessions.session import Session
 
 MAX_ENTRY_CHARACTERS = 4000
+WITHDRAWN = "no longer declared"
+"""Opens the reason of a change that a policy or an adopted file made, and not the user."""
 
 
 def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
@@ -24,16 +26,19 @@ def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) ->
 
 
 def find(session: Session, entry_id: str) -> Entry:
-    entry = session.entries.get(entry_id.strip().upper())
+    entry = session.entries.get(entry_id.strip(" []").upper())
     if entry is None:
-        raise NotFound(f"Session {session.id} has no entry {entry_id}. `standfast show` lists its entries.")
+        raise NotFound(
+            f"Session {session.id} has no entry {entry_id[:40]}. `standfast contract show` lists its entries."
+        )
     return entry
 
 
 def add(session: Session, text: str, now: float, kind: Kind = "rule", item: int = NO_ITEM) -> Entry:
-    _check_owned(session)
+    check_owned(session)
     text = _checked(text)
-    return enter(session, kind, text, now, source="added", item=item)
+    same = (e for e in session.in_force() if (e.text, e.kind, e.source) == (text, kind, "added"))
+    return next(same, None) or enter(session, kind, text, now, source="added", item=item)
 
 
 def edit(
@@ -43,6 +48,8 @@ def edit(
     old = _editable(session, entry_id)
     if old.status != "active":
         raise NotAllowed(f"{old.id} is {old.status}. Restore it first, or add a new entry.")
+    if text is None and kind in (None, old.kind) and not old.passing:
+        raise NotAllowed(f"Give {old.id} new words or another kind.")
     kept = {} if text else {"context": old.context, "question": old.question}
     new = enter(
         session, kind or old.kind, _checked(old.text if text is None else text), now, source="added", **kept
@@ -60,7 +67,11 @@ def drop(session: Session, entry_id: str, now: float, item: int = NO_ITEM) -> En
 
 def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM) -> Entry:
     entry = _editable(session, entry_id)
+    if entry.origin and entry.history and entry.history[-1].reason.startswith(WITHDRAWN):
+        raise NotAllowed(f"{entry.id} is {WITHDRAWN}. Adopt its file again, or add its words as a new entry.")
     if entry.passing:
+        if entry.status != "active":
+            _set(session, entry, "active", "restored by the user", now, item=item)
         return edit(session, entry.id, now, kind="rule")
     if entry.status == "active":
         raise NotAllowed(f"{entry.id} is already in force.")
@@ -98,7 +109,7 @@ def _checked(text: str) -> str:
     return text
 
 
-def _check_owned(session: Session) -> None:
+def check_owned(session: Session) -> None:
     if session.opened.relation == "subagent" and session.opened.parent:
         raise NotAllowed(
             f"A sub-agent follows its parent's contract. Change session {session.opened.parent}."
@@ -106,8 +117,17 @@ def _check_owned(session: Session) -> None:
 
 
 def _editable(session: Session, entry_id: str) -> Entry:
-    _check_owned(session)
+    check_owned(session)
     entry = find(session, entry_id)
     if entry.source == "policy":
-        raise NotAllowed(f"{entry.id} comes from a policy ({entry.origin}). Change it there.")
+        raise NotAllowed(f"{entry.id} is declared as {entry.origin}. {_remedy(entry)}")
     return entry
+
+
+def _remedy(entry: Entry) -> str:
+    if entry.from_team:
+        return "Only an admin can change the team's policy."
+    binding = entry.origin.partition("/")[0].partition("-")[2]
+    return (
+        f"`standfast adopt --remove {binding}` withdraws it." if binding else "Change it in your policy file."
+    )

@@ -1,0 +1,104 @@
+"""Declared rules: those of a policy or an adopted file, and how a session is kept in step with them."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ledger.contract.edits import WITHDRAWN, enter
+from ledger.contract.entry import Change, Entry, Kind, Source
+from ledger.evidence.guards import Guard
+from ledger.sessions.events import EntryChanged
+from ledger.sessions.session import Session
+
+
+class Circumstances(NamedTuple):
+    """What a scope is matched against."""
+
+    user: str
+    project: str
+    model: str
+    client: str
+
+
+class Scope(Struct, frozen=True, omit_defaults=True):
+    """Each list holds globs, and an empty one matches everything."""
+
+    users: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    clients: tuple[str, ...] = ()
+    expires: float | None = None
+
+    def covers(self, where: Circumstances) -> bool:
+        names = ((self.users, where.user), (self.models, where.model), (self.clients, where.client))
+        return all(
+            not globs or any(fnmatchcase(name.lower(), glob.lower()) for glob in globs)
+            for globs, name in names
+        ) and (not self.projects or any(_in_folder(where.project, glob) for glob in self.projects))
+
+
+class Declared(Struct, frozen=True, omit_defaults=True):
+    id: str
+    text: str
+    version: int = 0
+    """Zero for a passage of an adopted file, whose id is a fingerprint of its words."""
+    kind: Kind = "rule"
+    source: Source = "policy"
+    context: str = ""
+    scope: Scope = Scope()
+    guard: Guard | None = None
+
+    def origin(self, declarer: str) -> str:
+        return f"{declarer}/{self.id}{f' v{self.version}' if self.version else ''}"
+
+
+def _in_folder(project: str, glob: str) -> bool:
+    """A folder covers what is under it, and a bare name stands for any folder of that name."""
+    path, glob = (text.replace("\\", "/").rstrip("/") for text in (project, glob))
+    if path[1:2] == ":":
+        path, glob = path.lower(), glob.lower()
+    return bool(project) and any(fnmatchcase(f"{path}/", f"{above}{glob}/*") for above in _above(glob))
+
+
+def _above(glob: str) -> tuple[str, ...]:
+    return ("",) if glob.startswith("/") else ("", "*/")
+
+
+def reconcile(session: Session, wanted: Mapping[str, Declared], now: float) -> None:
+    """Make the session's declared entries those that are `wanted`, which are given by their origins."""
+    held = {entry.origin: entry for entry in session.entries.values() if entry.origin}
+    replacing: dict[str, Entry] = {}
+    outdated = [
+        entry
+        for origin, entry in held.items()
+        if entry.status == "active" and not (origin in wanted and _says(entry, wanted[origin]))
+    ]
+    for origin, rule in wanted.items():
+        entry = held.get(origin)
+        # What the user dropped from this session stays dropped.
+        if entry and _says(entry, rule) and not _was_withdrawn(entry):
+            continue
+        fields = {"source": rule.source, "origin": origin, "context": rule.context, "guard": rule.guard}
+        replacing[_unversioned(origin)] = enter(session, rule.kind, rule.text, now, **fields)
+    for entry in outdated:
+        if new := replacing.get(_unversioned(entry.origin)):
+            reason = f"{WITHDRAWN}: {new.id} takes its place"
+            change = Change("superseded", reason, now, session.turns, by=new.id, unseen=True)
+        else:
+            reason = f"{WITHDRAWN}: removed, expired or out of scope"
+            change = Change("revoked", reason, now, session.turns, unseen=True)
+        session.emit(EntryChanged(entry.id, change))
+
+
+def _says(entry: Entry, rule: Declared) -> bool:
+    return entry.text == rule.text and entry.kind == rule.kind and entry.guard == rule.guard
+
+
+def _was_withdrawn(entry: Entry) -> bool:
+    return entry.status != "active" and entry.history[-1].reason.startswith(WITHDRAWN)
+
+
+def _unversioned(origin: str) -> str:
+    return origin.partition(" ")[0]

@@ -1,0 +1,100 @@
+"""Keeps the team's policy and each user's bindings, where every replica sees them."""
+
+from typing import NamedTuple
+
+from msgspec import Struct, json
+
+from ledger.contract.declared import Declared
+from ledger.store.database import Database
+
+
+class TeamPolicy(NamedTuple):
+    version: int
+    actor: str
+    time: float
+    text: str
+    rules: tuple[Declared, ...]
+
+
+class Binding(Struct, frozen=True, omit_defaults=True):
+    """An adopted file as it stood when the user confirmed it, or a promoted entry."""
+
+    id: int
+    owner: str
+    at: float
+    rules: tuple[Declared, ...]
+    session: str = ""
+    project: str = ""
+    """With neither this nor a session, it holds in all of its owner's sessions."""
+    path: str = ""
+    digest: str = ""
+    promoted_from: str = ""
+
+    @property
+    def declarer(self) -> str:
+        return f"{'adopted' if self.path else 'promoted'}-{self.id}"
+
+
+def revision(database: Database) -> tuple[int, int]:
+    """The policy's version and the bindings' revision. It differs after any change to either."""
+    sql = "SELECT (SELECT MAX(version) FROM team_policies), (SELECT MAX(revision) FROM bindings)"
+    version, changes = database.rows(sql)[0]
+    return version or 0, changes or 0
+
+
+def team_policies(database: Database, *, limit: int, up_to: int = 2**62) -> list[TeamPolicy]:
+    """Latest first."""
+    sql = "SELECT version, actor, time, text, rules FROM team_policies WHERE version <= ? "
+    return [
+        TeamPolicy(version, actor, time / 1000, text, json.decode(rules, type=tuple[Declared, ...]))
+        for version, actor, time, text, rules in database.rows(
+            f"{sql} ORDER BY version DESC LIMIT ?", (up_to, limit)
+        )
+    ]
+
+
+def add_team_policy(database: Database, policy: TeamPolicy) -> None:
+    row = (
+        policy.version,
+        policy.actor,
+        int(policy.time * 1000),
+        policy.text,
+        json.encode(policy.rules).decode(),
+    )
+    database.run("INSERT INTO team_policies VALUES (?, ?, ?, ?, ?)", row)
+
+
+def bindings(database: Database, owner: str | None) -> list[Binding]:
+    """One user's, or with None everyone's."""
+    mine, parameters = ("", ()) if owner is None else ("AND owner = ?", (owner,))
+    rows = database.rows(f"SELECT body FROM bindings WHERE body IS NOT NULL {mine} ORDER BY id", parameters)
+    return [json.decode(body, type=Binding) for (body,) in rows]
+
+
+def next_binding_id(database: Database) -> int:
+    return int(database.rows("SELECT MAX(id) FROM bindings")[0][0] or 0) + 1
+
+
+def put_binding(database: Database, binding: Binding) -> None:
+    database.run(
+        "INSERT INTO bindings VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body",
+        (
+            binding.id,
+            revision(database)[1] + 1,
+            binding.owner,
+            binding.session,
+            json.encode(binding).decode(),
+        ),
+    )
+
+
+def remove_binding(database: Database, binding_id: int) -> None:
+    sql = "UPDATE bindings SET body = NULL, revision = ? WHERE id = ?"
+    database.run(sql, (revision(database)[1] + 1, binding_id))
+
+
+def forget_session(database: Database, session: str) -> None:
+    """Erase the files that were adopted for this session alone."""
+    sql = "UPDATE bindings SET body = NULL, revision = ? WHERE session = ?"
+    database.run(sql, (revision(database)[1] + 1, session))

@@ -1,0 +1,135 @@
+"""Brings each turn's session in step with the rules that are declared for it.
+
+While nothing changes, a turn costs one indexed query, a `stat` for each file, and a look at the entries.
+"""
+
+import glob
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from ledger.contract.declared import Circumstances, Declared, Scope, reconcile
+from ledger.contract.entry import TEAM
+from ledger.contract.following import follow
+from ledger.prompt import Prompt
+from ledger.sessions.session import Session
+from ledger.store import declarations
+from ledger.store.declarations import Binding
+from ledger.store.store import Transaction
+from ledger.turns.request import Sight
+from proxy.declarations.files import PolicyFile, Stamp, current_digest, stamp
+from rewriters.request import Request
+
+_MOST_REMEMBERED = 1024
+_LONGEST_NAME = 1000
+
+
+@dataclass(slots=True)
+class _Applying:
+    rules: dict[str, Declared] = field(default_factory=dict)
+    files: list[Binding] = field(default_factory=list)
+    until: float = math.inf
+    """When the first of the rules expires."""
+
+
+class DeclaredRules:
+    def __init__(self, policy: PolicyFile, *, watches_files: bool) -> None:
+        """A team's server watches no adopted file: the path is a client's, and means nothing here."""
+        self._policy, self._watches_files = policy, watches_files
+        self._revision = (0, 0)
+        self._team: tuple[Declared, ...] = ()
+        self._bindings: dict[str, list[Binding]] = {}
+        self._applying: dict[tuple[str, Circumstances], _Applying] = {}
+        self._digests: dict[str, tuple[Stamp | None, str]] = {}
+        self._models: dict[str, str] = {}
+
+    def __call__(self, transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
+        self._refresh(transaction)
+        prompt, now = request.prompt, transaction.now
+        if _parent(transaction, session):
+            return self._catch_up(transaction, session, prompt)
+        if len(self._models) >= _MOST_REMEMBERED:
+            del self._models[next(iter(self._models))]
+        self._models[session.id] = prompt.model[:_LONGEST_NAME]
+        applying = self._for(transaction, session, prompt.model, prompt.client)
+        reconcile(session, applying.rules, now)
+        if self._policy.problem:
+            _alert_once(session, "policy", self._policy.problem, now)
+        for binding in applying.files if self._watches_files else ():
+            if (found := self._digest(binding.path)) != binding.digest:
+                state = f"has changed (now {found[:8]})" if found else "is gone"
+                message = (
+                    f"{binding.path} {state}. The text that you adopted stays in force until you confirm "
+                    f"with `standfast adopt`, or run `standfast adopt --remove {binding.id}`."
+                )
+                _alert_once(session, "adopted", message, now)
+
+    def _catch_up(self, transaction: Transaction, session: Session, prompt: Prompt) -> None:
+        """A sub-agent's entries are its parent's, so a change must reach it that way."""
+        line = [session]
+        while parent := _parent(transaction, line[-1]):
+            line.append(parent)
+        root = line[-1]
+        # Rules are scoped by the model that the user talks to, which only the root's own turns show.
+        model = self._models.get(root.id) if root.views else prompt.model
+        if model is not None:
+            reconcile(root, self._for(transaction, root, model, prompt.client).rules, transaction.now)
+        for above, below in pairwise(reversed(line)):
+            follow(below, above)
+
+    def _refresh(self, transaction: Transaction) -> None:
+        revision = declarations.revision(transaction.database)
+        if self._policy.refresh():
+            self._applying = {}
+        if revision != self._revision:
+            latest = declarations.team_policies(transaction.database, limit=1)
+            self._team = latest[0].rules if latest else ()
+            self._revision, self._bindings, self._applying, self._digests = revision, {}, {}, {}
+
+    def _for(self, transaction: Transaction, session: Session, model: str, client: str) -> _Applying:
+        where = Circumstances(session.user, session.project[:_LONGEST_NAME], model[:_LONGEST_NAME], client)
+        applying = self._applying.get((session.id, where))
+        if applying and transaction.now < applying.until:
+            return applying
+        if len(self._applying) >= _MOST_REMEMBERED:
+            self._applying, self._bindings = {}, {}
+        if session.user not in self._bindings:
+            self._bindings[session.user] = declarations.bindings(transaction.database, session.user)
+        bound = [binding for binding in self._bindings[session.user] if _binds(binding, session, where)]
+        applying = self._applying[session.id, where] = _Applying(files=[b for b in bound if b.path])
+        sources = [(TEAM, self._team), ("user", self._policy.rules), *((b.declarer, b.rules) for b in bound)]
+        for declarer, rules in sources:
+            for rule in rules:
+                expires = math.inf if rule.scope.expires is None else rule.scope.expires
+                if transaction.now < expires and rule.scope.covers(where):
+                    applying.rules[rule.origin(declarer)] = rule
+                    applying.until = min(applying.until, expires)
+        return applying
+
+    def _digest(self, path: str) -> str:
+        seen, known = stamp(path), self._digests.get(path)
+        if not known or known[0] != seen:
+            known = self._digests[path] = seen, current_digest(path)
+        return known[1]
+
+
+def _parent(transaction: Transaction, session: Session) -> Session | None:
+    opened = session.opened
+    return transaction.session(opened.parent) if opened.relation == "subagent" and opened.parent else None
+
+
+def _binds(binding: Binding, session: Session, where: Circumstances) -> bool:
+    if binding.session:
+        # A fork keeps what it inherited.
+        prefix = f"{binding.declarer}/"
+        return binding.session == session.id or any(
+            entry.origin.startswith(prefix) for entry in session.entries.values()
+        )
+    if binding.promoted_from and session.opened.at <= binding.at:
+        return False
+    return not binding.project or Scope(projects=(glob.escape(binding.project),)).covers(where)
+
+
+def _alert_once(session: Session, kind: str, message: str, now: float) -> None:
+    if not any(alert.message == message for alert in reversed(session.alerts)):
+        session.alert(kind, message, now)

@@ -1,0 +1,75 @@
+"""Notices when a policy or an adopted file changes, at the price of one `stat` while it does not."""
+
+import hashlib
+import os
+import stat
+from pathlib import Path
+
+from ledger.contract.declared import Declared
+from proxy.home import SetupError, read_text
+from proxy.journal import log
+from proxy.terminal import inert
+
+POLICY = "policy.toml"
+Stamp = tuple[int, int, int, int]
+
+
+def clean(text: str) -> str:
+    """The same text, however it was saved or sent."""
+    text = text.encode(errors="replace").decode().removeprefix("\ufeff").replace("\0", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(clean(text).encode()).hexdigest()
+
+
+def stamp(path: str) -> Stamp | None:
+    """None unless it is an ordinary file: reading a pipe would never end."""
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    marks = (found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino)
+    return marks if stat.S_ISREG(found.st_mode) else None
+
+
+def current_digest(path: str) -> str:
+    """Empty if the file is gone or cannot be read."""
+    try:
+        return digest(read_text(Path(path))) if stamp(path) else ""
+    except SetupError:
+        return ""
+
+
+class PolicyFile:
+    """The user's own policy. A broken one is refused at first; later, the last good one stays."""
+
+    def __init__(self, path: Path, *, required: bool) -> None:
+        self._path, self._required = str(path), required
+        self._stamp = stamp(self._path)
+        self.rules = self._read()
+        self.problem = ""
+
+    def refresh(self) -> bool:
+        """Whether the rules have changed."""
+        seen, before = stamp(self._path), self.rules
+        if seen == self._stamp:
+            return False
+        self._stamp = seen
+        try:
+            self.rules, self.problem = self._read(), ""
+            log.info("Read the policy again: %s", inert(self._path))
+        except SetupError as error:
+            self.problem = f"{error} The last good policy stays in force."
+            log.error("ALERT policy: %s", inert(self.problem))
+        return self.rules != before
+
+    def _read(self) -> tuple[Declared, ...]:
+        if not self._stamp:
+            if self._required or os.path.lexists(self._path):
+                raise SetupError(f"The policy {self._path} is missing, or is not a file.")
+            return ()
+        from proxy.declarations.policy import own_home_folder, parse
+
+        return parse(read_text(Path(self._path)), self._path, home_folder=own_home_folder())
