@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ledger.prompt import Item, RequestKind, Thread, item
 from rewriters.harnesses import authorship
+from rewriters.harnesses.answers import quoted_answers
 from rewriters.harnesses.harness import Clues, Harness
 
 _OWN_MESSAGES = (
@@ -68,14 +69,6 @@ class Opencode(Harness):
             return result
         question, answer = quoted_answers(result.text)
         return replace(result, tool="question", answer=answer, question=question)
-
-
-def quoted_answers(text: str) -> tuple[str, str]:
-    """The questions and the answers in `"question"="answer", "question"="answer". Closing words`."""
-    pairs = [pair.partition('"="') for pair in text.partition('"')[2].rpartition('"')[0].split('", "')]
-    return "\n".join(pair[0] for pair in pairs), "\n".join(
-        pair[2] for pair in pairs if pair[2] != "Unanswered"
-    )
 
 
 HARNESS = Opencode()
