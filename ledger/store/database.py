@@ -1,10 +1,13 @@
 """What the store needs of a database. Its SQL is the part that SQLite and PostgreSQL share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 Row = tuple[Any, ...]
+
+WAIT_MILLISECONDS = 2000
+"""How long a writer waits for its turn."""
 
 
 class Database(Protocol):
@@ -27,7 +30,24 @@ class Database(Protocol):
     def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """A transaction that excludes every other writer. Without `wait` it raises `LedgerBusy` at once."""
 
+    def reading(self) -> AbstractContextManager[None]:
+        """A transaction that sees the ledger as it was at its start, and holds up no writer."""
+
+    def tables(self) -> dict[str, list[str]]:
+        """Every table with its columns, in the order in which they were made."""
+
+    def scan(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
+        """All of a table's rows, a few in memory at a time. Make no other call until they are read."""
+
+    def refill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+        """Within `writing`: replace all of a table's rows."""
+
     def tidy(self, *, erase: bool = False) -> None:
-        """Upkeep, off the request path. With `erase`, leave no trace of deleted rows in any file."""
+        """Upkeep, off the request path. With `erase`, clear deleted rows from its files, as far as it can."""
 
     def close(self) -> None: ...
+
+
+def quoted(*names: str) -> str:
+    """Names of tables or columns, as a list in SQL."""
+    return ", ".join('"' + name.replace('"', '""') + '"' for name in names)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ledger.errors import LedgerError
 from ledger.store.database import Database
 from ledger.store.sqlite import SQLite
 
@@ -10,4 +9,6 @@ from ledger.store.sqlite import SQLite
 def connect(where: Path | str) -> Database:
     if isinstance(where, Path):
         return SQLite(where)
-    raise LedgerError("`database_url` names a kind of database that this release does not support.")
+    from ledger.store.postgres.database import PostgreSQL
+
+    return PostgreSQL(where)

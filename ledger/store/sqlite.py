@@ -3,14 +3,12 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from ledger.errors import LedgerBusy, LedgerError
-from ledger.store.database import Row
+from ledger.store.database import WAIT_MILLISECONDS, Row, quoted
 from ledger.store.migrations import SCHEMA, check_not_newer, migrate
-
-WAIT_MILLISECONDS = 2000
 
 _PRAGMAS = (
     "journal_mode = WAL",
@@ -20,6 +18,7 @@ _PRAGMAS = (
     "secure_delete = ON",
 )
 _TYPES = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY", "compact": "WITHOUT ROWID"}
+_FAULTS = (sqlite3.Error, UnicodeError, OverflowError)
 _REMEDIES = {
     "SQLITE_FULL": "Free some disk space.",
     "SQLITE_CORRUPT": "Restore it from a backup, or move it away to start an empty one.",
@@ -59,7 +58,7 @@ class SQLite:
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         try:
             return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self._explain(error) from error
 
     def run(self, sql: str, parameters: Sequence[object] = ()) -> None:
@@ -68,23 +67,41 @@ class SQLite:
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
             self._connection.executemany(sql, rows)
-        except sqlite3.Error as error:
+        except _FAULTS as error:
             raise self._explain(error) from error
 
-    @contextmanager
-    def writing(self, *, wait: bool = True) -> Iterator[None]:
+    def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
         self._check_present()
         if wait != self._waits:
             self.run(f"PRAGMA busy_timeout = {WAIT_MILLISECONDS if wait else 0}")
             self._waits = wait
-        self.run("BEGIN IMMEDIATE")
-        try:
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self._transaction("BEGIN"):
+            self.rows("SELECT 1 FROM migrations")  # the first read takes the snapshot
             yield
-            self.run("COMMIT")
-        except BaseException:
-            with suppress(sqlite3.Error):
-                self._connection.rollback()
-            raise
+
+    def tables(self) -> dict[str, list[str]]:
+        sql = (
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
+        )
+        return {
+            table: [column for (column,) in self.rows("SELECT name FROM pragma_table_info(?)", (table,))]
+            for (table,) in self.rows(sql)
+        }
+
+    def scan(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
+        try:
+            yield from self._connection.execute(f"SELECT {quoted(*columns)} FROM {quoted(table)}")
+        except _FAULTS as error:
+            raise self._explain(error) from error
+
+    def refill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+        self.run(f"DELETE FROM {quoted(table)}")
+        marks = ", ".join("?" * len(columns))
+        self.run_many(f"INSERT INTO {quoted(table)} ({quoted(*columns)}) VALUES ({marks})", rows)
 
     def tidy(self, *, erase: bool = False) -> None:
         busy, _, _ = self.rows(f"PRAGMA wal_checkpoint({'TRUNCATE' if erase else 'PASSIVE'})")[0]
@@ -97,6 +114,17 @@ class SQLite:
         with suppress(sqlite3.Error):
             self._connection.close()
 
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        self.run(begin)
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                self._connection.rollback()
+            raise
+
     def _check_present(self) -> None:
         # SQLite would go on writing to a deleted file without a word.
         try:
@@ -107,7 +135,10 @@ class SQLite:
             raise LedgerError(f"The ledger at {self.where} was deleted or replaced while in use.")
 
     def _explain(self, error: Exception) -> LedgerError:
-        name = "_".join(getattr(error, "sqlite_errorname", "SQLITE_CANTOPEN").split("_")[:2])
+        if isinstance(error, UnicodeError):
+            return LedgerError(f"The ledger at {self.where} cannot hold text that is not valid Unicode.")
+        name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        name = "SQLITE_CANTOPEN" if isinstance(error, OSError) else name
         cause = getattr(error, "strerror", None) or error
         kind = LedgerBusy if name == "SQLITE_BUSY" else LedgerError
         return kind(f"The ledger at {self.where} cannot be used: {cause}. {_REMEDIES.get(name, '')}".strip())

@@ -1,0 +1,1 @@
+"""The database for teams that outgrow one process. Importing it loads psycopg."""
