@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import DIGEST_BYTES, NO_PAGE, PAGE_PIECES, Pieces, digest_of, page_of, split_digests
@@ -15,7 +17,7 @@ else:
 
 _PLAIN, _PACKED = b"p", b"z"
 _WORTH_PACKING = 256
-_BATCH = 200
+_BATCH = 64
 
 
 class BlobWriter:
@@ -44,11 +46,21 @@ class BlobWriter:
         return Recipe(b"".join(map(self.put, pieces.head)), pages[-1] if pages else b"", b"".join(rest))
 
 
-def unpack(data: bytes) -> bytes:
-    try:
-        return zstd.decompress(data[1:]) if data[:1] == _PACKED else bytes(data[1:])
-    except zstd.ZstdError as error:
-        raise LedgerError("Stored content is damaged. `standfast audit verify` says where.") from error
+class NotKept(NotFound):
+    """Content that a record names is not there."""
+
+
+class Damaged(LedgerError):
+    """Content is not what its digest says."""
+
+
+def unpack(data: bytes, digest: bytes | None = None) -> bytes:
+    """With the digest that a record gives, it refuses any other content."""
+    with suppress(zstd.ZstdError, TypeError):
+        content = bytes(data[1:]) if data[:1] == _PLAIN else zstd.decompress(data[1:])
+        if digest is None or digest_of(content) == digest:
+            return content
+    raise Damaged("Stored content was changed or is damaged. `standfast audit verify` says where.")
 
 
 def read(database: Database, session: str, digests: Sequence[bytes]) -> Iterator[bytes]:
@@ -60,15 +72,20 @@ def read(database: Database, session: str, digests: Sequence[bytes]) -> Iterator
         found = {bytes(digest): data for digest, data in database.rows(sql, (session, *batch))}
         for digest in batch:
             if digest not in found:
-                raise NotFound("That content is not kept: it was erased, or the archive holds only hashes.")
-            yield unpack(found[digest])
+                raise NotKept("That content is not kept: it was erased, or the archive holds only hashes.")
+            yield unpack(found[digest], digest)
+
+
+def read_page(database: Database, session: str, page: bytes) -> tuple[bytes, list[bytes]]:
+    """The page before this one, and the pieces that this one lists."""
+    (content,) = read(database, session, [page])
+    return content[:DIGEST_BYTES], split_digests(content[DIGEST_BYTES:])
 
 
 def digests_of(database: Database, session: str, recipe: Recipe) -> list[bytes]:
     """The pieces of a body, in order."""
-    listed, page = [recipe.rest], recipe.page or NO_PAGE
+    listed, page = [split_digests(recipe.rest)], recipe.page or NO_PAGE
     while page != NO_PAGE:
-        (content,) = read(database, session, [page])
-        page = content[:DIGEST_BYTES]
-        listed.append(content[DIGEST_BYTES:])
-    return split_digests(recipe.head + b"".join(reversed(listed)))
+        page, pieces = read_page(database, session, page)
+        listed.append(pieces)
+    return [*split_digests(recipe.head), *chain.from_iterable(reversed(listed))]

@@ -49,6 +49,19 @@ def children(database: Database, session_id: str) -> list[Listed]:
     return _select(database, None, "parent = ?", session_id, limit=10_000)
 
 
+def side_jobs(database: Database, user: str, since: int) -> list[Listed]:
+    return _select(database, user, "relation = 'side' AND updated >= ?", since, limit=2**62)
+
+
+def idle_with_content(database: Database, before: int, after_id: str, limit: int) -> list[Listed]:
+    """In order of id."""
+    sql = (
+        f"SELECT {_COLUMNS} FROM sessions WHERE id > ? AND updated < ? AND "
+        "EXISTS (SELECT 1 FROM blobs WHERE session = sessions.id) ORDER BY id LIMIT ?"
+    )
+    return [Listed(*row) for row in database.rows(sql, (after_id, before, limit))]
+
+
 def resolve(database: Database, wanted: str | None, user: str | None = None) -> Listed:
     """The session that a person means: by id, by name, by the start of its id, or else the latest."""
     if not wanted:

@@ -6,6 +6,9 @@
 | items   | the last item's number       | a list of `StoredItem`              |
 | request | its number in the session    | a `RequestRecord`                   |
 | reply   | the number of its request    | a `ReplyRecord`                     |
+| erasure | how many the session has had | an `Erasure`                        |
+
+Other kinds, such as a team's users and reads, are chained alike. Those about no session have "" for it.
 
 A row's hash covers the digest of its body and not the body itself, so a body can be erased and the chain
 still verify. Bodies name their blobs by digest, so the chain covers stored content too.
@@ -13,9 +16,10 @@ still verify. Bodies name their blobs by digest, so the chain covers stored cont
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
 from ledger.pieces import digest_of
 from ledger.prompt import RequestKind, Role, Usage
@@ -76,6 +80,8 @@ class RequestRecord(Struct, frozen=True, omit_defaults=True):
     """See `ledger.turns.carrying.carried`."""
     repeats: int | None = None
     """The id of the request that the proxy itself sent again as this one."""
+    hashed: bool = False
+    """Its digests were recorded, and its content never stored."""
 
 
 class ReplyRecord(Struct, frozen=True, omit_defaults=True):
@@ -93,15 +99,25 @@ class ReplyRecord(Struct, frozen=True, omit_defaults=True):
     """The digests of its blobs."""
     cut: bool = False
     """The reply outgrew what is kept of one."""
+    hashed: bool = False
 
 
-class StoredItem(Struct, frozen=True, array_like=True):
+class StoredItem(Struct, frozen=True, array_like=True, omit_defaults=True):
     number: int
     window: int
     role: Role
     tool: str
     characters: int
     blobs: bytes
+    hashed: bool = False
+
+
+class Erasure(Struct, frozen=True):
+    """It accounts for what is missing from the session's earlier records, and for nothing later."""
+
+    what: Literal["content", "session"]
+    """The archive only, or every record's body too."""
+    by: str
 
 
 def link(
@@ -139,6 +155,15 @@ class Chain:
                 f"INSERT INTO records ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows
             )
             self._rows = []
+
+
+def last_erasure(database: Database, session: str) -> tuple[int, Erasure] | None:
+    """The session's latest erasure, with its place in the chain."""
+    sql = "SELECT seq, body FROM records WHERE session = ? AND kind = 'erasure' ORDER BY ref DESC LIMIT 1"
+    for seq, body in database.rows(sql, (session,)):
+        with suppress(DecodeError, TypeError):
+            return seq, json.decode(body, type=Erasure)
+    return None
 
 
 def of_session(database: Database, session: str, kind: str, after: int = -1) -> Iterator[Record]:

@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
-from msgspec import json
+from msgspec import DecodeError, json
 
-from ledger.errors import NotFound
+from ledger.errors import LedgerError, NotFound
 from ledger.pieces import split_digests
 from ledger.store import blobs
 from ledger.store.database import Database
-from ledger.store.records import COLUMNS, Record, ReplyRecord, RequestRecord
+from ledger.store.records import COLUMNS, Record, ReplyRecord, RequestRecord, last_erasure
 
 Side = Literal["client", "upstream", "reply"]
+Content = Literal["kept", "hashes", "erased"]
 
+T = TypeVar("T")
+
+WHY_NOT_KEPT = {
+    "hashes": 'it was recorded with archive = "hashes"',
+    "erased": "they were erased when their retention ended",
+}
 _REQUEST, _REPLY = json.Decoder(RequestRecord), json.Decoder(ReplyRecord)
 _LARGEST_ID = 2**63 - 1
 
@@ -29,23 +36,58 @@ class Logged:
     request: RequestRecord
     reply: ReplyRecord | None
     """None while it is in flight, or if the proxy was killed first."""
+    content: Content = "kept"
+    """What the ledger has of its bodies."""
 
 
 def with_replies(database: Database, records: Sequence[Record]) -> list[Logged]:
     """Request records, each with its reply. Erased ones are left out."""
-    logged = []
+    logged, erased = (
+        [],
+        {session: _erased_before(database, session) for session in {r.session for r in records}},
+    )
     for record in records:
         if record.body is None:
             continue
         # A background response is recorded again when its output is fetched.
         sql = "SELECT body FROM records WHERE session = ? AND kind = 'reply' AND ref = ? ORDER BY seq DESC LIMIT 1"
         rows = database.rows(sql, (record.session, record.ref))
-        reply = _REPLY.decode(rows[0][0]) if rows and rows[0][0] else None
-        request = _REQUEST.decode(record.body)
+        reply = _decoded(_REPLY, rows[0][0], record.seq) if rows and rows[0][0] else None
+        request = request_of(record)
+        content: Content = (
+            "hashes" if request.hashed else "erased" if record.seq < erased[record.session] else "kept"
+        )
         logged.append(
-            Logged(record.seq, record.session, record.owner, record.ref, record.time / 1000, request, reply)
+            Logged(
+                record.seq,
+                record.session,
+                record.owner,
+                record.ref,
+                record.time / 1000,
+                request,
+                reply,
+                content,
+            )
         )
     return logged
+
+
+def request_of(record: Record) -> RequestRecord:
+    return _decoded(_REQUEST, record.body or "", record.seq)
+
+
+def _decoded(decoder: json.Decoder[T], body: str, request_id: int) -> T:
+    try:
+        return decoder.decode(body)
+    except DecodeError as error:
+        raise LedgerError(
+            f"Request {request_id} cannot be read ({error}). Run `standfast audit verify`."
+        ) from error
+
+
+def _erased_before(database: Database, session: str) -> int:
+    erasure = last_erasure(database, session)
+    return erasure[0] if erasure else 0
 
 
 def of_session(database: Database, session_id: str, *, limit: int = 1000, offset: int = 0) -> list[Logged]:
@@ -65,6 +107,10 @@ def one(database: Database, request_id: int, user: str | None = None) -> Logged:
 
 def body(database: Database, logged: Logged, side: Side) -> bytes:
     """The exact bytes, after content decoding."""
+    if logged.content != "kept":
+        raise blobs.NotKept(
+            f"The bodies of request {logged.id} are not kept: {WHY_NOT_KEPT[logged.content]}."
+        )
     session = logged.session
     if side == "reply":
         return b"".join(

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from msgspec import DecodeError, json
+from msgspec.structs import replace
 
 from ledger.errors import LedgerError, NotFound
 from ledger.prompt import Item
@@ -20,7 +21,8 @@ from ledger.sessions.session import Session
 from ledger.store import records
 from ledger.store.blobs import BlobWriter
 from ledger.store.database import Database
-from ledger.store.records import Chain, StoredItem
+from ledger.store.discretion import DiscreetSession, for_keeping
+from ledger.store.records import Chain, ReplyRecord, RequestRecord, StoredItem
 
 ITEM_CHUNK = 1 << 18
 """Characters of an item's text in one blob, so that a range of a huge one is read without the rest."""
@@ -31,6 +33,15 @@ _MOST_CANDIDATES = 16
 _MOST_DIGESTS = 4096
 _ITEMS_PER_RECORD = 256
 
+INDEXED = (
+    *("id", "owner", "name", "relation", "parent", "client", "created"),
+    *("project", "title", "updated", "version", "requests", "windows", "entries", "alerts"),
+)
+"""The columns of `sessions` that repeat what the events say."""
+_INDEX = (
+    f"INSERT INTO sessions ({', '.join(INDEXED)}) VALUES ({', '.join('?' * len(INDEXED))}) ON CONFLICT (id) DO "
+    f"UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in INDEXED[INDEXED.index('project') :])}"
+)
 _EVENTS = json.Decoder(list[Event])
 
 
@@ -45,8 +56,10 @@ class _Loaded:
     """It holds changes that were never committed."""
 
 
-def _catch_up(database: Database, loaded: _Loaded) -> None:
+def _catch_up(database: Database, loaded: _Loaded, until: int | None = None) -> None:
     for record in records.of_session(database, loaded.session.id, "events", loaded.version):
+        if until is not None and record.ref > until:
+            return
         try:
             for event in _EVENTS.decode(record.body or "[]"):
                 loaded.session.apply(event)
@@ -59,13 +72,25 @@ def _catch_up(database: Database, loaded: _Loaded) -> None:
         loaded.size += len(record.body or "") * _BYTES_PER_STORED_BYTE
 
 
-def load(database: Database, session_id: str) -> Session:
-    """A session as it stands, for reading."""
+def load(database: Database, session_id: str, version: int | None = None) -> Session:
+    """A session as it stands, or as it stood at a version, for reading."""
     loaded = _Loaded(Session(session_id))
-    _catch_up(database, loaded)
+    _catch_up(database, loaded, version)
     if not loaded.session.windows:
         raise NotFound(f"There is no session {session_id}. `standfast sessions` lists them.")
     return loaded.session
+
+
+def index_row(session: Session, version: int) -> tuple[object, ...]:
+    """The values of the `INDEXED` columns."""
+    opened = session.opened
+    return (
+        *(session.id, session.user, opened.name, opened.relation, opened.parent, opened.client),
+        int(opened.at * 1000),
+        *(text.replace("\0", "") for text in (session.project, session.title[:200])),
+        *(int(session.updated * 1000), version),
+        *(session.requests, len(session.windows), len(session.in_force()), len(session.alerts)),
+    )
 
 
 class Store:
@@ -119,6 +144,7 @@ class Transaction:
         """What was committed, for those who report it."""
         self._cache, self._user, self._keeps_content = cache, user, keeps_content
         self._blobs: dict[str, BlobWriter] = {}
+        self._blank = Session if keeps_content else DiscreetSession
 
     def session(self, session_id: str) -> Session | None:
         if session_id in self.loaded:
@@ -132,7 +158,7 @@ class Transaction:
         loaded = self._cache.pop(session_id, None)
         self.taken_bytes += loaded.size if loaded else 0
         if not loaded or loaded.stale or loaded.version > version or loaded.erasures != erasures:
-            loaded = _Loaded(Session(session_id), erasures=erasures)
+            loaded = _Loaded(self._blank(session_id), erasures=erasures)
         self.loaded[session_id] = loaded
         if loaded.version < version:
             _catch_up(self.database, loaded)
@@ -158,9 +184,15 @@ class Transaction:
         return [session for session in map(self.session, found[:_MOST_CANDIDATES]) if session]
 
     def create(self) -> Session:
-        session = Session(secrets.token_hex(6))
+        session = self._blank(secrets.token_hex(6))
         self.loaded[session.id] = _Loaded(session)
         return session
+
+    def drop_forgotten(self) -> None:
+        """Let go of sessions that were erased since they were last used."""
+        for session_id in list(self._cache):
+            if not self.database.rows("SELECT 1 FROM sessions WHERE id = ?", (session_id,)):
+                self.taken_bytes += self._cache.pop(session_id).size
 
     def blobs(self, session: Session) -> BlobWriter:
         if session.id not in self._blobs:
@@ -170,6 +202,8 @@ class Transaction:
     def record(self, kind: str, session: Session, ref: int, body: object) -> int:
         """Append a record after the events that led to it, and return its id."""
         self._save_events(self.loaded[session.id])
+        if not self._keeps_content and isinstance(body, RequestRecord | ReplyRecord):
+            body = replace(body, hashed=True)
         return self.chain.append(kind, session.id, session.user, ref, body)
 
     def save(self) -> None:
@@ -192,7 +226,8 @@ class Transaction:
                     known.clear()
                 known.update(list(writer.new)[-_MOST_DIGESTS // 2 :])
         for session_id in dict.fromkeys(session.id for session, _ in self.saved):
-            self._index(self.loaded[session_id])
+            loaded = self.loaded[session_id]
+            self.database.run(_INDEX, index_row(loaded.session, loaded.version))
         self.chain.flush()
 
     def _save_events(self, loaded: _Loaded) -> None:
@@ -203,7 +238,8 @@ class Transaction:
             self.chain.append("items", session.id, session.user, batch[-1].number, batch)
         if session.pending:
             loaded.version += 1
-            self.chain.append("events", session.id, session.user, loaded.version, session.pending)
+            kept = [for_keeping(event, keeps_content=self._keeps_content) for event in session.pending]
+            self.chain.append("events", session.id, session.user, loaded.version, kept)
             loaded.size += self.chain.last_size * _BYTES_PER_STORED_BYTE
             self.saved.append((session, session.pending))
         session.pending, session.pending_items = [], []
@@ -212,26 +248,7 @@ class Transaction:
         text, put = item.text, self.blobs(session).put
         chunks = (text[start : start + ITEM_CHUNK].encode() for start in range(0, len(text), ITEM_CHUNK))
         tool = item.tool if item.role == "call" else ""
-        return StoredItem(number, session.window, item.role, tool, len(text), b"".join(map(put, chunks)))
-
-    def _index(self, loaded: _Loaded) -> None:
-        session, opened = loaded.session, loaded.session.opened
-        fixed = (
-            session.id,
-            session.user,
-            opened.name,
-            opened.relation,
-            opened.parent,
-            opened.client,
-            int(opened.at * 1000),
-        )
-        counts = (session.requests, len(session.windows), len(session.in_force()), len(session.alerts))
-        words = (text.replace("\0", "") for text in (session.project, session.title[:200]))
-        self.database.run(
-            "INSERT INTO sessions (id, owner, name, relation, parent, client, created, project, title, updated, "
-            "version, requests, windows, entries, alerts) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (id) DO UPDATE SET project = excluded.project, title = excluded.title, "
-            "updated = excluded.updated, version = excluded.version, requests = excluded.requests, "
-            "windows = excluded.windows, entries = excluded.entries, alerts = excluded.alerts",
-            (*fixed, *words, int(session.updated * 1000), loaded.version, *counts),
+        digests = b"".join(map(put, chunks))
+        return StoredItem(
+            number, session.window, item.role, tool, len(text), digests, not self._keeps_content
         )

@@ -1,0 +1,74 @@
+"""Finds a string in requests. A piece that many requests share is read once, so the work follows new content."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from ledger.pieces import NO_PAGE, split_digests
+from ledger.store import blobs
+from ledger.store.database import Database
+from ledger.store.requests import Logged
+
+Look = Callable[[str], str]
+"""Takes a piece as people would read it, and returns an excerpt, or "" for no match."""
+
+_MOST_REMEMBERED = 50_000
+_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\["\\/bfnrt]')
+_LETTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
+
+
+def unescaped(text: str) -> str:
+    """JSON text with its escapes read, so that its strings stand as they were typed."""
+
+    def read(escape: re.Match[str]) -> str:
+        letter = escape[0][1]
+        if letter == "u":
+            return bytes.fromhex(escape[0].replace("\\u", "")).decode("utf-16-be", "replace")
+        return _LETTERS.get(letter, letter)
+
+    return _ESCAPE.sub(read, text)
+
+
+class Grep:
+    def __init__(self, database: Database, look: Look) -> None:
+        self._database, self._look = database, look
+        self._seen: dict[tuple[str, bytes], str] = {}
+
+    def in_body(self, logged: Logged) -> str:
+        """An excerpt from what the client sent."""
+        if len(self._seen) > _MOST_REMEMBERED:
+            self._seen.clear()
+        recipe = logged.request.body
+        with suppress(blobs.NotKept):
+            return (
+                self._in_pieces(logged.session, split_digests(recipe.head))
+                or self._in_pages(logged.session, recipe.page or NO_PAGE)
+                or self._in_pieces(logged.session, split_digests(recipe.rest))
+            )
+        return ""
+
+    def in_pins(self, logged: Logged) -> str:
+        with suppress(blobs.NotKept):
+            return self._in_pieces(logged.session, [splice.blob for splice in logged.request.splices])
+        return ""
+
+    def _in_pages(self, session: str, page: bytes) -> str:
+        unread = []
+        while page != NO_PAGE and (session, page) not in self._seen:
+            before, pieces = blobs.read_page(self._database, session, page)
+            unread.append((page, pieces))
+            page = before
+        found = self._seen.get((session, page), "")
+        for page, pieces in reversed(unread):
+            found = self._seen[session, page] = found or self._in_pieces(session, pieces)
+        return found
+
+    def _in_pieces(self, session: str, digests: Sequence[bytes]) -> str:
+        new = [digest for digest in digests if (session, digest) not in self._seen]
+        for digest, piece in zip(new, blobs.read(self._database, session, new), strict=True):
+            once = unescaped(piece.decode(errors="replace"))
+            # A tool call's arguments are JSON within JSON.
+            self._seen[session, digest] = self._look(once) or (
+                self._look(unescaped(once)) if "\\" in once else ""
+            )
+        return next(filter(None, (self._seen[session, digest] for digest in digests)), "")

@@ -1,0 +1,214 @@
+"""Checks the whole ledger, a page at a time, and stops at the first record that is not as it was written.
+
+It holds no lock, so a server may append, and an admin erase, while it reads. Whatever seems to be missing is
+therefore checked against the erasures as they stand at that moment.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec import DecodeError, json
+
+from ledger.errors import LedgerError, NotFound
+from ledger.pieces import NO_PAGE, digest_of, split_digests
+from ledger.store import blobs, records
+from ledger.store.database import Database
+from ledger.store.records import COLUMNS, GENESIS, Record, ReplyRecord, RequestRecord, StoredItem
+from ledger.store.store import INDEXED, index_row, load
+
+What = Literal["changed", "removed", "reordered"]
+Head = tuple[int, bytes]
+
+_PAGE = 200
+_MOST_REMEMBERED = 20_000
+_REQUEST, _REPLY, _ITEMS = (
+    json.Decoder(RequestRecord),
+    json.Decoder(ReplyRecord),
+    json.Decoder(list[StoredItem]),
+)
+
+
+class Fault(Exception):
+    def __init__(self, seq: int, what: What, detail: str, session: object = "") -> None:
+        super().__init__(f"Record {seq} was {what}: {detail}.")
+        self.seq, self.what, self.session = seq, what, str(session)
+
+
+@dataclass(slots=True)
+class Verification:
+    database: Database
+    anchor: Head | None = None
+    """A head that was exported earlier, and must still be part of the chain."""
+    head: Head = (0, GENESIS)
+    """How far the chain has been found whole."""
+    done: int = 0
+    total: int = 0
+    lawful: Counter[str] = field(default_factory=Counter)
+    """Sessions forgotten, archives expired, and requests recorded as hashes."""
+    _sound: set[tuple[str, bytes]] = field(default_factory=set)
+
+    def steps(self) -> Iterator[None]:
+        """Pauses after each page, and raises the first `Fault`."""
+        ((last,),) = self.database.rows("SELECT COALESCE(MAX(seq), 0) FROM records")
+        self.total = last + self.database.rows("SELECT COUNT(*) FROM sessions")[0][0]
+        yield
+        for (seq,) in self.database.rows("SELECT seq FROM records WHERE seq < 1 LIMIT 1"):
+            raise Fault(seq, "changed", "it stands before the start of the chain")
+        while self.head[0] < last:
+            for record in self._page(self.head[0]):
+                self._check_link(record)
+                self._check_body(record)
+                self.head, self.done = (record.seq, bytes(record.hash)), record.seq
+                if self.anchor and self.anchor[0] == record.seq and self.anchor != self.head:
+                    raise Fault(
+                        record.seq, "changed", "the chain up to it is not the one whose head was exported"
+                    )
+            yield
+        if self.anchor and self.anchor[0] > self.head[0]:
+            detail = (
+                f"the chain ends at record {self.head[0]}, and the exported head is record {self.anchor[0]}"
+            )
+            raise Fault(self.head[0] + 1, "removed", detail)
+        yield from self._check_sessions()
+
+    def _page(self, after: int, size: int = _PAGE) -> list[Record]:
+        try:
+            sql = f"SELECT {COLUMNS} FROM records WHERE seq > ? ORDER BY seq LIMIT ?"
+            rows = self.database.rows(sql, (after, size))
+        except LedgerError as error:
+            if size > 1:
+                return self._page(after, 1)
+            self.database.rows("SELECT MAX(seq) FROM records")  # a database that is away is no tampering
+            raise Fault(after + 1, "changed", "it cannot be read") from error
+        if not rows:
+            raise Fault(after + 1, "removed", "the chain now ends before it")
+        return [Record(*row) for row in rows]
+
+    def _check_link(self, record: Record) -> None:
+        seq = self.head[0] + 1
+        if record.seq == seq and self._comes_next(record):
+            return
+        after = self.head[0]
+        sql = (
+            f"SELECT {COLUMNS.replace('body', 'NULL')} FROM records WHERE seq > ? ORDER BY seq LIMIT {_PAGE}"
+        )
+        while rows := self.database.rows(sql, (after,)):
+            for other in (Record(*row) for row in rows):
+                if self._comes_next(other):
+                    raise Fault(seq, "reordered", f"it now stands at {other.seq}", other.session)
+            after = rows[-1][0]
+        if record.seq != seq:
+            raise Fault(seq, "removed", f"the chain goes on at record {record.seq}")
+        detail = (
+            "its hash does not follow from the record before, so it was altered or took the place of another"
+        )
+        raise Fault(seq, "changed", detail, record.session)
+
+    def _comes_next(self, record: Record) -> bool:
+        seq, previous = self.head
+        try:
+            return records.link(previous, seq + 1, *record[1:6], bytes(record.digest)) == bytes(record.hash)
+        except TypeError:
+            return False
+
+    def _check_body(self, record: Record) -> None:
+        def fault(what: What, detail: str) -> Fault:
+            return Fault(record.seq, what, f"{detail} ({record.kind} record)", record.session)
+
+        if record.body is None:
+            if record.kind == "erasure" or self._erased(record) != "session":
+                raise fault("removed", "its body is gone, and no erasure accounts for that")
+            return
+        if not isinstance(record.body, str) or digest_of(record.body.encode()) != bytes(record.digest):
+            raise fault("changed", "its body does not match its digest")
+        try:
+            self._check_content(record, record.body)
+        except blobs.Damaged as error:
+            raise fault("changed", "stored content that it names does not match its digest") from error
+        except blobs.NotKept as error:
+            if not self._erased(record):
+                raise fault("removed", "stored content that it names is gone, with no erasure") from error
+        except DecodeError as error:
+            raise fault("changed", "its body is not one that standfast writes") from error
+
+    def _erased(self, record: Record) -> str | None:
+        erasure = records.last_erasure(self.database, record.session)
+        return erasure[1].what if erasure and erasure[0] > record.seq else None
+
+    def _check_content(self, record: Record, body: str) -> None:
+        match record.kind:
+            case "request" if (request := _REQUEST.decode(body)).hashed:
+                self.lawful["hashed"] += 1
+            case "request":
+                recipe, pins = request.body, [splice.blob for splice in request.splices]
+                self._check_blobs(record.session, [*split_digests(recipe.head + recipe.rest), *pins])
+                self._check_pages(record.session, recipe.page or NO_PAGE)
+            case "reply" if not (reply := _REPLY.decode(body)).hashed:
+                self._check_blobs(record.session, split_digests(reply.body))
+            case "items":
+                kept = b"".join(item.blobs for item in _ITEMS.decode(body) if not item.hashed)
+                self._check_blobs(record.session, split_digests(kept))
+            case "erasure":
+                whole = json.decode(body, type=records.Erasure).what == "session"
+                self.lawful["forgotten" if whole else "expired"] += 1
+
+    def _check_blobs(self, session: str, digests: Sequence[bytes]) -> None:
+        new = [digest for digest in digests if (session, digest) not in self._sound]
+        for _ in blobs.read(self.database, session, new):
+            pass  # reading checks each against its digest
+        self._remember(session, new)
+
+    def _check_pages(self, session: str, page: bytes) -> None:
+        pages = []
+        while page != NO_PAGE and (session, page) not in self._sound:
+            pages.append(page)
+            page, pieces = blobs.read_page(self.database, session, page)
+            self._check_blobs(session, pieces)
+        self._remember(session, pages)
+
+    def _remember(self, session: str, digests: Sequence[bytes]) -> None:
+        if len(self._sound) > _MOST_REMEMBERED:
+            self._sound.clear()
+        self._sound.update((session, digest) for digest in digests)
+
+    def _check_sessions(self) -> Iterator[None]:
+        """The list of sessions is outside the chain, and decides what is shown and to whom."""
+        unlisted = (
+            "SELECT seq, session FROM records WHERE kind = 'events' AND ref = 1 AND body IS NOT NULL AND "
+            "NOT EXISTS (SELECT 1 FROM sessions WHERE id = records.session) ORDER BY seq LIMIT 1"
+        )
+        for seq, session in self.database.rows(unlisted):
+            raise Fault(
+                seq, "removed", "the session that it opens is gone from the list of sessions", session
+            )
+        sql = (
+            f"SELECT {', '.join(INDEXED)}, "
+            "(SELECT MAX(ref) FROM records WHERE session = sessions.id AND kind = 'events') "
+            "FROM sessions WHERE id > ? ORDER BY id LIMIT 20"
+        )
+        after = ""
+        while rows := self.database.rows(sql, (after,)):
+            for *row, version in rows:
+                self._check_session(row, version or 0)
+            after, self.done = rows[-1][0], min(self.done + len(rows), self.total)
+            yield
+
+    def _check_session(self, row: list[object], version: int) -> None:
+        session, listed = str(row[0]), row[INDEXED.index("version")]
+        try:
+            expected = index_row(load(self.database, session, version), version)
+            wrong = [
+                name for name, *values in zip(INDEXED, row, expected, strict=True) if values[0] != values[1]
+            ]
+        except (NotFound, LedgerError):
+            wrong = ["id"]
+        if not wrong or not self.database.rows("SELECT 1 FROM sessions WHERE id = ?", (session,)):
+            return
+        if isinstance(listed, int) and listed > version:
+            detail = "the list of sessions counts records that the chain does not hold"
+            raise Fault(self.head[0] + 1, "removed", detail, session)
+        opening = self.database.rows("SELECT MIN(seq) FROM records WHERE session = ?", (session,))[0][0]
+        detail = f"the list of sessions disagrees with its session's records on {', '.join(wrong)}"
+        raise Fault(opening or self.head[0] + 1, "changed", detail, session)
