@@ -1,0 +1,62 @@
+"""Templates, and the filters that spell times and numbers."""
+
+from datetime import UTC, datetime
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+
+from ledger.errors import StandfastError
+from ledger.secrets import mask
+from proxy.app import PREFIX
+from proxy.terminal import count, inert
+from proxy.times import zone_named
+
+
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(f"{template}.html").render(values)
+
+
+def usable_zone(name: str) -> str:
+    try:
+        zone_named(name)
+    except StandfastError:
+        return "UTC"
+    return name
+
+
+@pass_context
+def _clock(context: Context, timestamp: str) -> str:
+    return (
+        datetime.fromisoformat(timestamp)
+        .astimezone(zone_named(context["zone"]))
+        .strftime("%d %b %Y, %H:%M:%S %Z")
+    )
+
+
+def _ago(timestamp: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    sizes = ((86400, "d"), (3600, "h"), (60, "min"))
+    return next((f"{int(seconds // size)} {unit} ago" for size, unit in sizes if seconds >= size), "just now")
+
+
+def _plain(value: object) -> object:
+    """Recorded text can neither turn the page's own words around nor hide behind control characters."""
+    return inert(value) if type(value) is str else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_plain,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals["root"] = PREFIX
+    environment.filters |= {"clock": _clock, "ago": _ago, "of": count, "masked": mask, "n": "{:,}".format}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment

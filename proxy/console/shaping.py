@@ -1,0 +1,88 @@
+"""Arranges what the operations answer for the eye: what comes first, what is folded, what is marked."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+from proxy.operations.conversation import Message
+from proxy.operations.picture import Column, Picture
+from proxy.operations.sessions import ClaimReport, EntryReport, SessionReport
+
+_KINDS = ("goal", "rule", "acceptance", "said")
+_ROWS_IN_VIEW = 16
+_OPENING, _CLOSING = 3, 20
+_MOST_WORDS = 16
+
+
+def overview(session: SessionReport, picture: Picture) -> dict[str, Any]:
+    runs, columns = picture["runs"], picture["columns"]
+    entries = [entry for entry in session["entries"] if entry["id"] in runs or entry["in_force"]]
+
+    def place(entry: EntryReport) -> tuple[bool, int]:
+        # Where the rows must scroll, what went missing is not left for the reader to find.
+        missed = any(how == "absent" for _, _, how in runs.get(entry["id"], ()))
+        return not (missed and len(entries) > _ROWS_IN_VIEW), _KINDS.index(entry["kind"])
+
+    entries.sort(key=place)
+    alerts = [
+        {**alert, "kind": "alert", "name": alert["kind"].replace("_", " "), "text": alert["message"]}
+        for alert in session["alerts"]
+    ]
+    claims = [{**claim, "kind": claim["verdict"], "text": _told(claim)} for claim in session["claims"]]
+    # An unsupported claim raises an alert, and one mark says both.
+    told = {claim["request"] for claim in session["claims"] if claim["verdict"] == "unsupported"}
+    marks: list[dict[str, Any]] = [
+        *(alert for alert in alerts if alert["name"] != "unsupported claim" or alert["request"] not in told),
+        *claims,
+    ]
+    marks.sort(key=lambda mark: mark["time"])
+    drawn = {
+        "columns": columns,
+        "rows": [{"id": entry["id"], "runs": runs.get(entry["id"], [])} for entry in entries],
+        "marks": [{key: mark[key] for key in ("kind", "request", "text")} for mark in marks],
+        "causes": [window["cause"] for window in session["window_list"]],
+    }
+    ids = {column["number"]: column["id"] for column in columns}
+    return {"picture": drawn, "rows": entries, "marks": marks, "ids": ids, "sums": _sums(columns)}
+
+
+def _told(claim: ClaimReport) -> str:
+    return (
+        "The agent said that it was done, "
+        + {
+            "supported": "and the evidence bears that out.",
+            "unsupported": f"without evidence for {', '.join(claim['unproven'])}.",
+            "unchecked": "with no condition to check that against.",
+        }[claim["verdict"]]
+    )
+
+
+def _sums(columns: list[Column]) -> dict[str, Any]:
+    pinned, absent = sum(c["pinned"] for c in columns), sum(c["absent"] for c in columns)
+    carried = pinned + sum(c["native"] for c in columns)
+    # Rounded down: 100% must mean that nothing was ever absent.
+    share = f"{1000 * carried // (carried + absent) / 10:g}%" if carried + absent else "–"
+    last = next((column for column in reversed(columns) if column["kind"] == "turn"), None)
+    return {"share": share, "pinned": pinned, "absent": absent, "last": last}
+
+
+def folded(messages: list[Message], *, everything: bool) -> list[dict[str, Any]]:
+    """A long conversation shows its ends, its pins and the user's words, and folds the work between."""
+
+    def shown(pair: tuple[int, Message]) -> bool:
+        index, message = pair
+        return (
+            everything
+            or message["role"] in ("pin", "user")
+            or not _OPENING <= index < len(messages) - _CLOSING
+        )
+
+    groups = [(wanted, [m for _, m in pairs]) for wanted, pairs in groupby(enumerate(messages), shown)]
+    return [{"shown": wanted or len(group) < _OPENING, "messages": group} for wanted, group in groups]
+
+
+def highlighted(text: str, query: str) -> list[str]:
+    """The text in pieces, of which every second one is a word of the query."""
+    words = sorted(query.replace('"', " ").split()[:_MOST_WORDS], key=len, reverse=True)
+    pattern = "|".join(re.escape(word[:100]) for word in words)
+    return re.split(f"({pattern})", text, maxsplit=500, flags=re.IGNORECASE) if words else [text]
