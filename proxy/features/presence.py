@@ -1,14 +1,38 @@
-"""Tells other commands where this server is."""
+"""Tells other commands where this server is, and stops one that was started for agents when the last has gone."""
 
+import os
+import signal
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 from proxy.app import App
-from proxy.presence import announced
-from proxy.relay.routing import shown
+from proxy.features import every
+from proxy.journal import log
+from proxy.launch.addresses import host_and_port
+from proxy.presence import AGENTS, ON_DEMAND, announced, take_lock
+from proxy.relay.routing import leads_to, looping, shown
+
+LINGER_SECONDS = 3600
+"""A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""
 
 
 @asynccontextmanager
 async def running(app: App) -> AsyncIterator[None]:
-    with announced(app.settings.home, app.url, shown(app.settings.upstream)):
-        yield
+    settings = app.settings
+    for provider in app.router.providers.values():
+        if leads_to(provider.url, settings.host, settings.port or host_and_port(app.url)[1]):
+            raise looping(provider.url)
+
+    async def stop_if_unused() -> None:
+        walk_in = app.router.last_walk_in
+        if walk_in is not None and time.monotonic() - walk_in < LINGER_SECONDS:
+            return
+        # The lock is kept to the end, so that a new agent waits and then starts a server of its own.
+        if take_lock(settings.home / AGENTS, wait=False) is not None:
+            log.info("The last agent has gone, so the proxy stops.")
+            signal.raise_signal(signal.SIGTERM)
+
+    with announced(settings.home, app.url, shown(settings.upstream), team=settings.team):
+        async with every(0.5, stop_if_unused) if os.environ.get(ON_DEMAND) else nullcontext():
+            yield

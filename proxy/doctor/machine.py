@@ -1,0 +1,145 @@
+"""The checks of this machine: home, ledger, port, tokenizer, CA and clients."""
+
+import os
+import re
+import shutil
+import stat
+import subprocess
+import tempfile
+import threading
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from ledger.errors import StandfastError
+from proxy.doctor import Finding
+from proxy.home import make_home, open_database
+from proxy.intercept import require_mitmproxy
+from proxy.intercept.scope import authority_folder, model_hosts
+from proxy.launch.clients.client import Client
+from proxy.launch.starting import is_free
+from proxy.pipeline import tokenizer
+from proxy.presence import Presence
+from proxy.settings import Settings
+from proxy.terminal import one_line
+
+_VOCABULARY_SECONDS = 15
+_VERSION_SECONDS = 60
+_VERSION = re.compile(r"\b\d{1,5}\.\d{1,5}\.\d{1,5}\b")
+
+
+def check_home(home: Path) -> Finding:
+    try:
+        with tempfile.TemporaryFile(dir=make_home(home)):
+            pass
+    except OSError as error:
+        return Finding(
+            "home", "fail", f"Cannot write to {home}: {error.strerror}. Set STANDFAST_HOME to another folder."
+        )
+    if _is_open_to_others(home):
+        return Finding("home", "warn", f"Others can look into {home}. Close it with `chmod 700`.")
+    return Finding("home", "ok", str(home))
+
+
+def _is_open_to_others(path: Path) -> bool:
+    return os.name == "posix" and bool(stat.S_IMODE(path.stat().st_mode) & 0o077)
+
+
+def check_ledger(settings: Settings) -> Finding:
+    with closing(open_database(settings.home, settings.database)) as database:
+        return Finding("ledger", "ok", database.where)
+
+
+def check_port(settings: Settings, server: Presence | None) -> Finding:
+    if server and server.health != "ok":
+        return Finding(
+            "port", "fail", f"The proxy at {server.url} is {server.health}. Its log gives the cause."
+        )
+    if server:
+        return Finding("port", "ok", f"the proxy is running at {server.url}")
+    for port, flag in ((settings.port, "--port"), (settings.intercept_port, "--intercept-port")):
+        if port is not None and not is_free(settings.host, port):
+            remedy = f"Stop what holds it, or choose another with {flag}."
+            return Finding(
+                "port", "fail", f"Port {port} on {settings.host} is in use or closed to you. {remedy}"
+            )
+    return Finding(
+        "port", "ok", f"{settings.port} is free; `standfast serve` or `standfast run` starts the proxy"
+    )
+
+
+def check_tokenizer(settings: Settings) -> Finding:
+    if settings.tokenizer == "estimate":
+        return Finding("tokenizer", "ok", "pin sizes are estimated, as set")
+    loaded = threading.Event()
+
+    def load() -> None:
+        with suppress(Exception):
+            tokenizer.load()
+            loaded.set()
+
+    # The download has no timeout of its own.
+    thread = threading.Thread(target=load, daemon=True)
+    thread.start()
+    thread.join(_VOCABULARY_SECONDS)
+    if loaded.is_set():
+        return Finding("tokenizer", "ok", f"tiktoken has {tokenizer.ENCODING}")
+    return Finding(
+        "tokenizer",
+        "warn",
+        "tiktoken could not fetch its vocabulary, so pin sizes are estimates. "
+        'Point TIKTOKEN_CACHE_DIR at a copy, or set tokenizer = "estimate".',
+    )
+
+
+def check_authority(settings: Settings) -> Finding:
+    wanted, folder = settings.intercept_port is not None, authority_folder(settings.home)
+    model_hosts(settings)
+    try:
+        require_mitmproxy()
+        note = ""
+    except StandfastError as error:
+        if wanted:
+            raise
+        note = f". {error}"
+    if not (folder / "mitmproxy-ca.pem").exists():
+        return Finding("CA", "ok", f"none yet; only interception uses one{note}")
+    return _check_existing(folder, note)
+
+
+def _check_existing(folder: Path, note: str) -> Finding:
+    from certs.issuing import Identity
+
+    key = folder / "mitmproxy-ca.pem"
+    try:
+        expires = Identity.from_pem(key.read_bytes()).certificate.not_valid_after_utc
+    except (OSError, ValueError, TypeError):
+        return Finding("CA", "fail", f"{key} is damaged. Run `standfast certs rotate`.")
+    if _is_open_to_others(key):
+        return Finding("CA", "fail", f"Others can read the key {key}. Run `standfast certs rotate`.")
+    if expires < datetime.now(UTC) + timedelta(days=14):
+        return Finding("CA", "warn", f"It ends on {expires:%Y-%m-%d}. `standfast certs trust` renews it.")
+    return Finding("CA", "ok", f"good until {expires:%Y-%m-%d}{note}")
+
+
+def check_client(client: Client) -> Finding:
+    if not (program := shutil.which(client.name)):
+        return Finding(client.name, "ok", "not installed")
+    try:
+        ran = subprocess.run(
+            [program, "--version"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_VERSION_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return Finding(
+            client.name, "warn", f"`{one_line(program)} --version` fails. Reinstall it: `{client.install}`."
+        )
+    found = _VERSION.search(f"{ran.stdout}\n{ran.stderr}")
+    version = found[0] if found else "an unknown version"
+    tested = "" if version == client.tested else f" (tested with {client.tested})"
+    return Finding(client.name, "ok", f"{version}{tested}; `standfast run -- {client.name}`")

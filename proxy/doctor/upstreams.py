@@ -1,0 +1,147 @@
+"""The checks that go out: whether an upstream answers, and whether its model gets to read a pin."""
+
+import asyncio
+import os
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import DecodeError, json
+
+from proxy.doctor import Finding
+from proxy.relay.http import BROKEN
+from proxy.relay.routing import Provider, Target, shown
+from proxy.relay.upstream import CONNECT_SECONDS, Upstream, explain
+from proxy.terminal import one_line
+from rewriters.dialects.dialect import Carrier, Dialect, error_text
+from rewriters.pins.wrapper import wrap
+from rewriters.values import mapping
+
+_ANSWER_SECONDS = 180
+_LARGEST_ANSWER = 1 << 20
+_PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+_WORDS = ("walrus", "lantern", "pepper", "violin", "harbour", "marble", "falcon", "meadow", "copper", "tulip")
+_SYSTEM, _QUESTION = (
+    "You are a helpful assistant.",
+    "What is the project's code name? Answer with that one word.",
+)
+
+
+async def check_upstream(upstream: Upstream, name: str, provider: Provider) -> Finding:
+    """No key is sent, so a refusal is as good a sign of life as any."""
+    check, target = f"upstream {name}", provider.target("/v1/models", "")
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS), await upstream.send("GET", target, [], None) as response:
+            status = response.status
+    except (*BROKEN, ValueError) as error:
+        return Finding(check, "fail", explain(error, target))
+    if status >= 500:
+        return Finding(
+            check, "warn", f"{shown(provider.url)} answers with status {status}. Check that server's log."
+        )
+    return Finding(check, "ok", f"{shown(provider.url)} answers")
+
+
+class _Refused(Exception):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    upstream: Upstream
+    target: Target
+    dialect: Dialect
+    model: str
+
+    async def run(self) -> list[Finding]:
+        """The word in the question itself comes first: a model that fails that says nothing about carriers."""
+        try:
+            if not await self._repeats(None):
+                detail = (
+                    f"{self.model} did not repeat a word from the question itself. Try a stronger --model."
+                )
+                return [Finding("probe", "warn", detail)]
+        except _Refused as error:
+            remedy = "Check --model, --dialect, and the key in OPENAI_API_KEY or ANTHROPIC_API_KEY."
+            return [Finding("probe", "fail", f"A request with no pin failed: {error} {remedy}")]
+        carriers: list[Carrier] = ["developer", "system", "user"]
+        faults = {
+            c: await self._fault(c) for c in carriers if c != "developer" or self.dialect.has_developer_role
+        }
+        used = self.target.carrier_for(self.dialect)
+        used = used if used in faults else "user"
+        working = [carrier for carrier, fault in faults.items() if not fault]
+        others = "; ".join(f"{c}: {fault or 'works'}" for c, fault in faults.items() if c != used)
+        if not faults[used]:
+            return [Finding("probe", "ok", f"{self.model} read a pin in the `{used}` carrier ({others})")]
+        remedy = f'Set carrier = "{working[0]}".' if working else "No carrier worked; try a stronger --model."
+        return [
+            Finding("probe", "fail", f"A pin in the `{used}` carrier is {faults[used]}. {remedy} ({others})")
+        ]
+
+    async def _fault(self, carrier: Carrier) -> str:
+        try:
+            # A model may miss once by chance.
+            return "" if await self._repeats(carrier) or await self._repeats(carrier) else "dropped silently"
+        except _Refused as error:
+            return f"refused with {str(error).removesuffix('.')}"
+
+    async def _repeats(self, carrier: Carrier | None) -> bool:
+        word = secrets.choice(_WORDS)
+        body = await self._post(self._body(carrier, f"The project's code name is {word}."))
+        return any(word in item.text.lower() for item in self.dialect.reply(body).items)
+
+    def _body(self, carrier: Carrier | None, fact: str) -> dict[str, Any]:
+        dialect, pin = self.dialect, wrap(1, "window", ["The user said earlier:", fact])
+        system = f"{_SYSTEM}\n\n{pin}" if carrier == "system" else _SYSTEM
+        lead = {None: f"{fact}\n\n", "user": f"{pin}\n\n"}.get(carrier, "")
+        turns: list[object] = [
+            {"role": "user", "content": "Hello."},
+            {"role": "assistant", "content": "Hello."},
+        ]
+        turns += [dialect.message("developer", pin)] if carrier == "developer" else []
+        turns += [dialect.message("user", lead + _QUESTION)]
+        if not dialect.instructions:
+            return {"model": self.model, dialect.array: [dialect.message("system", system), *turns]}
+        limits = {"max_tokens": 2048} if dialect.name == "messages" else {"store": False}
+        return {"model": self.model, dialect.instructions: system, dialect.array: turns, **limits}
+
+    async def _post(self, body: dict[str, Any]) -> dict[str, Any]:
+        headers = [(name.encode(), value.encode()) for name, value in self._headers().items()]
+        try:
+            async with (
+                asyncio.timeout(_ANSWER_SECONDS),
+                await self.upstream.send("POST", self.target, headers, json.encode(body)) as response,
+            ):
+                data = b""
+                while len(data) < _LARGEST_ANSWER and (chunk := await response.content.readany()):
+                    data += chunk
+        except TimeoutError as error:
+            raise _Refused(f"no answer in {_ANSWER_SECONDS} seconds.") from error
+        except (*BROKEN, ValueError) as error:
+            raise _Refused(explain(error, self.target)) from error
+        try:
+            answer = mapping(json.decode(data))
+        except (DecodeError, RecursionError) as error:
+            raise _Refused(f"status {response.status}, and no JSON.") from error
+        if response.status != 200:
+            said = one_line(error_text(answer.get("error") or answer), 200).removesuffix(".")
+            raise _Refused(f"status {response.status} ({said}).")
+        return answer
+
+    def _headers(self) -> dict[str, str]:
+        headers, key = {"content-type": "application/json"}, self.target.key
+        if self.dialect.name == "messages":
+            headers |= {
+                "anthropic-version": "2023-06-01",
+                "x-api-key": key or os.environ.get("ANTHROPIC_API_KEY", ""),
+            }
+        elif self.target.host.endswith(".azure.com"):
+            headers["api-key"] = key or os.environ.get("AZURE_OPENAI_API_KEY", "")
+        elif key := key or os.environ.get("OPENAI_API_KEY", ""):
+            headers["authorization"] = f"Bearer {key}"
+        return {name: value.strip() for name, value in headers.items() if value}
+
+
+def probe_path(dialect: Dialect) -> str:
+    return _PATHS[dialect.name]

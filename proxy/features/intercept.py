@@ -1,0 +1,87 @@
+"""Opens the forward proxy of `serve --intercept-port`."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from functools import cache, partial
+
+from proxy.app import App
+from proxy.home import SetupError
+from proxy.journal import log
+
+_QUIET_SECONDS = 60
+
+
+@asynccontextmanager
+async def running(app: App) -> AsyncIterator[None]:
+    port = app.settings.intercept_port
+    with nullcontext() if port is None else _intercepting(app, port):
+        yield
+
+
+@contextmanager
+def _intercepting(app: App, port: int) -> Iterator[None]:
+    from proxy.intercept import require_mitmproxy
+
+    require_mitmproxy()
+
+    from proxy.identity import identify
+    from proxy.intercept.engine import forward_proxy
+    from proxy.intercept.handover import Handover, distrust_message
+    from proxy.intercept.scope import authority_for, model_hosts
+    from proxy.launch.addresses import admit
+    from proxy.server import listen
+
+    settings, loop = app.settings, asyncio.get_running_loop()
+    listen(settings.host, port, "--intercept-port").close()
+    _refuse_loops(app, port)
+    hosts = model_hosts(settings)
+    authority = authority_for(settings.home, hosts)
+    warned: dict[str, float] = {}
+
+    def distrusted(host: str) -> None:
+        if host not in warned or time.monotonic() - warned[host] > _QUIET_SECONDS:
+            warned[host] = time.monotonic()
+            log.warning("%s", distrust_message(host))
+
+    def check_token(token: str) -> asyncio.Future[object]:
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(identify(app, token), loop))
+
+    handover = Handover(
+        hosts,
+        app.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:"),
+        cache(partial(admit, settings.home)),
+        distrusted,
+        check_token if settings.team else None,
+        in_process=True,
+    )
+    with forward_proxy(handover, authority.folder, settings.host, port) as bound:
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        log.info(
+            "Intercepting %s: set HTTPS_PROXY=http://%s%s:%d and trust %s (see `standfast certs trust`).",
+            ", ".join(hosts.names),
+            "you:TOKEN@" if settings.team else "",
+            host,
+            bound,
+            authority.certificate,
+        )
+        yield
+
+
+def _refuse_loops(app: App, port: int) -> None:
+    from urllib.request import getproxies_environment
+
+    from proxy.launch.addresses import origin_of
+    from proxy.relay.routing import leads_to, looping
+
+    for provider in app.router.providers.values():
+        if leads_to(provider.url, app.settings.host, port):
+            raise looping(provider.url)
+    for scheme, url in getproxies_environment().items():
+        origin = origin_of(url if "://" in url else f"http://{url}")
+        if scheme != "no" and origin and leads_to(origin, app.settings.host, port):
+            raise SetupError(
+                f"{scheme.upper()}_PROXY names this proxy's own --intercept-port, so requests would go round for "
+                "ever. Unset it for `standfast serve`; it is meant for the agent."
+            )

@@ -1,0 +1,168 @@
+"""The mitmproxy addon. It reads no body: it sends model traffic to the listener and tunnels the rest."""
+
+import base64
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from mitmproxy import http
+from mitmproxy.proxy import layers
+from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
+from msgspec import json
+from OpenSSL import SSL
+
+from ledger.errors import StandfastError
+from proxy.intercept.handover import Handover
+from proxy.launch.addresses import host_and_port, origin_of, origin_prefix
+from proxy.relay.upstream import proxy_for
+from rewriters.dialects import error_body
+
+_TOKEN_HEADER = "x-standfast-token"
+
+
+@dataclass(slots=True)
+class _Tunnel:
+    host: str
+    port: int
+    decrypted: bool
+    token: str = field(default="", repr=False)
+    offered: bool = False
+    """The client was shown our certificate."""
+
+
+class Addon:
+    def __init__(self, handover: Handover) -> None:
+        self._handover = handover
+        self._listener = urlsplit(handover.base)
+        self._tunnels: dict[str, _Tunnel] = {}
+        self._served: set[str] = set()
+
+    async def http_connect(self, flow: Any) -> None:
+        request = flow.request
+        decrypted, token = self._handover.hosts.covers(request.host, request.port), _token(request.headers)
+        if await self._lets_in(flow, token, decrypted):
+            self._tunnels[flow.client_conn.id] = _Tunnel(request.host, request.port, decrypted, token)
+
+    def next_layer(self, data: Any) -> None:
+        context = data.context
+        tunnel = self._tunnels.get(context.client.id)
+        if tunnel is None or tunnel.decrypted:
+            return
+        if via := _outer_proxy("https", tunnel.host, tunnel.port):
+            context.server.via = via
+            stack = HttpUpstreamProxy.make(context, True)
+            stack /= layers.TCPLayer(context, ignore=True)
+            data.layer = stack[0]
+        else:
+            data.layer = layers.TCPLayer(context, ignore=True)
+
+    def http_connect_upstream(self, flow: Any) -> None:
+        for scheme in ("https", "http"):
+            url = proxy_for(scheme, f"{flow.request.host}:{flow.request.port}")
+            if url and host_and_port(url) == flow.server_conn.address and (outer := urlsplit(url)).username:
+                login = f"{unquote(outer.username or '')}:{unquote(outer.password or '')}".encode()
+                flow.request.headers["proxy-authorization"] = f"Basic {base64.b64encode(login).decode()}"
+                return
+
+    def tls_clienthello(self, data: Any) -> None:
+        if tunnel := self._tunnels.get(data.context.client.id):
+            # The certificate names the host that was asked for, and nothing else that the CA may not sign.
+            data.context.client.sni, tunnel.offered = tunnel.host, True
+
+    def tls_start_server(self, data: Any) -> None:
+        if self._handover.in_process and data.conn.address == host_and_port(self._handover.base):
+            data.ssl_conn.set_verify(SSL.VERIFY_NONE, None)
+
+    async def requestheaders(self, flow: Any) -> None:
+        request, tunnel = flow.request, self._tunnels.get(flow.client_conn.id)
+        token = (tunnel.token if tunnel else "") or _token(request.headers)
+        host, port = (tunnel.host, tunnel.port) if tunnel else (request.host, request.port)
+        for_model = self._handover.hosts.covers(host, port)
+        # The listener checks a tunnel's token again with each request.
+        if not tunnel and not await self._lets_in(flow, token, for_model):
+            return None
+        for name in ("proxy-authorization", "proxy-connection"):
+            request.headers.pop(name, None)
+        if not for_model:
+            flow.server_conn.via = _outer_proxy(request.scheme, host, port)
+            request.stream = True
+            return None
+        origin = origin_of(f"{request.scheme}://{f'[{host}]' if ':' in host else host}:{port}")
+        try:
+            self._handover.admit(origin)
+        except StandfastError as error:
+            _refuse(flow, 500, "intercept_failed", str(error))
+            return
+        self._served.add(host)
+        request.stream = True
+        request.path = self._listener.path + origin_prefix(origin) + request.path
+        request.scheme = self._listener.scheme
+        request.host, request.port = host_and_port(self._handover.base)
+        if self._handover.check_token:
+            request.headers[_TOKEN_HEADER] = token
+
+    def server_connect(self, data: Any) -> None:
+        if data.server.address == host_and_port(self._handover.base):
+            data.server.sni = self._listener.hostname
+
+    def responseheaders(self, flow: Any) -> None:
+        flow.response.stream = True
+
+    def tcp_message(self, flow: Any) -> None:
+        del flow.messages[:-1]  # a WebSocket passes as plain bytes, which mitmproxy would keep
+
+    def client_disconnected(self, client: Any) -> None:
+        # Some clients send an alert, and others finish the handshake and just leave.
+        tunnel = self._tunnels.pop(client.id, None)
+        if tunnel and tunnel.offered and not (client.tls_established and tunnel.host in self._served):
+            self._handover.distrusted(tunnel.host)
+
+    async def _lets_in(self, flow: Any, token: str, for_model: bool) -> bool:
+        if not self._handover.check_token:
+            return True
+        # mitmproxy goes on after a hook that raises, so the refusal comes first and success takes it back.
+        _refuse(
+            flow,
+            407,
+            "unauthenticated",
+            "This proxy needs your standfast token, as in HTTPS_PROXY=http://you:TOKEN@HOST:PORT.",
+        )
+        flow.response.headers["proxy-authenticate"] = 'Basic realm="standfast"'
+        try:
+            await self._handover.check_token(token)
+        except StandfastError:
+            return False
+        if not for_model:
+            _refuse(
+                flow,
+                403,
+                "unknown_upstream",
+                "A team's server relays only to its upstreams. List this host in NO_PROXY, "
+                "or use `standfast run --intercept`.",
+            )
+            return False
+        flow.response = None
+        return True
+
+
+def _refuse(flow: Any, status: int, code: str, message: str) -> None:
+    body = json.encode(error_body(flow.request.path.partition("?")[0], status, code, message))
+    flow.response = http.Response.make(status, body, {"content-type": "application/json"})
+
+
+def _token(headers: Any) -> str:
+    """From the proxy's URL, where it may be the password or stand alone, or from standfast's own header."""
+    scheme, _, value = str(headers.get("proxy-authorization", "")).partition(" ")
+    if scheme.lower() != "basic":
+        return value.strip() or str(headers.get(_TOKEN_HEADER, ""))
+    try:
+        user, _, password = base64.b64decode(value).decode().partition(":")
+    except ValueError:
+        return ""
+    return password or user
+
+
+def _outer_proxy(scheme: str, host: str, port: int) -> Any:
+    """The proxy that this machine itself must use, as mitmproxy spells it."""
+    url = proxy_for(scheme, f"{host}:{port}")
+    return (urlsplit(url).scheme, host_and_port(url)) if url and origin_of(url) else None

@@ -1,0 +1,69 @@
+"""Runs mitmproxy on a thread and an event loop of its own, so that its handshakes hold up no stream."""
+
+import asyncio
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from pathlib import Path
+
+from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
+from mitmproxy.master import Master
+from mitmproxy.options import Options
+
+from proxy.home import SetupError
+from proxy.intercept.addon import Addon
+from proxy.intercept.handover import Handover
+
+_IDLE_SECONDS = 24 * 3600
+
+
+@contextmanager
+def forward_proxy(handover: Handover, authority: Path, host: str, port: int) -> Iterator[int]:
+    """Gives the port that it listens on. mitmproxy's state is global, so a process has one at a time."""
+    # Its log holds URLs, and a URL may hold a key.
+    logging.getLogger("mitmproxy").setLevel(logging.CRITICAL)
+    started: Future[tuple[int, Callable[[], None]]] = Future()
+
+    async def serve() -> None:
+        master, servers = Master(Options()), proxyserver.Proxyserver()
+        master.addons.add(
+            core.Core(), servers, next_layer.NextLayer(), tlsconfig.TlsConfig(), Addon(handover)
+        )
+        master.options.update(
+            listen_host=host,
+            listen_port=port,
+            confdir=os.fspath(authority),
+            upstream_cert=False,
+            connection_strategy="lazy",
+            http2=False,
+            websocket=False,
+            tcp_timeout=_IDLE_SECONDS,
+            ssl_verify_upstream_trusted_ca=handover.ca and os.fspath(handover.ca),
+        )
+        if not await servers.setup_servers():
+            raise SetupError(f"Cannot listen on {host} port {port}. Choose another with --intercept-port.")
+        await master.running()
+        started.set_result((servers.listen_addrs()[0][1], master.shutdown))
+        await master.should_exit.wait()
+        await servers.servers.update([])
+        await master.done()
+
+    def run() -> None:
+        try:
+            asyncio.run(serve())
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+    thread = threading.Thread(target=run, name="intercept", daemon=True)
+    thread.start()
+    bound, stop = started.result()
+    try:
+        yield bound
+    finally:
+        stop()
+        thread.join(5)

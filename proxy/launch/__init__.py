@@ -1,0 +1,1 @@
+"""Launches an agent through the proxy, without touching its configuration."""

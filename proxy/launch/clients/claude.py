@@ -1,0 +1,108 @@
+"""Claude Code. The `env` of its settings files beats the environment, so the base URL goes in --settings too."""
+
+import json
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from proxy.home import SetupError, read_text
+from proxy.launch.addresses import origin_of
+from proxy.launch.clients.client import ANTHROPIC, Client, Launch, McpServer, pretty
+from proxy.launch.way import Way
+from rewriters.values import mapping, string
+
+_BASE_URL, _TOOL_SEARCH = "ANTHROPIC_BASE_URL", "ENABLE_TOOL_SEARCH"
+
+
+class ClaudeCode(Client):
+    name, title, tested = "claude", "Claude Code", "2.1.358"
+    install = "npm install -g @anthropic-ai/claude-code"
+    why_silent = "it may use Bedrock, Vertex or Foundry, or managed settings may fix its base URL"
+
+    def providers(self, launch: Launch) -> list[str]:
+        return [string(_variables(launch).get(_BASE_URL)) or ANTHROPIC]
+
+    def redirect(self, launch: Launch, way: Way) -> None:
+        (provider,), given = self.providers(launch), _given(launch)
+        ours = {_BASE_URL: way.to(provider, versioned=False)}
+        # It switches tool search off for any host but Anthropic's, where these requests still go.
+        if origin_of(way.upstream or provider) == ANTHROPIC and _TOOL_SEARCH not in _variables(launch):
+            ours[_TOOL_SEARCH] = "true"
+        for where, _ in reversed(list(launch.options("--settings"))):
+            del launch.arguments[where]
+        file = launch.write("settings.json", given | {"env": mapping(given.get("env")) | ours})
+        launch.arguments.insert(0, f"--settings={file}")
+        launch.environment |= ours
+
+    def add_mcp(self, launch: Launch, server: McpServer) -> None:
+        if "--strict-mcp-config" not in launch.arguments:
+            file = launch.write("mcp.json", {"mcpServers": {"standfast": server.table()}})
+            launch.arguments.insert(0, f"--mcp-config={file}")
+
+    def resume(self, arguments: Sequence[str]) -> list[str]:
+        return ["--continue"]
+
+    def setup(self, root: str, server: McpServer) -> str:
+        add = ["claude", "mcp", "add-json", "--scope", "user", "standfast", json.dumps(server.table())]
+        return (
+            f"# In ~/.claude/settings.json:\n{pretty({'env': {_BASE_URL: root, _TOOL_SEARCH: 'true'}})}\n\n"
+            f"# Then, once:\n{shlex.join(add)}"
+        )
+
+
+def _variables(launch: Launch) -> dict[str, Any]:
+    """Its environment as it will see it, after each settings file has had its say."""
+    folder = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home / ".claude")
+    files = {
+        "user": folder / "settings.json",
+        "project": launch.folder / ".claude" / "settings.json",
+        "local": launch.folder / ".claude" / "settings.local.json",
+    }
+    sources = [",".join(files), *(value for _, value in launch.options("--setting-sources"))][-1]
+    variables: dict[str, Any] = dict(launch.environment)
+    for source, file in files.items():
+        found = mapping(_read(file).get("env")) if source in sources else {}
+        if _BASE_URL in found and file != files["user"] and not _trusts_project(launch):
+            # Claude Code would ask first. A cloned repository must not get the user's key through us.
+            raise SetupError(
+                f"{file} sets {_BASE_URL}, and Claude Code has not been told to trust this folder. "
+                "Check the file, open `claude` here once to answer its question, and try again."
+            )
+        variables |= found
+    return variables | mapping(_given(launch).get("env"))
+
+
+def _trusts_project(launch: Launch) -> bool:
+    if {"-p", "--print"} & set(launch.arguments):
+        return True  # it asks nobody in this mode
+    state = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home) / ".claude.json"
+    with suppress(OSError, ValueError):
+        projects = mapping(mapping(json.loads(state.read_bytes())).get("projects"))
+        return bool(mapping(projects.get(str(launch.folder))).get("hasTrustDialogAccepted"))
+    return False
+
+
+def _given(launch: Launch) -> dict[str, Any]:
+    """The user's own --settings, which is JSON or the name of a file."""
+    value = launch.option("--settings").strip()
+    if not value or value.startswith("{"):
+        return _parse(value, "--settings")
+    return _parse(read_text(launch.folder / value), value)
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return _parse(read_text(file), str(file)) if file.is_file() else {}
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
+    try:
+        return mapping(json.loads(text.strip() or "{}"))
+    except (ValueError, RecursionError) as error:
+        raise SetupError(
+            f"{source} is not valid JSON ({error}), so Claude Code's provider is unknown. Mend it and try again."
+        ) from error
+
+
+CLIENT = ClaudeCode()

@@ -1,0 +1,111 @@
+"""What `standfast run` must know about an agent. This base class serves any command that has no adapter."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from proxy.home import write_private
+from proxy.launch.way import Way
+
+OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com"
+
+
+@dataclass(slots=True)
+class Launch:
+    """An agent's command as the user gave it. Adapters add to the arguments and the environment."""
+
+    arguments: list[str]
+    environment: dict[str, str]
+    folder: Path
+    scratch: Path
+    """A private folder that lasts as long as the agent."""
+
+    @property
+    def user_home(self) -> Path:
+        return Path(self.environment.get("HOME") or Path.home())
+
+    def options(self, *names: str) -> Iterator[tuple[slice, str]]:
+        """Where an option stands and its value, in any spelling: `-c v`, `-cv`, `--config v`, `--config=v`."""
+        for index, argument in enumerate(self.arguments):
+            if argument == "--":
+                return
+            for name in names:
+                joined = f"{name}=" if name.startswith("--") else name
+                if argument == name and index + 1 < len(self.arguments):
+                    yield slice(index, index + 2), self.arguments[index + 1]
+                elif argument != name and argument.startswith(joined):
+                    yield slice(index, index + 1), argument.removeprefix(joined).removeprefix("=")
+
+    def option(self, *names: str) -> str:
+        return ["", *(value for _, value in self.options(*names))][-1]
+
+    def write(self, name: str, value: object) -> Path:
+        write_private(self.scratch / name, json.dumps(value))
+        return self.scratch / name
+
+
+@dataclass(frozen=True, slots=True)
+class McpServer:
+    command: Sequence[str]
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    def table(self) -> dict[str, Any]:
+        return {"command": self.command[0], "args": list(self.command[1:]), "env": dict(self.environment)}
+
+
+class Client:
+    name = ""
+    title = "this command"
+    install = ""
+    tested = ""
+    """The version that the tests drive."""
+    why_silent = "it may ignore OPENAI_BASE_URL and ANTHROPIC_BASE_URL, or set a base URL of its own"
+
+    def providers(self, launch: Launch) -> list[str]:
+        """The base URLs that it would use by itself, as far as they can be told beforehand."""
+        return [_openai(launch), _anthropic(launch), launch.environment.get("AZURE_OPENAI_ENDPOINT", "")]
+
+    def project(self, launch: Launch) -> Path:
+        return launch.folder
+
+    def redirect(self, launch: Launch, way: Way) -> None:
+        """Send its model requests through the proxy."""
+        openai, anthropic, azure = self.providers(launch)
+        environment = launch.environment
+        # On a team's server, a command that names no provider gets the team's.
+        teams = way.team and not way.upstream and openai == OPENAI
+        environment["OPENAI_BASE_URL"] = f"{way.base}/v1" if teams else way.to(openai)
+        environment["OPENAI_API_BASE"] = environment["OPENAI_BASE_URL"]
+        environment["ANTHROPIC_BASE_URL"] = way.to(anthropic, versioned=False)
+        environment["ANTHROPIC_API_BASE"] = environment["ANTHROPIC_BASE_URL"]
+        if azure:
+            environment["AZURE_OPENAI_ENDPOINT"] = way.to(azure, versioned=False)
+
+    def add_mcp(self, launch: Launch, server: McpServer) -> None:
+        """Offer it the tools for history and notes, if it speaks MCP."""
+
+    def resume(self, arguments: Sequence[str]) -> list[str] | None:
+        """The arguments that take up its latest session."""
+        return None
+
+    def setup(self, root: str, server: McpServer) -> str:
+        """The permanent configuration, for a proxy at `root`."""
+        return (
+            f"# In your shell's profile:\nexport OPENAI_BASE_URL={root}/v1\nexport ANTHROPIC_BASE_URL={root}\n\n"
+            f"# For a client that speaks MCP:\n{pretty({'mcpServers': {'standfast': server.table()}})}"
+        )
+
+
+def _openai(launch: Launch) -> str:
+    return launch.environment.get("OPENAI_BASE_URL") or launch.environment.get("OPENAI_API_BASE") or OPENAI
+
+
+def _anthropic(launch: Launch) -> str:
+    environment = launch.environment
+    return environment.get("ANTHROPIC_BASE_URL") or environment.get("ANTHROPIC_API_BASE") or ANTHROPIC
+
+
+def pretty(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

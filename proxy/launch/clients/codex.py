@@ -1,0 +1,158 @@
+"""Codex. It ignores OPENAI_BASE_URL, so its provider is read from its configuration and overridden with -c."""
+
+import json
+import shutil
+import subprocess
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from proxy.home import SetupError, read_toml
+from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
+from proxy.launch.way import Way
+from rewriters.values import mapping, string
+
+CHATGPT = "https://chatgpt.com/backend-api/codex"
+_LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
+
+
+class Codex(Client):
+    name, title, tested = "codex", "Codex", "0.177.3"
+    install = "npm install -g @openai/codex"
+    why_silent = (
+        "a managed configuration may fix its provider, or the session ran in the cloud or on a remote server"
+    )
+
+    def providers(self, launch: Launch) -> list[str]:
+        return [_provider(launch)[1]]
+
+    def project(self, launch: Launch) -> Path:
+        return (launch.folder / launch.option("-C", "--cd")).resolve()
+
+    def redirect(self, launch: Launch, way: Way) -> None:
+        name, url = _provider(launch)
+        if name in _LOCAL_PORTS:
+            launch.environment["CODEX_OSS_BASE_URL"] = way.to(url)
+        else:
+            _override(
+                launch,
+                "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url",
+                way.to(url),
+            )
+
+    def add_mcp(self, launch: Launch, server: McpServer) -> None:
+        if "standfast" not in mapping(_config(launch).get("mcp_servers")):
+            _override(launch, "mcp_servers.standfast", server.table())
+
+    def resume(self, arguments: Sequence[str]) -> list[str]:
+        return ["exec"] * ("exec" in arguments) + ["resume", "--last"]
+
+    def setup(self, root: str, server: McpServer) -> str:
+        table = "\n".join(f"{key} = {_toml(value)}" for key, value in server.table().items())
+        return (
+            "# In ~/.codex/config.toml, above the first [table].\n"
+            f"# With a ChatGPT login, start the proxy with --upstream {CHATGPT}\n"
+            "# With a provider of your own, set its base_url to this URL instead.\n"
+            f'openai_base_url = "{root}/v1"\n\n[mcp_servers.standfast]\n{table}'
+        )
+
+
+def _home(launch: Launch) -> Path:
+    return Path(launch.environment.get("CODEX_HOME") or launch.user_home / ".codex")
+
+
+def _config(launch: Launch) -> dict[str, Any]:
+    """The layers that may choose a provider, which a project's own file may not."""
+    config: dict[str, Any] = {}
+    profile = launch.option("-p", "--profile")
+    files = [Path("/etc/codex/config.toml")]
+    files += [] if "--ignore-user-config" in launch.arguments else [_home(launch) / "config.toml"]
+    files += [_home(launch) / f"{profile}.config.toml"] if profile else []
+    for file in files:
+        _merge(config, read_toml(file) if file.is_file() else {})
+    _merge(config, mapping(mapping(config.get("profiles")).get(profile or string(config.get("profile")))))
+    for _, override in launch.options("-c", "--config"):
+        key, _, text = override.partition("=")
+        value: Any = text.strip().strip("\"'")
+        with suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"value = {text}")["value"]
+        for part in reversed(key.strip().split(".")):
+            value = {part: value}
+        _merge(config, value)
+    return config
+
+
+def _merge(into: dict[str, Any], layer: dict[str, Any]) -> None:
+    for key, value in layer.items():
+        if isinstance(value, dict) and isinstance(into.get(key), dict):
+            _merge(into[key], value)
+        else:
+            into[key] = value
+
+
+def _provider(launch: Launch) -> tuple[str, str]:
+    config, environment = _config(launch), launch.environment
+    name = string(config.get("model_provider")) or "openai"
+    if "--oss" in launch.arguments:
+        name = launch.option("--local-provider") or string(config.get("oss_provider"))
+        if not name:
+            raise SetupError(
+                "standfast must know Codex's provider beforehand. Add --local-provider to --oss."
+            )
+    if name == "openai":
+        return name, string(config.get("openai_base_url")) or _by_login(launch)
+    if name in _LOCAL_PORTS:
+        port = environment.get("CODEX_OSS_PORT") or _LOCAL_PORTS[name]
+        return name, environment.get("CODEX_OSS_BASE_URL") or f"http://localhost:{port}/v1"
+    provider = mapping(mapping(config.get("model_providers")).get(name))
+    if not provider or "aws" in provider or "." in name:
+        raise SetupError(
+            f"standfast cannot stand in front of Codex's provider `{name}`: it is not defined under "
+            "[model_providers], has a dot in its name, or signs its requests. Choose another with -c model_provider=."
+        )
+    return name, string(provider.get("base_url")) or _by_login(launch)
+
+
+def _by_login(launch: Launch) -> str:
+    """Where Codex goes when no base URL is set depends on how it is logged in."""
+    if launch.environment.get("CODEX_API_KEY") and {"exec", "e", "review"} & set(launch.arguments):
+        return OPENAI
+    # Codex is asked, since the login may be in a keyring, and its tokens are none of our business.
+    program = shutil.which("codex", path=launch.environment.get("PATH")) or "codex"
+    try:
+        status = subprocess.run(
+            [program, "login", "status"],
+            env=launch.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=60,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SetupError(
+            "`codex login status` did not answer, so Codex's provider is unknown. Name it with --upstream URL."
+        ) from error
+    said = (status.stdout + status.stderr).lower()
+    if "not logged in" in said and not launch.environment.get("CODEX_API_KEY"):
+        raise SetupError(
+            "Codex is not logged in, and its provider depends on the login. Run `codex login` first."
+        )
+    return OPENAI if status.returncode or "api key" in said else CHATGPT
+
+
+def _override(launch: Launch, key: str, value: object) -> None:
+    # Beside the user's last -c: one after a subcommand hides all of those before it.
+    at = max((where.stop for where, _ in launch.options("-c", "--config")), default=0)
+    launch.arguments[at:at] = ["-c", f"{key}={_toml(value)}"]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(inner)}" for key, inner in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
+
+
+CLIENT = Codex()

@@ -1,0 +1,30 @@
+"""Pi. It takes an extension for one run, and does not speak MCP."""
+
+from collections.abc import Sequence
+
+from proxy.launch.clients.client import Client, Launch, McpServer, pretty
+from proxy.launch.clients.redirect import SCRIPT, brief_script
+from proxy.launch.way import Way
+
+_SUBCOMMANDS = {"install", "remove", "uninstall", "update", "list", "config"}
+
+
+class Pi(Client):
+    name, title, tested = "pi", "Pi", "0.73.1"
+    install = "npm install -g @mariozechner/pi-coding-agent"
+    why_silent = "its model may speak an API that standfast does not, such as Gemini's or Bedrock's"
+
+    def redirect(self, launch: Launch, way: Way) -> None:
+        if not _SUBCOMMANDS & set(launch.arguments[:1]):
+            brief_script(launch, way)
+            launch.arguments[:0] = ["--extension", str(SCRIPT)]
+
+    def resume(self, arguments: Sequence[str]) -> list[str]:
+        return ["--continue"]
+
+    def setup(self, root: str, server: McpServer) -> str:
+        providers = {"openai": {"baseUrl": f"{root}/v1"}, "anthropic": {"baseUrl": root}}
+        return f"# In ~/.pi/agent/models.json:\n{pretty({'providers': providers})}"
+
+
+CLIENT = Pi()

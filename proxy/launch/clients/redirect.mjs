@@ -1,0 +1,46 @@
+// A plugin for opencode and an extension for Pi. Both choose among many providers as they run, so their
+// model requests are turned towards the proxy as they leave, each with the address that it was meant for.
+// addresses.py explains the URLs.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const ENDPOINT = /\/(chat\/completions|responses|responses\/compact)$|(?<=\/v1|\/anthropic)\/(messages)$/;
+const INSTALLED = Symbol.for("standfast.redirect");
+
+function redirected(address, { base, origins, upstream }) {
+  const url = URL.canParse(address) && new URL(String(address).replace(/^ws/, "http"));
+  const endpoint = url && url.protocol.startsWith("http") && ENDPOINT.exec(url.pathname);
+  if (!endpoint || url.origin === new URL(base).origin) return undefined;
+  if (upstream) return upstream + endpoint[0] + url.search;
+  if (origins) {
+    mkdirSync(origins, { recursive: true, mode: 0o700 });
+    writeFileSync(join(origins, encodeURIComponent(url.origin)), "", { mode: 0o600 });
+  }
+  return `${base}/_to/${url.protocol.slice(0, -1)}/${encodeURI(url.host)}${url.pathname}${url.search}`;
+}
+
+function install(way) {
+  globalThis.fetch = new Proxy(globalThis.fetch, {
+    apply(fetch, self, [input, init]) {
+      const request = input instanceof Request ? input : undefined;
+      const posts = (init?.method ?? request?.method)?.toUpperCase() === "POST";
+      // A request that is signed for AWS would not survive a pin.
+      const signed = new Headers(init?.headers ?? request?.headers).has("x-amz-date");
+      const url = posts && !signed && redirected(request?.url ?? input, way);
+      return fetch.call(self, url ? (request ? new Request(url, request) : url) : input, init);
+    },
+  });
+  if (!globalThis.WebSocket) return;
+  globalThis.WebSocket = new Proxy(globalThis.WebSocket, {
+    construct: (WebSocket, [address, ...rest], target) =>
+      Reflect.construct(WebSocket, [redirected(address, way)?.replace(/^http/, "ws") ?? address, ...rest], target),
+  });
+}
+
+export default async function standfast() {
+  if (process.env.STANDFAST_REDIRECT && !globalThis[INSTALLED]) {
+    globalThis[INSTALLED] = true;
+    install(JSON.parse(process.env.STANDFAST_REDIRECT));
+  }
+  return {};
+}

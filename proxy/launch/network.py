@@ -1,0 +1,74 @@
+"""The variables that decide which proxy an agent's connections take, and whom they trust."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
+
+from proxy.home import read_text
+from proxy.intercept.handover import Handover
+from proxy.intercept.scope import ModelHosts, authority_for, certificate_errors, model_hosts
+from proxy.launch.addresses import host_and_port
+from proxy.launch.clients.client import Launch
+from proxy.launch.way import Way
+from proxy.settings import Settings
+
+
+def _exempt(launch: Launch) -> list[str]:
+    listed = f"{launch.environment.get('no_proxy', '')},{launch.environment.get('NO_PROXY', '')}"
+    return list(dict.fromkeys(entry.strip() for entry in listed.split(",") if entry.strip()))
+
+
+def _set(launch: Launch, name: str, value: str) -> None:
+    launch.environment[name] = launch.environment[name.lower()] = value
+
+
+def reach_directly(launch: Launch, way: Way) -> None:
+    """A company's proxy cannot reach this machine's loopback."""
+    proxied = any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in launch.environment)
+    if proxied and not way.team and "*" not in (exempt := _exempt(launch)):
+        _set(launch, "NO_PROXY", ",".join(dict.fromkeys([*exempt, host_and_port(way.root)[0]])))
+
+
+def trust_team(launch: Launch, ca: Path) -> None:
+    from certs import Authority, child_environment
+
+    # Only the folder and the certificate in it go into a bundle.
+    theirs = Authority(launch.scratch, (), "", datetime.max, issued=False)
+    theirs.certificate.write_text(read_text(ca))
+    with certificate_errors():
+        launch.environment |= child_environment(theirs, launch.environment)
+
+
+@contextmanager
+def intercepted(
+    launch: Launch,
+    way: Way,
+    settings: Settings,
+    providers: Sequence[str],
+    ca: Path | None,
+    distrusted: Callable[[str], None],
+) -> Iterator[None]:
+    """A forward proxy for this one agent, so any listener will do: a running one, or a team's."""
+    from certs import child_environment
+    from proxy.intercept.engine import forward_proxy
+
+    hosts = model_hosts(settings, providers)
+    authority = authority_for(way.home, hosts)
+    with certificate_errors():
+        launch.environment |= child_environment(authority, launch.environment)
+    handover = Handover(hosts, way.base, cache(way.admit), distrusted, ca=ca)
+    with forward_proxy(handover, authority.folder, "127.0.0.1", 0) as port:
+        for name in ("HTTPS_PROXY", "HTTP_PROXY"):
+            _set(launch, name, f"http://127.0.0.1:{port}")
+        # The forward proxy still honours the entries that the agent loses.
+        _set(launch, "NO_PROXY", ",".join(entry for entry in _exempt(launch) if not _hides(entry, hosts)))
+        launch.environment["NODE_USE_ENV_PROXY"] = "1"
+        yield
+
+
+def _hides(entry: str, hosts: ModelHosts) -> bool:
+    names = (f"{host.replace('*', 'any')}:{port or 443}" for host, port in hosts.places)
+    return any(proxy_bypass_environment(name, {"no": entry.removeprefix("*") or "*"}) for name in names)

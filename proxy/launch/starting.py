@@ -1,0 +1,73 @@
+"""Finds the proxy on this home, or starts one that outlives this command for as long as an agent uses it."""
+
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Callable
+
+from proxy.home import SetupError
+from proxy.launch.way import STANDFAST
+from proxy.presence import ON_DEMAND, Presence, find_server, take_lock
+from proxy.settings import Settings
+
+LOG = "serve.log"
+_START_SECONDS = 120
+_LARGEST_LOG = 5 << 20
+_NOTICE = "What is kept"
+
+
+def ensure_server(settings: Settings, say: Callable[[str], None]) -> Presence:
+    """The caller holds its share of the agents' lock, so the server that it gets will stay."""
+    starting = take_lock(settings.home / "start.lock")
+    assert starting is not None
+    try:
+        return find_server(settings.home) or _start(settings, say)
+    finally:
+        os.close(starting)
+
+
+def is_free(host: str, port: int) -> bool:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError:
+        return False
+    return True
+
+
+def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
+    port, log = settings.port, settings.home / LOG
+    if "port" not in settings.model_fields_set and not is_free(settings.host, port):
+        say(f"Port {port} is in use, so the proxy takes a free one. Choose one with --port.")
+        port = 0
+    if log.exists() and log.stat().st_size > _LARGEST_LOG:
+        log.replace(log.with_suffix(".log.1"))
+    with open(log, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        seen = file.tell()
+        # In a session of its own, so that Ctrl-C in one agent's terminal does not cut off the others.
+        process = subprocess.Popen(
+            [*STANDFAST, "serve", "--port", str(port)],
+            env=os.environ | {"STANDFAST_HOME": str(settings.home.absolute()), ON_DEMAND: "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            start_new_session=True,
+        )
+
+    def printed() -> str:
+        return log.read_bytes()[seen:].decode(errors="replace").strip()
+
+    deadline = time.monotonic() + _START_SECONDS
+    while not (server := find_server(settings.home)):
+        if process.poll() is not None:
+            cause = printed().rpartition("\n")[2].removeprefix("standfast: ")
+            raise SetupError(f"The proxy did not start. {cause or f'See {log}.'}")
+        if time.monotonic() > deadline:
+            process.kill()
+            raise SetupError(f"The proxy did not answer in {_START_SECONDS} seconds. See {log}.")
+        time.sleep(0.03)
+    # The first start says what is kept, and nobody reads the log.
+    if _NOTICE in (greeting := printed()):
+        say(greeting[greeting.index(_NOTICE) :].partition("\n\n")[0])
+    return server

@@ -1,0 +1,29 @@
+"""What `standfast run` says when the agent has ended."""
+
+from collections.abc import Sequence
+
+from proxy.operations.sessions import SessionSummary
+from proxy.terminal import count, one_line
+
+_MOST_SESSIONS = 5
+
+
+def summarise(before: Sequence[SessionSummary], after: Sequence[SessionSummary], project: str) -> list[str]:
+    """A line for each of the project's sessions that made a request in the meantime."""
+    earlier = {session["id"]: session for session in before}
+    lines = []
+    for session in after:
+        old = earlier.get(session["id"])
+        requests = session["requests"] - (old["requests"] if old else 0)
+        if requests <= 0 or session["project"] != project:
+            continue
+        facts = [count(requests, "request")]
+        if compactions := session["windows"] - (old["windows"] if old else 1):
+            facts.append(count(compactions, "new window"))
+        facts.append(f"{count(session['in_force'], 'entry', 'entries')} in force")
+        if alerts := session["alert_count"] - (old["alert_count"] if old else 0):
+            facts.append(count(alerts, "ALERT"))
+        short = one_line(session["id"][:8])
+        lines.append(f"{', '.join(facts)}. See `standfast show {short}`.")
+    more = len(lines) - _MOST_SESSIONS
+    return lines[:_MOST_SESSIONS] + ([f"And {more} more: see `standfast sessions`."] if more > 0 else [])

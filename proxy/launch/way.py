@@ -1,0 +1,54 @@
+"""The way from one agent, through the proxy, to its own provider."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from proxy.home import SetupError
+from proxy.launch import addresses
+from proxy.launch.addresses import NAMED, origin_of
+from proxy.relay.routing import leads_to, shown
+
+STANDFAST = (sys.executable, "-P", "-m", "proxy")
+"""This installation, whatever is on the agent's PATH or in its folder."""
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    home: Path
+    root: str = field(repr=False)
+    """The proxy's URL, with the token on a team's server."""
+    project: Path
+    team: bool = False
+    upstream: str = ""
+    """A URL or a name that the user chose in place of the agent's own provider."""
+
+    @property
+    def base(self) -> str:
+        return self.root + addresses.project_prefix(self.project)
+
+    def admit(self, origin: str) -> None:
+        if not self.team:
+            addresses.admit(self.home, origin)
+
+    def to(self, provider: str, *, versioned: bool = True) -> str:
+        """The base URL that stands for the agent's own. Anthropic's clients add the /v1 themselves."""
+        if self.upstream and "://" not in self.upstream:
+            return f"{self.base}{NAMED}{self.upstream}{'/v1' * versioned}"
+        if self.upstream:
+            provider = self.upstream if versioned else self.upstream.rstrip("/").removesuffix("/v1")
+        if not (origin := origin_of(provider)):
+            raise SetupError(
+                f"The agent's base URL, {shown(provider)[:200]!r}, is not an http:// or https:// URL. "
+                "Mend it in the agent's own settings, or pass --upstream URL."
+            )
+        parts = urlsplit(provider.strip())
+        rest = parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "")
+        if leads_to(origin, *addresses.host_and_port(self.root)):
+            # It points here already, by `standfast setup` or from inside another `standfast run`.
+            rest = "/" + "".join(rest.split("/", 3)[3:]) if rest.startswith("/t/") else rest
+            return self.base + addresses.split_project(rest)[1].rstrip("/")
+        self.admit(origin)
+        login = "".join(parts.netloc.rpartition("@")[:2])
+        return self.base.replace("://", f"://{login}", 1) + addresses.origin_prefix(origin) + rest

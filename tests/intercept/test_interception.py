@@ -1,0 +1,210 @@
+import asyncio
+import json
+import ssl
+import sys
+from contextlib import asynccontextmanager, suppress
+
+import aiohttp
+import pytest
+from aiohttp import web
+
+from tests.launch.agents import Codex
+from tests.support.proxy import standfast
+
+CHAT = {"model": "m", "messages": [{"role": "user", "content": "Never edit migrations/."}]}
+
+
+def trusting(ca):
+    return ssl.create_default_context(cafile=ca)
+
+
+async def post(proxy, url, ca, **options):
+    options = {"proxy": proxy.forward, "ssl": trusting(ca)} | options
+    async with proxy.http.post(f"{url}/v1/chat/completions?a=%20b", json=CHAT, **options) as reply:
+        return reply.status, await reply.text(), reply.headers.get("x-standfast-session")
+
+
+@asynccontextmanager
+async def company_proxy(ports):
+    """A proxy that knows some made-up hosts, and notes each tunnel that it is asked for."""
+    heads = []
+
+    async def pipe(reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(65536):
+                writer.write(data)
+        writer.close()
+
+    async def tunnel(reader, writer):
+        heads.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", ports[heads[-1].split()[1]])
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
+
+    server = await asyncio.start_server(tunnel, "127.0.0.1", 0)
+    try:
+        yield server.sockets[0].getsockname()[1], heads
+    finally:
+        server.close()
+
+
+async def test_model_hosts_are_decrypted_and_verified_and_all_else_is_tunnelled(intercepting, secure, model):
+    upstream, forged, bank = await secure("upstream"), await secure("forged"), await secure("bank")
+    proxy = await intercepting(
+        "--upstream",
+        upstream.url,
+        "--upstream-ca",
+        upstream.ca,
+        STANDFAST_INTERCEPT_HOSTS=f"localhost:{forged.port}",
+    )
+
+    status, _, session = await post(proxy, upstream.url, proxy.ca)
+    assert (status, bool(session)) == (200, True)
+    assert (upstream.last.path, upstream.last.body) == ("/v1/chat/completions?a=%20b", CHAT)
+    assert upstream.last.headers["host"] == f"127.0.0.1:{upstream.port}"
+
+    # The client sees the bank's own certificate, and the ledger sees nothing.
+    status, _, session = await post(proxy, bank.url, bank.ca)
+    assert (status, session) == (200, None)
+    status, _, session = await post(proxy, model.url, bank.ca)
+    assert (status, session) == (200, None)
+
+    status, text, _ = await post(proxy, f"https://localhost:{forged.port}", proxy.ca)
+    assert (status, forged.received, len(upstream.received)) == (502, [], 1)
+    assert "its certificate is not trusted" in text
+    assert "`upstream_ca`" in text
+
+    with pytest.raises(aiohttp.ClientConnectorCertificateError):
+        await post(proxy, upstream.url, bank.ca)
+    await proxy.logged("does not trust the CA. `standfast certs trust`")
+
+
+async def test_streams_are_not_held_back_and_websockets_reach_the_ledger(intercepting, secure):
+    upstream, go_on = await secure("upstream"), asyncio.Event()
+    proxy = await intercepting("--upstream", upstream.url, "--upstream-ca", upstream.ca)
+    through = {"proxy": proxy.forward, "ssl": trusting(proxy.ca)}
+
+    async with proxy.http.ws_connect(f"{upstream.url}/v1/responses", **through) as socket:
+        await socket.send_json({"type": "response.create", "model": "m", "input": "Never edit migrations/."})
+        while (await socket.receive_json())["type"] != "response.completed":
+            pass
+    assert [session["requests"] for session in await proxy.api("sessions")] == [1]
+
+    async def slowly(request):
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(b"data: {}\n\n")
+        await go_on.wait()
+        request.transport.abort()
+        return response
+
+    upstream.handler = slowly
+    async with proxy.http.post(f"{upstream.url}/v1/chat/completions", json=CHAT, **through) as reply:
+        assert await reply.content.readline() == b"data: {}\n"
+        go_on.set()
+        with pytest.raises(aiohttp.ClientPayloadError):
+            await reply.read()
+
+
+async def test_both_kinds_of_traffic_leave_through_the_machines_own_proxy(intercepting, secure):
+    provider, bank = await secure("provider", ["eu.models.test"]), await secure("bank", ["bank.test"])
+    async with company_proxy({"eu.models.test:443": provider.port, "bank.test:443": bank.port}) as (
+        port,
+        heads,
+    ):
+        proxy = await intercepting(
+            "--upstream-ca",
+            provider.ca,
+            STANDFAST_INTERCEPT_HOSTS="*.Models.test",
+            HTTPS_PROXY=f"http://ada:secret@127.0.0.1:{port}",
+            NO_PROXY="127.0.0.1",
+        )
+
+        assert (await post(proxy, "https://eu.models.test", proxy.ca))[2]
+        assert (await post(proxy, "https://bank.test", bank.ca))[0] == 200
+
+    assert [head.split()[1] for head in heads] == ["eu.models.test:443", "bank.test:443"]
+    assert all("Basic YWRhOnNlY3JldA==" in head for head in heads)
+    assert provider.last.headers["host"] == "eu.models.test"
+
+
+async def test_a_teams_forward_proxy_needs_a_token_and_reaches_only_its_upstreams(
+    intercepting, secure, model
+):
+    upstream, bank = await secure("upstream"), await secure("bank")
+    proxy = await intercepting(
+        "--upstream", upstream.url, "--upstream-ca", upstream.ca, STANDFAST_TEAM="true"
+    )
+    token = (await proxy.cli("users", "add", "ada")).out.split()[-1]
+
+    def with_token(token):
+        return proxy.forward.replace("//", f"//ada:{token}@")
+
+    refusals = [
+        (upstream, proxy.forward, 407),
+        (upstream, with_token("wrong"), 407),
+        (bank, with_token(token), 403),
+    ]
+    for host, forward, status in refusals:
+        with pytest.raises(aiohttp.ClientHttpProxyError) as refused:
+            await post(proxy, host.url, proxy.ca, proxy=forward)
+        assert refused.value.status == status
+    assert (await post(proxy, model.url, proxy.ca))[0] == 407
+    assert (await post(proxy, model.url, proxy.ca, proxy=with_token(token)))[0] == 403
+    assert upstream.received == bank.received == model.received == []
+
+    assert (await post(proxy, upstream.url, proxy.ca, proxy=with_token(token)))[0] == 200
+    assert [session["user"] for session in await proxy.api("sessions")] == ["ada"]
+    assert token not in json.dumps(upstream.last.headers)
+
+
+async def test_codex_keeps_the_rules_through_a_compaction_by_interception(
+    newer_python, secure, start, model, home, tmp_path
+):
+    provider = await secure("provider")
+    proxy = await start(upstream_ca=provider.ca)
+    agent = Codex(tmp_path, home, model, provider=provider.url)
+    agent.model, agent.standfast, agent.flags = provider, newer_python, ["--intercept"]
+
+    printed = await agent.outlives_a_compaction()
+
+    assert "standfast run --intercept -- " in printed
+    assert provider.last.headers["upgrade"] == "websocket"
+    assert [session["project"] for session in await proxy.api("sessions")] == [str(agent.project)]
+
+
+async def test_run_says_when_the_agent_distrusts_the_ca(newer_python, secure, proxy):
+    provider = await secure("provider")
+    script = (
+        "import os, ssl, urllib.request\n"
+        f"only_its_own = ssl.create_default_context(cafile={str(provider.ca)!r})\n"
+        "urllib.request.urlopen(os.environ['OPENAI_BASE_URL'], context=only_its_own)"
+    )
+
+    ran = await proxy.cli(
+        "run", "--intercept", "--", sys.executable, "-c", script, OPENAI_BASE_URL=provider.url
+    )
+
+    assert ran.code == 1
+    assert "does not trust the CA. `standfast certs trust`" in ran.err
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="mitmproxy is installed here")
+async def test_on_an_older_python_the_flags_say_what_to_install(home, model):
+    for command in (["serve", "--port", "0", "--intercept-port", "0"], ["run", "--intercept", "--", "true"]):
+        ran = await standfast(home, *command, STANDFAST_UPSTREAM=model.url)
+        assert ran.code == 1
+        assert "needs Python 3.12 or later" in ran.err
+
+
+async def test_the_certs_commands_make_show_and_replace_one_ca(home):
+    path = (await standfast(home, "certs", "path")).out.strip()
+    first = ssl.PEM_cert_to_DER_cert((home / path).read_text())
+    assert (home / "certs" / "mitmproxy-ca.pem").stat().st_mode & 0o777 == 0o600
+
+    await standfast(home, "certs", "rotate", STANDFAST_INTERCEPT_HOSTS="https://Models.test/v1")
+
+    assert ssl.PEM_cert_to_DER_cert((home / path).read_text()) != first
+    steps = (await standfast(home, "certs", "trust", STANDFAST_INTERCEPT_HOSTS="models.test")).out
+    assert "Signs for:   api.anthropic.com, api.openai.com, models.test\n" in steps
+    assert "export SSL_CERT_FILE=" in steps

@@ -1,0 +1,95 @@
+import re
+import socket
+
+import pytest
+
+from tests.support.model import refusal, strings
+from tests.support.proxy import standfast
+
+
+@pytest.fixture
+def doctor(home, model, tmp_path):
+    async def doctor(*flags, **env):
+        usual = {"STANDFAST_UPSTREAM": f"{model.url}/v1", "STANDFAST_PORT": "0", "PATH": str(tmp_path)}
+        ran = await standfast(home, "doctor", "--json", *flags, **usual | env)
+        code, ran.code = ran.code, 0
+        findings = {found["check"]: (found["verdict"], found["detail"]) for found in ran.json}
+        assert code == any(verdict == "fail" for verdict, _ in findings.values())
+        return findings
+
+    return doctor
+
+
+def repeats_the_word(*, ignoring=""):
+    def decide(received):
+        read = [
+            item for item in received.context if not (isinstance(item, dict) and item["role"] == ignoring)
+        ]
+        found = re.search(r"code name is (\w+)", "\n".join(strings(read)))
+        return found[1].title() if found else "I do not know."
+
+    return decide
+
+
+async def test_a_sound_set_up_passes_and_names_the_installed_clients(doctor, tmp_path):
+    (tmp_path / "codex").write_text("#!/bin/sh\necho codex-cli 0.1.2\n")
+    (tmp_path / "codex").chmod(0o755)
+
+    findings = await doctor()
+
+    assert {verdict for verdict, _ in findings.values()} == {"ok"}
+    assert {"settings", "home", "ledger", "port", "upstream default", "tokenizer", "CA", "pi"} <= set(
+        findings
+    )
+    assert findings["codex"][1].startswith("0.1.2 (tested with")
+
+
+async def test_each_fault_comes_with_its_remedy(doctor, home):
+    (home / "certs").mkdir(parents=True)
+    home.chmod(0o755)
+    (home / "certs" / "mitmproxy-ca.pem").write_text("nonsense")
+    with socket.create_server(("127.0.0.1", 0)) as busy, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        findings = await doctor(
+            STANDFAST_PORT=str(busy.getsockname()[1]),
+            STANDFAST_UPSTREAM=f"http://127.0.0.1:{deaf.getsockname()[1]}",
+        )
+
+    remedies = {"home": "chmod 700", "port": "--port", "upstream default": "is running", "CA": "certs rotate"}
+    for check, remedy in remedies.items():
+        assert findings[check][0] != "ok"
+        assert remedy in findings[check][1]
+
+
+async def test_a_bad_setting_is_a_finding(doctor):
+    verdict, detail = (await doctor(STANDFAST_GATE="sometimes"))["settings"]
+    assert verdict == "fail"
+    assert "STANDFAST_GATE" in detail
+
+
+@pytest.mark.parametrize("dialect", ["chat", "messages"])
+async def test_the_probe_passes_when_the_model_reads_the_pin(doctor, model, dialect):
+    model.decide = repeats_the_word()
+    verdict, detail = (await doctor("--probe", "--model", "m", "--dialect", dialect))["probe"]
+    assert verdict == "ok", detail
+    assert model.last.pins
+
+
+async def test_the_probe_finds_a_server_that_drops_a_carrier_silently(doctor, model):
+    model.decide = repeats_the_word(ignoring="developer")
+
+    verdict, detail = (await doctor("--probe", "--model", "m", "--dialect", "responses"))["probe"]
+
+    assert verdict == "fail"
+    assert 'the `developer` carrier is dropped silently. Set carrier = "system"' in detail
+
+
+@pytest.mark.parametrize(
+    ("answer", "remedy"),
+    [(lambda _: "Hm.", "stronger --model"), (lambda _: refusal(401, "No key"), "OPENAI_API_KEY")],
+)
+async def test_the_probe_blames_no_carrier_for_a_weak_model_or_a_missing_key(doctor, model, answer, remedy):
+    model.decide = answer
+    _, detail = (await doctor("--probe", "--model", "m"))["probe"]
+    assert remedy in detail
+    assert "carrier" not in detail
