@@ -1,6 +1,5 @@
 """The default database: one SQLite file in the home folder."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -128,7 +127,7 @@ class SQLite:
     def _check_present(self) -> None:
         # SQLite would go on writing to a deleted file without a word.
         try:
-            present = os.stat(self.where).st_ino == self._inode
+            present = self.path.stat().st_ino == self._inode
         except OSError:
             present = False
         if not present:

@@ -97,7 +97,7 @@ class PostgreSQL:
     def refill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         with self._explained():
             cursor = self._link().cursor()
-            cursor.execute(f"{_UNHURRIED}; TRUNCATE {quoted(table)} CASCADE")
+            cursor.execute(f"{_UNHURRIED}; TRUNCATE {quoted(table)}")
             with cursor.copy(f"COPY {quoted(table)} ({quoted(*columns)}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(sent(row))
