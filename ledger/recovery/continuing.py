@@ -17,8 +17,7 @@ from ledger.turns.request import checkpoint_of
 _LINE = re.compile(
     r"[\"`]?standfast ?[:：] {0,4}continue[ :：]{1,4}([^\s\"`]{1,200}?)[.。!]?[\"`]?", re.IGNORECASE
 )
-_PARAMETER = re.compile(r"(?:^|;) ?continue=([^;\s]+)", re.IGNORECASE)
-_KEPT = ("source", "context", "question", "score", "doubtful", "origin", "guard")
+_KEPT = ("source", "context", "question", "score", "doubtful", "guard")
 
 
 def asked_in_turn(text: str) -> tuple[str, str] | None:
@@ -31,11 +30,6 @@ def asked_in_turn(text: str) -> tuple[str, str] | None:
     if match and not rest.count("```") % 2 and not read_turn(rest).pasted:
         return match[0].strip('"`'), match[1]
     return None
-
-
-def asked_in_name(name: str) -> str:
-    """The session that a header such as `x-standfast-session: monday; continue=3f2a` names."""
-    return match[1] if (match := _PARAMETER.search(name)) else ""
 
 
 def continued(session: Session) -> list[str]:
@@ -81,17 +75,21 @@ def take_up(session: Session, old: Session, now: float) -> None:
 
 
 def _copy_entries(session: Session, old: Session, now: float) -> list[Entry]:
-    # A policy reaches the new session by itself, and a permission for once was given for another moment.
+    # A policy reaches the new session by itself, unless it was bound to the old one.
+    # A permission for once was given for another moment.
     present = {(entry.text, entry.context) for entry in session.in_force()}
     wanted = [
         e
         for e in old.in_force()
-        if e.source != "policy" and not e.once and (e.text, e.context) not in present
+        if (not e.origin or e.origin.startswith("session"))
+        and not e.once
+        and (e.text, e.context) not in present
     ]
     copies = {}
     for entry in wanted:
         history = (Change("active", f"taken over from {entry.id} of session {old.id}", now),)
         kept = {name: getattr(entry, name) for name in _KEPT}
+        kept["source"] = "added" if entry.source == "policy" else entry.source
         # Turns before the first, so that they stay in order and ahead of what is said here.
         turn = entry.turn - old.turns
         copies[entry.id] = enter(session, entry.kind, entry.text, now, history=history, turn=turn, **kept)

@@ -1,0 +1,138 @@
+"""Says which layer failed in a session, so that the remedy goes where the fault is."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from ledger.checkpoint import describe
+from ledger.sessions.session import Session
+from ledger.turns.carrying import Carried
+from ledger.turns.claims import shortfall, unproven
+
+Layer = Literal["contract", "checkpoint", "evidence", "scaffold"]
+Severity = Literal["failed", "warning"]
+
+LAYERS: tuple[Layer, ...] = ("contract", "checkpoint", "evidence", "scaffold")
+_CHECKPOINT_HEADING = "\nCheckpoint ("
+_MOST_NAMED = 10
+
+
+class Turn(NamedTuple):
+    """One turn request, as its record has it."""
+
+    number: int
+    window: int
+    carried: Mapping[str, Carried]
+    pins: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    layer: Layer
+    severity: Severity
+    what: str
+    remedy: str
+
+
+def diagnose(session: Session, turns: Sequence[Turn]) -> list[Finding]:
+    return [
+        *_contract(session, turns),
+        *_checkpoint(session, turns),
+        *_evidence(session),
+        *_scaffold(session),
+    ]
+
+
+def _named(names: Sequence[object]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(str, names[:_MOST_NAMED])) + more
+
+
+def _why_unpinned(session: Session) -> str:
+    if not session.pins_on:
+        return "Pins are off in this session. Type `standfast: on` in the chat."
+    if any(pin.omitted for pin in session.pins.values()):
+        return "The pin was full. Raise `pin_budget`, or drop entries that no longer matter."
+    if session.refused:
+        return "The upstream refused the pin. Set another `carrier`."
+    return "Check that `mode` is `pin`, and that `pin_budget` leaves room."
+
+
+def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
+    lacking = [(turn, [name for name, how in turn.carried.items() if how == "absent"]) for turn in turns]
+    lacking = [(turn, names) for turn, names in lacking if names]
+    if lacking:
+        absent = list(dict.fromkeys(name for _, names in lacking for name in names))
+        binding = any(session.entries[name].kind != "said" for name in absent)
+        what = (
+            f"The model could not see {_named(absent)} on {len(lacking)} of {len(turns)} turn requests, "
+            f"from request {lacking[0][0].number} in window {lacking[0][0].window}."
+        )
+        yield Finding("contract", "failed" if binding else "warning", what, _why_unpinned(session))
+    carried = {turn.number: turn.carried for turn in turns}
+    for alert in [alert for alert in session.alerts if alert.kind == "violation"][-_MOST_NAMED:]:
+        unseen = any(carried.get(alert.request, {}).get(name) == "absent" for name in alert.entries)
+        remedy = (
+            "The rule was not in the model's context then."
+            if unseen
+            else "The model had the rule and broke it. Check what it did, and restrict the tool in the client."
+        )
+        yield Finding("contract", "failed", alert.message, remedy)
+    for entry, other in conflicts(session):
+        what = f"{entry} and {other} may conflict, and both are in force."
+        yield Finding("contract", "warning", what, "Drop one with `standfast contract drop`.")
+
+
+def conflicts(session: Session) -> list[tuple[str, str]]:
+    standing = {entry.id: entry for entry in session.in_force()}
+    return [(e.id, other) for e in standing.values() for other in e.conflicts if other in standing]
+
+
+def _checkpoint(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
+    stating = {number for number, pin in session.pins.items() if _CHECKPOINT_HEADING in pin.text}
+    reached = {turn.window for turn in turns if stating.intersection(turn.pins)}
+    lost, empty = [], []
+    for before, window in pairwise(session.windows):
+        if window.cause == "sliding":
+            continue
+        if not describe(window.checkpoint, session.id):
+            empty += [before.number] * ("call" in session.roles[before.item : window.item])
+        elif window.number not in reached and any(turn.window == window.number for turn in turns):
+            lost.append(window.number)
+    if lost:
+        what = f"A checkpoint was written and never reached the model in window {_named(lost)}."
+        yield Finding("checkpoint", "failed", what, _why_unpinned(session))
+    if empty:
+        what = f"Window {_named(empty)} closed after tool calls with no file, check, plan or note on record."
+        remedy = "Give the agent standfast's MCP tools, and ask it to keep a note of its progress."
+        yield Finding("checkpoint", "warning", what, remedy)
+
+
+def _evidence(session: Session) -> Iterator[Finding]:
+    claimed = session.claims[-1] if session.claims else None
+    for entry in unproven(session):
+        if claimed and claimed.verdict == "unsupported" and entry.id in claimed.unproven:
+            what = f"The agent said that it was done (item {claimed.item}), but {shortfall(entry)}."
+            remedy = 'Ask for the proof. With `gate = "enforce"` the agent is sent back by itself.'
+            yield Finding("evidence", "failed", what, remedy)
+        elif entry.evidence != "open":
+            yield Finding("evidence", "warning", f"{shortfall(entry)}.", "Have the check run again.")
+    if claimed and claimed.verdict == "unchecked":
+        what = "The agent said that it was done, and there was no condition to check that against."
+        yield Finding("evidence", "warning", what, 'State one, such as "Finish only when pytest passes".')
+
+
+def _scaffold(session: Session) -> Iterator[Finding]:
+    # A checkpoint's manifest is that of the window which it closes.
+    manifests = [(w.number - 1, w.checkpoint.scaffold) for w in session.windows[1:] if w.cause != "sliding"]
+    for (window, had), (_, has) in pairwise([*manifests, (session.window, session.scaffold)]):
+        gone = [name for name in had if name not in has]
+        if still := [name for name in gone if name not in session.scaffold]:
+            what = f"Window {window} had {_named(still)}, which the model has lacked since."
+            yield Finding(
+                "scaffold", "failed", what, "Reload it in the client, or `standfast adopt` the file."
+            )
+        if back := [name for name in gone if name in session.scaffold]:
+            what = f"Window {window + 1} lacked {_named(back)}, which has come back."
+            yield Finding("scaffold", "warning", what, "Review what the agent did in that window.")

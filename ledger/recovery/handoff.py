@@ -1,0 +1,112 @@
+"""The resume document: Markdown for a person or an agent, made from the ledger with no model call."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ledger.checkpoint import describe
+from ledger.contract.entry import NO_ITEM, Entry
+from ledger.recovery.diagnosis import conflicts
+from ledger.recovery.pointers import pointer
+from ledger.secrets import mask
+from ledger.sessions.session import Session
+from ledger.turns.claims import shortfall, unproven
+from ledger.turns.request import checkpoint_of
+
+_HEADINGS = {
+    "goal": "Goals",
+    "rule": "Rules",
+    "acceptance": "Finished only when",
+    "said": "Also said (already answered: do not act on it again)",
+}
+_MOST_SAID = 40
+_MOST_ALERTS = 5
+_MARKUP = re.compile(r"<(?=[A-Za-z/!?])|(?<=\])[(:]")
+
+
+def handoff(session: Session) -> str:
+    sections = [
+        f"# Handoff of session {session.id}",
+        f"To resume, open a new session in any client, through standfast, with the line "
+        f"`standfast: continue {session.id}`.",
+        *([f"Project: {_plain(session.project)}"] if session.project else []),
+        "## Contract\n\nThe user's own words, and rules that they or their team declared.",
+        *contract(session, "### "),
+        "## Checkpoint\n\nThe agent's own record, not the user's words.",
+        _list(describe(checkpoint_of(session), session.id), "Nothing is on record."),
+        "## Read first\n\nEach opens with `standfast history read POINTER`, or the `read_history` tool.",
+        _list(_reading(session), "There is nothing to read yet."),
+        "## Needs a person",
+        _list(_for_a_person(session), "Nothing."),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def contract(session: Session, mark: str = "") -> Iterator[str]:
+    """The entries in force, as one list for each kind."""
+    in_force = session.in_force()
+    for kind, heading in _HEADINGS.items():
+        entries = [entry for entry in in_force if entry.kind == kind]
+        left_out = len(entries) - _MOST_SAID if kind == "said" else 0
+        if left_out > 0:
+            entries, heading = entries[-_MOST_SAID:], f"{heading}, less {left_out} older ones"
+        if entries:
+            yield f"{mark}{heading}\n\n{_list(map(_entry, entries), '')}"
+    if not in_force:
+        yield "Nothing is in force."
+
+
+def _entry(entry: Entry) -> str:
+    parts = [
+        f"[{entry.id}]",
+        f'(asked: "{entry.question}")' if entry.question else "",
+        entry.context,
+        entry.text,
+        f"({entry.source})" if entry.source in ("policy", "adopted") else "",
+        "(this once only)" if entry.once else "",
+        f"(evidence: {entry.evidence})" if entry.kind == "acceptance" else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _reading(session: Session) -> Iterator[str]:
+    def latest(role: str) -> int:
+        return next((n for n in reversed(range(len(session.roles))) if session.roles[n] == role), NO_ITEM)
+
+    goals = [entry for entry in session.in_force() if entry.kind == "goal"]
+    wanted = [
+        ("The message that set the goal", goals[-1].item if goals else NO_ITEM),
+        ("The user's latest message", session.turn_item),
+        ("The agent's latest message", latest("assistant")),
+        *((f"The failing `{r.command}`", r.item) for r in session.work.checks if r.outcome == "failed"),
+        *((f"The proof cited for {e.id}", e.attested) for e in session.in_force()),
+        ("The latest summary", latest("summary")),
+    ]
+    seen = {NO_ITEM}
+    for label, item in wanted:
+        if item not in seen:
+            seen.add(item)
+            window = max(window.number for window in session.windows if window.item <= item)
+            yield f"{label}: {pointer(session.id, window, item)}"
+
+
+def _for_a_person(session: Session) -> Iterator[str]:
+    if session.question:
+        yield f"Answer the agent's question: {session.question}"
+    for entry, other in conflicts(session):
+        yield f"Decide between {entry} and {other}, which may conflict."
+    for condition in unproven(session):
+        yield f"Not proved: {shortfall(condition)}."
+    for condition in session.in_force():
+        if condition.evidence == "attested":
+            yield f"Check {condition.id}: it rests on a citation of item {condition.attested}, not on a check."
+    for alert in [a for a in session.alerts if a.kind in ("violation", "scaffold")][-_MOST_ALERTS:]:
+        yield f"Review: {alert.message}"
+
+
+def _list(lines: Iterable[str], otherwise: str) -> str:
+    return "\n".join(f"- {_plain(line)}" for line in lines) or otherwise
+
+
+def _plain(text: str) -> str:
+    """On one line, and never a tag, a link or an image."""
+    return _MARKUP.sub(r"\\\g<0>", " ".join(mask(text).split()))

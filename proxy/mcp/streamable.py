@@ -1,0 +1,35 @@
+"""MCP over streamable HTTP. It keeps no state, so any instance of a team's server can answer any call."""
+
+from contextlib import closing
+from typing import Any
+
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from proxy.app import App
+from proxy.identity import access_for
+from proxy.mcp.server import Context, build_server
+from proxy.operations.agent import use_tool
+
+MAX_REQUEST = 1 << 20
+
+
+def build_endpoint(app: App) -> ASGIApp:
+    """The scope must hold the caller's `identity`."""
+
+    def use(context: Context, tool: str, arguments: dict[str, Any], thread: str) -> str:
+        assert context.request
+        with closing(app.connect()) as database:
+            access = access_for(app, context.request.scope["identity"], database)
+            return use_tool(access, tool, arguments, thread)["text"]
+
+    server = build_server(use)
+
+    async def endpoint(scope: Scope, receive: Receive, send: Send) -> None:
+        manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=MAX_REQUEST
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+
+    return endpoint

@@ -1,0 +1,91 @@
+"""Points the model at an old item when the user names something that only that item holds.
+
+The pin repeats the user's own word and an address. Nothing of the item enters it.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from ledger.recovery.continuing import continued
+from ledger.recovery.echoes import is_echo
+from ledger.recovery.pointers import ROLE_NAMES, names_in, pointer
+from ledger.sessions.events import Noticed
+from ledger.sessions.session import Session
+from ledger.store import archive, search
+from ledger.store.archive import Archived
+from ledger.store.store import ITEM_CHUNK, Transaction
+from ledger.turns.request import Sight
+from rewriters.request import Request
+
+# What one turn may read. Past that, the agent can still search.
+MAX_CHARACTERS = 3_000_000
+MAX_ITEMS = 1500
+_MOST_CHUNKS = 2
+_MOST_POINTERS = 3
+_OPENING = 400
+
+
+def point(transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
+    if not sight.typed or not session.pins_on:
+        return
+    earlier = continued(session)[:1]
+    names = names_in(sight.typed) if session.window or earlier else []
+    if not names or not (names := _out_of_sight(names, session, request, sight)):
+        return
+    database, visible = transaction.database, set(sight.numbers[session.view.floor :])
+    stored = chain(
+        archive.latest_first(database, session), *(archive.backwards(database, s) for s in earlier)
+    )
+    # What the server holds for a chained request is visible too, and only the archive has its text.
+    sent = set(sight.numbers[max(sight.offset, session.view.floor) :])
+    among = (a for a in islice(stored, MAX_ITEMS) if a.holder in earlier or a.item.number not in sent)
+    found: dict[str, list[tuple[Archived, int]]] = {name: [] for name in names}
+    for archived, chunks in search.contents(database, _within_budget(among)):
+        text, item = "".join(islice(chunks, _MOST_CHUNKS)), archived.item
+        for name in [name for name in found if name in text]:
+            if archived.holder not in earlier and item.number in visible:
+                del found[name]
+            elif not is_echo(item.role, item.tool, text[:_OPENING], [archived.holder]):
+                found[name].append((archived, text.find(name)))
+    lines = [_line(name, places, session, earlier) for name, places in found.items() if places]
+    if lines:
+        session.emit(
+            Noticed(
+                f"{' '.join(lines[:_MOST_POINTERS])} Do not guess: read it with the read_history tool, "
+                "or with `standfast history read POINTER`."
+            )
+        )
+
+
+def _out_of_sight(names: list[str], session: Session, request: Request, sight: Sight) -> list[str]:
+    items = request.prompt.items[max(session.view.floor - sight.offset, 0) :]
+    texts = chain(
+        (session.pins[anchor.pin].text for anchor in session.view.anchors),
+        (entry.text for entry in session.in_force() if entry.turn < session.turns),
+        (item.text for item in reversed(items) if item.text is not sight.typed),
+    )
+    left = MAX_CHARACTERS
+    for text in texts:
+        names = [name for name in names if text.find(name, 0, left) < 0]
+        if (left := left - len(text)) <= 0 or not names:
+            break
+    return names
+
+
+def _within_budget(items: Iterable[Archived]) -> Iterator[Archived]:
+    left = MAX_CHARACTERS
+    for archived in items:
+        if (left := left - min(archived.item.characters, _MOST_CHUNKS * ITEM_CHUNK)) < 0:
+            return
+        yield archived
+
+
+def _line(name: str, places: list[tuple[Archived, int]], session: Session, earlier: list[str]) -> str:
+    # A source comes before a retelling.
+    archived, at = min(places, key=lambda place: place[0].item.role not in ("result", "user"))
+    item, holder = archived.item, archived.holder if archived.holder in earlier else session.id
+    others = f", and in {len(places) - 1} more" if len(places) > 1 else ""
+    return (
+        f'The user names "{name}", which has left your context. It is in '
+        f"{pointer(holder, item.window, item.number)} ({ROLE_NAMES[item.role]}, at character {at}){others}."
+    )
