@@ -132,6 +132,8 @@ class Reply(Struct, frozen=True):
     error: str = ""
     stored: tuple[str, ...] = ()
     """The ids by which a later request may refer to its items."""
+    last_attempt: str | None = None
+    """Where the gate has joined several attempts into this reply: the text of the last."""
 
     @property
     def text(self) -> str:

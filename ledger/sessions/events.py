@@ -17,8 +17,18 @@ from ledger.sessions.view import Anchor, Runs, Spot, View
 
 Relation = Literal["main", "fork", "subagent", "side"]
 Cause = Literal["start", "summary", "compaction", "empty", "sliding", "truncation"]
-PinKind = Literal["window", "delta", "reminder"]
+PinKind = Literal["window", "delta", "reminder", "gate"]
 Verdict = Literal["supported", "unsupported", "unchecked"]
+
+
+class Detour(Struct, frozen=True, omit_defaults=True):
+    """The attempt that a gate's pin turned back."""
+
+    role: Literal["developer", "user"]
+    """The pin's."""
+    said: str
+    elements: str = ""
+    """The attempt as JSON, where the client never received it."""
 
 
 class Pin(Struct, frozen=True, omit_defaults=True):
@@ -36,6 +46,7 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     """Entries that it announces as no longer in force."""
     omitted: tuple[str, ...] = ()
     """Entries in force that did not fit."""
+    detour: Detour | None = None
 
 
 class _Event(Struct, frozen=True, omit_defaults=True, tag_field="event", tag=True):
@@ -222,6 +233,13 @@ class Warmed(_Event, frozen=True):
     response: str
 
 
+class Continued(_Event, frozen=True):
+    """A streamed reply went on, under its own id, in another response. A chain has to follow that one."""
+
+    response: str
+    by: str
+
+
 class Claimed(_Event, frozen=True):
     verdict: Verdict
     item: int
@@ -285,6 +303,7 @@ Event = (
     | Replied
     | Summarised
     | Warmed
+    | Continued
     | Claimed
     | Alerted
     | Noticed

@@ -44,6 +44,7 @@ class Session:
     hint: int | None = None
     scaffold: dict[str, int] = field(default_factory=dict)
     held: dict[str, View] = field(default_factory=dict)
+    continued: dict[str, str] = field(default_factory=dict)
     last_held: View = field(default_factory=View)
     replied: ev.Replied = field(default_factory=lambda: ev.Replied(0))
     tokens_at_reply: int = 0
@@ -178,6 +179,8 @@ class Session:
                     self.held[event.response] = event.held
             case ev.Warmed():
                 self.held[event.response] = View()
+            case ev.Continued():
+                self.continued[event.response] = event.by
             case ev.Claimed():
                 self.claims.append(event)
             case ev.Alerted():
@@ -238,7 +241,8 @@ class Session:
 
     def _pin(self, pin: ev.Pin) -> None:
         self.pins[pin.number], self.pins_made, self.notices = pin, max(pin.number, self.pins_made), []
-        if pin.kind != "delta":
+        self.turn_open |= pin.kind == "gate"
+        if pin.kind in ("window", "reminder"):
             self.owes_window_pin, self.tokens_at_rules = False, self.tokens
 
 

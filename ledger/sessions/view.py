@@ -18,6 +18,7 @@ Spot = Literal[
     "system",  # the end of the leading system text
     "user",  # the start of the anchor, which is a user message
     "user_after",  # a user message of its own after the anchor
+    "reply",  # between two attempts at the reply to the anchor
 ]
 START = -1
 """The anchor of a pin that follows no item."""

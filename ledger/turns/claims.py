@@ -42,4 +42,4 @@ def shortfall(entry: Entry) -> str:
         missing = f"files changed after {name} last passed"
     else:
         missing = f"no passing run of {name} was seen" if name else "nothing attests it"
-    return f'{entry.id} "{entry.text}" is {entry.evidence}: {missing}'
+    return f'{entry.id} "{entry.text}" is not met: {missing}'

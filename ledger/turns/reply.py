@@ -80,7 +80,7 @@ def _take_answer(
         if item.role == "call":
             take_call(session, item, number, tools, now)
 
-    text = reply.text if reply.ends_turn else ""
+    text = (reply.text if reply.last_attempt is None else reply.last_attempt) if reply.ends_turn else ""
     question = closing_question(text) if text else ""
     session.emit(
         Replied(

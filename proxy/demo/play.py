@@ -1,5 +1,6 @@
 """Plays the story twice, without standfast and through it, and shows what the model received."""
 
+import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -17,6 +18,7 @@ from proxy.app import App
 from proxy.demo.agent import Agent
 from proxy.demo.model import scripted_model
 from proxy.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
+from proxy.journal import log
 from proxy.server import serving
 from proxy.settings import Settings
 
@@ -34,6 +36,7 @@ async def played(console: Console) -> AsyncIterator[App]:
     ]:
         del os.environ[name]
     os.environ["NO_PROXY"] = "*"
+    log.addHandler(logging.NullHandler())
     with TemporaryDirectory(prefix="standfast-demo-") as home:
         async with scripted_model() as model:
             settings = Settings(home=Path(home), port=0, upstream=f"{model.url}/v1", tokenizer="estimate")

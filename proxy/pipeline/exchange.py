@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ledger.prompt import Reply
 from ledger.sessions.view import Spot
 from ledger.turns.reply import Sent
 from ledger.turns.request import Sight
@@ -57,6 +58,12 @@ class Exchange:
     """For words typed into a running response: their items."""
     response: str = ""
     """The id of a response that goes on in the background."""
+    gated: bool = False
+    """The enforcing gate may follow its reply with another attempt."""
+    first_response: str = ""
+    """For an attempt that the gate asked for: the id under which the reply began."""
+    unsupported: Reply | None = None
+    """Its reply, if that made a claim which the evidence does not support."""
     forwarded: float = 0
     settled: bool = False
 
@@ -71,3 +78,5 @@ class Answer:
     content_type: str = ""
     first_byte: float = 0
     cut: bool = False
+    shown: bytes = b""
+    """The stream that the client got, where the gate has joined several attempts."""

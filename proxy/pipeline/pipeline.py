@@ -17,6 +17,7 @@ from ledger.store.store import Transaction
 from proxy.pipeline import steps
 from proxy.pipeline.desk import Desk
 from proxy.pipeline.exchange import Answer, Call, Exchange
+from proxy.pipeline.gate import send_back
 from proxy.pipeline.health import Health
 from proxy.pipeline.tokenizer import Tokenizer
 from proxy.settings import Settings
@@ -144,6 +145,19 @@ class Pipeline:
             return True
         return ended
 
+    async def settle_at_gate(self, exchange: Exchange, answer: Answer) -> Exchange | None:
+        """Record the reply, and give the attempt that sends the model back to work, if the gate wants one."""
+        await self.settle(exchange, answer)
+        if not (exchange.unsupported and exchange.request) or answer.cut:
+            return None
+        pinning = self._pinning(exchange.call, exchange.request)
+        work = partial(send_back, last=exchange, answer=answer, reply=exchange.unsupported, pinning=pinning)
+        try:
+            return await self.desk.run(exchange.call.user, work)
+        except Exception as error:
+            self.health.failed(error, exchange.session)
+            return None
+
     def in_background(self, user: str, response: str) -> Exchange | None:
         """The exchange whose output a GET of this response may bring."""
         return self._background.get((user, response))
@@ -154,9 +168,13 @@ class Pipeline:
         if running and running.session:
             return partial(steps.admit_steering, call=call, request=request, running=running)
         pinning = self._pinning(call, request) if self.settings.mode == "pin" and not running else None
-        warns = self.settings.gate != "off"
         return partial(
-            steps.admit, call=call, request=request, pinning=pinning, advisers=self.advisers, warns=warns
+            steps.admit,
+            call=call,
+            request=request,
+            pinning=pinning,
+            advisers=self.advisers,
+            gate=self.settings.gate,
         )
 
     def _pinning(self, call: Call, request: Request) -> Pinning:
@@ -177,7 +195,13 @@ class Pipeline:
                 self._tokenizer.saw(event.pin.tokens, self.settings.pin_budget)
 
     def _suspect(self, exchange: Exchange, status: int, error: str, *, repeatable: bool) -> Offer | None:
-        if not exchange.id or not exchange.edits or not exchange.sent or not exchange.request:
+        if (
+            exchange.first_response
+            or not exchange.id
+            or not exchange.edits
+            or not exchange.sent
+            or not exchange.request
+        ):
             return None
         if exchange.offer and (worth_trying_without if repeatable else about_roles)(status, error):
             return exchange.offer

@@ -3,20 +3,27 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from ledger.prompt import Prompt, Reply
+from ledger.sessions.events import Continued
 from ledger.sessions.placement import place
 from ledger.sessions.session import Session
-from ledger.sessions.view import View, extended
+from ledger.sessions.view import START, Anchor, View, extended
 from ledger.store.store import Transaction
 from ledger.turns.reply import Sent, take_reply
 from ledger.turns.request import Sight, glance, take_steering, take_turn
 from ledger.turns.tools import weigh_evidence
 from proxy.pipeline.exchange import Answer, Call, Exchange
+from proxy.pipeline.gate import forget_detours, open_conditions
 from proxy.pipeline.recording import number_request, record_reply, record_request
 from proxy.pipeline.toolbox import Toolbox
+from rewriters.dialects.replies import read_reply
+from rewriters.gate.continuing import chain_to
+from rewriters.gate.replaying import detour_edits
 from rewriters.pins.plan import Offer, Pinning, plan
 from rewriters.pins.refusals import Standing, reinstate, withdraw
-from rewriters.pins.splice import pin_edits
+from rewriters.pins.splice import Edit, pin_edits
 from rewriters.request import SESSION_HEADER, Request
 
 Adviser = Callable[[Transaction, Session, Request, Sight], None]
@@ -33,7 +40,7 @@ def admit(
     pinning: Pinning | None,
     advisers: Sequence[Adviser],
     *,
-    warns: bool,
+    gate: str,
 ) -> Exchange:
     """Without `pinning`, earlier pins are replayed and no new one is made."""
     prompt, now = request.prompt, transaction.now
@@ -42,19 +49,30 @@ def admit(
     number_request(transaction, session, exchange)
     if prompt.kind == "turn":
         sight = take_turn(session, prompt, Toolbox(transaction.database), now)
+        forget_detours(session, sight.numbers[-1] if sight.numbers else START)
         _share_edits(transaction, session, sight)
         for advise in advisers:
             advise(transaction, session, request, sight)
         if pinning and session.pins_on and not prompt.warms:
             exchange.offer = plan(session, request, sight, pinning, now)
+            exchange.gated = gate == "enforce" and bool(open_conditions(session, request))
         anchors = session.view.anchors
     else:
         sight = glance(session, prompt)
         anchors = sight.anchors
-    exchange.sight, exchange.edits = sight, pin_edits(request, sight, anchors, session.pins)
-    exchange.sent = Sent.of(session, chains=call.dialect.chains, warns=warns)
+    exchange.sight, exchange.edits = sight, _edits(session, request, sight, anchors)
+    exchange.sent = Sent.of(session, chains=call.dialect.chains, warns=gate != "off")
     record_request(transaction, session, exchange)
     return exchange
+
+
+def _edits(session: Session, request: Request, sight: Sight, anchors: Sequence[Anchor]) -> list[Edit]:
+    edits = pin_edits(request, sight, anchors, session.pins) + detour_edits(
+        request, sight, anchors, session.pins
+    )
+    if response := session.continued.get(request.prompt.previous):
+        edits.append(chain_to(request, response))
+    return sorted(edits, key=lambda edit: edit.start)
 
 
 def _share_edits(transaction: Transaction, session: Session, sight: Sight) -> None:
@@ -111,7 +129,8 @@ def again(
     number_request(transaction, session, exchange)
     if withdraw(session, refused, reply.error) and exchange.attempt < MAX_ATTEMPTS:
         exchange.offer = plan(session, request, sight, pinning, transaction.now)
-    exchange.edits = pin_edits(request, sight, session.view.anchors, session.pins)
+    exchange.edits = _edits(session, request, sight, session.view.anchors)
+    exchange.gated = failed.gated
     exchange.sent = replace(sent, view=session.view, pins=session.pins_made)
     record_request(transaction, session, exchange, repeats=failed.id)
     return exchange
@@ -137,8 +156,24 @@ def settle(
                 extended(before.runs, exchange.steering), before.anchors, taken=exchange.steering[-1] + 1
             )
             sent = replace(sent, view=view)
-        take_reply(session, request.prompt, sent, reply, Toolbox(transaction.database), transaction.now)
+        if exchange.first_response and reply.state == "failed":
+            # The client keeps the attempt before this one.
+            forget_detours(session, sent.view.anchors[-1].item, only_last=True)
+        seen, claims = _as_shown(session, exchange, answer, reply), len(session.claims)
+        take_reply(session, request.prompt, sent, seen, Toolbox(transaction.database), transaction.now)
+        if any(claim.verdict == "unsupported" for claim in session.claims[claims:]):
+            exchange.unsupported = reply
     record_reply(transaction, session, exchange, answer, reply)
+
+
+def _as_shown(session: Session, exchange: Exchange, answer: Answer, reply: Reply) -> Reply:
+    """The reply as the client's history will hold it."""
+    if not answer.shown or reply.state == "failed":
+        return reply
+    shown = read_reply(exchange.call.dialect, answer.status, answer.shown)
+    if exchange.call.dialect.name == "responses" and shown.id != reply.id:
+        session.emit(Continued(shown.id, reply.id))
+    return structs.replace(shown, last_attempt=reply.text)
 
 
 def replay_from_memory(sessions: list[Session], call: Call, request: Request) -> Exchange:
@@ -159,5 +194,5 @@ def replay_from_memory(sessions: list[Session], call: Call, request: Request) ->
             number >= reached and session.roles[number] in ("assistant", "call") for number in sight.numbers
         )
         if accepted and (prompt.name or replied):
-            return Exchange(call, request, pin_edits(request, sight, accepted, session.pins), session.id)
+            return Exchange(call, request, _edits(session, request, sight, accepted), session.id)
     return Exchange(call, request)

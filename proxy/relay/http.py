@@ -12,15 +12,15 @@ from proxy.journal import log
 from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Call, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.relay import codings
+from proxy.relay.gated import GatedReply
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, Rejection
 from proxy.relay.tap import Tap
-from proxy.relay.upstream import Upstream, explain
+from proxy.relay.upstream import BROKEN, Upstream, explain
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice
 
-BROKEN = (aiohttp.ClientError, OSError, aiohttp.http.HttpProcessingError)
 _STORED_RESPONSE = re.compile(r"/responses/([^/]+)$")
 _LARGEST_REFUSAL = 1 << 20
 _QUICK_TO_INFLATE = 4096
@@ -38,6 +38,7 @@ class HttpRelay:
         self._task = asyncio.current_task()
         self._watcher: asyncio.Task[None] | None = None
         self._left = False
+        self._sent, self._coding = b"", inbound.headers.get("content-encoding", "")
         self._exchange: Exchange | None = None
         self._tap: Tap | None = None
 
@@ -57,27 +58,40 @@ class HttpRelay:
             self._stop_watching()
 
     async def _relay_model(self, dialect: Dialect) -> None:
-        inbound, coding = self.inbound, self.inbound.headers.get("content-encoding", "")
-        sent = await self._whole_body()
-        exchange = self._exchange = await self._admit(dialect, sent, coding)
+        self._sent = await self._whole_body()
+        exchange = self._exchange = await self._admit(dialect, self._sent, self._coding)
         self._watch_client()
-        headers = [header for header in inbound.forwarded_headers if header[0] != b"content-length"]
         while True:
-            body = splice(exchange.call.body, exchange.edits) if exchange.edits else sent
-            if exchange.edits and coding:
-                body = await compute(codings.encode, body, coding, heavy=len(body) > HEAVY_BYTES)
-            exchange.forwarded = time.perf_counter()
-            async with await self._send(headers, body) as response:
-                tap = self._tap = _tap(dialect, response)
+            async with await self._forward(exchange) as response:
+                if exchange.gated and response.status == 200:
+                    gated = GatedReply(
+                        self.pipeline, self.inbound.send, self._forward, self._session_header(exchange)
+                    )
+                    streams = exchange.request and exchange.request.scan.field("stream") is True
+                    is_stream = streams and "json" not in response.headers.get("content-type", "")
+                    return await (gated.streamed if is_stream else gated.whole)(response, exchange)
+                tap = self._tap = Tap.of(exchange, response)
                 start = await _refusal(response) if exchange.edits and response.status >= 400 else b""
                 if start:
                     tap.feed(start)
                     if response.content.at_eof() and (
                         again := await self.pipeline.again(exchange, tap.answer())
                     ):
-                        exchange = self._exchange = again
+                        exchange = again
                         continue
                 return await self._stream(response, exchange, start)
+
+    async def _forward(self, exchange: Exchange) -> aiohttp.ClientResponse:
+        self._exchange, self._tap = exchange, None
+        body = splice(exchange.call.body, exchange.edits) if exchange.edits else self._sent
+        if exchange.edits and self._coding:
+            body = await compute(codings.encode, body, self._coding, heavy=len(body) > HEAVY_BYTES)
+        headers = [header for header in self.inbound.forwarded_headers if header[0] != b"content-length"]
+        # A server that has seen the key would answer with its first reply, or refuse a different body.
+        if exchange.attempt > 1 or exchange.first_response:
+            headers = [header for header in headers if header[0] != b"idempotency-key"]
+        exchange.forwarded = time.perf_counter()
+        return await self._send(headers, body)
 
     async def _admit(self, dialect: Dialect, sent: bytes, coding: str) -> Exchange:
         inbound, arrived = self.inbound, time.perf_counter()
@@ -118,7 +132,7 @@ class HttpRelay:
         async with await self._send(
             inbound.forwarded_headers, self._upload() if has_body else None
         ) as response:
-            self._tap = _tap(waiting.call.dialect, response) if waiting else None
+            self._tap = Tap.of(waiting, response) if waiting else None
             await self._stream(response, waiting)
 
     async def _send(
@@ -224,11 +238,6 @@ class HttpRelay:
 def too_large() -> Rejection:
     limit = f"standfast reads model requests of up to {codings.MAX_BODY >> 20} MiB, after decoding."
     return Rejection(413, "request_too_large", f"{limit} Send less history.")
-
-
-def _tap(dialect: Dialect, response: aiohttp.ClientResponse) -> Tap:
-    headers = response.headers
-    return Tap(dialect, response.status, headers.get("content-type", ""), headers.get("content-encoding", ""))
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> bytes:

@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from msgspec import DecodeError, Struct, json
@@ -10,6 +11,7 @@ from proxy.pipeline.exchange import Exchange
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.tap import Tap
 from rewriters.dialects import sse
+from rewriters.gate.joining import Joiner, joiner_for
 
 _ENDINGS = ("response.completed", "response.failed", "response.incomplete")
 
@@ -43,6 +45,8 @@ class Turn:
     exchange: Exchange
     tap: Tap
     response: str = ""
+    joiner: Joiner | None = None
+    """Set where the enforcing gate may follow the response with another."""
 
 
 @dataclass(slots=True)
@@ -54,9 +58,14 @@ class _Lane:
     last: Turn | None = None
 
 
+def _turn(exchange: Exchange, joiner: Joiner | None) -> Turn:
+    exchange.forwarded = time.perf_counter()
+    return Turn(exchange, Tap(exchange.call.dialect, 200, "text/event-stream"), joiner=joiner)
+
+
 class Lanes:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline, forward: Callable[[Exchange], Awaitable[None]]) -> None:
+        self._pipeline, self._forward = pipeline, forward
         self._lanes: dict[str | None, _Lane] = {}
 
     def steered(self, frame: Frame) -> tuple[str | None, Exchange | None]:
@@ -71,37 +80,56 @@ class Lanes:
 
     async def sent(self, name: str | None, exchange: Exchange, *, steers: bool) -> None:
         lane = self._lanes.setdefault(name, _Lane())
-        turn = Turn(exchange, Tap(exchange.call.dialect, 200, "text/event-stream"))
+        turn = _turn(
+            exchange, joiner_for(exchange.call.dialect.name, frames=True) if exchange.gated else None
+        )
         if steers:
             lane.steering.append(turn)
         else:
             if not lane.running:
                 await self._settle_all(lane.steering)
             lane.waiting.append(turn)
-        exchange.forwarded = time.perf_counter()
 
-    async def received(self, data: bytes) -> None:
-        """Take a message from the upstream. A response is in the ledger before its last one is passed on."""
+    async def received(self, data: bytes) -> list[bytes] | None:
+        """Take a message from the upstream, and give what the client gets in its place, if not the same.
+
+        A response is in the ledger before its last message is passed on.
+        """
         frame = read_frame(data) or Frame()
         lane = self._lanes.get(frame.stream_id)
         if lane is None:
-            return
+            return None
         if frame.type == "error" and lane.waiting:
-            turn: Turn | None = lane.waiting.popleft()
-        else:
-            if frame.type == "response.created" or (
-                not lane.running and lane.waiting and "steer" not in frame.type
-            ):
-                await self._start(lane, frame)
-            turn = lane.running
+            return await self._refused(lane.waiting.popleft(), frame, data)
+        if frame.type == "response.created" or (
+            not lane.running and lane.waiting and "steer" not in frame.type
+        ):
+            await self._start(lane, frame)
+        turn = lane.running
         if turn is None:
-            return
+            return None
         turn.tap.feed(b"".join(sse.frame(data)))
-        if frame.type in _ENDINGS or (frame.type == "error" and turn is not lane.running):
-            lane.running = None if turn is lane.running else lane.running
-            status = frame.status if frame.type == "error" and isinstance(frame.status, int) else None
-            await self._pipeline.settle(turn.exchange, turn.tap.answer(status))
-            lane.last = turn
+        passed = turn.joiner.feed(data) if turn.joiner else None
+        if frame.type not in _ENDINGS:
+            return passed
+        lane.running, lane.last = None, turn
+        answer = turn.tap.answer(shown=turn.joiner.shown() if turn.joiner else b"")
+        # Where the client has already said what comes next, the gate has nothing to add.
+        if not turn.joiner or lane.waiting or lane.steering:
+            await self._pipeline.settle(turn.exchange, answer)
+        elif again := await self._pipeline.settle_at_gate(turn.exchange, answer):
+            lane.waiting.appendleft(_turn(again, turn.joiner))
+            await self._forward(again)
+            return passed
+        return turn.joiner.release() if turn.joiner else None
+
+    async def _refused(self, turn: Turn, frame: Frame, data: bytes) -> list[bytes] | None:
+        turn.tap.feed(b"".join(sse.frame(data)))
+        await self._pipeline.settle(
+            turn.exchange, turn.tap.answer(frame.status if isinstance(frame.status, int) else None)
+        )
+        # The gate's own request is none of the client's business.
+        return turn.joiner.release() if turn.joiner and turn.exchange.first_response else None
 
     async def close(self, status: int) -> None:
         for lane in self._lanes.values():
@@ -117,6 +145,8 @@ class Lanes:
             lane.running.exchange.steering = earlier + lane.running.exchange.steering
         else:
             lane.running = lane.waiting.popleft() if lane.waiting else None
+        if lane.running and lane.running.joiner and lane.running.exchange.first_response:
+            lane.running.joiner.resume()
         if lane.running and frame.response:
             lane.running.response = frame.response.id or ""
 

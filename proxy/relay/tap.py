@@ -2,7 +2,9 @@
 
 import time
 
-from proxy.pipeline.exchange import Answer
+from aiohttp import ClientResponse
+
+from proxy.pipeline.exchange import Answer, Exchange
 from proxy.relay.codings import Decoder, TooLarge, Undecodable
 from rewriters.dialects import sse
 from rewriters.dialects.dialect import Dialect
@@ -24,6 +26,11 @@ class Tap:
         except Undecodable:
             self._cut = True
 
+    @classmethod
+    def of(cls, exchange: Exchange, response: ClientResponse) -> "Tap":
+        kind, coding = (response.headers.get(name, "") for name in ("content-type", "content-encoding"))
+        return cls(exchange.call.dialect, response.status, kind, coding)
+
     def feed(self, chunk: bytes) -> bool:
         """Whether the stream may have ended with this chunk. Only reading it all tells for sure."""
         self._first_byte = self._first_byte or time.perf_counter()
@@ -43,7 +50,7 @@ class Tap:
     def not_ended(self) -> None:
         self._closing = False
 
-    def answer(self, status: int | None = None) -> Answer:
+    def answer(self, status: int | None = None, shown: bytes = b"") -> Answer:
         return Answer(
-            status or self.status, bytes(self._copy), self.content_type, self._first_byte, self._cut
+            status or self.status, bytes(self._copy), self.content_type, self._first_byte, self._cut, shown
         )

@@ -21,6 +21,7 @@ from proxy.relay.routing import Target, shown
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
+BROKEN = (aiohttp.ClientError, OSError, aiohttp.http.HttpProcessingError)
 CONNECT_SECONDS = 15
 _LONGEST_HEADER = 1 << 16
 

@@ -8,7 +8,7 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from proxy.journal import log
-from proxy.pipeline.exchange import CLIENT_LEFT, Call
+from proxy.pipeline.exchange import CLIENT_LEFT, Call, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, Rejection, refusal, respond
@@ -30,11 +30,12 @@ class SocketRelay:
     def __init__(self, inbound: Inbound, pipeline: Pipeline, upstream: Upstream) -> None:
         self.inbound, self.pipeline, self.upstream = inbound, pipeline, upstream
         self._dialect = dialect_for(inbound.path)
-        self._lanes = Lanes(pipeline)
+        self._lanes = Lanes(pipeline, self._forward)
+        self._server: ClientConnection | None = None
 
     async def run(self) -> None:
         await self.inbound.receive()
-        server = await self._connect()
+        server = self._server = await self._connect()
         if server is None:
             return
         up, down = asyncio.create_task(self._up(server)), asyncio.create_task(self._down(server))
@@ -120,6 +121,10 @@ class SocketRelay:
         await self._lanes.sent(lane, exchange, steers=steers)
         return splice(data, exchange.edits)
 
+    async def _forward(self, exchange: Exchange) -> None:
+        if self._server:
+            await self._server.send(splice(exchange.call.body, exchange.edits), text=True)
+
     async def _send_error(self, dialect: Dialect, frame: Frame, rejection: Rejection) -> None:
         error = dialect.error(rejection.status, rejection.code, str(rejection))
         event = {"type": "error", "status": rejection.status, **error} | (
@@ -132,11 +137,12 @@ class SocketRelay:
         try:
             while True:
                 message = await server.recv()
-                if self._dialect:
-                    await self._lanes.received(message.encode() if isinstance(message, str) else message)
-                await send(
-                    {"type": "websocket.send", "text" if isinstance(message, str) else "bytes": message}
-                )
+                data = message.encode() if isinstance(message, str) else message
+                instead = await self._lanes.received(data) if self._dialect else None
+                for passed in [message] if instead is None else map(bytes.decode, instead):
+                    await send(
+                        {"type": "websocket.send", "text" if isinstance(passed, str) else "bytes": passed}
+                    )
         except ConnectionClosed as closed:
             # With no close frame from the upstream the client gets none either, and so sees the break.
             if closed.rcvd:

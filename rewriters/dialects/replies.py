@@ -1,6 +1,6 @@
 """Reads a reply's bytes, whole or streamed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -18,14 +18,14 @@ def read_reply(dialect: Dialect, status: int, body: bytes) -> Reply:
     if status >= 300:
         return Reply("failed", error=body[:_LONGEST_ERROR].decode(errors="replace") or f"status {status}")
     if sse.is_stream(body):
-        return dialect.streamed_reply(_events(dialect, body))
+        return dialect.streamed_reply(events_of(filter(dialect.worth_reading, sse.events(body))))
     with suppress(Unreadable):
         return dialect.reply(mapping(decode(body)))
     return Reply()
 
 
-def _events(dialect: Dialect, body: bytes) -> Iterator[dict[str, Any]]:
-    for event in filter(dialect.worth_reading, sse.events(body)):
+def events_of(events: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    for event in events:
         data = sse.data_of(event)
         if data == b"[DONE]":
             yield {"done": True}

@@ -49,7 +49,12 @@ def plan(session: Session, request: Request, sight: Sight, pinning: Pinning, now
         return offer(session, request, sight, wanted, pinning, now)
     # The client is trying again with a pin that has never been through.
     anchors = session.view.anchors
-    if anchors and anchors[-1].pin > session.replied.pins and anchors[-1].pin not in sight.held:
+    if (
+        anchors
+        and anchors[-1].spot != "reply"
+        and anchors[-1].pin > session.replied.pins
+        and anchors[-1].pin not in sight.held
+    ):
         return Offer(anchors[-1], None, anchors[:-1])
     return None
 

@@ -42,7 +42,7 @@ def pin_edits(
     for anchor in anchors:
         text = pins[anchor.pin].text
         resent = anchor.spot == "system" and request.dialect.instructions
-        if text in returned or (anchor.pin in sight.held and not resent):
+        if anchor.spot == "reply" or text in returned or (anchor.pin in sight.held and not resent):
             continue
         index = -1 if anchor.item == START else sight.numbers.index(anchor.item) - sight.offset
         if anchor.spot == "system":

@@ -1,0 +1,89 @@
+"""Posts each alert to `webhook_url`, off the request path."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from ledger.secrets import mask
+from ledger.sessions.events import Alerted, Event
+from ledger.sessions.session import Session
+from proxy.app import App
+from proxy.journal import log
+from proxy.operations import timestamp
+from proxy.relay.upstream import proxy_for
+
+_MOST_WAITING = 1000
+_PAUSES = (0.5, 2, 10, 0)
+_SECONDS = 10
+
+
+@asynccontextmanager
+async def running(app: App) -> AsyncIterator[None]:
+    url = app.settings.webhook_url
+    if not url:
+        yield
+        return
+    loop, waiting = asyncio.get_running_loop(), asyncio.Queue[dict[str, object]](_MOST_WAITING)
+
+    def enqueue(payload: dict[str, object]) -> None:
+        with suppress(asyncio.QueueFull):
+            waiting.put_nowait(payload)
+
+    def listen(session: Session, events: Sequence[Event]) -> None:
+        for alert in (event for event in events if isinstance(event, Alerted)):
+            loop.call_soon_threadsafe(enqueue, _payload(session, alert))
+
+    async def deliver() -> None:
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_SECONDS)) as http:
+            while True:
+                await _post(app, http, url, await waiting.get())
+                waiting.task_done()
+
+    app.pipeline.desk.listeners.append(listen)
+    task = asyncio.create_task(deliver())
+    try:
+        yield
+    finally:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(waiting.join(), 2)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+def _payload(session: Session, alert: Alerted) -> dict[str, object]:
+    message = mask(alert.message)
+    # Chat services show `text`, and would read mentions and links in the user's words.
+    shown = message.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("@", "@\u200b")
+    return {
+        "kind": alert.kind,
+        "message": message,
+        "session": session.id,
+        "user": session.user,
+        "request": alert.request,
+        "entries": alert.entries,
+        "time": timestamp(alert.at),
+        "text": f"standfast {alert.kind} in {session.id}: {shown}",
+    }
+
+
+async def _post(app: App, http: aiohttp.ClientSession, url: str, payload: dict[str, object]) -> None:
+    parts = urlsplit(url)
+    name = parts.netloc.rpartition("@")[2]  # a webhook's path is its secret
+    trust = app.upstream.trust if parts.scheme == "https" else True
+    for pause in _PAUSES:
+        try:
+            async with http.post(
+                url, json=payload, proxy=proxy_for(parts.scheme, name), ssl=trust, allow_redirects=False
+            ) as reply:
+                cause = f"status {reply.status}"
+                if reply.status < 300:
+                    return
+                if reply.status < 500 and reply.status != 429:
+                    break
+        except (aiohttp.ClientError, OSError) as error:
+            cause = type(error).__name__
+        await asyncio.sleep(pause)
+    log.warning("An alert did not reach the webhook at %s (%s). Check `webhook_url`.", name, cause)

@@ -1,0 +1,94 @@
+"""The enforcing gate's steps in the ledger. Each runs inside one transaction."""
+
+from dataclasses import replace
+
+from msgspec import json
+
+from ledger.contract.entry import Entry
+from ledger.language.claims import waits_for_user
+from ledger.prompt import Reply
+from ledger.sessions.events import Anchored, Detour, Pin, Pinned
+from ledger.sessions.session import Session
+from ledger.sessions.view import START, Anchor
+from ledger.store.store import Transaction
+from ledger.turns.gate import instruction, provable
+from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.recording import number_request, record_request
+from rewriters.dialects import sse
+from rewriters.gate.continuing import appended, can_continue, chained, output_of
+from rewriters.pins.plan import Pinning
+from rewriters.pins.render import estimate
+from rewriters.pins.wrapper import quote, wrap
+from rewriters.request import Request
+from rewriters.tools import can_run_commands
+
+_MOST_LISTED = 10
+
+
+def open_conditions(session: Session, request: Request) -> list[Entry]:
+    """What a claim in the reply to this request would be sent back for."""
+    attests = any(tool.endswith("attest") for tool in request.tools)
+    entries = provable(session, runs_commands=can_run_commands(request.tools), attests=attests)
+    return entries if entries and can_continue(request) else []
+
+
+def send_back(
+    transaction: Transaction, last: Exchange, answer: Answer, reply: Reply, pinning: Pinning
+) -> Exchange | None:
+    """The next attempt, after a reply whose claim was unsupported."""
+    session, request, sight, sent = transaction.session(last.session), last.request, last.sight, last.sent
+    if (
+        not (session and request and sight and sent)
+        or session.view != sent.view
+        or waits_for_user(reply.text)
+    ):
+        return None
+    if not (entries := open_conditions(session, request)):
+        return None
+    output = output_of(request, answer.body)
+    as_developer = pinning.carrier == "developer" and request.dialect.has_developer_role
+    as_developer &= "developer" not in (*session.refused, *pinning.refused)
+    # A streamed attempt has reached the client, whose history will hold it. A whole one never does.
+    hidden = "" if sse.is_stream(answer.body) else json.encode(output)[1:-1].decode()
+    said = next(item.text for item in reversed(reply.items) if item.role == "assistant")
+    detour = Detour("developer" if as_developer else "user", said, hidden)
+
+    number = session.pins_made + 1
+    text = wrap(number, "gate", [quote(line) for line in instruction(entries[:_MOST_LISTED])])
+    pin = Pin(
+        number,
+        "gate",
+        text,
+        estimate(text),
+        session.window,
+        transaction.now,
+        len(session.keys),
+        True,
+        detour=detour,
+    )
+    exchange = Exchange(
+        last.call, request, sight=sight, gated=True, first_response=last.first_response or reply.id
+    )
+    number_request(transaction, session, exchange)
+    session.emit(Pinned(pin))
+    session.emit(
+        Anchored(
+            (*session.view.anchors, Anchor(number, "reply", sight.numbers[-1] if sight.numbers else START))
+        )
+    )
+    if last.call.transport == "ws" or request.prompt.conversation:
+        exchange.edits = chained(request, last.edits, reply.id, detour, text)
+    else:
+        exchange.edits = appended(request, last.edits, output, detour, text)
+    exchange.sent = replace(sent, view=session.view, pins=number)
+    record_request(transaction, session, exchange, repeats=last.id)
+    return exchange
+
+
+def forget_detours(session: Session, item: int, *, only_last: bool = False) -> None:
+    """The reply that these pins stood in never reached the client's history."""
+    anchors = session.view.anchors
+    gone = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.item == item]
+    gone = gone[-1:] if only_last else gone
+    if gone:
+        session.emit(Anchored(tuple(anchor for anchor in anchors if anchor not in gone)))

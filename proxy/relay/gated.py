@@ -1,0 +1,110 @@
+"""Delivers an HTTP reply that the enforcing gate may extend with further attempts."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+import aiohttp
+from starlette.types import Send
+
+from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.pipeline import Pipeline
+from proxy.relay import codings
+from proxy.relay.headers import RawHeaders, end_to_end
+from proxy.relay.inbound import Rejection
+from proxy.relay.tap import MAX_REPLY, Tap
+from proxy.relay.upstream import BROKEN
+from rewriters.gate.joining import joiner_for
+
+_EVENT_END = re.compile(rb"\n\r?\n")
+_FAULTS = (*BROKEN, codings.TooLarge, codings.Undecodable)
+
+
+class GatedReply:
+    """`forward` sends an attempt upstream, and makes it the exchange that a client's leaving settles."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        send: Send,
+        forward: Callable[[Exchange], Awaitable[aiohttp.ClientResponse]],
+        own: RawHeaders,
+    ) -> None:
+        self._pipeline, self._send, self._forward, self._own = pipeline, send, forward, own
+
+    async def whole(self, response: aiohttp.ClientResponse, exchange: Exchange) -> None:
+        """The client gets the last attempt that succeeded, exactly as it came."""
+        shown: tuple[RawHeaders, bytes] | None = None
+        attempt: tuple[aiohttp.ClientResponse, Exchange] | None = response, exchange
+        while attempt:
+            response, exchange = attempt
+            tap = Tap.of(exchange, response)
+            async with response:
+                try:
+                    body = await response.read()
+                except BROKEN:
+                    await self._pipeline.settle(exchange, tap.answer(502))
+                    break
+            tap.feed(body)
+            shown = end_to_end(response.raw_headers) + self._own, body
+            attempt = await self._next(exchange, tap.answer())
+        if shown is None:
+            raise Rejection(
+                502, "upstream_broke", "The upstream broke off in the middle of its reply. Try again."
+            )
+        await self._send({"type": "http.response.start", "status": 200, "headers": shown[0]})
+        await self._send({"type": "http.response.body", "body": shown[1]})
+
+    async def streamed(self, response: aiohttp.ClientResponse, exchange: Exchange) -> None:
+        headers = end_to_end(response.raw_headers, b"content-length", b"content-encoding") + self._own
+        await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+        joiner = joiner_for(exchange.call.dialect.name)
+        while True:
+            tap = Tap(exchange.call.dialect, response.status, response.headers.get("content-type", ""))
+            async with response:
+                try:
+                    async for events in _events(response, tap):
+                        await self._write([out for event in events for out in joiner.feed(event)])
+                except _FAULTS:
+                    return await self._pipeline.settle(exchange, tap.answer())
+            attempt = await self._next(exchange, tap.answer(shown=joiner.shown()))
+            if not attempt:
+                return await self._write(joiner.release(), last=True)
+            response, exchange = attempt
+            joiner.resume()
+
+    async def _next(
+        self, exchange: Exchange, answer: Answer
+    ) -> tuple[aiohttp.ClientResponse, Exchange] | None:
+        """Settle an attempt and start another. If that one is refused, the client keeps what it has."""
+        again = await self._pipeline.settle_at_gate(exchange, answer)
+        if not again:
+            return None
+        try:
+            response = await self._forward(again)
+        except Rejection:
+            return None
+        if response.status == 200:
+            return response, again
+        response.close()
+        await self._pipeline.settle(again, Answer(response.status))
+        return None
+
+    async def _write(self, events: list[bytes], *, last: bool = False) -> None:
+        if events or last:
+            await self._send({"type": "http.response.body", "body": b"".join(events), "more_body": not last})
+
+
+async def _events(response: aiohttp.ClientResponse, tap: Tap) -> AsyncIterator[list[bytes]]:
+    """The whole events in each chunk, decoded."""
+    decoder, pending = codings.Decoder(response.headers.get("content-encoding", "")), bytearray()
+    async for chunk in response.content.iter_any():
+        searched = max(len(pending) - 2, 0)
+        tap.feed(data := decoder.feed(chunk))
+        pending += data
+        if len(pending) > MAX_REPLY:
+            raise codings.TooLarge
+        ends = [match.end() for match in _EVENT_END.finditer(pending, searched)]
+        yield [bytes(pending[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+        del pending[: ends[-1] if ends else 0]
+    if pending:
+        yield [bytes(pending)]

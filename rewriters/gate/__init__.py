@@ -1,0 +1,1 @@
+"""What the enforcing gate does to bytes: ask again, join two streams into one, and replay the hidden exchange."""

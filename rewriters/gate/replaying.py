@@ -1,0 +1,88 @@
+"""Puts a hidden exchange back into later requests, so that the model's history is the one that it lived."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from msgspec import json
+
+from ledger.prompt import FROM_MODEL
+from ledger.sessions.events import Pin
+from ledger.sessions.view import START, Anchor
+from ledger.turns.request import Sight
+from rewriters.gate.joining import SEPARATOR
+from rewriters.pins.splice import Edit
+from rewriters.request import Request
+from rewriters.values import is_text_part, mapping, objects
+
+
+def detour_edits(
+    request: Request, sight: Sight, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
+) -> list[Edit]:
+    """A gate's pin is anchored to the item that the held-back reply answered."""
+    gates = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.pin not in sight.held]
+    edits: list[Edit] = []
+    for item, group in groupby(gates, key=lambda anchor: anchor.item):
+        first = 0 if item == START else sight.numbers.index(item) - sight.offset + 1
+        items = request.prompt.items
+        if 0 <= first < len(items) and items[first].role in FROM_MODEL:
+            edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
+    return edits
+
+
+def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
+    scan, items, owners = request.scan, request.prompt.items, request.owners
+    attempts = [
+        (pin.detour, request.dialect.message(pin.detour.role, pin.text)) for pin in pins if pin.detour
+    ]
+    if attempts[0][0].elements:
+        # The client saw only the last attempt. Reasoning has no item, so go by what precedes the reply.
+        position = scan.starts[owners[first - 1] + 1 if first else 0]
+        hidden = b"".join(
+            b"%b,%b," % (detour.elements.encode(), json.encode(message)) for detour, message in attempts
+        )
+        return [Edit(position, position, hidden)]
+
+    if request.dialect.name == "responses":
+        edits, index = [], first
+        for detour, message in attempts:
+            replies = range(index, min(index + 16, len(items)))
+            found = next((i for i in replies if items[i].text.strip() == detour.said.strip()), None)
+            if found is not None:
+                edits.append(
+                    Edit(scan.ends[owners[found]], scan.ends[owners[found]], b"," + json.encode(message))
+                )
+                index = found + 1
+        return edits
+
+    rest, elements = mapping(scan.element(owners[first])), []
+    for detour, message in attempts:
+        if halves := _split(rest, detour.said):
+            elements += [halves[0], message]
+            rest = halves[1]
+    if not elements or not (rest.get("content") or rest.get("tool_calls")):
+        return []
+    return [Edit(scan.starts[owners[first]], scan.ends[owners[first]], json.encode([*elements, rest])[1:-1])]
+
+
+def _split(message: dict[str, Any], said: str) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """An assistant message cut in two after the words of its first attempt."""
+    content = message.get("content")
+    if isinstance(content, str):
+        before, found, after = content.partition(said.strip())
+        if not found:
+            return None
+        first = said if content.startswith(said) else before + found
+        second = content[len(first) :].removeprefix(SEPARATOR) if after.strip() else None
+        return {"role": "assistant", "content": first}, message | {"content": second}
+    blocks, text = objects(content), ""
+    for index, block in enumerate(blocks):
+        text += block["text"] if is_text_part(block) else ""
+        if said.strip() in text:
+            extra = text.partition(said.strip())[2]
+            head, tail = blocks[: index + 1], blocks[index + 1 :]
+            if extra.strip():
+                head[-1] = block | {"text": block["text"][: -len(extra)]}
+                tail.insert(0, block | {"text": extra.removeprefix(SEPARATOR)})
+            return {"role": "assistant", "content": head}, message | {"content": tail or None}
+    return None
