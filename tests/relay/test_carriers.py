@@ -1,0 +1,121 @@
+"""Where a pin travels, and what is tried when a server will not have it there."""
+
+import pytest
+
+from tests.support.agent import INSTRUCTIONS, Agent, exited, runs
+from tests.support.model import pins_in, refusal
+
+RULE = "Never edit migrations/."
+
+
+async def compacted(proxy, dialect="chat"):
+    agent = Agent(proxy, dialect)
+    await agent.says(RULE)
+    await agent.compacts()
+    return agent
+
+
+def roles_with_pins(received):
+    return [item.get("role") for item in received.items if pins_in(item)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "carrier", "roles"),
+    [
+        ("responses", "auto", ["developer"]),
+        ("chat", "auto", ["system"]),
+        ("messages", "auto", ["user"]),
+        ("chat", "developer", ["developer"]),
+        ("chat", "user", ["user"]),
+        ("responses", "user", ["user"]),
+        ("responses", "system", []),
+        ("messages", "system", []),
+    ],
+)
+async def test_a_window_pin_travels_in_its_carrier(start, dialect, carrier, roles):
+    resumed = await (await compacted(await start(carrier=carrier), dialect)).says("Carry on.")
+    assert roles_with_pins(resumed.got) == roles
+    assert RULE in resumed.pin
+    assert resumed.got.text.startswith(INSTRUCTIONS) or dialect == "chat"
+
+
+async def test_a_later_pin_leaves_the_system_text_alone_and_never_parts_a_call_from_its_result(proxy):
+    agent = await compacted(proxy)
+    resumed = await agent.says("Carry on.", runs("ls"))
+    await proxy.api(f"sessions/{agent.session}/entries", "POST", {"text": "Use metric units."})
+    later = await agent.returns(exited(0))
+    assert later.got.items[0] == resumed.got.items[0]
+    assert [item["role"] for item in later.got.items[-3:]] == ["assistant", "tool", "user"]
+    assert "Use metric units." in later.pin
+
+
+async def test_a_refused_carrier_gives_way_to_the_next_and_is_remembered_for_other_sessions(start):
+    proxy = await start(carrier="developer")
+    proxy.model.decide = lambda got: (
+        refusal(400, "unknown variant `developer`") if "developer" in roles_with_pins(got) else "Fine."
+    )
+    for attempts in (2, 1):
+        agent = await compacted(proxy)
+        before = len(proxy.model.received)
+        resumed = await agent.says("Carry on.")
+        assert (resumed.status, len(proxy.model.received) - before) == (200, attempts)
+        assert roles_with_pins(resumed.got) == ["system"]
+        assert (await agent.says("More.")).pins == resumed.pins
+
+
+async def test_where_a_user_message_cannot_follow_a_tool_the_pin_waits_for_the_next_turn(proxy):
+    def strict(got):
+        return (
+            refusal(400, "Unexpected role 'user' after role 'tool'")
+            if [i["role"] for i in got.items[-2:]] == ["tool", "user"]
+            else "Fine."
+        )
+
+    proxy.model.decide, agent = strict, Agent(proxy)
+    await agent.says("List the files.", runs("ls"))
+    await proxy.api(f"sessions/{agent.session}/entries", "POST", {"text": RULE})
+    waiting = await agent.returns(exited(0))
+    assert (waiting.status, waiting.unchanged, await agent.alerts()) == (200, True, ["absent"])
+    assert RULE in (await agent.says("Go on.")).pin
+
+
+async def test_a_server_that_takes_no_pin_at_all_still_gets_the_request(proxy):
+    agent = await compacted(proxy)
+    proxy.model.decide = lambda got: refusal(400, "Blocked.") if got.pins else "Fine."
+    resumed = await agent.says("Carry on.")
+    assert (resumed.status, resumed.unchanged, await agent.alerts()) == (200, True, ["absent"])
+
+
+async def test_a_refusal_that_is_not_about_the_pin_reaches_the_client_and_costs_no_carrier(proxy):
+    agent = await compacted(proxy)
+    proxy.model.decide, before = (
+        lambda got: refusal(400, "Unknown parameter: 'colour'."),
+        len(proxy.model.received),
+    )
+    assert (await agent.says("Carry on.")).reply["error"]["message"] == "Unknown parameter: 'colour'."
+    assert (await agent.goes_on("Fine.")).got.raw == proxy.model.received[before].raw
+
+
+async def test_a_pin_that_overflows_the_window_is_cut_down(proxy):
+    agent = Agent(proxy)
+    for number in range(60):
+        await agent.says(f"Never change the file reports/quarter_{number}.csv without asking me first.")
+    await agent.compacts()
+    proxy.model.decide = lambda got: (
+        refusal(400, "Too much.", "context_length_exceeded") if len(got.text) > 2500 else "Fine."
+    )
+    resumed = await agent.says("Carry on.")
+    assert resumed.status == 200
+    assert "Left out" in resumed.pin
+
+
+async def test_old_pins_give_way_when_the_session_moves_to_a_model_that_refuses_them(start):
+    proxy = await start(carrier="developer")
+    agent = await compacted(proxy)
+    await agent.says("Carry on.")
+    proxy.model.decide = lambda got: (
+        refusal(400, "role 'developer' is not supported") if "developer" in roles_with_pins(got) else "Fine."
+    )
+    moved = await agent.says("More.")
+    assert (moved.status, roles_with_pins(moved.got)) == (200, ["user"])
+    assert RULE in moved.pin

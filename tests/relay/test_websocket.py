@@ -1,0 +1,185 @@
+"""Responses over WebSocket: deltas, lanes, steering, and what happens when either end stops."""
+
+import asyncio
+import json
+
+import pytest
+from aiohttp import WSMsgType, web
+
+from tests.support import wire
+from tests.support.agent import Agent
+from tests.support.model import refusal
+from tests.support.wire import Turn
+
+RULE = "Never edit migrations/."
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def connect(proxy, **options):
+    return proxy.http.ws_connect(f"{proxy.url}/v1/responses", **options)
+
+
+async def until(socket, *kinds):
+    while (event := await socket.receive_json(timeout=60))["type"] not in kinds:
+        pass
+    return event
+
+
+async def turn(socket, *items, **fields):
+    await socket.send_json({"type": "response.create", "model": "m", "input": items, **fields})
+    return (await until(socket, "response.completed", "error")).get("response", {}).get("id")
+
+
+async def stream(socket, body, **lane):
+    for event in wire.responses_events(body):
+        await socket.send_json(event | lane)
+
+
+async def test_a_pin_goes_into_the_first_delta_of_a_window_and_no_later_one(proxy):
+    async with connect(proxy) as socket:
+        previous = await turn(socket, generate=False)
+        previous = await turn(socket, user(RULE), previous_response_id=previous)
+        proxy.model.script.append(Turn(compaction="opaque-state"))
+        await turn(socket, {"type": "compaction_trigger"}, previous_response_id=previous)
+        previous = await turn(
+            socket, {"type": "compaction", "encrypted_content": "opaque-state"}, user("Go on.")
+        )
+        assert RULE in proxy.model.last.pins[0]
+        await turn(socket, user("And then?"), previous_response_id=previous)
+    assert proxy.model.last.items == [user("And then?")]
+    assert len(proxy.model.last.pins) == 1
+    assert [r["kind"] for r in await proxy.api("sessions/latest/requests")] == [
+        "side",
+        "turn",
+        "compaction",
+        "turn",
+        "turn",
+    ]
+
+
+async def test_lanes_that_interleave_keep_their_own_sessions(proxy):
+    async def interleaving(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        lanes = [(await socket.receive_json())["stream_id"] for _ in range(2)]
+        replies = [wire.responses(Turn(f"Reply in {lane}."), lane, 10) for lane in lanes]
+        for events in zip(*map(wire.responses_events, reversed(replies)), strict=True):
+            for lane, event in zip(reversed(lanes), events, strict=True):
+                await socket.send_json(event | {"stream_id": lane})
+        await socket.receive()
+        return socket
+
+    proxy.model.handler = interleaving
+    async with connect(proxy) as socket:
+        for lane in ("left", "right"):
+            await socket.send_json(
+                {
+                    "type": "response.create",
+                    "stream_id": lane,
+                    "input": [user(f"Never touch the {lane} folder.")],
+                }
+            )
+        for _ in range(2):
+            await until(socket, "response.completed")
+
+    proxy.model.handler, agent = None, Agent(proxy, "responses")
+    await agent.post({"previous_response_id": "resp_left", "input": "Go on."})
+    assert [entry["text"] for entry in await agent.entries(kind="rule")] == ["Never touch the left folder."]
+
+
+async def test_steering_is_the_users_words_and_its_successor_is_followed(proxy):
+    steering = {"type": "response.steer", "previous_response_id": "resp_1", "input": RULE}
+
+    async def steerable(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.receive()
+        first = wire.responses(Turn("Starting."), "1", 10)
+        await socket.send_json(wire.responses_events(first)[0])
+        assert await socket.receive_json() == steering
+        await socket.send_json({"type": "response.steer.accepted"})
+        await socket.send_json({"type": "response.incomplete", "response": first | {"status": "incomplete"}})
+        await stream(socket, wire.responses(Turn("Leaving them alone."), "2", 10))
+        await socket.receive()
+        return socket
+
+    proxy.model.handler = steerable
+    async with connect(proxy) as socket:
+        await socket.send_json({"type": "response.create", "input": "Add a discount field to the order API."})
+        await until(socket, "response.created")
+        await socket.send_json(steering)
+        await until(socket, "response.completed")
+
+    proxy.model.handler, agent = None, Agent(proxy, "responses")
+    assert (await agent.post({"previous_response_id": "resp_2", "input": "And now?"})).unchanged
+    assert (await agent.requests())[-1]["carried"][(await agent.entry(RULE))["id"]] == "native"
+
+
+async def test_a_refused_pin_is_relayed_and_the_next_try_uses_another_carrier(proxy):
+    async with connect(proxy, headers={"x-standfast-session": "s"}) as socket:
+        await turn(socket, user(RULE))
+        proxy.model.script.append(refusal(400, "Invalid value: 'developer' is not a supported role."))
+        assert await turn(socket, user("A new start.")) is None
+        await turn(socket, user("A new start."))
+    refused, accepted = proxy.model.received[1:]
+    assert [item["role"] for item in refused.items] == ["developer", "user"]
+    assert [item["role"] for item in accepted.items] == ["user"]
+    assert RULE in accepted.pins[0]
+
+
+@pytest.mark.parametrize("status", [307, 401, 426])
+async def test_a_refused_upgrade_has_the_upstreams_own_status(proxy, status):
+    async def refuses(request):
+        return web.Response(
+            status=status, text="No sockets here.", headers={"x-why": "none", "location": "/elsewhere"}
+        )
+
+    proxy.model.handler = refuses
+    upgrade = {
+        "connection": "upgrade",
+        "upgrade": "websocket",
+        "sec-websocket-version": "13",
+        "sec-websocket-key": "A" * 22 + "==",
+    }
+    async with proxy.http.get(f"{proxy.url}/v1/responses", headers=upgrade, allow_redirects=False) as reply:
+        assert (reply.status, reply.headers["x-why"], await reply.text()) == (
+            status,
+            "none",
+            "No sockets here.",
+        )
+        assert len(reply.headers.getall("content-type")) == 1
+
+
+@pytest.mark.parametrize("code", [4001, None], ids=["closes", "breaks"])
+async def test_the_client_sees_how_the_upstream_ended(proxy, code):
+    async def ends(request):
+        socket = web.WebSocketResponse(protocols=["v2"])
+        await socket.prepare(request)
+        await socket.send_bytes((await socket.receive()).data)
+        await asyncio.sleep(0.05)
+        await socket.close(code=code) if code else request.transport.abort()
+        return socket
+
+    proxy.model.handler = ends
+    async with proxy.http.ws_connect(f"{proxy.url}/v1/realtime", protocols=["v1", "v2"]) as socket:
+        await socket.send_bytes(b"\x00\xff")
+        assert (socket.protocol, await socket.receive_bytes()) == ("v2", b"\x00\xff")
+        ending = await socket.receive()
+    # A break has no close frame.
+    assert (ending.data if ending.type == WSMsgType.CLOSE else None) == code
+
+
+async def test_a_message_of_several_megabytes_passes(proxy):
+    async with connect(proxy) as socket:
+        frame = json.dumps(
+            {
+                "type": "response.create",
+                "input": [{"type": "function_call_output", "call_id": "c", "output": "x" * 20_000_000}],
+            }
+        )
+        await socket.send_str(frame)
+        await until(socket, "response.completed")
+    assert proxy.model.last.raw == frame.encode()
