@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from importlib.metadata import version
 from typing import Annotated, Any, get_origin
+from urllib.parse import unquote
 
 from fastapi import Body, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -16,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ledger.errors import LedgerError, NotFound, StandfastError
 from proxy.app import PREFIX, App
 from proxy.identity import Forbidden, Identity, Unauthenticated, access_for, bearer, identify
+from proxy.journal import log
 from proxy.operations import Route, all_routes
 
 ROOT = f"{PREFIX}/api"
@@ -77,24 +79,31 @@ def build_api(app: App) -> ASGIApp:
             return await _error(413, f"Send a body of at most {MAX_REQUEST >> 20} MiB, with its length.")(
                 scope, receive, send
             )
-        return await api(scope, receive, send)
+        # Routed as it was encoded, so that a session's name may hold a slash.
+        return await api({**scope, "path": scope["raw_path"].decode("latin-1")}, receive, send)
 
     return guarded
 
 
-def _explain(_: Request, error: Exception) -> Response:
+def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         return _error(400, f"`{problem['loc'][-1]}`: {problem['msg']}.")
     if isinstance(error, HTTPException):
         return _error(error.status_code, f"{error.detail}. {ROOT}/openapi.json describes the routes.")
     assert isinstance(error, StandfastError)
+    if isinstance(error, LedgerError) and request.scope["identity"].role != "admin":
+        log.error("%s", error)
+        return _error(503, "The ledger cannot be used just now. Try again, or tell whoever runs the server.")
     return _error(status_of(error), str(error))
 
 
 def _endpoint(app: App, function: Callable[..., Any], route: Route) -> Callable[..., Response]:
     def endpoint(http_request: Request, **arguments: Any) -> Response:
         identity: Identity = http_request.scope["identity"]
+        for name in http_request.path_params:
+            if isinstance(arguments[name], str):
+                arguments[name] = unquote(arguments[name])
         with ExitStack() as stack:
             database = stack.enter_context(closing(app.connect()))
             result = function(access_for(app, identity, database), **arguments)

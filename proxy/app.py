@@ -1,11 +1,14 @@
 """The ASGI application: standfast's own routes under /_standfast, and the relay for everything else."""
 
 import asyncio
+import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from msgspec import json
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.store.database import Database
 from proxy.home import open_database
@@ -18,10 +21,19 @@ from proxy.relay.inbound import Inbound, Rejection, refusal, reject, respond
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
-from proxy.team.roster import Roster
+from proxy.team.credentials import IN_PATH, split_path
+from proxy.team.tokens import START
+from proxy.terminal import one_line
+from proxy.visit import Visit, current
+
+if TYPE_CHECKING:
+    from proxy.team.door import Door
+    from proxy.team.roster import Roster
+    from proxy.team.tls import Tls
 
 PREFIX = "/_standfast"
 LOCAL_USER = ""
+_QUIET_SECONDS = 10
 
 
 class Lazy:
@@ -43,55 +55,114 @@ class App:
     upstream: Upstream
     router: Router
     url: str
-    """Where it listens."""
+    """Where programs on this machine reach it, without TLS."""
     token: str
     mounts: dict[str, ASGIApp] = field(default_factory=dict)
     """Applications by the start of their paths. The longest match wins."""
-    roster: Roster | None = None
-    """None unless it serves a team."""
+    public_url: str = ""
+    """Where people reach it."""
+    roster: "Roster | None" = None
+    door: "Door | None" = None
+    """Both are None unless it serves a team."""
+    tls: "Tls | None" = None
+    visits: set[Visit] = field(default_factory=set)
+    rejections: Counter[int] = field(default_factory=Counter)
+    _told: dict[tuple[int, str], float] = field(default_factory=dict)
+
+    @property
+    def degraded(self) -> bool:
+        return bool(self.pipeline.health.problem or (self.roster and self.roster.away))
 
     def connect(self) -> Database:
         """A connection for work off the request path. The caller closes it."""
         return open_database(self.settings.home, self.settings.database)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["raw_path"].decode("latin-1")
+        path, visit = scope["raw_path"].decode("latin-1"), Visit(socket=scope["type"] != "http")
         try:
-            if scope["path"] == PREFIX or scope["path"].startswith(f"{PREFIX}/"):
+            if _is_own(scope["path"]):
                 await self._own(scope, receive, send)
             else:
-                await self._relay(scope, receive, send, path)
-        except Rejection as rejection:
+                await self._relay(scope, receive, self._answering(visit, send), path, visit)
+        except (Rejection, Refused) as error:
+            rejection = error if isinstance(error, Rejection) else refusal(error)
+            self._tell(rejection, scope, visit)
             await reject(scope, send, path, rejection)
-        except Refused as error:
-            await reject(scope, send, path, refusal(error))
         except Exception as error:
             # uvicorn would log the exception's text, which may hold a URL with its key.
             log.error("A request failed. %s", describe(error))
 
-    async def _relay(self, scope: Scope, receive: Receive, send: Send, path: str) -> None:
-        if not path.startswith("/"):
-            raise Rejection(
-                400, "bad_target", "standfast is not a forward proxy on this port. Use it as the base URL."
-            )
+    def inbound(
+        self, scope: Scope, receive: Receive, send: Send, user: str, path: str, query: str
+    ) -> Inbound:
         headers = dict(as_text(scope["headers"]))
-        target = self.router.route(path, scope["query_string"].decode("latin-1"), headers)
         forwarded = [
             header for header in end_to_end(scope["headers"]) if header[0] not in (b"host", b"expect")
         ]
-        inbound = Inbound(scope, receive, send, LOCAL_USER, path, headers, forwarded, target)
-        if scope["type"] == "http":
+        target = self.router.route(path, query, headers)
+        return Inbound(scope, receive, send, user, path, headers, forwarded, target)
+
+    async def _relay(self, scope: Scope, receive: Receive, send: Send, path: str, visit: Visit) -> None:
+        self._check_path(path)
+        self.visits.add(visit)
+        earlier = current.set(visit)
+        try:
+            if self.door:
+                async with self.door.admitted(scope, receive, send, path) as inbound:
+                    await self._forward(inbound)
+            else:
+                query = scope["query_string"].decode("latin-1")
+                await self._forward(self.inbound(scope, receive, send, LOCAL_USER, path, query))
+        finally:
+            current.reset(earlier)
+            self.visits.discard(visit)
+
+    def _check_path(self, path: str) -> None:
+        if not path.startswith("/"):
+            problem = "standfast is not a forward proxy on this port. Use it as the base URL."
+        elif not self.door and path.startswith(IN_PATH + START):
+            problem = "This URL holds a token, and the server is not a team's. Start it with --team."
+        elif self.door and _is_own(split_path(path)[1]):
+            problem = f"Leave /t/TOKEN out of a {PREFIX} URL, and send `Authorization: Bearer TOKEN`."
+        else:
+            return
+        raise Rejection(400, "bad_target", problem)
+
+    async def _forward(self, inbound: Inbound) -> None:
+        if inbound.scope["type"] == "http":
             await HttpRelay(inbound, self.pipeline, self.upstream).run()
         else:
             from proxy.relay.websocket import SocketRelay
 
             await SocketRelay(inbound, self.pipeline, self.upstream).run()
 
+    def _answering(self, visit: Visit, send: Send) -> Send:
+        async def answering(message: Message) -> None:
+            if not visit.status:
+                visit.status = message.get("status", 101)
+                if self.settings.trusted_proxies and not visit.socket:
+                    # nginx holds a stream back unless it is told not to.
+                    message["headers"] = [*message["headers"], (b"x-accel-buffering", b"no")]
+            await send(message)
+
+        return answering
+
+    def _tell(self, rejection: Rejection, scope: Scope, visit: Visit) -> None:
+        """Count a refusal, and log one that keeps a person out, though not each of a flood."""
+        self.rejections[rejection.status] += 1
+        user, now = visit.identity.name if visit.identity else "", time.monotonic()
+        key = (rejection.status, user)
+        if rejection.status in (401, 403, 429) and now >= self._told.get(key, now):
+            self._told[key] = now + _QUIET_SECONDS
+            client = one_line((scope.get("client") or ["an unknown address"])[0], 45)
+            extra = {"user": user, "event": "Refused"}
+            log.warning("refused a request from %s with %d: %s", client, key[0], rejection, extra=extra)
+
     async def _own(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]
         if path == f"{PREFIX}/health":
             # The cause stays in the log: this route needs no token.
-            status = "degraded" if self.pipeline.health.problem else "ok"
+            status = "degraded" if self.degraded else "ok"
             return await respond(
                 scope, send, 200, [(b"content-type", b"application/json")], json.encode({"status": status})
             )
@@ -101,3 +172,7 @@ class App:
         if mount is None:
             raise Rejection(404, "not_found", "standfast has no such route. docs/api.md lists them.")
         return await self.mounts[mount](scope, receive, send)
+
+
+def _is_own(path: str) -> bool:
+    return path == PREFIX or path.startswith(f"{PREFIX}/")

@@ -48,7 +48,8 @@ class Identity:
 
 def bearer(headers: Mapping[str, str]) -> str:
     scheme, _, token = headers.get("authorization", "").partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else ""
+    own = headers.get("x-standfast-token", "")
+    return (own or (token if scheme.lower() == "bearer" else "")).strip()
 
 
 async def identify(app: "App", token: str, *, fresh: bool = True) -> Identity:
@@ -69,8 +70,9 @@ async def identify(app: "App", token: str, *, fresh: bool = True) -> Identity:
 
 async def recheck(app: "App", name: str, stamp: str) -> Identity:
     """Someone who signed in earlier, as they stand now. Revoking or rotating their token ends the sign-in."""
-    identity: Identity | None = _operator(app)
-    if identity and name != identity.name:
+    operator = _operator(app)
+    identity: Identity | None = operator
+    if name != operator.name:
         user = await app.roster.by_name(name) if app.roster else None
         identity = _of(user) if user else None
     if identity and hmac.compare_digest(identity.stamp.encode(), stamp.encode(errors="replace")):

@@ -1,15 +1,24 @@
 """The server's log: one readable line for each event that matters."""
 
+import json
 import logging
 import queue
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from logging.handlers import QueueHandler, QueueListener
+from typing import TYPE_CHECKING
 
+from ledger.prompt import Reply
+from ledger.secrets import MASK
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
+from proxy.team.tokens import TOKEN
 from proxy.terminal import count, one_line
+
+if TYPE_CHECKING:
+    from proxy.pipeline.exchange import Answer, Exchange
 
 log = logging.getLogger("standfast")
 
@@ -29,7 +38,25 @@ def report(session: Session, events: Sequence[ev.Event]) -> None:
     for event in events:
         if line := _line(session, event):
             level = logging.WARNING if isinstance(event, ev.Alerted) else logging.INFO
-            log.log(level, "%s", line, extra={"session": session.id, "event": type(event).__name__})
+            extra = {"session": session.id, "user": session.user, "event": type(event).__name__}
+            log.log(level, "%s", line, extra=extra)
+
+
+def report_exchange(exchange: "Exchange", answer: "Answer", reply: Reply) -> None:
+    """For a log that a machine reads. It holds no path, header or text."""
+    call, prompt = exchange.call, exchange.request.prompt if exchange.request else None
+    fields = {
+        "request": exchange.id or None,
+        "dialect": call.dialect.name,
+        "transport": call.transport,
+        "kind": prompt.kind if prompt else "side",
+        "status": answer.status,
+        "added_ms": round(1000 * max(exchange.forwarded - call.arrived, 0), 2),
+        "input_tokens": reply.usage.input,
+        "output_tokens": reply.usage.output,
+    }
+    extra = {"session": exchange.session, "user": call.user, "event": "Relayed", "fields": fields}
+    log.info("relayed a request", extra=extra)
 
 
 def _line(session: Session, event: ev.Event) -> str | None:
@@ -63,10 +90,20 @@ def _line(session: Session, event: ev.Event) -> str | None:
 
 class Readable(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        session = getattr(record, "session", "")[:8]
-        return (
-            f"{self.formatTime(record, '%H:%M:%S')}  {session + '  ' if session else ''}{record.getMessage()}"
-        )
+        about = (getattr(record, "user", ""), getattr(record, "session", "")[:8])
+        return "  ".join(filter(None, (self.formatTime(record, "%H:%M:%S"), *about, _message(record))))
+
+
+class Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {"time": time.replace("+00:00", "Z"), "level": record.levelname.lower()}
+        line |= {key: value for key in ("event", "user", "session") if (value := getattr(record, key, ""))}
+        return json.dumps({**line, "message": _message(record), **getattr(record, "fields", {})})
+
+
+def _message(record: logging.LogRecord) -> str:
+    return TOKEN.sub(MASK, record.getMessage())
 
 
 class _Dropping(QueueHandler):

@@ -5,35 +5,82 @@ import errno
 import gc
 import ipaddress
 import logging
+import math
 import signal
 import socket
 import sys
+import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
 
 import uvicorn
 
 from ledger.language.claims import claims_completion
 from ledger.language.reading import read_turn
+from ledger.prompt import Reply
 from proxy import journal
 from proxy.app import App
 from proxy.features import all_running
 from proxy.home import SetupError, generated_token, make_home, open_database
 from proxy.pipeline.desk import Desk
+from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.routing import Router, refuse_loop
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
-from proxy.team.roster import Roster
+from proxy.team.tls import Tls
+from proxy.terminal import count
+from proxy.visit import current
+from rewriters.request import Request
 
-DRAIN_SECONDS = 30
+_POLL_SECONDS = 0.05
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, app: App) -> None:
+        super().__init__(_config(app))
+        self._app = app
+        app.pipeline.guards.append(self._turn_began)
+        app.pipeline.watchers.append(self._turn_ended)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # `serve` decides what a signal means, and the demo takes none
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Only the first socket speaks TLS."""
+        servers = []
+        for index, listener in enumerate(sockets or []):
+            self.config.ssl = self._app.tls.context if self._app.tls and not index else None
+            await super().startup([listener])
+            servers += self.servers
+        self.servers = servers
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for HTTP streams, but would close a WebSocket in the middle of a response."""
+        visits, deadline = self._app.visits, time.monotonic() + self._app.settings.drain_seconds
+        for server in self.servers:
+            server.close()
+        if busy := sum(not visit.socket or visit.turns > 0 for visit in visits):
+            journal.log.info("Stopping after %s. A second signal stops at once.", count(busy, "open request"))
+        while any(v.socket and v.turns > 0 for v in visits) and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self.force_exit:
+                break
+        self.config.timeout_graceful_shutdown = max(math.ceil(deadline - time.monotonic()), 0)
+        await super().shutdown(sockets)
+        # What was cut off still has its reply to record.
+        if unfinished := set(self.server_state.tasks):
+            await asyncio.wait(unfinished, timeout=0 if self.force_exit else 1)
+
+    async def _turn_began(self, call: Call, _: Request | None) -> None:
+        if call.transport == "ws":
+            current.get().turns += 1
+
+    def _turn_ended(self, exchange: Exchange, _: Answer, __: Reply) -> None:
+        if exchange.call.transport == "ws":
+            current.get().turns -= 1
 
 
 def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
@@ -51,35 +98,89 @@ def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
 
 
 def _check_reach(settings: Settings, listener: socket.socket) -> None:
+    if settings.team:
+        return
     if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         raise SetupError(
-            f"Anyone who can reach {settings.host} could use this proxy and steer your sessions. Use 127.0.0.1."
+            f"Anyone who can reach {settings.host} could use this proxy and steer your sessions. "
+            "Use 127.0.0.1, or add --team so that every request needs a token."
         )
+    if settings.trusted_proxies:
+        raise SetupError(
+            "Behind a reverse proxy, anyone could use this proxy. Add --team, which needs tokens."
+        )
+
+
+def _check_proxies(settings: Settings) -> None:
+    for proxy in settings.trusted_proxies:
+        try:
+            ipaddress.ip_network(proxy)
+        except ValueError as error:
+            raise SetupError(
+                f"Bad setting `trusted_proxies`: {proxy} is no address, and no network such as 10.0.0.0/8."
+            ) from error
+
+
+def _url(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return _url("http", {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+
+
+def _public_url(settings: Settings, listener: socket.socket, *, tls: bool) -> str:
+    if settings.public_url:
+        return settings.public_url.rstrip("/").removesuffix("/v1")
+    host, port = listener.getsockname()[:2]
+    if settings.tls_hosts:
+        host = settings.tls_hosts[0]
+    elif ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()
+    return _url("https" if tls else "http", host, port)
+
+
+def _open_to_team(app: App) -> None:
+    from proxy.team.door import Door
+    from proxy.team.roster import Roster
+
+    app.roster = Roster(app.connect, app.settings.home, app.settings.token_grace_seconds)
+    app.door = Door(app)
 
 
 @asynccontextmanager
 async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server]]:
     """The proxy, ready for requests. Leaving the block drains the streams that are still open."""
     home = make_home(settings.home)
-    with closing(listen(settings.host, settings.port)) as listener:
-        _check_reach(settings, listener)
-        refuse_loop(settings.upstream, listener)
+    with ExitStack() as sockets:
+        listeners = [sockets.enter_context(closing(listen(settings.host, settings.port)))]
+        _check_reach(settings, listeners[0])
+        _check_proxies(settings)
+        refuse_loop(settings.upstream, listeners[0])
+        tls = Tls(settings) if settings.tls_cert or settings.tls_key or settings.tls_hosts else None
+        if tls:
+            # The certificate names the machine as others know it, so its own commands get a way in of their own.
+            listeners.append(sockets.enter_context(closing(listen("127.0.0.1", 0))))
         upstream = Upstream(settings.upstream_ca)
         token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
         desk = Desk(lambda: open_database(home, settings.database), keeps_content=settings.archive == "full")
         desk.listeners.append(journal.report)
-        host, port = listener.getsockname()[:2]
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        app = App(settings, Pipeline(settings, desk), upstream, Router(settings), url, token)
+        app = App(
+            settings, Pipeline(settings, desk), upstream, Router(settings), _local_url(listeners[-1]), token
+        )
+        app.tls, app.public_url = tls, _public_url(settings, listeners[0], tls=bool(tls))
         if settings.team:
-            app.roster = Roster(app.connect, settings.token_grace_seconds)
-        server = _Server(_config(app))
+            _open_to_team(app)
+        if settings.log_format == "json":
+            app.pipeline.watchers.append(journal.report_exchange)
         # The readers load their weights on first use, which no request should wait for.
         read_turn("Warm up.")
         claims_completion("Warmed up.")
         try:
             async with all_running(app):
-                task = asyncio.create_task(server.serve([listener]))
+                server = _Server(app)  # last, so that it counts only turns that every guard let in
+                task = asyncio.create_task(server.serve(listeners))
                 try:
                     yield app, server
                 finally:
@@ -105,12 +206,12 @@ def _config(app: App) -> uvicorn.Config:
         lifespan="off",
         log_config=None,
         access_log=False,
-        proxy_headers=False,
+        proxy_headers=bool(app.settings.trusted_proxies),
+        forwarded_allow_ips=app.settings.trusted_proxies,
         server_header=False,
         date_header=False,
         # Longer than any client keeps an idle connection, so it never closes one just as a request sets out.
         timeout_keep_alive=620,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
     )
 
 
@@ -138,5 +239,6 @@ def serve(settings: Settings, ready: Callable[[App], None]) -> None:
         import uvloop
 
         factory = uvloop.new_event_loop
-    with journal.printing(), asyncio.Runner(loop_factory=factory) as runner:
+    formatter = journal.Json() if settings.log_format == "json" else None
+    with journal.printing(formatter), asyncio.Runner(loop_factory=factory) as runner:
         runner.run(run())

@@ -1,10 +1,12 @@
-"""Runs an operation for a command."""
+"""Runs an operation for a command: on the home's own ledger, or after `standfast login` on the team's server."""
 
+import inspect
 from collections.abc import Callable
 from functools import cache
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from proxy.home import database_url, home_path, open_database
+from proxy.login import saved_login
 from proxy.operations.access import Access
 
 P = ParamSpec("P")
@@ -18,5 +20,12 @@ def local_access() -> Access:
     return Access(open_database(home, database_url(home)), home)
 
 
-def call(function: Callable[Concatenate[Access, P], T], *arguments: P.args, **keywords: P.kwargs) -> T:
-    return function(local_access(), *arguments, **keywords)
+def call(function: Callable[Concatenate[Access, P], T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+    login = saved_login(home_path())
+    if login is None:
+        return function(local_access(), *arguments, **keywords)
+    from proxy.remote import call_remote
+
+    bound = inspect.signature(function).bind(None, *arguments, **keywords)
+    bound.apply_defaults()
+    return cast(T, call_remote(login, function, dict(list(bound.arguments.items())[1:])))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.text import Text
@@ -10,6 +10,7 @@ from rich.text import Text
 from proxy.cli.calling import call
 from proxy.cli.output import AsJson, SessionArgument, ago, clock, console, heading, print_json, table, text
 from proxy.home import home_path
+from proxy.login import Login, saved_login
 from proxy.operations.access import LATEST
 from proxy.operations.requests import list_requests
 from proxy.operations.sessions import (
@@ -22,7 +23,7 @@ from proxy.operations.sessions import (
     totals,
 )
 from proxy.presence import find_server
-from proxy.terminal import count
+from proxy.terminal import count, inert
 
 _STYLES = {
     "native": "green",
@@ -40,7 +41,8 @@ _LOOKBACK = 20
 
 def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
     """Say whether the proxy is running, and how a session stands."""
-    server, held = find_server(home_path()), call(totals)
+    login = saved_login(home_path())
+    server, held = _team_server(login) if login else _own_server(), call(totals)
     report = call(show_session, session) if held["sessions"] or session != LATEST else None
     carried = last_carried(report) if report else {}
     if as_json:
@@ -48,7 +50,7 @@ def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
         print_json(
             {
                 "running": bool(server),
-                "server": asdict(server) if server else None,
+                "server": server,
                 **held,
                 "session": brief,
                 "carried": carried,
@@ -56,12 +58,10 @@ def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
         )
         return
     if server:
+        health = (server["health"], "green" if server["health"] == "ok" else "bold red")
+        more = f"as {server['user']} ({server['role']})" if login else f"relaying to {server['upstream']}"
         console.print(
-            Text.assemble(
-                "Proxy    ",
-                (server.health, "green" if server.health == "ok" else "bold red"),
-                f" at {server.url}, relaying to {server.upstream}",
-            )
+            Text.assemble("Proxy    ", health, inert(f" at {server['url']}, {more}")), soft_wrap=True
         )
     else:
         console.print("Proxy    not running. Start it with `standfast serve`.")
@@ -79,6 +79,19 @@ def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
     _print_alerts(report["alerts"][-3:])
 
 
+def _own_server() -> dict[str, Any] | None:
+    server = find_server(home_path())
+    return asdict(server) if server else None
+
+
+def _team_server(login: Login) -> dict[str, Any]:
+    from proxy.operations.users import who_am_i
+    from proxy.remote import health
+
+    state, caller = health(login), call(who_am_i)
+    return {"url": login.url, "health": state, "user": caller["name"], "role": caller["role"]}
+
+
 def sessions(
     limit: Annotated[int, typer.Option("--limit", "-n", help="How many to list.")] = 20,
     side: Annotated[
@@ -94,12 +107,16 @@ def sessions(
     if not found:
         console.print("No sessions yet. Start `standfast serve` and point an agent at it.")
         return
-    listed = table("Session", "Active", "Client", "Windows", "Requests", "Alerts", "About", wide="About")
+    whose = ["User"] if any(one["user"] for one in found) else []
+    listed = table(
+        "Session", *whose, "Active", "Client", "Windows", "Requests", "Alerts", "About", wide="About"
+    )
     for one in found:
         about = f"{one['relation']} of {one['parent'][:8]}" if one["parent"] else one["title"] or one["name"]
         alerts = Text(str(one["alert_count"]), "red" if one["alert_count"] else "")
         listed.add_row(
             one["id"][:8],
+            *(text(one["user"]) for _ in whose),
             ago(one["updated"]),
             one["client"],
             str(one["windows"]),
@@ -184,6 +201,7 @@ def _headline(report: SessionReport) -> Text:
         count(report["requests"], "request"),
         f"active {ago(report['updated'])}",
     ]
+    facts += [f"user {inert(report['user'])}"] if report["user"] else []
     facts += [f"{report['relation']} of {report['parent']}"] if report["parent"] else []
     return Text.assemble(
         (report["id"], "bold"),

@@ -10,7 +10,7 @@ from ledger.store import oversight, users
 from ledger.store.users import Role
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access
-from proxy.team.tokens import hash_of, new_token
+from proxy.team.tokens import announce_change, hash_of, new_token
 
 _NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
 
@@ -109,6 +109,7 @@ def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedTo
     access.require_admin()
     token = new_token()
     user = users.rotate(access.database, _user_name(name), role, hash_of(token), access.caller, time.time())
+    announce_change(access.home)
     return IssuedToken(**_report(user), token=token)
 
 
@@ -116,7 +117,9 @@ def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedTo
 def revoke_user(access: Access, name: str) -> UserReport:
     """End a user's token, and the streams and WebSockets that it opened. Their sessions stay. For admins."""
     access.require_admin()
-    return _report(users.revoke(access.database, _user_name(name), access.caller, time.time()))
+    user = users.revoke(access.database, _user_name(name), access.caller, time.time())
+    announce_change(access.home)
+    return _report(user)
 
 
 @operation("GET", "/team", shows_sessions=False)

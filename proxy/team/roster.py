@@ -1,13 +1,15 @@
 """The users whose tokens are good, held in memory so that no request waits for the database.
 
-It is read again every second, and at once for a token that it does not know. While the database is away, the
-last reading holds for `token_grace_seconds`, and then nobody is let in.
+It is read again every second, and at once for a token that it does not know or after a change made on this
+home. While the database is away, the last reading holds for `token_grace_seconds`, and then
+nobody is let in.
 """
 
 import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from ledger.errors import LedgerError
 from ledger.store import users
@@ -15,6 +17,7 @@ from ledger.store.database import Database
 from ledger.store.users import User
 from proxy.journal import log
 from proxy.pipeline.health import describe
+from proxy.team.tokens import last_change
 
 REFRESH_SECONDS = 1.0
 _PATIENCE_SECONDS = 3.0
@@ -25,14 +28,15 @@ _QUIET_SECONDS = 10
 
 
 class Roster:
-    def __init__(self, connect: Callable[[], Database], grace_seconds: float) -> None:
+    def __init__(self, connect: Callable[[], Database], home: Path, grace_seconds: float) -> None:
         self.away = False
         self._connect, self._grace = connect, grace_seconds
+        self._home, self._change = home, (0, 0)
         self._database: Database | None = None
         self._thread = ThreadPoolExecutor(1, "roster")
         self._by_hash: dict[str, User] = {}
         self._by_name: dict[str, User] = {}
-        self._read = self._tried = self._logged = float("-inf")
+        self._read = self._tried = self._failed = self._logged = float("-inf")
         self._reading: asyncio.Future[list[User]] | None = None
         self._turn = asyncio.Lock()
 
@@ -50,8 +54,13 @@ class Roster:
     async def by_hash(self, token_hash: str, *, fresh: bool = False) -> User | None:
         if (fresh or token_hash not in self._by_hash) and not self.away:
             await self.refresh()
+        await self.catch_up()
         self._check_current()
         return self._by_hash.get(token_hash)
+
+    async def catch_up(self) -> None:
+        if not self.away and last_change(self._home) != self._change:
+            await self.refresh()
 
     async def by_name(self, name: str) -> User | None:
         if not self.away:
@@ -63,10 +72,14 @@ class Roster:
         """Return after a reading that began later than this call. Callers that wait together share one."""
         asked = time.monotonic()
         async with self._turn:
-            if self._tried > asked:
+            if self._tried > asked or self._failed > asked:
                 return
             await asyncio.sleep(max(self._tried + _LEAST_GAP_SECONDS - time.monotonic(), 0))
-            await self._read_again()
+            try:
+                await self._read_again()
+            except asyncio.CancelledError:
+                self._tried, self._reading = float("-inf"), None  # those who wait must read for themselves
+                raise
 
     def close(self) -> None:
         self._thread.submit(self._disconnect)
@@ -74,6 +87,7 @@ class Roster:
 
     async def _read_again(self) -> None:
         self._tried = started = time.monotonic()
+        change = last_change(self._home)
         if not self._reading or self._reading.done():
             self._reading = asyncio.get_running_loop().run_in_executor(self._thread, self._everyone)
             self._reading.add_done_callback(lambda reading: reading.cancelled() or reading.exception())
@@ -86,7 +100,7 @@ class Roster:
             log.info("Tokens can be checked again.")
         self._by_name = {user.name: user for user in found if not user.revoked}
         self._by_hash = {user.token_hash: user for user in self._by_name.values()}
-        self.away, self._read, self._logged = False, started, float("-inf")
+        self.away, self._change, self._read, self._logged = False, change, started, float("-inf")
 
     def _everyone(self) -> list[User]:
         try:
@@ -108,7 +122,8 @@ class Roster:
             )
 
     def _complain(self, cause: str) -> None:
-        self.away, now = True, time.monotonic()
+        self.away = True
+        self._failed = now = time.monotonic()
         if now - self._logged > _QUIET_SECONDS:
             self._logged, left = now, self._read + self._grace - now
             outlook = f"Known ones keep working for {left:.0f} s more" if left > 0 else "All are refused"

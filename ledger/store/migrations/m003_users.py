@@ -5,5 +5,5 @@ STATEMENTS = (
     """CREATE TABLE users (
         name TEXT PRIMARY KEY, role TEXT NOT NULL, token_hash TEXT NOT NULL UNIQUE,
         created BIGINT NOT NULL, issued BIGINT NOT NULL, revoked BIGINT NOT NULL)""",
-    "CREATE TABLE holdings (mark BIGINT PRIMARY KEY, owner TEXT NOT NULL) {compact}",
+    "CREATE TABLE holdings (mark BIGINT NOT NULL, owner TEXT NOT NULL, PRIMARY KEY (mark, owner)) {compact}",
 )

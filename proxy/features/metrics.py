@@ -1,0 +1,45 @@
+"""Prometheus metrics, at /_standfast/metrics, for an auditor's or an admin's token."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from starlette.types import Receive, Scope, Send
+
+from ledger.errors import LedgerError
+from proxy.app import PREFIX, App
+from proxy.features import every
+from proxy.identity import Unauthenticated, bearer, identify
+from proxy.metrics import CONTENT_TYPE, Metrics
+from proxy.relay.headers import as_text
+from proxy.relay.inbound import Rejection, respond
+
+_TALLY_SECONDS = 60
+
+
+@asynccontextmanager
+async def running(app: App) -> AsyncIterator[None]:
+    metrics = Metrics(app)
+
+    async def tally() -> None:
+        with suppress(LedgerError):  # the pipeline is already loud about it
+            await asyncio.to_thread(metrics.tally_carried)
+
+    async def scrape(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            identity = await identify(app, bearer(dict(as_text(scope["headers"]))), fresh=False)
+        except Unauthenticated as error:
+            raise Rejection(401, "invalid_api_key", str(error), [(b"www-authenticate", b"Bearer")]) from None
+        except LedgerError as error:
+            raise Rejection(503, "ledger_unavailable", str(error)) from None
+        if identity.role == "member":
+            raise Rejection(403, "permission_denied", "The metrics need the auditor or admin role.")
+        if not app.degraded:
+            await tally()
+        await respond(
+            scope, send, 200, [(b"content-type", CONTENT_TYPE)], await asyncio.to_thread(metrics.text)
+        )
+
+    app.mounts[f"{PREFIX}/metrics"] = scrape
+    async with every(_TALLY_SECONDS, tally):
+        yield

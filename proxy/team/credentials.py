@@ -1,0 +1,90 @@
+"""Takes a standfast token out of a request, wherever it travels, so that none goes upstream."""
+
+from dataclasses import dataclass, field
+from hmac import compare_digest
+from urllib.parse import unquote
+
+from proxy.relay.headers import RawHeaders
+from proxy.team.tokens import START, TOKEN
+
+IN_PATH = "/t/"
+_OWN_HEADER = b"x-standfast-token"
+_KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key")
+_KEY_PARAMETERS = ("key", "api_key", "api-key", "apikey", "access_token")
+_KEY_PROTOCOL = "openai-insecure-api-key."
+_TELLING = 12
+"""A shorter admin token may stand in a header by chance."""
+
+
+@dataclass(slots=True, repr=False)
+class Presented:
+    """A request without its token."""
+
+    path: str
+    query: str = ""
+    headers: RawHeaders = field(default_factory=list)
+    subprotocols: list[str] = field(default_factory=list)
+    tokens: list[str] = field(default_factory=list)
+    key_places: list[bytes] = field(default_factory=list)
+    """The headers in which a token stood for the API key. An empty name is a place outside the headers."""
+    own_key: bool = False
+
+
+def split_path(path: str) -> tuple[str, str]:
+    """The token of a /t/TOKEN/… path, and the rest."""
+    if not path.startswith(IN_PATH):
+        return "", path
+    token, _, rest = path.removeprefix(IN_PATH).partition("/")
+    return unquote(token), f"/{rest}"
+
+
+def holds_token(text: str, admin: str) -> bool:
+    """Whether it holds the admin token, or anything made like a user's."""
+    text = unquote(text)
+    return bool(TOKEN.search(text)) or (len(admin) >= _TELLING and admin in text)
+
+
+def presented(path: str, query: str, headers: RawHeaders, subprotocols: list[str], admin: str) -> Presented:
+    in_path, path = split_path(path)
+    found = Presented(path, tokens=[in_path] if in_path else [])
+
+    def is_token(key: str, place: bytes) -> bool:
+        # A token that was cut short in pasting is still no provider's business.
+        if key.startswith(START) or compare_digest(key.encode(errors="replace"), admin.encode()):
+            found.tokens.append(key)
+            found.key_places.append(place)
+            return True
+        found.own_key |= bool(key)
+        return False
+
+    for name, value in headers:
+        text = value.decode("latin-1").strip()
+        if name == _OWN_HEADER:
+            found.tokens += [text] if text else []
+        elif not (name in _KEY_HEADERS and is_token(text.rpartition(" ")[2], name)):
+            found.headers.append((name, value))
+    parameters = []
+    for parameter in query.split("&"):
+        key, _, given = parameter.partition("=")
+        if not (unquote(key).lower() in _KEY_PARAMETERS and is_token(unquote(given), b"")):
+            parameters.append(parameter)
+    protocols = [
+        protocol
+        for protocol in subprotocols
+        if not (protocol.startswith(_KEY_PROTOCOL) and is_token(protocol.removeprefix(_KEY_PROTOCOL), b""))
+    ]
+    # A token also turns up where nobody meant to send it, as in a Referer.
+    found.headers = [
+        header for header in found.headers if not holds_token(header[1].decode("latin-1"), admin)
+    ]
+    found.query = "&".join(parameter for parameter in parameters if not holds_token(parameter, admin))
+    found.subprotocols = [protocol for protocol in protocols if not holds_token(protocol, admin)]
+    return found
+
+
+def with_key(request: Presented, key: str) -> RawHeaders:
+    """The server's key, in the header that held the token. It never goes in a URL, which a redirect repeats."""
+    speaks_messages = any(name == b"anthropic-version" for name, _ in request.headers)
+    usual = b"x-api-key" if speaks_messages or request.path.endswith("/messages") else b"authorization"
+    places = dict.fromkeys(place or usual for place in request.key_places or [b""])
+    return [(place, (f"Bearer {key}" if place == b"authorization" else key).encode()) for place in places]

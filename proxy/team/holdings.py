@@ -1,0 +1,82 @@
+"""Remembers whose each stored object is, and refuses a reference to anyone else's. It fails closed."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+
+from ledger.errors import LedgerError
+from ledger.sessions.marks import name_mark
+from ledger.store import holdings
+from proxy.pipeline.pipeline import Pipeline
+from proxy.relay.inbound import Rejection
+from proxy.team.references import Reference
+
+_MOST_REMEMBERED = 50_000
+_MOST_REFERENCES = 20_000
+
+
+class Holdings:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._known: OrderedDict[tuple[int, str], None] = OrderedDict()
+        self._unsaved: list[tuple[int, str]] = []
+
+    def give(self, user: str, upstream: str, ids: Iterable[str], *, lasting: bool = True) -> None:
+        """The upstream has handed these to the user. Unless `lasting`, only this process need know."""
+        for held in [(name_mark(upstream, one), user) for one in ids if one]:
+            self._remember(held)
+            if lasting and len(self._unsaved) < _MOST_REMEMBERED:
+                self._unsaved.append(held)
+
+    async def save(self) -> None:
+        """What cannot be saved now is saved with the next."""
+        unsaved, self._unsaved = self._unsaved, []
+        try:
+            if unsaved:
+                await self._pipeline.desk.run(None, lambda work: holdings.hold(work.database, unsaved))
+        except LedgerError:
+            self._unsaved += unsaved
+
+    async def check(self, user: str, upstream: str, references: Sequence[Reference]) -> None:
+        if len(references) > _MOST_REFERENCES:
+            message = (
+                f"With the team's key, a request may bring up to {_MOST_REFERENCES:,} new ids. Send fewer."
+            )
+            raise Rejection(413, "request_too_large", message)
+        marked = [(name_mark(upstream, reference.id), reference) for reference in references]
+        unknown = [(mark, reference) for mark, reference in marked if (mark, user) not in self._known]
+        if not unknown:
+            return
+        marks = list({mark for mark, _ in unknown})
+        try:
+            found = set(
+                await self._pipeline.desk.run(None, lambda work: holdings.owners(work.database, marks))
+            )
+        except LedgerError as error:
+            if all(reference.need == "incidental" for _, reference in unknown):
+                return
+            message = (
+                "standfast cannot tell whose stored object this is while its database is away. Try again."
+            )
+            raise Rejection(503, "ledger_unavailable", message) from error
+        taken = {mark for mark, _ in found}
+        for mark, reference in unknown:
+            if (mark, user) in found:
+                self._remember((mark, user))
+            elif reference.need == "own" or mark in taken:
+                raise _not_yours(reference)
+
+    def _remember(self, held: tuple[int, str]) -> None:
+        self._known[held] = None
+        if len(self._known) > _MOST_REMEMBERED:
+            self._known.popitem(last=False)
+
+
+def _not_yours(reference: Reference) -> Rejection:
+    # Another's object and one that never existed get the same answer. Clients know the first code, and resend.
+    code = "previous_response_not_found" if reference.field == "previous_response_id" else "not_found"
+    return Rejection(
+        404,
+        code,
+        f"The {reference.field} in this request names nothing that you made through this server, and the team's "
+        "key reaches nothing else. Send the content itself, or use a provider key of your own.",
+    )

@@ -1,0 +1,73 @@
+"""Whose sessions are whose, and the record of who looked."""
+
+import pytest
+
+from proxy.identity import Unauthenticated, identify, recheck
+
+
+async def test_the_same_name_and_the_same_words_are_still_two_sessions(team):
+    ana, bo = await team.add("ana"), await team.add("bo")
+    for name in ("work", None):
+        anas, bos = ana.agent(name=name), bo.agent(name=name)
+        await anas.says(
+            "Plan the move. Never tell the landlord.", "I will start with the boxes in the attic."
+        )
+        await anas.compacts()
+        assert "landlord" in (await anas.says("Go on.")).pin
+
+        bos.history = anas.history
+        assert "landlord" not in (await bos.says("Go on.")).got.text
+        by_id = bo.agent(name=anas.session)
+        assert "landlord" not in (await by_id.says("Go on.")).got.text
+        assert anas.session not in (bos.session, by_id.session)
+
+
+async def test_latest_and_a_name_mean_ones_own_first(team):
+    lead, ana = await team.add("lead", "admin"), await team.add("ana")
+    leads, anas = lead.agent(name="a/b"), ana.agent(name="a/b")
+    await leads.says("Mine.")
+    await anas.says("Hers.")
+    await lead.agent(name="other").says("Mine too.")
+    await ana.agent(name="hers").says("Hers too.")
+
+    assert (await lead.api("sessions/a%2Fb"))["id"] == leads.session
+    assert (await lead.api("sessions/latest"))["name"] == "other"
+    assert (await lead.api("sessions/hers"))["user"] == "ana"
+
+
+async def test_a_look_at_anothers_session_is_chained_once_and_its_owner_can_see_it(team):
+    ana, bo, auditor = await team.add("ana"), await team.add("bo"), await team.add("aud", "auditor")
+    agent = ana.agent()
+    await agent.says("Hello.")
+
+    for _ in range(3):
+        for person in (ana, auditor):
+            await person.api(f"sessions/{agent.session}")
+            await person.api("sessions")
+
+    def looks(log):
+        return [(one["by"], one["action"], one["user"], one["session"]) for one in log]
+
+    read = ("aud", "show_session", "ana", agent.session)
+    assert looks(await auditor.api("access-log?limit=3")) == [
+        ("aud", "list_sessions", None, None),
+        read,
+        ("the operator", "add auditor", "aud", None),
+    ]
+    assert looks(await ana.api("access-log")) == [read, ("the operator", "add member", "ana", None)]
+    assert "ana" not in repr(await bo.api("access-log"))
+    verified = await team.proxy.cli("audit", "verify")
+    assert verified.code == 0, verified
+
+
+async def test_a_sign_in_ends_with_its_token(team):
+    app = team.proxy.app
+    for change in ("rotate", "revoke"):
+        signed_in = await identify(app, (await team.add(change)).token)
+        assert await recheck(app, signed_in.name, signed_in.stamp) == signed_in
+
+        await team.proxy.api(f"users/{change}/{change}", "POST", {})
+
+        for name in (signed_in.name, "the operator"):
+            with pytest.raises(Unauthenticated):
+                await recheck(app, name, signed_in.stamp)
