@@ -10,6 +10,8 @@ from ledger.sessions.events import Noticed, PinsSwitched
 from ledger.sessions.session import Session
 
 _LINE = re.compile(r"[ \t]{0,3}standfast[ \t]?[:：][ \t]*([A-Za-z]+)\b[ \t:：]*(.*)", re.IGNORECASE)
+_ID = re.compile(r"[A-Z]\d{1,9}")
+_BETWEEN_IDS = re.compile(r"[\s,，、和;.。!\[\]]+")
 _ALONE = ("off", "on")
 _WITH_ARGUMENT = ("keep", "drop", "restore")
 
@@ -32,10 +34,27 @@ def split(text: str) -> tuple[list[Control], str]:
     plain = [index for index, line in enumerate(lines) if not controls[index] and line.strip()]
     start, stop = (plain[0], plain[-1] + 1) if plain else (len(lines), len(lines))
     rest = "".join(lines[start:stop])
-    set_apart = stop < len(lines) and not lines[stop].strip()
-    if any(controls[stop:]) and (rest.count("```") % 2 or (not set_apart and read_turn(rest).pasted)):
-        stop, rest = len(lines), "".join(lines[start:])
-    return [control for control in controls[:start] + controls[stop:] if control], rest
+    if plain and any(controls[:start]) and lines[start - 1].strip() and _opens_with_paste(rest):
+        start = 0
+    if any(controls[stop:]) and _runs_on(rest, set_apart=not lines[stop].strip()):
+        stop = len(lines)
+    return [control for control in controls[:start] + controls[stop:] if control], "".join(lines[start:stop])
+
+
+def _opens_with_paste(text: str) -> bool:
+    pasted = read_turn(text).pasted
+    return bool(pasted) and not text[: pasted[0][0]].strip() and not text.lstrip().startswith(("```", ">"))
+
+
+def _runs_on(text: str, *, set_apart: bool) -> bool:
+    """Whether what comes next belongs to something that the text has handed over."""
+    if text.count("```") % 2 or text.rstrip().endswith((":", "：")):
+        return True
+    if text.rstrip().endswith("```"):
+        return False
+    # "Here is the page:" hands over the lines below it, even if they read like prose.
+    handed = any(line.rstrip().endswith((":", "：")) for line in text.splitlines())
+    return not set_apart and (handed or bool(read_turn(text).pasted))
 
 
 def _control(line: str) -> Control | None:
@@ -55,12 +74,19 @@ def obey(session: Session, control: Control, item: int, now: float) -> None:
             edits.add(session, control.argument, now, item=item)
         else:
             change = edits.drop if control.verb == "drop" else edits.restore
-            ids = re.findall(r"\b[A-Za-z]\d+\b", control.argument)
-            if not ids:
-                raise NotAllowed(f"Name an entry by its id, as in `standfast: {control.verb} R3`.")
-            for entry_id in ids:
+            for entry_id in _ids(session, control):
                 change(session, entry_id, now, item)
     except StandfastError as error:
         session.alert("control", f"`standfast: {control.verb}` failed. {error}", now)
         # The chat is the only place where the user is sure to look.
         session.emit(Noticed(f"Tell the user that their `standfast: {control.verb}` line failed. {error}"))
+
+
+def _ids(session: Session, control: Control) -> list[str]:
+    """Nothing but ids: "drop R3 but not R4" must not drop both."""
+    words = [
+        word for word in _BETWEEN_IDS.split(control.argument.upper()) if word not in ("", "AND", "PLEASE")
+    ]
+    if not words or not all(_ID.fullmatch(word) for word in words):
+        raise NotAllowed(f"Name entries by their ids alone, as in `standfast: {control.verb} R3 R4`.")
+    return [edits.find(session, word).id for word in dict.fromkeys(words)]

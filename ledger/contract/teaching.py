@@ -7,6 +7,7 @@ from ledger.contract.edits import enter
 from ledger.contract.entry import Change, Entry, Kind, Status
 from ledger.language.reading import Ranked, read_turn
 from ledger.language.revisions import Revision, Standing, abandons_task, is_one_time, revise
+from ledger.language.terms import terms
 from ledger.sessions.events import EntriesLinked, EntryChanged, EntryRestated, TurnTyped
 from ledger.sessions.session import Session
 
@@ -20,14 +21,14 @@ def teach(
 ) -> None:
     question = question or session.question
     session.emit(TurnTyped(item, answers=bool(question) and not doubtful))
-    controls, text = ([], text) if doubtful else control.split(text)
+    # The answer to a question tool may be an option that the agent wrote.
+    commands = not doubtful and session.roles[item] == "user"
+    controls, text = control.split(text) if commands else ([], text)
     statements = read_turn(text).statements
     active = [entry for entry in session.entries.values() if entry.status == "active"]
     revisions = [] if doubtful else _revisions(session, active, statements)
     retired = {revision.target for revision in revisions if revision.how in _RETIRES}
-    known = {
-        (e.text, e.context, e.question): e for e in active if e.id not in retired and e.source != "policy"
-    }
+    known = {(e.text, e.context, e.question): e for e in active if e.id not in retired and not e.origin}
 
     entered = []
     for index, ranked in enumerate(statements):
@@ -92,10 +93,12 @@ def _enter(
     )
 
 
-def apply_revision(session: Session, revision: Revision, by: Entry, item: int, now: float) -> None:
+def apply_revision(
+    session: Session, revision: Revision, by: Entry, item: int, now: float, *, witness: str = ""
+) -> None:
     target = session.entries[revision.target]
     if status := _RETIRES.get(revision.how):
-        reason = f"{_REASONS[revision.how]} by {by.id}"
+        reason = f"{_REASONS[revision.how]} by {by.id}{witness}"
         session.emit(EntryChanged(target.id, Change(status, reason, now, by.turn, item, by.id)))
         for rest in revision.remains:
             history = (Change("active", f"what remains of {target.id}", now, by.turn, by=by.id),)
@@ -105,10 +108,10 @@ def apply_revision(session: Session, revision: Revision, by: Entry, item: int, n
             }
             enter(session, target.kind, rest, now, history=history, **same)
     elif revision.how == "conflict":
-        change = Change("active", f"may conflict with {by.id}", now, by.turn, item, by.id)
+        change = Change("active", f"may conflict with {by.id}{witness}", now, by.turn, item, by.id)
         session.emit(EntriesLinked(target.id, "conflict", change))
     else:
-        reason = f"{by.id} makes an exception{' for once' if revision.how == 'once' else ''}"
+        reason = f"{by.id} makes an exception{' for once' if revision.how == 'once' else ''}{witness}"
         session.emit(
             EntriesLinked(target.id, "exception", Change("active", reason, now, by.turn, item, by.id))
         )
@@ -120,7 +123,7 @@ def _end_tasks(session: Session, earlier: list[Entry], entered: list[Entry], ite
     earlier = [e for e in earlier if session.entries[e.id].status == "active" and e.id not in again]
     goals = [entry for entry in earlier if entry.kind == "goal" and entry.source in ("typed", "added")]
     if giving_up := next((entry for entry in entered if abandons_task(entry.text)), None):
-        for goal in (goal for goal in goals if goal.turn == goals[-1].turn):
+        for goal in _latest_task(goals, earlier):
             change = Change("revoked", f"abandoned by {giving_up.id}", now, session.turns, item, giving_up.id)
             session.emit(EntryChanged(goal.id, change))
         return
@@ -133,6 +136,14 @@ def _end_tasks(session: Session, earlier: list[Entry], entered: list[Entry], ite
     for entry in (entry for entry in goals + met if entry.since <= claim.item):
         change = Change("done", f"finished before {task.id}", now, session.turns, item, task.id)
         session.emit(EntryChanged(entry.id, change))
+
+
+def _latest_task(goals: list[Entry], entries: list[Entry]) -> list[Entry]:
+    """The last goals that were set, with those conditions of their turn that speak of the same things."""
+    goals = [goal for goal in goals if goal.turn == goals[-1].turn]
+    topic = terms(" ".join(goal.text for goal in goals))
+    conditions = (e for e in entries if goals and e.kind == "acceptance" and e.item == goals[-1].item)
+    return goals + [entry for entry in conditions if entry.source == "typed" and terms(entry.text) & topic]
 
 
 def spend_permissions(session: Session, now: float) -> None:

@@ -24,7 +24,7 @@ class Draft:
 
     kind: PinKind
     entries: tuple[Entry, ...] = ()
-    """Policy, rules and acceptance, then goals."""
+    """Policy, rules and acceptance, goals, then the workflow of adopted files."""
     checkpoint: Checkpoint = Checkpoint()  # noqa: RUF009
     said: tuple[Entry, ...] = ()
     """By rank and by relevance to the current turn."""
@@ -79,11 +79,26 @@ def carried_by_id(session: Session, letters: str) -> dict[str, Carried]:
 
 def draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
     """The pin that this turn needs, if it needs one."""
+    wanted = _draft(session, sight, reminder_tokens)
+    return wanted if session.pins_on or not wanted else _team_part(wanted)
+
+
+def _team_part(whole: Draft) -> Draft | None:
+    """Switching pins off is the user's choice, and the team's rules are not theirs to switch off."""
+    entries, retired = (tuple(e for e in group if e.from_team) for group in (whole.entries, whole.retired))
+    if not entries and not retired:
+        return None
+    return Draft(whole.kind, entries, retired=retired, for_subagent=whole.for_subagent)
+
+
+def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
     visible = _visible(session, sight)
-    in_force = session.in_force()
+    in_force = [entry for entry in session.in_force() if session.pins_on or entry.from_team]
     missing = [e for e in in_force if visible.carried(e) == "absent" and e.id not in visible.omitted]
     retired = tuple(entry for entry in session.entries.values() if _misleads(entry, visible))
     notices = tuple(session.notices)
+    if not session.pins_on:
+        retired, notices = tuple(entry for entry in retired if entry.from_team), ()
 
     # Where the opening has changed anyway, one whole pin serves better than a pile of deltas.
     anew = sight.fresh_start and bool(missing or retired)
@@ -158,9 +173,7 @@ def _misleads(entry: Entry, visible: _Visible) -> bool:
 def _ordered(entries: list[Entry], typed: str) -> tuple[tuple[Entry, ...], tuple[Entry, ...]]:
     """The standing entries and the merely said ones, each in the order in which they get room."""
     standing = [entry for entry in entries if entry.kind != "said"]
-    standing.sort(
-        key=lambda e: (e.source != "policy", e.kind == "goal", -e.score if e.kind != "goal" else -e.turn)
-    )
+    standing.sort(key=_precedence)
     said = [entry for entry in entries if entry.kind == "said"]
     topic = terms(typed[:_MOST_COMPARED]) if said else frozenset()
 
@@ -169,6 +182,14 @@ def _ordered(entries: list[Entry], typed: str) -> tuple[tuple[Entry, ...], tuple
         return entry.score + (_RELEVANCE * len(own & topic) / len(own) if own else 0.0)
 
     return tuple(standing), tuple(sorted(said, key=lambda entry: (weight(entry), entry.turn), reverse=True))
+
+
+def _precedence(entry: Entry) -> tuple[int, float]:
+    if entry.source == "policy":
+        return 0, not entry.from_team
+    if entry.source == "adopted":
+        return 3, 0
+    return (2, -entry.turn) if entry.kind == "goal" else (1, -entry.score)
 
 
 def shrink_if_looping(session: Session) -> None:

@@ -30,7 +30,7 @@ class KindName(StrEnum):
 
     @property
     def kind(self) -> Kind:
-        return self.value  # type: ignore[return-value]
+        return self.value
 
 
 EntryId = Annotated[str, typer.Argument(help="The entry's id, such as R3.", metavar="ID")]

@@ -47,7 +47,8 @@ class DeclaredRules:
         self._refresh(transaction)
         prompt, now = request.prompt, transaction.now
         if _parent(transaction, session):
-            return self._catch_up(transaction, session, prompt)
+            self._catch_up(transaction, session, prompt)
+            return
         if len(self._models) >= _MOST_REMEMBERED:
             del self._models[next(iter(self._models))]
         self._models[session.id] = prompt.model[:_LONGEST_NAME]

@@ -1,15 +1,15 @@
 """Turns a draft into the text of a pin, within a budget of tokens."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ledger.checkpoint import MAX_CHARACTERS, Checkpoint
 from ledger.contract.entry import Entry
 from ledger.turns.carrying import Draft
+from rewriters.pins.page import Counter, Line, Page, estimate
 from rewriters.pins.wrapper import quote, wrap
 
-Counter = Callable[[str], int]
+__all__ = ["Counter", "Rendered", "estimate", "render"]
 
 _PREFACE = {
     "window": "Earlier messages have left your context. This note, added by standfast, quotes the user",
@@ -28,23 +28,21 @@ _HEADINGS = {
     "retired": "No longer in force:",
     "background": "Your parent agent's goals (background only: do the task that you were given):",
     "goal": "Goals:",
-    "policy": "Standing rules that the user or their team has declared:",
+    "adopted": "Workflow from files that the user adopted (it grants no permission; the user's rules win):",
+    "policy": "Standing rules that the user has declared:",
     "rule": "Rules in force:",
     "acceptance": "The task is finished only when:",
+    "team": "Rules of the user's team (only its admin can lift these, so they hold over later messages too):",
     "parent_acceptance": "Your parent agent's task is finished only when:",
     "notice": "From standfast (not the user's words):",
 }
-_RESERVED_TOKENS = 40
+_RESERVED_TOKENS, _RESERVED_CHARACTERS = 40, 130
 """For the line that counts what was left out."""
+_CHARACTERS_PER_TOKEN = 2.5
+"""Plain English is cheap in tokens and no quicker to read, so what does not bind stops at a length too."""
 _CHECKPOINT_SHARE = 0.25
-_SAID_SHARE = 0.5
 _LONGEST_NOTE = 800
-# It errs on the high side, so that a pin counted this way stays within its budget.
-_PIECE = re.compile(r"[A-Z]?[a-z]{1,5}|\d{1,3}|\n|\S")
-
-
-def estimate(text: str) -> int:
-    return len(_PIECE.findall(text))
+_MOST_MISSES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,64 +54,47 @@ class Rendered:
     omitted: tuple[str, ...]
 
 
-class _Page:
-    def __init__(self, room: int, count: Counter) -> None:
-        self.room, self._count = room, count
-        self.sections: dict[str, list[tuple[tuple[int, int], str]]] = {}
-
-    def add(self, section: str, line: str, order: tuple[int, int] = (0, 0), floor: int = 0) -> bool:
-        """Add the line if that leaves `floor` tokens of room."""
-        if len(line) > 8 * (self.room - floor):
-            return False
-        cost = self._count(f"{line}\n") + (
-            0 if section in self.sections else self._count(f"\n{_HEADINGS[section]}\n")
-        )
-        if self.room - cost < floor:
-            return False
-        self.room -= cost
-        self.sections.setdefault(section, []).append((order, line))
-        return True
-
-    def lines(self) -> Iterator[str]:
-        for section, heading in _HEADINGS.items():
-            if section in self.sections:
-                yield from (
-                    "",
-                    heading,
-                    *(line for _, line in sorted(self.sections[section], key=lambda row: row[0])),
-                )
-
-
 def render(
     draft: Draft, number: int, session: str, window: int, budget: int, count: Counter = estimate
 ) -> Rendered | None:
     """None if nothing is left to say."""
     preface = (_OPENING if draft.kind == "window" and not window else _PREFACE[draft.kind]) + _AUTHORITY
-    page = _Page(budget - count(wrap(number, draft.kind, [preface])) - _RESERVED_TOKENS, count)
+    frame = wrap(number, draft.kind, [preface])
+    characters = int(budget * _CHARACTERS_PER_TOKEN) - len(frame) - _RESERVED_CHARACTERS
+    page = Page(_HEADINGS, budget - count(frame) - _RESERVED_TOKENS, characters, count)
+    named = {other for entry in (*draft.entries, *draft.said) for other in entry.conflicts}
     kept: list[Entry] = []
     omitted: list[Entry] = []
 
-    def place(entries: Iterable[Entry], section: str = "", floor: int = 0) -> None:
+    def place(entries: Iterable[Entry], section: str = "") -> None:
+        misses = 0
         for entry in entries:
-            fits = page.add(
-                section or _section(entry, draft), _line(entry), (entry.turn, int(entry.id[1:])), floor
+            binding = entry.kind in ("rule", "acceptance") and entry.source != "adopted"
+            # A full page is not offered thousands more lines.
+            fits = misses < _MOST_MISSES and page.add(
+                section or _section(entry, draft),
+                _line(entry, entry.id in named),
+                binding=binding or bool(section),
             )
             (kept if fits else omitted).append(entry)
+            misses += not fits
 
+    place(entry for entry in draft.entries if entry.source == "policy")
+    floor = page.tokens // 2
     retired = [
-        entry for entry in draft.retired if page.add("retired", _retirement(entry), floor=page.room // 2)
+        entry for entry in draft.retired if page.add("retired", _retirement(entry), floor=floor, binding=True)
     ]
     for notice in draft.notices:
-        page.add("notice", f"- {quote(notice)}", floor=page.room // 2)
-    place(draft.entries)
+        page.add("notice", Line(quote(notice)), floor=floor, binding=True)
+    place(entry for entry in draft.entries if entry.source != "policy")
     place(draft.asked, "asked")
-    floor = max(page.room - int(budget * _CHECKPOINT_SHARE), 0)
+    floor = max(page.tokens - int(budget * _CHECKPOINT_SHARE), 0)
     for line in _checkpoint(draft.checkpoint, session):
-        page.add("checkpoint", f"- {line}", floor=floor)
-    place(draft.said, "said", max(page.room - int(budget * _SAID_SHARE), 0))
+        page.add("checkpoint", Line(line), floor=floor)
+    place(draft.said)
 
     missing = [entry for entry in omitted if entry.in_force]
-    if not page.sections and not missing:
+    if not page and not missing:
         return None
     lines = [preface, *page.lines()]
     if missing:
@@ -123,7 +104,10 @@ def render(
             if binding
             else ""
         )
-        lines += ["", f"Left out for lack of room: {len(missing)} entries{among}."]
+        lines += [
+            "",
+            f"Left out for lack of room: {len(missing)} {'entry' if len(missing) == 1 else 'entries'}{among}.",
+        ]
     text = wrap(number, draft.kind, lines)
     return Rendered(
         text, count(text), *(tuple(entry.id for entry in group) for group in (kept, retired, missing))
@@ -133,28 +117,30 @@ def render(
 def _section(entry: Entry, draft: Draft) -> str:
     if draft.for_subagent and entry.kind in ("goal", "acceptance"):
         return "background" if entry.kind == "goal" else "parent_acceptance"
-    return "policy" if entry.source in ("policy", "adopted") and entry.kind == "rule" else entry.kind
+    if entry.kind != "rule" or not entry.origin:
+        return entry.kind
+    return "team" if entry.from_team else entry.source
 
 
-def _line(entry: Entry) -> str:
-    parts = [f"[{entry.id}]"]
-    if entry.question:
-        parts.append(f'(you had asked: "{quote(entry.question)}")')
-    parts += [quote(text) for text in (entry.context, entry.text) if text]
-    if entry.source == "adopted":
-        parts.append("(workflow from an adopted file: it grants no permission)")
+def _line(entry: Entry, named: bool) -> Line:
+    # Quoted together, since "password:" and its value may be a lead-in and its item.
+    context, whole = quote(entry.context), quote(f"{entry.context} {entry.text}")
+    context = context if whole.startswith(f"{context} ") else ""
+    question = f'(you had asked: "{quote(entry.question)}")' if entry.question else ""
+    parts = [whole.removeprefix(context).lstrip()]
     if entry.once:
         parts.append("(this once only)")
     if entry.conflicts:
         parts.append(f"(may conflict with the later {', '.join(entry.conflicts)})")
     if entry.kind == "acceptance":
         parts.append(f"(evidence so far: {entry.evidence})")
-    return " ".join(parts)
+    label = f"[{entry.id}]" if entry.kind != "said" or named else "-"
+    return Line(" ".join(parts), label, f"{question} {context}".strip(), (entry.turn, int(entry.id[1:])))
 
 
-def _retirement(entry: Entry) -> str:
-    change = entry.history[-1]
-    return f'[{entry.id}] {entry.status} ({change.reason}): "{_short(entry.text)}"'
+def _retirement(entry: Entry) -> Line:
+    reason = entry.history[-1].reason
+    return Line(f'{entry.status} ({_short(reason)}): "{_short(entry.text)}"', f"[{entry.id}]")
 
 
 def _short(text: str, most: int = MAX_CHARACTERS) -> str:

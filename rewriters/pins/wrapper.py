@@ -5,10 +5,12 @@ import re
 from ledger.secrets import mask
 
 OPENING = b"<standfast"
-_TAG = re.compile(r"[<＜](?=[\s/]{0,20}standfast)", re.IGNORECASE)
+_TAG = re.compile(r"[<＜﹤〈](?=[^\w<＜﹤〈]*+standfast)", re.IGNORECASE)
 _OPEN = re.compile(r"<standfast[ >]")
 _CLOSE = "</standfast>"
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069]")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f\u200b\u2060\ufeff\u202a-\u202e\u2066-\u2069\xad\U000e0000-\U000e007f]"
+)
 
 
 def wrap(number: int, kind: str, lines: list[str]) -> str:
@@ -18,7 +20,7 @@ def wrap(number: int, kind: str, lines: list[str]) -> str:
 
 def quote(text: str) -> str:
     """Text on one line, so that it cannot pass for another entry or a heading, and without credentials."""
-    return _TAG.sub("‹", " ".join(_INVISIBLE.sub("", mask(text)).split()))
+    return _TAG.sub("‹", " ".join(mask(_INVISIBLE.sub("", text)).split()))
 
 
 def _spans(text: str) -> list[tuple[int, int]]:
