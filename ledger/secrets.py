@@ -1,14 +1,19 @@
 """Masks strings that look like credentials, for pins, terminals, pages and exports."""
 
+import json
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 
 MASK = "[masked]"
 
+# Each pattern's last group is the credential. In JSON text, the `n` of an escaped line break is no letter.
 _TOKENS = re.compile(
-    r"""(?<![A-Za-z0-9_-])(?:
+    r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(
         (?:sk|rk|pk)[-_](?=[A-Za-z0-9_-]{0,200}\d)[A-Za-z0-9_-]{16,400}
-      | (?:gh[pousr]|github_pat|hf|npm|gsk|sft)_[A-Za-z0-9_-]{20,400}
-      | (?:glpat|xox[abeprs]|xai|pypi)-[A-Za-z0-9_-]{16,400}
+      | (?:gh[pousr]|github_pat|hf|npm|gsk|sft|whsec|dop_v1|shpat)_[A-Za-z0-9_-]{20,400}
+      | (?:glpat|xox[abeprs]|xapp|xai|pypi|GOCSPX)-[A-Za-z0-9_-]{16,400}
+      | (?:ya29|SG)\.[A-Za-z0-9_.-]{30,2000}
       | (?:AKIA|ASIA)[A-Z0-9]{16}
       | AIza[A-Za-z0-9_-]{30,60}
       | eyJ[A-Za-z0-9_-]{8,2000}+\.[A-Za-z0-9_-]{8,8000}+\.[A-Za-z0-9_-]{8,2000}
@@ -16,21 +21,94 @@ _TOKENS = re.compile(
     re.VERBOSE,
 )
 _PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\[nr])*+(?:-----END [A-Z ]{0,30}KEY-----)?"
+    r"""(-----BEGIN[ ][A-Z ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----
+        (?:(?:Proc-Type|DEK-Info):[ ][A-Z0-9,-]{1,80}|[A-Za-z0-9+/=\s]|\\{1,4}[nr/])*+
+        (?:-----END[ ][A-Z ]{0,40}-----)?)""",
+    re.VERBOSE,
 )
-_IN_URL = re.compile(r"(://[^\s:/@\"\\]{0,100}+:)[^\s/@\"\\]{1,200}+(?=@)")
+_IN_URL = re.compile(r"://[^\s:/@\"\\]{0,100}+:([^\s/@\"\\]{1,200}+)(?=@)")
+_WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([A-Za-z0-9/_-]{20,200})")
 # A value counts only if it holds a digit or a symbol: "the password is required" is prose.
 _NAMED = re.compile(
     r"""(?ix)
-    ( (?: password | passwd | passphrase | secret | (?:api|access|secret|private)[ _-]?key
-        | (?<!max_)token | 密码 | 密钥 | 口令 )
-      \\?["']?[ ]{0,2} (?: [:=：] | [ ]is[ ] | 是 ) [ ]{0,2}\\?["']?
-    | \bbearer[ ] )
-    (?= [A-Za-z_./-]{0,200}+ [0-9!@#$%^&*+] ) [A-Za-z0-9!@#$%^&*+_./=~-]{6,400}
+    (?: (?: password | passwd | passphrase | secret | (?:api|access|account|secret|private)[ _-]?key
+          | (?<!max_)token | 密码 | 密钥 | 口令 )
+        \\{0,3}["']?[ ]{0,2} (?: [:=：] | [ ]is[ ] | 是 ) [ ]{0,2}\\{0,3}["']?
+      | \bbearer[ ] )
+    (?= [A-Za-z_./-]{0,200}+ [0-9!@#$%^&*+] ) ( [A-Za-z0-9!@#$%^&*+_./=~-]{6,400} )
     """
 )
+# Here the form leaves no doubt, so letters alone will do.
+_ASSIGNED = re.compile(
+    r"""(?x)
+    (?: (?:PASSWORD|PASSWD|SECRET|_KEY|_TOKEN)=\\{0,3}["']? (?=[A-Za-z]{8})
+      | [Pp]assword\\{0,3}":[ ]?\\{0,3}" (?=[A-Za-z]{6,100}+\\{0,3}")
+      | [Aa]uthorization\\{0,3}"?:[ ]?\\{0,3}"?Basic[ ] )
+    ( [A-Za-z0-9+/=_-]{6,400} )
+    """
+)
+_PATTERNS = (_PRIVATE_KEY, _TOKENS, _IN_URL, _WEBHOOK, _NAMED, _ASSIGNED)
+
+_STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)', re.DOTALL)
+_DELTA = re.compile(r'"(delta|content|text|thinking|reasoning|reasoning_content|arguments|partial_json)": ?$')
+_LEAD = 40
+_MOST_CLEAN = 100_000
 
 
 def mask(text: str) -> str:
-    text = _TOKENS.sub(MASK, _PRIVATE_KEY.sub(MASK, text))
-    return _NAMED.sub(rf"\1{MASK}", _IN_URL.sub(rf"\1{MASK}", text))
+    return _mask_parts([text])[0]
+
+
+def _mask_parts(parts: Sequence[str]) -> list[str]:
+    """The parts of one text. A credential is masked where it starts, and taken out of the parts that it runs into."""
+    text = "".join(parts)
+    spans: list[tuple[int, int]] = []
+    for start, end in sorted(found.span(1) for pattern in _PATTERNS for found in pattern.finditer(text)):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    spans.reverse()
+    masked, position, stop = [], 0, 0
+    for part in parts:
+        kept, stop = [], stop + len(part)
+        while spans and spans[-1][0] < stop:
+            start, end = spans.pop()
+            kept += [text[position:start], MASK]
+            position = end
+        masked.append("".join([*kept, text[position:stop]]))
+        position = max(position, stop)
+    return masked
+
+
+def mask_json(text: str, *, streamed: bool = False, clean: set[int] | None = None) -> str:
+    """JSON, or a stream of it, that stays valid. Only strings that hold a credential are written anew.
+
+    In a stream, a credential may be spread over many deltas. `clean` remembers harmless strings between calls.
+    """
+    parts, clean = _STRING.split(text), set() if clean is None else clean
+    if len(clean) > _MOST_CLEAN:
+        clean.clear()
+    deltas: defaultdict[str, list[int]] = defaultdict(list)
+    for index in range(1, len(parts), 2):
+        lead = "".join(part[-_LEAD:] for part in parts[max(index - 2, 0) : index])
+        if streamed and (delta := _DELTA.search(lead)):
+            deltas[delta[1]].append(index)
+        elif (key := hash((lead, parts[index]))) not in clean and not _mask_strings(parts, [index], lead):
+            clean.add(key)
+    for indexes in deltas.values():
+        _mask_strings(parts, indexes, "")
+    parts[::2] = (gap if len(gap) < len(MASK) else mask(gap) for gap in parts[::2])
+    return "".join(parts)
+
+
+def _mask_strings(parts: list[str], indexes: list[int], lead: str) -> bool:
+    try:
+        values, write = [json.loads(parts[index]) for index in indexes], json.dumps
+    except ValueError:
+        values, write = [parts[index] for index in indexes], None
+    masked = _mask_parts([f'{lead}"' if write else lead, *values, '"'])[1:-1]
+    for index, value, new in zip(indexes, values, masked, strict=True):
+        if new != value:
+            parts[index] = write(new) if write else new
+    return masked != values

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from ledger.errors import LedgerBusy
-from ledger.store import listing, requests
+from ledger.store import declarations, listing, requests
 from ledger.store.audit.grepping import Grep
 from ledger.store.audit.moments import entries_of
 from ledger.store.database import Database
@@ -12,6 +12,8 @@ from ledger.store.listing import Listed
 from ledger.store.records import Chain, Erasure
 from ledger.store.sqlite import SQLite
 
+_EMPTIED = ("records", "bindings")
+"""Tables whose rows must stay, with their bodies taken out."""
 _SIDE_JOB_LEAD = 600_000
 """Milliseconds by which a side job, such as a title, may come before its session's first turn."""
 _TELLING_BYTES = 12
@@ -42,6 +44,7 @@ def side_jobs(database: Database, session: Listed) -> Iterator[Listed]:
 
 def forget(database: Database, session: Listed, by: str) -> None:
     """Call it while writing, and `scrub` afterwards."""
+    declarations.forget_session(database, session.id)
     for table in _tables_by_session(database):
         database.run(f'DELETE FROM "{table}" WHERE session = ?', (session.id,))
     database.run("UPDATE records SET body = NULL WHERE session = ? AND kind != 'erasure'", (session.id,))
@@ -107,4 +110,4 @@ def _tables_by_session(database: Database) -> list[str]:
             "SELECT table_name FROM information_schema.columns "
             "WHERE table_schema = current_schema() AND column_name = 'session'"
         )
-    return [name for (name,) in database.rows(sql) if name != "records"]
+    return [name for (name,) in database.rows(sql) if name not in _EMPTIED]

@@ -49,6 +49,11 @@ def children(database: Database, session_id: str) -> list[Listed]:
     return _select(database, None, "parent = ?", session_id, limit=10_000)
 
 
+def by_id(database: Database, session_id: str) -> list[Listed]:
+    """That session, if there is one."""
+    return _select(database, None, "id = ?", session_id, limit=1)
+
+
 def side_jobs(database: Database, user: str, since: int) -> list[Listed]:
     return _select(database, user, "relation = 'side' AND updated >= ?", since, limit=2**62)
 

@@ -43,6 +43,8 @@ class RequestReport(TypedDict):
     pin_tokens: int
     repeats: int | None
     carried: dict[str, Carried]
+    content: requests.Content
+    """Whether its bodies are kept, were never stored, or are erased."""
 
 
 def request_report(session: Session, logged: requests.Logged) -> RequestReport:
@@ -73,6 +75,7 @@ def request_report(session: Session, logged: requests.Logged) -> RequestReport:
         pin_tokens=request.pin_tokens,
         repeats=request.repeats,
         carried=carried_by_id(session, request.carried),
+        content=logged.content,
     )
 
 

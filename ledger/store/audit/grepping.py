@@ -52,6 +52,10 @@ class Grep:
             return self._in_pieces(logged.session, [splice.blob for splice in logged.request.splices])
         return ""
 
+    def in_text(self, text: str) -> str:
+        # A tool call's arguments are JSON within JSON.
+        return self._look(text) or (self._look(unescaped(text)) if "\\" in text else "")
+
     def _in_pages(self, session: str, page: bytes) -> str:
         unread = []
         while page != NO_PAGE and (session, page) not in self._seen:
@@ -66,9 +70,5 @@ class Grep:
     def _in_pieces(self, session: str, digests: Sequence[bytes]) -> str:
         new = [digest for digest in digests if (session, digest) not in self._seen]
         for digest, piece in zip(new, blobs.read(self._database, session, new), strict=True):
-            once = unescaped(piece.decode(errors="replace"))
-            # A tool call's arguments are JSON within JSON.
-            self._seen[session, digest] = self._look(once) or (
-                self._look(unescaped(once)) if "\\" in once else ""
-            )
+            self._seen[session, digest] = self.in_text(unescaped(piece.decode(errors="replace")))
         return next(filter(None, (self._seen[session, digest] for digest in digests)), "")

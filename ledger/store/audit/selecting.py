@@ -77,13 +77,17 @@ def select(
         place = (getattr(page[-1], first), page[-1].seq)
 
 
-def appended(database: Database, selection: Selection, after: int, stop: int) -> Iterator[requests.Logged]:
-    """In the order of the chain, which a clock that jumps cannot upset."""
-    sql = f"SELECT {COLUMNS} FROM records WHERE seq > ? AND seq <= ? AND kind || '' = 'request' ORDER BY seq"
-    for start in range(after, stop, 5 * _PAGE):
-        page = (Record(*row) for row in database.rows(sql, (start, min(stop, start + 5 * _PAGE))))
-        own = [r for r in page if selection.user in (None, r.owner) and selection.session in ("", r.session)]
-        yield from _admitted(database, selection, own)
+def ended(database: Database, selection: Selection, after: int, stop: int) -> Iterator[requests.Logged]:
+    """The requests whose replies lie in this stretch of the chain, which a clock that jumps cannot upset."""
+    sql = f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = 'request' AND ref = ?"
+    replies = (
+        "SELECT session, owner, ref FROM records WHERE seq > ? AND seq <= ? AND kind = 'reply' ORDER BY seq"
+    )
+    for session, owner, number in database.rows(replies, (after, stop)):
+        if selection.user in (None, owner) and selection.session in ("", session):
+            yield from _admitted(
+                database, selection, [Record(*row) for row in database.rows(sql, (session, number))]
+            )
 
 
 def _admitted(database: Database, selection: Selection, page: list[Record]) -> Iterator[requests.Logged]:

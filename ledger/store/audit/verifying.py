@@ -139,9 +139,11 @@ class Verification:
 
     def _check_content(self, record: Record, body: str) -> None:
         match record.kind:
-            case "request" if (request := _REQUEST.decode(body)).hashed:
-                self.lawful["hashed"] += 1
             case "request":
+                request = _REQUEST.decode(body)
+                if request.hashed:
+                    self.lawful["hashed"] += 1
+                    return
                 recipe, pins = request.body, [splice.blob for splice in request.splices]
                 self._check_blobs(record.session, [*split_digests(recipe.head + recipe.rest), *pins])
                 self._check_pages(record.session, recipe.page or NO_PAGE)

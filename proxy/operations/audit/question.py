@@ -14,6 +14,7 @@ from ledger.sessions.session import Session
 from ledger.store.audit import moments
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
+from proxy.operations.audit.filters import selection
 from proxy.operations.requests import RequestReport, request_report
 from proxy.operations.sessions import EntryReport, entry_report
 from proxy.times import read_time, spelled, zone_named
@@ -56,7 +57,9 @@ class Findings(TypedDict):
 
 
 @operation("GET", "/audit/at")
-def audit_at(access: Access, time: str, rule: str = "", session: str = "", zone: str = "") -> Findings:
+def audit_at(
+    access: Access, time: str, rule: str = "", session: str = "", zone: str = "", user: str = ""
+) -> Findings:
     """Whether the model could see a rule at a time, by the last turn up to then of each session at work.
 
     `rule` is some of an entry's words, or its id; without it, every entry in force is reported. `time` is ISO,
@@ -68,17 +71,18 @@ def audit_at(access: Access, time: str, rule: str = "", session: str = "", zone:
     if len(rule) > _LONGEST_RULE:
         raise NotAllowed(f"Give at most {_LONGEST_RULE} characters of the rule. A few words are enough.")
     until = round(moment.timestamp() * 1000)
+    reach = selection(access, session, user, "", "", zone)
     current, earlier = (
-        ([access.find(session).id], [])
+        ([reach.session], [])
         if session
-        else moments.sessions_at(access.database, until, access.user, MOST_SESSIONS + 1)
+        else moments.sessions_at(access.database, until, reach.user, MOST_SESSIONS + 1)
     )
     searched = current[:MOST_SESSIONS]
     fits = dict(_fits(access, searched, rule))
     if not fits:
         searched, fits = searched + earlier, dict(_fits(access, earlier, rule))
     best = max(fits.values(), default=1)
-    findings = []
+    findings: list[Finding] = []
     for session_id in dict.fromkeys(name for (name, _), fit in fits.items() if fit == best):
         found = access.read(session_id)
         wanted = [entry for entry in found.entries.values() if fits.get((session_id, entry.id)) == best]

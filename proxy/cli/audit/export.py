@@ -1,0 +1,84 @@
+"""`standfast audit export`."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Annotated
+
+import typer
+
+from ledger.errors import NotAllowed
+from proxy.cli.audit import options
+from proxy.cli.calling import call
+from proxy.operations.audit.export import Format, audit_count, audit_export
+from proxy.terminal import count, inert
+
+_SUFFIXES: dict[str, Format] = {".csv": "csv", ".har": "har"}
+
+
+def export(
+    format: Annotated[
+        Format | None,
+        typer.Option("--format", "-f", case_sensitive=False, help="Default: by the file's ending, or jsonl."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file. Default: standard output.")
+    ] = None,
+    bodies: Annotated[
+        bool, typer.Option("--bodies", help="Add the bodies to JSONL. HAR always has them.")
+    ] = False,
+    raw: options.Raw = False,
+    session: options.Session = "",
+    user: options.User = "",
+    since: options.Since = "",
+    until: options.Until = "",
+    kind: options.Kind = None,
+    model: options.Model = "",
+    client: options.Client = "",
+    carried: options.Carried = None,
+    failed: options.Failed = False,
+) -> None:
+    """Export request records as JSONL, CSV or HAR, oldest first."""
+    output = None if output == Path("-") else output
+    format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
+    scope = session, user, options.exact(since, "start"), options.exact(until, "end"), ""
+    total = call(audit_count, *scope)
+    chunks = call(audit_export, format, bodies, raw, *scope, kind or "", model, client, carried or "", failed)
+    written, bar = 0 if format == "jsonl" else -1, options.progress()
+    bar.disable |= not output and sys.stdout.isatty()
+    with _destination(output) as file, bar:
+        task = bar.add_task("Exporting", total=total)
+        for chunk in chunks:
+            file.write(chunk)
+            written += chunk.count(b"\n")
+            bar.update(task, completed=written)
+    if output:
+        options.errors.print(inert(f"Wrote {count(written, 'request')} to {output}."), soft_wrap=True)
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file is private to its owner, and appears only when it is whole."""
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    try:
+        if path.exists() and not path.is_file():
+            with path.open("wb") as device:
+                yield device
+            return
+        path = path.resolve()
+        descriptor, partial = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                yield file
+            os.replace(partial, path)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+    except OSError as error:
+        raise NotAllowed(
+            f"{path} cannot be written: {error.strerror}. Choose another with --output."
+        ) from error

@@ -1,0 +1,84 @@
+"""The hash chain: its head, and the check that nothing behind the head has changed."""
+
+import re
+import time
+from collections.abc import Iterator
+
+from msgspec import json
+from typing_extensions import TypedDict
+
+from ledger.errors import NotAllowed
+from ledger.store import records
+from ledger.store.audit.verifying import Fault, Head, Verification, What
+from proxy.operations import operation, timestamp
+from proxy.operations.access import Access
+
+HEAD = re.compile(r"(?<![0-9])([0-9]{1,18}):([0-9a-fA-F]{64})(?![0-9a-fA-F])")
+
+
+class HeadReport(TypedDict):
+    head: str
+    """The number of the last record, a colon, and its hash."""
+    records: int
+    time: str
+
+
+class FaultReport(TypedDict):
+    record: int
+    what: What
+    session: str
+    message: str
+
+
+class Verdict(TypedDict):
+    whole: bool
+    records: int
+    """How many were found whole."""
+    head: str
+    forgotten: int
+    expired: int
+    hashed: int
+    fault: FaultReport | None
+
+
+def _written(head: Head) -> str:
+    return f"{head[0]}:{head[1].hex()}"
+
+
+@operation("GET", "/audit/head")
+def audit_head(access: Access) -> HeadReport:
+    """The end of the chain. Kept somewhere else, it later proves that nothing up to here was changed or cut."""
+    access.require_auditor()
+    head = records.head(access.database)
+    return HeadReport(head=_written(head), records=head[0], time=timestamp(time.time()))
+
+
+@operation("GET", "/audit/verify", "application/x-ndjson")
+def audit_verify(access: Access, head: str = "") -> Iterator[bytes]:
+    """Check every record and all stored content, and that an exported `head` is still part of the chain.
+
+    Lines of `{done, total}` give the progress. The last line has `whole`, and the first `fault` if there is one.
+    """
+    access.require_auditor()
+    found = HEAD.fullmatch(head.strip())
+    anchor = (int(found[1]), bytes.fromhex(found[2])) if found else None
+    if (head and not anchor) or (anchor and not anchor[0] and anchor[1] != records.GENESIS):
+        raise NotAllowed(
+            "That is not a head. `standfast audit head` prints one: a number, a colon, 64 hex digits."
+        )
+    check, fault = Verification(access.database, anchor), None
+    try:
+        for _ in check.steps():
+            yield json.encode({"done": check.done, "total": check.total}) + b"\n"
+    except Fault as error:
+        fault = FaultReport(record=error.seq, what=error.what, session=error.session, message=str(error))
+    verdict = Verdict(
+        whole=fault is None,
+        records=min(check.head[0], max(fault["record"] - 1, 0)) if fault else check.head[0],
+        head=_written(check.head),
+        forgotten=check.lawful["forgotten"],
+        expired=check.lawful["expired"],
+        hashed=check.lawful["hashed"],
+        fault=fault,
+    )
+    yield json.encode(verdict) + b"\n"

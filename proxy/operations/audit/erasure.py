@@ -1,0 +1,72 @@
+"""Erasing: one session for good, or the archives whose time is up."""
+
+import time
+
+from typing_extensions import TypedDict
+
+from ledger.errors import NotAllowed
+from ledger.store import erasing, listing
+from proxy.operations import operation
+from proxy.operations.access import Access
+from proxy.operations.sessions import SessionSummary, summary
+
+_DAY = 86400
+
+
+class Reach(TypedDict):
+    sessions: list[SessionSummary]
+    """The session, then its sub-agents, forks and side jobs."""
+    kept: list[SessionSummary]
+    """Relatives that stay, and hold some of the same words: its parent, and forks that were spared."""
+
+
+class Forgotten(Reach):
+    scrubbed: bool
+    """False if another reader kept the database's log from being emptied."""
+
+
+class Expired(TypedDict):
+    sessions: int
+    scrubbed: bool
+
+
+def _reach(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[list[listing.Listed], Reach]:
+    family = [found, *erasing.descendants(access.database, found.id, forks=not keep_forks)]
+    jobs = (job for member in family for job in erasing.side_jobs(access.database, member))
+    going = {member.id: member for member in (*family, *jobs)}
+    kept = [fork for fork in erasing.descendants(access.database, found.id) if fork.id not in going]
+    kept += listing.by_id(access.database, found.parent)
+    sessions = list(going.values())
+    return sessions, Reach(sessions=list(map(summary, sessions)), kept=list(map(summary, kept)))
+
+
+@operation("GET", "/sessions/{session}/erasure")
+def forget_preview(access: Access, session: str, keep_forks: bool = False) -> Reach:
+    """What forgetting a session would erase, and what it would leave."""
+    return _reach(access, access.find(session), keep_forks)[1]
+
+
+@operation("DELETE", "/sessions/{session}")
+def forget_session(access: Access, session: str, keep_forks: bool = False) -> Forgotten:
+    """Erase a session for good, with the sub-agents, side jobs and forks that hold copies of its words."""
+    access.require_writer()
+    found = access.find(session)
+    sessions, reach = _reach(access, found, keep_forks)
+    with access.database.writing():
+        # The search for side jobs is too slow to hold the lock for, but a sub-agent may have started during it.
+        late = erasing.descendants(access.database, found.id, forks=not keep_forks)
+        for member in {member.id: member for member in (*sessions, *late)}.values():
+            erasing.forget(access.database, member, access.actor)
+    return Forgotten(**reach, scrubbed=erasing.scrub(access.database))
+
+
+@operation("POST", "/audit/expire")
+def expire_archives(access: Access, days: float) -> Expired:
+    """Erase the archived bodies of every session that has been idle for so many days. The rest of it stays."""
+    access.require_admin()
+    if not 0 <= days <= 1e6:
+        raise NotAllowed("`days` must be from 0 to 1,000,000.")
+    before = time.time() - days * _DAY
+    due = erasing.expired(access.database, before)
+    erased = sum(erasing.expire(access.database, session, before, access.actor) for session in due)
+    return Expired(sessions=erased, scrubbed=erasing.scrub(access.database))

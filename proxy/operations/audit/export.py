@@ -1,0 +1,179 @@
+"""Exports, one request to a line in every format, so that a reader can count its progress."""
+
+import base64
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import version
+from typing import Any, Literal
+
+from ledger.errors import NotAllowed
+from ledger.store import blobs, requests
+from ledger.store.audit import selecting
+from proxy.operations import operation
+from proxy.operations.access import Access
+from proxy.operations.audit.bodies import masked
+from proxy.operations.audit.filters import CarriedFilter, KindFilter, reports, selection
+from proxy.operations.requests import RequestReport
+from proxy.terminal import inert
+
+Format = Literal["jsonl", "csv", "har"]
+Rows = Iterable[tuple[requests.Logged, RequestReport]]
+Body = Callable[[requests.Logged, requests.Side], dict[str, str]]
+
+_SIDES: tuple[requests.Side, ...] = ("client", "upstream", "reply")
+_CHUNK = 1 << 16
+_WAYS = ("native", "pinned", "absent")
+_COLUMNS = (
+    *("id", "time", "user", "session", "number", "window", "kind", "client", "model", "dialect", "transport"),
+    *("upstream", "path", "status", "state", "size", "added_ms", "first_byte_ms", "total_ms"),
+    *("input_tokens", "cached_tokens", "output_tokens", "pin_tokens", *_WAYS, "content"),
+)
+
+
+@operation("GET", "/audit/count")
+def audit_count(
+    access: Access, session: str = "", user: str = "", since: str = "", until: str = "", zone: str = ""
+) -> int:
+    """How many requests an export has to go through."""
+    return selecting.count(access.database, selection(access, session, user, since, until, zone))
+
+
+@operation("GET", "/audit/export", "application/octet-stream")
+def audit_export(
+    access: Access,
+    format: Format = "jsonl",
+    bodies: bool = False,
+    raw: bool = False,
+    session: str = "",
+    user: str = "",
+    since: str = "",
+    until: str = "",
+    zone: str = "",
+    kind: KindFilter = "",
+    model: str = "",
+    client: str = "",
+    carried: CarriedFilter = "",
+    failed: bool = False,
+) -> Iterator[bytes]:
+    """Request records, oldest first, as a stream. HAR always holds the bodies, and JSONL with `bodies`.
+
+    Credentials in them are masked unless `raw`.
+    """
+    if bodies and format == "csv":
+        raise NotAllowed("A body does not fit a spreadsheet's cell. Export bodies as JSONL or HAR.")
+    fields = {"kind": kind, "model": model, "client": client, "carried": carried, "failed": failed}
+    wanted = selection(access, session, user, since, until or "now", zone, **fields)
+    rows, clean = reports(access, selecting.select(access.database, wanted)), set[int]()
+
+    def body(logged: requests.Logged, side: requests.Side) -> dict[str, str]:
+        try:
+            data = requests.body(access.database, logged, side)
+            return {"text": data.decode() if raw else masked(data, clean)}
+        except UnicodeDecodeError:
+            return {"text": base64.b64encode(data).decode(), "encoding": "base64"}
+        except blobs.NotKept as error:
+            return {"text": "", "comment": str(error)}
+
+    lines = (
+        _csv(rows) if format == "csv" else _har(rows, body) if format == "har" else _jsonl(rows, body, bodies)
+    )
+    chunk = bytearray()
+    for line in lines:
+        chunk += line.encode(errors="replace")
+        if len(chunk) >= _CHUNK:
+            yield bytes(chunk)
+            chunk.clear()
+    yield bytes(chunk)
+
+
+def _line(value: object) -> str:
+    # In ASCII, no reader finds a line break in it, and no terminal a command.
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _jsonl(rows: Rows, body: Body, bodies: bool) -> Iterator[str]:
+    for logged, report in rows:
+        extra = {"bodies": {side: body(logged, side) for side in _SIDES}} if bodies else {}
+        yield _line({**report, **extra}) + "\n"
+
+
+def _csv(rows: Rows) -> Iterator[str]:
+    yield _csv_line(_COLUMNS)
+    for _, report in rows:
+        tokens = {f"{name}_tokens": count for name, count in report["usage"].items()}
+        ways = {way: " ".join(name for name, how in report["carried"].items() if how == way) for way in _WAYS}
+        cells = {**report, **tokens, **ways}
+        yield _csv_line(_cell(cells[column]) for column in _COLUMNS)
+
+
+def _csv_line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue()
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet cannot take for a formula, even one that splits cells at semicolons."""
+    if not isinstance(value, str):
+        return value
+    parts = inert(" ".join(value.split())).split(";")
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@＝＋－＠")) else part for part in parts
+    )
+
+
+def _har(rows: Rows, body: Body) -> Iterator[str]:
+    creator = _line({"name": "standfast", "version": version("standfast")})
+    yield f'{{"log":{{"version":"1.2","creator":{creator},"entries":['
+    for index, (logged, report) in enumerate(rows):
+        yield f"{',' if index else ''}\n{_line(_har_entry(logged, report, body))}"
+    yield "]}}\n"
+
+
+def _har_entry(logged: requests.Logged, report: RequestReport, body: Body) -> dict[str, Any]:
+    """The exchange as the upstream saw it. Headers and queries are never stored, since they hold keys."""
+    request, reply, held = logged.request, logged.reply, report["added_ms"]
+    first_byte = max(report["first_byte_ms"] or report["total_ms"], held)
+    total = max(report["total_ms"], first_byte)
+    common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1}
+    upstream = request.upstream if "://" in request.upstream else f"https://{request.upstream}"
+    content_type = reply.content_type if reply else ""
+    sent = {
+        "_encoding" if key == "encoding" else key: value for key, value in body(logged, "upstream").items()
+    }
+    return {
+        "startedDateTime": report["time"],
+        "time": total,
+        "request": {
+            "method": "POST",
+            "url": "/".join(upstream.split("/")[:3]) + request.path,
+            **common,
+            "headers": [{"name": "content-type", "value": "application/json"}],
+            "queryString": [],
+            "postData": {"mimeType": "application/json", **sent},
+            "bodySize": -1,
+        },
+        "response": {
+            "status": report["status"] or 0,
+            "statusText": "",
+            **common,
+            "headers": [{"name": "content-type", "value": content_type}] if content_type else [],
+            "content": {
+                "size": reply.size if reply else 0,
+                "mimeType": content_type,
+                **body(logged, "reply"),
+            },
+            "redirectURL": "",
+            "bodySize": -1,
+        },
+        "cache": {},
+        "timings": {
+            "blocked": held,
+            "send": 0,
+            "wait": round(first_byte - held, 2),
+            "receive": round(total - first_byte, 2),
+        },
+        "_standfast": {**report, **({"client_body": body(logged, "client")} if request.splices else {})},
+    }

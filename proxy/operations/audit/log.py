@@ -1,0 +1,166 @@
+"""Requests across sessions: listed, searched and followed."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from ledger.errors import NotAllowed
+from ledger.secrets import MASK, mask
+from ledger.store import records, requests
+from ledger.store.audit import selecting
+from ledger.store.audit.grepping import Grep, Look
+from proxy.operations import operation, page
+from proxy.operations.access import Access
+from proxy.operations.audit.filters import CarriedFilter, KindFilter, reports, selection
+from proxy.operations.requests import RequestReport
+from rewriters.dialects import DIALECTS
+from rewriters.dialects.replies import read_reply
+
+Where = Literal["client", "pin", "reply"]
+
+_LONGEST_STRING = 2000
+_AROUND = 50
+_STRETCH = 2000
+"""How many records of the chain one call of `tail` looks at."""
+
+
+class Log(TypedDict):
+    requests: list[RequestReport]
+    next: int | None
+    """The `before` that gives the next page."""
+
+
+class Hit(TypedDict):
+    request: RequestReport
+    where: list[Where]
+    excerpt: str
+
+
+class Hits(TypedDict):
+    hits: list[Hit]
+    next: int | None
+    searched: int
+    unsearchable: int
+    """Requests whose bodies are not kept."""
+
+
+class Tail(TypedDict):
+    requests: list[RequestReport]
+    next: int
+    """The `after` for the next call."""
+
+
+@operation("GET", "/audit/requests")
+def audit_log(
+    access: Access,
+    session: str = "",
+    user: str = "",
+    since: str = "",
+    until: str = "",
+    zone: str = "",
+    kind: KindFilter = "",
+    model: str = "",
+    client: str = "",
+    window: int | None = None,
+    carried: CarriedFilter = "",
+    failed: bool = False,
+    limit: int = 50,
+    before: int = 0,
+) -> Log:
+    """Requests of every session in reach, latest first. `carried` keeps those that carried some entry that way."""
+    page(limit, 0)
+    fields = {"kind": kind, "model": model, "client": client, "window": window, "carried": carried}
+    wanted = selection(access, session, user, since, until, zone, failed=failed, **fields)
+    found = list(islice(_latest(access, wanted, before), limit + 1))
+    return Log(
+        requests=[report for _, report in reports(access, found[:limit])],
+        next=found[limit - 1].id if len(found) > limit else None,
+    )
+
+
+def _latest(access: Access, wanted: selecting.Selection, before: int) -> Iterator[requests.Logged]:
+    past = access.request(before) if before else None
+    return selecting.select(access.database, wanted, latest_first=True, past=past)
+
+
+@operation("GET", "/audit/grep")
+def audit_grep(
+    access: Access,
+    text: str,
+    session: str = "",
+    user: str = "",
+    since: str = "",
+    until: str = "",
+    zone: str = "",
+    ignore_case: bool = False,
+    raw: bool = False,
+    limit: int = 50,
+    before: int = 0,
+) -> Hits:
+    """The requests that held a string, latest first: in what the client sent, in a pin, or in the reply.
+
+    The string is taken literally, and found however JSON has escaped it. Excerpts are masked unless `raw`.
+    """
+    page(limit, 0)
+    if not 0 < len(text) <= _LONGEST_STRING:
+        raise NotAllowed(f"Give a string of 1 to {_LONGEST_STRING} characters to look for.")
+    look = _looking_for(text, ignore_case=ignore_case, raw=raw)
+    grep, result = Grep(access.database, look), Hits(hits=[], next=None, searched=0, unsearchable=0)
+    found: list[requests.Logged] = []
+    excerpts: dict[int, dict[Where, str]] = {}
+    for logged in _latest(access, selection(access, session, user, since, until, zone), before):
+        if len(found) == limit:
+            result["next"] = found[-1].id
+            break
+        if logged.content != "kept":
+            result["unsearchable"] += 1
+            continue
+        result["searched"] += 1
+        places: dict[Where, str] = {
+            "client": grep.in_body(logged),
+            "pin": grep.in_pins(logged),
+            "reply": grep.in_text(_replied(access, logged)),
+        }
+        if any(places.values()):
+            found.append(logged)
+            excerpts[logged.id] = {where: excerpt for where, excerpt in places.items() if excerpt}
+    for logged, report in reports(access, found):
+        places = excerpts[logged.id]
+        result["hits"].append(Hit(request=report, where=list(places), excerpt=next(iter(places.values()))))
+    return result
+
+
+def _replied(access: Access, logged: requests.Logged) -> str:
+    """What the model said, put together: a stream cuts it at any letter."""
+    if not logged.reply or logged.reply.hashed:
+        return ""
+    body = requests.body(access.database, logged, "reply")
+    reply = read_reply(DIALECTS[logged.request.dialect], logged.reply.status, body)
+    return "\n".join([*(item.text for item in reply.items), reply.error])
+
+
+def _looking_for(text: str, *, ignore_case: bool, raw: bool) -> Look:
+    def place(piece: str) -> int:
+        return piece.lower().find(text.lower()) if ignore_case else piece.find(text)
+
+    def look(piece: str) -> str:
+        if place(piece) < 0:
+            return ""
+        # Masked whole, since the cut could leave too little of a credential to know it by.
+        shown = piece if raw else mask(piece)
+        at = place(shown)
+        return MASK if at < 0 else shown[max(at - _AROUND, 0) : at + len(text) + _AROUND]
+
+    return look
+
+
+@operation("GET", "/audit/tail")
+def audit_tail(access: Access, after: int | None = None, session: str = "", user: str = "") -> Tail:
+    """The requests that have ended since the last call, oldest first. Without `after`, only where to start."""
+    wanted, last = selection(access, session, user, "", "", ""), records.head(access.database)[0]
+    after = last if after is None else min(max(after, 0), last)
+    stop = min(last, after + _STRETCH)
+    found = selecting.ended(access.database, wanted, after, stop)
+    return Tail(requests=[report for _, report in reports(access, found)], next=stop)
