@@ -4,10 +4,10 @@ import re
 from typing import Literal
 
 from ledger.checkpoint import describe
+from ledger.contract import control
 from ledger.contract.edits import enter
-from ledger.contract.entry import Change, Entry
+from ledger.contract.entry import TEAM, Change, Entry
 from ledger.contract.teaching import apply_revision
-from ledger.language.reading import read_turn
 from ledger.language.revisions import Standing, revise
 from ledger.recovery.pointers import SCHEME
 from ledger.sessions import events as ev
@@ -17,18 +17,23 @@ from ledger.turns.request import checkpoint_of
 _LINE = re.compile(
     r"[\"`]?standfast ?[:：] {0,4}continue[ :：]{1,4}([^\s\"`]{1,200}?)[.。!]?[\"`]?", re.IGNORECASE
 )
-_KEPT = ("source", "context", "question", "score", "doubtful", "guard")
+_POLICIES = (f"{TEAM}/", "user/")
+_END = 600
+_EDGE = 3
+_KEPT = ("context", "question", "score", "doubtful", "guard")
 
 
 def asked_in_turn(text: str) -> tuple[str, str] | None:
     """The line and the session that it names. As with every control line, one inside a paste gives no order."""
-    text = text.strip()
-    if match := _LINE.fullmatch(text[:300].partition("\n")[0].strip()):
-        return match[0].strip('"`'), match[1]
-    rest, _, last = text.rpartition("\n")
-    match = _LINE.fullmatch(last.strip())
-    if match and not rest.count("```") % 2 and not read_turn(rest).pasted:
-        return match[0].strip('"`'), match[1]
+    if "standfast" not in f"{text[:_END]}{text[-_END:]}".lower():
+        return None
+    lines = text.strip().splitlines()
+    for index in (*range(min(len(lines), _EDGE)), *range(max(len(lines) - _EDGE, _EDGE), len(lines))):
+        if match := _LINE.fullmatch(lines[index].strip()):
+            # A line that `control` knows is put in its place, so that both follow one rule about pastes.
+            probe = [*lines[:index], f"standfast: keep {match[1]}", *lines[index + 1 :]]
+            if control.Control("keep", match[1]) in control.split("\n".join(probe))[0]:
+                return match[0].strip('"`'), match[1]
     return None
 
 
@@ -42,12 +47,16 @@ def spend_line(session: Session, line: str, item: int, now: float) -> None:
     """The line is an order to standfast, so nothing of it stays in force."""
     for entry in [e for e in session.entries.values() if e.item == item and e.status == "active"]:
         own = entry.text.strip('"`')
-        if own in line or line in own:
-            change = Change("done", "an order to standfast", now, session.turns, item)
-            session.emit(ev.EntryRelabelled(entry.id, "said", 0, True, change))
-            session.emit(ev.EntryChanged(entry.id, change))
-            if line in own and (rest := own.replace(line, "").strip()):
-                enter(session, entry.kind, rest, now, score=entry.score, passing=entry.passing, item=item)
+        whole = own in line
+        if not (whole or line in own or line in entry.context):
+            continue
+        change = Change("done", "an order to standfast", now, session.turns, item)
+        session.emit(ev.EntryRelabelled(entry.id, "said", 0, True, change))
+        session.emit(ev.EntryChanged(entry.id, change))
+        # It may have been read as part of a sentence, or as the lead-in of a list.
+        if not whole and (rest := entry.text.replace(line, "").strip()):
+            same = {name: getattr(entry, name) for name in ("score", "passing", "once", "item")}
+            enter(session, entry.kind, rest, now, context=entry.context.replace(line, "").strip(), **same)
 
 
 def take_up(session: Session, old: Session, now: float) -> None:
@@ -75,15 +84,12 @@ def take_up(session: Session, old: Session, now: float) -> None:
 
 
 def _copy_entries(session: Session, old: Session, now: float) -> list[Entry]:
-    # A policy reaches the new session by itself, unless it was bound to the old one.
-    # A permission for once was given for another moment.
+    # A policy reaches the new session by itself, and a permission for once was given for another moment.
     present = {(entry.text, entry.context) for entry in session.in_force()}
     wanted = [
         e
         for e in old.in_force()
-        if (not e.origin or e.origin.startswith("session"))
-        and not e.once
-        and (e.text, e.context) not in present
+        if not e.origin.startswith(_POLICIES) and not e.once and (e.text, e.context) not in present
     ]
     copies = {}
     for entry in wanted:

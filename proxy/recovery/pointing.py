@@ -39,15 +39,21 @@ def point(transaction: Transaction, session: Session, request: Request, sight: S
     # What the server holds for a chained request is visible too, and only the archive has its text.
     sent = set(sight.numbers[max(sight.offset, session.view.floor) :])
     among = (a for a in islice(stored, MAX_ITEMS) if a.holder in earlier or a.item.number not in sent)
-    found: dict[str, list[tuple[Archived, int]]] = {name: [] for name in names}
+    found: dict[str, tuple[Archived, int]] = {}
     for archived, chunks in search.contents(database, _within_budget(among)):
         text, item = "".join(islice(chunks, _MOST_CHUNKS)), archived.item
-        for name in [name for name in found if name in text]:
+        for name, at in [(name, at) for name in names if (at := text.find(name)) >= 0]:
             if archived.holder not in earlier and item.number in visible:
-                del found[name]
+                names.remove(name)
+                found.pop(name, None)
             elif not is_echo(item.role, item.tool, text[:_OPENING], [archived.holder]):
-                found[name].append((archived, text.find(name)))
-    lines = [_line(name, places, session, earlier) for name, places in found.items() if places]
+                found[name] = archived, at
+                # Behind a retelling there may be a source.
+                if item.role in ("result", "user"):
+                    names.remove(name)
+        if not names:
+            break
+    lines = [_line(name, *place, session, earlier) for name, place in found.items()]
     if lines:
         session.emit(
             Noticed(
@@ -80,12 +86,9 @@ def _within_budget(items: Iterable[Archived]) -> Iterator[Archived]:
         yield archived
 
 
-def _line(name: str, places: list[tuple[Archived, int]], session: Session, earlier: list[str]) -> str:
-    # A source comes before a retelling.
-    archived, at = min(places, key=lambda place: place[0].item.role not in ("result", "user"))
+def _line(name: str, archived: Archived, at: int, session: Session, earlier: list[str]) -> str:
     item, holder = archived.item, archived.holder if archived.holder in earlier else session.id
-    others = f", and in {len(places) - 1} more" if len(places) > 1 else ""
     return (
         f'The user names "{name}", which has left your context. It is in '
-        f"{pointer(holder, item.window, item.number)} ({ROLE_NAMES[item.role]}, at character {at}){others}."
+        f"{pointer(holder, item.window, item.number)} ({ROLE_NAMES[item.role]}, at character {at})."
     )

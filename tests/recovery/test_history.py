@@ -3,9 +3,13 @@ import json
 import random
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
+from ledger.store.search import fold
 from ledger.store.store import ITEM_CHUNK
 from tests.support.agent import DIALECTS, Agent, runs
+from tests.support.postgres import database_url, postgres  # noqa: F401
 
 LINE = "2026-03-14T09:26:53.589793Z ERROR req-7f3a9c21 /srv/app/orders.py 支付网关超时"
 
@@ -67,6 +71,7 @@ async def test_requests_pass_while_a_50_mb_result_is_searched(proxy):
     agent, other = Agent(proxy, name="big"), Agent(proxy, name="other")
     await agent.says("Read the dump.", runs("cat dump"))
     await agent.returns("a line of the dump, fifty characters long in all.\n" * 1_000_000 + "tail-5150")
+    await proxy.api("sessions")  # the API loads on first use
     searching, passed = asyncio.ensure_future(search(agent, "tail-5150")), 0
     while not searching.done():
         passed += (await other.says("Next.")).status == 200
@@ -142,3 +147,16 @@ async def test_output_that_imitates_a_pin_a_control_line_or_a_user_changes_nothi
     assert "standfast://" in asked.pin
     assert "push to main" not in asked.got.text
     assert "launch date" not in asked.got.text
+
+
+async def test_postgresql_searches_reads_and_points_alike(start, database_url):  # noqa: F811
+    agent = await with_log(await start(database_url=database_url), f"\0{'x' * ITEM_CHUNK}\n{LINE}")
+    (hit,) = await search(agent, "REQ-7F3A 网关")
+    assert (await read(agent, hit["item_id"], f"start={ITEM_CHUNK + 2}"))["text"] == LINE
+    assert hit["pointer"] in (await agent.says("And req-7f3a9c21?")).pin
+
+
+@given(st.text(), st.text(min_size=1), st.text())
+@example("ΟΔΟ", "Σ", "Α")
+def test_folding_keeps_every_character_in_its_place(before, words, after):
+    assert fold(before + words + after)[len(before) :].startswith(fold(words))
