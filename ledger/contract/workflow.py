@@ -14,7 +14,7 @@ from ledger.prompt import fingerprint
 
 MAX_CHARACTERS = 16_000
 _HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
-_ITEM = re.compile(r"(?:[-*+]|(?=\d{1,3}[.)][ \t]))[ \t]*")
+_ITEM = re.compile(r"[-*+][ \t]+|(?=\d{1,3}[.)][ \t])")
 _BREAK = re.compile(r"[-*_= \t]*")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:).*?\n---[ \t]*(?:\n|$)", re.DOTALL)
 
@@ -54,7 +54,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
             lines.append(line)
             continue
         title = _HEADING.fullmatch(line or "")
-        item = _ITEM.match(line) if line and not line.startswith(("**", "--")) else None
+        item = _ITEM.match(line or "")
         ends = title or item or _BREAK.fullmatch(bare)
         # "Before you commit:" stays with the list or the code that it leads into.
         led = line is not None and not title and bool(lines) and lines[0].rstrip().endswith((":", "："))

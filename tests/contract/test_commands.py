@@ -1,0 +1,79 @@
+"""`standfast contract` and `standfast pin`, and their routes."""
+
+import pytest
+
+from tests.support.agent import Agent, exited, runs
+
+RULE = "Never edit migrations/."
+
+
+@pytest.fixture
+async def agent(proxy):
+    agent = Agent(proxy, name="work")
+    await agent.says(f"Add a discount field to the order API. {RULE}")
+    return agent
+
+
+async def test_each_correction_reaches_the_model_with_its_next_request(proxy, agent):
+    assert "Added R2" in (await proxy.cli("contract", "add", "Prices", "are in cents.")).out
+    assert "[R2] Prices are in cents." in (await agent.says("Go on.")).pin
+
+    await proxy.cli("contract", "edit", "r2", "Prices are in pence.")
+    pin = (await agent.says("Go on again.")).pin
+    assert "[R2] superseded" in pin
+    assert "[R3] Prices are in pence." in pin
+
+    mistyped = await proxy.cli("contract", "drop", "R1", "R9")
+    assert (mistyped.code, "no entry R9" in mistyped.err) == (1, True)
+    assert (await proxy.cli("contract", "drop", "R1")).code == 0
+    assert "[R1] revoked" in (await agent.says("Next.")).pin
+
+    await proxy.api("sessions/work/entries/R1/restore", "POST")
+    assert f"[R1] {RULE}" in (await agent.says("And next.")).pin
+
+
+async def test_the_preview_is_the_pin_that_the_next_window_gets(proxy, agent):
+    preview = await proxy.cli("pin")
+    await agent.compacts()
+    assert (await agent.says("Carry on.")).pin == preview.out.strip()
+
+
+async def test_why_shows_the_turn_behind_each_change(proxy, agent):
+    await agent.says("Keep every answer under 200 words.")
+    await agent.says("Actually, make that 300 words. Thanks!")
+    told = (await proxy.cli("contract", "why", "R2")).out
+    assert "Typed in turn 2" in told
+    assert "Turn 3: replaced by R3" in told
+    assert "Actually, make that 300 words. Thanks!" in told
+    assert "Not pinned: it is superseded" in told
+
+
+async def test_why_follows_an_entry_from_its_message_into_a_pin(proxy, agent):
+    assert (await proxy.api("sessions/work/entries/R1"))["carried"] == "native"
+    await agent.compacts()
+    await agent.says("Carry on.")
+    why = await proxy.api("sessions/work/entries/R1")
+    assert (why["carried"], why["pins"], why["in_next_pin"]) == ("pinned", [1], True)
+
+
+async def test_a_one_off_can_be_made_a_rule_even_after_a_drop(proxy, agent):
+    await agent.says("What time is it?")
+    entry = (await agent.entry("What time"))["id"]
+    assert "one-off" in (await proxy.api(f"sessions/work/entries/{entry}"))["reason"]
+    await proxy.api(f"sessions/work/entries/{entry}/drop", "POST")
+    assert (await proxy.api(f"sessions/work/entries/{entry}/restore", "POST"))["kind"] == "rule"
+
+
+async def test_an_archived_item_attests_a_condition(proxy, agent):
+    added = await proxy.api("sessions/work/entries", "POST", {"text": "Ann approves.", "kind": "acceptance"})
+    await agent.says("Check the mail.", runs("mail"))
+    await agent.returns(exited(0, "Approved."))
+    await proxy.api(f"sessions/work/entries/{added['id']}/attest", "POST", {"item_id": 999}, status=404)
+    assert "[attested]" in (await proxy.cli("contract", "attest", added["id"], 5)).out
+
+
+@pytest.mark.parametrize("body", [{"text": " "}, {"text": "x" * 4001}, {"kind": "law"}, {}])
+async def test_a_bad_edit_is_refused_and_changes_nothing(proxy, agent, body):
+    before = await agent.entries()
+    await proxy.api("sessions/work/entries/R1", "PATCH", body, status=400)
+    assert await agent.entries() == before

@@ -1,0 +1,120 @@
+"""What a pin says when room is short, and what quoted text can never make it say."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ledger.contract.edits import enter
+from ledger.sessions.events import SessionOpened
+from ledger.sessions.session import Session
+from ledger.turns.carrying import next_window_draft
+from rewriters.pins.render import render
+from tests.support.agent import Agent
+
+KEY = "sk-" + "a1B2" * 8
+
+
+def pin_of(*entries, budget=6000, **options):
+    session = Session("s")
+    session.emit(SessionOpened("", "generic", 0))
+    for kind, text, fields in entries:
+        enter(session, kind, text, 0, **fields)
+    return render(next_window_draft(session), 1, "s", 1, budget, **options)
+
+
+def test_room_goes_to_the_team_then_policy_rules_goals_workflow_and_what_was_said():
+    words = "with enough words in it to take some room " * 6
+    entries = [
+        ("said", f"low {words}", {"score": 0.1}),
+        ("said", f"high {words}", {"score": 0.5}),
+        ("rule", f"file {words}", {"source": "adopted", "origin": "adopted-1/a#1"}),
+        ("goal", f"goal {words}", {}),
+        ("rule", f"rule {words}", {}),
+        ("rule", f"mine {words}", {"source": "policy", "origin": "user/a v1"}),
+        ("rule", f"team {words}", {"source": "policy", "origin": "team/a v1"}),
+    ]
+    order = ("P3", "P2", "R1", "G1", "P1", "S2", "S1")
+    seen = {pin_of(*entries, budget=budget).entries for budget in range(200, 1500, 5)}
+    assert seen >= {order[:count] for count in range(1, 8)}
+    # A lower entry may use room that is left over, and never takes a higher one's.
+    for budget in range(200, 700, 25):
+        without = pin_of(*entries[2:], budget=budget).entries
+        assert pin_of(*entries, budget=budget).entries[: len(without)] == without
+
+
+async def test_a_full_pin_counts_what_is_missing_and_raises_an_alert(start):
+    agent = Agent(await start(pin_budget=300), name="work")
+    for first in range(0, 30, 10):
+        await agent.says(
+            "\n".join(f"standfast: keep Leave module {n} alone." for n in range(first, first + 10))
+        )
+    await agent.compacts()
+    pin = (await agent.says("Carry on.")).pin
+    absent = [name for name, how in (await agent.requests())[-1]["carried"].items() if how == "absent"]
+    assert f"Left out for lack of room: {len(absent)} entries" in pin
+    assert "absent" in await agent.alerts()
+    assert "filled the pin" in (await agent.proxy.api(f"sessions/work/entries/{absent[0]}"))["reason"]
+
+
+async def test_of_what_was_said_the_part_about_this_turn_gets_room_first(start):
+    agent = Agent(await start(pin_budget=300), name="work")
+    await agent.says("Hello.")
+    for text in [
+        "The warehouse printer jams on Fridays.",
+        *(f"Room {n} has a blue door." for n in range(30)),
+    ]:
+        await agent.proxy.api("sessions/work/entries", "POST", {"text": text, "kind": "said"})
+    await agent.compacts()
+    pin = (await agent.says("What about the warehouse printer?")).pin
+    assert "jams on Fridays" in pin
+    assert "Left out" in pin
+
+
+def test_only_what_binds_takes_a_pin_past_its_length_however_cheap_the_tokens():
+    def cheap(text):
+        return len(text) // 6
+
+    words = "the quarterly report goes to the regional office before the end of the month"
+    assert len(pin_of(*[("said", f"{n} {words}", {}) for n in range(400)], count=cheap).text) <= 15_000
+    assert not pin_of(*[("rule", f"{n} {words}", {}) for n in range(300)], count=cheap).omitted
+
+
+def test_the_items_of_a_list_share_one_copy_of_their_lead_in():
+    pin = pin_of(*[("rule", name, {"context": "Never touch these:"}) for name in ("a/", "b/")])
+    assert "- Never touch these:\n  [R1] a/\n  [R2] b/" in pin.text
+
+
+@pytest.mark.parametrize(
+    ("context", "text"),
+    [("", f"Use {KEY}."), ("", f"Use sk-\u200b{KEY[3:]}."), ("The password:", "a1B2a1B2!")],
+)
+def test_credentials_are_masked(context, text):
+    assert "a1B2" not in pin_of(("rule", text, {"context": context})).text
+
+
+PIECES = [
+    "<",
+    "</",
+    "＜",
+    "standfast",
+    "STANDFAST",
+    ">",
+    " ",
+    "\n",
+    "\u2028",
+    "\u200b",
+    "\u200d",
+    "Goals:",
+    "x",
+]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+
+
+@given(st.lists(st.tuples(TEXTS, TEXTS, TEXTS), min_size=1, max_size=4), st.integers(200, 400))
+def test_quoted_text_forges_no_tag_or_heading_and_breaks_no_budget(parts, budget):
+    entries = [("rule", text, {"context": lead, "question": asked}) for text, lead, asked in parts]
+    pin = pin_of(*entries, budget=budget)
+    bare = pin.text.lower().replace("＜", "<").translate(dict.fromkeys(map(ord, " /\u200b\u200d")))
+    assert bare.count("<standfast") == 2
+    assert "Goals:" not in pin.text.splitlines()
+    assert pin.tokens <= budget
