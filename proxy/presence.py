@@ -51,18 +51,8 @@ def find_server(home: Path) -> Presence | None:
 
 def _health(url: str) -> str:
     import http.client
-    import ssl
 
-    scheme, _, address = url.partition("://")
-    if scheme == "https":
-        # Nothing secret is sent, and the certificate need not name the address that the server listens on.
-        unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
-        connection: http.client.HTTPConnection = http.client.HTTPSConnection(
-            address, timeout=5, context=unchecked
-        )
-    else:
-        connection = http.client.HTTPConnection(address, timeout=5)
+    connection = http.client.HTTPConnection(url.partition("://")[2], timeout=5)
     try:
         connection.request("GET", "/_standfast/health")
         return str(json.load(connection.getresponse())["status"])

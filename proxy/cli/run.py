@@ -23,7 +23,7 @@ from proxy.launch import network
 from proxy.launch.addresses import NAMED, origin_of
 from proxy.launch.clients import CLIENTS, client_for
 from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
-from proxy.launch.starting import ensure_server
+from proxy.launch.starting import ensure_server, watch_log
 from proxy.launch.summary import summarise
 from proxy.launch.way import STANDFAST, Way
 from proxy.login import saved_login
@@ -66,7 +66,7 @@ def run(
     login, lease, distrusted = saved_login(home), None, set[str]()
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="standfast-"))
-        launch = Launch(command[1:], dict(os.environ), Path.cwd(), Path(scratch))
+        launch = Launch(command[0], command[1:], dict(os.environ), Path.cwd(), Path(scratch))
         if login:
             root = f"{login.url}/t/{login.token}"
         else:
@@ -89,12 +89,15 @@ def run(
         if mcp:
             client.add_mcp(launch, _mcp_server(home))
         # A team's server that cannot be reached is better found now than in the middle of a turn.
-        before = call(list_sessions) if login else _sessions() or []
-        code = run_child([command[0], *launch.arguments], launch.environment, lease)
+        before = call(list_sessions, side=True) if login else _sessions() or []
+        failures = watch_log(home)
+        code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     flags = ["--intercept"] * intercept + ["--upstream", upstream] * bool(upstream) + ["--no-mcp"] * (not mcp)
     with suppress(OSError):  # the terminal may be gone
         for host in sorted(distrusted):
             _say(distrust_message(host))
+        for failure in failures():
+            _say(failure)
         _report(before, way, client, command, flags)
     end_like(code)
 
@@ -140,7 +143,7 @@ def _mention_other_upstream(server: Presence, provider: str) -> None:
 
 def _sessions() -> list[SessionSummary] | None:
     try:
-        return call(list_sessions)
+        return call(list_sessions, side=True)
     except StandfastError as error:
         _say(str(error))  # the proxy relays without its ledger, so the agent runs all the same
         return None
@@ -157,7 +160,7 @@ def _report(
             if "--intercept" in flags
             else f"{client.why_silent}." + " Try `standfast run --intercept`." * (not client.name)
         )
-        _say(f"No model request arrived from {command[0]} for this folder. If it made any, {why}")
+        _say(f"No model request arrived from {Path(command[0]).name} for this folder. If it made any, {why}")
         return
     for line in lines:
         _say(line)

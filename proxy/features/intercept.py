@@ -50,11 +50,10 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
 
     handover = Handover(
         hosts,
-        app.url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:"),
+        app.url,
         cache(partial(admit, settings.home)),
         distrusted,
         check_token if settings.team else None,
-        in_process=True,
     )
     with forward_proxy(handover, authority.folder, settings.host, port) as bound:
         host = f"[{settings.host}]" if ":" in settings.host else settings.host

@@ -9,7 +9,6 @@ from mitmproxy import http
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 from msgspec import json
-from OpenSSL import SSL
 
 from ledger.errors import StandfastError
 from proxy.intercept.handover import Handover
@@ -69,10 +68,6 @@ class Addon:
             # The certificate names the host that was asked for, and nothing else that the CA may not sign.
             data.context.client.sni, tunnel.offered = tunnel.host, True
 
-    def tls_start_server(self, data: Any) -> None:
-        if self._handover.in_process and data.conn.address == host_and_port(self._handover.base):
-            data.ssl_conn.set_verify(SSL.VERIFY_NONE, None)
-
     async def requestheaders(self, flow: Any) -> None:
         request, tunnel = flow.request, self._tunnels.get(flow.client_conn.id)
         token = (tunnel.token if tunnel else "") or _token(request.headers)
@@ -80,13 +75,13 @@ class Addon:
         for_model = self._handover.hosts.covers(host, port)
         # The listener checks a tunnel's token again with each request.
         if not tunnel and not await self._lets_in(flow, token, for_model):
-            return None
+            return
         for name in ("proxy-authorization", "proxy-connection"):
             request.headers.pop(name, None)
         if not for_model:
             flow.server_conn.via = _outer_proxy(request.scheme, host, port)
             request.stream = True
-            return None
+            return
         origin = origin_of(f"{request.scheme}://{f'[{host}]' if ':' in host else host}:{port}")
         try:
             self._handover.admit(origin)

@@ -20,8 +20,6 @@ class Handover:
     """On a team's server. It raises unless the token is a user's."""
     ca: Path | None = None
     """Vouches for a listener on another machine."""
-    in_process: bool = False
-    """The listener is this very process, so its certificate proves nothing."""
 
 
 def distrust_message(host: str) -> str:

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from proxy.home import SetupError
 from proxy.launch.way import STANDFAST
@@ -14,7 +15,7 @@ from proxy.settings import Settings
 LOG = "serve.log"
 _START_SECONDS = 120
 _LARGEST_LOG = 5 << 20
-_NOTICE = "What is kept"
+_NOTICE, _UNREACHED = "What is kept", "could not reach the upstream"
 
 
 def ensure_server(settings: Settings, say: Callable[[str], None]) -> Presence:
@@ -25,6 +26,18 @@ def ensure_server(settings: Settings, say: Callable[[str], None]) -> Presence:
         return find_server(settings.home) or _start(settings, say)
     finally:
         os.close(starting)
+
+
+def watch_log(home: Path) -> Callable[[], list[str]]:
+    """Gives why upstreams could not be reached from now on. An agent may have hidden that behind its retries."""
+    log = home / LOG
+    seen = log.stat().st_size if log.exists() else 0
+
+    def failures() -> list[str]:
+        lines = log.read_bytes()[seen:].decode(errors="replace").splitlines() if log.exists() else []
+        return list(dict.fromkeys(line[line.index(_UNREACHED) :] for line in lines if _UNREACHED in line))
+
+    return failures
 
 
 def is_free(host: str, port: int) -> bool:

@@ -11,12 +11,12 @@ _MOST_SESSIONS = 5
 def summarise(before: Sequence[SessionSummary], after: Sequence[SessionSummary], project: str) -> list[str]:
     """A line for each of the project's sessions that made a request in the meantime."""
     earlier = {session["id"]: session for session in before}
+    grown = [s for s in after if s["project"] == project and s["requests"] > _requests(earlier.get(s["id"]))]
     lines = []
-    for session in after:
+    # Titles and the like count only as a sign that traffic arrived.
+    for session in [session for session in grown if session["relation"] != "side"] or grown:
         old = earlier.get(session["id"])
-        requests = session["requests"] - (old["requests"] if old else 0)
-        if requests <= 0 or session["project"] != project:
-            continue
+        requests = session["requests"] - _requests(old)
         facts = [count(requests, "request")]
         if compactions := session["windows"] - (old["windows"] if old else 1):
             facts.append(count(compactions, "new window"))
@@ -27,3 +27,7 @@ def summarise(before: Sequence[SessionSummary], after: Sequence[SessionSummary],
         lines.append(f"{', '.join(facts)}. See `standfast show {short}`.")
     more = len(lines) - _MOST_SESSIONS
     return lines[:_MOST_SESSIONS] + ([f"And {more} more: see `standfast sessions`."] if more > 0 else [])
+
+
+def _requests(session: SessionSummary | None) -> int:
+    return session["requests"] if session else 0

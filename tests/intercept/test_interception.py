@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import ssl
 import sys
 from contextlib import asynccontextmanager, suppress
@@ -8,7 +9,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from tests.launch.agents import Codex
+from tests.launch.agents import Codex, chatgpt_login
 from tests.support.proxy import standfast
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Never edit migrations/."}]}
@@ -18,7 +19,7 @@ def trusting(ca):
     return ssl.create_default_context(cafile=ca)
 
 
-async def post(proxy, url, ca, **options):
+async def post(proxy, url, ca, /, **options):
     options = {"proxy": proxy.forward, "ssl": trusting(ca)} | options
     async with proxy.http.post(f"{url}/v1/chat/completions?a=%20b", json=CHAT, **options) as reply:
         return reply.status, await reply.text(), reply.headers.get("x-standfast-session")
@@ -171,6 +172,46 @@ async def test_codex_keeps_the_rules_through_a_compaction_by_interception(
     assert "standfast run --intercept -- " in printed
     assert provider.last.headers["upgrade"] == "websocket"
     assert [session["project"] for session in await proxy.api("sessions")] == [str(agent.project)]
+
+
+async def test_codex_with_a_chatgpt_login_still_goes_to_chatgpt(secure, serve, model, home, tmp_path):
+    chatgpt = await secure("chatgpt", ["chatgpt.com"])
+    agent = Codex(tmp_path, home, model)
+    accounts_at = f'chatgpt_base_url = "{model.url}/backend-api"'
+    agent.config.write_text(re.sub("openai_base_url = .*", accounts_at, agent.config.read_text()))
+    agent.config.with_name("auth.json").write_text(json.dumps(chatgpt_login()))
+    del agent.env["CODEX_API_KEY"]
+
+    async def accounts(request):
+        if not request.path.endswith("/accounts/check"):
+            raise web.HTTPNotFound
+        routing = {
+            "workspace_backend_origin": "https://chatgpt.com",
+            "account_routing_override": "NO_CONSTRAINT",
+        }
+        return web.json_response({"accounts": [{"id": "a", **routing}], "account_ordering": ["a"]})
+
+    model.handler = accounts
+    # The name leads to the scripted model, and no other name leads anywhere.
+    async with company_proxy({"chatgpt.com:443": chatgpt.port}) as (port, _):
+        await serve("--upstream-ca", str(chatgpt.ca), HTTPS_PROXY=f"http://127.0.0.1:{port}")
+
+        printed = await agent.says("Never edit migrations/.")
+
+    assert "1 entry in force" in printed
+    assert chatgpt.last.path == "/backend-api/codex/responses"
+    assert chatgpt.last.headers["chatgpt-account-id"] == "a"
+
+
+async def test_run_says_why_the_provider_was_not_reached(secure, home, model):
+    provider = await secure("provider")
+    script = "import os, urllib.request; urllib.request.urlopen(os.environ['OPENAI_BASE_URL'] + '/models')"
+    env = {"OPENAI_BASE_URL": provider.url, "STANDFAST_UPSTREAM": model.url}
+
+    ran = await standfast(home, "run", "--port", 0, "--", sys.executable, "-c", script, **env)
+
+    assert "its certificate is not trusted" in ran.err
+    assert "set `upstream_ca`" in ran.err
 
 
 async def test_run_says_when_the_agent_distrusts_the_ca(newer_python, secure, proxy):

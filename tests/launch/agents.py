@@ -1,5 +1,6 @@
 """The real agents, each set up as its user would have it: pointed at the scripted model, not at standfast."""
 
+import base64
 import json
 from types import SimpleNamespace
 
@@ -17,6 +18,13 @@ SUMMARY = (
     "The work concerns a small shop service. The assistant read a service log in which every order was "
     "accepted. Nothing is blocked and no file has been edited. Next comes the module that builds an order."
 )
+
+
+def chatgpt_login():
+    claims = {"email": "ada@example.test", "https://api.openai.com/auth": {"chatgpt_account_id": "a"}}
+    token = "e30." + base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=") + ".c2ln"
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "a"}
+    return {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2999-01-01T00:00:00Z"}
 
 
 class RealAgent:

@@ -1,6 +1,5 @@
 """Where each agent would have gone by itself is where it still goes. Nothing here makes a request."""
 
-import base64
 import json
 import os
 
@@ -10,6 +9,7 @@ from proxy.home import SetupError
 from proxy.launch.clients import client_for
 from proxy.launch.clients.client import Launch
 from proxy.launch.way import Way
+from tests.launch.agents import chatgpt_login
 from tests.support import parts
 from tests.support.codex import offline
 
@@ -25,7 +25,7 @@ def redirect(tmp_path, home, model):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
         program, *arguments = command.split()
-        launch = Launch(arguments, offline(tmp_path, model) | env, tmp_path / "shop", tmp_path)
+        launch = Launch(program, arguments, offline(tmp_path, model) | env, tmp_path / "shop", tmp_path)
         way = Way(home, ROOT, launch.folder)
         client_for(program).redirect(launch, way)
         launch.arguments = [argument.replace(way.base, "") for argument in launch.arguments]
@@ -33,13 +33,6 @@ def redirect(tmp_path, home, model):
         return launch
 
     return redirect
-
-
-def chatgpt_login():
-    claims = {"email": "ada@example.test", "https://api.openai.com/auth": {"chatgpt_account_id": "a"}}
-    token = "e30." + base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip("=") + ".c2ln"
-    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "a"}
-    return {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2999-01-01T00:00:00Z"}
 
 
 @pytest.mark.parametrize(

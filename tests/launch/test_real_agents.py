@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.launch.agents import ClaudeCode, Codex, Opencode, Pi
@@ -15,3 +17,22 @@ async def test_run_carries_the_rules_through_a_real_compaction(kind, tmp_path, h
     assert agent.config.read_bytes() == config
     (session,) = await proxy.api("sessions")
     assert (session["project"], session["windows"]) == (str(agent.project), 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "listed"),
+    [
+        (Codex, ["mcp", "list"], r"standfast .* -m proxy mcp .*STANDFAST_HOME"),
+        (
+            ClaudeCode,
+            ["--print", "--verbose", "--output-format=stream-json"],
+            r'"mcp_servers":\[\{"name":"standfast"',
+        ),
+        (Opencode, ["mcp", "list"], r"standfast .*connected"),
+    ],
+)
+async def test_run_gives_the_agent_the_mcp_server(kind, arguments, listed, tmp_path, home, model, proxy):
+    agent = kind(tmp_path, home, model)
+    agent.first[1:] = arguments
+
+    assert re.search(listed, await agent.says("Hello."))

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import signal
 import socket
 import sys
@@ -105,6 +106,26 @@ async def test_a_signal_reaches_the_agent_and_run_ends_as_the_agent_did(proxy, e
     agent.send_signal(number)
 
     assert await asyncio.wait_for(agent.wait(), 60) == -number
+
+
+async def test_the_agent_has_the_terminal_and_gets_each_ctrl_c_once(proxy, env):
+    script = (
+        "import signal, sys, time; got = []; signal.signal(signal.SIGINT, lambda *_: got.append(1))\n"
+        "print('ready', sys.stdin.isatty(), flush=True)\n"
+        "while not got: time.sleep(0.01)\n"
+        "time.sleep(0.5); sys.exit(40 + len(got))"
+    )
+    ours, theirs = os.openpty()
+    process = await asyncio.create_subprocess_exec(
+        *(*STANDFAST, "run", "--", sys.executable, "-c", script),
+        env=environment(proxy.home, **env),
+        preexec_fn=lambda: os.login_tty(theirs),
+    )
+    os.close(theirs)
+    with open(ours, "r+b", buffering=0) as terminal:
+        assert await asyncio.to_thread(terminal.readline) == b"ready True\r\n"
+        terminal.write(b"\x03")
+        assert await asyncio.wait_for(process.wait(), 60) == 41
 
 
 @pytest.mark.parametrize(("command", "remedy"), [("codx", "Did you mean `codex`?"), ("pi", "npm install -g")])

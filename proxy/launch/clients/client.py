@@ -16,6 +16,7 @@ OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com"
 class Launch:
     """An agent's command as the user gave it. Adapters add to the arguments and the environment."""
 
+    program: str
     arguments: list[str]
     environment: dict[str, str]
     folder: Path

@@ -1,7 +1,6 @@
 """Codex. It ignores OPENAI_BASE_URL, so its provider is read from its configuration and overridden with -c."""
 
 import json
-import shutil
 import subprocess
 import tomllib
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from proxy.launch.way import Way
 from rewriters.values import mapping, string
 
 CHATGPT = "https://chatgpt.com/backend-api/codex"
+_NO_MODEL = {"login", "logout", "help", "--help", "-h", "--version", "-V"}
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
 
 
@@ -26,13 +26,16 @@ class Codex(Client):
     )
 
     def providers(self, launch: Launch) -> list[str]:
-        return [_provider(launch)[1]]
+        return [url] if (url := _provider(launch)[1]) else [OPENAI, CHATGPT]
 
     def project(self, launch: Launch) -> Path:
         return (launch.folder / launch.option("-C", "--cd")).resolve()
 
     def redirect(self, launch: Launch, way: Way) -> None:
+        if _NO_MODEL & set(launch.arguments[:1]):
+            return
         name, url = _provider(launch)
+        url = url or way.upstream or _by_login(launch)
         if name in _LOCAL_PORTS:
             launch.environment["CODEX_OSS_BASE_URL"] = way.to(url)
         else:
@@ -93,6 +96,7 @@ def _merge(into: dict[str, Any], layer: dict[str, Any]) -> None:
 
 
 def _provider(launch: Launch) -> tuple[str, str]:
+    """Its name, and its base URL unless that is left to the login."""
     config, environment = _config(launch), launch.environment
     name = string(config.get("model_provider")) or "openai"
     if "--oss" in launch.arguments:
@@ -102,7 +106,7 @@ def _provider(launch: Launch) -> tuple[str, str]:
                 "standfast must know Codex's provider beforehand. Add --local-provider to --oss."
             )
     if name == "openai":
-        return name, string(config.get("openai_base_url")) or _by_login(launch)
+        return name, string(config.get("openai_base_url"))
     if name in _LOCAL_PORTS:
         port = environment.get("CODEX_OSS_PORT") or _LOCAL_PORTS[name]
         return name, environment.get("CODEX_OSS_BASE_URL") or f"http://localhost:{port}/v1"
@@ -112,18 +116,18 @@ def _provider(launch: Launch) -> tuple[str, str]:
             f"standfast cannot stand in front of Codex's provider `{name}`: it is not defined under "
             "[model_providers], has a dot in its name, or signs its requests. Choose another with -c model_provider=."
         )
-    return name, string(provider.get("base_url")) or _by_login(launch)
+    return name, string(provider.get("base_url"))
 
 
 def _by_login(launch: Launch) -> str:
     """Where Codex goes when no base URL is set depends on how it is logged in."""
-    if launch.environment.get("CODEX_API_KEY") and {"exec", "e", "review"} & set(launch.arguments):
+    unattended = bool({"exec", "e", "review"} & set(launch.arguments))
+    if unattended and launch.environment.get("CODEX_API_KEY"):
         return OPENAI
     # Codex is asked, since the login may be in a keyring, and its tokens are none of our business.
-    program = shutil.which("codex", path=launch.environment.get("PATH")) or "codex"
     try:
         status = subprocess.run(
-            [program, "login", "status"],
+            [launch.program, "login", "status"],
             env=launch.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -136,7 +140,7 @@ def _by_login(launch: Launch) -> str:
             "`codex login status` did not answer, so Codex's provider is unknown. Name it with --upstream URL."
         ) from error
     said = (status.stdout + status.stderr).lower()
-    if "not logged in" in said and not launch.environment.get("CODEX_API_KEY"):
+    if "not logged in" in said and not (unattended or launch.environment.get("CODEX_API_KEY")):
         raise SetupError(
             "Codex is not logged in, and its provider depends on the login. Run `codex login` first."
         )
