@@ -32,8 +32,8 @@ _WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)
 _NAMED = re.compile(
     r"""(?ix)
     (?: (?: password | passwd | passphrase | secret | (?:api|access|account|secret|private)[ _-]?key
-          | (?<!max_)token | 密码 | 密钥 | 口令 )
-        \\{0,3}["']?[ ]{0,2} (?: [:=：] | [ ]is[ ] | 是 ) [ ]{0,2}\\{0,3}["']?
+          | (?<!max_)token | 密码 | 密钥 | 口令 | \\u5bc6\\u7801 | \\u5bc6\\u94a5 | \\u53e3\\u4ee4 )
+        \\{0,3}["']?[ ]{0,2} (?: [:=：] | [ ]is[ ] | 是 | \\u662f | \\uff1a ) [ ]{0,2}\\{0,3}["']?
       | \bbearer[ ] )
     (?= [A-Za-z_./-]{0,200}+ [0-9!@#$%^&*+] ) ( [A-Za-z0-9!@#$%^&*+_./=~-]{6,400} )
     """

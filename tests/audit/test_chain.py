@@ -1,0 +1,128 @@
+"""`audit verify` names the first record that is not as it was written."""
+
+import pytest
+
+from ledger.store.records import Chain, Erasure
+from proxy.operations.audit.chain import audit_head
+from tests.audit.stories import story
+
+
+@pytest.fixture
+async def agent(proxy):
+    return await story(proxy)
+
+
+def fault(verdict):
+    assert not verdict["whole"]
+    return verdict["fault"]["record"], verdict["fault"]["what"]
+
+
+async def test_a_change_to_any_column_of_any_record_is_named(agent, sql, verify):
+    changes = {
+        **{name: f"{name} || 'x'" for name in ("kind", "session", "owner")},
+        **{name: f"{name} + 1" for name in ("ref", "time")},
+        "body": "body || ' '",
+        "digest": "randomblob(20)",
+        "hash": "'text'",
+    }
+    for (seq,) in sql("SELECT seq FROM records"):
+        for column, changed in changes.items():
+            ((before,),) = sql(f"SELECT {column} FROM records WHERE seq = ?", seq)
+            sql(f"UPDATE records SET {column} = {changed} WHERE seq = ?", seq)
+            assert fault(verify()) == (seq, "changed"), column
+            sql(f"UPDATE records SET {column} = ? WHERE seq = ?", before, seq)
+    assert verify()["whole"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "what"),
+    [
+        ("DELETE FROM records WHERE seq IN (7, 12)", "removed"),
+        ("UPDATE records SET body = NULL WHERE seq >= 7", "removed"),
+        ("UPDATE records SET body = CAST(x'ff' AS TEXT) WHERE seq = 7", "changed"),
+    ],
+)
+async def test_the_first_of_several_faults_is_named(agent, sql, verify, statement, what):
+    sql(statement)
+    assert fault(verify()) == (7, what)
+
+
+async def test_swapped_records_are_named_as_reordered(agent, sql, verify):
+    for old, new in ((4, 1000), (9, 4), (1000, 9)):
+        sql("UPDATE records SET seq = ? WHERE seq = ?", new, old)
+    assert verify()["fault"]["message"] == "Record 4 was reordered: it now stands at 9."
+
+
+async def test_every_blob_and_page_is_covered(agent, sql, verify):
+    for number in range(10):
+        await agent.says(f"And thread {number}?")
+    blobs = sql("SELECT session, digest, data FROM blobs")
+    assert len(blobs) > 60
+    for session, digest, data in blobs:
+        sql("UPDATE blobs SET data = ? WHERE digest = ?", b"pforged", digest)
+        seq, what = fault(verify())
+        sql("DELETE FROM blobs WHERE digest = ?", digest)
+        assert (what, fault(verify())) == ("changed", (seq, "removed"))
+        sql("INSERT INTO blobs VALUES (?, ?, ?)", session, digest, data)
+    assert verify()["whole"]
+
+
+async def test_forged_content_is_never_served(agent, proxy, sql):
+    sql("UPDATE blobs SET data = ?", b"pforged")
+    await proxy.api(f"requests/{(await agent.requests())[0]['id']}/body", status=503)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE sessions SET title = replace(title, 'Okapi', 'Zebra')",
+        "UPDATE sessions SET owner = 'someone'",
+        "UPDATE sessions SET version = version - 1",
+        "DELETE FROM sessions",
+        "DELETE FROM records WHERE seq > 10",
+    ],
+)
+async def test_the_list_of_sessions_must_agree_with_the_chain(agent, sql, verify, statement):
+    sql(statement)
+    assert verify()["fault"]["session"] == agent.session
+
+
+async def test_an_exported_head_catches_a_cut_tail(agent, proxy, sql, verify, tmp_path):
+    head = (await proxy.cli("audit", "head")).out
+    saved, last = tmp_path / "head.txt", int(head.split(":")[0])
+    saved.write_text(f"kept on Friday\r\n{head.upper()}", "utf-16")
+    await agent.says("Go on.")
+    assert verify(head)["whole"]
+
+    for table in ("records", "sessions"):
+        sql(f"DELETE FROM {table}")
+    assert verify()["whole"]
+    ran = await proxy.cli("audit", "verify", "--head", saved)
+    assert ran.code == 1
+    assert "Record 1 was removed" in ran.out
+
+    for name in ("rewritten", "twice"):
+        await story(proxy, name)
+    assert fault(verify(head)) == (last, "changed")
+
+
+async def test_records_of_other_kinds_are_chained_like_any_other(agent, access, sql, verify):
+    with access.database.writing():
+        chain = Chain(access.database, 0)
+        seq = chain.append("something new", "", "", 0, {"who": "ada"})
+        chain.flush()
+    assert verify(audit_head(access)["head"])["whole"]
+    sql("UPDATE records SET body = NULL WHERE seq = ?", seq)
+    assert fault(verify()) == (seq, "removed")
+
+
+async def test_an_erasure_excuses_neither_later_records_nor_more_than_it_says(agent, access, sql, verify):
+    with access.database.writing():
+        chain = Chain(access.database, 0)
+        erased = chain.append("erasure", agent.session, "", 1, Erasure("content", "retention"))
+        chain.flush()
+    await agent.says("Go on.")
+    sql("DELETE FROM blobs")
+    assert fault(verify())[0] > erased
+    sql("UPDATE records SET body = NULL WHERE seq = 2")
+    assert fault(verify()) == (2, "removed")
