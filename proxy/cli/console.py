@@ -2,11 +2,13 @@
 
 import webbrowser
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
 from proxy.cli.calling import call
 from proxy.home import SetupError, home_path
+from proxy.login import saved_login
 from proxy.operations.console import LINK_SECONDS, console_link
 from proxy.presence import find_server
 from proxy.terminal import inert
@@ -31,6 +33,19 @@ def open_console(url: str, link: str, *, browser: bool = True) -> None:
 
 
 def _server_url() -> str:
-    if server := find_server(home_path()):
+    home = home_path()
+    if login := saved_login(home):
+        return login.url
+    server = find_server(home)
+    if server is None:
+        raise SetupError("The console is served by the proxy, which is not running. Start `standfast serve`.")
+    if not server.team:
         return server.url
-    raise SetupError("The console is served by the proxy, which is not running. Start `standfast serve`.")
+    from proxy.settings import load
+
+    # A team's server may listen on an address that neither its certificate nor the console answers to.
+    settings, listening = load(), urlsplit(server.url)
+    host = next(iter(settings.tls_hosts), "localhost")
+    return (
+        settings.public_url or f"{listening.scheme}://{f'[{host}]' if ':' in host else host}:{listening.port}"
+    )

@@ -7,17 +7,18 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.secrets import mask
 from ledger.store.requests import Side
 from proxy.console import shaping
 from proxy.console.visit import Visit
 from proxy.operations import history as archive
 from proxy.operations.audit import audit_at
+from proxy.operations.audit.bodies import masked_body
 from proxy.operations.console import pulse
 from proxy.operations.contract import preview_pin, why_entry
 from proxy.operations.conversation import request_conversation
 from proxy.operations.notes import list_notes
 from proxy.operations.picture import evidence_items, session_health, session_picture
+from proxy.operations.policy import show_policy
 from proxy.operations.requests import list_requests, request_body, show_request
 from proxy.operations.sessions import show_session, totals
 from proxy.operations.users import access_log, team_overview
@@ -98,7 +99,7 @@ def inspector(visit: Visit) -> Values:
         del values["pulse"]  # nothing here will change, and a long conversation is costly to read again
     try:
         if view != "conversation":
-            return values | _readable(exact_body(visit))
+            return values | _readable(masked_body(visit.access, request["id"], visit.choice("view", _SIDES)))
         conversation = request_conversation(visit.access, request["id"])
     except NotFound as error:
         return values | {"missing": str(error)}
@@ -111,11 +112,10 @@ def exact_body(visit: Visit) -> bytes:
 
 
 def _readable(body: bytes) -> Values:
-    indented = body
     with suppress(DecodeError, RecursionError, UnicodeDecodeError):
-        indented = json.format(body) if len(body) <= 4 * _MOST_SHOWN else body
-    text = mask(indented[: 4 * _MOST_SHOWN].decode(errors="replace"))
-    return {"raw": text[:_MOST_SHOWN], "size": len(body), "cut": len(text) > _MOST_SHOWN}
+        body = json.format(body) if len(body) <= 4 * _MOST_SHOWN else body
+    text = body[: 4 * _MOST_SHOWN].decode(errors="replace")
+    return {"raw": text[:_MOST_SHOWN], "cut": len(text) > _MOST_SHOWN}
 
 
 def history(visit: Visit) -> Values:
@@ -160,7 +160,8 @@ def audit(visit: Visit) -> Values:
 
 
 def team(visit: Visit) -> Values:
-    offset, values = visit.number("offset"), _live(visit) | {"overview": team_overview(visit.access)}
+    offset, values = visit.number("offset"), _live(visit)
+    values |= {"overview": team_overview(visit.access), "policy": show_policy(visit.access)}
     return values | _paged("log", access_log(visit.access, _SESSIONS + 1, offset), _SESSIONS, offset)
 
 

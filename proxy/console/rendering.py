@@ -9,6 +9,7 @@ from jinja2.runtime import Context
 from ledger.errors import StandfastError
 from ledger.secrets import mask
 from proxy.app import PREFIX
+from proxy.console.shaping import unpacked
 from proxy.terminal import count, inert
 from proxy.times import zone_named
 
@@ -57,6 +58,13 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals["root"] = PREFIX
-    environment.filters |= {"clock": _clock, "ago": _ago, "of": count, "masked": mask, "n": "{:,}".format}
+    environment.filters |= {
+        "clock": _clock,
+        "ago": _ago,
+        "of": count,
+        "masked": mask,
+        "unpacked": unpacked,
+        "n": "{:,}".format,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -4,6 +4,9 @@ import re
 from itertools import groupby
 from typing import Any
 
+from msgspec import DecodeError, json
+
+from ledger.secrets import mask
 from proxy.operations.conversation import Message
 from proxy.operations.picture import Column, Picture
 from proxy.operations.sessions import ClaimReport, EntryReport, SessionReport
@@ -12,6 +15,7 @@ _KINDS = ("goal", "rule", "acceptance", "said")
 _ROWS_IN_VIEW = 16
 _OPENING, _CLOSING = 3, 20
 _MOST_WORDS = 16
+_LONGEST_UNPACKED = 200_000
 
 
 def overview(session: SessionReport, picture: Picture) -> dict[str, Any]:
@@ -86,3 +90,16 @@ def highlighted(text: str, query: str) -> list[str]:
     words = sorted(query.replace('"', " ").split()[:_MOST_WORDS], key=len, reverse=True)
     pattern = "|".join(re.escape(word[:100]) for word in words)
     return re.split(f"({pattern})", text, maxsplit=500, flags=re.IGNORECASE) if words else [text]
+
+
+def unpacked(text: str) -> str:
+    """A tool's JSON object as a line for each field, with real line breaks in place of escaped ones."""
+    try:
+        fields = json.decode(text, type=dict[str, Any]) if len(text) <= _LONGEST_UNPACKED else None
+    except (DecodeError, RecursionError, UnicodeError):
+        return text
+    if not fields:
+        return text
+    values = (value if isinstance(value, str) else json.encode(value).decode() for value in fields.values())
+    lines = (f"{name}: {value}".replace("\n", "\n  ") for name, value in zip(fields, values, strict=True))
+    return mask("\n".join(lines))

@@ -41,7 +41,7 @@ class Day:
         output = {
             None: exited(0),
             True: exited(0, "48 passed in 3.1s"),
-            False: exited(1, "2 failed, 46 passed"),
+            False: exited(1, "2 failed, 46 passed in 3.02s"),
         }
         await self.agent.returns(output[passing], self.reply(answer))
 

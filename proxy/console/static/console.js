@@ -107,11 +107,11 @@ async function submit(form, button) {
   if (!outcome) return;
   form.closest("[popover]")?.hidePopover();
   form.reset();
-  await load({ quietly: !outcome.key });
   if (outcome.token) {
-    $("#new-token").hidden = false;
     $("#new-token pre").textContent = outcome.token;
+    $("#new-token").showPopover();
   }
+  await load({ quietly: !outcome.key });
 }
 
 async function download(link) {
@@ -131,6 +131,7 @@ function switchTheme() {
 
 async function poll() {
   const { pulse, watch } = $("main")?.dataset ?? {};
+  const started = performance.now();
   if (pulse && !document.hidden) {
     let answered = false;
     try {
@@ -140,10 +141,12 @@ async function poll() {
     } catch {
       // The light below says so, and the next round tries again.
     }
-    $("#live")?.classList.toggle("off", !answered);
-    $("#live")?.replaceChildren(answered ? "Live" : "Offline");
+    const light = $("#live"), word = answered ? "Live" : "Offline";
+    light?.classList.toggle("off", !answered);
+    if (light && light.textContent !== word) light.textContent = word;
   }
-  setTimeout(poll, POLL_MILLISECONDS);
+  // A page that is slow to make is asked for less often: the server has a relay to run.
+  setTimeout(poll, Math.max(POLL_MILLISECONDS, Math.min(5 * (performance.now() - started), 10_000)));
 }
 
 addEventListener("click", (event) => {
@@ -154,6 +157,8 @@ addEventListener("click", (event) => {
   if (link.download) download(link).catch(unreachable);
   else go(link.href);
 });
+
+$("#new-token button").addEventListener("click", () => $("#new-token pre").replaceChildren());
 
 addEventListener("submit", (event) => {
   const form = event.target;

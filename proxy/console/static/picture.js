@@ -1,10 +1,10 @@
 // The picture: entries by requests, above the size of the context. Only what is in view is drawn,
 // and a row is a few runs, so the work follows the screen and not the length of the session.
 const FONT = "11px Inter, system-ui, sans-serif";
-const COLOURS = ["card", "line", "edge", "ink", "soft", "native", "pinned", "absent", "absent-wash", "good", "warn"];
+const COLOURS = ["card", "line", "edge", "ink", "soft", "native", "bar", "absent", "absent-wash", "good", "warn"];
 const SIGNS = { alert: ["▲", "warn"], supported: ["✓", "good"], unsupported: ["✕", "absent"], unchecked: ["○", "soft"] };
 const THICKNESS = { native: 0.2, pinned: 0.56, absent: 0.76 };
-const LANES = 50, PLOT = 138, AXIS = 24, FEWEST = 8;
+const LANES = 50, PLOT = 156, AXIS = 24, FEWEST = 8;
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 let current;
@@ -51,6 +51,8 @@ class Picture {
     Object.assign(this, JSON.parse(document.getElementById("picture-data").textContent));
     this.labels = [...this.scroller.querySelectorAll("li")];
     this.index = new Map(this.columns.map((column, index) => [column.number, index]));
+    // A pin's tokens may be an estimate, which errs on the high side.
+    this.columns.forEach((column, at) => Object.assign(column, { at, pins: Math.min(column.pin_tokens, column.tokens) }));
     this.marks = this.marks.filter((mark) => this.index.has(mark.request));
     if (this.cursor?.row >= this.rows.length) this.cursor = null;
     this.restyle();
@@ -153,7 +155,7 @@ class Picture {
         const y = Math.round((top + offset + 0.5) * rowHeight - thick / 2 - scrolled);
         // One absent request among thousands must still show, so it is drawn last and never too thin.
         const width = Math.max(right - left, wanted ? 4 : 1), x = Math.min(left, this.width - Math.min(width, 4));
-        pen.box(how, x, y, width, thick);
+        pen.box(how === "pinned" ? "bar" : how, x, y, width, thick);
         if (wanted) pen.box(this.hatch, x + 1, y + 1, width - 2, thick - 2);
       }
     });
@@ -176,10 +178,10 @@ class Picture {
 
   drawPlot(pen) {
     const [first, last] = this.span, floor = PLOT - AXIS;
-    const turns = this.columns.map((column, at) => ({ ...column, at })).slice(first, last).filter((c) => c.kind !== "side");
+    const turns = this.columns.slice(first, last).filter((column) => column.kind === "turn");
     const most = Math.max(10, ...turns.map((column) => column.tokens)), unit = 10 ** Math.floor(Math.log10(most));
-    const ceiling = unit * [1, 1.5, 2, 3, 4, 5, 6, 8, 10].find((times) => times * unit >= most);
-    const y = (tokens) => floor - (tokens / ceiling) * (floor - 22);
+    const ceiling = unit * [1, 1.2, 1.6, 2, 2.4, 3, 4, 5, 6, 8, 10].find((times) => times * unit >= most);
+    const y = (tokens) => floor - (tokens && Math.max((tokens / ceiling) * (floor - 22), 1.5));
     const outline = (field) => {
       const path = new Path2D();
       turns.forEach((column, place) => {
@@ -189,7 +191,7 @@ class Picture {
       return path;
     };
     for (const tokens of [0, ceiling / 2, ceiling]) pen.box("line", 0, Math.round(y(tokens)), this.width, 1);
-    for (const [field, colour, globalAlpha] of [["tokens", "soft", 0.12], ["cached", "soft", 0.25], ["pin_tokens", "pinned", 1]]) {
+    for (const [field, colour, globalAlpha] of [["tokens", "soft", 0.12], ["cached", "soft", 0.25], ["pins", "bar", 0.85]]) {
       const area = outline(field);
       area.lineTo(this.x((turns.at(-1)?.at ?? 0) + 1), floor);
       area.lineTo(this.x(turns[0]?.at ?? 0), floor);
@@ -199,7 +201,10 @@ class Picture {
     Object.assign(pen, { strokeStyle: this.colour.soft, lineWidth: 1.25, lineJoin: "round" });
     pen.stroke(outline("tokens"));
     this.drawGuides(pen, 0, floor);
-    for (const tokens of [ceiling / 2, ceiling]) pen.write("soft", short(tokens), 2, y(tokens) - 7);
+    for (const tokens of [ceiling / 2, ceiling]) {
+      pen.box("card", 0, y(tokens) - 14, pen.measureText(short(tokens)).width + 5, 13, 0.85);
+      pen.write("soft", short(tokens), 2, y(tokens) - 7);
+    }
     const every = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000].find((count) => count * this.step >= 44) ?? 2000;
     for (let at = first; at < last; at++) {
       const { number } = this.columns[at];
