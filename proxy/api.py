@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import LedgerError, NotFound, StandfastError
-from proxy.app import PREFIX, App
+from proxy.app import LEDGER_AWAY, PREFIX, App
 from proxy.identity import Forbidden, Identity, Unauthenticated, access_for, bearer, identify
 from proxy.journal import log
 from proxy.operations import Route, all_routes
@@ -94,7 +94,7 @@ def _explain(request: Request, error: Exception) -> Response:
     assert isinstance(error, StandfastError)
     if isinstance(error, LedgerError) and request.scope["identity"].role != "admin":
         log.error("%s", error)
-        return _error(503, "The ledger cannot be used just now. Try again, or tell whoever runs the server.")
+        return _error(503, LEDGER_AWAY)
     return _error(status_of(error), str(error))
 
 

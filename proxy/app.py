@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ledger.errors import LedgerError
 from ledger.store.database import Database
 from proxy.home import open_database
 from proxy.journal import log
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
 
 PREFIX = "/_standfast"
 LOCAL_USER = ""
+LEDGER_AWAY = "The ledger cannot be used just now. Try again, or tell whoever runs the server."
+"""The cause names paths and hosts, so it stays in the log."""
 _QUIET_SECONDS = 10
 
 
@@ -88,6 +91,9 @@ class App:
             rejection = error if isinstance(error, Rejection) else refusal(error)
             self._tell(rejection, scope, visit)
             await reject(scope, send, path, rejection)
+        except LedgerError as error:
+            log.error("%s", error)
+            await reject(scope, send, path, Rejection(503, "ledger_unavailable", LEDGER_AWAY))
         except Exception as error:
             # uvicorn would log the exception's text, which may hold a URL with its key.
             log.error("A request failed. %s", describe(error))

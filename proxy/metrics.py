@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 
 _BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
-_WAYS = {"n": "native", "p": "pinned", "a": "absent"}
 _MOST_WAITING = 100_000
 # name: (description, labels)
 _COUNTERS = {
@@ -45,7 +44,7 @@ class Metrics:
         self._added, self._added_sum = [0] * (len(_BOUNDS) + 1), 0.0
         self._turns: deque[int] = deque(maxlen=_MOST_WAITING)
         # A series that appears only with its first event hides that event from rate().
-        for how in _WAYS.values():
+        for how in survival.WAYS.values():
             self._counts["entries_carried"].update({("first", how): 0, ("later", how): 0})
         self._counts["claims"].update({("supported",): 0, ("unsupported",): 0, ("unchecked",): 0})
         app.pipeline.watchers.append(self._ended)
@@ -59,7 +58,7 @@ class Metrics:
             with self._lock:
                 ids = [self._turns.popleft() for _ in range(len(self._turns))]
             for window, letters in survival.carried_by(database, ids):
-                for letter, how in _WAYS.items():
+                for letter, how in survival.WAYS.items():
                     self._count(
                         "entries_carried", "later" if window else "first", how, by=letters.count(letter)
                     )

@@ -7,7 +7,9 @@ from msgspec import json
 from ledger.store.database import Database
 from ledger.store.records import RequestRecord
 
+WAYS = {"n": "native", "p": "pinned", "a": "absent"}
 _AT_ONCE = 500
+_LOOKBACK = 20
 
 
 def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple[int, str]]:
@@ -19,3 +21,11 @@ def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple
             if body:
                 record = json.decode(body, type=RequestRecord)
                 yield record.window, record.carried
+
+
+def carried_last(database: Database, session_id: str) -> str:
+    """The letters of a session's latest turn."""
+    sql = "SELECT body FROM records WHERE session = ? AND kind = 'request' ORDER BY ref DESC LIMIT ?"
+    rows = database.rows(sql, (session_id, _LOOKBACK))
+    recent = (json.decode(body, type=RequestRecord) for (body,) in rows if body)
+    return next((record.carried for record in recent if record.kind == "turn"), "")

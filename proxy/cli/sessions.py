@@ -12,12 +12,12 @@ from proxy.cli.output import AsJson, SessionArgument, ago, clock, console, headi
 from proxy.home import home_path
 from proxy.login import Login, saved_login
 from proxy.operations.access import LATEST
-from proxy.operations.requests import list_requests
 from proxy.operations.sessions import (
     AlertReport,
     EntryReport,
     SessionReport,
     SessionSummary,
+    carried_last,
     list_sessions,
     show_session,
     totals,
@@ -36,7 +36,6 @@ _STYLES = {
 }
 _KINDS = ("goal", "rule", "acceptance", "said")
 _RECENT = 8
-_LOOKBACK = 20
 
 
 def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
@@ -165,8 +164,7 @@ def show(
 
 
 def last_carried(report: SessionReport) -> Mapping[str, str]:
-    recent = call(list_requests, report["id"], offset=max(report["requests"] - _LOOKBACK, 0))
-    return next((request["carried"] for request in reversed(recent) if request["kind"] == "turn"), {})
+    return call(carried_last, report["id"])
 
 
 def print_entries(entries: Sequence[EntryReport], carried: Mapping[str, str], *, everything: bool) -> None:

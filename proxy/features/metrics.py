@@ -30,8 +30,6 @@ async def running(app: App) -> AsyncIterator[None]:
             identity = await identify(app, bearer(dict(as_text(scope["headers"]))), fresh=False)
         except Unauthenticated as error:
             raise Rejection(401, "invalid_api_key", str(error), [(b"www-authenticate", b"Bearer")]) from None
-        except LedgerError as error:
-            raise Rejection(503, "ledger_unavailable", str(error)) from None
         if identity.role == "member":
             raise Rejection(403, "permission_denied", "The metrics need the auditor or admin role.")
         if not app.degraded:

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Source, Status
 from ledger.secrets import mask
 from ledger.sessions.session import Session
-from ledger.store import listing, records
+from ledger.store import listing, records, survival
 from proxy.operations import MAX_PAGE, operation, page, timestamp
 from proxy.operations.access import Access
 
@@ -230,6 +230,14 @@ def show_session(access: Access, session: str) -> SessionReport:
     """One session, by id, id prefix, name or `latest`: its contract, windows, pins, claims and alerts."""
     listed = access.find(session)
     return session_report(listed, access.read(listed.id))
+
+
+@operation("GET", "/sessions/{session}/carried")
+def carried_last(access: Access, session: str) -> dict[str, str]:
+    """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
+    found = access.read(session)
+    letters = zip(found.entries, survival.carried_last(access.database, found.id), strict=False)
+    return {entry: survival.WAYS[letter] for entry, letter in letters if letter in survival.WAYS}
 
 
 @operation("GET", "/totals", shows_sessions=False)

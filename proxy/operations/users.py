@@ -9,7 +9,7 @@ from ledger.errors import NotAllowed
 from ledger.store import oversight, users
 from ledger.store.users import Role
 from proxy.operations import operation, page, timestamp
-from proxy.operations.access import Access
+from proxy.operations.access import OPERATOR, Access
 from proxy.team.tokens import announce_change, hash_of, new_token
 
 _NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
@@ -156,7 +156,7 @@ def access_log(access: Access, limit: int = 100, offset: int = 0) -> list[Access
             kind=noted.kind,
             by=noted.act.by,
             action=noted.act.action,
-            user=noted.user or None,
+            user=noted.user or (OPERATOR if noted.act.session else None),
             session=noted.act.session or None,
         )
         for noted in oversight.noted(access.database, access.user, **page(limit, offset))

@@ -1,5 +1,6 @@
 """Remembers whose each stored object is, and refuses a reference to anyone else's. It fails closed."""
 
+import asyncio
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 
@@ -19,6 +20,7 @@ class Holdings:
         self._pipeline = pipeline
         self._known: OrderedDict[tuple[int, str], None] = OrderedDict()
         self._unsaved: list[tuple[int, str]] = []
+        self._saving = asyncio.Lock()
 
     def give(self, user: str, upstream: str, ids: Iterable[str], *, lasting: bool = True) -> None:
         """The upstream has handed these to the user. Unless `lasting`, only this process need know."""
@@ -29,12 +31,13 @@ class Holdings:
 
     async def save(self) -> None:
         """What cannot be saved now is saved with the next."""
-        unsaved, self._unsaved = self._unsaved, []
-        try:
-            if unsaved:
-                await self._pipeline.desk.run(None, lambda work: holdings.hold(work.database, unsaved))
-        except LedgerError:
-            self._unsaved += unsaved
+        async with self._saving:
+            unsaved, self._unsaved = self._unsaved, []
+            try:
+                if unsaved:
+                    await self._pipeline.desk.run(None, lambda work: holdings.hold(work.database, unsaved))
+            except LedgerError:
+                self._unsaved += unsaved
 
     async def check(self, user: str, upstream: str, references: Sequence[Reference]) -> None:
         if len(references) > _MOST_REFERENCES:

@@ -1,8 +1,7 @@
 """The users whose tokens are good, held in memory so that no request waits for the database.
 
 It is read again every second, and at once for a token that it does not know or after a change made on this
-home. While the database is away, the last reading holds for `token_grace_seconds`, and then
-nobody is let in.
+home. While the database is away, the last reading holds for `token_grace_seconds`, and then nobody is let in.
 """
 
 import asyncio
@@ -105,10 +104,13 @@ class Roster:
     def _everyone(self) -> list[User]:
         try:
             self._database = self._database or self._connect()
-            return users.everyone(self._database)
+            found = users.everyone(self._database)
         except Exception:
             self._disconnect()
             raise
+        if self._database.local:
+            self._disconnect()  # an open file can still be read after a restore has replaced it
+        return found
 
     def _disconnect(self) -> None:
         if self._database:

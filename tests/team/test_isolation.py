@@ -5,21 +5,35 @@ import pytest
 from proxy.identity import Unauthenticated, identify, recheck
 
 
-async def test_the_same_name_and_the_same_words_are_still_two_sessions(team):
+@pytest.mark.parametrize("name", ["work", None])
+async def test_the_same_name_and_the_same_words_are_still_two_sessions(team, name):
     ana, bo = await team.add("ana"), await team.add("bo")
-    for name in ("work", None):
-        anas, bos = ana.agent(name=name), bo.agent(name=name)
-        await anas.says(
-            "Plan the move. Never tell the landlord.", "I will start with the boxes in the attic."
-        )
-        await anas.compacts()
-        assert "landlord" in (await anas.says("Go on.")).pin
+    anas, bos = ana.agent(name=name), bo.agent(name=name)
+    await anas.says(
+        "Plan the move. Never edit files in landlord/.", "I will start with the boxes in the attic."
+    )
+    await anas.compacts()
+    bos.history = list(anas.history)
 
-        bos.history = anas.history
-        assert "landlord" not in (await bos.says("Go on.")).got.text
-        by_id = bo.agent(name=anas.session)
-        assert "landlord" not in (await by_id.says("Go on.")).got.text
-        assert anas.session not in (bos.session, by_id.session)
+    assert "landlord" not in (await bos.says("Go on.")).got.text
+    assert "landlord" in (await anas.says("Go on.")).pin
+    assert anas.session != bos.session
+
+
+async def test_knowing_a_sessions_id_does_not_open_it(team):
+    anas, bo = (await team.add("ana")).agent(), await team.add("bo")
+    await anas.says("Never edit files in landlord/.")
+
+    for header, words in (
+        ("x-standfast-session", "Go on."),
+        ("x-standfast-continue", "Go on."),
+        ("x-unused", f"standfast: continue {anas.session}"),
+    ):
+        bos = bo.agent()
+        bos.headers[header] = anas.session
+        assert "landlord" not in (await bos.says(words)).got.text
+        assert bos.session != anas.session
+        assert "landlord" not in repr(await bos.ledger())
 
 
 async def test_latest_and_a_name_mean_ones_own_first(team):

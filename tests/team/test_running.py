@@ -15,6 +15,7 @@ from ledger.errors import NotFound
 from proxy.cli.calling import call
 from proxy.home import SetupError
 from proxy.login import Login, save_login
+from proxy.operations.audit.export import audit_export
 from proxy.operations.requests import list_requests, request_body
 from proxy.operations.sessions import show_session
 from tests.support import wire
@@ -179,5 +180,7 @@ async def test_a_remote_call_gives_what_a_local_one_does(team, tmp_path, monkeyp
 
     [request] = await asyncio.to_thread(call, list_requests, "a/b ?%2F#", limit=1)
     assert await asyncio.to_thread(call, request_body, request["id"], side="upstream") == exchange.sent
+    exported = await asyncio.to_thread(lambda: b"".join(call(audit_export, bodies=True)))
+    assert json.loads(exported)["id"] == request["id"]
     with pytest.raises(NotFound, match="There is no session nowhere"):
         await asyncio.to_thread(call, show_session, "nowhere")
