@@ -1,9 +1,10 @@
 """What a request carries of the contract, and what a new pin must add to that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ledger.checkpoint import Checkpoint
+from ledger.contract.amending import amended
 from ledger.contract.entry import Entry
 from ledger.language.terms import terms
 from ledger.sessions.events import BudgetCut, PinKind
@@ -35,6 +36,8 @@ class Draft:
     replaces: bool = False
     """It takes the place of the earlier pins."""
     for_subagent: bool = False
+    amended: dict[str, str] = field(default_factory=dict)
+    """The earlier words that an entry changes, where it makes no sense without them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +83,9 @@ def carried_by_id(session: Session, letters: str) -> dict[str, Carried]:
 def draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
     """The pin that this turn needs, if it needs one."""
     wanted = _draft(session, sight, reminder_tokens)
-    return wanted if session.pins_on or not wanted else _team_part(wanted)
+    if not wanted:
+        return None
+    return replace(wanted, amended=amended(session)) if session.pins_on else _team_part(wanted)
 
 
 def _team_part(whole: Draft) -> Draft | None:
@@ -149,7 +154,13 @@ def next_window_draft(session: Session) -> Draft:
     entries, said = _ordered(session.in_force(), "")
     notices = tuple(session.notices)
     return Draft(
-        "window", entries, checkpoint_of(session), said, notices=notices, for_subagent=_is_subagent(session)
+        "window",
+        entries,
+        checkpoint_of(session),
+        said,
+        notices=notices,
+        for_subagent=_is_subagent(session),
+        amended=amended(session),
     )
 
 

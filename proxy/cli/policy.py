@@ -102,4 +102,6 @@ def print_rules(rules: Sequence[RuleReport]) -> None:
 
 def _changes(change: PolicyChange) -> str:
     parts = {"added": change["added"], "changed": change["changed"], "removed": change["removed"]}
-    return "; ".join(f"{how} {', '.join(rules)}" for how, rules in parts.items() if rules) or "the same rules"
+    return (
+        "; ".join(f"{how} {', '.join(rules)}" for how, rules in parts.items() if rules) or "no rule changed"
+    )

@@ -19,6 +19,12 @@ MAX_CHARACTERS = 256_000
 _HEADER = re.compile(r"[ \t]*\[\[[ \t]*[\"']?rules?[\"']?[ \t]*\]\]", re.IGNORECASE)
 _KEY = re.compile(r"[\s\[\"']*+([\w.-]++)")
 _PLACE = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")
+_PASTED = (
+    ("```", "a Markdown fence: delete the line"),
+    ("\xa0", "a no-break space: type a plain one"),
+    ("= “", 'curly quotes: type plain ones, as in "this"'),
+    (":\\", "a backslash starts an escape: put a Windows path in 'single quotes'"),
+)
 _SPELLINGS = {"rules": "rule", "projects": "project", "models": "model", "clients": "client", "users": "user"}
 
 
@@ -72,6 +78,9 @@ def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...
     """`home_folder` is what `~` stands for in a project. A policy for many people has none."""
     if len(text) > MAX_CHARACTERS:
         raise SetupError(f"{name} has more than {MAX_CHARACTERS:,} characters, the limit for a policy.")
+    if not text.strip():
+        # A failed save must not withdraw every rule.
+        raise SetupError(f"{name}, line 1: the file is empty. To declare no rules, leave a # comment in it.")
     lines = text.split("\n")
     rules: dict[str, Declared] = {}
     for index, table in enumerate(_tables(text, name, lines)):
@@ -99,8 +108,9 @@ def _tables(text: str, name: str, lines: list[str]) -> list[Any]:
         document = _respelled(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         place = _PLACE.search(str(error))
-        line = place[1] if place and place[1] else text.rstrip().count("\n") + 1
-        cause = _PLACE.sub("", str(error))
+        line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
+        written = lines[line - 1]
+        cause = next((why for mark, why in _PASTED if mark in written), _PLACE.sub("", str(error)))
         raise SetupError(f"{name}, line {line}: this is not valid TOML ({cause}).") from error
     except RecursionError as error:
         raise SetupError(f"{name} nests too deeply.") from error

@@ -73,7 +73,7 @@ def render(
             # A full page is not offered thousands more lines.
             fits = misses < _MOST_MISSES and page.add(
                 section or _section(entry, draft),
-                _line(entry, entry.id in named),
+                _line(entry, entry.id in named, draft.amended.get(entry.id, "")),
                 binding=binding or bool(section),
             )
             (kept if fits else omitted).append(entry)
@@ -122,12 +122,14 @@ def _section(entry: Entry, draft: Draft) -> str:
     return "team" if entry.from_team else entry.source
 
 
-def _line(entry: Entry, named: bool) -> Line:
+def _line(entry: Entry, named: bool, amends: str) -> Line:
     # Quoted together, since "password:" and its value may be a lead-in and its item.
     context, whole = quote(entry.context), quote(f"{entry.context} {entry.text}")
     context = context if whole.startswith(f"{context} ") else ""
     question = f'(you had asked: "{quote(entry.question)}")' if entry.question else ""
     parts = [whole.removeprefix(context).lstrip()]
+    if amends:
+        parts.append(f'(this changes the earlier "{_short(amends)}")')
     if entry.once:
         parts.append("(this once only)")
     if entry.conflicts:

@@ -97,6 +97,15 @@ async def test_a_short_answer_keeps_its_question(agent):
     assert 'in Redis or in PostgreSQL?") the second one' in await after_compaction(agent)
 
 
+async def test_a_revision_that_points_back_keeps_the_words_that_it_changes(agent):
+    await agent.says("Keep every answer under 200 words.")
+    await agent.says("Actually, make that 300 words.")
+    await agent.says("Actually, make that 400 words.")
+    pin = await after_compaction(agent)
+    assert '400 words. (this changes the earlier "Keep every answer under 200 words.")' in pin
+    assert "300" not in pin
+
+
 async def test_a_finished_goal_does_not_haunt_the_next_task(agent):
     await agent.says("Go on.", "All done. The discount field is implemented and the task is complete.")
     await agent.says("Now build a CSV export for the invoices page.")

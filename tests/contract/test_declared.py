@@ -11,6 +11,7 @@ from proxy.operations.access import Access, Forbidden
 from proxy.operations.bindings import adopt_file, list_bindings, remove_binding
 from proxy.operations.policy import set_policy
 from tests.support.agent import Agent, exited, runs
+from tests.support.postgres import database_url, postgres  # noqa: F401
 from tests.support.wire import Turn
 
 
@@ -70,6 +71,9 @@ async def test_a_broken_policy_stops_the_start_but_not_a_running_proxy(start, po
     assert "Use tabs." in (await agent.says("Hello.")).pin
     await agent.says("Go on.")
     assert await agent.alerts() == ["policy"]
+    policy.write_text("")
+    await agent.says("And on.")
+    assert (await agent.entry("Use tabs."))["status"] == "active"
     policy.write_text(rule("a", "Use spaces.", "version = 2"))
     assert "[P2] Use spaces." in (await agent.says("Go on again.")).pin
 
@@ -204,3 +208,19 @@ async def test_a_promoted_entry_opens_later_sessions_of_its_project(proxy):
     assert (await agent.says("Go on.")).unchanged
     assert "Never edit migrations/." in (await in_project(proxy, "/shop").says("Hello.")).pin
     assert (await in_project(proxy, "/blog").says("Hello.")).unchanged
+
+
+async def test_declarations_work_on_postgresql(start, database_url):  # noqa: F811
+    one, other = await start(database_url=database_url), await start(database_url=database_url)
+    agent = in_project(other, "/shop")
+    await agent.says("Hello.")
+    await one.api("policy", "PUT", {"text": rule("push", "Never push to main.")})
+    for text in ("Use tabs.", "Use spaces."):
+        await one.api("bindings", "POST", {"path": "AGENTS.md", "text": text, "project": "/shop"})
+    await agent.says("Go on.")
+    await one.api("bindings/1", "DELETE")
+    await agent.says("Next.")
+    assert [(e["text"], e["status"]) for e in await agent.entries() if e["origin"]] == [
+        ("Never push to main.", "active"),
+        ("Use spaces.", "revoked"),
+    ]

@@ -15,6 +15,8 @@ GOOD = '[[rule]]\nid = "a"\ntext = "Use tabs."\n\n'
     ("rest", "line", "cause"),
     [
         ('id = "b"\ntext = Use tabs', 7, "not valid TOML"),
+        ('id =\xa0"b"', 6, "no-break space"),
+        ("```", 6, "Markdown fence"),
         ('id = "b"', 5, "no `text`"),
         ('id = "b"\ntxt = "x"', 7, "Did you mean `text`?"),
         ('id = "A"\ntext = "x"', 6, "taken by an earlier rule"),
