@@ -77,6 +77,7 @@ def run(
                 _mention_other_upstream(server, client.providers(launch)[0])
         way = Way(home, root, client.project(launch), bool(login), upstream)
         if intercept:
+            client.keep_in_process(launch)
             ca = login.ca if login else None
             stack.enter_context(
                 network.intercepted(launch, way, chosen, client.providers(launch), ca, distrusted.add)

@@ -40,7 +40,8 @@ def run_child(command: Sequence[str], environment: Mapping[str, str], lease: int
         ) from error
     finally:
         for number, handler in before.items():
-            signal.signal(number, handler)
+            # People press Ctrl-C more often than it takes, which should cost neither summary nor exit code.
+            signal.signal(number, signal.SIG_IGN if number == signal.SIGINT else handler)
 
 
 def _in_foreground() -> bool:

@@ -9,6 +9,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
+from proxy.login import Login, save_login
 from tests.launch.agents import Codex, chatgpt_login
 from tests.support.proxy import standfast
 
@@ -201,6 +202,23 @@ async def test_codex_with_a_chatgpt_login_still_goes_to_chatgpt(secure, serve, m
     assert "1 entry in force" in printed
     assert chatgpt.last.path == "/backend-api/codex/responses"
     assert chatgpt.last.headers["chatgpt-account-id"] == "a"
+
+
+@pytest.mark.parametrize("flags", [[], ["--intercept"]])
+async def test_run_reaches_a_teams_server_that_has_its_own_ca(flags, newer_python, secure, start, tmp_path):
+    provider, laptop = await secure("provider"), tmp_path / "laptop"
+    team = await start(team=True, tls_hosts=["127.0.0.1"], upstream=provider.url, upstream_ca=provider.ca)
+    token = (await team.cli("users", "add", "ada")).out.split()[-1]
+    save_login(laptop, Login(team.app.public_url, token, team.app.tls.authority))
+    url = "os.environ['OPENAI_BASE_URL'] + '/chat/completions'"
+    script = f"import os, urllib.request; urllib.request.urlopen({url}, {json.dumps(CHAT).encode()!r})"
+
+    ran = await standfast(
+        laptop, "run", *flags, "--", sys.executable, "-c", script, OPENAI_BASE_URL=provider.url
+    )
+
+    assert (ran.code, provider.last.body) == (0, CHAT), ran.err
+    assert [session["user"] for session in await team.api("sessions")] == ["ada"]
 
 
 async def test_run_says_why_the_provider_was_not_reached(secure, home, model):

@@ -84,6 +84,9 @@ class Client:
         if azure:
             environment["AZURE_OPENAI_ENDPOINT"] = way.to(azure, versioned=False)
 
+    def keep_in_process(self, launch: Launch) -> None:
+        """Interception reaches only the requests of the process that it launches."""
+
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         """Offer it the tools for history and notes, if it speaks MCP."""
 

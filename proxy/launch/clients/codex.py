@@ -15,6 +15,7 @@ from rewriters.values import mapping, string
 
 CHATGPT = "https://chatgpt.com/backend-api/codex"
 _NO_MODEL = {"login", "logout", "help", "--help", "-h", "--version", "-V"}
+_UNATTENDED = {"exec", "e", "review"}
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
 
 
@@ -44,6 +45,10 @@ class Codex(Client):
                 "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url",
                 way.to(url),
             )
+
+    def keep_in_process(self, launch: Launch) -> None:
+        if not {*_NO_MODEL, *_UNATTENDED, "--no-daemon", "--remote"} & set(launch.arguments):
+            launch.arguments.insert(0, "--no-daemon")
 
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         if "standfast" not in mapping(_config(launch).get("mcp_servers")):
@@ -121,7 +126,7 @@ def _provider(launch: Launch) -> tuple[str, str]:
 
 def _by_login(launch: Launch) -> str:
     """Where Codex goes when no base URL is set depends on how it is logged in."""
-    unattended = bool({"exec", "e", "review"} & set(launch.arguments))
+    unattended = bool(_UNATTENDED & set(launch.arguments))
     if unattended and launch.environment.get("CODEX_API_KEY"):
         return OPENAI
     # Codex is asked, since the login may be in a keyring, and its tokens are none of our business.
