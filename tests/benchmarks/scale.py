@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from ledger.store.records import Chain
-from ledger.store.store import INDEXED, index_row, load
+from ledger.store.store import INDEXED
 from proxy.console.guards import KEY_HEADER
 from proxy.console.pages import PAGES
 from proxy.home import open_database
@@ -30,7 +30,7 @@ from tests.support.proxy import TOKEN, proxy_in_process
 SIZES = (1000, 100_000)
 PER_SESSION = 50
 APART = 3 * 3600
-ROUNDS = 7
+ROUNDS = 5
 TARGET = 3
 
 
@@ -39,24 +39,30 @@ async def build_ledger(home, requests):
     async with scripted_model() as model, proxy_in_process(home, model) as proxy:
         session, _, _ = await work(proxy, PER_SESSION, 200, 20)
     with closing(open_database(home)) as database, database.writing():
-        played = database.rows(
-            "SELECT kind, ref, time, body FROM records WHERE session = ? ORDER BY seq", (session,)
+        rows = database.rows("SELECT kind, ref, body FROM records WHERE session = ? ORDER BY seq", (session,))
+        played = [(kind, ref, re.split(r'(?<="at":)([\d.]+)', body)) for kind, ref, body in rows]
+        listed = dict(
+            zip(INDEXED, database.rows(f"SELECT {', '.join(INDEXED)} FROM sessions")[0], strict=True)
         )
-        version = max(ref for kind, ref, _, _ in played if kind == "events")
         for back in range(requests // PER_SESSION - 1, 0, -1):
-            _copy(database, played, version, session, f"{back:012x}", back * APART)
+            _copy(database, played, listed, f"{back:012x}", back * APART)
     return session
 
 
-def _copy(database, played, version, original, session, seconds):
-    for kind, ref, at, body in played:
-        earlier = re.sub(r'"at":([\d.]+)', lambda found: f'"at":{float(found[1]) - seconds}', body)
-        chain = Chain(database, (at + 0.5) / 1000 - seconds)
-        chain.append(kind, session, "", ref, msgspec.Raw(earlier.encode()))
-        chain.flush()
-    database.run("INSERT INTO blobs SELECT ?, digest, data FROM blobs WHERE session = ?", (session, original))
-    sql = f"INSERT INTO sessions ({', '.join(INDEXED)}) VALUES ({', '.join('?' * len(INDEXED))})"
-    database.run(sql, index_row(load(database, session), version))
+def _copy(database, played, listed, session, seconds):
+    chain = Chain(database, listed["updated"] / 1000 - seconds)
+    for kind, ref, parts in played:
+        body = parts.copy()
+        body[1::2] = [str(float(at) - seconds) for at in parts[1::2]]
+        chain.append(kind, session, "", ref, msgspec.Raw("".join(body).encode()))
+    chain.flush()
+    database.run(
+        "INSERT INTO blobs SELECT ?, digest, data FROM blobs WHERE session = ?", (session, listed["id"])
+    )
+    row = listed | {"id": session} | {name: listed[name] - 1000 * seconds for name in ("created", "updated")}
+    database.run(
+        f"INSERT INTO sessions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()]
+    )
 
 
 async def questions(proxy, session):

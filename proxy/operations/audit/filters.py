@@ -22,7 +22,7 @@ def selection(
     access: Access, session: str, user: str, since: str, until: str, zone: str, **others: Any
 ) -> Selection:
     edges: dict[str, tuple[str, Edge]] = {"since": (since, "start"), "until": (until, "end")}
-    times = {
+    times: dict[str, Any] = {
         name: int(read_time(typed, zone_named(zone), edge=edge).timestamp() * 1000)
         for name, (typed, edge) in edges.items()
         if typed
