@@ -153,7 +153,8 @@ install_commands() {
 #!/bin/sh
 # standfast on the service's own ledger, as its account, so that no file there comes to belong to root.
 [ "\$(id -u)" = 0 ] || { echo "Run standfast-admin with sudo." >&2; exit 1; }
-exec $(command -v runuser) -u $account -- env STANDFAST_HOME=$home $program/current/bin/standfast "\$@"
+export HOME=$home STANDFAST_HOME=$home
+exec setpriv --reuid $account --regid $group --init-groups --no-new-privs $program/current/bin/standfast "\$@"
 SCRIPT
   chmod 755 "$admin"
   sed -E -e "s#/(opt|var/lib)/standfast#$prefix&#g" -e "s#^User=.*#User=$account#" \

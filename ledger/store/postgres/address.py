@@ -40,7 +40,8 @@ def read_address(url: str) -> Address:
     user = f"{given['user']}@" if "user" in given else ""
     port = f":{given['port']}" if "port" in given else ""
     host = given.get("host", given.get("hostaddr", ""))
-    shown = f"postgresql://{user}{host}{port}/{given.get('dbname', '')}"
+    host, socket = ("", f"?host={host}") if host.startswith("/") else (host, "")
+    shown = f"postgresql://{user}{host}{port}/{given.get('dbname', '')}{socket}"
     return Address(shown, _DEFAULTS | given | {"client_encoding": "UTF8"})
 
 
