@@ -150,6 +150,8 @@ class App:
                     # nginx holds a stream back unless it is told not to.
                     message["headers"] = [*message["headers"], (b"x-accel-buffering", b"no")]
             await send(message)
+            if visit.ending:
+                visit.turns, visit.ending = max(visit.turns - visit.ending, 0), 0
 
         return answering
 

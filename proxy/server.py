@@ -79,8 +79,9 @@ class _Server(uvicorn.Server):
             current.get().turns += 1
 
     def _turn_ended(self, exchange: Exchange, _: Answer, __: Reply) -> None:
-        if exchange.call.transport == "ws":
-            current.get().turns -= 1
+        # A reply that the gate sends back goes on as another exchange.
+        if exchange.call.transport == "ws" and not exchange.unsupported:
+            current.get().ending += 1
 
 
 def listen(host: str, port: int, flag: str = "--port") -> socket.socket:

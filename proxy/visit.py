@@ -17,7 +17,9 @@ class Visit:
     status: int = 0
     """What the client has been answered, so far."""
     turns: int = 0
-    """Model requests that have not ended."""
+    """Requests on a WebSocket whose last message the client has yet to get."""
+    ending: int = 0
+    """Those of them that the ledger has settled, and that end with the next message."""
     term: asyncio.Timeout | None = None
     saving: list[asyncio.Task[None]] = field(default_factory=list)
     """Writes that must be done before the client hears more."""

@@ -8,9 +8,10 @@ import typer
 from ledger.store.users import Role
 from proxy.cli.calling import call
 from proxy.cli.output import AsJson, ago, clock, console, print_json, table, text
-from proxy.home import home_path
+from proxy.home import home_path, read_text
 from proxy.login import saved_login
 from proxy.operations.users import IssuedToken, access_log, add_user, revoke_user, rotate_user, team_overview
+from proxy.team import PUBLIC_URL
 from proxy.terminal import inert
 
 app = typer.Typer(
@@ -90,13 +91,16 @@ def _hand_over(issued: IssuedToken, done: str, as_json: bool) -> None:
     if as_json:
         print_json(issued)
         return
+    url = _server_url()
+    lines = [f"{done} {issued['name']} ({issued['role']}).", f"  To log in:  standfast login {url}"]
+    lines += [f"  Base URL:   {url}/t/TOKEN/v1"] if issued["role"] != "auditor" else []
     # Only the token goes to standard output, so that a script can take it.
-    url = login.url if (login := saved_login(home_path())) else "URL"
-    use = f"`standfast login {url}`" + (
-        f" or in the base URL {url}/t/TOKEN/v1" * (issued["role"] != "auditor")
-    )
-    notice = (
-        f"{done} {issued['name']} ({issued['role']}). They use this token with {use}.\nIt is shown only once:"
-    )
-    print(inert(notice), file=sys.stderr, flush=True)
+    print(inert("\n".join([*lines, "Their token, which is shown only once:"])), file=sys.stderr, flush=True)
     print(inert(issued["token"]))
+
+
+def _server_url() -> str:
+    home = home_path()
+    if login := saved_login(home):
+        return login.url
+    return read_text(home / PUBLIC_URL).strip() if (home / PUBLIC_URL).exists() else "https://SERVER"

@@ -43,7 +43,9 @@ class Run:
         self.faults["another's word went upstream"] += bool(words - {user})
         self.faults["the rule was lost"] += user not in words
         self.faults["a token went upstream"] += "sft_" in repr(request.headers)
-        self.model.script.append(f"I have kept clear of {' '.join(f'vault{word}x' for word in words)} so far.")
+        self.model.script.append(
+            f"I have kept clear of {' '.join(f'vault{word}x' for word in words)} so far."
+        )
         first, *rest = wire.EVENTS[dialect](self.model.reply(dialect, request, raw))
         self.model.received.clear()
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
@@ -69,7 +71,10 @@ class Run:
                 self.faults["a reply was not its own"] += set(WORD.findall(await reply.text())) != {str(user)}
             history += [
                 {"role": "assistant", "content": f"Step {turn} is behind us."},
-                {"role": "user", "content": f"Go on from this output:\n{PASTE.replace('src', f'part{turn}')}"},
+                {
+                    "role": "user",
+                    "content": f"Go on from this output:\n{PASTE.replace('src', f'part{turn}')}",
+                },
             ]
 
     async def read_back(self, proxy, user, token, streams):

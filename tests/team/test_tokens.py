@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from proxy.home import LEDGER, SetupError
 from proxy.team.credentials import presented
 from tests.support import wire
+from tests.support.postgres import throwaway_postgres
 from tests.team.people import HELLO, Team, send, turn, until
 
 CHAT = "/v1/chat/completions"
@@ -93,7 +94,9 @@ def test_no_header_query_or_subprotocol_keeps_a_token(name, before, after):
 
 async def test_no_token_reaches_the_log_or_the_disk(serve, home):
     proxy = await serve("--team", "--log-format", "text")
-    token = (await proxy.cli("users", "add", "ana")).out.splitlines()[-1]
+    added = await proxy.cli("users", "add", "ana")
+    token = added.out.splitlines()[-1]
+    assert f"{proxy.url}/t/TOKEN/v1" in added.err
 
     assert (await send(proxy, f"/t/{token}{CHAT}")).status == 200
     assert (await send(proxy, f"/t/{token}/t/{token}{CHAT}")).status == 400
@@ -179,6 +182,27 @@ async def test_known_tokens_outlast_the_database_for_a_while_and_service_returns
 
     await until(recovered)
     assert await team.proxy.health() == "ok"
+
+
+async def test_a_team_rides_out_a_postgresql_outage(start):
+    with throwaway_postgres() as postgres, postgres.database() as url:
+        team = Team(await start(team=True, database_url=url))
+        ana = await team.add("ana")
+        await ana.send()
+
+        await asyncio.to_thread(postgres.stop)
+        assert (await send(team.proxy, f"/t/{STRANGER}{CHAT}")).status == 401
+        assert (await ana.send()).status == 200
+        assert await team.proxy.health() == "degraded"
+
+        await asyncio.to_thread(postgres.start)
+
+        async def recovered():
+            return (await ana.send()).status == 200 and await team.proxy.health() == "ok"
+
+        await until(recovered)
+        await team.proxy.api("users/ana/revoke", "POST")
+        assert (await ana.send()).status == 401
 
 
 @pytest.mark.parametrize("name", ["", "the operator", "a/b", "a\0", "x" * 65, "-rf", "ANA"])
