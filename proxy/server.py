@@ -80,7 +80,8 @@ class _Server(uvicorn.Server):
 
     def _turn_ended(self, exchange: Exchange, _: Answer, __: Reply) -> None:
         # A reply that the gate sends back goes on as another exchange.
-        if exchange.call.transport == "ws" and not exchange.unsupported:
+        goes_on = exchange.unsupported and self._app.settings.gate == "enforce"
+        if exchange.call.transport == "ws" and not goes_on:
             current.get().ending += 1
 
 
