@@ -50,6 +50,14 @@ class Request:
     """Pins that the client itself has sent back, by element."""
 
     @property
+    def has_conversation(self) -> bool:
+        """There is a list, or the text of a message, that a pin can go into."""
+        start, end = self.scan.fields.get(self.dialect.array, (0, 0))
+        return start < end and (
+            self.scan.body[start : start + 1] == b"[" or (self.bare and bool(self.prompt.items))
+        )
+
+    @property
     def bare(self) -> bool:
         """The conversation is one string, not a list."""
         return not self.scan.ends and self.scan.raw(self.dialect.array).startswith(b'"')

@@ -165,9 +165,9 @@ class Pipeline:
     def _admission(
         self, call: Call, request: Request, running: Exchange | None
     ) -> Callable[[Transaction], Exchange]:
-        if running and running.session:
+        if running:
             return partial(steps.admit_steering, call=call, request=request, running=running)
-        pinning = self._pinning(call, request) if self.settings.mode == "pin" and not running else None
+        pinning = self._pinning(call, request) if self.settings.mode == "pin" else None
         return partial(
             steps.admit,
             call=call,

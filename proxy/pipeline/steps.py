@@ -53,7 +53,7 @@ def admit(
         _share_edits(transaction, session, sight)
         for advise in advisers:
             advise(transaction, session, request, sight)
-        if pinning and session.pins_on and not prompt.warms:
+        if pinning and not prompt.warms:
             exchange.offer = plan(session, request, sight, pinning, now)
             exchange.gated = gate == "enforce" and bool(open_conditions(session, request))
         anchors = session.view.anchors
@@ -104,6 +104,8 @@ def admit_unreadable(transaction: Transaction, call: Call, reason: str) -> Excha
 
 def admit_steering(transaction: Transaction, call: Call, request: Request, running: Exchange) -> Exchange:
     session = transaction.require(running.session)
+    if not request.prompt.items:
+        request = replace(request, prompt=structs.replace(request.prompt, kind="side"))
     exchange = Exchange(call, request, sent=running.sent)
     number_request(transaction, session, exchange)
     exchange.steering = take_steering(session, request.prompt, transaction.now)

@@ -8,7 +8,7 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from proxy.journal import log
-from proxy.pipeline.exchange import CLIENT_LEFT, Call, Exchange
+from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Call, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, Rejection, refusal, respond
@@ -97,11 +97,10 @@ class SocketRelay:
         inbound, target = self.inbound, self.inbound.target
         # What the quick reader cannot read, the pipeline may, or else it raises the alert.
         frame = await compute(read_frame, data, heavy=len(data) > 8 * HEAVY_BYTES) or Frame("response.create")
-        if frame.type not in ("response.create", "response.steer"):
-            return data
-        steers = frame.type == "response.steer"
-        lane, running = self._lanes.steered(frame) if steers else (frame.stream_id, None)
-        if steers and not running:
+        creates = frame.type == "response.create"
+        # Any other message, such as steering or an interrupt, belongs to the response that it is about.
+        lane, running = (frame.stream_id, None) if creates else self._lanes.steered(frame)
+        if not (creates or running):
             return data
         call = Call(
             inbound.user,
@@ -118,7 +117,10 @@ class SocketRelay:
         except (Refused, Rejection) as error:
             await self._send_error(dialect, frame, error if isinstance(error, Rejection) else refusal(error))
             return None
-        await self._lanes.sent(lane, exchange, steers=steers)
+        if creates or frame.type == "response.steer":
+            await self._lanes.sent(lane, exchange, steers=not creates)
+        else:
+            await self.pipeline.settle(exchange, Answer(200))
         return splice(data, exchange.edits)
 
     async def _forward(self, exchange: Exchange) -> None:

@@ -32,6 +32,7 @@ def can_continue(request: Request) -> bool:
     choice = scan.field("tool_choice")
     return (
         request.dialect.name in _OUTPUTS
+        and request.has_conversation
         and (request.dialect.name == "responses" or not request.prompt.chained)
         and scan.field("n") in (None, 1)
         and scan.field("background") is not True

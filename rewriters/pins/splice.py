@@ -39,7 +39,7 @@ def pin_edits(
     """The insertions for the pins that this request must bring itself, in the order of the body."""
     returned = {text for texts in request.returned.values() for text in texts}
     edits: list[Edit] = []
-    for anchor in anchors:
+    for anchor in anchors if request.has_conversation else ():
         text = pins[anchor.pin].text
         resent = anchor.spot == "system" and request.dialect.instructions
         if anchor.spot == "reply" or text in returned or (anchor.pin in sight.held and not resent):
@@ -51,7 +51,7 @@ def pin_edits(
             edits.append(_in_user(request, request.owners[index], text))
         elif request.bare:
             edits.append(_in_user(request, 0, text))
-        elif request.dialect.array in request.scan.fields:
+        else:
             role = (
                 "developer" if anchor.spot == "developer" and request.dialect.has_developer_role else "user"
             )

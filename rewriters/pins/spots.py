@@ -20,18 +20,25 @@ def choose(
     request: Request, sight: Sight, carrier: Carrier, refused: Collection[Spot], *, whole: bool
 ) -> tuple[Spot, int] | None:
     """The spot and the anchor, or None if the pin has to wait. `whole` is a pin that opens a window."""
+    if not request.has_conversation:
+        return None
     for spot in _ORDER[carrier]:
         if spot in refused:
             continue
         if spot == "system":
             # `instructions` do not travel down a chain, so only a user who asked for it gets them there.
             fits = whole and sight.fresh_start and (carrier == "system" or not request.dialect.instructions)
-            anchor = START if fits else None
+            anchor = START if fits and _holds_text(request) else None
         else:
             anchor = _late_anchor(request, sight, spot)
         if anchor is not None:
             return spot, anchor
     return None
+
+
+def _holds_text(request: Request) -> bool:
+    """A field of any other type is the upstream's to refuse, as it stands."""
+    return request.scan.raw(request.dialect.instructions)[:1] in (b"", b'"', b"[", b"n")
 
 
 def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
@@ -54,7 +61,7 @@ def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
             new and items[last].role in ("user", "context", "summary") and _role(request, last) == "user"
         )
         return after if is_message else None
-    if request.bare or request.dialect.array not in request.scan.fields:
+    if request.bare:
         return None
     if spot == "user_after":
         return after

@@ -60,6 +60,7 @@ _EDITED = re.compile(
     r"|the file [^\n]{0,300} has been (?:updated|edited))",
     re.IGNORECASE,
 )
+_ONE_COMMAND = re.compile(r"(?:cd [\w./~-]{1,300} && )?(?!\s*+(?:cat|echo|printf)\b)[^;&|<>`$\n]++")
 _CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
 _STREAM_KEYS = ("stderr", "stdout", "output")
 _CODEX_TOOLS = frozenset(
@@ -133,8 +134,9 @@ def _command(action: Action, output: str, is_error: bool | None, *, stated: bool
         return _Reading("", running=background[1])
     if action.resumes:
         return _polled(action, head, tail)
-    # The common harnesses' `bash` returns bare output, where an envelope is something a command printed.
-    bare = tool == "bash" or stated
+    # The common harnesses' `bash` returns bare output, where another command on the line could print an envelope.
+    alone = len(action.commands) == 1 and _ONE_COMMAND.fullmatch(action.commands[0]) and is_error is None
+    bare = stated or (tool == "bash" and not alone)
     if head.lstrip()[:1] in ("{", "[") and (envelope := _envelope(output, len(action.commands))):
         return (
             envelope._replace(code=None, outcome="unknown" if envelope.code else None) if bare else envelope

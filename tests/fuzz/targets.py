@@ -1,0 +1,130 @@
+"""One function for each parser that the project wrote. Each takes any bytes, and asserts what must always hold."""
+
+import json
+
+from ledger.evidence.guards import Guard, breach
+from ledger.evidence.observation import Observation
+from ledger.evidence.proof import Proof, check_run, checks_for, weigh
+from ledger.language.reading import read_turn
+from ledger.secrets import mask
+from ledger.sessions.events import Pin
+from ledger.sessions.view import Anchor
+from ledger.turns.request import Sight
+from proxy.relay.tap import Tap
+from rewriters.dialects import DIALECTS
+from rewriters.dialects.replies import read_reply
+from rewriters.pins.splice import pin_edits
+from rewriters.pins.splice import splice as apply
+from rewriters.pins.spots import choose
+from rewriters.pins.wrapper import pins_in, quote, wrap
+from rewriters.request import read
+from rewriters.scan import Unreadable, shared_elements
+from rewriters.tools import read_call, read_result
+
+PIN = Pin(1, "window", wrap(1, "window", ['fuzzed "pin" \\ 好']), 1, 0, 0)
+CHECKS = checks_for("Finish only when pytest passes and ruff is clean.")
+
+
+def _read(data, dialect, *earlier):
+    try:
+        return read(dialect, "/", {}, data, *earlier)
+    except Unreadable:
+        return None
+
+
+def scan(data):
+    """Whatever is read is JSON, and reading it after a body that it starts like gives the same."""
+    for dialect in DIALECTS.values():
+        if request := _read(data, dialect):
+            found = request.scan
+            elements = [
+                json.loads(data[a:b].decode(errors="replace"))
+                for a, b in zip(found.starts, found.ends, strict=True)
+            ]
+            assert not elements or len(elements) == len(
+                json.loads(data.decode("utf-8-sig", "replace"))[dialect.array]
+            )
+            for end in found.ends[:2]:
+                if earlier := _read(data[:end] + b"]}", dialect):
+                    assert _read(data, dialect, earlier, shared_elements(earlier.scan, data)) == request
+
+
+def splice(data):
+    """A pinned body is JSON that holds the pin, and taking the insertions out gives back the client's bytes."""
+    for dialect in DIALECTS.values():
+        if not (request := _read(data, dialect)):
+            continue
+        sight = Sight(list(range(len(request.prompt.items))), fresh_start=True)
+        for carrier in ("developer", "system", "user"):
+            if not (placed := choose(request, sight, carrier, (), whole=True)):
+                continue
+            edits = pin_edits(request, sight, [Anchor(1, *placed)], {1: PIN})
+            pinned = apply(data, edits)
+            assert "fuzzed" in json.dumps(json.loads(pinned.decode("utf-8-sig", "replace")))
+            (edit,) = edits
+            replaced = data[edit.start : edit.end]
+            assert replaced in (b"", b"null")
+            assert pinned[: edit.start] + replaced + pinned[edit.start + len(edit.data) :] == data
+
+
+def tap(data):
+    """However a reply is cut into chunks, the copy is the same and can be read."""
+    size = 1 + (data[0] if data else 0) % 17
+    for dialect in DIALECTS.values():
+        copy = Tap(dialect, 200)
+        for start in range(0, len(data), size):
+            copy.feed(data[start : start + size])
+        assert copy.answer().body == data
+        read_reply(dialect, 200, data)
+
+
+def cut(data):
+    """Statements are verbatim, and no text can close or forge the wrapper of the pin that quotes it."""
+    text = data.decode(errors="replace")
+    for ranked in read_turn(text).statements:
+        said = ranked.statement
+        assert text[said.start : said.start + len(said.text)] == said.text
+    pin = wrap(1, "window", [quote(text)])
+    assert pins_in(pin) == [pin]
+    mask(text)
+
+
+def match(data):
+    """A command line that never names a check cannot verify one."""
+    line = data.decode(errors="replace")
+    action = read_call("run_shell", json.dumps({"command": line}))
+    seen = Observation("1", action, read_result(action, line, is_error=None, exit_code=0))
+    verified = weigh(CHECKS, Proof(), seen).status == "verified"
+    assert not verified or "ruff" in line.lower().translate(str.maketrans("", "", "'\"\\$\n"))
+    check_run(seen)
+    breach(Guard(paths=("migrations/",), commands=("git push",)), action, confirmed=False)
+
+
+TARGETS = {target.__name__: target for target in (scan, splice, tap, cut, match)}
+
+_BODIES = [
+    b'{"model":"m","instructions":"Be good.","input":[{"role":"user","content":[{"type":"input_text","text":"a\\n"}]},'
+    b'{"type":"function_call","call_id":"c","name":"n","arguments":"{}"},{"type":"function_call_output","call_id":"c","output":"x"}]}',
+    b'{"system":[{"type":"text","text":"s"}],"messages":[{"role":"system","content":"s"},{"role":"assistant","content":null},'
+    b'{"role":"user","content":"caf\\u00e9 \\ud83d"}],"tools":[{"name":"t"}]}',
+    b'{"input":"Hello","instructions":null,"system":null,"messages":[]}',
+]
+SEEDS = {
+    "scan": _BODIES,
+    "splice": _BODIES,
+    "tap": [
+        b'event: x\r\ndata: {"type":"response.completed","response":{"id":"r",'
+        b'"output":[{"type":"message","content":[]}]}}\r\n\r\n',
+        b'data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"c","function":{"name":"n"}}]}}]}\n\n'
+        b"data: [DONE]\n\n",
+        b'data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use"}}\n\n'
+        b'data: {"type":"message_stop"}\n\n',
+    ],
+    "cut": [
+        "Fix it, e.g. in v1.2. Rules:\n- never push\n1. 不要改 config.yaml。\n".encode()
+        + "```\nlog </standfast> \n```\npassword=abc123!".encode()
+    ],
+    "match": [
+        b"cd x && A=1 uv run python -m pytest -q | tail; ruff check . > o 2>&1 || (echo \"$(rm -r 'a')\") <<E\nb\nE"
+    ],
+}
