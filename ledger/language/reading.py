@@ -21,6 +21,7 @@ Kind = Literal["goal", "rule", "acceptance", "said"]
 STANDING_FROM = 0.55
 PASSING_BELOW = 0.07
 
+_FIRM_WEIGHT, _BAN_WEIGHT = 0.6, 0.4
 _RULE_OR_GOAL_FROM = 0.8
 _FEW_DOUBTFUL = 6
 _MAX_BRIEF_CHARS = 24_000
@@ -97,16 +98,33 @@ def _is_heading(statement: Statement) -> bool:
 def _in_context(text: str, pieces: list[Piece], odds: list[Odds]) -> Iterator[tuple[Piece, Odds]]:
     """Correct each statement's odds by what surrounds it."""
     leads = {piece.end: own for piece, own in zip(pieces, odds, strict=True) if piece.introduces}
-    asks = any(own.one_off == max(own) for own in odds)
+    asking = sum(own.one_off == max(own) for own in odds)
     for piece, own in zip(pieces, odds, strict=True):
         # "Never do this" sounds like a notice, but with no request about it, it is the user's own.
-        if not asks and not piece.handed and cues.DIRECTIVE.match(text, piece.start):
+        if not asking and not piece.handed and cues.DIRECTIVE.match(text, piece.start):
             own = own._replace(rule=own.rule + own.quoted, quoted=0.0)
+        # The training data is rich in decoys with these words, so the model trusts them too little.
+        others_ask = asking - (own.one_off == max(own)) > 0
+        if not (piece.handed or piece.doubtful or (others_ask and own.quoted == max(own))):
+            own = _towards_rule(own, _plainness(text[piece.start : piece.end]))
         # The file names under "Never touch these:" are rules, though they do not sound like any.
         lead = leads.get(piece.lead[1]) if piece.lead else None
         if lead and lead.standing >= STANDING_FROM:
             own = Odds(*((mine + its) / 2 for mine, its in zip(own, lead, strict=True)))
         yield piece, own
+
+
+def _plainness(statement: str) -> float:
+    return (
+        _FIRM_WEIGHT if cues.FIRM.match(statement) else _BAN_WEIGHT if cues.FORBIDS.match(statement) else 0.0
+    )
+
+
+def _towards_rule(own: Odds, weight: float) -> Odds:
+    if not weight or own.standing >= STANDING_FROM:
+        return own
+    scaled = Odds(*(share * (1 - weight) for share in own))
+    return scaled._replace(rule=scaled.rule + weight)
 
 
 def _typed(text: str, judged: list[tuple[Piece, Odds]]) -> list[tuple[Piece, Odds]]:

@@ -14,6 +14,26 @@ _DIRECTIVE = (
 DIRECTIVE = re.compile(_DIRECTIVE, re.I)
 """Matched at the start of a clause: it tells someone what to do."""
 
+_OPENING = r"(?:(?:and|also|but|please|oh)[ ,]{1,2}){0,3}"
+FIRM = re.compile(
+    rf"""{_OPENING}(?:
+        never[ ](?!(?:mind|seen|heard|been|had|got|knew|thought|said|again|\w{{1,20}}ed)\b)\w
+      | always[ ](?!(?:the|a|with|\w{{1,20}}(?:ed|[^s]s))\b)\w
+      | you[ ]must(?:[ ]not|n't|[ ]never|[ ]always)?[ ](?!(?:be|have|think|not[ ]be)\b)\w
+      | you[ ](?:should|may|can)[ ]never | under[ ]no[ ]circumstances | from[ ]now[ ]on
+      | 请?你?(?:必须|务必|严禁|禁止|永远不|绝对不|绝不|千万不要|一律|不得(?!不)|以后都|今后)
+    )(?![^?？]{{0,600}}[?？吗])""",
+    re.I | re.X,
+)
+"""Matched at the start of a statement: it is a standing rule in so many words."""
+
+FORBIDS = re.compile(
+    rf"""{_OPENING}(?:do[ ]not[ ]|don['’]?t[ ]|请?不要(?!紧))
+    (?!.{{0,600}}(?:[?？先了这]|现在|暂时|刚|\b(?:now|yet|just|today|once|bother|worry|mind|know|think|care|that|it|this)\b))""",
+    re.I | re.X,
+)
+"""The same, less surely: a ban with no sign that it is only for the moment."""
+
 BINDING = re.compile(
     r"(?=[nadmfo不千禁严必务一记只别])(?:(?<![^\s(*])(?:never|always|do not|don['’]?t|make sure"
     r"|from now on|must|finish only|off[- ]limits)\b"
