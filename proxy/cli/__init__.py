@@ -97,6 +97,11 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
+        if sys.argv[1:] == ["status"]:
+            # Prompts and status bars run this often, and building a parser takes longer than the answer.
+            from proxy.cli.sessions import status
+
+            return status()
         app(prog_name="standfast")
     except StandfastError as error:
         from proxy.terminal import inert

@@ -51,7 +51,7 @@ def _report(binding: Binding) -> BindingReport:
     )
 
 
-@operation("GET", "/bindings")
+@operation("GET", "/bindings", shows_sessions=False)
 def list_bindings(access: Access) -> list[BindingReport]:
     """The caller's own adopted files and promoted entries."""
     return [_report(binding) for binding in declarations.bindings(access.database, _own(access))]

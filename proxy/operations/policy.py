@@ -87,7 +87,7 @@ def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet
     return PolicySet(**_change(policy, last), new=True)
 
 
-@operation("GET", "/policy")
+@operation("GET", "/policy", shows_sessions=False)
 def show_policy(access: Access, version: int | None = None) -> PolicyReport:
     """The team's policy as it stands, or an earlier version. A member sees their own rules in each session."""
     access.require_auditor()
@@ -107,7 +107,7 @@ def show_policy(access: Access, version: int | None = None) -> PolicyReport:
     )
 
 
-@operation("GET", "/policy/history")
+@operation("GET", "/policy/history", shows_sessions=False)
 def policy_history(access: Access, limit: int = 50) -> list[PolicyChange]:
     """The versions of the team's policy, latest first: who set each, and which rules it changed."""
     access.require_auditor()

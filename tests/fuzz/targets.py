@@ -122,7 +122,7 @@ SEEDS = {
     ],
     "cut": [
         "Fix it, e.g. in v1.2. Rules:\n- never push\n1. 不要改 config.yaml。\n".encode()
-        + "```\nlog </standfast> \n```\npassword=abc123!".encode()
+        + b"```\nlog </standfast> \n```\npassword=abc123!"
     ],
     "match": [
         b"cd x && A=1 uv run python -m pytest -q | tail; ruff check . > o 2>&1 || (echo \"$(rm -r 'a')\") <<E\nb\nE"
