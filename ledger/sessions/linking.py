@@ -3,12 +3,14 @@
 A wrong link would put one conversation's words into another, so every doubt ends in no link.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Protocol
 
-from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt
+from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
 from ledger.sessions.alignment import NEW, align
 from ledger.sessions.marks import keys_mark, phrases_in, share_held
+from ledger.sessions.scripts import is_acknowledged
 from ledger.sessions.session import Session
 
 _DISTINCT_REPLY = 80
@@ -20,6 +22,10 @@ _SAME_SUMMARY = 0.8
 _REPLIES_TRIED = 12
 _MESSAGES_TRIED = 8
 _PHRASES_TRIED = 800
+_REWORDED_TRIED = 3
+_WRITTEN_CALL = re.compile(
+    r"""["']id["']: ?["']([\w-]{1,80})["'].{0,80}?["']name["']: ?["']([\w.-]{1,80})["']"""
+)
 
 
 class Directory(Protocol):
@@ -38,32 +44,70 @@ def reply_mark(before: int | None, reply: Item) -> int:
     return reply.key if _distinct(reply) or before is None else keys_mark((before, reply.key))
 
 
-def _distinct(item: Item) -> bool:
-    if item.role == "call":
-        return len(item.call_id) >= _DISTINCT_CALL_ID
-    return item.role == "compaction" or len(item.text[:_DISTINCT_REPLY].encode()) >= _DISTINCT_REPLY
+def _distinct(reply: Item) -> bool:
+    if reply.role == "call":
+        return len(reply.call_id) >= _DISTINCT_CALL_ID
+    return reply.role == "compaction" or len(reply.text[:_DISTINCT_REPLY].encode()) >= _DISTINCT_REPLY
 
 
 def by_history(prompt: Prompt, directory: Directory) -> Session | None:
     """The session that gave the latest reply in this history."""
     tried = 0
     for position in range(len(prompt.items) - 1, -1, -1):
-        item = prompt.items[position]
-        if item.role not in FROM_MODEL:
+        reply = prompt.items[position]
+        if reply.role not in FROM_MODEL:
             continue
         if (tried := tried + 1) > _REPLIES_TRIED:
             break
         asked = next(
             (p for p in range(position - 1, -1, -1) if prompt.items[p].role in ("user", "result")), None
         )
-        mark = reply_mark(None if asked is None else prompt.keys[asked], item)
+        mark = reply_mark(None if asked is None else prompt.keys[asked], reply)
         fits = [(_fit(session, prompt, position), session) for session in directory.marked([mark])]
         best = max((fit for fit, _ in fits), default=0)
         if best:
             found = [session for fit, session in fits if fit == best]
             # Sessions that the request continues from their very start are interchangeable.
             return found[0] if len(found) == 1 or best >= _WHOLE_PAST else None
+        if tried > _REWORDED_TRIED or asked is None:
+            continue
+        if session := _by_reworded_reply(prompt, directory, asked, reply):
+            return session
     return None
+
+
+def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: Item) -> Session | None:
+    """Some clients keep a reply in their own spelling: cut, added to, or with its tool calls written out."""
+    if reply.role != "assistant":
+        return None
+    phrases = _ends(phrases_in(reply.text))
+    calls = [item("call", call_id=i, tool=tool) for i, tool in _WRITTEN_CALL.findall(reply.text[-8000:])]
+    marks = [*phrases, *(reply_mark(prompt.keys[asked], call) for call in calls)]
+    found = []
+    for session in directory.marked(marks) if marks else ():
+        traces = [
+            *(session.phrases.get(p, NEW) for p in phrases),
+            *(session.latest.get(c.key, NEW) for c in calls),
+        ]
+        traces = [number for number in traces if number != NEW and session.roles[number] in FROM_MODEL]
+        if not traces or prompt.keys[asked] not in session.latest:
+            continue
+        alignment = align(session, prompt)
+        if alignment.numbers[asked] not in alignment.old:
+            continue
+        history = [n for n in alignment.old if session.roles[n] in HISTORY]
+        kept = len(set(history).intersection(alignment.numbers))
+        # Either the request holds all that the session knows, or more than a sentence ties the two.
+        whole = kept == len(history) and session.window == 0
+        latest = max(traces) >= alignment.view.taken
+        turns_kept = session.window == 0 and all(
+            n in alignment.numbers for n in history if session.roles[n] == "user"
+        )
+        if whole or turns_kept or kept >= _DISTINCT_RUN or (latest and (kept > 1 or kept == len(history))):
+            found.append(((kept, latest), whole, session))
+    best = max((fit for fit, _, _ in found), default=None)
+    fitting = [(whole, session) for fit, whole, session in found if fit == best]
+    return fitting[0][1] if fitting and (len(fitting) == 1 or fitting[0][0]) else None
 
 
 _WHOLE_PAST = 3
@@ -78,6 +122,14 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
         return _WHOLE_PAST + 1 + latest if session.window == 0 else 1 + latest
     known = [session.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
     earlier = [p for p in range(reply + 1) if prompt.items[p].role in HISTORY]
+    # Files that a client hands over in a scripted exchange change as the work goes on.
+    scripted = {
+        p
+        for p in earlier[-_DISTINCT_RUN - 1 : -2]
+        if known[p] == NEW and is_acknowledged(prompt.items, p) and known[p + 1] != NEW
+        if session.roles[known[p + 1]] == "context"
+    }
+    earlier = [p for p in earlier if p not in scripted and p - 1 not in scripted]
     run = next((count for count, p in enumerate(reversed(earlier)) if known[p] == NEW), len(earlier))
     if run == len(earlier):
         opening = next(
@@ -105,10 +157,10 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
 
 def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
     """The session whose summary opens this history."""
-    for item in prompt.items[:_MESSAGES_TRIED]:
-        if item.role in ("call", "result", "compaction"):
+    for message in prompt.items[:_MESSAGES_TRIED]:
+        if message.role in ("call", "result", "compaction"):
             continue
-        phrases = phrases_in(item.text)
+        phrases = phrases_in(message.text)
         held = set(phrases)
         scores = [
             ((max(share_held(summary, held) for summary in session.summaries), session.summarised), session)
@@ -128,8 +180,8 @@ def summary_mark(phrase: int) -> int:
 
 def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
     """The session whose turns this request holds flattened into a message."""
-    messages = [item for item in prompt.items if item.role in ("user", "context", "summary")]
-    phrases = [phrase for item in messages[-_MESSAGES_TRIED:] for phrase in phrases_in(item.text)]
+    messages = [i for i in prompt.items if i.role in ("user", "context", "summary")]
+    phrases = [phrase for message in messages[-_MESSAGES_TRIED:] for phrase in phrases_in(message.text)]
     held = set(phrases)
 
     def score(session: Session) -> int:
@@ -147,9 +199,9 @@ def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
 
 def by_open_call(prompt: Prompt, directory: Directory) -> Session | None:
     """The session that is waiting for a tool call whose argument is this request's task."""
-    if any(item.role in FROM_MODEL for item in prompt.items):
+    if any(i.role in FROM_MODEL for i in prompt.items):
         return None
-    keys = [item.key for item in prompt.items if item.role == "user"]
+    keys = [i.key for i in prompt.items if i.role == "user"]
     callers = [session for session in directory.marked(keys) if any(is_task(session, key) for key in keys)]
     return callers[0] if len(callers) == 1 else None
 

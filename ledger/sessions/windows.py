@@ -12,7 +12,7 @@ from ledger.sessions.events import Cause
 from ledger.sessions.marks import phrases_in, share_held
 from ledger.sessions.session import Session
 
-_RECOGNISED = 0.5
+RECOGNISED = 0.5
 """The share of a summary's sentences that a message must hold to be that summary."""
 
 
@@ -107,9 +107,9 @@ def _summaries(
         if number != NEW or item.role not in ("user", "assistant", "context", "summary"):
             continue
         phrases = set(phrases_in(item.text))
-        if any(share_held(summary, phrases) >= _RECOGNISED for summary in session.summaries):
+        if any(share_held(summary, phrases) >= RECOGNISED for summary in session.summaries):
             found.add(index + alignment.offset)
-        elif reply_gone and share_held(session.replied.phrases, phrases) >= _RECOGNISED:
+        elif reply_gone and share_held(session.replied.phrases, phrases) >= RECOGNISED:
             found.add(index + alignment.offset)
             if session.turn_item not in own and session.turns > 1 and session.turn_item == alignment.old[-1]:
                 scripted = (session.turn_item,)

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint
+from ledger.contract.entry import Change
 from ledger.contract.teaching import teach
 from ledger.contract.undoing import redo, undo
 from ledger.evidence.observation import Observation
 from ledger.prompt import HISTORY, Item, Prompt
 from ledger.sessions.alignment import NEW, Alignment, align
-from ledger.sessions.events import ScaffoldSeen, Viewed, WindowOpened
+from ledger.sessions.events import EntryRelabelled, ScaffoldSeen, Viewed, WindowOpened
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor, extended, first, shared_prefix
 from ledger.sessions.windows import Shift, shift
 from ledger.turns.archiving import archive
+from ledger.turns.attribution import attribute
 from ledger.turns.tools import Tools, take_call, take_result
 
 _CALL_LOOKBACK = 64
@@ -51,7 +53,7 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
         _retire_abandoned(session, alignment, moved, now)
 
     fresh = [position for position in range(alignment.shared, len(numbers)) if numbers[position] == NEW]
-    items = _attribute(prompt, alignment, moved, fresh)
+    items = attribute(session, prompt, alignment, moved, fresh)
     for position, number in zip(fresh, archive(session, items), strict=True):
         numbers[position] = number
     anchors = _surviving_anchors(alignment, moved)
@@ -130,37 +132,20 @@ def _see_scaffold(session: Session, prompt: Prompt) -> None:
 def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now: float) -> None:
     present = set(alignment.numbers)
     if moved.scripted:
-        undo(session, moved.scripted, "the client wrote it, not the user", now)
+        _disown(session, moved.scripted, now)
     if moved.branch is not None:
         abandoned = {number for number in range(moved.branch + 1, len(session.keys)) if number not in present}
         undo(session, abandoned, "its turn was undone", now)
     redo(session, present, now)
 
 
-def _attribute(prompt: Prompt, alignment: Alignment, moved: Shift, fresh: list[int]) -> list[Item]:
-    """The new items, with what their place in the history tells about who wrote them."""
-    items = []
-    known = [p for p in range(alignment.shared, len(alignment.numbers)) if alignment.numbers[p] != NEW]
-    reworded = set(alignment.rewritten.values())
-    for position in fresh:
-        index = position - alignment.offset
-        item = prompt.items[index]
-        if position in moved.summaries:
-            item = replace(item, role="summary")
-        elif item.role == "user" and prompt.client == "generic" and position not in reworded:
-            following = prompt.items[index + 1 : index + 3]
-            # An answer that the proxy never relayed may be the client's own script.
-            scripted = (
-                [other.role for other in following[:1]] == ["assistant"]
-                and alignment.numbers[position + 1] == NEW
-                and not any(other.role == "call" for other in following)
-            )
-            # Nobody types into the past.
-            inserted = bool(known) and position < known[-1] and alignment.base is not None
-            opens = moved.cause is not None and [other.role for other in following[:1]] == ["user"]
-            item = replace(item, doubtful=True) if scripted or inserted or opens else item
-        items.append(item)
-    return items
+def _disown(session: Session, turns: tuple[int, ...], now: float) -> None:
+    reason = "the client wrote it, not the user"
+    for entry in list(session.entries.values()):
+        if entry.kind != "said" and all(number in turns for number in (entry.item, *entry.restated)):
+            change = Change(entry.status, reason, now, session.turns)
+            session.emit(EntryRelabelled(entry.id, "said", entry.score, entry.passing, change))
+    undo(session, turns, reason, now)
 
 
 def _surviving_anchors(alignment: Alignment, moved: Shift) -> tuple[Anchor, ...]:
@@ -218,6 +203,8 @@ def _learn(
         if item.role == "user" and hears_user:
             typed = item.text
             teach(session, item.text, number, now, question=item.question, doubtful=item.doubtful)
+        elif item.role == "context" and item.doubtful and hears_user:
+            teach(session, item.text, number, now, doubtful=True)
         elif item.role == "call":
             take_call(session, item, number, tools, now)
         elif item.role == "result":

@@ -3,11 +3,12 @@
 import importlib
 import pkgutil
 
-from rewriters.harnesses.harness import GENERIC, Clues, Harness
+from rewriters.harnesses.generic import generic_for
+from rewriters.harnesses.harness import Clues, Harness
 
 _MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 HARNESSES: list[Harness] = [module.HARNESS for module in _MODULES if hasattr(module, "HARNESS")]
 
 
 def harness_for(clues: Clues) -> Harness:
-    return next((harness for harness in HARNESSES if harness.matches(clues)), GENERIC)
+    return next((harness for harness in HARNESSES if harness.matches(clues)), None) or generic_for(clues)

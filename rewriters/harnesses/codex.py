@@ -17,6 +17,10 @@ _UNTAGGED = (
     "# AGENTS.md instructions",
     "Side conversation boundary.",
     "You are performing a CONTEXT CHECKPOINT",
+    "Generate a file named AGENTS.md that serves as",
+    "Warning: apply_patch was requested via",
+    "Warning: The maximum number of unified exec",
+    "Warning: Your account was flagged",
 )
 # Codex names its own tags in snake case and wraps the whole part; people's tags are plain words.
 _WRAPPED = re.compile(r"\s*<(skill|[a-z]+(?:_[a-z]+)+)[ >]")
@@ -24,6 +28,8 @@ _GOAL = re.compile(
     r'<codex_internal_context source="user_goal">[^"]{0,100}"(.*)"\s*</codex_internal_context>', re.DOTALL
 )
 _ANSWERS = "<send_user_message_question_reply>"
+# An editor puts its open tabs and selection ahead of this line.
+_AFTER_EDITOR = "## My request for Codex:\n"
 _TRUNCATED = re.compile(r"…\d+ (?:tokens|chars) truncated…")
 
 
@@ -74,6 +80,8 @@ class Codex(Harness):
     def read_part(self, text: str) -> Item:
         if text.startswith(_SUMMARY):
             return item("summary", text)
+        if text.startswith("#") and not text.startswith(_UNTAGGED) and _AFTER_EDITOR in text:
+            text = text.rpartition(_AFTER_EDITOR)[2]
         if goal := _GOAL.match(text):
             quoted = parsed(f'"{goal[1]}"')
             return item("user", quoted if isinstance(quoted, str) else goal[1])

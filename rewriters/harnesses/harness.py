@@ -1,11 +1,11 @@
-"""The generic profile, which needs no knowledge of the client. A named one overrides what it knows better."""
+"""What a profile can tell about a request. Each one overrides what it knows better."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ledger.prompt import Item, RequestKind, Thread, item
-from rewriters.harnesses import authorship, purposes
+from rewriters.harnesses import purposes
 from rewriters.pins.wrapper import without_pins
 from rewriters.scan import Scan
 
@@ -33,27 +33,20 @@ class Harness:
 
     def kind(self, clues: Clues, items: list[Item]) -> RequestKind:
         """Asked only where the thread does not say."""
-        return purposes.guess(clues.instructions, bool(clues.tools), items)
+        return purposes.guess(clues.instructions, bool(clues.tools), items, clues.scan.raw("stop"))
 
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
         """A user-role message as one item: what the user typed in it or, failing that, what else it is."""
         read = [self.read_part(text) for text in map(without_pins, parts) if text.strip()]
         if not read:
             return [] if any(parts) else [item("context", "[attachment]")]
-        if len(read) == 1:
-            return read
         role = next(
             (role for role in ("user", "summary", "result") if any(i.role == role for i in read)), "context"
         )
-        chosen = [part for part in read if part.role == role]
-        text, question = (
-            "\n\n".join(filter(None, texts))
-            for texts in zip(*((i.text, i.question) for i in chosen), strict=True)
-        )
-        return [item(chosen[0].role, text, question=question, doubtful=any(part.doubtful for part in chosen))]
+        return [joined([part for part in read if part.role == role])]
 
     def read_part(self, text: str) -> Item:
-        return authorship.read(text)
+        return item("user", text)
 
     def read_result(self, result: Item) -> Item:
         """A chance to find the user's answer in the result of a question tool."""
@@ -64,4 +57,14 @@ class Harness:
         return {}
 
 
+def joined(parts: list[Item]) -> Item:
+    """Parts in one role as one item."""
+    if len(parts) == 1:
+        return parts[0]
+    text = "\n\n".join(part.text for part in parts if part.text)
+    question = "\n\n".join(part.question for part in parts if part.question)
+    return item(parts[0].role, text, question=question, doubtful=any(part.doubtful for part in parts))
+
+
 GENERIC = Harness()
+"""For reading replies, which hold nothing of a client's."""

@@ -1,6 +1,7 @@
 """opencode."""
 
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -14,6 +15,9 @@ _OWN_MESSAGES = (
     "Continue if you have next steps",
     "Called the Read tool with",
     "Read tool failed to read",
+    "Reading MCP resource:",
+    "Failed to read MCP resource",
+    "[Binary MCP resource",
     "<path>",
     "<file>",
     "The following tool was executed by the user",
@@ -23,6 +27,9 @@ _OWN_MESSAGES = (
     "Summarize the task tool output above",
     " Use the above message and context to generate a prompt",
 )
+_PLAN_APPROVED = re.compile(r"The plan at [^\n]{1,1000} has been approved, you can now edit files")
+# The contents follow these in a part with no mark of its own.
+_ATTACHES = ("Called the Read tool with", "Reading MCP resource:")
 _REMINDER = re.compile(r"<(system-reminder)>")
 # A message typed while the agent works is handed over inside a reminder.
 _STEERING = re.compile(
@@ -52,11 +59,15 @@ class Opencode(Harness):
             return "compaction"
         return super().kind(clues, items)
 
+    def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
+        attached = {index + 1 for index, part in enumerate(parts) if part.startswith(_ATTACHES)}
+        return super().read_user([part for i, part in enumerate(parts) if i not in attached], element)
+
     def read_part(self, text: str) -> Item:
         if steering := _STEERING.match(text):
             return item("user", steering[1])
         typed = authorship.without_blocks(text, _REMINDER)
-        if text.startswith(_OWN_MESSAGES) or not typed.strip():
+        if text.startswith(_OWN_MESSAGES) or _PLAN_APPROVED.match(text) or not typed.strip():
             return item("context", text)
         # `opencode run` quotes a message that has a space in it.
         inner = typed.strip()[1:-1]

@@ -7,6 +7,7 @@ mistake would put a harness's words into the contract.
 import re
 
 from ledger.prompt import FROM_MODEL, Item, RequestKind
+from rewriters.harnesses.transcripts import is_transcript
 
 _CONVERSATION = (
     r"(?:conversation|chat|dialog(?:ue)?|transcript|history|session|messages|discussion|interaction)"
@@ -14,39 +15,80 @@ _CONVERSATION = (
 _WHICH = r"(?:(?:the|this|our|these|your|all|following|above|entire|whole|previous|prior|earlier|partial|full)\s){1,4}"
 _ASKS_SUMMARY = re.compile(
     rf"""(?ix)
-        \b(?:summari[sz](?:e|ing)|condense|recap|(?:summary|recap)\ of)\s{_WHICH}(?:\w{{1,15}}\s)?{_CONVERSATION}
+        \b(?:summari[sz](?:e|ing)|condense|compress|distill|recap|(?:summary|recap)\ (?:of|about))
+          \s{_WHICH}(?:\w{{1,15}}\s(?:of\s(?:th\w{{1,3}}\s)?)?)?{_CONVERSATION}
+      | \byou\ are\ [^\n.]{{0,80}}\bsummar(?:i[sz]es|ies\ of)\ (?:\w{{1,15}}\ ){{0,2}}{_CONVERSATION}
+      | \b(?:checkpoint|summary)\ before\ (?:the\ )?(?:history|context)\ is\ (?:compacted|condensed)
+      | \b(?:fact|information)\ extraction\b[^\n.]{{0,80}}\b{_CONVERSATION}
+      | \b(?:extend|update)\ the\ (?:existing\ )?summary\b[^\n.]{{0,80}}\bmessages
       | \b(?:context|conversation)\ (?:summari[sz](?:ation|er)|checkpoint|compaction|extraction)
       | \bsummari[sz]ing\ conversations | \bhand-?off\ summary
       | (?:总结|概括|压缩|摘要)(?:一下)?(?:以上|上述|之前|下面|以下|这段|我们)的?(?:对话|会话|聊天)"""
 )
-_MENTIONS_SUMMARY = re.compile(r"(?i)summar|condens|compact|总结|摘要")
+_MENTIONS_SUMMARY = re.compile(
+    r"(?i)summar|condens|compact|compress|distill|recap|extraction|总结|摘要|概括|压缩"
+)
 _FLATTENED = re.compile(
     r"""(?imx) <(?:conversation|transcript|history|messages|chat_history)>
       | ^[\s\[#*<]{0,4}(?:assistant|ai|助手)[\]*>]{0,2}\s?(?::|：|$) | "role":\s?"assistant" """
 )
 _ASKS_TITLE = re.compile(
-    r"(?i)\b(?:generate|write|create|suggest)\b[^\n.]{0,50}\btitle\b[^\n.]{0,60}\b(?:conversation|chat|thread|session)"
+    r"(?i)\b(?:generate|write|create|suggest)\b[^\n.]{0,50}"
+    r"\b(?:title\b[^\n.]{0,60}\b(?:conversation|chat|thread|session)|(?:conversation|chat|session) titles?\b)"
     r"|\btitle generator\b"
+)
+# What clients have written from a transcript, in the background.
+_BY_PRODUCT = re.compile(r"(?i)\b(?:commit messages?|follow-up questions|standalone question|tags|title)\b")
+_HOUSEKEEPING = re.compile(
+    r"(?i)\bmemory (?:extraction|consolidation) (?:sub-?)?agent\b|\bwho should (?:\w{1,12} )?speak next\b"
+    r"|\[suggestion mode\b"
 )
 _EDGE = 1500
 
 
-def guess(instructions: str, has_tools: bool, items: list[Item]) -> RequestKind:
-    last = items[-1] if items else None
-    if not last or last.role not in ("user", "context", "summary", "system"):
-        return "turn"
-    text = last.text if len(last.text) <= 2 * _EDGE else f"{last.text[:_EDGE]}\n{last.text[-_EDGE:]}"
-    has_history = any(item.role in FROM_MODEL for item in reversed(items))
+def guess(instructions: str, has_tools: bool, items: list[Item], stop: bytes = b"") -> RequestKind:
+    """`stop` is the request's stop sequences, as it spells them."""
+    last = next((found for found in reversed(items[-4:]) if found.role != "system"), None)
+    # A step that only plans ends at a mark of its own, and its prompt never joins the history.
+    if _HOUSEKEEPING.search(instructions[:200]) or (not has_tools and b"plan>" in stop):
+        return "side"
+    if not last or last.role not in ("user", "context", "summary"):
+        return "compaction" if last and _instructs_summary(instructions, has_tools, items[-1]) else "turn"
+    text = _edges(last.text)
+    has_history = any(found.role in FROM_MODEL for found in reversed(items))
     # An agent's own prompt may well speak of summaries; a summariser's opens with them.
     role = "" if has_tools else instructions[:400]
-    if not has_tools and (_ASKS_TITLE.search(role) or (_ASKS_TITLE.search(text[:400]) and not has_history)):
+    if _HOUSEKEEPING.search(text[:400]) or _ASKS_TITLE.search(role):
         return "side"
-    if not (
-        _MENTIONS_SUMMARY.search(text) or _MENTIONS_SUMMARY.search(role) or "recap" in text or "概括" in text
-    ):
-        return "turn"
-    asks = _ASKS_SUMMARY.search(role) or _ASKS_SUMMARY.search(text)
-    if has_history:
-        return "compaction" if asks and last.role != "summary" else "turn"
-    flattened = any(_FLATTENED.search(item.text[:100_000]) for item in items[-3:] if item.role != "system")
-    return "compaction" if (flattened and (asks or not has_tools)) or _ASKS_SUMMARY.search(role) else "turn"
+    if not (has_tools or has_history) and _ASKS_TITLE.search(text[:400]):
+        return "side"
+    if _MENTIONS_SUMMARY.search(text) or _MENTIONS_SUMMARY.search(role):
+        asks = _ASKS_SUMMARY.search(text)
+        if _ASKS_SUMMARY.search(role) or (has_history and asks and last.role != "summary"):
+            return "compaction"
+        flattened = not has_history and any(
+            _FLATTENED.search(found.text[:100_000]) for found in items[-3:] if found.role != "system"
+        )
+        if flattened and (asks or not has_tools):
+            return "compaction"
+    if has_history and _instructs_summary("", has_tools, items[-1]):
+        return "compaction"
+    if not (has_tools or has_history) and _BY_PRODUCT.search(role or text[:200]) and is_transcript(last.text):
+        return "side"
+    return "turn"
+
+
+def asks_summary_of(turns: list[Item]) -> bool:
+    """Whether the words around a flattened history ask for its summary."""
+    opening = turns[0].text if turns[0].role == "context" else ""
+    return bool(_ASKS_SUMMARY.search(_edges(opening)) or _ASKS_SUMMARY.search(turns[-1].text[-_EDGE:]))
+
+
+def _instructs_summary(instructions: str, has_tools: bool, last: Item) -> bool:
+    """The request is made in the system role, ahead of the history or after it."""
+    texts = (instructions[:400], last.text[:400] if last.role == "system" else "")
+    return not has_tools and any(_ASKS_SUMMARY.search(text) for text in texts)
+
+
+def _edges(text: str) -> str:
+    return text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]}\n{text[-_EDGE:]}"
