@@ -81,6 +81,9 @@ def _split_options(lines: list[str]) -> tuple[list[str], list[str]]:
 
 def _question(line: str) -> str:
     """The questions at the end of a line. A bare "Which one?" brings the sentence before it."""
+    # This runs on every reply, and few of them ask anything.
+    if not any(sign in line for sign in "?？吗呢") and not _may_invite(line.lower()):
+        return ""
     spans = list(sentences(line, 0, len(line)))
     asks = [_asks(line[start:end]) for start, end in spans]
     last = next((number for number in range(len(spans))[:-3:-1] if asks[number]), None)
@@ -90,6 +93,10 @@ def _question(line: str) -> str:
     while first and (asks[first - 1] or spans[last][1] - spans[first][0] < 32):
         first -= 1
     return line[spans[first][0] : spans[last][1]]
+
+
+def _may_invite(line: str) -> bool:
+    return any(words in line for words in ("let me know", "tell me", "please", "请"))
 
 
 def _asks(sentence: str) -> bool:
