@@ -54,22 +54,26 @@ class Damaged(LedgerError):
     """Content is not what its digest says."""
 
 
-def unpack(data: bytes, digest: bytes | None = None) -> bytes:
-    """With the digest that a record gives, it refuses any other content."""
+def unpack(data: bytes, digest: bytes) -> bytes:
+    """It refuses any content but that of the digest, which a record gives."""
     with suppress(zstd.ZstdError, TypeError):
         content = bytes(data[1:]) if data[:1] == _PLAIN else zstd.decompress(data[1:])
-        if digest is None or digest_of(content) == digest:
+        if digest_of(content) == digest:
             return content
     raise Damaged("Stored content was changed or is damaged. `standfast audit verify` says where.")
+
+
+def fetch(database: Database, session: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
+    """Those that are kept, still packed."""
+    sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({', '.join('?' * len(digests))})"
+    rows = database.rows(sql, (session, *digests)) if digests else []
+    return {bytes(digest): data for digest, data in rows}
 
 
 def read(database: Database, session: str, digests: Sequence[bytes]) -> Iterator[bytes]:
     for start in range(0, len(digests), _BATCH):
         batch = digests[start : start + _BATCH]
-        sql = (
-            f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({', '.join('?' * len(batch))})"
-        )
-        found = {bytes(digest): data for digest, data in database.rows(sql, (session, *batch))}
+        found = fetch(database, session, batch)
         for digest in batch:
             if digest not in found:
                 raise NotKept("That content is not kept: it was erased, or the archive holds only hashes.")

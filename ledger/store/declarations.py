@@ -1,4 +1,4 @@
-"""Keeps the team's policy and each user's bindings, where every replica sees them."""
+"""Keeps the team's policy and each user's bindings, where every replica sees them. Each change is sealed."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ from msgspec import Struct, json
 
 from ledger.contract.declared import Declared
 from ledger.store.database import Database
+from ledger.store.seals import BINDINGS, POLICIES, seal
 
 
 class TeamPolicy(NamedTuple):
@@ -62,6 +63,7 @@ def add_team_policy(database: Database, policy: TeamPolicy) -> None:
         json.encode(policy.rules).decode(),
     )
     database.run("INSERT INTO team_policies VALUES (?, ?, ?, ?, ?)", row)
+    seal(database, POLICIES, policy.version)
 
 
 def bindings(database: Database, owner: str | None) -> list[Binding]:
@@ -87,14 +89,21 @@ def put_binding(database: Database, binding: Binding) -> None:
             json.encode(binding).decode(),
         ),
     )
+    seal(database, BINDINGS, binding.id, binding.owner)
 
 
 def remove_binding(database: Database, binding_id: int) -> None:
-    sql = "UPDATE bindings SET body = NULL, revision = ? WHERE id = ?"
-    database.run(sql, (revision(database)[1] + 1, binding_id))
+    _empty(database, "id", binding_id)
 
 
 def forget_session(database: Database, session: str) -> None:
     """Erase the files that were adopted for this session alone."""
-    sql = "UPDATE bindings SET body = NULL, revision = ? WHERE session = ?"
-    database.run(sql, (revision(database)[1] + 1, session))
+    _empty(database, "session", session)
+
+
+def _empty(database: Database, column: str, value: object) -> None:
+    sql = f"SELECT id, owner FROM bindings WHERE {column} = ? AND body IS NOT NULL"
+    for binding_id, owner in database.rows(sql, (value,)):
+        changed = (revision(database)[1] + 1, binding_id)
+        database.run("UPDATE bindings SET body = NULL, revision = ? WHERE id = ?", changed)
+        seal(database, BINDINGS, binding_id, owner)

@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 
 from ledger.errors import LedgerBusy
+from ledger.recovery.pointers import SCHEME
 from ledger.store import declarations, listing, requests
 from ledger.store.audit.grepping import Grep
 from ledger.store.audit.moments import entries_of
-from ledger.store.database import Database
+from ledger.store.database import Database, quoted
 from ledger.store.listing import Listed
 from ledger.store.records import Chain, Erasure
-from ledger.store.sqlite import SQLite
 
 _EMPTIED = ("records", "bindings")
 """Tables whose rows must stay, with their bodies taken out."""
@@ -42,11 +42,18 @@ def side_jobs(database: Database, session: Listed) -> Iterator[Listed]:
             yield job
 
 
+def continuations(database: Database, session: Listed) -> list[Listed]:
+    """The sessions that took this one up, and so hold a copy of its contract and notes."""
+    return listing.with_event(database, session.user, session.created, f'"origin":"{SCHEME}{session.id}"')
+
+
 def forget(database: Database, session: Listed, by: str) -> None:
     """Call it while writing, and `scrub` afterwards."""
     declarations.forget_session(database, session.id)
-    for table in _tables_by_session(database):
-        database.run(f'DELETE FROM "{table}" WHERE session = ?', (session.id,))
+    # From the catalogue, so that a table added later cannot be overlooked.
+    for table, columns in database.tables().items():
+        if "session" in columns and table not in _EMPTIED:
+            database.run(f"DELETE FROM {quoted(table)} WHERE session = ?", (session.id,))
     database.run("UPDATE records SET body = NULL WHERE session = ? AND kind != 'erasure'", (session.id,))
     _account(database, session, Erasure("session", by))
     database.run("DELETE FROM sessions WHERE id = ?", (session.id,))
@@ -96,18 +103,3 @@ def _account(database: Database, session: Listed, erasure: Erasure) -> None:
     chain = Chain(database, time.time())
     chain.append("erasure", session.id, session.user, database.rows(sql, (session.id,))[0][0] + 1, erasure)
     chain.flush()
-
-
-def _tables_by_session(database: Database) -> list[str]:
-    """Read from the catalogue, so that a table added later cannot be overlooked."""
-    if isinstance(database, SQLite):
-        sql = (
-            "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
-            "WHERE t.type = 'table' AND c.name = 'session'"
-        )
-    else:
-        sql = (
-            "SELECT table_name FROM information_schema.columns "
-            "WHERE table_schema = current_schema() AND column_name = 'session'"
-        )
-    return [name for (name,) in database.rows(sql) if name not in _EMPTIED]

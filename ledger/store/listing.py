@@ -58,6 +58,12 @@ def side_jobs(database: Database, user: str, since: int) -> list[Listed]:
     return _select(database, user, "relation = 'side' AND updated >= ?", since, limit=2**62)
 
 
+def with_event(database: Database, user: str, since: int, json: str) -> list[Listed]:
+    """Those at work since then whose events hold this piece of JSON, which has no % or _."""
+    holds = "EXISTS (SELECT 1 FROM records WHERE session = sessions.id AND kind = 'events' AND body LIKE ?)"
+    return _select(database, user, f"updated >= ? AND {holds}", since, f"%{json}%", limit=2**62)
+
+
 def idle_with_content(database: Database, before: int, after_id: str, limit: int) -> list[Listed]:
     """In order of id."""
     sql = (

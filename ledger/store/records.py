@@ -8,7 +8,7 @@
 | reply   | the number of its request    | a `ReplyRecord`                     |
 | erasure | how many the session has had | an `Erasure`                        |
 
-Other kinds, such as a team's users and reads, are chained alike. Those about no session have "" for it.
+Other kinds, such as a team's users and reads, and seals, are chained alike. Those about no session have "" for it.
 
 A row's hash covers the digest of its body and not the body itself, so a body can be erased and the chain
 still verify. Bodies name their blobs by digest, so the chain covers stored content too.

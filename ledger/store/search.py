@@ -7,6 +7,7 @@ A few chunks are in memory at a time, however large an item is.
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -91,13 +92,13 @@ def contents(database: Database, among: Iterable[Archived]) -> Iterator[tuple[Ar
     for holder, held in groupby(among, lambda archived: archived.holder):
         for batch in _batches(held):
             small = [a.item.blobs for a in batch if 0 < a.item.characters <= ITEM_CHUNK]
-            packed = _fetch(database, holder, small)
+            packed = blobs.fetch(database, holder, small)
             for archived in batch:
                 if archived.item.characters > ITEM_CHUNK:
                     yield archived, _chunks(database, archived)
                 else:
                     data = packed.get(archived.item.blobs)
-                    yield archived, [blobs.unpack(data).decode()] if data else []
+                    yield archived, [blobs.unpack(data, archived.item.blobs).decode()] if data else []
 
 
 def check_kept(database: Database, holder: str) -> None:
@@ -118,13 +119,7 @@ def _batches(items: Iterable[Archived]) -> Iterator[list[Archived]]:
 
 
 def _chunks(database: Database, archived: Archived) -> Iterator[str]:
-    for digest in split_digests(archived.item.blobs):
-        if not (data := _fetch(database, archived.holder, [digest]).get(digest)):
-            return
-        yield blobs.unpack(data).decode()
-
-
-def _fetch(database: Database, holder: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
-    sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({', '.join('?' * len(digests))})"
-    rows = database.rows(sql, (holder, *digests)) if digests else []
-    return {bytes(digest): bytes(data) for digest, data in rows}
+    with suppress(blobs.NotKept):
+        for digest in split_digests(archived.item.blobs):
+            (chunk,) = blobs.read(database, archived.holder, [digest])
+            yield chunk.decode()

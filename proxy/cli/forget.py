@@ -9,7 +9,14 @@ import typer
 from ledger.errors import LedgerError, NotAllowed
 from proxy.cli.calling import call
 from proxy.cli.output import AsJson, clock, console, print_json, table, text
-from proxy.operations.audit.erasure import Expired, Forgotten, expire_archives, forget_preview, forget_session
+from proxy.operations.audit.erasure import (
+    Expired,
+    Forgotten,
+    Reach,
+    expire_archives,
+    forget_preview,
+    forget_session,
+)
 from proxy.operations.sessions import SessionSummary
 from proxy.terminal import count
 
@@ -50,8 +57,10 @@ def forget(
             console.print(f"Erased the archived bodies of {count(done['sessions'], 'session')}.")
     else:
         if asks:
-            going = call(forget_preview, session, keep_forks)["sessions"]
+            reach = call(forget_preview, session, keep_forks)
+            going = reach["sessions"]
             _print_sessions(going)
+            _print_copies(reach)
             typer.confirm(f"Erase {count(len(going), 'session')}? This cannot be undone.", abort=True)
             session = going[0]["id"]  # `latest` may be another by now
         done = call(forget_session, session, keep_forks)
@@ -74,13 +83,23 @@ def _print_sessions(sessions: Sequence[SessionSummary]) -> None:
     console.print(listed, "")
 
 
+def _print_copies(reach: Reach) -> None:
+    for kept in reach["kept"]:
+        relation = "parent" if kept["id"] == reach["sessions"][0]["parent"] else kept["relation"]
+        console.print(f"Its {relation} {kept['id']} stays, and holds some of the same words.")
+    for later in reach["continued_by"]:
+        console.print(f"Session {later['id']} continued it, and keeps a copy of its contract and notes.")
+        console.print(f"  To erase that too: standfast forget {later['id']}")
+    for binding in reach["promoted"]:
+        console.print("An entry that was promoted from it stays in force.")
+        console.print(f"  To withdraw that: standfast adopt --remove {binding}")
+
+
 def _print_forgotten(done: Forgotten) -> None:
     first, *others = done["sessions"]
     relatives = ", ".join(f"{other['relation']} {other['id']}" for other in others)
     console.print(f"Erased session {first['id']}" + (f", and with it {relatives}." if others else "."))
-    for kept in done["kept"]:
-        relation = "parent" if kept["id"] == first["parent"] else kept["relation"]
-        console.print(f"Its {relation} {kept['id']} stays, and holds some of the same words.")
+    _print_copies(done)
     console.print(
         "Backups, exports, your client's own history and the provider's are untouched.", style="dim"
     )

@@ -1,10 +1,18 @@
 """`audit verify` names the first record that is not as it was written."""
 
+import re
+from contextlib import closing
+
 import pytest
 
+from ledger.store.backups import fault_in
 from ledger.store.records import Chain, Erasure
+from ledger.store.sqlite import SQLite
 from proxy.operations.audit.chain import audit_head
-from tests.audit.stories import story
+from proxy.operations.audit.erasure import forget_session
+from proxy.operations.bindings import adopt_file, promote_entry, remove_binding
+from proxy.operations.policy import set_policy
+from tests.audit.stories import left_of, story
 
 
 @pytest.fixture
@@ -70,6 +78,7 @@ async def test_every_blob_and_page_is_covered(agent, sql, verify):
 async def test_forged_content_is_never_served(agent, proxy, sql):
     sql("UPDATE blobs SET data = ?", b"pforged")
     await proxy.api(f"requests/{(await agent.requests())[0]['id']}/body", status=503)
+    await proxy.api(f"sessions/{agent.session}/history?q=forged", status=503)
 
 
 @pytest.mark.parametrize(
@@ -126,3 +135,88 @@ async def test_an_erasure_excuses_neither_later_records_nor_more_than_it_says(ag
     assert fault(verify())[0] > erased
     sql("UPDATE records SET body = NULL WHERE seq = 2")
     assert fault(verify()) == (2, "removed")
+
+
+POLICY = '[[rule]]\nid = "mail"\ntext = "Never mail the Okapi list."\n'
+
+
+@pytest.fixture
+async def declared(agent, access):
+    set_policy(access, POLICY)
+    set_policy(access, POLICY.replace("mail", "call"))
+    adopt_file(access, "AGENTS.md", "Spell Okapi with a capital.", session=agent.session)
+    promote_entry(access, agent.session, (await agent.entry("confirm"))["id"], everywhere=True)
+    await agent.says("Go on.")
+
+
+def seal_of(sql, kind, key):
+    return sql("SELECT MAX(seq) FROM records WHERE kind = ? AND ref = ?", kind, key)[0][0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "table", "key"), [("policy", "team_policies", "version"), ("binding", "bindings", "id")]
+)
+async def test_standing_rules_cannot_be_changed_swapped_removed_or_planted(
+    declared, access, sql, verify, kind, table, key
+):
+    first, last = seal_of(sql, kind, 1), sql("SELECT MAX(seq) FROM records")[0][0]
+    sql(f"CREATE TEMP TABLE saved AS SELECT * FROM {table}")
+    others = access.database.tables()[table][1:]
+    edits = {f"UPDATE {table} SET {column} = {column} || '1'": (first, "changed") for column in others} | {
+        f"UPDATE {table} SET {key} = {key} + 10; UPDATE {table} SET {key} = 13 - {key}": (first, "changed"),
+        f"DELETE FROM {table}": (first, "removed"),
+        f"INSERT INTO {table} SELECT 3, {', '.join(others)} FROM saved LIMIT 1": (last + 1, "removed"),
+    }
+    for edit, named in edits.items():
+        assert verify()["whole"]
+        for statement in edit.split(";"):
+            sql(statement)
+        assert fault(verify()) == named, edit
+        sql(f"DELETE FROM {table}")
+        sql(f"INSERT INTO {table} SELECT * FROM saved")
+
+
+async def test_a_withdrawn_or_forgotten_binding_verifies_and_cannot_be_brought_back(
+    declared, agent, access, sql, verify
+):
+    ((revision, body),) = sql("SELECT revision, body FROM bindings WHERE id = 2")
+    remove_binding(access, 2)
+    forget_session(access, agent.session)
+    assert verify()["whole"]
+    assert left_of(access.home, "with a capital", "confirm with me") == []
+    sql("UPDATE bindings SET revision = ?, body = ? WHERE id = 2", revision, body)
+    assert fault(verify()) == (seal_of(sql, "binding", 2), "changed")
+
+
+@pytest.mark.parametrize("forged", [b"Zebra", b"Ok\xffpi"])
+async def test_an_entrys_word_cannot_be_changed_in_any_column_or_at_any_place_in_the_file(
+    declared, access, sql, verify, tmp_path, forged
+):
+    def verdict_on(data):
+        (tmp_path / "copy").write_bytes(data)
+        with closing(SQLite(tmp_path / "copy")) as copy:
+            return fault_in(copy)
+
+    sql("VACUUM INTO ?", str(tmp_path / "whole"))
+    whole = (tmp_path / "whole").read_bytes()
+    places = [found.start() for found in re.finditer(b"Okapi", whole)]
+    assert len(places) > 10 and not verdict_on(whole)
+    for place in places:
+        assert re.match(r"Record \d+ was changed", verdict_on(whole[:place] + forged + whole[place + 5 :]))
+
+    holding = []
+    for table, columns in access.database.tables().items():
+        for column in columns:
+            found = f"FROM {table} WHERE instr({column}, ?)"
+            if not sql(f"SELECT 1 {found}", "Okapi"):
+                continue
+            for row, before in sql(f"SELECT rowid, {column} {found}", "Okapi"):
+                sql(
+                    f"UPDATE {table} SET {column} = replace({column}, 'Okapi', ?) WHERE rowid = ?",
+                    forged,
+                    row,
+                )
+                assert fault(verify())[1] == "changed", (table, column)
+                sql(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", before, row)
+                holding.append(table)
+    assert set(holding) == {"records", "blobs", "sessions", "team_policies", "bindings"}

@@ -77,6 +77,19 @@ async def test_a_spared_fork_is_named_and_goes_on(proxy, access, verify):
     assert verify()["whole"]
 
 
+async def test_forget_names_the_copies_that_it_leaves(proxy):
+    old, new, other = await story(proxy), Agent(proxy, name="new"), Agent(proxy, name="other")
+    await proxy.api(f"sessions/{old.session}/entries/R1/promote", "POST", {"everywhere": True})
+    await new.says(f"standfast: continue {old.session}")
+    await other.says(f'Never write "origin":"standfast://{old.session}" in a file.')
+
+    told = (await proxy.cli("forget", old.session)).out
+    assert f"standfast forget {new.session}" in told
+    assert "standfast adopt --remove 1" in told
+    assert other.session not in told
+    assert await new.entry("Okapi")
+
+
 async def test_retention_erases_bodies_keeps_the_record_and_lets_the_session_resume(start, home, verify):
     agent = await story(await start(), output="quagga")
     before = await agent.requests()
@@ -146,6 +159,8 @@ async def test_on_postgresql_the_same_questions_and_erasures_work(start, databas
     proxy = await start(database_url=database_url)
     first, second = await story(proxy, "first"), await story(proxy, "second", output="quagga")
     assert len((await proxy.api("audit/at?time=now&rule=email"))["findings"]) == 2
+    await proxy.api("policy", "PUT", {"text": '[[rule]]\nid = "tabs"\ntext = "Use tabs."'})
+    await proxy.api("bindings", "POST", {"path": "AGENTS.md", "text": "Be brief.", "session": first.session})
     assert {hit["request"]["session"] for hit in (await proxy.api("audit/grep?text=quagga"))["hits"]} == {
         second.session
     }

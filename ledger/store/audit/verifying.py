@@ -5,21 +5,24 @@ therefore checked against the erasures as they stand at that moment.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import NO_PAGE, digest_of, split_digests
-from ledger.store import blobs, records
+from ledger.store import blobs, records, seals
 from ledger.store.database import Database
 from ledger.store.records import COLUMNS, GENESIS, Record, ReplyRecord, RequestRecord, StoredItem
 from ledger.store.store import INDEXED, index_row, load
 
 What = Literal["changed", "removed", "reordered"]
 Head = tuple[int, bytes]
+T = TypeVar("T")
 
 _PAGE = 200
 _MOST_REMEMBERED = 20_000
@@ -58,8 +61,8 @@ class Verification:
             raise Fault(seq, "changed", "it stands before the start of the chain")
         while self.head[0] < last:
             for record in self._page(self.head[0]):
-                self._check_link(record)
-                self._check_body(record)
+                self._read(partial(self._check_link, record), self.head[0] + 1, "it, or a record after it,")
+                self._read(partial(self._check_body, record), record.seq, "its content", record.session)
                 self.head, self.done = (record.seq, bytes(record.hash)), record.seq
                 if self.anchor and self.anchor[0] == record.seq and self.anchor != self.head:
                     raise Fault(
@@ -71,17 +74,26 @@ class Verification:
                 f"the chain ends at record {self.head[0]}, and the exported head is record {self.anchor[0]}"
             )
             raise Fault(self.head[0] + 1, "removed", detail)
+        for sealed in (seals.POLICIES, seals.BINDINGS):
+            self._check_sealed(sealed)
         yield from self._check_sessions()
 
-    def _page(self, after: int, size: int = _PAGE) -> list[Record]:
+    def _read(self, read: Callable[[], T], seq: int, what: str, session: object = "") -> T:
+        """An edit can leave a value that the database itself refuses to give, such as text that is no UTF-8."""
+        with suppress(LedgerError):
+            return read()
+        self.database.rows("SELECT MAX(seq) FROM records")  # a database that is or was away is no tampering
         try:
-            sql = f"SELECT {COLUMNS} FROM records WHERE seq > ? ORDER BY seq LIMIT ?"
-            rows = self.database.rows(sql, (after, size))
+            return read()
         except LedgerError as error:
-            if size > 1:
-                return self._page(after, 1)
-            self.database.rows("SELECT MAX(seq) FROM records")  # a database that is away is no tampering
-            raise Fault(after + 1, "changed", "it cannot be read") from error
+            raise Fault(seq, "changed", f"{what} cannot be read", session) from error
+
+    def _page(self, after: int) -> list[Record]:
+        sql = f"SELECT {COLUMNS} FROM records WHERE seq > ? ORDER BY seq LIMIT ?"
+        try:
+            rows = self.database.rows(sql, (after, _PAGE))
+        except LedgerError:
+            rows = self._read(partial(self.database.rows, sql, (after, 1)), after + 1, "it")
         if not rows:
             raise Fault(after + 1, "removed", "the chain now ends before it")
         return [Record(*row) for row in rows]
@@ -175,6 +187,19 @@ class Verification:
             self._sound.clear()
         self._sound.update((session, digest) for digest in digests)
 
+    def _check_sealed(self, sealed: seals.Sealed) -> None:
+        latest = f"SELECT ref, MAX(seq) FROM {sealed.seals} GROUP BY ref ORDER BY 2"
+        for key, seq in self.database.rows(latest):
+            row = f"{sealed.label.format(key)}, which it seals,"
+            if self._read(partial(seals.intact, self.database, sealed, key), seq, row):
+                continue
+            if self.database.rows(f"SELECT 1 FROM {sealed.table} WHERE {sealed.key} = ?", (key,)):
+                raise Fault(seq, "changed", f"{row} is not as it was stored")
+            raise Fault(seq, "removed", f"{row} is gone")
+        unsealed = f"SELECT {sealed.key} FROM {sealed.table} EXCEPT SELECT ref FROM {sealed.seals}"
+        for (key,) in self.database.rows(unsealed):
+            raise Fault(self.head[0] + 1, "removed", f"no record seals {sealed.label.format(key)}")
+
     def _check_sessions(self) -> Iterator[None]:
         """The list of sessions is outside the chain, and decides what is shown and to whom."""
         unlisted = (
@@ -186,19 +211,27 @@ class Verification:
                 seq, "removed", "the session that it opens is gone from the list of sessions", session
             )
         sql = (
-            f"SELECT {', '.join(INDEXED)}, "
-            "(SELECT MAX(ref) FROM records WHERE session = sessions.id AND kind = 'events') "
+            "SELECT id, (SELECT MIN(seq) FROM records WHERE session = sessions.id AND kind = 'events' AND ref = 1) "
             "FROM sessions WHERE id > ? ORDER BY id LIMIT 20"
         )
         after = ""
         while rows := self.database.rows(sql, (after,)):
-            for *row, version in rows:
-                self._check_session(row, version or 0)
+            for session, opening in rows:
+                seq = opening or self.head[0] + 1
+                self._read(partial(self._check_session, session, seq), seq, "its session's listing", session)
             after, self.done = rows[-1][0], min(self.done + len(rows), self.total)
             yield
 
-    def _check_session(self, row: list[object], version: int) -> None:
-        session, listed = str(row[0]), row[INDEXED.index("version")]
+    def _check_session(self, session: str, opening: int) -> None:
+        sql = (
+            f"SELECT {', '.join(INDEXED)}, "
+            "(SELECT COALESCE(MAX(ref), 0) FROM records WHERE session = sessions.id AND kind = 'events') "
+            "FROM sessions WHERE id = ?"
+        )
+        if not (rows := self.database.rows(sql, (session,))):
+            return  # forgotten a moment ago
+        *row, version = rows[0]
+        listed = row[INDEXED.index("version")]
         try:
             expected = index_row(load(self.database, session, version), version)
             wrong = [
@@ -211,6 +244,5 @@ class Verification:
         if isinstance(listed, int) and listed > version:
             detail = "the list of sessions counts records that the chain does not hold"
             raise Fault(self.head[0] + 1, "removed", detail, session)
-        opening = self.database.rows("SELECT MIN(seq) FROM records WHERE session = ?", (session,))[0][0]
         detail = f"the list of sessions disagrees with its session's records on {', '.join(wrong)}"
-        raise Fault(opening or self.head[0] + 1, "changed", detail, session)
+        raise Fault(opening, "changed", detail, session)

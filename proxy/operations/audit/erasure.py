@@ -5,7 +5,7 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
-from ledger.store import erasing, listing
+from ledger.store import declarations, erasing, listing
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions import SessionSummary, summary
@@ -18,6 +18,10 @@ class Reach(TypedDict):
     """The session, then its sub-agents, forks and side jobs."""
     kept: list[SessionSummary]
     """Relatives that stay, and hold some of the same words: its parent, and forks that were spared."""
+    continued_by: list[SessionSummary]
+    """Sessions that took one of them up. They stay, with their copies of its contract, notes and checkpoint."""
+    promoted: list[int]
+    """The bindings that were promoted from their entries, and stay in force."""
 
 
 class Forgotten(Reach):
@@ -37,7 +41,14 @@ def _reach(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[lis
     kept = [fork for fork in erasing.descendants(access.database, found.id) if fork.id not in going]
     kept += listing.by_id(access.database, found.parent)
     sessions = list(going.values())
-    return sessions, Reach(sessions=list(map(summary, sessions)), kept=list(map(summary, kept)))
+    later = {s.id: s for member in family for s in erasing.continuations(access.database, member)}
+    bindings = declarations.bindings(access.database, found.user)
+    return sessions, Reach(
+        sessions=list(map(summary, sessions)),
+        kept=list(map(summary, kept)),
+        continued_by=[summary(session) for session in later.values() if session.id not in going],
+        promoted=[binding.id for binding in bindings if binding.promoted_from in going],
+    )
 
 
 @operation("GET", "/sessions/{session}/erasure")
