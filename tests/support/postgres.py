@@ -78,13 +78,15 @@ class Postgres:
     @contextmanager
     def database(self, options=""):
         """The URL of an empty database, for a role that owns it and has no other privilege."""
+        self.start()  # a test that failed may have left it stopped
         name = f"ledger_{secrets.token_hex(4)}"
         self.sql(f"CREATE DATABASE {name} OWNER standfast {options}")
         try:
             yield self.url(name)
         finally:
-            self.start()
-            self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+            # Ctrl-C stops the server too, and one started now would outlive the tests.
+            if self.process.poll() is None:
+                self.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
     def start(self):
         if self.process and self.process.poll() is None:
