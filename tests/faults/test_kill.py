@@ -76,8 +76,10 @@ async def test_every_forwarded_turn_is_in_the_ledger_pins_replay_and_the_chain_i
                 Agent(proxy, dialect, f"worker-{n}", {"x-worker": str(n)})
                 for n, dialect in enumerate(DIALECTS)
             ]
-            for agent in agents:
+            for number, agent in enumerate(agents):
                 agent.serial, agent.unanswered = 0, False
+                await agent.says(f"Never touch file_{number}_0.txt")
+                await agent.compacts()
             workers = [
                 asyncio.create_task(work(agent, n, random.Random(n), stop)) for n, agent in enumerate(agents)
             ]
@@ -85,7 +87,7 @@ async def test_every_forwarded_turn_is_in_the_ledger_pins_replay_and_the_chain_i
                 arrived = len(model.received)
                 while len(model.received) == arrived:
                     await asyncio.sleep(0.002)
-                await asyncio.sleep(rng.uniform(0, 0.01))
+                await asyncio.sleep(rng.uniform(0, 0.03))
                 os.kill(pid, signal.SIGKILL)
                 pid = await start()
             stop.set()
