@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
-from ledger.sessions.alignment import NEW, align
+from ledger.sessions.alignment import NEW, Alignment, align
 from ledger.sessions.marks import keys_mark, phrases_in, share_held
 from ledger.sessions.scripts import is_acknowledged
 from ledger.sessions.session import Session
@@ -143,7 +143,7 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
         stands_in = (
             prompt.items[stranger].role != "user"
             or session.summarised
-            or stranger in alignment.rewritten.values()
+            or _rewords(session, alignment, stranger, prompt.items[stranger])
         )
         if not stands_in and prompt.items[reply].role == "assistant":
             return 0
@@ -153,6 +153,12 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     if not run or not (telling or alignment.rewritten or (run > 2 and known[reply] >= alignment.view.taken)):
         return 0
     return 1 + (known[reply] >= alignment.view.taken)
+
+
+def _rewords(session: Session, alignment: Alignment, position: int, message: Item) -> bool:
+    """Standing in an old message's place is not enough: it must share a sentence with it."""
+    sources = {session.phrases.get(phrase) for phrase in phrases_in(message.text)}
+    return any(at == position and number in sources for number, at in alignment.rewritten.items())
 
 
 def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
