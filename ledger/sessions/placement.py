@@ -65,6 +65,8 @@ class _Placement:
                 return self._descendant(origin, "fork", mark)
             if thread.kind == "side" and (quoted := linking.by_quotation(prompt, self.directory)):
                 return quoted
+            if prompt.kind == "turn" and (origin := linking.by_history(prompt, self.directory)):
+                return self._descendant(origin, "fork", mark)
             return self._open(mark)
         return self._unnamed()
 

@@ -45,7 +45,7 @@ def take_reply(session: Session, prompt: Prompt, sent: Sent, reply: Reply, tools
             response_mark, (response, *(() if session.opened.named else reply.stored))
         )
     if prompt.kind == "compaction":
-        if reply.state == "complete":
+        if reply.state in ("complete", "incomplete"):
             _take_summary(session, reply, response)
     elif prompt.kind == "side":
         if prompt.warms and response:
