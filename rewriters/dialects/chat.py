@@ -74,6 +74,8 @@ class ChatCompletions(Dialect):
                 finish = choice.get("finish_reason") or finish
                 for part in objects(delta.get("tool_calls")):
                     _gather(calls, part)
+                if function := delta.get("function_call"):
+                    _gather(calls, {"function": function})
         joined = [
             {
                 "id": "".join(c["id"][:1]),

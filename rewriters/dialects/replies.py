@@ -27,7 +27,7 @@ def read_reply(dialect: Dialect, status: int, body: bytes) -> Reply:
 def events_of(events: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     for event in events:
         data = sse.data_of(event)
-        if data == b"[DONE]":
+        if data == sse.DONE:
             yield {"done": True}
         elif data:
             with suppress(Unreadable):

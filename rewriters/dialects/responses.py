@@ -41,9 +41,9 @@ class Responses(Dialect):
             i for i in range(len(scan.ends))[-_ITEMS_SEARCHED:] if scan.ends[i] - scan.starts[i] < _SMALL_ITEM
         ]
         raws = {index: scan.body[scan.starts[index] : scan.ends[index]] for index in small}
-        references = [
-            _reference(mapping(scan.element(i))) for i, raw in raws.items() if b'"item_reference"' in raw
-        ]
+        # Its type may be left out, and then it holds nothing but an id.
+        likely = (i for i, raw in raws.items() if b'"item_reference"' in raw or raw.count(b'"') <= 6)
+        references = list(filter(None, (_reference(mapping(scan.element(i))) for i in likely)))
         last = raws.get(len(scan.ends) - 1, b"")
         triggered = (
             b"compaction_trigger" in last and mapping(scan.element(-1)).get("type") == "compaction_trigger"
@@ -95,7 +95,9 @@ class Responses(Dialect):
             return Reply("open", response)
         if status in ("failed", "cancelled") or body.get("error"):
             return Reply("failed", response, usage=usage, error=error_text(body.get("error")))
-        waits = any(found.role == "call" for found in items) or any(
+        # A hosted tool's result comes in the same reply as its call.
+        answered = {found.call_id for found in items if found.role == "result"}
+        waits = any(found.role == "call" and found.call_id not in answered for found in items) or any(
             element.get("type") == "mcp_approval_request" for element in output
         )
         ends_turn = status != "incomplete" and not waits and body.get("end_turn") is not False
@@ -140,7 +142,8 @@ class Responses(Dialect):
 
 
 def _reference(element: dict[str, Any]) -> str:
-    return string(element.get("id")) if element.get("type") == "item_reference" else ""
+    refers = element.get("type") == "item_reference" or (not element.get("type") and "role" not in element)
+    return string(element.get("id")) if refers else ""
 
 
 def _result(element: dict[str, Any], call_id: str) -> Item:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+DONE = b"[DONE]"
 _BLANK_LINE = re.compile(rb"\n\n+")
 
 
@@ -19,7 +20,8 @@ def events(body: bytes) -> list[bytes]:
     """Each event's lines. The last may be cut short."""
     if b"\r" in body:
         body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return _BLANK_LINE.split(body.removeprefix(b"\xef\xbb\xbf")) if b"\n\n\n" in body else body.split(b"\n\n")
+    body = body.removeprefix(b"\xef\xbb\xbf")
+    return _BLANK_LINE.split(body) if b"\n\n\n" in body else body.split(b"\n\n")
 
 
 def data_of(event: bytes) -> bytes:
