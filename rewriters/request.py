@@ -62,6 +62,15 @@ class Request:
         """The conversation is one string, not a list."""
         return not self.scan.ends and self.scan.raw(self.dialect.array).startswith(b'"')
 
+    @property
+    def prefilled(self) -> bool:
+        """It ends with an assistant message that the model goes on with. A paused one may hold no item."""
+        if not (self.dialect.prefills and self.scan.ends):
+            return False
+        if self.owners[-1:] == [len(self.scan.ends) - 1]:
+            return self.prompt.items[-1].role == "assistant"
+        return mapping(self.scan.element(-1)).get("role") == "assistant"
+
     def pieces(self) -> Pieces:
         body, ends = self.scan.body, self.scan.ends
         start = self.scan.starts[0] if ends else len(body)

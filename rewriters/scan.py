@@ -56,10 +56,10 @@ class Scan:
 
 
 def decode(data: bytes | str) -> Any:
-    return _decode(_VALUE, data.encode(errors="replace") if isinstance(data, str) else data)
+    return decode_with(_VALUE, data.encode(errors="replace") if isinstance(data, str) else data)
 
 
-def _decode(decoder: json.Decoder[T], data: bytes) -> T:
+def decode_with(decoder: json.Decoder[T], data: bytes) -> T:
     try:
         try:
             return decoder.decode(data)
@@ -75,7 +75,7 @@ def _decode(decoder: json.Decoder[T], data: bytes) -> T:
 def members(data: bytes, base: int = 0) -> dict[str, Span]:
     """The span of each value of an object that stands at `base` in some larger text."""
     spans, position = {}, 0
-    for name, raw in _decode(_MEMBERS, data).items():
+    for name, raw in decode_with(_MEMBERS, data).items():
         key = _KEY.match(data, position)
         if not key:
             raise Unreadable("it gives one key twice")
@@ -87,7 +87,7 @@ def members(data: bytes, base: int = 0) -> dict[str, Span]:
 
 
 def elements(data: bytes, base: int = 0) -> list[Span]:
-    raws = _decode(_ELEMENTS, data)
+    raws = decode_with(_ELEMENTS, data)
     if len(raws) > MAX_ELEMENTS:
         raise Unreadable(f"it holds more than {MAX_ELEMENTS:,} items")
     spans, position = [], 0

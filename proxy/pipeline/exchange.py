@@ -60,8 +60,8 @@ class Exchange:
     """The id of a response that goes on in the background."""
     gated: bool = False
     """The enforcing gate may follow its reply with another attempt."""
-    first_response: str = ""
-    """For an attempt that the gate asked for: the id under which the reply began."""
+    sent_back: bool = False
+    """The gate asked for this attempt, not the client."""
     unsupported: Reply | None = None
     """Its reply, if that made a claim which the evidence does not support."""
     forwarded: float = 0

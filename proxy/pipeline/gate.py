@@ -66,9 +66,7 @@ def send_back(
         True,
         detour=detour,
     )
-    exchange = Exchange(
-        last.call, request, sight=sight, gated=True, first_response=last.first_response or reply.id
-    )
+    exchange = Exchange(last.call, request, sight=sight, gated=True, sent_back=True)
     number_request(transaction, session, exchange)
     session.emit(Pinned(pin))
     session.emit(

@@ -196,7 +196,7 @@ class Pipeline:
 
     def _suspect(self, exchange: Exchange, status: int, error: str, *, repeatable: bool) -> Offer | None:
         if (
-            exchange.first_response
+            exchange.sent_back
             or not exchange.id
             or not exchange.edits
             or not exchange.sent

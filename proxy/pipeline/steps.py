@@ -158,7 +158,7 @@ def settle(
                 extended(before.runs, exchange.steering), before.anchors, taken=exchange.steering[-1] + 1
             )
             sent = replace(sent, view=view)
-        if exchange.first_response and reply.state == "failed":
+        if exchange.sent_back and reply.state == "failed":
             # The client keeps the attempt before this one.
             forget_detours(session, sent.view.anchors[-1].item, only_last=True)
         seen, claims = _as_shown(session, exchange, answer, reply), len(session.claims)

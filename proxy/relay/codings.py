@@ -14,6 +14,7 @@ else:
 MAX_BODY = 128 << 20
 _KNOWN = ("gzip", "x-gzip", "deflate", "br", "zstd")
 _MOST_LAYERS = 3
+_SLICE = 4096
 
 
 class TooLarge(Exception):
@@ -42,16 +43,18 @@ class _Layer:
         return bool(self._state and (self._state.is_finished() if self._coding == "br" else self._state.eof))
 
     def feed(self, data: bytes) -> bytes:
-        parts = []
-        while data:
-            # A gzip or zstd body may be several members, one after another.
+        parts, position = [], 0
+        while position < len(data):
+            # A gzip or zstd body may be several members. The end of each copies all that was given after it.
+            given = data[position : position + _SLICE] if position else data
+            position += len(given)
             if self._state is None or self.finished:
-                self._state = self._start(data)
+                self._state = self._start(given)
             if self._coding == "br":
-                part, data = self._state.process(data, output_buffer_limit=self._room + 1), b""
+                part = self._state.process(given, output_buffer_limit=self._room + 1)
             else:
-                part = self._state.decompress(data, self._room + 1)
-                data = self._state.unused_data if self._state.eof else b""
+                part = self._state.decompress(given, self._room + 1)
+                position -= len(self._state.unused_data) if self._state.eof else 0
             self._room -= len(part)
             if self._room < 0:
                 raise TooLarge
@@ -83,8 +86,8 @@ class Decoder:
         return data
 
 
-def decode(data: bytes, header: str) -> bytes:
-    return Decoder(header).feed(data, last=True)
+def decode(data: bytes, header: str, limit: int = MAX_BODY) -> bytes:
+    return Decoder(header, limit).feed(data, last=True)
 
 
 def encode(data: bytes, header: str) -> bytes:

@@ -16,7 +16,7 @@ from proxy.relay.gated import GatedReply
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, Rejection
 from proxy.relay.tap import Tap
-from proxy.relay.upstream import BROKEN, Upstream, explain
+from proxy.relay.upstream import BROKEN, Upstream, before_the_break, explain, is_delimited
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice
@@ -24,6 +24,7 @@ from rewriters.pins.splice import splice
 _STORED_RESPONSE = re.compile(r"/responses/([^/]+)$")
 _LARGEST_REFUSAL = 1 << 20
 _QUICK_TO_INFLATE = 4096
+_QUICK_INFLATED = 1 << 20
 _MOST_FALSE_ENDINGS = 3
 
 
@@ -71,9 +72,9 @@ class HttpRelay:
                     is_stream = streams and "json" not in response.headers.get("content-type", "")
                     return await (gated.streamed if is_stream else gated.whole)(response, exchange)
                 tap = self._tap = Tap.of(exchange, response)
-                start = await _refusal(response) if exchange.edits and response.status >= 400 else b""
-                if start:
-                    tap.feed(start)
+                start = b""
+                if exchange.edits and response.status >= 400:
+                    tap.feed(start := await _refusal(response))
                     if response.content.at_eof() and (
                         again := await self.pipeline.again(exchange, tap.answer())
                     ):
@@ -88,7 +89,7 @@ class HttpRelay:
             body = await compute(codings.encode, body, self._coding, heavy=len(body) > HEAVY_BYTES)
         headers = [header for header in self.inbound.forwarded_headers if header[0] != b"content-length"]
         # A server that has seen the key would answer with its first reply, or refuse a different body.
-        if exchange.attempt > 1 or exchange.first_response:
+        if exchange.attempt > 1 or exchange.sent_back:
             headers = [header for header in headers if header[0] != b"idempotency-key"]
         exchange.forwarded = time.perf_counter()
         return await self._send(headers, body)
@@ -111,11 +112,7 @@ class HttpRelay:
             )
 
         try:
-            body = (
-                await compute(codings.decode, sent, coding, heavy=len(sent) > _QUICK_TO_INFLATE)
-                if coding
-                else sent
-            )
+            body = await _inflated(sent, coding) if coding else sent
         except codings.TooLarge:
             raise too_large() from None
         except codings.Undecodable as error:
@@ -167,8 +164,7 @@ class HttpRelay:
                 try:
                     chunk = await content.readany()
                 except BROKEN:
-                    # aiohttp raises ahead of what it has already received, and that is the client's too.
-                    chunk, whole = content._read_nowait(-1), False
+                    chunk, whole = before_the_break(response), False
                 may_end = bool(tap and chunk and tap.feed(chunk))
             else:
                 may_end = False
@@ -178,9 +174,8 @@ class HttpRelay:
                 ended = await self.pipeline.settle_if_ended(exchange, tap.answer(), anyway=last)
                 false_endings += not ended
                 tap.not_ended()
-                whole &= (
-                    not last or ended or _is_delimited(response) or "event-stream" not in tap.content_type
-                )
+                if last and not (ended or tap.cut or is_delimited(response)):
+                    whole &= "event-stream" not in tap.content_type
             if last:
                 self._stop_watching()
             await send({"type": "http.response.body", "body": chunk, "more_body": not (last and whole)})
@@ -249,6 +244,9 @@ async def _refusal(response: aiohttp.ClientResponse) -> bytes:
     return body
 
 
-def _is_delimited(response: aiohttp.ClientResponse) -> bool:
-    """Without a length or chunks, an upstream that dies looks like one that has finished."""
-    return "content-length" in response.headers or "transfer-encoding" in response.headers
+async def _inflated(sent: bytes, coding: str) -> bytes:
+    """Off the event loop, unless it is small both before and after."""
+    if len(sent) <= _QUICK_TO_INFLATE:
+        with suppress(codings.TooLarge):
+            return codings.decode(sent, coding, _QUICK_INFLATED)
+    return await asyncio.to_thread(codings.decode, sent, coding)

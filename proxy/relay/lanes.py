@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from msgspec import DecodeError, Struct, json
+from msgspec import Struct, json
 
-from proxy.pipeline.exchange import Exchange
+from proxy.pipeline.exchange import Answer, Exchange
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.tap import Tap
 from rewriters.dialects import sse
 from rewriters.gate.joining import Joiner, joiner_for
+from rewriters.scan import Unreadable, decode_with
 
 _ENDINGS = ("response.completed", "response.failed", "response.incomplete")
 
@@ -35,8 +36,8 @@ _FRAME = json.Decoder(Frame)
 
 def read_frame(data: bytes) -> Frame | None:
     try:
-        return _FRAME.decode(data)
-    except (DecodeError, RecursionError, UnicodeDecodeError):
+        return decode_with(_FRAME, data)
+    except Unreadable:
         return None
 
 
@@ -56,6 +57,19 @@ class _Lane:
     steering: list[Turn] = field(default_factory=list)
     """Steering that the server may answer with a response of its own accord."""
     last: Turn | None = None
+    given_up: str = ""
+    """An attempt of the gate's that failed. The client knows nothing of that response."""
+
+
+def _opens(lane: _Lane, frame: Frame) -> bool:
+    """Servers send rate limits and the like ahead of a response, and some never announce one."""
+    if lane.running:
+        named = frame.response.id if frame.response else None
+        return frame.type == "response.created" and named != lane.running.response
+    return frame.type == "response.created" or bool(
+        lane.waiting
+        and (frame.response or frame.type in _ENDINGS or frame.type.startswith("response.output"))
+    )
 
 
 def _turn(exchange: Exchange, joiner: Joiner | None) -> Turn:
@@ -101,15 +115,22 @@ class Lanes:
             return None
         if frame.type == "error" and lane.waiting:
             return await self._refused(lane.waiting.popleft(), frame, data)
-        if frame.type == "response.created" or (
-            not lane.running and lane.waiting and "steer" not in frame.type
-        ):
+        if frame.type == "response.steer.failed" and lane.steering:
+            await self._pipeline.settle(lane.steering.pop().exchange, Answer(400, data))
+            return None
+        if lane.given_up and frame.response and frame.response.id == lane.given_up:
+            return []
+        if _opens(lane, frame):
             await self._start(lane, frame)
         turn = lane.running
         if turn is None:
             return None
         turn.tap.feed(b"".join(sse.frame(data)))
         passed = turn.joiner.feed(data) if turn.joiner else None
+        if turn.joiner and turn.joiner.silent and turn.joiner.ended:
+            lane.running, lane.given_up = None, turn.response
+            await self._pipeline.settle(turn.exchange, turn.tap.answer(502))
+            return turn.joiner.release()
         if frame.type not in _ENDINGS:
             return passed
         lane.running, lane.last = None, turn
@@ -118,6 +139,7 @@ class Lanes:
         if not turn.joiner or lane.waiting or lane.steering:
             await self._pipeline.settle(turn.exchange, answer)
         elif again := await self._pipeline.settle_at_gate(turn.exchange, answer):
+            turn.joiner.resume()
             lane.waiting.appendleft(_turn(again, turn.joiner))
             await self._forward(again)
             return passed
@@ -129,7 +151,14 @@ class Lanes:
             turn.exchange, turn.tap.answer(frame.status if isinstance(frame.status, int) else None)
         )
         # The gate's own request is none of the client's business.
-        return turn.joiner.release() if turn.joiner and turn.exchange.first_response else None
+        return turn.joiner.release() if turn.joiner and turn.exchange.sent_back else None
+
+    def held_back(self) -> list[bytes]:
+        """For when the upstream has gone: the endings that were waiting for the gate's next attempt."""
+        turns = (turn for lane in self._lanes.values() for turn in (lane.running, *lane.waiting) if turn)
+        return [
+            data for turn in turns if turn.joiner and turn.joiner.silent for data in turn.joiner.release()
+        ]
 
     async def close(self, status: int) -> None:
         for lane in self._lanes.values():
@@ -145,8 +174,6 @@ class Lanes:
             lane.running.exchange.steering = earlier + lane.running.exchange.steering
         else:
             lane.running = lane.waiting.popleft() if lane.waiting else None
-        if lane.running and lane.running.joiner and lane.running.exchange.first_response:
-            lane.running.joiner.resume()
         if lane.running and frame.response:
             lane.running.response = frame.response.id or ""
 

@@ -20,11 +20,11 @@ class Tap:
         self._last_event = dialect.last_event
         self._copy = bytearray()
         self._first_byte = 0.0
-        self._closing = self._cut = False
+        self._closing = self.cut = False
         try:
             self._decoder = Decoder(coding, MAX_REPLY) if coding else None
         except Undecodable:
-            self._cut = True
+            self.cut = True
 
     @classmethod
     def of(cls, exchange: Exchange, response: ClientResponse) -> "Tap":
@@ -34,16 +34,16 @@ class Tap:
     def feed(self, chunk: bytes) -> bool:
         """Whether the stream may have ended with this chunk. Only reading it all tells for sure."""
         self._first_byte = self._first_byte or time.perf_counter()
-        if self._cut:
+        if self.cut:
             return False
         try:
             chunk = self._decoder.feed(chunk) if self._decoder else chunk
         except (TooLarge, Undecodable):
-            self._cut = True
+            self.cut = True
             return False
         start = max(len(self._copy) - _OVERLAP, 0)
         self._copy += chunk
-        self._cut = len(self._copy) > MAX_REPLY
+        self.cut = len(self._copy) > MAX_REPLY
         self._closing = self._closing or bool(self._last_event.search(self._copy, start))
         return self._closing and sse.ends_event(bytes(self._copy[-4:]))
 
@@ -52,5 +52,5 @@ class Tap:
 
     def answer(self, status: int | None = None, shown: bytes = b"") -> Answer:
         return Answer(
-            status or self.status, bytes(self._copy), self.content_type, self._first_byte, self._cut, shown
+            status or self.status, bytes(self._copy), self.content_type, self._first_byte, self.cut, shown
         )

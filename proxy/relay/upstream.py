@@ -114,6 +114,16 @@ class Upstream:
             await self._session.close()
 
 
+def before_the_break(response: aiohttp.ClientResponse) -> bytes:
+    """aiohttp raises ahead of what it has already received, and that is the client's too."""
+    return response.content._read_nowait(-1)
+
+
+def is_delimited(response: aiohttp.ClientResponse) -> bool:
+    """Without a length or chunks, an upstream that dies looks like one that has finished."""
+    return "content-length" in response.headers or "transfer-encoding" in response.headers
+
+
 def explain(error: BaseException, target: Target) -> str:
     """Cause and remedy. An exception's own text is never used: it may hold the URL, and so a key."""
     cause = getattr(error, "certificate_error", None) or getattr(error, "os_error", None) or error

@@ -40,9 +40,12 @@ class SocketRelay:
             return
         up, down = asyncio.create_task(self._up(server)), asyncio.create_task(self._down(server))
         try:
-            await asyncio.wait((up, down), return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait((up, down), return_when=asyncio.FIRST_COMPLETED)
+            # A client that has gone is an OSError. Anything else is a bug, which the application logs.
+            with suppress(OSError):
+                done.pop().result()
         finally:
-            status = 502 if down.done() else CLIENT_LEFT
+            status = 502 if down.done() and not down.exception() else CLIENT_LEFT
             up.cancel()
             down.cancel()
             await asyncio.gather(up, down, return_exceptions=True)
@@ -146,6 +149,8 @@ class SocketRelay:
                         {"type": "websocket.send", "text" if isinstance(passed, str) else "bytes": passed}
                     )
         except ConnectionClosed as closed:
+            for ending in self._lanes.held_back():
+                await send({"type": "websocket.send", "text": ending.decode()})
             # With no close frame from the upstream the client gets none either, and so sees the break.
             if closed.rcvd:
                 code = 1000 if closed.rcvd.code == _NO_STATUS else closed.rcvd.code

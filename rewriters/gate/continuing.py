@@ -24,11 +24,6 @@ def can_continue(request: Request) -> bool:
         *(mapping(scan.field(f)).get("format") for f in ("text", "output_config")),
     )
     structured = any(mapping(found).get("type", "text") != "text" for found in formats)
-    prefilled = (
-        request.dialect.prefills
-        and request.prompt.items[-1:]
-        and request.prompt.items[-1].role == "assistant"
-    )
     choice = scan.field("tool_choice")
     return (
         request.dialect.name in _OUTPUTS
@@ -37,7 +32,7 @@ def can_continue(request: Request) -> bool:
         and scan.field("n") in (None, 1)
         and scan.field("background") is not True
         and "none" not in (choice, mapping(choice).get("type"))
-        and not (structured or prefilled)
+        and not (structured or request.prefilled)
     )
 
 

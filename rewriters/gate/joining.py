@@ -1,6 +1,7 @@
 """Joins the streams of several attempts into one valid reply.
 
-Every event passes at once, but for those that end an attempt: they wait until the gate has decided.
+Every event passes at once, but for those that end an attempt: they wait until the gate has decided, and then
+until the next attempt has said something. If it never does, they end the reply after all.
 """
 
 from abc import ABC, abstractmethod
@@ -14,22 +15,35 @@ from rewriters.values import mapping, number, objects, parsed, string
 Event = dict[str, Any]
 SEPARATOR = "\n\n"
 """Between the texts of two attempts, where they have to share one message."""
+_FAILURES = ("error", "response.failed")
+_IDLE = ("ping", "keepalive")
 
 
 class Joiner(ABC):
     def __init__(self, *, frames: bool) -> None:
         self._frames = frames
         self._held: list[bytes] = []
+        self._earlier_ending: list[bytes] = []
         self._shown = bytearray()
-        self._continued = False
+        self._continued = self._released = False
+        self.ended = False
+        """The attempt's last event has come."""
+        self.silent = False
+        """The gate asked for this attempt, and the client has seen nothing of it."""
 
     def feed(self, raw: bytes) -> list[bytes]:
         """Take one event, or one WebSocket message, and give what the client may have now."""
-        event = parsed(
-            (raw if self._frames else sse.data_of(b"\n".join(raw.splitlines()))).decode(errors="replace")
-        )
+        if self._released:
+            return [raw]
+        data = raw if self._frames else sse.data_of(b"\n".join(raw.splitlines()))
+        event = parsed(data.decode(errors="replace"))
+        if self.silent and not self._breaks_silence(event, data):
+            # What keeps the connection alive has to pass, if it is whole.
+            idle = mapping(event).get("type") in _IDLE or (not data and sse.ends_event(raw))
+            return self._show([raw]) if idle else []
         if not isinstance(event, dict):
-            if not self._held:
+            self.ended |= data == sse.DONE
+            if not (self._held or self.ended):
                 return self._show([raw])
             self._held.append(raw)
             return []
@@ -38,17 +52,26 @@ class Joiner(ABC):
         return self._show([raw if now is event else self._spell(now)] if now else [])
 
     def release(self) -> list[bytes]:
-        """End the reply with the last ending that was held."""
-        held, self._held = self._held, []
-        return self._show(held)
+        """End the reply with the last ending that was held. Whatever follows passes as it is."""
+        ending = self._earlier_ending if self.silent else self._held
+        self._held, self._earlier_ending, self._released = [], [], True
+        return ending
 
     def resume(self) -> None:
-        """Another attempt follows, so the held ending is never shown."""
-        self._held, self._continued = [], True
+        """Another attempt follows."""
+        self._held, self._earlier_ending = [], self._held
+        self._continued, self.silent, self.ended = True, True, False
+
+    def _breaks_silence(self, event: object, data: bytes) -> bool:
+        found = mapping(event)
+        self.ended |= data == sse.DONE or bool(found.get("error")) or found.get("type") in _FAILURES
+        self.silent = self.ended or not self._says(found)
+        return not self.silent
 
     def shown(self) -> bytes:
         """The reply as the client will have it if this attempt is the last. Empty until there are two."""
-        return bytes(self._shown) + b"".join(map(self._as_event, self._held)) if self._continued else b""
+        joined = self._continued and not self.silent
+        return bytes(self._shown) + b"".join(map(self._as_event, self._held)) if joined else b""
 
     def _show(self, events: list[bytes]) -> list[bytes]:
         self._shown += b"".join(map(self._as_event, events))
@@ -61,6 +84,10 @@ class Joiner(ABC):
         name = string(event.get("type")).encode()
         data = json.encode(event)
         return data if self._frames else (b"event: %b\n" % name if name else b"") + b"data: %b\n\n" % data
+
+    @abstractmethod
+    def _says(self, event: Event) -> bool:
+        """Read a further attempt's opening, which the client never sees. True once it is past that."""
 
     @abstractmethod
     def _step(self, event: Event) -> tuple[Event | None, Event | None]:
@@ -78,6 +105,12 @@ class _Responses(Joiner):
     def resume(self) -> None:
         super().resume()
         self._earlier, self._output = self._earlier + self._output, []
+
+    def _says(self, event: Event) -> bool:
+        kind = string(event.get("type"))
+        return "output_index" in event or kind.startswith(
+            ("response.output", "response.completed", "response.incomplete")
+        )
 
     def _step(self, event: Event) -> tuple[Event | None, Event | None]:
         kind, response = string(event.get("type")).removeprefix("response."), mapping(event.get("response"))
@@ -98,8 +131,9 @@ class _Responses(Joiner):
             if response:
                 event["response"] = response | {"id": self._id, "output": self._earlier + self._output}
         if ends:
+            self.ended = True
             return None, event
-        self._sequence = number(event.get("sequence_number"))
+        self._sequence = number(event["sequence_number"]) if "sequence_number" in event else self._sequence
         return event, None
 
 
@@ -112,6 +146,11 @@ class _Chat(Joiner):
     def resume(self) -> None:
         super().resume()
         self._owed = SEPARATOR
+
+    def _says(self, event: Event) -> bool:
+        choice = next(iter(objects(event.get("choices"))), {})
+        said = (value for key, value in mapping(choice.get("delta")).items() if key != "role")
+        return bool(choice.get("finish_reason")) or any(said)
 
     def _step(self, event: Event) -> tuple[Event | None, Event | None]:
         self._id = self._id or event.get("id")
@@ -141,13 +180,16 @@ class _Messages(Joiner):
         super().resume()
         self._earlier = self._blocks
 
+    def _says(self, event: Event) -> bool:
+        if event.get("type") == "message_start":
+            self._usage = mapping(mapping(event.get("message")).get("usage"))
+        return "index" in event or event.get("type") == "message_delta"
+
     def _step(self, event: Event) -> tuple[Event | None, Event | None]:
         kind = event.get("type")
         self._blocks += kind == "content_block_start"
+        self.ended |= kind == "message_stop"
         if self._continued:
-            if kind == "message_start":
-                self._usage = mapping(mapping(event.get("message")).get("usage"))
-                return None, None
             if "index" in event:
                 event = event | {"index": number(event["index"]) + self._earlier}
             if kind == "message_delta":

@@ -1,5 +1,6 @@
 """Chooses where a new pin goes: as late as is legal, and never inside what the upstream has already seen."""
 
+from bisect import bisect_left
 from collections.abc import Collection
 
 from ledger.sessions.view import START, Spot
@@ -43,9 +44,8 @@ def _holds_text(request: Request) -> bool:
 
 def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
     items, numbers, offset = request.prompt.items, sight.numbers, sight.offset
-    last = len(items) - 1
-    prefilled = request.dialect.prefills and last >= 0 and items[last].role == "assistant"
-    last -= prefilled
+    prefilled = request.prefilled
+    last = (bisect_left(request.owners, len(request.scan.ends) - 1) if prefilled else len(items)) - 1
     if spot != "developer":
         while last > 0 and items[last].role == "system":
             last -= 1

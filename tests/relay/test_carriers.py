@@ -1,7 +1,9 @@
 """Where a pin travels, and what is tried when a server will not have it there."""
 
 import pytest
+from aiohttp import web
 
+from tests.support import wire
 from tests.support.agent import INSTRUCTIONS, Agent, exited, runs
 from tests.support.model import pins_in, refusal
 
@@ -119,3 +121,29 @@ async def test_old_pins_give_way_when_the_session_moves_to_a_model_that_refuses_
     moved = await agent.says("More.")
     assert (moved.status, roles_with_pins(moved.got)) == (200, ["user"])
     assert RULE in moved.pin
+
+
+PAUSED = [
+    {"type": "thinking", "thinking": "A search will tell.", "signature": "made-up"},
+    {"type": "server_tool_use", "id": "srv_1", "name": "web_search", "input": {}},
+]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [PAUSED, [{"type": "compaction", "content": "So far."}, {"type": "text", "text": "Looking."}]],
+    ids=["with no words", "after a compaction"],
+)
+async def test_no_pin_goes_ahead_of_signed_thinking_or_after_a_paused_turn(proxy, content):
+    agent = Agent(proxy, "messages", "paused")
+    paused = wire.messages(wire.Turn(), "1", 10) | {"content": content, "stop_reason": "pause_turn"}
+    await agent.says("Find the opening hours.", web.json_response(paused))
+    await proxy.api(f"sessions/{agent.session}/entries", "POST", {"text": RULE})
+    assert (await agent.goes_on()).unchanged
+    assert RULE in (await agent.says("Go on.")).pin
+
+
+async def test_a_refusal_with_no_body_is_tried_without_the_pin_too(proxy):
+    agent = await compacted(proxy)
+    proxy.model.decide = lambda got: web.Response(status=413) if got.pins else "Fine."
+    assert (await agent.says("Carry on.")).status == 200

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import socket
+import threading
 import zlib
 
 import aiohttp
@@ -174,7 +175,8 @@ async def test_an_upstream_that_breaks_breaks_the_clients_stream(start, gate):
             await reply.read()
 
 
-async def test_a_stream_with_no_length_that_stops_short_is_a_break_too(proxy):
+@pytest.mark.parametrize("gate", ["warn", "enforce"])
+async def test_a_stream_with_no_length_that_stops_short_is_a_break_too(start, gate):
     async def stops(reader, writer):
         await reader.readuntil(b"]}")
         writer.write(
@@ -182,8 +184,10 @@ async def test_a_stream_with_no_length_that_stops_short_is_a_break_too(proxy):
         )
         writer.close()
 
-    async with await asyncio.start_server(stops, "127.0.0.1", 0) as server, proxy_to(proxy, server) as relay:
-        reply = await relay.http.post(f"{relay.url}/v1/chat/completions", json=ASKS)
+    async with await asyncio.start_server(stops, "127.0.0.1", 0) as server:
+        proxy = await start(gate=gate, upstream=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1")
+        body = Agent(proxy).body([{"role": "user", "content": "Finish only when pytest passes."}])
+        reply = await proxy.http.post(f"{proxy.url}/v1/chat/completions", json={"stream": True} | body)
         with pytest.raises(aiohttp.ClientPayloadError):
             await reply.read()
 
@@ -293,3 +297,42 @@ async def test_a_body_declared_too_large_gets_413_before_it_is_sent(proxy):
     writer.write(b"POST /v1/responses HTTP/1.1\r\nhost: 127.0.0.1\r\ncontent-length: 200000000\r\n\r\n")
     assert b" 413 " in await reader.readline()
     writer.close()
+
+
+def test_a_body_of_many_members_is_not_copied_again_for_each(monkeypatch):
+    given, real = [], zlib.decompressobj
+
+    class Counting:
+        def __init__(self, *arguments):
+            self.inner = real(*arguments)
+
+        def decompress(self, data, limit):
+            given.append(len(data))
+            return self.inner.decompress(data, limit)
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+    def work(members):
+        given.clear()
+        assert codings.decode(gzip.compress(b"a") * members, "gzip") == b"a" * members
+        return sum(given)
+
+    monkeypatch.setattr(zlib, "decompressobj", Counting)
+    assert work(10_000) < 12 * work(1_000)
+
+
+async def test_a_small_body_that_inflates_a_lot_is_not_inflated_on_the_event_loop(proxy, monkeypatch):
+    on_the_loop, real = [], codings.Decoder.feed
+
+    def feed(self, *arguments, **options):
+        data = real(self, *arguments, **options)
+        on_the_loop.extend([len(data)] * (threading.current_thread() is threading.main_thread()))
+        return data
+
+    monkeypatch.setattr(codings.Decoder, "feed", feed)
+    proxy.model.handler = lambda request: asyncio.sleep(0, web.json_response({}))
+    body = brotli.compress(json.dumps(ASKS).encode() + b" " * (20 << 20), quality=4)
+    assert len(body) < 4096
+    assert (await Agent(proxy, headers={"content-encoding": "br"}).post(body)).status == 200
+    assert sum(on_the_loop) < 2 << 20

@@ -6,6 +6,8 @@ import json
 import pytest
 from aiohttp import WSMsgType, web
 
+from proxy.journal import log
+from proxy.relay.lanes import Lanes
 from tests.support import wire
 from tests.support.agent import Agent
 from tests.support.model import refusal
@@ -183,3 +185,83 @@ async def test_a_message_of_several_megabytes_passes(proxy):
         await socket.send_str(frame)
         await until(socket, "response.completed")
     assert proxy.model.last.raw == frame.encode()
+
+
+def around_each_response(model, before=(), spell=json.dumps):
+    """A server that sends messages of its own ahead of each answer, as the one behind a ChatGPT login does."""
+
+    async def handler(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        async for message in socket:
+            lane = {key: value for key, value in json.loads(message.data).items() if key == "stream_id"}
+            reply = model.reply("responses", request, message.data.encode())
+            if isinstance(reply, web.Response):
+                events = [{"type": "error", "status": reply.status, **json.loads(reply.text)}]
+            else:
+                events = wire.responses_events(reply)
+            for event in [*before, *events]:
+                await socket.send_str(spell(event | lane))
+        return socket
+
+    model.handler = handler
+
+
+@pytest.mark.parametrize("kind", ["codex.rate_limits", "response.metadata", "content_part_buffer.created"])
+async def test_a_message_ahead_of_a_response_is_not_taken_for_its_start(proxy, kind):
+    around_each_response(proxy.model, [{"type": kind}])
+    async with connect(proxy) as socket:
+        previous = await turn(socket, user(RULE))
+        proxy.model.script.append(refusal(429, "Slow down."))
+        await turn(socket, user("Go on."), previous_response_id=previous)
+        await turn(socket, user("Go on."), previous_response_id=previous)
+    requests = await proxy.api("sessions/latest/requests")
+    assert [(r["status"], r["state"]) for r in requests] == [
+        (200, "complete"),
+        (429, "failed"),
+        (200, "complete"),
+    ]
+
+
+async def test_half_a_character_in_either_direction_does_not_lose_a_lane(proxy):
+    around_each_response(proxy.model, spell=lambda event: json.dumps(event | {"cut": "\ud83d"}))
+    async with connect(proxy) as socket:
+        await turn(socket, user("Look at this: \ud83d"), stream_id="left")
+        assert [r["state"] for r in await proxy.api("sessions/latest/requests")] == ["complete"]
+
+
+async def test_steering_that_failed_does_not_take_the_next_requests_response(proxy):
+    async def unsteerable(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.receive()
+        opening, *rest = wire.responses_events(wire.responses(Turn("Starting."), "1", 10))
+        await socket.send_json(opening)
+        await socket.send_json({"type": "response.steer.failed", "steer": await socket.receive_json()})
+        await socket.receive()
+        for event in rest:
+            await socket.send_json(event)
+        await stream(socket, wire.responses(Turn("Leaving them alone."), "2", 20))
+        await socket.receive()
+        return socket
+
+    proxy.model.handler = unsteerable
+    async with connect(proxy, headers={"x-standfast-session": "s"}) as socket:
+        await socket.send_json({"type": "response.create", "input": "Add a discount field to the order API."})
+        await until(socket, "response.created")
+        await socket.send_json({"type": "response.steer", "previous_response_id": "resp_1", "input": RULE})
+        await until(socket, "response.steer.failed")
+        await socket.send_json({"type": "response.create", "previous_response_id": "resp_1", "input": RULE})
+        for _ in range(2):
+            await until(socket, "response.completed")
+        requests = await proxy.api("sessions/latest/requests")
+    assert [r["state"] for r in requests] == ["complete", "failed", "complete"]
+
+
+async def test_a_bug_that_ends_a_socket_is_logged(proxy, monkeypatch):
+    logged = asyncio.Queue()
+    monkeypatch.setattr(Lanes, "received", lambda *_: 1 / 0)
+    monkeypatch.setattr(log, "error", lambda message, *values: logged.put_nowait(message % values))
+    async with connect(proxy) as socket:
+        await socket.send_json({"type": "response.create", "input": "Hello"})
+        assert "ZeroDivisionError" in await asyncio.wait_for(logged.get(), 30)
