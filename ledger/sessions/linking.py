@@ -18,6 +18,8 @@ _DISTINCT_REPLY = 80
 _DISTINCT_CALL_ID = 16
 _DISTINCT_RUN = 4
 """This many short items in a row are as telling as one long one."""
+_WHOLE_PAST = 3
+"""The fit of a history that holds everything that a session has seen up to there."""
 _SAME_SUMMARY = 0.8
 _REPLIES_TRIED = 12
 _MESSAGES_TRIED = 8
@@ -110,9 +112,6 @@ def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: 
     return fitting[0][1] if fitting and (len(fitting) == 1 or fitting[0][0]) else None
 
 
-_WHOLE_PAST = 3
-
-
 def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     """How well a history fits a session that holds its reply at the given position. Zero is not at all."""
     alignment = align(session, prompt)
@@ -175,8 +174,8 @@ def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
         ]
         best = max((score for score, _ in scores), default=(0.0, False))
         found = [session for score, session in scores if score == best]
-        if best[0] >= _SAME_SUMMARY and len(found) == 1:
-            return found[0]
+        if best[0] >= _SAME_SUMMARY and (only := _only(found)):
+            return only
     return None
 
 
@@ -190,17 +189,28 @@ def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
     phrases = [phrase for message in messages[-_MESSAGES_TRIED:] for phrase in phrases_in(message.text)]
     held = set(phrases)
 
-    def score(session: Session) -> int:
-        quoted = held.intersection(session.phrases) | {p for s in session.summaries for p in s if p in held}
+    def score(session: Session) -> tuple[int, int]:
+        """How much of the session is quoted, and how much of that is still in its window."""
+        turns = held.intersection(session.phrases)
+        quoted = turns | {p for s in session.summaries for p in s if p in held}
         # One sentence is enough for the second half of a compaction that is under way.
         enough = 1 if session.summarised else min(2, len(session.phrases))
-        return len(quoted) if session.views and len(quoted) >= enough else 0
+        if not session.views or len(quoted) < enough:
+            return 0, 0
+        in_view = set(session.view.numbers())
+        return len(quoted), sum(session.phrases[phrase] in in_view for phrase in turns)
 
     marks = [mark for phrase in _ends(phrases) for mark in (phrase, summary_mark(phrase))]
     scores = [(score(session), session) for session in directory.marked(marks)]
-    best = max((points for points, _ in scores), default=0)
-    found = [session for points, session in scores if points == best]
-    return found[0] if best and len(found) == 1 else None
+    best = max((points for points, _ in scores), default=(0, 0))
+    return _only([session for points, session in scores if points == best]) if best[0] else None
+
+
+def _only(sessions: list[Session]) -> Session | None:
+    """The one candidate, or the latest of several that hold the very same words, as a repeated run does."""
+    contracts = {tuple((e.text, e.status) for e in session.entries.values()) for session in sessions}
+    alike = len(contracts) == 1 and len({session.work for session in sessions}) == 1
+    return max(sessions, key=lambda session: session.updated) if alike else None
 
 
 def by_open_call(prompt: Prompt, directory: Directory) -> Session | None:

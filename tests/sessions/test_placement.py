@@ -152,3 +152,12 @@ async def test_a_second_thread_under_the_same_name_costs_the_first_no_cache(prox
     await other.says("Is this command safe to run?")
     later = await main.says("More.")
     assert later.got.items[: len(resumed.got.items)] == resumed.got.items
+
+
+async def test_the_same_conversation_run_twice_keeps_its_rules_both_times(proxy):
+    for _ in range(2):
+        agent = Agent(proxy)
+        await agent.says(TASK, "Fine.")
+        await agent.compacts("The agent has started on the discount field, and nothing is blocked.")
+        assert RULE in (await agent.says("Carry on.", "Fine.")).pin
+    assert [session["requests"] for session in await proxy.api("sessions")] == [3, 3]
