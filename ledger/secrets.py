@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 MASK = "[masked]"
+LONGEST_CREDENTIAL = 20_000
 
 # Each pattern's last group is the credential. In JSON text, the `n` of an escaped line break is no letter.
 _TOKENS = re.compile(
@@ -57,6 +58,12 @@ _MOST_CLEAN = 100_000
 
 def mask(text: str) -> str:
     return _mask_parts([text])[0]
+
+
+def masked_slice(text: str, start: int, stop: int) -> str:
+    """Masked in its surroundings, since a cut can leave too little of a credential to know it by."""
+    before, after = text[max(start - LONGEST_CREDENTIAL, 0) : start], text[stop : stop + LONGEST_CREDENTIAL]
+    return _mask_parts([before, text[start:stop], after])[1]
 
 
 def _mask_parts(parts: Sequence[str]) -> list[str]:

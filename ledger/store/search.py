@@ -13,6 +13,7 @@ from itertools import groupby
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.pieces import split_digests
+from ledger.secrets import masked_slice
 from ledger.store import blobs
 from ledger.store.archive import Archived
 from ledger.store.database import Database
@@ -36,6 +37,7 @@ class Match:
     at: int
     """The character at which the first term stands."""
     around: str
+    """With credentials masked."""
     opening: str
 
 
@@ -84,7 +86,8 @@ def matches(database: Database, among: Iterable[Archived], terms: Sequence[Term]
 def _around(text: str, place: int) -> str:
     start = max(place - _BEFORE, 0)
     start = text.rfind("\n", start, place) + 1 or start
-    return text[start : place + _AFTER]
+    cut = "…" if start and text[start - 1] != "\n" else ""
+    return cut + masked_slice(text, start, place + _AFTER)
 
 
 def contents(database: Database, among: Iterable[Archived]) -> Iterator[tuple[Archived, Iterable[str]]]:

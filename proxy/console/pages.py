@@ -138,6 +138,14 @@ def item(visit: Visit) -> Values:
     start = visit.number("offset")
     found = archive.read_item(visit.access, session, visit["item"], start, start + _MOST_SHOWN, masked=True)
     paging = {"size": _MOST_SHOWN, "offset": start, "more": found["stop"] < found["characters"]}
+    last = archive.list_windows(visit.access, session)[-1]
+    number = found["item_id"] if isinstance(found["item_id"], int) else None
+    values |= {
+        "before": number - 1 if number else None,
+        "after": number + 1
+        if number is not None and number + 1 < last["first_item"] + last["items"]
+        else None,
+    }
     return values | paging | {"item": found, "pieces": shaping.highlighted(found["text"], visit["q"])}
 
 

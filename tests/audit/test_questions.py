@@ -14,7 +14,7 @@ from proxy.operations.access import Forbidden
 from proxy.operations.audit import audit_at
 from proxy.operations.audit.chain import audit_head, audit_verify
 from proxy.operations.audit.erasure import expire_archives, forget_session
-from proxy.operations.audit.export import audit_count, audit_export
+from proxy.operations.audit.export import audit_count, audit_export, likely_scheme
 from proxy.operations.audit.log import audit_grep, audit_log, audit_tail
 from proxy.operations.audit.report import audit_report
 from tests.audit.stories import KEY, RULE, TASK, moment, story
@@ -159,6 +159,20 @@ async def test_exports_parse_and_mask_credentials_unless_asked(proxy, access, tm
     assert ("Wrote 6 requests" in ran.err, (tmp_path / "all.HAR").stat().st_mode & 0o77) == (True, 0)
     assert RULE in json.dumps(json.loads(entries[3]["request"]["postData"]["text"]))
     assert RULE not in entries[3]["_standfast"]["client_body"]["text"]
+    assert entries[3]["request"]["url"].startswith("http://127.0.0.1:")
+
+
+def test_a_har_url_says_https_only_where_that_is_likely():
+    secure = ("api.openai.com", "gateway.corp:8443", "localhost:443", "1.1.1.1")
+    plain = ("localhost:11434", "ollama", "10.0.0.7", "[::1]:8080", "gpu.example.com:8000", "box.local")
+    assert {likely_scheme(upstream) for upstream in secure} == {"https"}
+    assert {likely_scheme(upstream) for upstream in plain} == {"http"}
+
+
+async def test_a_search_excerpt_that_starts_within_a_credential_shows_none_of_it(proxy):
+    agent = await story(proxy, output=f"{KEY} {'.' * 100} quagga")
+    (hit,) = await proxy.api(f"sessions/{agent.session}/history?q=quagga")
+    assert hit["excerpt"].startswith("… ....")
 
 
 async def test_tail_prints_a_request_when_it_ends(proxy, home):

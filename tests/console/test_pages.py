@@ -239,3 +239,16 @@ async def test_a_long_contract_scrolls_in_the_picture_and_can_be_edited_to_its_e
     await page.keyboard.type("Really. ")
     await named(page, "button", "Save").click()
     await expect(page.locator("#toast")).to_contain_text(f"supersedes {last}")
+
+
+async def test_an_item_of_the_history_leads_to_its_neighbours(proxy, browse):
+    agent = Agent(proxy, name="short")
+    await agent.says("Never feed the narwhal.", "Understood.")
+    page = await browse(proxy)
+    await page.goto(f"sessions/{agent.session}/history/0")
+    await expect(page.locator("main h2")).to_have_text("Item 0")
+    await expect(page.get_by_role("link", name="Previous")).to_have_count(0)
+    await page.keyboard.press("]")
+    await expect(page.locator("main h2")).to_have_text("Item 1")
+    await page.get_by_role("link", name="Previous").click()
+    await expect(page.locator("main h2")).to_have_text("Item 0")

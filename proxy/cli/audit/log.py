@@ -23,6 +23,7 @@ from proxy.operations.requests import RequestReport
 from proxy.terminal import count, inert
 
 _POLL_SECONDS = 0.3
+_WIDE = 120
 _QUESTION = "The auditor's question"
 
 
@@ -101,7 +102,7 @@ def _carried(request: RequestReport) -> Text:
 
 
 def _print_requests(requests: Sequence[RequestReport]) -> None:
-    team, wide = any(request["user"] for request in requests), console.width >= 120
+    team, wide = any(request["user"] for request in requests), console.width >= _WIDE
     names = (
         "id",
         "time",
@@ -164,7 +165,7 @@ def grep(
         )
     if found["hits"]:
         console.print(listed, "")
-    notes = [f"Found in {len(found['hits'])} of {count(found['searched'], 'request')}."]
+    notes = [f"Found in {len(found['hits'])} of {count(found['searched'], 'request')} searched."]
     if found["unsearchable"]:
         notes.append(
             f"{found['unsearchable']:,} more could not be searched, since their bodies are not kept."
@@ -202,12 +203,14 @@ def tail(
 
 
 def _line(request: RequestReport) -> Text:
-    return Text.assemble(
-        f"{clock(request['time'])}  {request['id']:>5}  {request['session']}  ",
+    wide = console.width >= _WIDE or not console.is_terminal
+    cells = (
+        f"{clock(request['time'])}  {request['id']:>5}  {request['session'][: None if wide else 6]}",
         text(request["user"], most=16),
-        "  " if request["user"] else "",
-        f"window {request['window']}  {request['kind']:<10}  ",
+        f"{'window' if wide else 'win'} {request['window']}  {request['kind']:<10}",
         outcome(request),
-        f"  {request['total_ms'] / 1000:5.1f} s  {request['usage']['input']:>7,} tokens  ",
+        f"{request['total_ms'] / 1000:5.1f} s",
+        f"{request['usage']['input']:>7,} tokens" if wide else "",
         _carried(request),
     )
+    return Text("  ").join(Text.assemble(cell) for cell in cells if cell)

@@ -115,4 +115,6 @@ def _print_diff(diff: Diff) -> None:
 
 def _print_lines(sign: str, lines: str, style: str) -> None:
     for line in inert(lines).splitlines():
-        console.print(Text(f"{sign}{line}", style), soft_wrap=True)
+        # A terminal would break it within a word, and leave the rest without its sign.
+        for row in Text(line).wrap(console, console.width - 1) if console.is_terminal else [line]:
+            console.print(Text(f"{sign}{row}", style), soft_wrap=True)

@@ -2,7 +2,7 @@
 
 from typing_extensions import TypedDict
 
-from ledger.secrets import mask, mask_json
+from ledger.secrets import LONGEST_CREDENTIAL, mask, mask_json
 from ledger.store import blobs, requests
 from ledger.store.audit.grepping import unescaped
 from proxy.operations import operation
@@ -12,8 +12,6 @@ from proxy.operations.sessions import EntryReport, entry_report
 from rewriters.dialects.sse import is_stream
 
 _CONTEXT = 160
-_MASKED_AROUND = 20_000
-"""Bytes around a change that are masked before the context is cut from them: more than any credential has."""
 
 
 class Change(TypedDict):
@@ -58,10 +56,10 @@ def request_diff(access: Access, request: int, raw: bool = False) -> Diff:
         changes = [
             Change(
                 offset=splice.start,
-                before=shown(sent[max(splice.start - _MASKED_AROUND, 0) : splice.start])[-_CONTEXT:],
+                before=shown(sent[max(splice.start - LONGEST_CREDENTIAL, 0) : splice.start])[-_CONTEXT:],
                 removed=shown(sent[splice.start : splice.end]),
                 added=shown(data),
-                after=shown(sent[splice.end : splice.end + _MASKED_AROUND])[:_CONTEXT],
+                after=shown(sent[splice.end : splice.end + LONGEST_CREDENTIAL])[:_CONTEXT],
             )
             for splice, data in zip(splices, added, strict=True)
         ]

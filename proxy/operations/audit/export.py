@@ -6,11 +6,14 @@ import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
+from ipaddress import ip_address
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from ledger.errors import NotAllowed
 from ledger.store import blobs, requests
 from ledger.store.audit import selecting
+from ledger.store.survival import WAYS
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit.bodies import masked
@@ -24,11 +27,10 @@ Body = Callable[[requests.Logged, requests.Side], dict[str, str]]
 
 _SIDES: tuple[requests.Side, ...] = ("client", "upstream", "reply")
 _CHUNK = 1 << 16
-_WAYS = ("native", "pinned", "absent")
 _COLUMNS = (
     *("id", "time", "user", "session", "number", "window", "kind", "client", "model", "dialect", "transport"),
     *("upstream", "path", "status", "state", "size", "added_ms", "first_byte_ms", "total_ms"),
-    *("input_tokens", "cached_tokens", "output_tokens", "pin_tokens", *_WAYS, "content"),
+    *("input_tokens", "cached_tokens", "output_tokens", "pin_tokens", *WAYS.values(), "content"),
 )
 
 
@@ -103,7 +105,10 @@ def _csv(rows: Rows) -> Iterator[str]:
     yield _csv_line(_COLUMNS)
     for _, report in rows:
         tokens = {f"{name}_tokens": count for name, count in report["usage"].items()}
-        ways = {way: " ".join(name for name, how in report["carried"].items() if how == way) for way in _WAYS}
+        ways = {
+            way: " ".join(name for name, how in report["carried"].items() if how == way)
+            for way in WAYS.values()
+        }
         cells = {**report, **tokens, **ways}
         yield _csv_line(_cell(cells[column]) for column in _COLUMNS)
 
@@ -132,13 +137,25 @@ def _har(rows: Rows, body: Body) -> Iterator[str]:
     yield "]}}\n"
 
 
+def likely_scheme(upstream: str) -> str:
+    """A record holds only host and port. Providers speak TLS on the usual port, and local servers seldom do."""
+    address = urlsplit(f"//{upstream}")
+    if address.port:
+        return "https" if address.port % 1000 == 443 else "http"
+    host = address.hostname or ""
+    try:
+        public = ip_address(host).is_global
+    except ValueError:
+        public = "." in host and not host.endswith((".localhost", ".local"))
+    return "https" if public else "http"
+
+
 def _har_entry(logged: requests.Logged, report: RequestReport, body: Body) -> dict[str, Any]:
     """The exchange as the upstream saw it. Headers and queries are never stored, since they hold keys."""
     request, reply, held = logged.request, logged.reply, report["added_ms"]
     first_byte = max(report["first_byte_ms"] or report["total_ms"], held)
     total = max(report["total_ms"], first_byte)
     common = {"httpVersion": "HTTP/1.1", "cookies": [], "headersSize": -1}
-    upstream = request.upstream if "://" in request.upstream else f"https://{request.upstream}"
     content_type = reply.content_type if reply else ""
     sent = {
         "_encoding" if key == "encoding" else key: value for key, value in body(logged, "upstream").items()
@@ -148,7 +165,8 @@ def _har_entry(logged: requests.Logged, report: RequestReport, body: Body) -> di
         "time": total,
         "request": {
             "method": "POST",
-            "url": "/".join(upstream.split("/")[:3]) + request.path,
+            "url": f"{likely_scheme(request.upstream)}://{request.upstream}{request.path}",
+            "comment": "The URL's scheme is inferred from its host and port. Headers and queries are not recorded.",
             **common,
             "headers": [{"name": "content-type", "value": "application/json"}],
             "queryString": [],
