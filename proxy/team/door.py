@@ -48,9 +48,7 @@ class Door:
         scope = {**scope, "headers": request.headers, "subprotocols": request.subprotocols}
         inbound = app.inbound(scope, receive, send, identity.user, request.path, request.query)
         key = inbound.target.key
-        holds_login = "@" in urlsplit(inbound.target.url).netloc
-        signs_in = holds_login and not any(name == b"authorization" for name, _ in request.headers)
-        visit.shared = bool(request.key_places or signs_in or (key and not request.own_key))
+        visit.shared = bool(request.key_places or _signs_in(inbound) or (key and not request.own_key))
         if visit.shared and key:
             inbound.forwarded_headers += with_key(request, key)
         if visit.socket:
@@ -119,6 +117,12 @@ class Door:
             with suppress(OSError, RuntimeError):
                 code = _TRY_LATER if unchecked else _POLICY_VIOLATION
                 await send({"type": "websocket.close", "code": code, "reason": reason})
+
+
+def _signs_in(inbound: Inbound) -> bool:
+    """Whether a login in the upstream's URL goes with it. Over HTTP, a forwarded `authorization` replaces that."""
+    replaced = any(name == b"authorization" for name, _ in inbound.forwarded_headers)
+    return "@" in urlsplit(inbound.target.url).netloc and not (replaced and inbound.scope["type"] == "http")
 
 
 def _unauthenticated(message: str) -> Rejection:

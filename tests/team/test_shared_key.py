@@ -149,3 +149,15 @@ async def test_another_replica_knows_whose_a_response_is_and_fails_closed_withou
         database.execute("DROP TABLE marks")
     assert (await bo.send(RESPONSES, body)).status == 503
     assert (await ana.send(RESPONSES, body)).status == 200
+
+
+async def test_a_login_in_the_upstreams_url_is_confined_whenever_it_is_sent(start, model):
+    team = Team(await start(team=True, upstream=model.url.replace("://", "://team:secret@") + "/v1"))
+    own = {"x-standfast-token": (await team.add("bo")).token, "authorization": "Bearer bos-own"}
+
+    # A header that `connection` names is not forwarded, so the team's login would take its place.
+    dropped = await send(team.proxy, "/v1/files", headers=own | {"connection": "authorization"}, method="GET")
+    assert dropped.status == 403
+    async with team.proxy.http.ws_connect(team.proxy.url + RESPONSES, headers=own) as socket:
+        assert (await turn(socket, conversation="conv_ana")).get("status") == 404
+    assert model.received == []
