@@ -28,7 +28,7 @@ _QUIET_SECONDS = 10
 
 class Roster:
     def __init__(self, connect: Callable[[], Database], home: Path, grace_seconds: float) -> None:
-        self.away = False
+        self.away = self._closed = False
         self._connect, self._grace = connect, grace_seconds
         self._home, self._change = home, (0, 0)
         self._database: Database | None = None
@@ -45,7 +45,7 @@ class Roster:
 
     @property
     def expired(self) -> bool:
-        return self.away and time.monotonic() - self._read > self._grace
+        return self._closed or (self.away and time.monotonic() - self._read > self._grace)
 
     def known(self, name: str) -> User | None:
         return None if self.expired else self._by_name.get(name)
@@ -81,17 +81,23 @@ class Roster:
                 raise
 
     def close(self) -> None:
+        """Whoever still asks, as the forward proxy may, is refused."""
+        self._closed = True
         self._thread.submit(self._disconnect)
         self._thread.shutdown(wait=False)
 
     async def _read_again(self) -> None:
+        if self._closed:
+            return
         self._tried = started = time.monotonic()
         change = last_change(self._home)
         if not self._reading or self._reading.done():
             self._reading = asyncio.get_running_loop().run_in_executor(self._thread, self._everyone)
             self._reading.add_done_callback(lambda reading: reading.cancelled() or reading.exception())
         try:
-            found = await asyncio.wait_for(asyncio.shield(self._reading), _PATIENCE_SECONDS)
+            # On Python 3.11, `wait_for` swallows a cancellation that comes just as the reading ends.
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                found = await asyncio.shield(self._reading)
         except Exception as error:
             self._complain("It does not answer." if isinstance(error, TimeoutError) else describe(error))
             return
