@@ -1,9 +1,7 @@
 """Starts and stops the server."""
 
 import asyncio
-import errno
 import gc
-import ipaddress
 import logging
 import math
 import signal
@@ -21,12 +19,13 @@ from ledger.prompt import Reply
 from proxy import journal
 from proxy.app import App
 from proxy.features import all_running
-from proxy.home import SetupError, generated_token, make_home, open_database
+from proxy.home import generated_token, make_home, open_database
+from proxy.listening import check_proxies, check_reach, listen, local_url, public_url
 from proxy.pipeline.desk import Desk
 from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.codings import MAX_BODY
-from proxy.relay.routing import Router, refuse_loop
+from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
 from proxy.team.tls import Tls
@@ -85,64 +84,6 @@ class _Server(uvicorn.Server):
             current.get().ending += 1
 
 
-def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        return socket.create_server(address, family=family, backlog=2048)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise SetupError(
-                f"Port {port} on {host} is in use. Stop what holds it, or choose another with {flag}."
-            ) from error
-        raise SetupError(
-            f"Cannot listen on {host} port {port}: {error.strerror}. Check --host and {flag}."
-        ) from error
-
-
-def _check_reach(settings: Settings, listener: socket.socket) -> None:
-    if settings.team:
-        return
-    if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        raise SetupError(
-            f"Anyone who can reach {settings.host} could use this proxy and steer your sessions. "
-            "Use 127.0.0.1, or add --team so that every request needs a token."
-        )
-    if settings.trusted_proxies:
-        raise SetupError(
-            "Behind a reverse proxy, anyone could use this proxy. Add --team, which needs tokens."
-        )
-
-
-def _check_proxies(settings: Settings) -> None:
-    for proxy in settings.trusted_proxies:
-        try:
-            ipaddress.ip_network(proxy)
-        except ValueError as error:
-            raise SetupError(
-                f"Bad setting `trusted_proxies`: {proxy} is no address, and no network such as 10.0.0.0/8."
-            ) from error
-
-
-def _url(scheme: str, host: str, port: int) -> str:
-    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
-
-
-def _local_url(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return _url("http", {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
-
-
-def _public_url(settings: Settings, listener: socket.socket, *, tls: bool) -> str:
-    if settings.public_url:
-        return settings.public_url.rstrip("/").removesuffix("/v1")
-    host, port = listener.getsockname()[:2]
-    if settings.tls_hosts:
-        host = settings.tls_hosts[0]
-    elif ipaddress.ip_address(host).is_unspecified:
-        host = socket.gethostname()
-    return _url("https" if tls else "http", host, port)
-
-
 def _open_to_team(app: App) -> None:
     from proxy.team.door import Door
     from proxy.team.roster import Roster
@@ -157,9 +98,10 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
     home = make_home(settings.home)
     with ExitStack() as sockets:
         listeners = [sockets.enter_context(closing(listen(settings.host, settings.port)))]
-        _check_reach(settings, listeners[0])
-        _check_proxies(settings)
-        refuse_loop(settings.upstream, listeners[0])
+        check_reach(settings, listeners[0])
+        check_proxies(settings)
+        router = Router(settings)
+        router.refuse_loops(*listeners[0].getsockname()[:2])
         tls = Tls(settings) if settings.tls_cert or settings.tls_key or settings.tls_hosts else None
         if tls:
             # The certificate names the machine as others know it, so its own commands get a way in of their own.
@@ -168,10 +110,8 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
         desk = Desk(lambda: open_database(home, settings.database), keeps_content=settings.archive == "full")
         desk.listeners.append(journal.report)
-        app = App(
-            settings, Pipeline(settings, desk), upstream, Router(settings), _local_url(listeners[-1]), token
-        )
-        app.tls, app.public_url = tls, _public_url(settings, listeners[0], tls=bool(tls))
+        app = App(settings, Pipeline(settings, desk), upstream, router, local_url(listeners[-1]), token)
+        app.tls, app.public_url = tls, public_url(settings, listeners[0], tls=bool(tls))
         if settings.team:
             _open_to_team(app)
         if settings.log_format == "json":

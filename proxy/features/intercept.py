@@ -31,7 +31,7 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
     from proxy.intercept.handover import Handover, distrust_message
     from proxy.intercept.scope import authority_for, model_hosts
     from proxy.launch.addresses import admit
-    from proxy.server import listen
+    from proxy.listening import listen
 
     settings, loop = app.settings, asyncio.get_running_loop()
     listen(settings.host, port, "--intercept-port").close()
@@ -72,11 +72,9 @@ def _refuse_loops(app: App, port: int) -> None:
     from urllib.request import getproxies_environment
 
     from proxy.launch.addresses import origin_of
-    from proxy.relay.routing import leads_to, looping
+    from proxy.relay.routing import leads_to
 
-    for provider in app.router.providers.values():
-        if leads_to(provider.url, app.settings.host, port):
-            raise looping(provider.url)
+    app.router.refuse_loops(app.settings.host, port)
     for scheme, url in getproxies_environment().items():
         origin = origin_of(url if "://" in url else f"http://{url}")
         if scheme != "no" and origin and leads_to(origin, app.settings.host, port):

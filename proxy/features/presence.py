@@ -9,9 +9,8 @@ from contextlib import asynccontextmanager, nullcontext
 from proxy.app import App
 from proxy.features import every
 from proxy.journal import log
-from proxy.launch.addresses import host_and_port
 from proxy.presence import AGENTS, ON_DEMAND, announced, take_lock
-from proxy.relay.routing import leads_to, looping, shown
+from proxy.relay.routing import shown
 
 LINGER_SECONDS = 3600
 """A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""
@@ -20,9 +19,6 @@ LINGER_SECONDS = 3600
 @asynccontextmanager
 async def running(app: App) -> AsyncIterator[None]:
     settings = app.settings
-    for provider in app.router.providers.values():
-        if leads_to(provider.url, settings.host, settings.port or host_and_port(app.url)[1]):
-            raise looping(provider.url)
 
     async def stop_if_unused() -> None:
         walk_in = app.router.last_walk_in

@@ -102,6 +102,12 @@ class Router:
         carrier = self._carrier if named.carrier == "auto" else named.carrier
         self.providers[name.lower()] = Provider(urlsplit(named.url), carrier, _key(named.key))
 
+    def refuse_loops(self, host: str, port: int) -> None:
+        """An upstream that is the proxy itself, listening here, would relay each request for ever."""
+        for provider in self.providers.values():
+            if leads_to(provider.url, host, port):
+                raise looping(provider.url)
+
     def route(self, path: str, query: str, headers: MutableMapping[str, str]) -> Target:
         """A project that the path names is put in `headers`. A destination that is not on offer is rejected."""
         project, path = addresses.split_project(path)
@@ -166,12 +172,6 @@ def _rejection(status: int, message: str) -> Exception:
     from proxy.relay.inbound import Rejection  # which imports this module
 
     return Rejection(status, "unknown_upstream", message)
-
-
-def refuse_loop(url: str, listener: socket.socket) -> None:
-    """An upstream that is the proxy itself would relay each request for ever."""
-    if leads_to(url, *listener.getsockname()[:2]):
-        raise looping(url)
 
 
 def looping(url: str) -> SetupError:
