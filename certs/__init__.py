@@ -6,7 +6,7 @@ Importing this package loads `cryptography`, so import it where it is needed.
 from certs.authority import Authority, ensure_authority, rotate_authority
 from certs.errors import CertificateError
 from certs.server import ServerCertificate, ensure_server_certificate
-from certs.trust import child_environment, trust_steps, write_bundle
+from certs.trust import child_environment, environment_trusting, trust_steps, write_bundle
 
 __all__ = [
     "Authority",
@@ -15,6 +15,7 @@ __all__ = [
     "child_environment",
     "ensure_authority",
     "ensure_server_certificate",
+    "environment_trusting",
     "rotate_authority",
     "trust_steps",
     "write_bundle",

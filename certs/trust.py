@@ -27,9 +27,13 @@ _HASHED_NAME = re.compile(r"[0-9a-f]{8}\.\d+")
 
 def write_bundle(authority: Authority, environment: Mapping[str, str] = os.environ) -> Path:
     """One file with the system's roots, those that the environment already names, and the authority."""
-    path = authority.folder / BUNDLE_FILE
+    return _bundle(authority.certificate, authority.folder, environment)
+
+
+def _bundle(certificate: Path, folder: Path, environment: Mapping[str, str]) -> Path:
+    path = folder / BUNDLE_FILE
     named = {Path(environment[name]) for name in _VARIABLES if environment.get(name)}
-    with locked(authority.folder):
+    with locked(folder):
         # Inside `standfast run` the variables name the bundle itself, which keeps a company's roots in it.
         roots = [*_system_roots(), *(root for file in sorted(named) for root in _read(file))]
         if not roots:
@@ -37,13 +41,20 @@ def write_bundle(authority: Authority, environment: Mapping[str, str] = os.envir
                 "No root certificates were found, so an agent could reach no other host. "
                 "Install the ca-certificates package, or set SSL_CERT_FILE to a file of roots."
             )
-        publish(path, b"\n".join(dict.fromkeys([*roots, *_read(authority.certificate)])) + b"\n", PUBLIC)
+        publish(path, b"\n".join(dict.fromkeys([*roots, *_read(certificate)])) + b"\n", PUBLIC)
     return path
 
 
 def child_environment(authority: Authority, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
     """The variables to add, so that one process trusts the authority beside all that it trusted before."""
     return dict.fromkeys(_VARIABLES, str(write_bundle(authority, environment)))
+
+
+def environment_trusting(ca: Path, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """`child_environment` for someone else's CA certificate. The bundle is written in `folder`."""
+    if not _read(ca):
+        raise CertificateError(f"{ca} cannot be read, or holds no PEM certificate. Get a new copy of it.")
+    return dict.fromkeys(_VARIABLES, str(_bundle(ca, folder, environment)))
 
 
 def _read(path: Path) -> list[bytes]:

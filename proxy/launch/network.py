@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
-from proxy.home import read_text
 from proxy.intercept.handover import Handover
 from proxy.intercept.scope import ModelHosts, authority_for, certificate_errors, model_hosts
 from proxy.launch.addresses import host_and_port
@@ -33,13 +31,10 @@ def reach_directly(launch: Launch, way: Way) -> None:
 
 
 def trust_team(launch: Launch, ca: Path) -> None:
-    from certs import Authority, child_environment
+    from certs import environment_trusting
 
-    # Only the folder and the certificate in it go into a bundle.
-    theirs = Authority(launch.scratch, (), "", datetime.max, issued=False)
-    theirs.certificate.write_text(read_text(ca))
     with certificate_errors():
-        launch.environment |= child_environment(theirs, launch.environment)
+        launch.environment |= environment_trusting(ca, launch.scratch, launch.environment)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.launch import agents
 from tests.support.codex import FULL, Codex, request_kind, shell, summary_for
+from tests.support.proxy import standfast
 from tests.support.wire import Turn
 from tests.team.people import Team
 
@@ -22,3 +24,15 @@ async def test_codex_works_through_a_compaction_on_the_servers_key(sharing, tmp_
     assert ana.token not in repr(model.received)
     assert [session["windows"] for session in await ana.api("sessions")] == [2]
     assert not sharing.proxy.app.rejections
+
+
+async def test_after_a_login_run_takes_codex_to_the_teams_server_over_tls(start, model, tmp_path):
+    team, laptop = Team(await start(team=True, tls_hosts=["127.0.0.1"])), tmp_path / "laptop"
+    app, ana = team.proxy.app, await team.add("ana")
+    await standfast(laptop, "login", app.public_url, "--ca", app.tls.authority, stdin=ana.token.encode())
+
+    printed = await agents.Codex(tmp_path, laptop, model).says(agents.TASK)
+
+    (session,) = await ana.api("sessions")
+    assert f"See `standfast show {session['id'][:8]}`" in printed
+    assert ana.token not in repr(model.received) + printed
