@@ -24,7 +24,7 @@ from proxy.launch.addresses import NAMED, origin_of
 from proxy.launch.clients import CLIENTS, client_for
 from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
 from proxy.launch.starting import ensure_server, watch_log
-from proxy.launch.summary import summarise
+from proxy.launch.summary import perhaps_resumed, summarise
 from proxy.launch.way import STANDFAST, Way
 from proxy.login import saved_login
 from proxy.operations.sessions import SessionSummary, list_sessions
@@ -161,8 +161,12 @@ def _report(
             if "--intercept" in flags
             else f"{client.why_silent}." + " Try `standfast run --intercept`." * (not client.name)
         )
-        _say(f"No model request arrived from {Path(command[0]).name} for this folder. If it made any, {why}")
-        return
+        name = Path(command[0]).name
+        if not (lines := perhaps_resumed(before, after)):
+            _say(f"No model request arrived from {name} for this folder. If it made any, {why}")
+            return
+        # Another agent may have made these, so the warning stands beside them.
+        _say(f"Requests arrived only for sessions begun in other folders. Unless {name} resumed one, {why}")
     for line in lines:
         _say(line)
     resume = client.resume(command[1:])

@@ -10,8 +10,18 @@ _MOST_SESSIONS = 5
 
 def summarise(before: Sequence[SessionSummary], after: Sequence[SessionSummary], project: str) -> list[str]:
     """A line for each of the project's sessions that made a request in the meantime."""
+    return _lines(before, [session for session in after if session["project"] == project])
+
+
+def perhaps_resumed(before: Sequence[SessionSummary], after: Sequence[SessionSummary]) -> list[str]:
+    """The same for older sessions of any folder. One keeps its first folder, so it may be this agent's."""
+    older = {session["id"] for session in before if session["relation"] != "side"}
+    return _lines(before, [session for session in after if session["id"] in older])
+
+
+def _lines(before: Sequence[SessionSummary], after: Sequence[SessionSummary]) -> list[str]:
     earlier = {session["id"]: session for session in before}
-    grown = [s for s in after if s["project"] == project and s["requests"] > _requests(earlier.get(s["id"]))]
+    grown = [s for s in after if s["requests"] > _requests(earlier.get(s["id"]))]
     lines = []
     # Titles and the like count only as a sign that traffic arrived.
     for session in [session for session in grown if session["relation"] != "side"] or grown:

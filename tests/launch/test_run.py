@@ -74,6 +74,19 @@ async def test_an_agent_keeps_its_own_provider_on_a_proxy_that_has_another(proxy
     assert f"1 request, 1 entry in force. See `standfast show {session['id'][:8]}`" in ran.err
 
 
+async def test_a_session_resumed_from_another_folder_is_in_the_summary(proxy, env, tmp_path):
+    named = "opener = urllib.request.build_opener(); opener.addheaders = [('x-standfast-session', 'shop')]"
+    script = f"{ASK}{named}\nurllib.request.install_opener(opener); ask()"
+    for folder in (tmp_path / "first", tmp_path / "second"):
+        folder.mkdir()
+        ran = await proxy.cli("run", "--", sys.executable, "-c", script, cwd=folder, **env)
+
+    (session,) = await proxy.api("sessions")
+    assert "No model request arrived" not in ran.err
+    assert "begun in other folders" in ran.err
+    assert f"1 request, 1 entry in force. See `standfast show {session['id'][:8]}`" in ran.err
+
+
 async def test_an_upstream_can_be_chosen_and_a_run_inside_a_run_passes_the_proxy_once(proxy, model):
     inner = [*STANDFAST, "run", "--", sys.executable, "-c", f"{ASK}ask()"]
 
