@@ -17,6 +17,7 @@ from proxy.cli.output import AsJson, console, print_json, text
 from proxy.doctor import Finding, machine
 from proxy.doctor.upstreams import Probe, check_upstream, probe_path
 from proxy.home import SetupError, home_path
+from proxy.launch.addresses import origin_of
 from proxy.launch.clients import CLIENTS
 from proxy.login import saved_login
 from proxy.operations.sessions import list_sessions
@@ -68,6 +69,9 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
     url, name = (upstream, "") if "://" in upstream else (None, upstream)
     try:
         chosen = settings.load(upstream=url)
+        # The server's key is for the configured upstream, and for no other that is named here.
+        if url and chosen.upstream_key and origin_of(url) != origin_of(settings.load().upstream):
+            chosen = chosen.model_copy(update={"upstream_key": None})
         server = await asyncio.to_thread(find_server, chosen.home)
         # A running proxy may have been given its upstream as a flag.
         if server and "upstream" not in chosen.model_fields_set and server.upstream != chosen.upstream:

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from tests.support.model import refusal, strings
+from tests.support.model import refusal, scripted_model, strings
 from tests.support.proxy import standfast
 
 
@@ -93,3 +93,13 @@ async def test_the_probe_blames_no_carrier_for_a_weak_model_or_a_missing_key(doc
     _, detail = (await doctor("--probe", "--model", "m"))["probe"]
     assert remedy in detail
     assert "carrier" not in detail
+
+
+async def test_the_probe_sends_the_servers_key_only_to_its_own_upstream(doctor, model):
+    keys = {"STANDFAST_UPSTREAM_KEY": "the-teams", "OPENAI_API_KEY": "mine"}
+    async with scripted_model() as other:
+        for asked in (model, other):
+            await doctor("--probe", "--model", "m", "--upstream", f"{asked.url}/v1", **keys)
+
+    assert model.last.headers["authorization"] == "Bearer the-teams"
+    assert other.last.headers["authorization"] == "Bearer mine"
