@@ -47,3 +47,4 @@ async def every(
         yield
     finally:
         task.cancel()
+        await asyncio.wait([task], timeout=1)
