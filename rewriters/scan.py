@@ -24,7 +24,7 @@ _VALUE: json.Decoder[Any] = json.Decoder(float_hook=float)
 _KEY = re.compile(rb'\s*+[{,]\s*+"(?:[^"\\]++|\\.)*+"\s*+:\s*+')
 _COMMA = re.compile(rb"\s*+[\[,]\s*+")
 _CLOSE = re.compile(rb"\s*+}\s*+")
-_SURROGATE = re.compile(rb"(?i)\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|ud[89a-f]\w\w)")
+_SURROGATE = re.compile(rb"\\(?:\\|u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2})|u(?i:d[89a-f][\da-f]{2}))")
 _STRING = re.compile(rb'"[^"]*+"')
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 _STEP = [(byte in b"[{") - (byte in b"]}") for byte in range(256)]

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from msgspec import structs
 
 from ledger.prompt import Prompt, Reply
+from ledger.sessions.alignment import NEW
 from ledger.sessions.events import Continued
 from ledger.sessions.placement import place
 from ledger.sessions.session import Session
@@ -190,10 +192,11 @@ def replay_from_memory(sessions: list[Session], call: Call, request: Request) ->
             continue
         sight = glance(session, prompt)
         accepted = [anchor for anchor in sight.anchors if anchor.pin <= session.replied.pins]
-        # With no ledger to ask, only the model's own answer to these pins shows whose they are.
+        # With no ledger to ask, only the model's answer to these pins, after the same words, shows their owner.
         reached = max((session.pins[anchor.pin].since for anchor in accepted), default=0)
+        known = takewhile(lambda number: number != NEW, sight.numbers)
         replied = any(
-            number >= reached and session.roles[number] in ("assistant", "call") for number in sight.numbers
+            number >= reached and session.roles[number] in ("assistant", "call") for number in known
         )
         if accepted and (prompt.name or replied):
             return Exchange(call, request, _edits(session, request, sight, accepted), session.id)

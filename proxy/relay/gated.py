@@ -1,5 +1,6 @@
 """Delivers an HTTP reply that the enforcing gate may extend with further attempts."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from itertools import pairwise
@@ -32,8 +33,10 @@ class GatedReply:
         send: Send,
         forward: Callable[[Exchange], Awaitable[aiohttp.ClientResponse]],
         own: RawHeaders,
+        recording: asyncio.Lock,
     ) -> None:
         self._pipeline, self._send, self._forward, self._own = pipeline, send, forward, own
+        self._recording = recording
 
     async def whole(self, response: aiohttp.ClientResponse, exchange: Exchange) -> None:
         """The client gets the last attempt that succeeded, exactly as it came."""
@@ -106,7 +109,8 @@ class GatedReply:
 
     async def _next(self, exchange: Exchange, answer: Answer) -> Attempt | None:
         """Settle an attempt and start another. If that one is refused, the client keeps what it has."""
-        again = await self._pipeline.settle_at_gate(exchange, answer)
+        async with self._recording:
+            again = await self._pipeline.settle_at_gate(exchange, answer)
         if not again:
             return None
         try:

@@ -5,11 +5,12 @@ import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 
 import aiohttp
 
 from proxy.journal import log
-from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Call, Exchange
+from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.relay import codings
 from proxy.relay.gated import GatedReply
@@ -39,6 +40,8 @@ class HttpRelay:
         self._task = asyncio.current_task()
         self._watcher: asyncio.Task[None] | None = None
         self._left = False
+        self._recording = asyncio.Lock()
+        """Held over a step in the ledger, which a client's leaving must not part from its result."""
         self._sent, self._coding = b"", inbound.headers.get("content-encoding", "")
         self._exchange: Exchange | None = None
         self._tap: Tap | None = None
@@ -65,9 +68,8 @@ class HttpRelay:
         while True:
             async with await self._forward(exchange) as response:
                 if exchange.gated and response.status == 200:
-                    gated = GatedReply(
-                        self.pipeline, self.inbound.send, self._forward, self._session_header(exchange)
-                    )
+                    own = self._session_header(exchange)
+                    gated = GatedReply(self.pipeline, self.inbound.send, self._forward, own, self._recording)
                     streams = exchange.request and exchange.request.scan.field("stream") is True
                     is_stream = streams and "json" not in response.headers.get("content-type", "")
                     return await (gated.streamed if is_stream else gated.whole)(response, exchange)
@@ -75,12 +77,16 @@ class HttpRelay:
                 start = b""
                 if exchange.edits and response.status >= 400:
                     tap.feed(start := await _refusal(response))
-                    if response.content.at_eof() and (
-                        again := await self.pipeline.again(exchange, tap.answer())
-                    ):
+                    if response.content.at_eof() and (again := await self._again(exchange, tap)):
                         exchange = again
                         continue
                 return await self._stream(response, exchange, start)
+
+    async def _again(self, failed: Exchange, tap: Tap) -> Exchange | None:
+        async with self._recording:
+            if again := await self.pipeline.again(failed, tap.answer()):
+                self._exchange, self._tap = again, None
+        return again
 
     async def _forward(self, exchange: Exchange) -> aiohttp.ClientResponse:
         self._exchange, self._tap = exchange, None
@@ -95,22 +101,7 @@ class HttpRelay:
         return await self._send(headers, body)
 
     async def _admit(self, dialect: Dialect, sent: bytes, coding: str) -> Exchange:
-        inbound, arrived = self.inbound, time.perf_counter()
-
-        def call(body: bytes) -> Call:
-            target = inbound.target
-            return Call(
-                inbound.user,
-                dialect,
-                "http",
-                inbound.path,
-                inbound.headers,
-                body,
-                target.name,
-                target.carrier_for(dialect),
-                arrived,
-            )
-
+        call = partial(self.inbound.call, dialect, arrived=time.perf_counter())
         try:
             body = await _inflated(sent, coding) if coding else sent
         except codings.TooLarge:
@@ -171,7 +162,8 @@ class HttpRelay:
             last = not whole or content.at_eof()
             if exchange and tap and (last or (may_end and false_endings < _MOST_FALSE_ENDINGS)):
                 # The client may act on these bytes at once, so the ledger has to know them first.
-                ended = await self.pipeline.settle_if_ended(exchange, tap.answer(), anyway=last)
+                async with self._recording:
+                    ended = await self.pipeline.settle_if_ended(exchange, tap.answer(), anyway=last)
                 false_endings += not ended
                 tap.not_ended()
                 if last and not (ended or tap.cut or is_delimited(response)):
@@ -216,9 +208,10 @@ class HttpRelay:
         async def watch() -> None:
             while (await self.inbound.receive())["type"] != "http.disconnect":
                 pass
-            self._left = True
-            if self._task:
-                self._task.cancel()
+            async with self._recording:
+                self._left = True
+                if self._task:
+                    self._task.cancel()
 
         self._watcher = asyncio.create_task(watch())
 

@@ -1,13 +1,16 @@
 """A request that is to be relayed, and the errors that standfast itself answers one with."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from msgspec import json
 from starlette.types import Receive, Scope, Send
 
+from proxy.pipeline.exchange import Call
 from proxy.relay.headers import RawHeaders
 from proxy.relay.routing import Target
 from rewriters.dialects import error_body
+from rewriters.dialects.dialect import Dialect
 
 
 @dataclass(slots=True)
@@ -21,6 +24,11 @@ class Inbound:
     headers: dict[str, str]
     forwarded_headers: RawHeaders
     target: Target
+
+    def call(self, dialect: Dialect, body: bytes, arrived: float) -> Call:
+        upstream, carrier = self.target.name, self.target.carrier_for(dialect)
+        transport: Literal["http", "ws"] = "http" if self.scope["type"] == "http" else "ws"
+        return Call(self.user, dialect, transport, self.path, self.headers, body, upstream, carrier, arrived)
 
 
 class Rejection(Exception):

@@ -1,6 +1,7 @@
 """Relays one WebSocket. On a model endpoint, each request message goes through the pipeline."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from msgspec import json
@@ -8,7 +9,7 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from proxy.journal import log
-from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Call, Exchange
+from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, Rejection, refusal, respond
@@ -97,7 +98,7 @@ class SocketRelay:
             await server.close(1000 if code == _NO_STATUS else code, message.get("reason") or "")
 
     async def _admit(self, dialect: Dialect, data: bytes) -> bytes | None:
-        inbound, target = self.inbound, self.inbound.target
+        call = self.inbound.call(dialect, data, time.perf_counter())
         # What the quick reader cannot read, the pipeline may, or else it raises the alert.
         frame = await compute(read_frame, data, heavy=len(data) > 8 * HEAVY_BYTES) or Frame("response.create")
         creates = frame.type == "response.create"
@@ -105,16 +106,6 @@ class SocketRelay:
         lane, running = (frame.stream_id, None) if creates else self._lanes.steered(frame)
         if not (creates or running):
             return data
-        call = Call(
-            inbound.user,
-            dialect,
-            "ws",
-            inbound.path,
-            inbound.headers,
-            data,
-            target.name,
-            target.carrier_for(dialect),
-        )
         try:
             exchange = await self.pipeline.admit(call, running)
         except (Refused, Rejection) as error:

@@ -9,7 +9,7 @@ from ledger.sessions.events import Pin
 from ledger.sessions.view import START, Anchor
 from ledger.turns.request import Sight
 from rewriters.request import Request
-from rewriters.scan import Span, decode, elements, members
+from rewriters.scan import Span, Unreadable, decode, elements, members
 from rewriters.values import is_text_part, mapping
 
 
@@ -92,8 +92,15 @@ def _in_system(request: Request, text: str) -> Edit:
 
 
 def _content(request: Request, element: int) -> Span | None:
-    start, end = request.scan.starts[element], request.scan.ends[element]
-    return members(request.scan.body[start:end], start).get("content")
+    return _member(request, (request.scan.starts[element], request.scan.ends[element]), "content")
+
+
+def _member(request: Request, span: Span, name: str) -> Span | None:
+    """None also where the object gives a key twice: the pin then goes beside it."""
+    try:
+        return members(request.scan.body[span[0] : span[1]], span[0]).get(name)
+    except Unreadable:
+        return None
 
 
 def _in_text(request: Request, content: Span, text: str, *, at_end: bool) -> Edit | None:
@@ -106,7 +113,8 @@ def _in_text(request: Request, content: Span, text: str, *, at_end: bool) -> Edi
         return None
     parts = elements(body[start:end], start)
     for first, last in reversed(parts) if at_end else parts:
-        if is_text_part(mapping(decode(body[first:last]))):
-            return _in_text(request, members(body[first:last], first)["text"], text, at_end=at_end)
+        is_text = is_text_part(mapping(decode(body[first:last])))
+        if is_text and (inner := _member(request, (first, last), "text")):
+            return _in_text(request, inner, text, at_end=at_end)
     part = json.encode({"type": request.dialect.text_part, "text": text})
     return _insert(parts[-1][1], b"," + part) if parts else _insert(start + 1, part)

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +10,7 @@ from ledger.pieces import digest_of
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 from rewriters.request import read
-from rewriters.scan import scan, shared_elements
+from rewriters.scan import Unreadable, scan, shared_elements
 
 WORDS = str.split(
     "role content type text user assistant system tool tool_calls function name id call_id output arguments input "
@@ -65,3 +66,9 @@ def test_any_reply_can_be_read(events, streamed, dialect):
         else json.dumps(events[:1])[1:-1]
     )
     assert read_reply(dialect, 200, body.encode()).state in ("open", "complete", "incomplete", "failed")
+
+
+@pytest.mark.parametrize("escape", [rb"\ud83t", rb"\Ud83d", rb"\ud83d\udcZZ"])
+def test_a_broken_escape_is_not_mistaken_for_half_a_character(escape):
+    with pytest.raises(Unreadable):
+        scan(b'{"input":["%b"]}' % escape, "input")
