@@ -100,8 +100,8 @@ def contents(database: Database, among: Iterable[Archived]) -> Iterator[tuple[Ar
                 if archived.item.characters > ITEM_CHUNK:
                     yield archived, _chunks(database, archived)
                 else:
-                    data = packed.get(archived.item.blobs)
-                    yield archived, [blobs.unpack(data, archived.item.blobs).decode()] if data else []
+                    digest = archived.item.blobs
+                    yield archived, [blobs.unpack(packed, digest).decode()] if digest in packed else []
 
 
 def check_kept(database: Database, holder: str) -> None:

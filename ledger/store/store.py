@@ -245,7 +245,7 @@ class Transaction:
         session.pending, session.pending_items = [], []
 
     def _store_item(self, session: Session, number: int, item: Item) -> StoredItem:
-        text, put = item.text, self.blobs(session).put
+        text, put = item.text, self.blobs(session).put_text
         chunks = (text[start : start + ITEM_CHUNK].encode() for start in range(0, len(text), ITEM_CHUNK))
         tool = item.tool if item.role == "call" else ""
         digests = b"".join(map(put, chunks))

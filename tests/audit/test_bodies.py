@@ -1,18 +1,21 @@
 """Any series of bodies is rebuilt byte for byte."""
 
 import asyncio
+import base64
 import json
+import random
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.store import requests
 from proxy.home import open_database
 from tests.audit.stories import TASK
-from tests.support.agent import DIALECTS, Agent
+from tests.support.agent import DIALECTS, Agent, runs
 from tests.support.model import scripted_model
 from tests.support.proxy import proxy_in_process
 
@@ -53,3 +56,20 @@ def test_both_bodies_come_back_exactly(dialect, steps):
                 assert requests.body(database, logged, "client") == exchange.sent
                 assert requests.body(database, logged, "upstream") == exchange.got.raw
                 assert json.loads(requests.body(database, logged, "reply")) == exchange.reply
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_tool_output_is_stored_once_and_its_base_is_covered_by_the_chain(proxy, sql, verify, dialect):
+    output = base64.encodebytes(random.Random(0).randbytes(15_000)).decode()
+    agent = Agent(proxy, dialect, "once")
+    await agent.says("Read the key file.", runs("cat key"))
+    await agent.returns(output, "Read.")
+    assert 15_000 < sql("SELECT SUM(length(data)) FROM blobs")[0][0] < 22_000
+    (hit,) = await proxy.api(f"sessions/{agent.session}/history?q={output[:6]}")
+    assert (await proxy.api(f"sessions/{agent.session}/history/{hit['item_id']}"))["text"] == output
+    assert verify()["whole"]
+
+    ((digest, data),) = sql("SELECT digest, data FROM blobs WHERE substr(data, 1, 1) = ?", b"b")
+    for forged in (b"b" + digest + data[21:], b"b" + bytes(20) + data[21:], data[:-1], b"b"):
+        sql("UPDATE blobs SET data = ? WHERE digest = ?", forged, digest)
+        assert not verify()["whole"]

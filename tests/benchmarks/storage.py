@@ -53,7 +53,7 @@ async def measure(output_bytes, window):
 def main():
     print("output  window  sent MB  unique MB  disk MB  share of the target")
     worst = 0
-    for output_bytes, window in ((200, 1000), (2000, 1000), (2000, 100)):
+    for output_bytes, window in ((200, 1000), (2000, 1000), (2000, 100), (8000, 100)):
         sent, unique, disk = asyncio.run(measure(output_bytes, window))
         share = disk / (2 * unique + ALLOWANCE * REQUESTS)
         worst = max(worst, share)
