@@ -3,9 +3,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.language.revisions import Revision, Standing, abandons_task, is_one_time, revise
+from ledger.language.revisions.overlap import RETIRING
 from tests.training.evaluate_revisions import long_session, play, unrelated_turns, written
 
-DEVELOPMENT = [case for name in ("development", "oblique", "varied", "terse") for case in written(name)]
+SETS = (
+    "development",
+    "oblique",
+    "varied",
+    "terse",
+    "informal",
+    "offhand",
+    "near-misses",
+    "circumstances",
+    "everyday",
+)
+DEVELOPMENT = [case for name in SETS for case in written(name)]
 
 
 def rules(*texts, turns_ago=1):
@@ -57,6 +69,27 @@ def test_what_only_sounds_like_a_revocation_revokes_nothing(new):
     assert revise(rules("Don't use jQuery."), [new]) == []
 
 
+@pytest.mark.parametrize(
+    ("old", "revision", "lookalike"),
+    [
+        (
+            "Don't email the client.",
+            "You can email the client now.",
+            "You can email the client's lawyer now.",
+        ),
+        ("No gluten.", "Gluten is fine again.", "Dairy is fine again."),
+        ("Cap it at 6000 words.", "Make that 5000 words, not 6000.", "Make that 50 words, not 80."),
+        ("Always cc Martin.", "Martin left, cc Joyce instead.", "Martin left a note, cc Joyce on this one."),
+        ("正文用宋体", "正文改用楷体", "正文改成居中"),
+        ("先别升级依赖", "依赖现在可以升级了", "依赖什么时候可以升级"),
+        ("외부 라이브러리 쓰지 마", "이제 외부 라이브러리 써도 돼", "표준 라이브러리는 써도 돼"),
+    ],
+)
+def test_a_word_or_two_tell_a_revision_from_its_lookalike(old, revision, lookalike):
+    assert [found.how in RETIRING for found in revise(rules(old), [revision])] == [True]
+    assert not any(found.how in RETIRING for found in revise(rules(old), [lookalike]))
+
+
 def test_that_rule_is_the_only_recent_one_or_none():
     turn = ["Forget that rule."]
     assert revise(rules("No globals.", turns_ago=2), turn) == [Revision("R1", 0, "revoke")]
@@ -95,6 +128,8 @@ def test_a_long_session_of_unrelated_turns_retires_nothing(seed):
         ("Just this once, push to main.", True),
         ("这次可以用英文回答", True),
         ("Skip them this once, but always run them afterwards.", False),
+        ("Skip them just this once, then back to normal.", True),
+        ("We can close this once finance confirms.", False),
         ("Never make an exception.", False),
         ("For this one, don't use any libraries.", False),
         ("Just for this project, use tabs.", False),

@@ -11,9 +11,11 @@ from pathlib import Path
 from ledger.language.reading import read_turn
 from ledger.language.revisions import Standing, is_one_time, revise
 from ledger.language.revisions.overlap import RETIRING
+from tests.training import corpus
 
 DATA = Path(__file__).parent.parent / "data"
 SHUFFLES = 20
+CORPUS_SESSION = 40
 MARK = re.compile(r"\[([+-])(.+?)\1\]")
 
 
@@ -30,6 +32,7 @@ class Session:
 
     standing: list[Standing] = field(default_factory=list)
     revised: list[tuple[str, str]] = field(default_factory=list)
+    lapsing: set[str] = field(default_factory=set)
     count: int = 0
 
     def hears(self, turn):
@@ -38,9 +41,10 @@ class Session:
         self.standing = [
             replace(entry, turns_ago=entry.turns_ago + 1)
             for entry in self.standing
-            if entry.turns_ago or not is_one_time(entry.text)
+            if entry.id not in self.lapsing
         ]
-        for revision in revise(self.standing, texts):
+        revisions = revise(self.standing, texts)
+        for revision in revisions:
             if revision.how in RETIRING:
                 (target,) = [entry for entry in self.standing if entry.id == revision.target]
                 at = self.standing.index(target)
@@ -48,7 +52,11 @@ class Session:
                     self.entry(p, target.kind, target.turns_ago) for p in revision.remains
                 ]
                 self.revised.append((target.text, texts[revision.by]))
-        self.standing += [self.entry(ranked.statement.text, ranked.kind, 0) for ranked in statements]
+        once = {revision.by for revision in revisions if revision.how == "once"}
+        for by, ranked in enumerate(statements):
+            self.standing.append(self.entry(ranked.statement.text, ranked.kind, 0))
+            if by in once or is_one_time(texts[by]):
+                self.lapsing.add(self.standing[-1].id)
 
     def entry(self, text, kind, turns_ago):
         self.count += 1
@@ -104,6 +112,15 @@ def long_session(turns, seed):
     return session
 
 
+def corpus_sessions(seed):
+    """The ranker's training turns, shuffled into short sessions, so that each meets recent strangers."""
+    turns = [turn.text for turn in corpus.turns()]
+    random.Random(seed).shuffle(turns)
+    return [
+        long_session(turns[at : at + CORPUS_SESSION], seed) for at in range(0, len(turns), CORPUS_SESSION)
+    ]
+
+
 def report(name, cases, background=(), show=False):
     results = [play(case, background) for case in cases]
     followed, missed, wrong = (sum(len(result[i]) for result in results) for i in range(3))
@@ -118,10 +135,17 @@ def main():
     sets = {path.stem: written(path.stem) for path in sorted((DATA / "revisions").glob("*.txt"))}
     sets |= {"evaluation-even": evaluation(0), "evaluation-odd": evaluation(1)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", choices=sorted(sets.keys() - {"evaluation-odd"}))
-    shown = parser.parse_args().errors
+    parser.add_argument("--errors", choices=sorted(sets.keys() - {"evaluation-odd", "unseen"}))
+    parser.add_argument("--corpus", type=int, metavar="N", help="only shuffle the ranker's corpus, N times")
+    arguments = parser.parse_args()
+    if arguments.corpus:
+        retired = [
+            pair for seed in range(arguments.corpus) for s in corpus_sessions(seed) for pair in s.revised
+        ]
+        print(f"{arguments.corpus * len(corpus.turns())} turns: {len(retired)} retired", *retired, sep="\n")
+        return
     for name, cases in sets.items():
-        report(name, cases, show=name == shown)
+        report(name, cases, show=name == arguments.errors)
 
     sessions = [long_session(unrelated_turns(), seed) for seed in range(SHUFFLES)]
     retired = [pair for session in sessions for pair in session.revised]

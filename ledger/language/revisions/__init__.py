@@ -20,6 +20,7 @@ from ledger.language.revisions.overlap import (
     Overlap,
     Target,
     naming,
+    overlap,
     spares_an_item,
 )
 from ledger.language.revisions.swaps import swap
@@ -83,6 +84,9 @@ def revise(standing: Sequence[Standing], statements: Sequence[str]) -> list[Revi
 def is_one_time(statement: str) -> bool:
     """Whether the statement is a permission for this once, and holds nothing that should outlast it."""
     own = own_words(statement)
+    if not (guards.ONCE.search(own) or guards.OCCASION.search(own)):
+        return False
+    own = _without_resumption(own)
     once, occasion = guards.ONCE.search(own), guards.OCCASION.search(own)
     if not (once or occasion) or guards.LASTING.search(own) or guards.KEPT.search(own):
         return False
@@ -97,6 +101,15 @@ def abandons_task(statement: str) -> bool:
     """Whether the statement gives up the task in hand."""
     own = own_words(statement)
     return bool(cues.ABANDONS.search(own)) and is_meant(own) and not guards.KEPT.search(own)
+
+
+def _without_resumption(own: str) -> str:
+    """Leave out a closing "then back to normal", which only points at a rule that stands anyway."""
+    *_, last = cut(own, True)
+    bare = guards.RESUMES.search(last.text.strip(" .!。")) and not naming(
+        cut(guards.RESUMES.sub(" ", last.text) + " it")[0].words
+    )
+    return own[: last.start] if bare and last.start else own
 
 
 def _may_lapse(statement: str) -> bool:
@@ -131,12 +144,19 @@ def _candidates(change: Change, entries: _Entries, upheld: list[tuple[Word, ...]
 
 
 def _candidate(change: Change, entry: Standing, target: Target, how: How, common: Overlap) -> _Candidate:
-    if how in RETIRING and spares_an_item(target.clause, common):
+    # "My knee is fine, drop that rule" takes away the reason for every item of "no stairs or hills".
+    unfounded = not common.shared and any(
+        not (part.forbids or part.demands) and any(part.holds(word) for word in naming(change.context))
+        for part in target.siblings
+    )
+    if how in RETIRING and spares_an_item(target.clause, common) and not unfounded:
         how = "exception" if common.shared else "conflict"
     if change.limit and (how in RETIRING or change.limit == "once"):
         how = change.limit
     echoed = target.recent and target.echoes(change.context + change.subject)
     score = common.of_new + common.of_old / 4 + 0.35 * echoed
+    if echoed and target.ruling and not common.shared and overlap(change.context, target.clause).anchored:
+        score += _MARGIN + 0.05
     # A rule is the likelier target of "forget that rule", but not of "make it 11:00".
     if common.shared or not change.values:
         score += 0.2 if target.ruling else -0.2 if target.requests or not common.shared else 0

@@ -43,6 +43,9 @@ class Mood:
     reacts: bool  # that, or a complaint, or news
     lasting: bool  # "from now on"
     narrows: bool  # "too broad", "the rest"
+    news: bool  # something has happened: "legal cleared it"
+    recalled: tuple[Word, ...]  # the amounts that it quotes: "I said 1,000"
+    defunct: tuple[Word, ...]  # what it says is gone: "Martin left"
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,17 +107,28 @@ def _unquoted(text: str) -> str:
     return _QUOTED.sub("_", text)
 
 
-def _mood(turn: str) -> Mood:
+def _mood(turn: str, clauses: list[Clause]) -> Mood:
     reconsiders = bool(cues.RECONSIDERS.search(turn))
     corrects = reconsiders or bool(cues.CORRECTS.search(turn))
     reacts = corrects or bool(cues.REACTS.search(turn))
+    lasting, narrows = bool(cues.HENCEFORTH.search(turn)), bool(cues.NARROWS.search(turn))
+    defunct = tuple(
+        word
+        for clause in clauses
+        if not clause.forbids and (gone := cues.DEFUNCT.search(clause.text.rstrip(" .!。")))
+        for word in clause.words
+        if word.naming and not gone.start() <= word.start < gone.end()
+    )
+    recalled = tuple(
+        word for clause in clauses if cues.QUOTES.search(clause.text) for word in clause.words if word.size
+    )
     return Mood(
-        reconsiders, corrects, reacts, bool(cues.HENCEFORTH.search(turn)), bool(cues.NARROWS.search(turn))
+        reconsiders, corrects, reacts, lasting, narrows, bool(cues.NEWS.search(turn)), recalled, defunct
     )
 
 
 def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) -> Iterator[Change]:
-    mood, once = _mood(turn), bool(guards.ONCE.search(turn))
+    mood, once = _mood(turn, [clause for _, clause in parts]), bool(guards.ONCE.search(turn))
     new_task: tuple[Word, ...] = ()
     reacted = False
     for number, (by, clause) in enumerate(parts):
@@ -130,6 +144,8 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
             earlier = parts[number - 1][1]
             if cues.RECALLS.search(earlier.text) and earlier.words:
                 move, subject = "withdraw", earlier.words
+        if number and move == "swap" and cues.ADOPTS.search(text):
+            subject = _adopted(parts[number - 1][1]) + subject
         values = _values(clause, subject)
         limit = "once" if once else _limit(text, spoken[by])
         if move != "state" or limit or values or mood.reconsiders:
@@ -158,11 +174,11 @@ def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:
         return "forget"
     if guards.ADDED.search(text):
         return "state"
-    if rejects or cues.CHANGES.search(text):
+    if rejects or cues.CHANGES.search(text) or cues.ADOPTS.search(text):
         return "swap"
     if (cues.PERMITS.search(text) or cues.APPROVES.search(text)) and not grammar.FORBIDS.search(text):
         return "permit"
-    if reacted and cues.STRICTLY_ONLY.search(text):
+    if (reacted or mood.reconsiders) and cues.STRICTLY_ONLY.search(text):
         return "narrow"
     if mood.corrects or cues.HENCEFORTH.search(text):
         return "swap"
@@ -171,8 +187,18 @@ def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:
     return "offer" if reacted else "state"
 
 
+def _adopted(earlier: Clause) -> tuple[Word, ...]:
+    """The value that a clause mentions, with whatever it says the value is for."""
+    values = [word for word in earlier.words if word.measure not in ("", "name")]
+    if len(values) != 1 or earlier.forbids or values[0].measure == "money":
+        return ()
+    return tuple(word for word in earlier.words if word in values or word.scoping)
+
+
 def _values(clause: Clause, subject: tuple[Word, ...]) -> tuple[Word, ...]:
     values = tuple(word for word in subject if word.measure not in ("", "name"))
+    # In "move 200 to savings", the number is what moves.
+    values = tuple(word for word in values if not grammar.MOVED.match(clause.text, word.start))
     verb = cues.CHANGES.search(clause.text) if len(values) > 1 else None
     return tuple(word for word in values if verb and word.start >= verb.end()) or values
 

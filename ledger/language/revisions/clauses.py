@@ -5,21 +5,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ledger.language.revisions import grammar
-from ledger.language.revisions.lexicon import ACTIONS, CHOICES, EMPTY, FIELDS, KINDS, PLAIN, SUBJECTS
+from ledger.language.revisions.lexicon import ACTIONS, CHOICES, EMPTY, FIELDS, KINDS, MEMBERS, PLAIN, SUBJECTS
 from ledger.language.revisions.quantities import quantities
 from ledger.language.terms import UNSPACED, fold, is_stop_word, pairs, stem
 
 MOST_WORDS = 48
 
 _BREAK = re.compile(
-    r"; |[；。！？：\n]\s?|[.?!:] | [-–—]{1,2} |—{1,2}"
+    r"(?<=[\u3041-\u309f])、|; |[；。！？：\n]\s?|[.?!:] | [-–—]{1,2} |—{1,2}"
     r"| (?=because |since |now that |(?:with|on) a (?:total )?budget)"
     rf"|(?P<soft>(?:, |，|,(?!\d))(?:(?:and|but|so) )?| (?:and|but|so) |(?<=[{UNSPACED}]) (?=[{UNSPACED}]))",
     re.IGNORECASE,
 )
 _KNOWN = {word for word in (*SUBJECTS, *CHOICES, *EMPTY, *PLAIN, *FIELDS) if word >= "\u3040"}
 _KNOWN_RUN = re.compile(f"({'|'.join(sorted(_KNOWN, key=lambda word: (-len(word), word)))}|[\u3040-\u309f]+)")
-_TOKEN = re.compile(rf"[{UNSPACED}]+|[^\W_{UNSPACED}]+(?:'[a-z]{{1,2}}\b)?")
+_TOKEN = re.compile(rf"[{UNSPACED}]+|[가-힣]+|[^\W_{UNSPACED}가-힣]+(?:'[a-z]{{1,2}}\b)?")
+_KOREAN_ENDING = re.compile("(?:에서|까지|으로|하지|해도|해줘|(?<=..)[이가]|[은는을를에로도만])$")
 _SCOPING = re.compile(
     r"\b(?:for|in|on|at|under|inside|to|during|para|für|pour) (?:(?:the|an?|my|our|this) )?$"
 )
@@ -36,6 +37,7 @@ class Word(NamedTuple):
     field: str = ""  # shared by loosely related words: "dog" and "pet", "explain" and "explanation"
     naming: bool = True  # tells one thing from another, as "boss" and "quickly" do not
     scoping: bool = False  # follows "for", "in" and the like
+    member: bool = False  # one of several in its field: "dog", but not "pet"
 
     @property
     def acting(self) -> bool:
@@ -93,27 +95,41 @@ def _read(statement: str, start: int, end: int) -> Clause:
     masked = grammar.NO_SUBJECT.sub(lambda found: " " * len(found[0]), text)
     words = []
     for amount in quantities(text):
-        words.append(Word((f"#{amount.value}",), amount.start, 1, amount.measure, amount.size))
+        label = amount.measure == "number" and grammar.LABEL.search(
+            text, max(amount.start - 9, 0), amount.start
+        )
+        measure, size = ("", 0) if label else (amount.measure, amount.size)
+        words.append(
+            Word((f"#{amount.value}",), amount.start, 1, measure, size, "" if label else amount.field)
+        )
         masked = masked[: amount.start] + " " * (amount.end - amount.start) + masked[amount.end :]
     for token in _TOKEN.finditer(masked):
         if "\u3040" <= token[0][0] <= "\u9fff":
             words += _unspaced_words(token[0], token.start())
+        elif "가" <= token[0][0] <= "힣":
+            root = _KOREAN_ENDING.sub("", token[0][:MOST_WORDS])
+            if root and EMPTY.isdisjoint((root, token[0])):
+                words.append(_word(root, token.start()))
         elif not is_stop_word(token[0]) and stem(token[0]) not in EMPTY:
             words.append(_spaced_word(token, cased))
     # So long a clause is a table or a paste, and comparing it would be slow.
     words = sorted(words, key=lambda word: word.start) if len(words) <= MOST_WORDS else []
+    if place := grammar.PLACE.match(text):
+        words = [word._replace(scoping=word.scoping or word.start < place.end()) for word in words]
     keys = {key for word in words for key in word.keys}
     keys.update(text[word.start] for word in words if word.weight < 1)
     keys.update(word.kind for word in words if word.measure not in ("", "name"))
     fields = frozenset(word.field for word in words if word.field)
     forbids, demands = bool(grammar.FORBIDS.search(text)), bool(grammar.DEMANDS.search(text))
+    demands = demands or bool(grammar.AT_MOST.search(text) or grammar.AT_LEAST.search(text))
     return Clause(start, end, text, tuple(words), frozenset(keys), fields, forbids, demands)
 
 
 def _word(root: str, start: int) -> Word:
     measure, option = CHOICES.get(root, ("", root))
     field = FIELDS.get(root) or (root[:6] if len(root) >= 6 else "")
-    return Word((option, SUBJECTS.get(root, option)), start, 1, measure, 0, field, root not in PLAIN)
+    keys = (option, SUBJECTS.get(root, option))
+    return Word(keys, start, 1, measure, 0, field, root not in PLAIN, member=root in MEMBERS)
 
 
 def _spaced_word(token: re.Match[str], cased: str) -> Word:

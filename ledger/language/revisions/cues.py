@@ -6,7 +6,7 @@ from ledger.language.phrases import phrases
 
 RULE_WORD = (
     "(?:rule|restriction|requirement|constraint|instruction|limit|cap|ban|policy|guideline|preference|freeze"
-    "|condition|embargo|regla|restricción|límite|regel|vorgabe|einschränkung|règle|consigne|contrainte|regra"
+    "|condition|embargo|curfew|regla|restricción|límite|regel|vorgabe|einschränkung|règle|consigne|contrainte|regra"
     "|правило|запрет|ограничение)s?"
 )
 DROP = (
@@ -20,15 +20,19 @@ _ENDED = (
 _RULE_ZH = "(?:规则|规定|规矩|要求|限制|约束|禁令|上限|条件|标准|[那这]一?条|说的)"
 _GAP = r"(?: \S{1,40})"
 
-RULE = phrases(f"{RULE_WORD}|budget|deadline|target|threshold", f"{_RULE_ZH}|预算|截止|ルール|制限")
+RULE = phrases(f"{RULE_WORD}|budget|deadline|target|threshold", f"{_RULE_ZH}|预算|截止|ルール|制限|予算|예산")
 # The user's own earlier words, as opposed to a rule of some firewall or museum.
 RECALLS = phrases(
     rf"""
     i (?:said|told|asked|mentioned)|earlier|(?:my|that|esa|cette|тот|это){_GAP}{{0,3}} {RULE_WORD}|thing
     (?:the|la|die|a) {RULE_WORD}(?! (?:about|on|for|against|of|de|mit|sur))
     """,
-    "之前|前面|刚才|开始|说过|说的|[那这]一?条|[那这]个|さっき|^不?限制",
+    """
+    之前|前面|刚才|开始|说过|说的|[那这]一?条|[那这]个|さっき|^不?限制|その(?:ルール|制限|条件)|아까
+    그 (?:조건|규칙|제한)
+    """,
 )
+QUOTES = phrases("i (?:said|told you)", "之前说|刚才说")
 
 # A rule is taken back.
 WITHDRAWN = phrases(
@@ -42,18 +46,24 @@ WITHDRAWN = phrases(
     (?:{RULE_WORD}|thing){_GAP}{{0,6}} (?:is|are|been|was) (?:now )?{_ENDED}(?: now)?$
     {RULE_WORD}(?:'s)? {_ENDED}(?: now)?$|(?:{RULE_WORD}|thing) can go$
     no (?:more|longer an?){_GAP}{{0,3}} {RULE_WORD}|no{_GAP}{{0,3}} {RULE_WORD} (?:any ?more|now)
-    {_UNDO_ABROAD}{_GAP}{{0,3}} (?:{RULE_WORD}|lo de|lo que|was ich|ce que|o que|что я)
+    {_UNDO_ABROAD}{_GAP}{{0,3}} (?:{RULE_WORD}|lo del?|lo que|was ich|ce que|o que|что я)
     {RULE_WORD} {_UNDO_ABROAD}|consider (?:that|the|my){_GAP}{{0,4}} {_ENDED}
     (?:relax|relaxing|removing|retiring|retire) (?:that|my){_GAP}{{0,3}} {RULE_WORD}
     (?:don't|no need to) (?:worry|bother) (?:about|with){_GAP}{{1,5}} (?:{RULE_WORD}|thing|any ?more)
     gilt nicht mehr|ya no aplica|ne s'applique plus|больше не действует
+    (?:dropped|lifted|scrapped|waived|removed) (?:the|that|their){_GAP}{{0,4}} {RULE_WORD}(?: now)?$
+    {RULE_WORD} (?:doesn't|does not) (?:matter|apply)$|(?:i take|i'm taking) back (?:the|my|what)
+    (?:the|that){_GAP}{{1,4}} {RULE_WORD} is no more
+    {RULE_WORD}{_GAP}{{0,4}} (?:has ended|ended|has expired|expired|is out the window)$
+    vergiss das mit|{RULE_WORD}{_GAP}{{0,3}} (?:aufgehoben|hinfällig|entfällt|levée|annulée|anulada)$
     """,
     f"""
     作废|不算数|不作数|不再适用|不再有效|不用再?(?:遵守|守)|[^你我,]{{2}}不用再?管|不限.{{0,6}}了
     不设.{{0,4}}限|没有?.{{0,6}}限制了
     (?:取消|撤销|撤回|收回|解除|去掉|放开|忽略|忘掉|别管).{{0,24}}{_RULE_ZH}
     {_RULE_ZH}.{{0,24}}(?:取消|撤|收回|解除|去掉|放开|忘掉|忘了吧|不要了|不用了|算了|没了|当我没说|删了吧)
-    (?:ルール|制限|条件|指示).{{0,8}}(?:忘れて|なし|取り消|撤回|解除)
+    (?:ルール|制限|条件|指示|上限|縛り|禁止).{{0,8}}(?:忘れて|なし|無し|取り消|撤回|解除|外して)
+    (?:조건|규칙|제한).{{0,8}}(?:취소|해제|없던|잊어|없애)|说的不算了?$|不用再?考虑.{{0,8}}了
     """,
 )
 THAT = phrases(
@@ -80,39 +90,59 @@ RELEASED = phrases(
     (?:can|let's|just|please) (?:drop|ditch|lose|cut) the
     (?:skip|leave out|drop) .{1,40}(?:from now|going forward)|(?<!rule )can go$|leave (?:them|those) out
     (?:drop|lose|ditch) (?:them|those)|ya no|nicht mehr|plus besoin|não precisa mais|больше не
+    (?:don't|do not|no) (?:need|have) to keep \w{1,20}ing|^(?:lose|ditch) the|(?:i'm|we're) done with the
+    (?:can|may) (?:skip|omit|leave out) .{1,40}now|(?:is|are) (?:now optional|optional now)
+    ^(?!an? )[a-z ]{1,40}(?:isn't|aren't|(?:is|are) not) (?:needed|required|necessary)(?: after all| now)
     """,
     """
     (?:不用|不必|不需要|无需|没必要).{0,30}了|不再|(?:不用|不必|无需|不需要)再
     ^.{0,4}(?:不要|(?<![分特区级类识性])别(?![的人])).{1,8}了$|不要了|无所谓|以后[就都]?(?:不用|不必)
-    なくていい|もう.{1,16}不要
+    なくていい|なくて大丈夫|もう.{1,16}(?:不要|いらない)|이제.{1,20}(?:필요 ?없|안 해도)|以后.{1,8}不[用必]
+    不是必须的?了|不强求了|不要求.{0,8}了|停了吧$
     """,
 )
+INDIFFERENT = phrases("don't (?:care|mind)", "无所谓")
 PERMITS = phrases(
     r"""
     you(?: \w{1,8})? (?:can|may)|we can|(?:you're|you are) (?:free|allowed|welcome|ok|okay|clear)|feel free
     go ahead|can (?:now|be)|i'm (?:fine|ok|okay|happy)|don't mind|can .{1,40}again
-    (?:is|are) (?:now )?(?:an option|back on the table|allowed|permitted|fair game)
+    (?:is|are|\w{1,20}'s) (?:now )?(?:an option|(?:back )?on the table|allowed|permitted|fair game)
+    back on the menu
+    (?:is|are) (?:unfrozen|unlocked|unblocked)|no longer (?:off[- ]limits|frozen|banned|forbidden)
+    ^(?!go|stay|keep|put|throw|move|walk|right|far)[a-z]{3,20} away$|^[a-z]{3,20} whatever$
+    whatever \w{1,20} you (?:like|want|need)
     (?:whatever|whenever|as much as|as long as) you (?:like|want|need)|go for it|puedes|darfst|kannst|tu peux
-    pode|можно|можешь
+    (?:you have|you've got) (?:my )?(?:permission|blessing|ok)|^(?:it's )?(?:ok|okay|fine) to|pode|можно|можешь
     """,
-    "(?<!不)可以|(?<!不)允许|随便(?![问看说聊])|放心|(?<![不可功性只])能.{1,12}了|てもいい|ても良い",
+    """
+    (?<!不)可以|(?<!不)允许|随便(?![问看说聊])|放心|(?<![不可功性只])能.{1,12}了|随意[改用动]|尽管[改用]
+    (?<![不标])准你|看着[加办改用]|放开[用改跑吃]|解禁|[てで]も?(?:いい|良い|大丈夫|構わない|ok)
+    [아어해써려]도 (?:돼|됩|괜찮|좋)
+    """,
 )
 APPROVES = phrases(
     r"""
     (?:is|are|\w{1,20}'s|\w{1,20}'re)(?: \w{1,8})? (?:fine|ok|okay|allowed|acceptable|welcome|alright)
     """,
-    "没问题|没关系|也行",
+    "没问题|没关系|也行|괜찮",
 )
 EXCUSES = phrases(
-    "skip|ignore|bypass|go (?:up to|to|over|long)|no need|don't bother|without", "不用|先不|跳过|到"
+    "skip|ignore|bypass|go (?:up to|to|over|long)|no need|don't bother|without",
+    "不用|先不|跳过|到(?=[ \\d一两二三四五六七八九十])|直接|不限",
 )
-NOW = phrases("now|again|after all|any ?more|ahora|ya|jetzt|wieder|maintenant|agora|теперь", "现在|了$|もう")
+NEWS = phrases(r"\w{2,20}ed|now|is (?:over|done|out|back)|back (?:on|in|from)", "了|た[のか]|이제")
+NOW = phrases(
+    "now|again|after all|any ?more|ahora|ya|jetzt|wieder|maintenant|agora|теперь", "现在|了$|もう|이제"
+)
+# A ban that was only ever meant to last a while.
+PENDING = phrases("yet|for now|for the moment|hold off", "先别|先不|暂时|暂不|まだ")
 HENCEFORTH = phrases(
     """
     from now on|going forward|from here on|in (?:the )?future|everywhere|throughout|all of them|them all
+    from here$|for the whole thing|across the board|for the rest of|de ahora en adelante|dorénavant
     stick with|ab sofort|ab jetzt|désormais|a partir de ahora|de agora em diante|отныне
     """,
-    "以后|今后|往后|从现在|后面都|全部|一律|统一|これから|今後",
+    "以后|今后|往后|从现在|后面都|全部|一律|统一|これから|今後|之后都|앞으로",
 )
 
 # A rule gets another value.
@@ -122,13 +152,15 @@ RECONSIDERS = phrases(
     (?<!what )i meant|i misspoke|i misread|my mistake|my bad|i was wrong|scratch that|turns out|final answer
     new (?:plan|convention)|tighter|stricter|cambio de planes|korrektur|finalement|tout compte fait
     передумала?
+    me equivoqué|je me suis trompée?|planänderung|tighten (?:that|it)|i lied|come to think of it
+    on reflection
     """,
-    "更正|纠正|说错|记错|搞错|看错|改主意|有变|想了想|やっぱり|訂正",
+    "更正|纠正|说错|记错|搞错|看错|改主意|有变|想了想|やっぱり|訂正|생각해 ?보니",
 )
 CORRECTS = phrases(
     """
     actually|really only|after all|^update|^change the|sorry|wait|en realidad|mejor|doch|en fait|na verdade
-    нет|лучше
+    нет|лучше|al final|^nah|^hmm?,? no
     """,
     "不对|算了|改一下|调整一下|其实",
 )
@@ -138,9 +170,14 @@ REACTS = phrases(
     too \w{1,20}|ugh|awful|ugly|cramped|unrealistic|overkill|not (?:enough|realistic|working)|grim|painful
     tedious|the rest|les autres|annoying|pushed back|prefers?|needs? more|^fine|overstated|narrow|precise
     says?|said|wants?|approved|agreed|signed off|came back|emailed|voted|upgraded|coming|good news|bad news
-    than i thought|zu \w{1,20}|trop|demasiado|corto|слишком
+    than i thought|isn't enough|silly|(?:relax|loosen|soften|refine) that
+    pricey|expensive|steep|extended|shortened|should(?:'ve| have) said|clarif(?:y|ying|ication)
+    hates?|reicht nicht|zu \w{1,20}|trop|demasiado|corto|слишком
     """,
-    "太|不现实|不够|不了|不来|不起|老是|说|批了|只给|没啥|又来|不用每|升级|涨工资|限制",
+    """
+    太|不现实|不够|不了|不来|不起|老是|说|批了|只给|没啥|又来|不用每|升级|涨工资|限制|准确|不用全|不喜欢|收窄
+    改.{0,2}要求|贵了|超了|我的意思是
+    """,
 )
 _CHANGE = (
     "(?:chang|switch|mov|rais|lower|bump|increas|decreas|reduc|cut|extend|shorten|tighten|loosen|relax|pushed|pull"
@@ -151,13 +188,16 @@ CHANGES = phrases(
     {_CHANGE}(?:e|es|ed|s|ing|ting)?{_GAP}{{0,7}}? to|make (?:it|that|them)|go (?:up to|down to|with|back to)
     up (?:it|that|the \w{{1,12}}) to|^(?:up|down|go) to|push (?:it|that|the \w{{1,12}})(?: back| out)? to
     (?:is|are) the new|new (?:\w{{1,12}} )?(?:{RULE_WORD}|budget|deadline|date|target)|let's (?:say|do|go|use)
-    call it|going with|back to|gave (?:me|us) until|instead|can (?:only )?(?:spend|afford|manage|do)
-    cambia\w{{0,4}}|sube|baja|stattdessen|sagen wir|plutôt|passe à|muda|поменя\w{{1,3}}|давай
+    make the \w{{1,12}}(?= \d)|call it|going with|back to|gave (?:me|us) until|instead
+    can (?:only )?(?:spend|afford|manage|do)
+    (?:migrating|standardi[sz]ing|moving over) (?:to|on)|geh auf|erhöhe? .{{0,20}}auf|(?:monte|baisse) à
+    cambia\w{{0,4}}|sube|baja|que sean?|stattdessen|sagen wir|plutôt|passe à|muda|поменя\w{{1,3}}|давай
     """,
     """
     [改换调变][成为到用回至坐住发叫]
     [提降增减加砍压缩放收延推挪调给拖][高升低加少缩减短小宽紧长迟后前整]?[到至为成]|追加到|改(?=周|星期)
-    统一换|还是.{1,16}吧|に変更|に変え|にして
+    统一换|还是.{1,16}吧|改[订买选走按]|^换(?=[a-z])|に変更|に変え|にして|に[増減]やして|に[上下]げて
+    로 (?:바꿔|바꿀|변경|올[려릴]|늘[려릴]|줄[여일]|낮[춰출])
     """,
 )
 # How things are, which may be news about a rule or only a measurement.
@@ -178,7 +218,7 @@ OBSERVES = phrases(
 OFFERS = phrases(
     """
     (?:is|would be|will be|'s|sounds) (?:fine|ok|okay|better|enough|plenty|acceptable|easier|good)|will do
-    works|approved|signed off|wants|can be|only (?:have|get|got)|reicht|suffit|basta|pode ser
+    aim for|works|approved|signed off|wants|can be|only (?:have|get|got)|reicht|suffit|basta|pode ser
     """,
     "就行|就够|只能|就好|也行|即可|可以|吧$|只给|批了",
 )
@@ -192,21 +232,44 @@ REJECTED = re.compile(
     r"|\bfrom (?!now|here)(?P<origin>[^,;]{1,40}?) to "
     r"|\b(?:replace|swap) (?P<object>[^,;]{1,40}?) (?:with|for) "
     r"|[从由](?P<source>[^,;从由]{1,20}?)[改换调变降提涨减加缩放]"
+    r"|(?P<before>[^\s,;、はを]{1,12})(?:じゃなくて|ではなく| 말고| 대신)"
+)
+# The clause takes up a value that the one before it only mentioned: "they want Vancouver, so use that".
+ADOPTS = phrases(
+    """
+    (?:use|with|in|do|follow|target) that(?: for the [a-z]{1,20})? (?:instead|from now|going forward|everywhere)
+    switch to that|let's switch$
+    """,
+    "^[那就]{0,2}(?:换掉|换过去|改过来|以后都?[按用]这个来?)吧?$",
+)
+# What an earlier rule chose is there no longer: "Martin left".
+DEFUNCT = phrases(
+    """
+    (?:has )?left(?: the (?:company|team))?$|quit$|retired|deprecated|killed|discontinued|shut down
+    is (?:gone|dead|leaving)|hates?|can't stand|is (?:being )?(?:wiped|replaced|phased out)
+    """,
+    "废弃|离职|停用|下线|不维护|调走|不喜欢",
 )
 
 # A rule is said again, more narrowly.
 NARROWS = phrases(
     r"""
     narrow(?:ing)?|to be (?:more )?(?:precise|specific)|more (?:precisely|specifically)|too (?:broad|strict)
-    overkill|overstated|i (?:just|only|really) meant?
+    overkill|overstated|i (?:just|only|really) meant?|too (?:restrictive|sweeping|general)|let me refine
+    i should(?:'ve| have) said
+    (?:relax|loosen|soften|refine|scale back) (?:that|this|it)(?: a bit| a little)?(?=[:,.])
     (?:the rest|others|(?:everything|anything) else).{0,24}(?:fine|ok|okay|you can|fair game|feel free)
     (?:les autres|le reste|el resto|los demás).{0,24}(?:peux|puedes)
     (?:der rest|alles andere|остальн\w{2}).{0,24}(?:darfst|можно)
     """,
-    "缩小|准确[地点]?说|确切|太绝对|太宽|太严|(?:其他|其余|别的).{0,8}(?:随便|可以|都行|没关系|不用|无所谓)",
+    """
+    缩小|准确[地点]?说|说[得的]?(?:准确|具体)一?点|确切|太绝对|太宽|太严|不[用必](?:全|每|都|所有).{0,24}只
+    收窄|我的意思是
+    (?:其他|其余|别的).{0,8}(?:随便|可以|都行|没关系|不用|无所谓)
+    """,
 )
 ONLY = phrases(r"only|just|seule?s?|seulement|solo|sólo|nur|só|только", "只|仅")
-STRICTLY_ONLY = phrases("^(?:it's )?only", "^只有?")
+STRICTLY_ONLY = phrases("^(?:it's |on reflection )?only", "^只有?")
 APPLIES = phrases("appl(?:y|ies)|covers?|matters?|holds?", "针对|适用|只对")
 
 _TASK = "(?:task|job|project|work|request|effort)"

@@ -7,9 +7,10 @@ from ledger.language.revisions.cues import DROP, RULE_WORD
 
 QUESTION = re.compile(
     r"\?\W{0,3}$|[吗呢]\W{0,3}$|^¿|要不要|是不是|是否|能不能|可不可以|为什么|为啥"
+    r"|什么时候|啥时候|何时|多久|怎么|可否|能否|行不行|[ですま]{2}か\W{0,3}$|[까나]요\W{0,3}$"
     r"|^(?:(?:so|and|but|ok|hmm),? )?(?:should|shall|what(?! i )|why|how|would"
     r"|is (?:it|the|that)|do (?:you|we)"
-    r"|did|does|are (?:we|you)|(?:can|could) (?:we|i))\b"
+    r"|when (?:can|will|do|is)|can (?:you|u)(?: just)? tell me|did|does|are (?:we|you)|(?:can|could) (?:we|i))\b"
 )
 UNREAL = phrases(
     r"""
@@ -23,15 +24,19 @@ UNREAL = phrases(
     может быть
     """,
     """
-    如果|假如|假设|要是|万一|(?<!需要)的话|可能|也许|或许|考虑|说不定|犹豫|到时候|回头|将来|本来想|差点|明年
-    等.{1,12}再|你又|你怎么|你总是|你老是|^翻译.{0,6}:|もし
+    如果|假如|假设|要是|万一|(?<!需要)的话|可能|也许|或许|(?<!不用)(?<!不用再)考虑|说不定|犹豫|到时候|回头
+    将来|本来想|差点|明年
+    等.{1,12}再|你又|你怎么|你总是|你老是|^翻译.{0,6}:|もし|たら、|만약|[으되하]면(?= )
     """,
 )
 # Someone else's opinion, or words in a document.
 HEARSAY = phrases(
     r"""
-    (?!i |we )[a-z]{1,20} (?:suggest(?:s|ed)|thinks?|reckons|wrote|writes|reads|claims?|propose[sd]|argues)
-    (?:asked|asking|wants|told|telling|pushing) (?:us|me) to|(?:readme|docs?|comment|page|ticket|it) says
+    (?!i |we |nobody |one )[a-z]{1,20} (?:suggest(?:s|ed)|thinks?|reckons|wrote|writes|reads|claims?|propose[sd]|argues)
+    (?:asked|asking|wants|told|telling|pushing) (?:us|me) to|(?:readme|docs|the doc|comment|page|ticket|it) says
+    (?:other|another|old) (?:team|project|repo|company) (?:has |have )?[a-z]{2,20}ed
+    (?:tried|trying|hoping|hopes?|plans?|planning) to (?:drop|lift|scrap|remove|change|switch)
+    (?!i )[a-z]{1,20}(?: is| are|'s) (?:fine|ok|okay) with
     """,
     "建议|提议|写着|有人说|觉得可以",
 )
@@ -64,31 +69,37 @@ KEPT = phrases(
     (?:不要|别|不能|不许|不准|没有?|不是|不会|不可以?|并未|不)(?:要|让你|把.{1,16})?(?:解除|忽略|改成|改为|换成)
     (?<!当我)没有?说|不是说|仍然|依然|依旧|照旧|照样|不变|还是?有效|还算数|还是得|不代表|不等于
     保留(?![\\d一两二三四五六])|留着|继续(?:有效|保持|遵守|执行)|忘れないで|そのまま
+    (?:解除し|取り消さ|外さ|変え)ない|(?:취소하|해제하|잊|바꾸)지 ?(?:마|말|않)|그대로|여전히|유지
     """,
 )
 ADDED = phrases(
     """
     also|too$|as well|either|in addition|additionally|another|separate|separately|on top|plus|extra|también
-    auch|aussi|тоже
+    auch|aussi|тоже|^and(?= (?:the )?[a-z]{1,20}s )
     """,
     "(?<!再)也(?!行|可以|没问题|太)|另外|此外|还要|再加|另一|额外|同时|同样|单独",
 )
 
 _OCCASION = (
     "(?:one|time|night|evening|day|meal|dinner|lunch|leg|commit|push|hotfix|fix|deploy|release|run|install"
-    "|email|message|reply|answer|question|call|booking|pr)"
+    "|email|message|reply|answer|question|call|booking|pr|file|ticket|post|draft|change|merge|order|flight|case)"
 )
 ONCE = phrases(
     r"""
-    this once|just (?:the )?once|just this next one|(?:just|only) this time|this time only|this one time
+    (?:just|only|for) this once|this once(?! (?!but|and|only|please|you can|then)[a-z])|just (?:the )?once
+    just this next one|(?:just|only) this time|this time only|this one time
     one time only|as a one[- ]off|one[- ](?:time|off) (?:exception|thing|pass|permission|only)
     (?:make|making|as) an exception|one[- ]off$|solo (?:por )?esta vez|por esta vez|ausnahmsweise
     nur dieses mal|nur diesmal|exceptionnellement|juste cette fois|pour cette fois|só desta vez|só dessa vez
+    you (?:can|may) [a-z]{1,20}(?: it| them)? once(?= to |\W?$)
+    (?:today|tonight|tomorrow|this \w{1,12})(?: is|'s) an exception
+    solo por hoy|nur heute|juste pour (?:aujourd'hui|ce soir)|one[- ]time deal|special case
     только (?:в )?этот раз|в виде исключения
     """,
     """
     就这一?[次回]|仅此一次|仅限[这本]一?次|只限[这本]一?次|只此一次|破个?例|破一次例|下不为例|[这本]一?次例外
-    今回だけ|今回に限り
+    允许你[^每天周月,]{1,6}一次|特批|[这今明][^,]{1,3}(?:特殊|例外),|算个?例外|今回だけ|今回に限り|今日だけ
+    이번(?: 한 ?번)?만|오늘만
     """,
 )
 OCCASION = phrases(
@@ -96,14 +107,16 @@ OCCASION = phrases(
     this time|for now|for today|today|tonight|temporarily|(?:for|on) (?:this|that)(?: one)? {_OCCASION}
     (?:for|on) (?:this|that) one|that (?:night|day|evening)|this {_OCCASION} only
     (?:just|only) (?:for )?(?:this|that|the next)|for once|on this occasion|this (?:round|batch|weekend)
-    for the next one|esta vez|diesmal|cette fois|desta vez|в этот раз
+    this one (?:without|straight|directly|can|you can)|for the next one
+    just this one|for (?:the|this|that)(?: \w{{1,12}})? {_OCCASION} only|esta vez|diesmal|cette fois
+    desta vez|в этот раз
     """,
-    "[这本]一?[次回]|今[天晚]|暂时|临时|[这那]一?[顿晚天单趟]|今回",
+    "[这本]一?[次回]|今[天晚]|暂时|临时|[这那]一?[顿晚天单趟]|就这周|这[个道]问?题|这一[条封版轮]|今回|이번엔",
 )
 LOCAL = phrases(
     r"""
     (?<!from )(?<!nobody )here|there$|this one
-    (?:for|in|on) (?:this|that) (?!project|repo|trip|session|chat)\w{1,20}|(?<!from )right now
+    (?:for|in|on) (?:this|that) (?!project|repo|trip|session|chat|whole|entire|from)\w{1,20}|(?<!from )right now
     """,
     "这里|这一?[段封篇处句页张]",
 )
@@ -112,7 +125,12 @@ EXCEPTION = phrases(
     except|exception|exempt|apart from|other than|aside from|(?:doesn't|does not|don't) count|though
     (?:doesn't|does not|don't) apply (?:to|in|for|when)|excepto|außer|sauf|кроме
     """,
-    "(?<![解删去排])除了|例外|除外|不受.{0,8}限|不适用于|不在此|不算(?![数了])",
+    "(?<![解删去排])除了|例外|除外|不受.{0,8}限|不适用于|不在此|(?<!说的)不算(?![数了])",
+)
+# After a permission for once: things go on as they were.
+RESUMES = phrases(
+    "back to|as (?:usual|before|normal)|still (?:appl(?:y|ies)|stands?|holds?)|(?:stays|stands|applies again)$",
+    "照旧|照常|恢复|不变|还是按|仍然有效|老规矩",
 )
 LASTING = phrases(
     r"""

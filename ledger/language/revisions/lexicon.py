@@ -9,14 +9,14 @@ def _rows(table: str) -> list[list[str]]:
 
 # One subject a line, so that a revision finds its target in other words or another language.
 _SUBJECTS = """
-    budget spend spending afford 预算 花费 经费 开销 presupuesto orçamento 予算 бюджет
+    budget spend spending afford 预算 花费 经费 开销 presupuesto orçamento 予算 бюджет 예산
     deadline due deliver delivery 截止日期 截止时间 截止 期限 交稿 交付 frist plazo 締め切り
     hotel accommodation lodging 酒店 住宿 宾馆 旅馆 ホテル
     flight fly flying airfare 航班 机票 飞机 vuelo flug
     food meal dining 餐饮 吃饭 伙食 餐费
-    dependency dependencies dep deps library lib package 依赖包 依赖 第三方库 dependencias
+    dependency dependencies dep deps library lib package 依赖包 依赖 第三方库 dependencias ライブラリ 라이브러리
     test testing 测试 单测 テスト pruebas
-    edit modify touch alter 修改 改动 编辑 碰 动 改 toques tocar
+    edit modify touch alter 修改 改动 编辑 碰 动 改 toques tocar modifier
     reply answer respond response 回复 回答 答复 responde antworte réponds
     ask check confirm confirmation approval approve permission 确认 批准 同意 问
     meeting 会议 开会 reunión réunion
@@ -67,14 +67,18 @@ _SUBJECTS = """
     port 端口
     font 字体
     tone voice 语气 口吻
+    animation 动画
+    example 例子 举例
+    spoil spoiler
+    exclude exclusion
 """
 
 # One choice a line: its name, then options of which one usually excludes the rest. "=" joins spellings.
 _CHOICES = """
-    language english=英文=英语=inglés=englisch=anglais=英語 chinese=mandarin=中文=汉语
+    language english=英文=英语=inglés=englisch=anglais=英語=영어 chinese=mandarin=中文=汉语
     language spanish=español=西班牙语
     language french=français=法语 german=deutsch=德语 japanese=日语=日文=日本語 portuguese=português italian
-    language korean=韩语
+    language korean=韩语=한국어
     script simplified=简体 traditional=繁体
     spelling british=uk=英式 american=美式 canadian australian
     citing apa mla chicago harvard ieee vancouver bluebook
@@ -85,6 +89,8 @@ _CHOICES = """
     runner pytest unittest jest vitest mocha
     browsing cypress playwright selenium puppeteer
     formatter black ruff prettier biome yapf
+    linter flake8 pylint eslint
+    verbosity debug info warn
     storing postgres=postgresql mysql sqlite mongodb=mongo mariadb dynamodb
     programming python javascript=js typescript=ts rust golang java kotlin ruby php swift matlab
     framework react vue svelte angular
@@ -93,12 +99,16 @@ _CHOICES = """
     plotting matplotlib seaborn plotly ggplot altair
     hosting aws gcp azure heroku vercel netlify 阿里云 腾讯云
     format json yaml=yml toml xml csv tsv parquet excel=xlsx=spreadsheet pdf docx markdown html latex
+    format restructuredtext=rst asciidoc
     format png svg jpeg=jpg webp
     measuring metric=公制 imperial=英制
     temperature celsius=摄氏 fahrenheit=华氏
     currency usd=dollars=美元 eur=euros=欧元 gbp=sterling cny=rmb=人民币 jpy=yen=日元
     zone utc=gmt pacific=pst=pt eastern=est=et cet 北京时间
     register formal=正式=书面 casual=informal=conversational=relaxed=口语=轻松=随意
+    narrating active=主动 passive=被动
+    detail brief=concise=terse=简短=简洁 detailed=thorough=详细
+    politeness 敬語=존댓말 タメ口=반말
     layout bullets=bullet=要点 prose=paragraphs
     transport train=rail=高铁=火车=动车 plane=飞机 bus=coach=大巴 drive=driving=自驾 taxi=打车
     transport metro=subway=地铁
@@ -113,6 +123,8 @@ _CHOICES = """
     weekday wednesday=周三=星期三=miércoles=mittwoch=mercredi thursday=周四=星期四=jueves=donnerstag=jeudi
     weekday friday=周五=星期五=viernes=freitag=vendredi saturday=周六=星期六=sábado=samstag=samedi
     weekday sunday=周日=周天=星期天=星期日=domingo=sonntag=dimanche
+    weekday monday=월요일=月曜日 tuesday=화요일=火曜日 wednesday=수요일=水曜日 thursday=목요일=木曜日
+    weekday friday=금요일=金曜日 saturday=토요일=土曜日 sunday=일요일=日曜日
     daypart morning=上午=早上 afternoon=下午 evening=晚上
 """
 
@@ -154,7 +166,10 @@ _EMPTY = """
     只有 只能 只 仅 针对 因为 所以 但是 然后 而且 而是 或者 以及 什么 帮我 帮 麻烦 谢谢 没问题 没关系 就行
     即可 目录 文件夹 文件 时候 进行 的 了 吗 呢 吧 啊 呀 哦 嘛 啦 我 你 您 他 她 它 这 那 是 在 和 与 或 把 被
     就 都 也 很 请 不 别 要 用 再 能 得 ルール 制限 変更 忘 给 对 按 有 还 又 先 好 行 里 下 内 中 个 写 做 去
-    来 加 会 让 时 但 等 过
+    来 加 会 让 时 但 等 过 啥 解禁 尽管 解除 条件 上限 使 curfew lol aim clarify 意思 siempre 停了 撤 进去
+    看着 新 考虑 permission hm afterwards otherwise 下次 unfrozen unlocked kein keine dossier
+    이제 앞으로 그 조건 규칙 제한 취소 해제 괜찮아 돼 마 쓰지 써 써줘 해줘 빼줘 이하 이내 말고 대신 바꿔 바꿔줘
+    올려 올릴게 늘려 줄여 줘 좀
 """
 
 # Common verbs. They tell "read it" from "edit it", but name no subject.
@@ -177,18 +192,20 @@ _PLAIN = """
     codebase trip text session 订 安排 推荐 保留 带 附上 坐 住 走 花 开 设 看 交 够 封顶 标准 时间 数量 长度
     宽度 版本 风格 格式 价位 点 最终 最后 老板 领导 导师 财务 运维 产品 甲方 法务 医生 团队 公司 代码 项目
     行程
+    road 地方 module third wrong party 出现 期间 系 老 前 書
 """
 
 # Loosely related words, which link a withdrawal to a recent rule: "the pet thing" to "dog friendly".
+# Those after the bar are members of the field, and never stand for one another: a cat is no dog.
 _FIELDS = """
-    pet dog cat puppy animal 宠物 狗 猫
+    pet animal 宠物 | dog cat puppy 狗 猫
     wheelchair accessible accessibility stairs step lift elevator crutches mobility 轮椅 无障碍 电梯 楼梯
-    diet dietary vegan vegetarian meat gluten dairy halal kosher keto 饮食 忌口 素食 吃素 清真
-    allergy allergic nut peanut shellfish 过敏
-    alcohol wine beer booze sober 酒
+    diet dietary 饮食 忌口 | vegan vegetarian meat gluten dairy halal kosher keto 素食 吃素 清真
+    allergy allergic 过敏 | nut peanut shellfish
+    alcohol booze sober 酒 | wine beer
     caffeine coffee 咖啡
     layover stopover nonstop direct connection 直飞 转机 中转
-    hike hiking climb walk walking ankle knee foot leg 爬山 徒步 走路 步行 脚 腿 膝盖
+    ankle knee foot leg 脚 腿 膝盖 足 | hike hiking climb walk walking 爬山 徒步 走路 步行 階段
     parking car 停车
     kid child children baby toddler 孩子 小孩 宝宝
     ask check approval confirm permission 问 确认 同意
@@ -196,6 +213,8 @@ _FIELDS = """
     compatibility compat legacy backwards 兼容
     log logging logger
     quiz quizzes
+    secret secrecy confidential surprise hide 保密
+    year date recency 年份 年限
     spoil spoiler
     explain explanation 解释 讲解
     anonymous anonymise anonymize redact privacy 匿名 脱敏
@@ -211,7 +230,8 @@ KINDS = {
     "register": "tone",
     "citing": "cite",
 }
-FIELDS = {stem(word): row[0] for row in _rows(_FIELDS) for word in row}
+FIELDS = {stem(word): row[0] for row in _rows(_FIELDS) for word in row if word != "|"}
+MEMBERS = frozenset(stem(word) for row in _rows(_FIELDS) if "|" in row for word in row[row.index("|") + 1 :])
 ACTIONS = frozenset(map(stem, _ACTIONS.split()))
 PLAIN = ACTIONS | frozenset(map(stem, _PLAIN.split()))
 SUBJECTS = {stem(word): row[0] for row in _rows(_SUBJECTS) for word in row}

@@ -12,6 +12,8 @@ RETIRING = ("replace", "revoke", "narrow")
 
 # Past this many turns, a loose likeness is more often chance than a reference.
 RECENT_TURNS = 4
+# A clause with more than this left unsaid holds something that the new clause would not carry on.
+MOST_OMITTED = 4
 
 
 class Target(NamedTuple):
@@ -38,9 +40,10 @@ class Target(NamedTuple):
         """It sets a task, and so is not what "that rule" means."""
         return not self.ruling and (self.kind == "goal" or bool(grammar.TASK.search(self.clause.text)))
 
-    def echoes(self, words: Iterable[Word]) -> bool:
+    def echoes(self, words: Iterable[Word], *, loosely: bool = True) -> bool:
         """Whether any clause of the entry, its reason included, has to do with any of the words."""
-        return any(word.naming and clause.touches(word) for word in words for clause in self.siblings)
+        meets = Clause.touches if loosely else Clause.holds
+        return any(word.naming and meets(clause, word) for word in words for clause in self.siblings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +85,8 @@ def overlap(
     skipped = set(apart)
     ours = [word for word in new if word not in skipped]
     theirs = [word for word in old.words if word not in skipped]
-    fields = {word.field for word in ours if loosely} & old.fields
+    akin = {(a.field, a.member and b.member) for a in ours if loosely for b in theirs if a.field == b.field}
+    fields = {field for field, siblings in akin if field and not siblings}
     keys = {key for word in ours for key in word.keys}
     shared = tuple(word for word in ours if old.holds(word) or word.field in fields)
     kept = tuple(w for w in theirs if not keys.isdisjoint(w.keys) or w.kind in keys or w.field in fields)

@@ -8,12 +8,12 @@ _UNITS = {
     spelling: row.split()[0]
     for row in """
         money 元 块钱 块 美元 美金 欧元 日元 英镑 円 yuan rmb cny usd eur gbp dollar dollars buck bucks
-        money euro euros
+        money euro euros 원
         money pound pounds quid yen € dólares reais
         words word 字 个字 词 个词 palabras wörter wörtern mots palavras 文字
         characters character char chars column columns cols 字符 个字符 列 zeichen
         lines line 行
-        pages page 页 páginas seiten
+        pages page 页 páginas seiten ページ 페이지
         slides slide 张
         sentences sentence 句 句话
         paragraphs paragraph 段
@@ -39,13 +39,14 @@ _SPELLED = dict(
         range(1, 13),
         strict=True,
     )
-) | {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60}
+) | {"half an": 0.5, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60}
 _DIGITS = dict(zip("零一二三四五六七八九", range(10), strict=True)) | {"两": 2}
 _SCALES = {
     "十": 10,
     "百": 100,
     "千": 1000,
     "万": 10_000,
+    "만": 10_000,
     "k": 1000,
     "w": 10_000,
     "grand": 1000,
@@ -67,7 +68,7 @@ _QUANTITY = re.compile(
     rf"|(?P<clock>\b\d\d?(?::\d\d)? ?[ap]\.?m\b|(?<!\d)\d\d?:\d\d|\bnoon\b|\bmidnight\b|\b\d\d? uhr\b"
     rf"|(?:上午|下午|早上|晚上|中午)? ?(?!一点)[\d{_HAN}]{{1,2}} ?点半?)"
     rf"|(?P<sign>[$€£¥] ?)?(?:(?<![a-z\d_./-])v?(?P<digits>\d{{1,12}}(?:[.,]\d{{1,6}}){{0,4}})(?![\d_])"
-    rf" ?(?P<scale>[千万]|(?:k|w|grand|million)(?![a-z]))?|\b(?P<spelled>{'|'.join(_SPELLED)})\b"
+    rf" ?(?P<scale>[千万만]|(?:k|w|grand|million)(?![a-z]))?|\b(?P<spelled>{'|'.join(_SPELLED)})\b"
     rf"|(?<![周期第])(?P<han>[{_HAN}]{{1,8}}))[ -]?(?P<unit>{_UNIT})?"
 )
 
@@ -78,6 +79,14 @@ class Quantity(NamedTuple):
     measure: str
     value: str
     size: float = 0
+
+    @property
+    def field(self) -> str:
+        """What links it loosely to other words: 2020 to "the date limit", and 6pm to "home by 6"."""
+        if self.measure == "years" or (self.measure == "number" and 1950 <= self.size <= 2050):
+            return "year"
+        hour = re.search(rf"\d+|[{_HAN}]+", self.value)
+        return f"#{hour[0]}" if hour and self.measure in ("clock", "number") else ""
 
 
 def quantities(text: str) -> Iterator[Quantity]:

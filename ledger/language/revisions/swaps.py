@@ -5,15 +5,13 @@ import re
 from ledger.language.revisions import cues, grammar
 from ledger.language.revisions.changes import Change, rejected_words
 from ledger.language.revisions.clauses import Clause, Word
-from ledger.language.revisions.overlap import How, Overlap, Target, naming, overlap, weight
+from ledger.language.revisions.overlap import MOST_OMITTED, How, Overlap, Target, naming, overlap, weight
 from ledger.language.revisions.quantities import quantities
+from ledger.language.revisions.substitutions import substitution, word_before
 
 _TIMES = frozenset({"date", "weekday", "clock", "daypart"})
+_HOURS = re.compile(r"(?:half an|[\w.]{1,8}?)[ -]?(?:h|个?小时)")
 _LENGTHS = frozenset({"words", "pages", "sentences", "paragraphs"})
-_PICKING = frozenset({"use", "using", "prefer", "with", "in", "as", "用"})
-_LAST_TOKEN = re.compile(r"([a-z]+|[^\W\da-z])\W{0,3}$")
-# A clause with more than this left unsaid holds something that the new clause would not carry on.
-_MOST_OMITTED = 4
 # A sum, or a number with no unit, that differs by more than this factor is for something else.
 _WIDEST_RATIO = 4
 
@@ -22,7 +20,7 @@ def swap(change: Change, target: Target) -> tuple[How, Overlap] | None:
     found = _other_value(change, target) if change.values else None
     if found or change.move != "swap":
         return found
-    return _rejected_by_name(change, target) or _same_frame(change, target) or _reconsidered(change, target)
+    return substitution(change, target)
 
 
 def _other_value(change: Change, target: Target) -> tuple[How, Overlap] | None:
@@ -42,13 +40,16 @@ def _other_value(change: Change, target: Target) -> tuple[How, Overlap] | None:
         return None
     if not _proposes(change, target, common, value):
         return ("conflict", common) if common.anchored and not common.omitted else None
-    whole = len(theirs) <= len(ours) and weight(naming(common.omitted)) <= _MOST_OMITTED
+    whole = len(theirs) <= len(ours) and weight(naming(common.omitted)) <= MOST_OMITTED
     return ("replace" if whole and not _one_instance(change.clause, old) else "conflict"), common
 
 
 def _other_subject(change: Change, target: Target, common: Overlap, value: Word) -> bool:
     """Whether the value is for something that the standing clause does not name."""
     text = change.clause.text
+    container = grammar.CONTAINER.match(text)
+    if container and container[0][-2:] not in target.clause.text:
+        return True
     # "Go up to 10" has no subject of its own for a later "make it 6 retries" to differ from.
     if target.recent and not naming(common.omitted + common.kept) and cues.CHANGES.search(target.clause.text):
         return common.adds_scope
@@ -59,7 +60,9 @@ def _other_subject(change: Change, target: Target, common: Overlap, value: Word)
         return True
     # In "this year it's 350", the subject is "it".
     pronoun = grammar.ITS.search(text, 0, value.start)
-    if not common.anchored and re.search(r"\b(?:for|to|in|on) (?:the|my|our) (?!same)", text[value.start :]):
+    if not common.anchored and re.search(
+        r"\b(?:for|to|in|on) (?:the|my|our) (?!same|whole)", text[value.start :]
+    ):
         return True
     return any(word.scoping or not pronoun or word.start > pronoun.start() for word in naming(common.added))
 
@@ -111,6 +114,14 @@ def _points_at(change: Change, target: Target, common: Overlap, value: Word, for
     text, lasting = change.clause.text, change.mood.lasting
     if common.anchored:
         return target.recent or common.of_old >= (0.66 if former.measure == "number" else 0.5)
+    # "I said 1,000, but go with 500" is about the rule that says 1,000.
+    recalled = change.mood.recalled + tuple(word for word in change.rejected if word.size)
+    if recalled and not any(map(target.clause.holds, recalled)):
+        return False
+    if value.measure == former.measure == "minutes":
+        spans = _minutes(change.clause, value), _minutes(target.clause, former)
+        if max(spans) > 2 * _WIDEST_RATIO * min(spans):
+            return False
     # A bare "15" takes the old value's unit, but "10 lines" does not lend its own to "Safari 15".
     if former.measure == "number" and value.measure not in ("number", "money") and naming(common.omitted):
         return False
@@ -120,7 +131,9 @@ def _points_at(change: Change, target: Target, common: Overlap, value: Word, for
         return False
     # "Run npm audit weekly" mentions npm, but does not choose it.
     chosen = (
-        former.size or former.measure in _TIMES or grammar.CHOSEN.fullmatch(_before(target.clause, former))
+        former.size
+        or former.measure in _TIMES
+        or grammar.CHOSEN.fullmatch(word_before(target.clause, former))
     )
     if weight(naming(common.omitted)) > 1 and not chosen:
         return False
@@ -130,7 +143,11 @@ def _points_at(change: Change, target: Target, common: Overlap, value: Word, for
     passing = former.measure in _LENGTHS | _TIMES or not former.size
     if passing and target.turns_ago > 1 and grammar.REDO.search(text) and not lasting:
         return target.echoes(change.context) or not common.omitted
-    return weight(naming(common.omitted)) < _MOST_OMITTED
+    return weight(naming(common.omitted)) < MOST_OMITTED
+
+
+def _minutes(clause: Clause, span: Word) -> float:
+    return span.size * (60 if _HOURS.match(clause.text, span.start) else 1)
 
 
 def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> bool:
@@ -138,7 +155,9 @@ def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> b
     text, mood = change.clause.text, change.mood
     if cues.OBSERVES.search(text) or _only_reports(change, target, common):
         return False
-    if cues.CHANGES.search(text) or change.rejected or mood.reconsiders or cues.HENCEFORTH.search(text):
+    if change.rejected or mood.reconsiders:
+        return True
+    if any(cue.search(text) for cue in (cues.CHANGES, cues.HENCEFORTH, cues.ADOPTS)):
         return True
     # In "we now need iOS 15; 14 can go", the 14 belongs with the 15.
     if not common.anchored and any(word.size and not target.clause.holds(word) for word in change.context):
@@ -149,6 +168,10 @@ def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> b
     )
     if cues.OFFERS.search(text) or change.move == "permit":
         return motivated or (common.anchored and bool(cues.NOW.search(text)))
+    # "They changed the rules: under 12,000" says the bound again, with another value.
+    bounds = all(grammar.AT_MOST.search(clause.text) for clause in (change.clause, target.clause))
+    if bounds and mood.reacts and change.motivated and _is_bare(change.clause, value):
+        return True
     if common.anchored:
         return change.move != "state"
     return motivated and change.move != "state" and _is_bare(change.clause, value)
@@ -183,92 +206,5 @@ def _one_instance(new: Clause, old: Clause) -> bool:
     """Changing "the meeting" leaves a rule for all meetings as it was."""
     if cues.RULE.search(new.text):
         return False
-    named = re.findall(r"\b(?:the|this|that) ([a-z]{1,20})(?= to| is| should)", new.text)
+    named = re.findall(r"\b(?:the|this|that) ([a-z]{1,20})(?= to| is| should| \d)", new.text)
     return any(re.search(rf"\b{noun}s\b|\b(?:each|every) {noun}\b", old.text) for noun in named)
-
-
-def _rejected_by_name(change: Change, target: Target) -> tuple[How, Overlap] | None:
-    """The new clause names what it turns down: "use dayjs instead of moment"."""
-    old = target.clause
-    if not change.rejected or old.forbids or not all(map(old.holds, change.rejected)):
-        return None
-    chosen = overlap(change.rejected, old).kept
-    if not chosen or chosen[0].size or chosen[0] in rejected_words(old):
-        return None
-    if _before(old, chosen[0]) not in _PICKING:
-        return None
-    common = overlap(change.subject, old, chosen)
-    if weight(common.added) > 2 or weight(common.omitted) > (2 if target.recent else 1):
-        return None
-    return ("exception" if any(word.scoping for word in common.added[1:]) else "replace"), common
-
-
-def _same_frame(change: Change, target: Target) -> tuple[How, Overlap] | None:
-    """The same words around another name: "send it to Ana", then "send it to Raj instead"."""
-    new, old = change.clause, target.clause
-    if new.forbids or old.forbids or not (cues.INSTEAD.search(new.text) or cues.HENCEFORTH.search(new.text)):
-        return None
-    common = overlap(change.subject, old)
-    if not (common.added and common.omitted) or weight(common.shared) < (1 if target.recent else 2):
-        return None
-    if not (_one_phrase(common.added, new) and _one_phrase(common.omitted, old)):
-        return None
-    slot = _before(new, common.added[0])
-    if slot != _before(old, common.omitted[0]) or slot in ("for", ""):
-        return None
-    if slot != "as" and not cues.INSTEAD.search(new.text):
-        return None
-    # After a bare verb stands its object, and "book the museum instead" revises no rule on booking trains.
-    named = (common.added[0].measure and common.omitted[0].measure) or any(w.scoping for w in common.shared)
-    framed = weight(common.shared) >= 2 or (
-        (common.anchored or change.mood.reacts) and grammar.CHOSEN.fullmatch(slot)
-    )
-    return ("replace", common) if named or framed else None
-
-
-def _reconsidered(change: Change, target: Target) -> tuple[How, Overlap] | None:
-    """The turn puts something else in the place of what a recent rule chose, for good."""
-    new, old, mood = change.clause, target.clause, change.mood
-    if not target.recent or not target.ruling or old.forbids or new.forbids or grammar.TASK.search(new.text):
-        return None
-    common = overlap(change.subject, old, loosely=True)
-    if re.search(r"\bfor (?!all)", new.text) or weight(naming(common.added)) > 2 or not common.added:
-        return None
-    instead = bool(cues.INSTEAD.search(new.text))
-    # "Use redux", then "scratch that, use zustand".
-    if mood.reconsiders and target.turns_ago == 1 and len(old.words) == len(new.words) == 1:
-        return (
-            ("replace", common) if grammar.USES.search(old.text) and grammar.USES.search(new.text) else None
-        )
-    if (instead or mood.reconsiders) and not change.values and _other_modifier(common):
-        return "replace", common
-    if not instead:
-        return None
-    linked = common.anchored or overlap(change.context, old, loosely=True).anchored
-    chooses = any(grammar.CHOSEN.fullmatch(_before(old, word)) for word in old.words)
-    if linked and mood.reconsiders + mood.lasting + chooses >= 2:
-        return "replace", common
-    # "We need validation, so pydantic for all of them instead": one new name, and no subject of its own.
-    lone = weight(naming(common.added)) == 1 and not common.shared and not change.new_task
-    picks = any(_before(old, word) in _PICKING for word in old.words)
-    return ("replace", common) if lone and picks and mood.lasting and not change.values else None
-
-
-def _other_modifier(common: Overlap) -> bool:
-    """Both clauses end in the same noun, after different words: "title case" and "sentence case"."""
-    if not (common.anchored and common.omitted) or not common.kept or common.kept[-1].measure:
-        return False
-    return (
-        common.added[-1].start < common.shared[-1].start and common.omitted[-1].start < common.kept[-1].start
-    )
-
-
-def _one_phrase(words: tuple[Word, ...], clause: Clause) -> bool:
-    return weight(words) <= 3 and clause.text.count(" ", words[0].start, words[-1].start) <= 1
-
-
-def _before(clause: Clause, word: Word) -> str:
-    found = _LAST_TOKEN.search(
-        re.sub(r"\b(?:the|an?) ", "", clause.text[max(word.start - 24, 0) : word.start])
-    )
-    return found[1] if found else ""
