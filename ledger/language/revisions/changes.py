@@ -44,7 +44,7 @@ class Mood:
     lasting: bool  # "from now on"
     narrows: bool  # "too broad", "the rest"
     news: bool  # something has happened: "legal cleared it"
-    recalled: tuple[Word, ...]  # the amounts that it quotes: "I said 1,000"
+    recalled: tuple[Word, ...]  # the values that it quotes: "I said 1,000"
     defunct: tuple[Word, ...]  # what it says is gone: "Martin left"
 
 
@@ -120,7 +120,11 @@ def _mood(turn: str, clauses: list[Clause]) -> Mood:
         if word.naming and not gone.start() <= word.start < gone.end()
     )
     recalled = tuple(
-        word for clause in clauses if cues.QUOTES.search(clause.text) for word in clause.words if word.size
+        word
+        for clause in clauses
+        if cues.QUOTES.search(clause.text)
+        for word in clause.words
+        if word.measure not in ("", "name")
     )
     return Mood(
         reconsiders, corrects, reacts, lasting, narrows, bool(cues.NEWS.search(turn)), recalled, defunct

@@ -32,7 +32,7 @@ RECALLS = phrases(
     그 (?:조건|규칙|제한)
     """,
 )
-QUOTES = phrases("i (?:said|told you)", "之前说|刚才说")
+QUOTES = phrases("i (?:said|told you)", "(?:之前|刚才)(?:说|让你)")
 
 # A rule is taken back.
 WITHDRAWN = phrases(

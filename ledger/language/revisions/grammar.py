@@ -90,7 +90,7 @@ FORBIDS = phrases(
 )
 DEMANDS = phrases(
     r"""
-    must|always|only|should|needs?|ha(?:s|ve) to|keep|every\w{0,5}|each|all|at most|at least|under|max
+    must|always|only(?! just)|should|needs?|ha(?:s|ve) to|keep|every\w{0,5}|each|all|at most|at least|under|max
     use|prefer|stick|before|after|from now on|siempre|immer|toujours|всегда
     """,
     "必须|一定|务必|都|只|每|一律|统一|以内|用|要|이하|이내|항상",

@@ -16,6 +16,7 @@ UNREAL = phrases(
     r"""
     if(?! (?:you|it|that) (?:really )?(?:need|want|like|helps?|must|have to|prefer)| needed| necessary)|unless
     suppose|supposing|imagine|hypothetically|maybe|perhaps|might|in case|wonder(?:ing)?|whether|not sure
+    thought (?:about|of) \w{1,20}ing|considered|toying with|debating
     thinking (?:about|of)|considering|tempted|wanting|someday|some day|eventually|later(?! than)|at some point
     (?:when|once|after|until|as soon as) (?:i|we|it|they|you)|^(?:when|once(?! a )|as soon as)|possibly|wish
     not yet|would have|almost|nearly|was going to|in theory|ideally|next (?:year|quarter|sprint|month|time)

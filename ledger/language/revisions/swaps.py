@@ -123,7 +123,8 @@ def _points_at(change: Change, target: Target, common: Overlap, value: Word, for
         if max(spans) > 2 * _WIDEST_RATIO * min(spans):
             return False
     # A bare "15" takes the old value's unit, but "10 lines" does not lend its own to "Safari 15".
-    if former.measure == "number" and value.measure not in ("number", "money") and naming(common.omitted):
+    lends = former.measure == "number" and value.measure not in ("number", "money")
+    if lends and (naming(common.omitted) or change.move != "swap"):
         return False
     if change.new_task and not target.echoes(change.new_task):
         return False

@@ -196,7 +196,11 @@ def _reversed(target: Target, common: Overlap, least: float) -> How | None:
     if common.foreign:
         return None if naming(common.omitted) else "exception"
     # "You can read them" lifts no ban on editing them.
-    return None if any(w.acting for w in common.added) and any(w.acting for w in common.omitted) else "revoke"
+    # Nor does "no need to ask before installing" end a duty to ask before paying.
+    other = any(word.acting for word in common.omitted) or (
+        naming(common.omitted) and not naming(common.shared)
+    )
+    return None if other and any(word.acting for word in common.added) else "revoke"
 
 
 def _narrowed(change: Change, target: Target) -> How | None:
