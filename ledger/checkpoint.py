@@ -75,8 +75,9 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 
 
 def describe(checkpoint: Checkpoint, session: str) -> list[str]:
-    """A checkpoint in a few bounded lines, the most pressing first."""
+    """A checkpoint in bounded lines, the most pressing first."""
     work = checkpoint.work
+    notes = [(f'Note "{note.name}"', " | ".join(note.lines())) for note in reversed(checkpoint.notes)]
     checks = (
         f"`{run.command}` {_OUTCOMES[run.outcome]}{', and files changed since' * run.stale} "
         f"({pointer(session, run.window, run.item)})"
@@ -84,10 +85,16 @@ def describe(checkpoint: Checkpoint, session: str) -> list[str]:
     )
     parts = [
         ("Unanswered question", checkpoint.question),
-        ("Open plan steps", "; ".join(step.text for step in work.steps)),
-        ("Checks", "; ".join(checks)),
+        *notes[:1],
+        ("Open plan steps", "; ".join(clipped(step.text) for step in work.steps)),
         ("Files changed", ", ".join(reversed(work.files))),
-        *((f'Note "{note.name}"', " | ".join(note.lines())) for note in reversed(checkpoint.notes)),
+        *(("Check", check) for check in checks),
+        *notes[1:],
     ]
-    lines = (" ".join(mask(f"{label}: {text}").split()) for label, text in parts if text)
-    return [line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…" for line in lines]
+    return [clipped(f"{label}: {text}", _LONGEST_LINE) for label, text in parts if text]
+
+
+def clipped(text: str, most: int = MAX_CHARACTERS) -> str:
+    """One line, masked before it is cut, since half a credential is no longer recognised."""
+    line = " ".join(mask(text[: 4 * most]).split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"

@@ -17,7 +17,8 @@ def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) ->
     """Add an entry under the next free id of its kind. An id outlives a change of kind."""
     letter = "P" if fields.get("source") in ("policy", "adopted") else kind[0].upper()
     number = 1 + next((int(taken[1:]) for taken in reversed(session.entries) if taken[0] == letter), 0)
-    if kind == "rule" and "guard" not in fields:
+    # "Add the field without touching migrations/" is a goal, and forbids as much as a rule.
+    if kind != "said" and "guard" not in fields:
         fields["guard"] = guard_for(f"{fields.get('context', '')} {text}".strip())
     where: dict[str, Any] = {"since": len(session.keys), "turn": session.turns, "window": session.window}
     entry = Entry(f"{letter}{number}", kind, text, now, **(where | fields))

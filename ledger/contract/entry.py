@@ -14,6 +14,8 @@ Evidence = Literal["open", "verified", "attested", "failed", "stale"]
 
 NO_ITEM = -1
 TEAM = "team"
+SURE = 0.9
+"""The score of a statement that something other than the ranker has found to be binding."""
 
 
 class Change(Struct, frozen=True, omit_defaults=True):

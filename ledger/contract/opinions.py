@@ -9,14 +9,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ledger.contract.entry import Change, Entry, Kind
-from ledger.contract.teaching import apply_revision
+from ledger.contract.entry import SURE, Change, Entry, Kind
+from ledger.contract.revising import apply_revision, as_meant
 from ledger.language.revisions import Revision
 from ledger.language.revisions.changes import changes
 from ledger.sessions.events import EntryRelabelled
 from ledger.sessions.session import Session
 
-_SURE = 0.9
 _DOUBTED_BELOW = 0.3
 _WHOLE = 0.8
 _SHORTEST_QUOTE = 4
@@ -71,7 +70,7 @@ def _relabel(session: Session, entry: Entry, opinions: list[Opinion], now: float
     if entry.once or (kind == "goal" and entry.kind in ("rule", "acceptance")):
         return  # a permission must still be used up, and a goal would end with its task
     if kind:
-        verdict = kind, max(entry.score, _SURE), False
+        verdict = kind, max(entry.score, SURE), False
     elif not whole:
         return
     else:
@@ -94,7 +93,7 @@ def _link(session: Session, by: Entry, turn: list[Entry], opinion: Opinion, now:
         return
     moves = {
         change.move
-        for change in changes([entry.text for entry in turn])
+        for change in changes([as_meant(entry.context, entry.text) for entry in turn])
         if change.move == "keep" or (turn[change.by] is by and not change.limit)
     }
     if "keep" in moves:

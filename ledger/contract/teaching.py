@@ -1,19 +1,15 @@
 """What one typed turn does to the contract: new entries, revisions of old ones, and tasks that end."""
 
-from collections.abc import Sequence
-
 from ledger.contract import control
 from ledger.contract.edits import enter
-from ledger.contract.entry import Change, Entry, Kind, Status
+from ledger.contract.entry import SURE, Change, Entry, Kind
+from ledger.contract.naming import kind_of
+from ledger.contract.revising import RETIRES, apply_revision, as_meant, inherited, revisions_of
 from ledger.language.reading import Ranked, read_turn
-from ledger.language.revisions import Revision, Standing, abandons_task, is_one_time, revise
+from ledger.language.revisions import Revision, abandons_task, is_one_time
 from ledger.language.terms import terms
-from ledger.sessions.events import EntriesLinked, EntryChanged, EntryRestated, TurnTyped
+from ledger.sessions.events import EntryChanged, EntryRestated, TurnTyped
 from ledger.sessions.session import Session
-
-_MOST_STANDING = 1000
-_RETIRES: dict[str, Status] = {"replace": "superseded", "narrow": "superseded", "revoke": "revoked"}
-_REASONS = {"replace": "replaced", "narrow": "narrowed", "revoke": "revoked"}
 
 
 def teach(
@@ -26,8 +22,9 @@ def teach(
     controls, text = control.split(text) if commands else ([], text)
     statements = read_turn(text).statements
     active = [entry for entry in session.entries.values() if entry.status == "active"]
-    revisions = [] if doubtful else _revisions(session, active, statements)
-    retired = {revision.target for revision in revisions if revision.how in _RETIRES}
+    spoken = [(ranked.statement.lead, ranked.statement.text) for ranked in statements]
+    revisions = [] if doubtful else revisions_of(session, active, spoken)
+    retired = {revision.target for revision in revisions if revision.how in RETIRES}
     known = {(e.text, e.context, e.question): e for e in active if e.id not in retired and not e.origin}
 
     entered = []
@@ -51,14 +48,6 @@ def teach(
         control.obey(session, line, item, now)
 
 
-def _revisions(session: Session, active: list[Entry], statements: Sequence[Ranked]) -> list[Revision]:
-    # What a policy or an adopted file declares is not the chat's to retire.
-    own = [entry for entry in active if entry.source in ("typed", "added")][-_MOST_STANDING:]
-    standing = [Standing(e.id, e.text, e.kind, max(session.turns - e.turn, 1)) for e in own]
-    texts = [ranked.statement.text for ranked in statements]
-    return [r for r in revise(standing, texts) if session.entries[r.target].text != texts[r.by]]
-
-
 def _enter(
     session: Session,
     ranked: Ranked,
@@ -68,16 +57,12 @@ def _enter(
     doubtful: bool,
     now: float,
 ) -> Entry:
-    kind: Kind = "said" if doubtful else ranked.kind
-    score, text = ranked.score, ranked.statement.text
+    text = ranked.statement.text
     once = is_one_time(text) or any(revision.how == "once" for revision in revisions)
-    passing = ranked.passing and not question and not once
-    for revision in revisions:
-        if revision.how not in ("revoke", "once"):
-            # "Make that 8,000" says little alone, but it takes the place of a rule.
-            target = session.entries[revision.target]
-            kind = target.kind if kind == "said" else kind
-            score, passing = max(score, target.score), False
+    kind: Kind = "said" if doubtful else kind_of(ranked)
+    score = ranked.score if kind in ("said", ranked.kind) else max(ranked.score, SURE)
+    kind, score, lasts = inherited(session, revisions, kind, score)
+    passing = ranked.passing and kind == "said" and not (lasts or question or once)
     return enter(
         session,
         "said" if once else kind,
@@ -93,36 +78,12 @@ def _enter(
     )
 
 
-def apply_revision(
-    session: Session, revision: Revision, by: Entry, item: int, now: float, *, witness: str = ""
-) -> None:
-    target = session.entries[revision.target]
-    if status := _RETIRES.get(revision.how):
-        reason = f"{_REASONS[revision.how]} by {by.id}{witness}"
-        session.emit(EntryChanged(target.id, Change(status, reason, now, by.turn, item, by.id)))
-        for rest in revision.remains:
-            history = (Change("active", f"what remains of {target.id}", now, by.turn, by=by.id),)
-            same = {
-                name: getattr(target, name)
-                for name in ("source", "context", "score", "item", "turn", "window")
-            }
-            enter(session, target.kind, rest, now, history=history, **same)
-    elif revision.how == "conflict":
-        change = Change("active", f"may conflict with {by.id}{witness}", now, by.turn, item, by.id)
-        session.emit(EntriesLinked(target.id, "conflict", change))
-    else:
-        reason = f"{by.id} makes an exception{' for once' if revision.how == 'once' else ''}{witness}"
-        session.emit(
-            EntriesLinked(target.id, "exception", Change("active", reason, now, by.turn, item, by.id))
-        )
-
-
 def _end_tasks(session: Session, earlier: list[Entry], entered: list[Entry], item: int, now: float) -> None:
     """A goal ends when the user gives it up, or starts a new task after the agent has finished. Rules stay."""
     again = {entry.id for entry in entered}
     earlier = [e for e in earlier if session.entries[e.id].status == "active" and e.id not in again]
     goals = [entry for entry in earlier if entry.kind == "goal" and entry.source in ("typed", "added")]
-    if giving_up := next((entry for entry in entered if abandons_task(entry.text)), None):
+    if giving_up := next((e for e in entered if abandons_task(as_meant(e.context, e.text))), None):
         for goal in _latest_task(goals, earlier):
             change = Change("revoked", f"abandoned by {giving_up.id}", now, session.turns, item, giving_up.id)
             session.emit(EntryChanged(goal.id, change))

@@ -36,6 +36,11 @@ _CLAUSES = _form(
     r"|(?:,? (?:and|but) |, )"
     r"(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use|run|keep|make|always)\b)"
 )
+# An item of a list stands in for the "these" of its lead-in.
+_THESE = _form(
+    r"(?: (?:any of )?(?:these|the following)(?: (?:files|folders|directories|paths|commands))?)?: "
+)
+_THESE_ZH = re.compile(r"(?:以下|下面|下列|这些|这几个)的?(?:这些)?(?:文件夹|文件|目录|路径|命令)?")
 _SCOPE = _form(r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于")
 _EMPHASIS = _form(
     r"(?:,? (?:at all|ever|please|again|either|under any circumstances|in this (?:repo|project))|[了啊哦吧])$"
@@ -43,12 +48,13 @@ _EMPHASIS = _form(
 _LIST = _form(r",? (?:or|and|nor) |, |、|或者?|和|以及")
 
 _OPENING = (
-    r"(?:(?:please|and|also|oh|just|so|remember|you|we|whatever you do|[-*]),? "
+    r"(?:(?:please|pl[sz]|and|also|oh|just|so|remember|you|we|whatever you do|btw|make sure(?: to| you)?|[-*]),? "
     r"|请|也|还有|另外|你|千万|绝对|一定|永远|注意|但是?){0,4}"
 )
 _NEVER = (
     r"(?:(?:don't|dont|do not|never|must not|mustn't|must never|should not|shouldn't|should never|may not"
-    r"|are not allowed to|under no circumstances)(?: ever)? )"
+    r"|(?:(?:you're|you are|are) not|aren't) (?:allowed |permitted )?to|i (?:don't|do not) want you to"
+    r"|under no circumstances(?: should you)?)(?: ever)? )"
 )
 _NEVER_ZH = r"(?:不要|别|不许|不准|不得|不能|不可以?|不允许|禁止|严禁|切勿|勿)(?:去|再)?"
 _CHANGE = (
@@ -63,7 +69,8 @@ _PATH_BANS = [
     _form(_OPENING + form)
     for form in (
         rf"{_NEVER}{_CHANGES} (.+)",
-        r"(?:no (?:changes|edits|modifications|writes) (?:to|in|under)|stay out of|hands off) (.+)",
+        r"(?:no (?:changes|edits|modifications|writes) (?:to|in|under)|(?:keep your )?hands off) (.+)",
+        r"(?:(?:stay|keep) (?:out of|away from)|(?:avoid|no) (?:touch|modify|chang|edit)ing) (.+)",
         r"(?:leave|keep) (.+) (?:alone|untouched|unchanged|as is|as it is)",
         r"(?:add|fix|make|get|implement|refactor|do) .+ without (?:touch|modify|chang|edit)ing (.+)",
         r"(.+) (?:is|are) (?:off[ -]limits|read-only|frozen|not to be (?:modified|edited|changed|touched))",
@@ -117,7 +124,7 @@ def literal_bans(rule: str) -> Bans:
     paths: list[str] = []
     commands: list[str] = []
     tools: list[str] = []
-    for clause in _clauses(rule):
+    for clause in [*_clauses(rule), *_listed(rule)]:
         if found := next(filter(None, (form.fullmatch(clause) for form in _PATH_BANS)), None):
             listed = [_path(thing.strip()) for thing in _LIST.split(found[1])]
             # What follows the last path may qualify them all: "a.py or b.py in the old tree".
@@ -139,6 +146,14 @@ def _clauses(rule: str) -> list[str]:
     if any(_SCOPE.match(clause) for clause in clauses):
         return []
     return [_EMPHASIS.sub("", clause) for clause in clauses if clause]
+
+
+def _listed(rule: str) -> list[str]:
+    """ "Never touch these: a/" as "Never touch a/"."""
+    lead, colon, item = rule.partition("：")
+    if colon and _THESE_ZH.search(lead):
+        return _clauses(_THESE_ZH.sub(lambda _: item.strip(" 。"), lead, count=1))
+    return _clauses(_THESE.sub(" ", rule, count=1)) if ": " in rule else []
 
 
 def _is_plain(things: str) -> bool:

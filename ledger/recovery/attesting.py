@@ -4,7 +4,7 @@ from ledger.contract.edits import find
 from ledger.contract.entry import Entry
 from ledger.errors import NotAllowed
 from ledger.evidence.observation import Action, Result
-from ledger.evidence.proof import describe
+from ledger.evidence.proof import describe, outstanding
 from ledger.evidence.shell.commands import SCAFFOLDING, parse
 from ledger.recovery.echoes import is_own_call
 from ledger.recovery.pointers import ROLE_NAMES
@@ -24,8 +24,11 @@ def condition(session: Session, entry_id: str) -> Entry:
         listed = ", ".join(entry.id for entry in conditions) or "none"
         raise NotAllowed(f"{entry_id[:40]!r} is no condition in force. The conditions are: {listed}.")
     entry = find(session, entry_id)
-    if checks := checks_of(entry):
+    checks = checks_of(entry)
+    if checks and not any(check.partial for check in checks):
         raise NotAllowed(f"{entry.id} is proved by a passing run of {describe(checks)}. Run that instead.")
+    if left := outstanding(checks, entry.proof):
+        raise NotAllowed(f"{entry.id} also needs a passing run of {describe(left)}. Run that first.")
     return entry
 
 

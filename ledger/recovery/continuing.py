@@ -7,8 +7,7 @@ from ledger.checkpoint import describe
 from ledger.contract import control
 from ledger.contract.edits import enter
 from ledger.contract.entry import TEAM, Change, Entry
-from ledger.contract.teaching import apply_revision
-from ledger.language.revisions import Standing, revise
+from ledger.contract.revising import apply_revision, inherited, revisions_of
 from ledger.recovery.pointers import SCHEME
 from ledger.sessions import events as ev
 from ledger.sessions.session import MAX_NOTICES, Session
@@ -109,13 +108,10 @@ def _copy_entries(session: Session, old: Session, now: float) -> list[Entry]:
 
 def _revise(session: Session, copies: list[Entry], said: list[Entry], now: float) -> None:
     """The message that continues a session may change its rules in the same breath."""
-    standing = [
-        Standing(e.id, e.text, e.kind, session.turns - e.turn) for e in copies if e.source != "adopted"
-    ]
-    for revision in revise(standing, [entry.text for entry in said]):
-        by, target = said[revision.by], session.entries[revision.target]
-        if revision.how not in ("revoke", "once"):
-            kind = target.kind if by.kind == "said" else by.kind
-            change = Change("active", f"revises {target.id}", now, session.turns)
-            session.emit(ev.EntryRelabelled(by.id, kind, max(by.score, target.score), False, change))
+    for revision in revisions_of(session, copies, [(entry.context, entry.text) for entry in said]):
+        by = said[revision.by]
+        kind, score, lasts = inherited(session, [revision], by.kind, by.score)
+        if lasts:
+            change = Change("active", f"revises {revision.target}", now, session.turns)
+            session.emit(ev.EntryRelabelled(by.id, kind, score, False, change))
         apply_revision(session, revision, by, by.item, now)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ledger.checkpoint import describe
+from ledger.contract.amending import amended
 from ledger.contract.entry import NO_ITEM, Entry
 from ledger.recovery.diagnosis import conflicts
 from ledger.recovery.pointers import pointer
@@ -43,24 +44,26 @@ def handoff(session: Session) -> str:
 
 def contract(session: Session, mark: str = "") -> Iterator[str]:
     """The entries in force, as one list for each kind."""
-    in_force = session.in_force()
+    in_force, earlier = session.in_force(), amended(session)
     for kind, heading in _HEADINGS.items():
         entries = [entry for entry in in_force if entry.kind == kind]
         left_out = len(entries) - _MOST_SAID if kind == "said" else 0
         if left_out > 0:
             entries, heading = entries[-_MOST_SAID:], f"{heading}, less {left_out} older ones"
         if entries:
-            yield f"{mark}{heading}\n\n{_list(map(_entry, entries), '')}"
+            lines = (_entry(entry, earlier.get(entry.id, "")) for entry in entries)
+            yield f"{mark}{heading}\n\n{_list(lines, '')}"
     if not in_force:
         yield "Nothing is in force."
 
 
-def _entry(entry: Entry) -> str:
+def _entry(entry: Entry, amends: str) -> str:
     parts = [
         f"[{entry.id}]",
         f'(asked: "{entry.question}")' if entry.question else "",
         entry.context,
         entry.text,
+        f'(this changes the earlier "{amends}")' if amends else "",
         f"({entry.source})" if entry.source in ("policy", "adopted") else "",
         "(this once only)" if entry.once else "",
         f"(evidence: {entry.evidence})" if entry.kind == "acceptance" else "",

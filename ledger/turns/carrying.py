@@ -17,6 +17,8 @@ SMALLEST_BUDGET = 400
 _LETTERS: dict[str, Carried] = {"n": "native", "p": "pinned", "a": "absent"}
 _RELEVANCE = 0.5
 _MOST_COMPARED = 4000
+_USUAL_LENGTH = 100
+"""Added to each length, so that a long remark must earn its room and a scrap does not win by being short."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,7 @@ class Draft:
     """Policy, rules and acceptance, goals, then the workflow of adopted files."""
     checkpoint: Checkpoint = Checkpoint()  # noqa: RUF009
     said: tuple[Entry, ...] = ()
-    """By rank and by relevance to the current turn."""
+    """By rank and by relevance to the current turn, for the room that each takes."""
     asked: tuple[Entry, ...] = ()
     """The turn that the agent is still working on, where the window has lost it."""
     retired: tuple[Entry, ...] = ()
@@ -190,7 +192,8 @@ def _ordered(entries: list[Entry], typed: str) -> tuple[tuple[Entry, ...], tuple
 
     def weight(entry: Entry) -> float:
         own = terms(f"{entry.question} {entry.text}") if topic else frozenset()
-        return entry.score + (_RELEVANCE * len(own & topic) / len(own) if own else 0.0)
+        worth = entry.score + (_RELEVANCE * len(own & topic) / len(own) if own else 0.0)
+        return worth / (_USUAL_LENGTH + len(entry.context) + len(entry.text))
 
     return tuple(standing), tuple(sorted(said, key=lambda entry: (weight(entry), entry.turn), reverse=True))
 

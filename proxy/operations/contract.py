@@ -1,6 +1,5 @@
 """The contract: change it, ask why an entry stands as it does, and see the next pin."""
 
-import os
 from contextlib import suppress
 
 from typing_extensions import TypedDict
@@ -13,7 +12,7 @@ from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
 from ledger.store import archive, requests
 from ledger.turns.carrying import Carried, carried_by_id, next_window_draft
-from proxy.home import config
+from proxy.budgets import in_force
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions import EntryReport, entry_report
@@ -151,12 +150,8 @@ def _next_pin(session: Session, budget: int) -> Rendered | None:
 
 
 def _budget(access: Access, session: Session) -> int:
-    from proxy.settings import Settings
-
-    in_file = config(access.home)
-    keys = [key for key in ("pin_budget", "context_window") if not os.environ.get(f"STANDFAST_{key.upper()}")]
-    settings = Settings(**{key: in_file[key] for key in keys if key in in_file})
-    return Pinning("user", settings.pin_budget, context_window=settings.context_window).budget_for(session)
+    budget, context_window = in_force(access.home)
+    return Pinning("user", budget, context_window=context_window).budget_for(session)
 
 
 def _last_carried(access: Access, session: Session) -> dict[str, Carried]:

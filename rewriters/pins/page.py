@@ -58,6 +58,11 @@ class Page:
         self._leads.add(lead)
         return True
 
+    def has_as_lead(self, line: Line, section: str = "") -> bool:
+        """Whether the line's words already lead into others of its turn: in that section, or in any."""
+        sections = [section] if section else self._sections
+        return not line.lead and any((name, line.order[0], line.words) in self._leads for name in sections)
+
     def lines(self) -> Iterator[str]:
         for section, heading in self._headings.items():
             if section not in self._sections:

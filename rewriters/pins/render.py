@@ -1,9 +1,9 @@
 """Turns a draft into the text of a pin, within a budget of tokens."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ledger.checkpoint import MAX_CHARACTERS, Checkpoint
+from ledger.checkpoint import clipped, describe
 from ledger.contract.entry import Entry
 from ledger.turns.carrying import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate
@@ -41,7 +41,6 @@ _RESERVED_TOKENS, _RESERVED_CHARACTERS = 40, 130
 _CHARACTERS_PER_TOKEN = 2.5
 """Plain English is cheap in tokens and no quicker to read, so what does not bind stops at a length too."""
 _CHECKPOINT_SHARE = 0.25
-_LONGEST_NOTE = 800
 _MOST_MISSES = 50
 
 
@@ -58,23 +57,36 @@ def render(
     draft: Draft, number: int, session: str, window: int, budget: int, count: Counter = estimate
 ) -> Rendered | None:
     """None if nothing is left to say."""
+    full = _lay_out(draft, number, session, window, budget, count, terse=False)
+    if not full or not full.omitted:
+        return full
+    # Words come before labels: where room is short, only the ids that the model may have to cite are kept.
+    return _lay_out(draft, number, session, window, budget, count, terse=True)
+
+
+def _lay_out(
+    draft: Draft, number: int, session: str, window: int, budget: int, count: Counter, *, terse: bool
+) -> Rendered | None:
     preface = (_OPENING if draft.kind == "window" and not window else _PREFACE[draft.kind]) + _AUTHORITY
     frame = wrap(number, draft.kind, [preface])
     characters = int(budget * _CHARACTERS_PER_TOKEN) - len(frame) - _RESERVED_CHARACTERS
     page = Page(_HEADINGS, budget - count(frame) - _RESERVED_TOKENS, characters, count)
-    named = {other for entry in (*draft.entries, *draft.said) for other in entry.conflicts}
+    offered = (*draft.entries, *draft.asked, *draft.said)
+    named = {other for entry in offered for other in entry.conflicts}
+    leads = {(entry.turn, entry.context) for entry in offered}
     kept: list[Entry] = []
     omitted: list[Entry] = []
 
     def place(entries: Iterable[Entry], section: str = "") -> None:
         misses = 0
-        for entry in entries:
+        # A lead-in comes after its items, which may have brought its words along.
+        for entry in sorted(entries, key=lambda entry: (entry.turn, entry.text) in leads):
             binding = entry.kind in ("rule", "acceptance") and entry.source != "adopted"
-            # A full page is not offered thousands more lines.
-            fits = misses < _MOST_MISSES and page.add(
-                section or _section(entry, draft),
-                _line(entry, entry.id in named, draft.amended.get(entry.id, "")),
-                binding=binding or bool(section),
+            where = section or _section(entry, draft)
+            line = _line(entry, draft.amended.get(entry.id, ""), named=entry.id in named, terse=terse)
+            fits = page.has_as_lead(line, where if binding else "") or (
+                # A full page is not offered thousands more lines.
+                misses < _MOST_MISSES and page.add(where, line, binding=binding or bool(section))
             )
             (kept if fits else omitted).append(entry)
             misses += not fits
@@ -89,8 +101,8 @@ def render(
     place(entry for entry in draft.entries if entry.source != "policy")
     place(draft.asked, "asked")
     floor = max(page.tokens - int(budget * _CHECKPOINT_SHARE), 0)
-    for line in _checkpoint(draft.checkpoint, session):
-        page.add("checkpoint", Line(line), floor=floor)
+    for line in describe(draft.checkpoint, session):
+        page.add("checkpoint", Line(quote(line)), floor=floor)
     place(draft.said)
 
     missing = [entry for entry in omitted if entry.in_force]
@@ -122,51 +134,25 @@ def _section(entry: Entry, draft: Draft) -> str:
     return "team" if entry.from_team else entry.source
 
 
-def _line(entry: Entry, named: bool, amends: str) -> Line:
+def _line(entry: Entry, amends: str, *, named: bool, terse: bool) -> Line:
     # Quoted together, since "password:" and its value may be a lead-in and its item.
     context, whole = quote(entry.context), quote(f"{entry.context} {entry.text}")
     context = context if whole.startswith(f"{context} ") else ""
     question = f'(you had asked: "{quote(entry.question)}")' if entry.question else ""
     parts = [whole.removeprefix(context).lstrip()]
     if amends:
-        parts.append(f'(this changes the earlier "{_short(amends)}")')
+        parts.append(f'(this changes the earlier "{clipped(quote(amends))}")')
     if entry.once:
         parts.append("(this once only)")
     if entry.conflicts:
         parts.append(f"(may conflict with the later {', '.join(entry.conflicts)})")
-    if entry.kind == "acceptance":
+    if entry.kind == "acceptance" and not (terse and entry.evidence == "open"):
         parts.append(f"(evidence so far: {entry.evidence})")
-    label = f"[{entry.id}]" if entry.kind != "said" or named else "-"
+    cited = named or entry.kind == "acceptance" or bool(entry.origin)
+    label = f"[{entry.id}]" if cited or not (terse or entry.kind == "said") else "-"
     return Line(" ".join(parts), label, f"{question} {context}".strip(), (entry.turn, int(entry.id[1:])))
 
 
 def _retirement(entry: Entry) -> Line:
     reason = entry.history[-1].reason
-    return Line(f'{entry.status} ({_short(reason)}): "{_short(entry.text)}"', f"[{entry.id}]")
-
-
-def _short(text: str, most: int = MAX_CHARACTERS) -> str:
-    text = quote(text[: 4 * most])
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def _checkpoint(checkpoint: Checkpoint, session: str) -> Iterator[str]:
-    work = checkpoint.work
-    if checkpoint.question:
-        yield f"You asked, and the user has not answered: {_short(checkpoint.question, 2 * MAX_CHARACTERS)}"
-    for note in reversed(checkpoint.notes):
-        fields = [
-            ("", note.text),
-            *(("Decided: ", d) for d in note.decisions),
-            *(("Risk: ", r) for r in note.risks),
-        ]
-        text = " | ".join(label + value for label, value in [("Next: ", note.next_step), *fields] if value)
-        yield f'Note "{_short(note.name)}": {_short(text, _LONGEST_NOTE)}'
-    if work.steps:
-        yield f"Open plan steps: {'; '.join(_short(step.text) for step in work.steps)}"
-    for run in reversed(work.checks):
-        outcome = {"ok": "passed", "failed": "failed", "unknown": "outcome unknown"}[run.outcome]
-        since = ", files changed since" if run.stale else ""
-        yield f"`{_short(run.command)}` {outcome}{since} (standfast://{session}/{run.window}/{run.item})"
-    if work.files:
-        yield f"Files changed: {', '.join(map(_short, work.files))}"
+    return Line(f'{entry.status} ({clipped(quote(reason))}): "{clipped(quote(entry.text))}"', f"[{entry.id}]")

@@ -8,7 +8,7 @@ from ledger.evidence.observation import Action, Step
 from ledger.evidence.shell.commands import MAX_LINE, parse
 from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patched_paths, written_by
 from rewriters.tools.decoding import MAX_DECODED, decode, storable
-from rewriters.tools.names import plain_name, role_of
+from rewriters.tools.names import changes_files, plain_name, role_of
 from rewriters.tools.scripts import Script
 
 Arguments = Mapping[str, Any]
@@ -30,8 +30,11 @@ _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "directory", "dir_path")
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "background")
 _PATH_KEYS = (
     *("path", "file_path", "filePath", "filepath", "notebook_path", "target_file", "TargetFile", "filename"),
-    *("file_name", "file", "relative_path", "source", "destination", "old_path", "new_path", "move_to"),
+    *("file_name", "fileName", "file", "relative_path", "absolute_path", "old_path", "new_path", "move_to"),
+    *("source", "src", "source_path", "destination", "dst", "dest", "destination_path"),
 )
+_SOURCE_KEYS = ("source", "src", "source_path")
+_OPERATION_KEYS = ("action", "operation", "op", "command")
 _PATCH_KEYS = ("input", "patch", "patchText", "patch_text", "diff")
 _NEW_TEXT_KEYS = frozenset(
     {"new_string", "newString", "new_str", "newText", "new_text", "file_text", "edits"}
@@ -59,7 +62,7 @@ def _call(name: str, value: object, *, whole: bool = True) -> Action:
     arguments: Arguments = value if isinstance(value, dict) else {"input": value}
     if role == "other":
         role = "shell" if _looks_like_shell(name, arguments) else role
-        role = "edit" if not _NEW_TEXT_KEYS.isdisjoint(arguments) and _text(arguments, _PATH_KEYS) else role
+        role = "edit" if _looks_like_edit(name, arguments) else role
     match role:
         case "script" if "tools." in (code := _text(arguments, ("input", "code"))):
             return _script(name, code)
@@ -79,6 +82,14 @@ def _call(name: str, value: object, *, whole: bool = True) -> Action:
 def _looks_like_shell(name: str, arguments: Arguments) -> bool:
     runs = not {"run", "exec", "execute", "command"}.isdisjoint(plain_name(name).split("_"))
     return runs and ("cmd" in arguments or "command" in arguments)
+
+
+def _looks_like_edit(name: str, arguments: Arguments) -> bool:
+    creates = plain_name(name) in ("create", "save", "append") and "content" in arguments
+    changes = not _NEW_TEXT_KEYS.isdisjoint(arguments) or changes_files(
+        name, _text(arguments, _OPERATION_KEYS)
+    )
+    return (creates or changes) and bool(_text(arguments, _PATH_KEYS))
 
 
 def _text(arguments: Arguments, keys: Iterable[str]) -> str:
@@ -114,16 +125,18 @@ def _shell(name: str, arguments: Arguments, whole: bool) -> Action:
 def _edit(name: str, arguments: Arguments) -> Action:
     if arguments.get("command") in ("view", "read") or arguments.get("dryRun") is True:
         return Action(name)
-    paths = [path for key in _PATH_KEYS if isinstance(path := arguments.get(key), str)]
+    copies = "copy" in plain_name(f"{name}_{_text(arguments, _OPERATION_KEYS)}").split("_")
+    keys = [key for key in _PATH_KEYS if not (copies and key in (*_SOURCE_KEYS, "path"))]
+    paths = [path for key in keys if isinstance(path := arguments.get(key), str)]
     if not paths:
         patch = _text(arguments, _PATCH_KEYS)
         paths = patched_paths(patch if len(patch) <= MAX_LINE else patch[:MAX_LINE] + patch[-MAX_LINE:])
-    for key in ("edits", "files", "paths"):
-        listed = arguments.get(key)
+    for key in ("edits", "replacements", "operation", "files", "paths"):
+        listed = [value] if isinstance(value := arguments.get(key), dict) else value
         for item in listed[:MAX_PATHS] if isinstance(listed, list) else ():
             if isinstance(item, dict):
                 paths.append(_text(item, _PATH_KEYS))
-            elif isinstance(item, str) and key != "edits":
+            elif isinstance(item, str) and key in ("files", "paths"):
                 paths.append(item)
     return Action(name, writes=_distinct(paths), edits=True)
 

@@ -19,8 +19,9 @@ _NAMES: dict[Role, str] = {
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
 _CHANGING = frozenset(
     {"write", "edit", "create", "delete", "remove", "move", "rename", "replace", "append", "save", "update"}
-    | {"patch", "insert", "modify", "overwrite"}
+    | {"patch", "insert", "modify", "overwrite", "put", "copy"}
 )
+_FILES = frozenset({"file", "files", "fs", "filesystem", "path", "directory", "folder"})
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|-")
 
 
@@ -30,7 +31,7 @@ def _read(name: str) -> tuple[str, Role]:
     if plain in _ROLES:
         return plain, _ROLES[plain]
     words = set(plain.split("_"))
-    if words & {"file", "files"} and words & _CHANGING:
+    if words & _FILES and words & _CHANGING:
         return plain, "edit"
     runs = words & {"bash", "shell", "terminal"} and not words & {
         "kill",
@@ -50,3 +51,9 @@ def plain_name(name: str) -> str:
 
 def role_of(name: str) -> Role:
     return _read(name[-200:])[1]
+
+
+def changes_files(name: str, operation: str) -> bool:
+    """Whether a tool for all work on files, such as `filesystem`, is asked for a change."""
+    asked = plain_name(operation).split("_")
+    return not _FILES.isdisjoint(plain_name(name).split("_")) and not _CHANGING.isdisjoint(asked)

@@ -62,7 +62,7 @@ _EDITED = re.compile(
 )
 _ONE_COMMAND = re.compile(r"(?:cd [\w./~-]{1,300} && )?(?!\s*+(?:cat|echo|printf)\b)[^;&|<>`$\n]++")
 _CODE_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
-_STREAM_KEYS = ("stderr", "stdout", "output")
+_STREAM_KEYS = ("stderr", "stdout", "output", "result")
 _CODEX_TOOLS = frozenset(
     {
         "exec_command",
@@ -174,7 +174,7 @@ def _envelope(output: str, commands: int) -> _Reading | None:
         places = [p for p in (member, member.get("outcome"), member.get("metadata")) if isinstance(p, dict)]
         codes.append(next((p[key] for p in places for key in _CODE_KEYS if type(p.get(key)) is int), None))
         streams += [text for key in _STREAM_KEYS if isinstance(text := member.get(key), str)]
-    if not streams:
+    if not streams and all(code is None for code in codes):
         return None
     if len(output) > MAX_DECODED:
         streams = [unescape(output[-CLOSING_CHARS:].partition("\\n")[2].rpartition("\\n")[0])]

@@ -77,3 +77,10 @@ async def test_a_bad_edit_is_refused_and_changes_nothing(proxy, agent, body):
     before = await agent.entries()
     await proxy.api("sessions/work/entries/R1", "PATCH", body, status=400)
     assert await agent.entries() == before
+
+
+async def test_the_preview_has_the_budget_that_the_server_was_started_with(serve):
+    proxy = await serve("--pin-budget", "250")
+    rules = "\n".join(f"standfast: keep Leave module {n} alone." for n in range(30))
+    await Agent(proxy).says(rules)
+    assert "Left out for lack of room" in (await proxy.cli("pin")).out

@@ -84,6 +84,24 @@ def test_the_items_of_a_list_share_one_copy_of_their_lead_in():
     assert "- Never touch these:\n  [R1] a/\n  [R2] b/" in pin.text
 
 
+@pytest.mark.parametrize("kind", ["said", "rule"])
+def test_a_lead_in_that_is_an_entry_itself_is_carried_by_that_copy(kind):
+    lead = "House style:"
+    pin = pin_of((kind, lead, {}), *[("rule", text, {"context": lead}) for text in ("no commas", "no jokes")])
+    assert pin.text.count(lead) == 1
+    assert len(pin.entries) == 3
+
+
+def test_a_full_pin_gives_up_labels_before_words_but_keeps_the_ids_of_conditions():
+    entries = [("acceptance", "Ann approves.", {}), *[("rule", f"Leave unit {n} be.", {}) for n in range(40)]]
+    roomy = pin_of(*entries)
+    assert "[R40]" in roomy.text
+    tight = pin_of(*entries, budget=roomy.tokens - 20)
+    assert not tight.omitted
+    assert "[R40]" not in tight.text
+    assert "[A1] Ann approves." in tight.text
+
+
 @pytest.mark.parametrize(
     ("context", "text"),
     [("", f"Use {KEY}."), ("", f"Use sk-\u200b{KEY[3:]}."), ("The password:", "a1B2a1B2!")],

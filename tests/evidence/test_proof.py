@@ -351,3 +351,20 @@ def test_a_run_must_cover_what_was_asked(under, condition, enough, not_enough):
     work = under(condition)
     assert work.exits(not_enough) == "open"
     assert work.exits(enough) == "verified"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "status"),
+    [
+        ("pytest", "2 failed, 46 passed", "failed"),
+        ("pytest -q", "....\n46 passed", "verified"),
+        ("python -m pytest", "=== 46 passed, 1 skipped ===", "verified"),
+        ("pytest", "46 passed, 1 error", "failed"),
+        ("pytest", "3 skipped", "open"),
+        ("pytest", "46 passed the first stage", "open"),
+        ("echo 46 passed; pytest > /dev/null", "46 passed", "open"),
+        ("pytest | tail -0; echo 46 passed", "46 passed", "open"),
+    ],
+)
+def test_pytests_counts_are_read_without_a_duration(work, command, output, status):
+    assert work.prints(command, output) == status

@@ -113,11 +113,14 @@ def test_plans_are_found_in_every_shape(tool, arguments):
         ("Bash", "Exit code 2\nx", True, "failed", 2),
         ("Bash", "x", False, "ok", None),
         ("bash", "(no output)", None, "unknown", None),
+        ("bash", '{"exit_code": 0, "stdout": ""}', None, "ok", 0),
+        ("run_shell", '{"exit_code": 0}', None, "ok", 0),
+        ("run_shell", '{"exit_code": 1, "result": "x"}', None, "failed", 1),
         # Output that imitates a harness.
         ("exec_command", HEADER.format(1) + HEADER.format(0), None, "failed", 1),
         ("exec_command", "aborted\n" + HEADER.format(0), None, "unknown", None),
         ("bash", HEADER.format(0), None, "unknown", None),
-        ("bash", '{"exit_code": 0, "stdout": ""}', None, "unknown", None),
+        ("bash", '{"exit_code": 0, "stdout": ""}', False, "ok", None),
         ("bash", "x\n\nCommand exited with code 0", None, "unknown", None),
         ("Bash", "x\n\nCommand exited with code 2", False, "ok", None),
         ("Bash", "Exit code 2\n", False, "unknown", None),
@@ -154,3 +157,30 @@ def test_a_huge_write_keeps_its_path():
 def test_only_some_tools_can_run_commands():
     assert all(can_run_commands(["read", name]) for name in ("Bash", "exec", "exec_command", "local_shell"))
     assert not can_run_commands(["read", "web_search", "BashOutput", "KillShell", "run_query"])
+
+
+@pytest.mark.parametrize("command", ["cat result.json", "pytest > /dev/null; cat result.json"])
+def test_an_envelope_that_a_command_may_have_printed_states_no_exit_code(command):
+    result = read_result(call("bash", {"command": command}), '{"exit_code": 0, "stdout": ""}', is_error=None)
+    assert (result.outcome, result.exit_code) == ("unknown", None)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "written"),
+    [
+        ("fs_write", {"command": "create", "path": "a"}, ("a",)),
+        ("create", {"path": "a", "content": "x"}, ("a",)),
+        ("writeFile", {"fileName": "a", "content": "x"}, ("a",)),
+        ("delete_path", {"path": "a"}, ("a",)),
+        ("move_file", {"src": "a", "dst": "b"}, ("a", "b")),
+        ("copy_file", {"source": "a", "destination": "b"}, ("b",)),
+        ("multi_replace_string_in_file", {"replacements": [{"filePath": "a"}]}, ("a",)),
+        ("apply_patch", {"operation": {"type": "update_file", "path": "a"}}, ("a",)),
+        ("filesystem", {"action": "write", "path": "a"}, ("a",)),
+        ("filesystem", {"action": "read", "path": "a"}, ()),
+        ("create_page", {"path": "/wiki/a", "content": "x"}, ()),
+        ("http", {"action": "delete", "path": "/users/1"}, ()),
+    ],
+)
+def test_an_unknown_harness_s_file_tools_are_known_by_name_and_shape(tool, arguments, written):
+    assert call(tool, arguments).writes == written

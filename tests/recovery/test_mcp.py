@@ -176,6 +176,18 @@ async def test_a_condition_that_a_command_proves_cannot_be_attested(proxy, mcp, 
         assert "Run that instead" in await use(client, agent, "attest", entry="A1", quote="12 passed")
 
 
+async def test_a_condition_that_a_command_proves_in_part_is_attested_once_that_has_passed(proxy, mcp, use):
+    agent = await having_read(proxy, "work", "Ann: the design is approved.")
+    condition = {"text": "pytest passes and Ann approves", "kind": "acceptance"}
+    await proxy.api("sessions/work/entries", "POST", condition)
+    cited = {"entry": "A1", "quote": "the design is approved"}
+    async with mcp(proxy) as client:
+        assert "Run that first" in await use(client, agent, "attest", **cited)
+        await agent.says("Go on.", runs("pytest"))
+        await agent.returns("12 passed in 0.3s")
+        assert "is attested" in await use(client, agent, "attest", **cited)
+
+
 def on_stdio(home):
     command, *arguments = STANDFAST
     return StdioServerParameters(

@@ -20,6 +20,8 @@ class _Lines(NamedTuple):
 
 _PYTEST_END = r".* in \d[\d.]*(?:s| seconds)\b"
 _PYTEST_COUNTS = r"(?:\d+ [a-z]+(?: [a-z]+)?, )*"
+_BARE_COUNT = r"\d+ (?:passed|failed|errors?|skipped|deselected|warnings?|xfailed|xpassed|rerun)"
+_BARE_SUMMARY = re.compile(rf"{_BARE_COUNT}(?:, {_BARE_COUNT})*+\.?")
 _CARGO_ERROR = r"error(?:\[E\d+\])?: "
 _CARGO_BUILD = _Lines(_CARGO_ERROR, r"Finished .*target\(s\) in ")
 _GO_ERROR = _Lines(r"(?:vet: )?\S+\.go:\d+:\d+: ")
@@ -140,6 +142,9 @@ def needs_every_line(run: Run) -> bool:
 def verdicts(run: Run, lines: list[str], *, complete: bool = True) -> list[Verdict]:
     """What the lines say of the run, in order. `complete` is false if earlier output was cut off."""
     names = [run.name] if run.name in _LINES or run.name in RUNNERS else _likely_runners(run)
+    # A wrapper may drop pytest's duration. Bare counts could be anybody's, so only pytest by name gets one back.
+    if run.name == "pytest":
+        lines = [f"{line} in 0s" if _BARE_SUMMARY.fullmatch(line) else line for line in lines]
     found: list[Verdict] = []
     for name in names:
         said = [m.lastgroup for line in lines if name in _LINES and (m := _pattern(name).match(line))]
