@@ -88,7 +88,7 @@ class App:
             else:
                 await self._relay(scope, receive, self._answering(visit, send), path, visit)
         except (Rejection, Refused) as error:
-            rejection = error if isinstance(error, Rejection) else refusal(error)
+            rejection = error if isinstance(error, Rejection) else refusal()
             self._tell(rejection, scope, visit)
             await reject(scope, send, path, rejection)
         except LedgerError as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ledger.language.reading import read_turn
 from ledger.prompt import Item
 
 _ACKNOWLEDGES = re.compile(
@@ -15,6 +16,7 @@ _REPORTS = re.compile(
     r"|i am not sharing\b)"
 )
 _MOST_LINES = 3
+_LONGEST_OPENING = 600
 
 
 def is_acknowledged(items: Sequence[Item], index: int) -> bool:
@@ -32,6 +34,11 @@ def is_acknowledged(items: Sequence[Item], index: int) -> bool:
 
 def hands_over(text: str) -> bool:
     """Whether a scripted message holds material. Otherwise it may be something that the user once said."""
+    opening, _, rest = text.lstrip().partition("\n\n")
+    # A person's words above a paste, whose real answer went by while the proxy was not recording.
+    typed = rest and len(opening) <= _LONGEST_OPENING and "```" not in text and not _REPORTS.match(text)
+    if typed and any(said.kind in ("rule", "acceptance") for said in read_turn(opening).statements):
+        return False
     lines = [line for line in text.splitlines() if line.strip()]
     listed = all(re.match(r"\s{0,8}(?:[-*•]|\d{1,2}[.)]) ", line) for line in lines[_MOST_LINES:])
     return "```" in text or bool(_REPORTS.match(text)) or not listed

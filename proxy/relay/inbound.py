@@ -42,8 +42,9 @@ class Rejection(Exception):
         return json.encode(error_body(path, self.status, self.code, str(self)))
 
 
-def refusal(cause: Exception) -> Rejection:
-    message = f'standfast could not record this request, and `on_error` is "refuse". {cause}'
+def refusal() -> Rejection:
+    # The cause names paths and hosts, so it stays in the log.
+    message = 'standfast could not record this request, and `on_error` is "refuse". Its log says why.'
     return Rejection(503, "ledger_unavailable", message)
 
 

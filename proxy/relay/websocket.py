@@ -109,7 +109,7 @@ class SocketRelay:
         try:
             exchange = await self.pipeline.admit(call, running)
         except (Refused, Rejection) as error:
-            await self._send_error(dialect, frame, error if isinstance(error, Rejection) else refusal(error))
+            await self._send_error(dialect, frame, error if isinstance(error, Rejection) else refusal())
             return None
         if creates or frame.type == "response.steer":
             await self._lanes.sent(lane, exchange, steers=not creates)
