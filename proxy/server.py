@@ -6,7 +6,6 @@ import logging
 import math
 import signal
 import socket
-import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, suppress
@@ -30,6 +29,7 @@ from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
 from proxy.team.tls import Tls
 from proxy.terminal import count
+from proxy.tuning import tune
 from proxy.visit import current
 from rewriters.request import Request
 
@@ -174,8 +174,7 @@ def serve(settings: Settings, ready: Callable[[App], None]) -> None:
             gc.freeze()
             await stopping.wait()
 
-    # Heavy work runs on threads, and streams should get their turn between its steps.
-    sys.setswitchinterval(0.001)
+    tune()
     factory: Callable[[], asyncio.AbstractEventLoop] | None = None
     with suppress(ImportError):
         import uvloop

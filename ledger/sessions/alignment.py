@@ -38,7 +38,7 @@ def align(session: Session, prompt: Prompt) -> Alignment:
     keys = held.pick(session.keys) + prompt.keys if ahead else prompt.keys
     base, shared = _closest_view(session, keys)
     view = View() if base is None else session.views[base]
-    old = view.numbers()
+    old, _ = session.unrolled.of(view, session.keys)
     numbers = ahead + old[len(ahead) : shared]
     known = len(numbers)
     numbers += [NEW] * (len(keys) - known)
@@ -65,7 +65,7 @@ def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
     shared_with_current = 0
     # One name can cover several threads, such as an agent and its helper. Without a name, it is a fork.
     for index in range(current, -1, -1) if session.opened.named else (current,):
-        old = session.views[index].pick(session.keys)
+        _, old = session.unrolled.of(session.views[index], session.keys)
         shared = shared_prefix(old, keys)
         if index == current:
             shared_with_current = shared

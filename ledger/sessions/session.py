@@ -13,7 +13,7 @@ from ledger.checkpoint import Note, Work
 from ledger.contract.entry import NO_ITEM, Change, Entry
 from ledger.prompt import Item, Role
 from ledger.sessions import events as ev
-from ledger.sessions.view import Spot, View
+from ledger.sessions.view import Spot, Unrolled, View
 
 MAX_VIEWS = 4
 MAX_OPEN_CALLS = 256
@@ -39,6 +39,7 @@ class Session:
 
     # What the model sees. The last view is the current one.
     views: list[View] = field(default_factory=list)
+    unrolled: Unrolled = field(default_factory=Unrolled)
     windows: list[ev.WindowOpened] = field(default_factory=list)
     turns_per_window: list[int] = field(default_factory=list)
     hint: int | None = None

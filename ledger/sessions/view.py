@@ -78,3 +78,28 @@ def shared_prefix(old: list[T], new: list[T]) -> int:
         middle = (low + high) // 2
         low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle)
     return low
+
+
+class Unrolled:
+    """The numbers and keys of the last view that was asked for. The next is nearly always that one and more."""
+
+    __slots__ = ("_keys", "_numbers", "_runs")
+
+    def __init__(self) -> None:
+        self._runs: Runs = ()
+        self._numbers: list[int] = []
+        self._keys: list[int] = []
+
+    def of(self, view: View, keys: list[int]) -> tuple[list[int], list[int]]:
+        """Callers must not change what they are given."""
+        if view.runs is not self._runs:
+            # The last run may have grown.
+            same = len(self._runs) - 1
+            if same < 0 or view.runs[:same] != self._runs[:same]:
+                same, count = 0, 0
+            else:
+                count = len(self._numbers) - (self._runs[-1][1] - self._runs[-1][0])
+            rest = View(view.runs[same:])
+            self._numbers = self._numbers[:count] + rest.numbers()
+            self._runs, self._keys = view.runs, self._keys[:count] + rest.pick(keys)
+        return self._numbers, self._keys

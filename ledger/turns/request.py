@@ -176,7 +176,8 @@ def _view(
 ) -> None:
     view = alignment.view
     common = shared_prefix(alignment.old, alignment.numbers)
-    runs = extended(first(view.runs, common), alignment.numbers[common:])
+    unchanged = view.runs if common == len(alignment.old) else first(view.runs, common)
+    runs = extended(unchanged, alignment.numbers[common:])
     kept = shared_prefix(list(view.runs), list(runs))
     # A history that shares nothing with the last may be a second thread under the same name.
     replaces = moved.cause != "empty" or prompt.thread.window is not None

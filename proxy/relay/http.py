@@ -161,7 +161,10 @@ class HttpRelay:
                 may_end = False
             last = not whole or content.at_eof()
             if exchange and tap and (last or (may_end and false_endings < _MOST_FALSE_ENDINGS)):
-                # The client may act on these bytes at once, so the ledger has to know them first.
+                # The client may act on the last event at once, so the ledger has to know it first.
+                if early := tap.before_last_event(chunk):
+                    await send({"type": "http.response.body", "body": chunk[:early], "more_body": True})
+                    chunk = chunk[early:]
                 async with self._recording:
                     ended = await self.pipeline.settle_if_ended(exchange, tap.answer(), anyway=last)
                 false_endings += not ended
@@ -218,6 +221,7 @@ class HttpRelay:
     def _stop_watching(self) -> None:
         if self._watcher:
             self._watcher.cancel()
+            self._watcher = None  # it refers back here, which would keep the bodies until a collection
 
     def _session_header(self, exchange: Exchange | None) -> RawHeaders:
         return [(b"x-standfast-session", exchange.session.encode())] if exchange and exchange.session else []

@@ -47,6 +47,11 @@ class Tap:
         self._closing = self._closing or bool(self._last_event.search(self._copy, start))
         return self._closing and sse.ends_event(bytes(self._copy[-4:]))
 
+    def before_last_event(self, chunk: bytes) -> int:
+        """How much of the chunk that was just fed surely precedes the stream's last event."""
+        found = None if self._decoder or self.cut else self._last_event.search(chunk)
+        return chunk.rfind(b"\n", 0, found.start()) + 1 if found else 0
+
     def not_ended(self) -> None:
         self._closing = False
 
