@@ -24,11 +24,11 @@ KEY_HEADER = "x-console-key"
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 
 
-def check_host(request: Request, settings: Settings) -> None:
+def check_host(request: Request, settings: Settings, public_url: str) -> None:
     """Anybody can point a name of their own at this machine, and would then share the console's origin."""
     names = set(_LOOPBACK)
     if settings.team:
-        names |= {urlsplit(settings.public_url or "").hostname or "localhost"}
+        names |= {urlsplit(public_url).hostname or "localhost"}
         names |= {name.lower().strip("[]") for name in settings.tls_hosts}
     try:
         name = urlsplit(f"//{request.headers.get('host', '')}").hostname

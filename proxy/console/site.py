@@ -88,7 +88,7 @@ class _Site:
     def guarded(self, endpoint: Endpoint) -> Endpoint:
         async def checked(request: Request) -> Response:
             try:
-                guards.check_host(request, self._app.settings)
+                guards.check_host(request, self._app.settings, self._app.public_url)
                 if request.method == "POST":
                     guards.check_sender(request, self._app.settings)
                 response = await endpoint(request)
@@ -155,8 +155,8 @@ class _Site:
             "me": identity,
             "team": self._app.settings.team,
             "may_change": identity.role != "auditor",
-            "base_url": self._app.settings.public_url or self._app.url,
-            "degraded": bool(self._app.pipeline.health.problem),
+            "base_url": self._app.public_url,
+            "degraded": self._app.degraded,
             "asked": visit,
             "zone": visit.zone,
         }

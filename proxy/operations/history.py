@@ -12,7 +12,7 @@ from ledger.prompt import Role
 from ledger.recovery.continuing import continued
 from ledger.recovery.echoes import is_echo
 from ledger.recovery.pointers import address, pointer
-from ledger.secrets import mask
+from ledger.secrets import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.sessions.session import Session
 from ledger.store import archive, search
 from ledger.store.archive import Archived
@@ -169,10 +169,10 @@ def read_item(
             f"The item has {size:,} characters. `start` must be from 0 to {size}, and `stop` not below it."
         )
     stop = min(size if stop is None else stop, size, start + MAX_READ)
-    text = archive.text(access.database, archived, start, stop)
-    return ItemText(
-        **_summary(found, source, archived), start=start, stop=stop, text=mask(text) if masked else text
-    )
+    first = max(start - LONGEST_CREDENTIAL, 0) if masked else start
+    text = archive.text(access.database, archived, first, stop + LONGEST_CREDENTIAL if masked else stop)
+    text = masked_slice(text, start - first, stop - first) if masked else text
+    return ItemText(**_summary(found, source, archived), start=start, stop=stop, text=text)
 
 
 @operation("GET", "/sessions/{session}/windows")
