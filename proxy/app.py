@@ -11,7 +11,7 @@ from msgspec import json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from ledger.store.database import Database
+from ledger.store.databases.database import Database
 from proxy.home import open_database
 from proxy.journal import log
 from proxy.pipeline.health import describe

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ledger.prompt import Reply
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
-from ledger.store import survival
+from ledger.store.audit import survival
 from proxy.app import App
 from proxy.pipeline.exchange import Answer, Exchange
 

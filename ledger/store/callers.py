@@ -14,8 +14,9 @@ from ledger.errors import NotAllowed, NotFound
 from ledger.recovery.echoes import names_tool
 from ledger.sessions.marks import name_mark
 from ledger.sessions.session import Session
-from ledger.store import archive, listing
-from ledger.store.database import Database
+from ledger.store import listing
+from ledger.store.content import archive
+from ledger.store.databases.database import Database
 from ledger.store.store import load
 
 PATIENCE_SECONDS = 3.0

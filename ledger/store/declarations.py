@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct, json
 
 from ledger.contract.declared import Declared
-from ledger.store.database import Database
+from ledger.store.databases.database import Database
 from ledger.store.seals import BINDINGS, POLICIES, seal
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.database import Database
+from ledger.store.databases.database import Database
 
 _COLUMNS = (
     "id, owner, name, relation, parent, client, project, title, "

@@ -23,7 +23,7 @@ from msgspec import DecodeError, Struct, json
 
 from ledger.pieces import digest_of
 from ledger.prompt import RequestKind, Role, Usage
-from ledger.store.database import Database
+from ledger.store.databases.database import Database
 
 GENESIS = bytes(32)
 COLUMNS = "seq, kind, session, owner, ref, time, body, digest, hash"

@@ -19,8 +19,8 @@ from ledger.prompt import Item
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
 from ledger.store import records
-from ledger.store.blobs import BlobWriter
-from ledger.store.database import Database
+from ledger.store.content.blobs import BlobWriter
+from ledger.store.databases.database import Database
 from ledger.store.discretion import DiscreetSession, for_keeping
 from ledger.store.records import Chain, ReplyRecord, RequestRecord, StoredItem
 

@@ -17,7 +17,7 @@ from proxy.operations.audit.erasure import (
     forget_preview,
     forget_session,
 )
-from proxy.operations.sessions import SessionSummary
+from proxy.operations.looking.sessions import SessionSummary
 from proxy.terminal import count
 
 

@@ -12,7 +12,7 @@ from proxy.cli.output import AsJson, SessionArgument, ago, clock, console, headi
 from proxy.home import home_path
 from proxy.login import Login, saved_login
 from proxy.operations.access import LATEST
-from proxy.operations.sessions import (
+from proxy.operations.looking.sessions import (
     AlertReport,
     EntryReport,
     SessionReport,

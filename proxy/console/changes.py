@@ -3,9 +3,11 @@
 from collections.abc import Callable
 
 from ledger.contract.entry import Kind
-from ledger.store.users import Role
+from ledger.store.team.users import Role
 from proxy.console.visit import Visit
-from proxy.operations import contract, notes, users
+from proxy.operations import users
+from proxy.operations.recovering import notes
+from proxy.operations.steering import contract
 from proxy.terminal import inert
 
 Outcome = dict[str, str]

@@ -7,20 +7,20 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.requests import Side
+from ledger.store.content.requests import Side
 from proxy.console import shaping
 from proxy.console.visit import Visit
-from proxy.operations import history as archive
 from proxy.operations.audit import audit_at
 from proxy.operations.audit.bodies import masked_body
 from proxy.operations.console import pulse
-from proxy.operations.contract import preview_pin, why_entry
-from proxy.operations.conversation import request_conversation
-from proxy.operations.notes import list_notes
-from proxy.operations.picture import evidence_items, session_health, session_picture
-from proxy.operations.policy import show_policy
-from proxy.operations.requests import list_requests, request_body, show_request
-from proxy.operations.sessions import show_session, totals
+from proxy.operations.looking.conversation import request_conversation
+from proxy.operations.looking.picture import evidence_items, session_health, session_picture
+from proxy.operations.looking.requests import list_requests, request_body, show_request
+from proxy.operations.looking.sessions import show_session, totals
+from proxy.operations.recovering import history as archive
+from proxy.operations.recovering.notes import list_notes
+from proxy.operations.steering.contract import preview_pin, why_entry
+from proxy.operations.steering.policy import show_policy
 from proxy.operations.users import access_log, team_overview
 
 Values = dict[str, Any]

@@ -7,9 +7,9 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from ledger.secrets import mask
-from proxy.operations.conversation import Message
-from proxy.operations.picture import Column, Picture
-from proxy.operations.sessions import ClaimReport, EntryReport, SessionReport
+from proxy.operations.looking.conversation import Message
+from proxy.operations.looking.picture import Column, Picture
+from proxy.operations.looking.sessions import ClaimReport, EntryReport, SessionReport
 
 _KINDS = ("goal", "rule", "acceptance", "said")
 _ROWS_IN_VIEW = 16

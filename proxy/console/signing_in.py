@@ -15,8 +15,8 @@ from typing import TypeVar
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ledger.store import console
-from ledger.store.database import Database
+from ledger.store.databases.database import Database
+from ledger.store.team import console
 from proxy.app import PREFIX, App
 from proxy.console.guards import KEY_HEADER
 from proxy.identity import Identity, Unauthenticated, identify, recheck

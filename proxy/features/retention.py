@@ -26,7 +26,7 @@ async def running(app: App) -> AsyncIterator[None]:
 
     def expire() -> None:
         nonlocal unscrubbed
-        from ledger.store import erasing
+        from ledger.store.audit import erasing
 
         before, erased = max(time.time() - kept, 0), 0
         with closing(app.connect()) as database:

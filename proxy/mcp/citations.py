@@ -9,10 +9,10 @@ from ledger.prompt import item
 from ledger.recovery import attesting
 from ledger.recovery.echoes import TOOLS, is_echo, names_tool
 from ledger.sessions.session import Session
-from ledger.store import archive, search
+from ledger.store.content import archive, search
 from proxy.mcp.arguments import Attest
 from proxy.operations.access import Access
-from proxy.operations.history import locate
+from proxy.operations.recovering.history import locate
 from proxy.pipeline.toolbox import Toolbox
 
 _MOST_TRIED = 8

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from proxy.app import App
 from proxy.identity import access_for
 from proxy.mcp.server import Context, build_server
-from proxy.operations.agent import use_tool
+from proxy.operations.recovering.agent import use_tool
 
 MAX_REQUEST = 1 << 20
 

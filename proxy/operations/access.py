@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.errors import NotFound, StandfastError
-from ledger.store import listing, oversight, requests, users
-from ledger.store.database import Database
-from ledger.store.users import Role
+from ledger.store import listing
+from ledger.store.content import requests
+from ledger.store.databases.database import Database
+from ledger.store.team import oversight, users
+from ledger.store.team.users import Role
 
 if TYPE_CHECKING:
     from ledger.sessions.session import Session

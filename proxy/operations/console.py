@@ -5,7 +5,7 @@ import time
 
 from typing_extensions import TypedDict
 
-from ledger.store import console, users
+from ledger.store.team import console, users
 from proxy.operations import ROUTES, Route, operation, timestamp
 from proxy.operations.access import Access
 from proxy.team.tokens import hash_of

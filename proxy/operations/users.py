@@ -6,8 +6,8 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
-from ledger.store import oversight, users
-from ledger.store.users import Role
+from ledger.store.team import oversight, users
+from ledger.store.team.users import Role
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import OPERATOR, Access
 from proxy.team.tokens import announce_change, hash_of, new_token

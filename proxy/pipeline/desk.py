@@ -13,7 +13,7 @@ from typing import TypeVar
 from ledger.errors import LedgerBusy, LedgerError
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
-from ledger.store.database import Database
+from ledger.store.databases.database import Database
 from ledger.store.store import Store, Transaction
 from proxy.journal import log
 

@@ -11,8 +11,8 @@ from ledger.recovery.echoes import is_echo
 from ledger.recovery.pointers import ROLE_NAMES, names_in, pointer
 from ledger.sessions.events import Noticed
 from ledger.sessions.session import Session
-from ledger.store import archive, search
-from ledger.store.archive import Archived
+from ledger.store.content import archive, search
+from ledger.store.content.archive import Archived
 from ledger.store.store import ITEM_CHUNK, Transaction
 from ledger.turns.request import Sight
 from rewriters.request import Request

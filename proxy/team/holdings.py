@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ledger.errors import LedgerError
 from ledger.sessions.marks import name_mark
-from ledger.store import holdings
+from ledger.store.team import holdings
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.inbound import Rejection
 from proxy.team.references import Reference

@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ledger.errors import LedgerError
-from ledger.store import users
-from ledger.store.database import Database
-from ledger.store.users import User
+from ledger.store.databases.database import Database
+from ledger.store.team import users
+from ledger.store.team.users import User
 from proxy.journal import log
 from proxy.pipeline.health import describe
 from proxy.team.tokens import last_change

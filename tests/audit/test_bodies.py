@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.store import requests
+from ledger.store.content import requests
 from proxy.home import open_database
 from tests.audit.stories import TASK
 from tests.support.agent import DIALECTS, Agent, runs

@@ -5,13 +5,13 @@ from contextlib import closing
 
 import pytest
 
-from ledger.store.backups import fault_in
+from ledger.store.databases.backups import fault_in
+from ledger.store.databases.sqlite import SQLite
 from ledger.store.records import Chain, Erasure
-from ledger.store.sqlite import SQLite
 from proxy.operations.audit.chain import audit_head
 from proxy.operations.audit.erasure import forget_session
-from proxy.operations.bindings import adopt_file, promote_entry, remove_binding
-from proxy.operations.policy import set_policy
+from proxy.operations.steering.bindings import adopt_file, promote_entry, remove_binding
+from proxy.operations.steering.policy import set_policy
 from tests.audit.stories import left_of, story
 
 

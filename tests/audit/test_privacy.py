@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ledger.errors import NotFound
-from ledger.store import archive
+from ledger.store.content import archive
 from proxy.operations.audit.erasure import expire_archives, forget_session
 from tests.audit.stories import RULE, left_of, story
 from tests.support.agent import Agent, exited, runs, writes

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store import oversight
+from ledger.store.team import oversight
 from proxy.operations.access import Forbidden
 from proxy.operations.audit import audit_at
 from proxy.operations.audit.chain import audit_head, audit_verify

@@ -7,8 +7,9 @@ from contextlib import closing
 import pytest
 
 from ledger.errors import LedgerError
-from ledger.store import backups, users
+from ledger.store.databases import backups
 from ledger.store.migrations import STEPS
+from ledger.store.team import users
 from proxy.home import LEDGER, open_database
 from tests.support.agent import Agent
 from tests.support.postgres import PASSWORD

@@ -11,11 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.errors import LedgerError
-from ledger.store import backups
-from ledger.store.postgres import database as postgres_database
-from ledger.store.postgres.address import read_address
-from ledger.store.postgres.database import PostgreSQL
-from ledger.store.postgres.server import Server
+from ledger.store.databases import backups
+from ledger.store.databases.postgres import database as postgres_database
+from ledger.store.databases.postgres.address import read_address
+from ledger.store.databases.postgres.database import PostgreSQL
+from ledger.store.databases.postgres.server import Server
 from tests.support.agent import Agent
 from tests.support.postgres import PASSWORD
 from tests.support.proxy import standfast

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from ledger.store import oversight, records
+from ledger.store import records
+from ledger.store.team import oversight
 from proxy.app import PREFIX
 from proxy.console.guards import KEY_HEADER
 from proxy.console.site import build_console

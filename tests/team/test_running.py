@@ -16,8 +16,8 @@ from proxy.cli.calling import call
 from proxy.home import SetupError
 from proxy.login import Login, save_login
 from proxy.operations.audit.export import audit_export
-from proxy.operations.requests import list_requests, request_body
-from proxy.operations.sessions import show_session
+from proxy.operations.looking.requests import list_requests, request_body
+from proxy.operations.looking.sessions import show_session
 from tests.support import wire
 from tests.support.proxy import TOKEN, standfast
 from tests.team.people import HELLO, Team, send

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ledger.pieces import NO_PAGE, split_digests
-from ledger.store import blobs
-from ledger.store.database import Database
-from ledger.store.requests import Logged
+from ledger.store.content import blobs
+from ledger.store.content.requests import Logged
+from ledger.store.databases.database import Database
 
 Look = Callable[[str], str]
 """Takes a piece as people would read it, and returns an excerpt, or "" for no match."""

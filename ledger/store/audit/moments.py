@@ -6,8 +6,8 @@ from msgspec import json
 
 from ledger.contract.entry import Entry
 from ledger.sessions.events import EntryAdded, Event, Inherited
-from ledger.store import requests
-from ledger.store.database import Database
+from ledger.store.content import requests
+from ledger.store.databases.database import Database
 from ledger.store.records import COLUMNS, Record
 
 _EVENTS = json.Decoder(list[Event])

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ledger.store import requests
-from ledger.store.database import Database
+from ledger.store.content import requests
+from ledger.store.databases.database import Database
 from ledger.store.records import COLUMNS, Record, RequestRecord
 
 _PAGE = 100

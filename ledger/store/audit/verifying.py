@@ -15,8 +15,9 @@ from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import NO_PAGE, digest_of, split_digests
-from ledger.store import blobs, records, seals
-from ledger.store.database import Database
+from ledger.store import records, seals
+from ledger.store.content import blobs
+from ledger.store.databases.database import Database
 from ledger.store.records import COLUMNS, GENESIS, Record, ReplyRecord, RequestRecord, StoredItem
 from ledger.store.store import INDEXED, index_row, load
 

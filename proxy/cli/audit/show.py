@@ -12,7 +12,7 @@ from proxy.cli.calling import call
 from proxy.cli.output import AsJson, console, heading, print_json, table, text
 from proxy.operations.audit.bodies import Diff, masked_body, request_diff
 from proxy.operations.audit.log import audit_log
-from proxy.operations.requests import RequestReport, request_body
+from proxy.operations.looking.requests import RequestReport, request_body
 from proxy.terminal import count, inert
 
 STYLES = {"native": "green", "pinned": "cyan", "absent": "bold red"}

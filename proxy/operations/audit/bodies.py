@@ -3,12 +3,12 @@
 from typing_extensions import TypedDict
 
 from ledger.secrets import LONGEST_CREDENTIAL, mask, mask_json
-from ledger.store import blobs, requests
 from ledger.store.audit.grepping import unescaped
+from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.requests import RequestReport, request_report
-from proxy.operations.sessions import EntryReport, entry_report
+from proxy.operations.looking.requests import RequestReport, request_report
+from proxy.operations.looking.sessions import EntryReport, entry_report
 from rewriters.dialects.sse import is_stream
 
 _CONTEXT = 160

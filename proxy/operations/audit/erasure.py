@@ -5,10 +5,11 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
-from ledger.store import declarations, erasing, listing
+from ledger.store import declarations, listing
+from ledger.store.audit import erasing
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.sessions import SessionSummary, summary
+from proxy.operations.looking.sessions import SessionSummary, summary
 
 _DAY = 86400
 

@@ -11,14 +11,14 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from ledger.errors import NotAllowed
-from ledger.store import blobs, requests
 from ledger.store.audit import selecting
-from ledger.store.survival import WAYS
+from ledger.store.audit.survival import WAYS
+from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit.bodies import masked
 from proxy.operations.audit.filters import CarriedFilter, KindFilter, reports, selection
-from proxy.operations.requests import RequestReport
+from proxy.operations.looking.requests import RequestReport
 from proxy.terminal import inert
 
 Format = Literal["jsonl", "csv", "har"]

@@ -8,13 +8,14 @@ from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
 from ledger.secrets import MASK, mask
-from ledger.store import records, requests
+from ledger.store import records
 from ledger.store.audit import selecting
 from ledger.store.audit.grepping import Grep, Look
+from ledger.store.content import requests
 from proxy.operations import operation, page
 from proxy.operations.access import Access
 from proxy.operations.audit.filters import CarriedFilter, KindFilter, reports, selection
-from proxy.operations.requests import RequestReport
+from proxy.operations.looking.requests import RequestReport
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 

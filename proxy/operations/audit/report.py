@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed, NotFound
 from ledger.sessions.session import Session
 from ledger.store.audit import selecting
-from ledger.store.requests import Logged
+from ledger.store.content.requests import Logged
 from ledger.turns.carrying import carried_by_id
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access

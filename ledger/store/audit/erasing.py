@@ -1,0 +1,106 @@
+"""Erases a session, or its archive, and chains a record that accounts for the gap."""
+
+import time
+from collections.abc import Iterator
+
+from ledger.errors import LedgerBusy
+from ledger.recovery.pointers import SCHEME
+from ledger.store import declarations, listing
+from ledger.store.audit.grepping import Grep
+from ledger.store.audit.moments import entries_of
+from ledger.store.content import requests
+from ledger.store.databases.database import Database, quoted
+from ledger.store.listing import Listed
+from ledger.store.records import Chain, Erasure
+
+_EMPTIED = ("records", "bindings")
+"""Tables whose rows must stay, with their bodies taken out."""
+_SIDE_JOB_LEAD = 600_000
+"""Milliseconds by which a side job, such as a title, may come before its session's first turn."""
+_TELLING_BYTES = 12
+_SCRUB_TRIES = 5
+_PAGE = 200
+
+
+def descendants(database: Database, session_id: str, *, forks: bool = True) -> Iterator[Listed]:
+    """The sub-agents and forks that began with a copy of the session's contract, and theirs."""
+    waiting = [session_id]
+    while waiting:
+        for child in listing.children(database, waiting.pop()):
+            if forks or child.relation != "fork":
+                waiting.append(child.id)
+                yield child
+
+
+def side_jobs(database: Database, session: Listed) -> Iterator[Listed]:
+    """The owner's side jobs that could be placed in no session, and quote this one's words."""
+    said = [entry.text for entry in entries_of(database, session.id) if entry.source == "typed"]
+    telling = [text for text in said if len(text.encode()) >= _TELLING_BYTES]
+    grep = Grep(database, lambda piece: next((text for text in telling if text in piece), ""))
+    for job in listing.side_jobs(database, session.user, session.created - _SIDE_JOB_LEAD) if telling else ():
+        sent = requests.of_session(database, job.id, limit=job.requests)
+        if job.id != session.id and any(map(grep.in_body, sent)):
+            yield job
+
+
+def continuations(database: Database, session: Listed) -> list[Listed]:
+    """The sessions that took this one up, and so hold a copy of its contract and notes."""
+    return listing.with_event(database, session.user, session.created, f'"origin":"{SCHEME}{session.id}"')
+
+
+def forget(database: Database, session: Listed, by: str) -> None:
+    """Call it while writing, and `scrub` afterwards."""
+    declarations.forget_session(database, session.id)
+    # From the catalogue, so that a table added later cannot be overlooked.
+    for table, columns in database.tables().items():
+        if "session" in columns and table not in _EMPTIED:
+            database.run(f"DELETE FROM {quoted(table)} WHERE session = ?", (session.id,))
+    database.run("UPDATE records SET body = NULL WHERE session = ? AND kind != 'erasure'", (session.id,))
+    _account(database, session, Erasure("session", by))
+    database.run("DELETE FROM sessions WHERE id = ?", (session.id,))
+
+
+def expired(database: Database, before: float) -> Iterator[Listed]:
+    """Sessions that have an archive, and whose last request came before that time."""
+    cutoff, after = int(before * 1000), ""
+    while page := listing.idle_with_content(database, cutoff, after, _PAGE):
+        yield from (session for session in page if _idle(database, session.id, cutoff))
+        after = page[-1].id
+
+
+def expire(database: Database, session: Listed, before: float, by: str) -> bool:
+    """Erase its archive, unless it has come to life meanwhile. `scrub` afterwards."""
+    with database.writing():
+        archived = database.rows("SELECT 1 FROM blobs WHERE session = ? LIMIT 1", (session.id,))
+        if not archived or not _idle(database, session.id, int(before * 1000)):
+            return False
+        database.run("DELETE FROM blobs WHERE session = ?", (session.id,))
+        _account(database, session, Erasure("content", by))
+        # A server then drops its copy, and with it its belief that the pieces are stored already.
+        database.run("UPDATE sessions SET erasures = erasures + 1 WHERE id = ?", (session.id,))
+    return True
+
+
+def scrub(database: Database) -> bool:
+    """Take what was erased out of the database's files. False if a reader would not let go of its log."""
+    for _ in range(_SCRUB_TRIES):
+        try:
+            database.tidy(erase=True)
+        except LedgerBusy:
+            time.sleep(0.2)
+        else:
+            return True
+    return False
+
+
+def _idle(database: Database, session_id: str, cutoff: int) -> bool:
+    # A fork or a sub-agent reads its inherited history from its ancestors' archives.
+    rows = database.rows("SELECT 1 FROM sessions WHERE id = ? AND updated < ?", (session_id, cutoff))
+    return bool(rows) and all(child.updated < cutoff for child in descendants(database, session_id))
+
+
+def _account(database: Database, session: Listed, erasure: Erasure) -> None:
+    sql = "SELECT COUNT(*) FROM records WHERE session = ? AND kind = 'erasure'"
+    chain = Chain(database, time.time())
+    chain.append("erasure", session.id, session.user, database.rows(sql, (session.id,))[0][0] + 1, erasure)
+    chain.flush()

@@ -1,0 +1,1 @@
+"""Stored content: blobs, the archive, request bodies and search."""

@@ -1,0 +1,127 @@
+"""Reads requests back: their records, and both bodies byte for byte."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from msgspec import DecodeError, json
+
+from ledger.errors import LedgerError, NotFound
+from ledger.pieces import split_digests
+from ledger.store.content import blobs
+from ledger.store.databases.database import Database
+from ledger.store.records import COLUMNS, Record, ReplyRecord, RequestRecord, last_erasure
+
+Side = Literal["client", "upstream", "reply"]
+Content = Literal["kept", "hashes", "erased"]
+
+T = TypeVar("T")
+
+WHY_NOT_KEPT = {
+    "hashes": 'it was recorded with archive = "hashes"',
+    "erased": "they were erased when their retention ended",
+}
+_REQUEST, _REPLY = json.Decoder(RequestRecord), json.Decoder(ReplyRecord)
+_LARGEST_ID = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    id: int
+    session: str
+    user: str
+    number: int
+    """Its place in the session, from 1."""
+    time: float
+    request: RequestRecord
+    reply: ReplyRecord | None
+    """None while it is in flight, or if the proxy was killed first."""
+    content: Content = "kept"
+    """What the ledger has of its bodies."""
+
+
+def with_replies(database: Database, records: Sequence[Record]) -> list[Logged]:
+    """Request records, each with its reply. Erased ones are left out."""
+    logged, erased = (
+        [],
+        {session: _erased_before(database, session) for session in {r.session for r in records}},
+    )
+    for record in records:
+        if record.body is None:
+            continue
+        # A background response is recorded again when its output is fetched.
+        sql = "SELECT body FROM records WHERE session = ? AND kind = 'reply' AND ref = ? ORDER BY seq DESC LIMIT 1"
+        rows = database.rows(sql, (record.session, record.ref))
+        reply = _decoded(_REPLY, rows[0][0], record.seq) if rows and rows[0][0] else None
+        request = request_of(record)
+        content: Content = (
+            "hashes" if request.hashed else "erased" if record.seq < erased[record.session] else "kept"
+        )
+        logged.append(
+            Logged(
+                record.seq,
+                record.session,
+                record.owner,
+                record.ref,
+                record.time / 1000,
+                request,
+                reply,
+                content,
+            )
+        )
+    return logged
+
+
+def request_of(record: Record) -> RequestRecord:
+    return _decoded(_REQUEST, record.body or "", record.seq)
+
+
+def _decoded(decoder: json.Decoder[T], body: str, request_id: int) -> T:
+    try:
+        return decoder.decode(body)
+    except DecodeError as error:
+        raise LedgerError(
+            f"Request {request_id} cannot be read ({error}). Run `standfast audit verify`."
+        ) from error
+
+
+def _erased_before(database: Database, session: str) -> int:
+    erasure = last_erasure(database, session)
+    return erasure[0] if erasure else 0
+
+
+def of_session(database: Database, session_id: str, *, limit: int = 1000, offset: int = 0) -> list[Logged]:
+    """Oldest first."""
+    sql = f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = 'request' AND ref > ? ORDER BY ref LIMIT ?"
+    return with_replies(database, [Record(*row) for row in database.rows(sql, (session_id, offset, limit))])
+
+
+def one(database: Database, request_id: int, user: str | None = None) -> Logged:
+    sql = f"SELECT {COLUMNS} FROM records WHERE seq = ? AND kind = 'request'"
+    rows = database.rows(sql, (request_id,)) if 0 < request_id <= _LARGEST_ID else []
+    found = with_replies(database, [Record(*row) for row in rows])
+    if not found or user not in (None, found[0].user):
+        raise NotFound(f"There is no request {request_id}.")
+    return found[0]
+
+
+def body(database: Database, logged: Logged, side: Side) -> bytes:
+    """The exact bytes, after content decoding."""
+    if logged.content != "kept":
+        raise blobs.NotKept(
+            f"The bodies of request {logged.id} are not kept: {WHY_NOT_KEPT[logged.content]}."
+        )
+    session = logged.session
+    if side == "reply":
+        return b"".join(
+            blobs.read(database, session, split_digests(logged.reply.body if logged.reply else b""))
+        )
+    sent = b"".join(blobs.read(database, session, blobs.digests_of(database, session, logged.request.body)))
+    if side == "client":
+        return sent
+    parts, position = [], 0
+    splices = logged.request.splices
+    for splice, data in zip(splices, blobs.read(database, session, [s.blob for s in splices]), strict=True):
+        parts += [sent[position : splice.start], data]
+        position = splice.end
+    return b"".join([*parts, sent[position:]])

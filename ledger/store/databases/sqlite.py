@@ -1,0 +1,143 @@
+"""The default database: one SQLite file in the home folder."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from ledger.errors import LedgerBusy, LedgerError
+from ledger.store.databases.database import WAIT_MILLISECONDS, Row, quoted
+from ledger.store.migrations import SCHEMA, check_not_newer, migrate
+
+_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = NORMAL",  # loses nothing when the process is killed, and spares each commit a flush
+    "wal_autocheckpoint = 20000",  # a last resort: `tidy` does it where no request has to wait
+    "journal_size_limit = 16777216",
+    "secure_delete = ON",
+)
+_TYPES = {"bytes": "BLOB", "serial": "INTEGER PRIMARY KEY", "compact": "WITHOUT ROWID"}
+_FAULTS = (sqlite3.Error, UnicodeError, OverflowError)
+_REMEDIES = {
+    "SQLITE_FULL": "Free some disk space.",
+    "SQLITE_CORRUPT": "Restore it from a backup, or move it away to start an empty one.",
+    "SQLITE_NOTADB": "Restore it from a backup, or move it away to start an empty one.",
+    "SQLITE_READONLY": "Check its permissions, or set STANDFAST_HOME to another folder.",
+    "SQLITE_CANTOPEN": "Check its permissions, or set STANDFAST_HOME to another folder.",
+    "SQLITE_BUSY": "Another program holds it; close that one.",
+}
+
+
+class SQLite:
+    local = True
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.where = path, str(path)
+        self._waits = True
+        try:
+            # SQLite gives its side files the mode of this one.
+            if not path.exists():
+                path.touch(0o600)
+            self._inode = path.stat().st_ino
+            self._connection = sqlite3.connect(
+                path, WAIT_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+            )
+        except (OSError, sqlite3.Error) as error:
+            raise self._explain(error) from error
+        try:
+            for pragma in _PRAGMAS:
+                self.rows(f"PRAGMA {pragma}")
+            check_not_newer(self, self.rows("PRAGMA user_version")[0][0])
+            if migrate(self, _TYPES):
+                self.run(f"PRAGMA user_version = {SCHEMA}")
+        except LedgerError:
+            self.close()
+            raise
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
+        try:
+            return self._connection.execute(sql, parameters).fetchall()
+        except _FAULTS as error:
+            raise self._explain(error) from error
+
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> None:
+        self.rows(sql, parameters)
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self._connection.executemany(sql, rows)
+        except _FAULTS as error:
+            raise self._explain(error) from error
+
+    def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        self._check_present()
+        if wait != self._waits:
+            self.run(f"PRAGMA busy_timeout = {WAIT_MILLISECONDS if wait else 0}")
+            self._waits = wait
+        return self._transaction("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self._transaction("BEGIN"):
+            self.rows("SELECT 1 FROM migrations")  # the first read takes the snapshot
+            yield
+
+    def tables(self) -> dict[str, list[str]]:
+        sql = (
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
+        )
+        return {
+            table: [column for (column,) in self.rows("SELECT name FROM pragma_table_info(?)", (table,))]
+            for (table,) in self.rows(sql)
+        }
+
+    def scan(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
+        try:
+            yield from self._connection.execute(f"SELECT {quoted(*columns)} FROM {quoted(table)}")
+        except _FAULTS as error:
+            raise self._explain(error) from error
+
+    def refill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
+        self.run(f"DELETE FROM {quoted(table)}")
+        marks = ", ".join("?" * len(columns))
+        self.run_many(f"INSERT INTO {quoted(table)} ({quoted(*columns)}) VALUES ({marks})", rows)
+
+    def tidy(self, *, erase: bool = False) -> None:
+        busy, _, _ = self.rows(f"PRAGMA wal_checkpoint({'TRUNCATE' if erase else 'PASSIVE'})")[0]
+        if busy and erase:
+            raise LedgerBusy(
+                f"The ledger at {self.where} is in use, so its log may still hold erased text. Try again."
+            )
+
+    def close(self) -> None:
+        with suppress(sqlite3.Error):
+            self._connection.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        self.run(begin)
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                self._connection.rollback()
+            raise
+
+    def _check_present(self) -> None:
+        # SQLite would go on writing to a deleted file without a word.
+        try:
+            present = self.path.stat().st_ino == self._inode
+        except OSError:
+            present = False
+        if not present:
+            raise LedgerError(f"The ledger at {self.where} was deleted or replaced while in use.")
+
+    def _explain(self, error: Exception) -> LedgerError:
+        if isinstance(error, UnicodeError):
+            return LedgerError(f"The ledger at {self.where} cannot hold text that is not valid Unicode.")
+        name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        name = "SQLITE_CANTOPEN" if isinstance(error, OSError) else name
+        cause = getattr(error, "strerror", None) or error
+        kind = LedgerBusy if name == "SQLITE_BUSY" else LedgerError
+        return kind(f"The ledger at {self.where} cannot be used: {cause}. {_REMEDIES.get(name, '')}".strip())

@@ -1,0 +1,1 @@
+"""What a team adds: users, sign-ins, who holds what, and who read what."""

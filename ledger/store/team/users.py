@@ -1,0 +1,89 @@
+"""A team's users. Only a token's hash is kept, and every change is a chained record."""
+
+from typing import Literal, NamedTuple
+
+from ledger.errors import NotAllowed, NotFound
+from ledger.store.databases.database import Database
+from ledger.store.team import oversight
+
+Role = Literal["member", "auditor", "admin"]
+
+_COLUMNS = "name, role, token_hash, created, issued, revoked"
+
+
+class User(NamedTuple):
+    name: str
+    role: Role
+    token_hash: str
+    created: int
+    """Milliseconds since the epoch, like the two below."""
+    issued: int
+    revoked: int
+    """Zero while the token is good."""
+
+
+class Activity(NamedTuple):
+    sessions: int = 0
+    requests: int = 0
+    alerts: int = 0
+    updated: int = 0
+
+
+def everyone(database: Database) -> list[User]:
+    return [User(*row) for row in database.rows(f"SELECT {_COLUMNS} FROM users ORDER BY name")]
+
+
+def exist(database: Database) -> bool:
+    return bool(database.rows("SELECT 1 FROM users LIMIT 1"))
+
+
+def add(database: Database, name: str, role: Role, token_hash: str, by: str, now: float) -> User:
+    user = User(name, role, token_hash, int(now * 1000), int(now * 1000), 0)
+    with database.writing():
+        if database.rows("SELECT 1 FROM users WHERE name = ?", (name,)):
+            raise NotAllowed(
+                f"There is already a user {name}. `standfast users rotate {name}` gives them a new token."
+            )
+        database.run(f"INSERT INTO users ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", user)
+        oversight.note_user_change(database, by, f"add {role}", name, now)
+    return user
+
+
+def rotate(database: Database, name: str, role: Role | None, token_hash: str, by: str, now: float) -> User:
+    with database.writing():
+        user = _named(database, name)
+        user = user._replace(role=role or user.role, token_hash=token_hash, issued=int(now * 1000), revoked=0)
+        _save(database, user)
+        oversight.note_user_change(database, by, f"rotate {user.role}", name, now)
+    return user
+
+
+def revoke(database: Database, name: str, by: str, now: float) -> User:
+    with database.writing():
+        user = _named(database, name)
+        if not user.revoked:
+            _save(database, user := user._replace(revoked=int(now * 1000)))
+            oversight.note_user_change(database, by, "revoke", name, now)
+    return user
+
+
+def activity(database: Database) -> dict[str, Activity]:
+    rows = database.rows(
+        "SELECT owner, SUM(CASE WHEN relation = 'side' THEN 0 ELSE 1 END), SUM(requests), SUM(alerts), "
+        "MAX(updated) FROM sessions GROUP BY owner"
+    )
+    return {owner: Activity(*map(int, counts)) for owner, *counts in rows}
+
+
+def _named(database: Database, name: str) -> User:
+    rows = database.rows(f"SELECT {_COLUMNS} FROM users WHERE name = ?", (name,))
+    if not rows:
+        raise NotFound(f"There is no user {name}. `standfast users list` shows them.")
+    return User(*rows[0])
+
+
+def _save(database: Database, user: User) -> None:
+    database.run(
+        "UPDATE users SET role = ?, token_hash = ?, issued = ?, revoked = ? WHERE name = ?",
+        (user.role, user.token_hash, user.issued, user.revoked, user.name),
+    )

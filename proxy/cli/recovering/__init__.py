@@ -1,0 +1,1 @@
+"""Commands that get back what old windows held."""

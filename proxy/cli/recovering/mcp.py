@@ -1,0 +1,30 @@
+"""`standfast mcp`: the MCP server on stdio."""
+
+import asyncio
+import threading
+from typing import Any
+
+from mcp.server.stdio import stdio_server
+
+from proxy.cli.calling import call
+from proxy.mcp.server import Context, build_server
+from proxy.operations.recovering.agent import use_tool
+
+
+def mcp() -> None:
+    """Serve history, notes and the contract to an agent, on stdio. A client starts this, not a person.
+
+    The agent's model traffic must go through standfast too: that is how a call finds its session.
+    """
+    one_at_a_time = threading.Lock()  # commands share one connection
+
+    def use(_: Context, tool: str, arguments: dict[str, Any], thread: str) -> str:
+        with one_at_a_time:
+            return call(use_tool, tool, arguments, thread)["text"]
+
+    async def serve() -> None:
+        server = build_server(use)
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    asyncio.run(serve())

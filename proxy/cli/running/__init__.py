@@ -1,0 +1,1 @@
+"""Commands that start the proxy or an agent, and check the set-up."""

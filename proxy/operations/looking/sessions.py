@@ -1,0 +1,253 @@
+"""Sessions: the list, and all that is known of one."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Source, Status
+from ledger.secrets import mask
+from ledger.sessions.session import Session
+from ledger.store import listing, records
+from ledger.store.audit import survival
+from proxy.operations import MAX_PAGE, operation, page, timestamp
+from proxy.operations.access import Access
+
+
+class SessionSummary(TypedDict):
+    id: str
+    user: str
+    name: str
+    title: str
+    client: str
+    project: str
+    relation: str
+    parent: str | None
+    created: str
+    updated: str
+    windows: int
+    requests: int
+    in_force: int
+    alert_count: int
+
+
+class ChangeReport(TypedDict):
+    time: str
+    status: Status
+    reason: str
+    turn: int
+    item_id: int | None
+    by: str | None
+
+
+class EntryReport(TypedDict):
+    id: str
+    kind: Kind
+    text: str
+    status: Status
+    evidence: Evidence
+    in_force: bool
+    source: Source
+    origin: str
+    context: str
+    question: str
+    score: float
+    time: str
+    turn: int
+    window: int
+    item_id: int | None
+    conflicts: list[str]
+    history: list[ChangeReport]
+
+
+class WindowReport(TypedDict):
+    number: int
+    cause: str
+    time: str
+    first_item: int
+
+
+class PinReport(TypedDict):
+    number: int
+    kind: str
+    window: int
+    time: str
+    tokens: int
+    estimated: bool
+    entries: list[str]
+    retired: list[str]
+    omitted: list[str]
+    text: str
+
+
+class ClaimReport(TypedDict):
+    verdict: Literal["supported", "unsupported", "unchecked"]
+    time: str
+    request: int
+    item_id: int
+    unproven: list[str]
+
+
+class AlertReport(TypedDict):
+    kind: str
+    message: str
+    time: str
+    request: int
+    entries: list[str]
+
+
+class SessionReport(SessionSummary):
+    pins_on: bool
+    entries: list[EntryReport]
+    window_list: list[WindowReport]
+    pins: list[PinReport]
+    claims: list[ClaimReport]
+    alerts: list[AlertReport]
+
+
+class Totals(TypedDict):
+    ledger: str
+    sessions: int
+    requests: int
+    records: int | None
+    """Everyone's, so a member is not told."""
+
+
+def summary(listed: listing.Listed) -> SessionSummary:
+    return SessionSummary(
+        id=listed.id,
+        user=listed.user,
+        name=listed.name,
+        title=mask(listed.title),
+        client=listed.client,
+        project=listed.project,
+        relation=listed.relation,
+        parent=listed.parent or None,
+        created=timestamp(listed.created / 1000),
+        updated=timestamp(listed.updated / 1000),
+        windows=listed.windows,
+        requests=listed.requests,
+        in_force=listed.entries,
+        alert_count=listed.alerts,
+    )
+
+
+def entry_report(entry: Entry) -> EntryReport:
+    history = [
+        ChangeReport(
+            time=timestamp(c.at),
+            status=c.status,
+            reason=c.reason,
+            turn=c.turn,
+            item_id=_item(c.item),
+            by=c.by or None,
+        )
+        for c in entry.history
+    ]
+    return EntryReport(
+        id=entry.id,
+        kind=entry.kind,
+        text=mask(entry.text),
+        status=entry.status,
+        evidence=entry.evidence,
+        in_force=entry.in_force,
+        source=entry.source,
+        origin=entry.origin,
+        context=mask(entry.context),
+        question=mask(entry.question),
+        score=entry.score,
+        time=timestamp(entry.at),
+        turn=entry.turn,
+        window=entry.window,
+        item_id=_item(entry.item),
+        conflicts=list(entry.conflicts),
+        history=history,
+    )
+
+
+def _item(number: int) -> int | None:
+    return None if number == NO_ITEM else number
+
+
+def session_report(listed: listing.Listed, session: Session) -> SessionReport:
+    return SessionReport(
+        **summary(listed),
+        pins_on=session.pins_on,
+        entries=[entry_report(entry) for entry in session.entries.values()],
+        window_list=[
+            WindowReport(number=w.number, cause=w.cause, time=timestamp(w.at), first_item=w.item)
+            for w in session.windows
+        ],
+        pins=[
+            PinReport(
+                number=p.number,
+                kind=p.kind,
+                window=p.window,
+                time=timestamp(p.at),
+                tokens=p.tokens,
+                estimated=p.estimated,
+                entries=list(p.entries),
+                retired=list(p.retired),
+                omitted=list(p.omitted),
+                text=p.text,
+            )
+            for p in session.pins.values()
+        ],
+        claims=[
+            ClaimReport(
+                verdict=c.verdict,
+                time=timestamp(c.at),
+                request=c.request,
+                item_id=c.item,
+                unproven=list(c.unproven),
+            )
+            for c in session.claims
+        ],
+        alerts=[
+            AlertReport(
+                kind=a.kind,
+                message=mask(a.message),
+                time=timestamp(a.at),
+                request=a.request,
+                entries=list(a.entries),
+            )
+            for a in session.alerts
+        ],
+    )
+
+
+@operation("GET", "/sessions")
+def list_sessions(
+    access: Access, limit: int = MAX_PAGE, offset: int = 0, side: bool = False
+) -> list[SessionSummary]:
+    """Sessions, latest first. `side` adds the side jobs, such as titles, that belong to no session."""
+    return [
+        summary(listed)
+        for listed in listing.sessions(access.database, access.user, side=side, **page(limit, offset))
+    ]
+
+
+@operation("GET", "/sessions/{session}")
+def show_session(access: Access, session: str) -> SessionReport:
+    """One session, by id, id prefix, name or `latest`: its contract, windows, pins, claims and alerts."""
+    listed = access.find(session)
+    return session_report(listed, access.read(listed.id))
+
+
+@operation("GET", "/sessions/{session}/carried")
+def carried_last(access: Access, session: str) -> dict[str, str]:
+    """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
+    found = access.read(session)
+    letters = zip(found.entries, survival.carried_last(access.database, found.id), strict=False)
+    return {entry: survival.WAYS[letter] for entry, letter in letters if letter in survival.WAYS}
+
+
+@operation("GET", "/totals", shows_sessions=False)
+def totals(access: Access) -> Totals:
+    """Where the ledger is, and how much it holds."""
+    sessions, requests = listing.totals(access.database, access.user)
+    return Totals(
+        ledger=access.database.where if access.role == "admin" else "the team's",
+        sessions=sessions,
+        requests=requests,
+        records=records.head(access.database)[0] if access.user is None else None,
+    )

@@ -1,0 +1,1 @@
+"""History, notes, handoff, and the tools that an agent calls."""

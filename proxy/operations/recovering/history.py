@@ -1,0 +1,264 @@
+"""History: search what every window held, list it, and read any item exactly."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, takewhile
+
+from typing_extensions import TypedDict
+
+from ledger.checkpoint import Checkpoint, describe
+from ledger.errors import NotAllowed, NotFound
+from ledger.prompt import Role
+from ledger.recovery.continuing import continued
+from ledger.recovery.echoes import is_echo
+from ledger.recovery.pointers import address, pointer
+from ledger.secrets import LONGEST_CREDENTIAL, mask, masked_slice
+from ledger.sessions.session import Session
+from ledger.store.content import archive, search
+from ledger.store.content.archive import Archived
+from ledger.turns.request import checkpoint_of
+from proxy.operations import operation, page, timestamp
+from proxy.operations.access import Access
+from proxy.operations.recovering.notes import NoteReport, note_report
+
+MAX_READ = 4_000_000
+_PREVIEW = 200
+
+
+class ItemSummary(TypedDict):
+    item_id: int | str
+    """A number, or `SESSION:NUMBER` in a session that this one continues."""
+    window_id: int
+    session: str
+    pointer: str
+    role: Role
+    tool: str
+    time: str
+    characters: int
+
+
+class Hit(ItemSummary):
+    at: int
+    excerpt: str
+
+
+class ItemText(ItemSummary):
+    start: int
+    stop: int
+    text: str
+
+
+class WindowSummary(TypedDict):
+    window_id: int
+    cause: str
+    time: str
+    first_item: int
+    items: int
+    turns: int
+
+
+class CheckReport(TypedDict):
+    command: str
+    outcome: str
+    stale: bool
+    item_id: int
+    window_id: int
+
+
+class CheckpointReport(TypedDict):
+    window_id: int
+    """The window whose end it records."""
+    closed: bool
+    time: str
+    lines: list[str]
+    question: str
+    steps: list[str]
+    checks: list[CheckReport]
+    files: list[str]
+    notes: list[NoteReport]
+    scaffold: list[str]
+
+
+def within_reach(access: Access, session: Session) -> Iterator[Session]:
+    """The session, then those that it continues and that have not been forgotten."""
+    yield session
+    for earlier in continued(session):
+        with suppress(NotFound):
+            if (found := access.read(earlier)).user == session.user:
+                yield found
+
+
+def locate(access: Access, session: Session, item: int | str) -> tuple[Session, Archived]:
+    wanted = address(item)
+    inherited = wanted.session == session.opened.parent and wanted.item < session.inherited
+    for source in within_reach(access, session):
+        if inherited or wanted.session in ("", source.id):
+            return source, archive.find(access.database, source, wanted.item)
+    raise NotFound(f"Session {wanted.session} is not this session, nor one that it continues.")
+
+
+def _summary(session: Session, source: Session, archived: Archived) -> ItemSummary:
+    item = archived.item
+    return ItemSummary(
+        item_id=item.number if source is session else f"{source.id}:{item.number}",
+        window_id=item.window,
+        session=source.id,
+        pointer=pointer(source.id, item.window, item.number),
+        role=item.role,
+        tool=item.tool,
+        time=timestamp(archived.time),
+        characters=item.characters,
+    )
+
+
+@operation("GET", "/sessions/{session}/history")
+def search_history(
+    access: Access,
+    session: str,
+    q: str,
+    window: int | None = None,
+    role: Role | None = None,
+    echoes: bool = True,
+    limit: int = 50,
+    offset: int = 0,
+) -> list[Hit]:
+    """Items that hold every word of `q` anywhere, in any letter case, latest first. "Quotes" make a phrase.
+
+    Sessions that this one continues follow. `echoes=false` leaves out the use of standfast's own tools.
+    """
+    page(limit, offset)
+    found, terms = access.read(session), search.terms_of(q)
+
+    def hits() -> Iterator[Hit]:
+        for source in within_reach(access, found):
+            among = (
+                archived
+                for archived in archive.latest_first(access.database, source)
+                if window in (None, archived.item.window) and role in (None, archived.item.role)
+            )
+            for match in search.matches(access.database, among, terms):
+                item = match.archived.item
+                if echoes or not is_echo(item.role, item.tool, match.opening, [match.archived.holder]):
+                    summary = _summary(found, source, match.archived)
+                    yield Hit(**summary, at=match.at, excerpt=mask(match.around))
+
+    listed = list(islice(hits(), offset, offset + limit))
+    if not listed:
+        search.check_kept(access.database, found.id)
+    return listed
+
+
+@operation("GET", "/sessions/{session}/history/{item}")
+def read_item(
+    access: Access,
+    session: str,
+    item: int | str,
+    start: int = 0,
+    stop: int | None = None,
+    masked: bool = False,
+) -> ItemText:
+    """An item's characters from `start` up to `stop`, exactly, and at most 4,000,000 at a time.
+
+    `masked=true` hides what looks like a credential.
+    """
+    found = access.read(session)
+    source, archived = locate(access, found, item)
+    size = archived.item.characters
+    if not 0 <= start <= size or (stop is not None and stop < start):
+        raise NotAllowed(
+            f"The item has {size:,} characters. `start` must be from 0 to {size}, and `stop` not below it."
+        )
+    stop = min(size if stop is None else stop, size, start + MAX_READ)
+    first = max(start - LONGEST_CREDENTIAL, 0) if masked else start
+    text = archive.text(access.database, archived, first, stop + LONGEST_CREDENTIAL if masked else stop)
+    text = masked_slice(text, start - first, stop - first) if masked else text
+    return ItemText(**_summary(found, source, archived), start=start, stop=stop, text=text)
+
+
+@operation("GET", "/sessions/{session}/windows")
+def list_windows(access: Access, session: str) -> list[WindowSummary]:
+    """A session's windows, oldest first, each with the items that first appeared in it."""
+    found = access.read(session)
+    ends = [*(window.item for window in found.windows[1:]), len(found.keys)]
+    return [
+        WindowSummary(
+            window_id=window.number,
+            cause=window.cause,
+            time=timestamp(window.at),
+            first_item=window.item,
+            items=end - window.item,
+            turns=turns,
+        )
+        for window, end, turns in zip(found.windows, ends, found.turns_per_window, strict=True)
+    ]
+
+
+@operation("GET", "/sessions/{session}/items")
+def list_items(
+    access: Access,
+    session: str,
+    window: int | None = None,
+    role: Role | None = None,
+    limit: int = 100,
+    offset: int = 0,
+) -> list[Hit]:
+    """The items of a session or of one window, oldest first, each with its opening words."""
+    page(limit, offset)
+    found = access.read(session)
+    if window is not None and not 0 <= window <= found.window:
+        raise NotFound(f"Session {found.id} has no window {window}; they run from 0 to {found.window}.")
+    start = 0 if window is None else found.windows[window].item
+    stop = len(found.keys) if window in (None, found.window) else found.windows[(window or 0) + 1].item
+    numbers = [n for n in range(start, stop) if role in (None, found.roles[n])][offset : offset + limit]
+    if not numbers:
+        return []
+    spanned = takewhile(
+        lambda a: a.item.number <= numbers[-1], archive.items(access.database, found, numbers[0])
+    )
+    return [
+        Hit(
+            **_summary(found, found, archived),
+            at=0,
+            excerpt=mask(next(iter(chunks), "")[: 4 * _PREVIEW])[:_PREVIEW],
+        )
+        for archived, chunks in search.contents(
+            access.database, (archived for archived in spanned if role in (None, archived.item.role))
+        )
+    ]
+
+
+@operation("GET", "/sessions/{session}/checkpoints")
+def list_checkpoints(access: Access, session: str) -> list[CheckpointReport]:
+    """Where the work stood as each window closed, and last of all where it stands now."""
+    found = access.read(session)
+    closed = [
+        _checkpoint(found, window.number - 1, window.at, window.checkpoint)
+        for window in found.windows[1:]
+        if window.cause != "sliding"
+    ]
+    return [*closed, _checkpoint(found, found.window, found.updated, checkpoint_of(found))]
+
+
+def _checkpoint(session: Session, window: int, at: float, checkpoint: Checkpoint) -> CheckpointReport:
+    work = checkpoint.work
+    return CheckpointReport(
+        window_id=window,
+        closed=window < session.window,
+        time=timestamp(at),
+        lines=describe(checkpoint, session.id),
+        question=mask(checkpoint.question),
+        steps=[mask(step.text) for step in work.steps],
+        checks=[
+            CheckReport(
+                command=mask(run.command),
+                outcome=run.outcome,
+                stale=run.stale,
+                item_id=run.item,
+                window_id=run.window,
+            )
+            for run in work.checks
+        ],
+        files=list(map(mask, work.files)),
+        notes=list(map(note_report, checkpoint.notes)),
+        scaffold=sorted(checkpoint.scaffold),
+    )
