@@ -64,20 +64,20 @@ class Settings(BaseSettings):
 
     mode: Annotated[Literal["pin", "observe"], _word] = "pin"
     carrier: Annotated[Literal["auto", "developer", "system", "user"], _word] = "auto"
-    pin_budget: int = Field(6000, ge=200)
-    context_window: int | None = Field(None, ge=1000)
-    reminder_tokens: int = Field(50_000, ge=0)
+    pin_budget: int = Field(default=6000, ge=200)
+    context_window: int | None = Field(default=None, ge=1000)
+    reminder_tokens: int = Field(default=50_000, ge=0)
     tokenizer: Annotated[Literal["tiktoken", "estimate"], _word] = "tiktoken"
     gate: Annotated[Literal["off", "warn", "enforce"], _word] = "warn"
     archive: Annotated[Literal["full", "hashes"], _word] = "full"
-    retention_days: float = Field(30, ge=0)
+    retention_days: float = Field(default=30, ge=0)
     webhook_url: Url | None = None
 
     policy: File | None = None
     extractor_url: Url | None = None
     extractor_model: str = ""
     extractor_key: SecretStr | None = None
-    extractor_timeout: float = Field(20, gt=0)
+    extractor_timeout: float = Field(default=20, gt=0)
 
     upstream_key: SecretStr | None = None
     upstreams: dict[str, NamedUpstream] = {}
@@ -90,10 +90,10 @@ class Settings(BaseSettings):
     tls_key: File | None = None
     tls_hosts: Names = []
     trusted_proxies: Names = []
-    rate_limit: int = Field(600, ge=0)
-    concurrency_limit: int = Field(32, ge=0)
-    token_grace_seconds: float = Field(300, ge=0)
-    drain_seconds: float = Field(30, ge=0)
+    rate_limit: int = Field(default=600, ge=0)
+    concurrency_limit: int = Field(default=32, ge=0)
+    token_grace_seconds: float = Field(default=300, ge=0)
+    drain_seconds: float = Field(default=30, ge=0)
     log_format: Annotated[Literal["text", "json"], _word] = "text"
 
     @classmethod

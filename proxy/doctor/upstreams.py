@@ -9,9 +9,8 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from proxy.doctor import Finding
-from proxy.relay.http import BROKEN
 from proxy.relay.routing import Provider, Target, shown
-from proxy.relay.upstream import CONNECT_SECONDS, Upstream, explain
+from proxy.relay.upstream import BROKEN, CONNECT_SECONDS, Upstream, explain
 from proxy.terminal import one_line
 from rewriters.dialects.dialect import Carrier, Dialect, error_text
 from rewriters.pins.wrapper import wrap
