@@ -1,7 +1,7 @@
 """Anthropic's Messages API."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
@@ -85,34 +85,56 @@ class Messages(Dialect):
 
     def streamed_reply(self, events: Iterable[dict[str, Any]]) -> Reply:
         message: dict[str, Any] = {}
-        blocks: dict[int, dict[str, Any]] = {}
-        deltas: dict[int, list[str]] = {}
+        content = StreamedContent()
         ended = False
         for event in events:
-            index, delta = number(event.get("index")), mapping(event.get("delta"))
+            content.take(event)
             match event.get("type"):
                 case "error":
                     return self.reply(event)
                 case "message_start":
                     message = mapping(event.get("message"))
-                case "content_block_start":
-                    blocks[index] = mapping(event.get("content_block"))
-                case "content_block_delta":
-                    piece = delta.get("text") or delta.get("partial_json") or delta.get("content")
-                    deltas.setdefault(index, []).append(string(piece))
                 case "message_delta":
                     counted = {
                         key: value for key, value in mapping(event.get("usage")).items() if value is not None
                     }
+                    delta = mapping(event.get("delta"))
                     message = message | delta | {"usage": mapping(message.get("usage")) | counted}
                 case "message_stop":
                     ended = True
-        for index, block in blocks.items():
-            field = {"tool_use": "input", "compaction": "content"}.get(string(block.get("type")), "text")
-            if streamed := "".join(deltas.get(index, ())):
-                block[field] = string(block.get(field)) + streamed
-        reply = self.reply(message | {"content": list(blocks.values())})
+        # A call's arguments stay the text that the model wrote, even if the stream broke within them.
+        reply = self.reply(message | {"content": content.blocks(read_input=str)})
         return reply if ended else Reply("open", reply.id, reply.items, reply.usage)
+
+
+class StreamedContent:
+    """Puts a message's content blocks together from its stream."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, dict[str, Any]] = {}
+        self._pieces: dict[tuple[int, str], list[str]] = {}
+        self._citations: dict[int, list[object]] = {}
+
+    def take(self, event: dict[str, Any]) -> None:
+        index, delta = number(event.get("index")), mapping(event.get("delta"))
+        if event.get("type") == "content_block_start":
+            self._blocks[index] = mapping(event.get("content_block"))
+        elif event.get("type") == "content_block_delta" and index in self._blocks:
+            if "citation" in delta:
+                self._citations.setdefault(index, []).append(delta["citation"])
+            for key in delta.keys() - {"type", "citation"}:
+                self._pieces.setdefault((index, key), []).append(string(delta[key]))
+
+    def blocks(self, read_input: Callable[[str], object]) -> list[dict[str, Any]]:
+        blocks = {index: dict(block) for index, block in self._blocks.items()}
+        for index, citations in self._citations.items():
+            blocks[index]["citations"] = [*objects(blocks[index].get("citations")), *citations]
+        for (index, key), pieces in self._pieces.items():
+            if key != "partial_json":
+                blocks[index][key] = string(blocks[index].get(key)) + "".join(pieces)
+            elif any(pieces):
+                blocks[index]["input"] = read_input("".join(pieces))
+        return list(blocks.values())
 
 
 def _call(block: dict[str, Any]) -> Item:

@@ -1,17 +1,18 @@
 """Builds the request that sends the model back to work: the last one, the model's reply, and the gate's pin."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import json
 
 from ledger.sessions.events import Detour
 from rewriters.dialects import sse
+from rewriters.dialects.messages import StreamedContent
 from rewriters.dialects.replies import events_of
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
 from rewriters.scan import decode
-from rewriters.values import mapping, number, objects, parsed, string, text_of
+from rewriters.values import mapping, objects, parsed, text_of
 
 Elements = list[dict[str, Any]]
 
@@ -65,27 +66,11 @@ def _chat(request: Request, events: list[dict[str, Any]] | None, body: dict[str,
 
 
 def _messages(request: Request, events: list[dict[str, Any]] | None, body: dict[str, Any]) -> Elements:
-    return [{"role": "assistant", "content": _blocks(events) if events else body.get("content")}]
-
-
-def _blocks(events: Iterable[dict[str, Any]]) -> Elements:
-    blocks: dict[int, dict[str, Any]] = {}
-    pieces: dict[tuple[int, str], list[str]] = {}
-    for event in events:
-        index, delta = number(event.get("index")), mapping(event.get("delta"))
-        if event.get("type") == "content_block_start":
-            blocks[index] = dict(mapping(event.get("content_block")))
-        elif event.get("type") == "content_block_delta" and index in blocks:
-            if "citation" in delta:
-                blocks[index]["citations"] = [*objects(blocks[index].get("citations")), delta["citation"]]
-            for key in delta.keys() - {"type", "citation"}:
-                pieces.setdefault((index, key), []).append(string(delta[key]))
-    for (index, key), texts in pieces.items():
-        if key == "partial_json":
-            blocks[index]["input"] = parsed("".join(texts)) or {}
-        else:
-            blocks[index][key] = string(blocks[index].get(key)) + "".join(texts)
-    return list(blocks.values())
+    content = StreamedContent()
+    for event in events or ():
+        content.take(event)
+    blocks = content.blocks(read_input=lambda text: parsed(text) or {})
+    return [{"role": "assistant", "content": blocks if events else body.get("content")}]
 
 
 _OUTPUTS = {"responses": _responses, "chat": _chat, "messages": _messages}
