@@ -94,6 +94,8 @@ class Prompt(Struct, frozen=True):
     thread: Thread = Thread()
     name: str = ""
     """The session that the client asked for by name."""
+    continues: str = ""
+    """The older session that the client asks this one to take up."""
     project: str = ""
     model: str = ""
     previous: str = ""

@@ -22,6 +22,7 @@ from rewriters.scan import Scan, decode, scan, shared_elements
 from rewriters.values import mapping, objects, string, text_of
 
 SESSION_HEADER = "x-standfast-session"
+CONTINUE_HEADER = "x-standfast-continue"
 PROJECT_HEADER = "x-standfast-project"
 CACHE_BYTES = 48 << 20
 _WORTH_CACHING = 4096
@@ -209,6 +210,7 @@ def read(
         client=harness.name,
         thread=thread,
         name=headers.get(SESSION_HEADER, "").strip()[:_LONGEST_NAME],
+        continues=headers.get(CONTINUE_HEADER, "").strip()[:_LONGEST_NAME],
         project=headers.get(PROJECT_HEADER) or thread.project,
         model=string(scanned.field("model"))[:_LONGEST_NAME],
         previous=links.previous,
