@@ -10,6 +10,10 @@ from ledger.sessions.events import Noticed, PinsSwitched
 from ledger.sessions.session import Session
 
 _LINE = re.compile(r"[ \t]{0,3}standfast[ \t]?[:：][ \t]*([A-Za-z]+)\b[ \t:：]*(.*)", re.IGNORECASE)
+# Some clients put quotes around what is typed, and the handoff shows this line in backticks.
+_CONTINUE = re.compile(
+    r"[ \t]{0,3}[\"`]?standfast ?[:：] {0,4}continue[ :：]{1,4}([^\s\"`]{1,200}?)[.。!]?[\"`]?", re.IGNORECASE
+)
 _ID = re.compile(r"[A-Z]\d{1,9}")
 _BETWEEN_IDS = re.compile(r"[\s,，、和;.。!\[\]]+")
 _ALONE = ("off", "on")
@@ -58,6 +62,8 @@ def _runs_on(text: str, *, set_apart: bool) -> bool:
 
 
 def _control(line: str) -> Control | None:
+    if continues := _CONTINUE.fullmatch(line.rstrip()):
+        return Control("continue", continues[1])
     match = _LINE.match(line)
     if not match:
         return None
@@ -67,12 +73,13 @@ def _control(line: str) -> Control | None:
 
 
 def obey(session: Session, control: Control, item: int, now: float) -> None:
+    """`continue` is left to the proxy, which can reach other sessions."""
     try:
         if control.verb in _ALONE:
             session.emit(PinsSwitched(control.verb == "on", now))
         elif control.verb == "keep":
             edits.add(session, control.argument, now, item=item)
-        else:
+        elif control.verb != "continue":
             change = edits.drop if control.verb == "drop" else edits.restore
             for entry_id in _ids(session, control):
                 change(session, entry_id, now, item)

@@ -78,6 +78,13 @@ class Inherited(_Event, frozen=True):
     held: dict[str, View] = {}
 
 
+class TookUp(_Event, frozen=True):
+    """It continues an older session, whose history is now within its reach."""
+
+    session: str
+    work: Work = Work()
+
+
 class ProjectSet(_Event, frozen=True):
     project: str
 
@@ -280,6 +287,7 @@ class Requested(_Event, frozen=True):
 Event = (
     SessionOpened
     | Inherited
+    | TookUp
     | ProjectSet
     | Archived
     | Viewed

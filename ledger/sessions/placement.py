@@ -8,7 +8,7 @@ from ledger.contract.undoing import as_of
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions import linking
 from ledger.sessions.alignment import align, last_kept
-from ledger.sessions.events import Inherited, ProjectSet, Relation, SessionOpened
+from ledger.sessions.events import Inherited, ProjectSet, Relation, SessionOpened, TookUp
 from ledger.sessions.linking import Directory
 from ledger.sessions.marks import keys_mark, name_mark
 from ledger.sessions.session import Session
@@ -176,3 +176,6 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
             held={prompt.previous: alignment.held} if alignment.offset else {},
         )
     )
+    for earlier, since in parent.taken_up.items():
+        if not branched or since <= last + 1:
+            child.emit(TookUp(earlier))

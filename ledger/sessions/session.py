@@ -27,6 +27,8 @@ class Session:
     project: str = ""
     requests: int = 0
     updated: float = 0
+    taken_up: dict[str, int] = field(default_factory=dict)
+    """The sessions that it continues, oldest first, each with the archive's size at the time."""
 
     # The archive's outline, by item number.
     keys: list[int] = field(default_factory=list)
@@ -130,6 +132,9 @@ class Session:
                 self.windows, self.turns_per_window = [ev.WindowOpened(0, "start", event.at)], [0]
             case ev.Inherited():
                 self._inherit(event)
+            case ev.TookUp():
+                self.taken_up[event.session] = len(self.keys)
+                self.work = self.work.after(event.work.files, None, self.work.steps or event.work.steps)
             case ev.ProjectSet():
                 self.project = event.project
             case ev.WindowOpened():

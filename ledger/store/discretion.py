@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ledger.evidence.proof import Proof
-from ledger.sessions.events import Event, EvidenceWeighed, Inherited, Observed, Replied, WindowOpened
+from ledger.sessions.events import Event, EvidenceWeighed, Inherited, Observed, Replied, TookUp, WindowOpened
 from ledger.sessions.session import Session
 
 
@@ -15,6 +15,8 @@ class DiscreetSession(Session):
     def emit(self, event: Event) -> None:
         if isinstance(event, Observed):
             event = Observed(event.call_id, running=event.running)
+        elif isinstance(event, TookUp):
+            event = TookUp(event.session)
         super().emit(event)
 
 

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from proxy.app import PREFIX, App, Lazy
 from proxy.identity import Unauthenticated, bearer, identify
-from proxy.recovery.continuation import Continuation
+from proxy.recovery.continuation import continue_earlier
 from proxy.recovery.pointing import point
 from proxy.relay.inbound import Rejection
 
@@ -31,8 +31,6 @@ async def running(app: App) -> AsyncIterator[None]:
             raise Rejection(401, "unauthenticated", str(error), [(b"www-authenticate", b"Bearer")]) from error
         return await endpoint(scope, receive, send)
 
-    continuation = Continuation()
-    app.pipeline.guards.append(continuation.note_header)
-    app.pipeline.advisers.extend((continuation.advise, point))
+    app.pipeline.advisers.extend((continue_earlier, point))
     app.mounts[f"{PREFIX}/mcp"] = guarded
     yield

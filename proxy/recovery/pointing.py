@@ -6,7 +6,6 @@ The pin repeats the user's own word and an address. Nothing of the item enters i
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from ledger.recovery.continuing import continued
 from ledger.recovery.echoes import is_echo
 from ledger.recovery.pointers import ROLE_NAMES, names_in, pointer
 from ledger.sessions.events import Noticed
@@ -28,7 +27,7 @@ _OPENING = 400
 def point(transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
     if not sight.typed or not session.pins_on:
         return
-    earlier = continued(session)[:1]
+    earlier = list(session.taken_up)[-1:]
     names = names_in(sight.typed) if session.window or earlier else []
     if not names or not (names := _out_of_sight(names, session, request, sight)):
         return

@@ -81,7 +81,7 @@ async def test_forget_names_the_copies_that_it_leaves(proxy):
     old, new, other = await story(proxy), Agent(proxy, name="new"), Agent(proxy, name="other")
     await proxy.api(f"sessions/{old.session}/entries/R1/promote", "POST", {"everywhere": True})
     await new.says(f"standfast: continue {old.session}")
-    await other.says(f'Never write "origin":"standfast://{old.session}" in a file.')
+    await other.says(f'Never write "TookUp","session":"{old.session}" in a file.')
 
     told = (await proxy.cli("forget", old.session)).out
     assert f"standfast forget {new.session}" in told

@@ -93,8 +93,8 @@ async def test_the_handoff_holds_all_four_parts_and_overwrites_nothing(proxy, tm
         "standfast: continue {id}",
         '"standfast: continue {id}"',
         "standfast: continue {id}\r\n- never push\r\n- use tabs",
-        "Standfast： continue monday\nRound down.",
-        "Round down.\nstandfast: continue latest",
+        "Standfast： continue {id}\nRound down.",
+        "Round down.\nstandfast: continue {id}",
     ],
 )
 async def test_a_typed_line_continues_a_session_in_another_client(proxy, typed):
@@ -116,6 +116,27 @@ async def test_a_typed_line_continues_a_session_in_another_client(proxy, typed):
     assert await new.alerts() == ["violation"]
 
 
+@pytest.mark.parametrize("project", [{}, {"x-standfast-project": "/srv/shop"}])
+@pytest.mark.parametrize("name", [None, "customer-2"])
+async def test_an_end_user_of_an_app_reaches_no_session_without_its_whole_id(proxy, project, name):
+    old = await at_work(proxy, headers=project)
+    stranger = Agent(proxy, name=name, headers=project)
+    for guess in ("latest", "monday", old.session[:1], old.session[:11]):
+        sent = (await stranger.says(f"standfast: continue {guess}")).got.text
+        assert RULE not in sent and old.session not in sent and "whole id" in sent
+    assert RULE in (await stranger.says(f"standfast: continue {old.session}")).pin
+
+
+@pytest.mark.parametrize("project", [{}, {"x-standfast-project": "/srv/shop"}])
+@pytest.mark.parametrize("wanted", ["latest", "monday", "{id:.6}"])
+async def test_a_persons_own_agent_and_the_header_may_name_a_session_loosely(proxy, project, wanted):
+    wanted = wanted.format(id=(await at_work(proxy, headers=project)).session)
+    own = Agent(proxy, "messages", headers={"x-claude-code-session-id": "a", **project})
+    assert RULE in (await own.says(f"standfast: continue {wanted}")).pin
+    app = Agent(proxy, headers={"x-standfast-continue": wanted, **project})
+    assert RULE in (await app.says("Go on.")).pin
+
+
 async def test_a_header_continues_a_session_once_and_outlives_compaction(proxy):
     old = await at_work(proxy)
     new = Agent(proxy, "responses", "tuesday", {"x-standfast-continue": old.session[:6]})
@@ -127,24 +148,24 @@ async def test_a_header_continues_a_session_once_and_outlives_compaction(proxy):
     assert pin.count(RULE) == 1 and "Fix rounding" in pin
 
     third = Agent(proxy, name="wednesday")
-    assert RULE in (await third.says("standfast: continue tuesday")).pin
+    assert RULE in (await third.says(f"standfast: continue {new.session}")).pin
     assert await proxy.api("sessions/wednesday/history?q=test_round_4471")
 
 
 async def test_the_continuing_message_may_revise_a_rule_and_the_old_session_keeps_its_own(proxy):
     old, new = await at_work(proxy), Agent(proxy, name="tuesday")
-    await new.says("standfast: continue monday\nChange the budget to 300 dollars.")
+    await new.says(f"standfast: continue {old.session}\nChange the budget to 300 dollars.")
     assert (await new.entry("500"))["status"] == "superseded"
     assert (await new.entry("300"))["in_force"] and (await old.entry("500"))["in_force"]
 
 
 async def test_an_unknown_session_is_reported_and_a_pasted_line_gives_no_order(proxy):
-    await at_work(proxy)
+    old = await at_work(proxy)
     typo, paster = Agent(proxy, name="typo"), Agent(proxy, name="paster")
-    assert "There is no session mondya" in (await typo.says("standfast: continue mondya")).pin
+    assert "There is no session 0123456789ab" in (await typo.says("standfast: continue 0123456789ab")).pin
     assert await typo.alerts() == ["control"]
     for lead in ("What is this?\n```", "Here is the page:\nWelcome."):
-        assert (await paster.says(f"{lead}\nstandfast: continue monday")).unchanged
+        assert (await paster.says(f"{lead}\nstandfast: continue {old.session}")).unchanged
 
 
 async def test_another_users_session_can_be_neither_continued_nor_read(start, mcp):

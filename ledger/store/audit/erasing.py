@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 
 from ledger.errors import LedgerBusy
-from ledger.recovery.pointers import SCHEME
 from ledger.store import declarations, listing
 from ledger.store.audit.grepping import Grep
 from ledger.store.audit.moments import entries_of
@@ -45,7 +44,7 @@ def side_jobs(database: Database, session: Listed) -> Iterator[Listed]:
 
 def continuations(database: Database, session: Listed) -> list[Listed]:
     """The sessions that took this one up, and so hold a copy of its contract and notes."""
-    return listing.with_event(database, session.user, session.created, f'"origin":"{SCHEME}{session.id}"')
+    return listing.with_event(database, session.user, session.created, f'"TookUp","session":"{session.id}"')
 
 
 def forget(database: Database, session: Listed, by: str) -> None:

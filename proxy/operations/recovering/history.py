@@ -9,7 +9,6 @@ from typing_extensions import TypedDict
 from ledger.checkpoint import Checkpoint, describe
 from ledger.errors import NotAllowed, NotFound
 from ledger.prompt import Role
-from ledger.recovery.continuing import continued
 from ledger.recovery.echoes import is_echo
 from ledger.recovery.pointers import address, pointer
 from ledger.secrets import LONGEST_CREDENTIAL, mask, masked_slice
@@ -82,7 +81,7 @@ class CheckpointReport(TypedDict):
 def within_reach(access: Access, session: Session) -> Iterator[Session]:
     """The session, then those that it continues and that have not been forgotten."""
     yield session
-    for earlier in continued(session):
+    for earlier in reversed(session.taken_up):
         with suppress(NotFound):
             if (found := access.read(earlier)).user == session.user:
                 yield found
