@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from rewriters.dialects.names import name_in
 from rewriters.scan import Unreadable
 
 
@@ -94,16 +95,18 @@ def _walk(field: str, value: object) -> Iterator[Reference]:
         calls = bool(kinds) and all(str(kind).endswith("tool_use") for kind in kinds) and field == "content"
         for name, inner in value:
             if name == "id" and inner is not None and field in _HOLDING_AN_ID:
-                yield Reference(str(inner), field)
+                yield Reference(name_in(str(inner)), field)
             elif name == "id" and inner is not None and field in _ITEM_LISTS:
-                yield _item(str(inner), kinds, value)
+                yield _item(name_in(str(inner)), kinds, value)
+            elif name == "previous_message_id" and inner is not None and field == "thread":
+                yield Reference(name_in(str(inner)), field)
             elif not (calls and name == "input"):
                 yield from _walk(name, inner)
     elif isinstance(value, list):
         for inner in value:
             yield from _walk(field, inner)
     elif _NAMING.fullmatch(field) and value not in (None, ""):
-        yield Reference(str(value), field)
+        yield Reference(name_in(str(value)), field)
 
 
 def _item(item_id: str, kinds: list[object], item: _Object) -> Reference:

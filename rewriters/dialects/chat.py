@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
-from rewriters.dialects.dialect import Carrier, Dialect, error_text, spoken
+from rewriters.dialects.dialect import Carrier, Dialect, error_text, is_prose, spoken
+from rewriters.dialects.names import name_in
+from rewriters.dialects.seam import SEPARATOR, Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
+from rewriters.scan import Scan
 from rewriters.values import as_text, mapping, number, objects, parts_of, string, text_of
 
 
@@ -37,7 +40,7 @@ class ChatCompletions(Dialect):
                 calls = objects(element.get("tool_calls")) + objects([element.get("function_call")])
                 return spoken(text_of(content, "")) + [_call(call) for call in calls]
             case "tool" | "function":
-                call_id = string(element.get("tool_call_id")) or string(element.get("name"))
+                call_id = name_in(element.get("tool_call_id")) or name_in(element.get("name"))
                 return [harness.read_result(item("result", as_text(content), call_id=call_id))]
             case _:
                 return [item("context", as_text(content))]
@@ -56,24 +59,33 @@ class ChatCompletions(Dialect):
         )
         cut = choice.get("finish_reason") in ("length", "content_filter")
         ends_turn = not cut and not any(found.role == "call" for found in items)
-        return Reply("incomplete" if cut else "complete", string(body.get("id")), items, usage, ends_turn)
+        return Reply("incomplete" if cut else "complete", name_in(body.get("id")), items, usage, ends_turn)
 
-    def streamed_reply(self, events: Iterable[dict[str, Any]]) -> Reply:
+    def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
         text: list[str] = []
+        reasoning: list[str] = []
         calls: dict[object, dict[str, list[str]]] = {}
-        whole: dict[str, Any] = {}
-        finish = None
+        response = usage = finish = None
+        # This runs for every token, so it calls nothing for one that is plain text.
         for event in events:
             if event.get("error"):
-                return self.reply(event)
-            whole |= {key: event[key] for key in ("id", "usage") if event.get(key)}
-            finish = finish or ("stop" if event.get("done") is True else None)
-            for choice in (choice for choice in objects(event.get("choices")) if not choice.get("index")):
-                delta = mapping(choice.get("delta"))
-                text.append(text_of(delta.get("content"), ""))
+                return event, True
+            response, usage = event.get("id") or response, event.get("usage") or usage
+            if event.get("done") is True:
+                finish = finish or "stop"
+            for choice in choices if isinstance(choices := event.get("choices"), list) else ():
+                if not isinstance(choice, dict) or choice.get("index"):
+                    continue
                 finish = choice.get("finish_reason") or finish
-                for part in objects(delta.get("tool_calls")):
-                    _gather(calls, part)
+                if not isinstance(delta := choice.get("delta"), dict):
+                    continue
+                if words := delta.get("content"):
+                    text.append(words if isinstance(words, str) else text_of(words, ""))
+                if words := delta.get("reasoning_content"):
+                    reasoning.append(words if isinstance(words, str) else text_of(words, ""))
+                if parts := delta.get("tool_calls"):
+                    for part in objects(parts):
+                        _gather(calls, part)
                 if function := delta.get("function_call"):
                     _gather(calls, {"function": function})
         joined = [
@@ -83,9 +95,20 @@ class ChatCompletions(Dialect):
             }
             for c in calls.values()
         ]
-        message = {"content": "".join(text), "tool_calls": joined}
-        reply = self.reply(whole | {"choices": [{"message": message, "finish_reason": finish}]})
-        return reply if finish else Reply("open", reply.id, reply.items, reply.usage)
+        message = {"content": "".join(text), "reasoning_content": "".join(reasoning), "tool_calls": joined}
+        choice = {"message": message, "finish_reason": finish}
+        return {"id": response, "usage": usage, "choices": [choice]}, bool(finish)
+
+    def allows_another_attempt(self, scan: Scan) -> bool:
+        return scan.field("n") in (None, 1) and is_prose(scan.field("response_format"))
+
+    def output(self, scan: Scan, body: dict[str, Any]) -> list[dict[str, Any]]:
+        message = mapping(next(iter(objects(body.get("choices"))), {}).get("message"))
+        texts = {key: text_of(message.get(key), "") for key in ("content", "reasoning_content")}
+        return [{"role": "assistant"} | {key: text for key, text in texts.items() if text}]
+
+    def seam(self) -> Seam:
+        return _Seam()
 
 
 def _gather(calls: dict[object, dict[str, list[str]]], part: dict[str, Any]) -> None:
@@ -97,14 +120,48 @@ def _gather(calls: dict[object, dict[str, list[str]]], part: dict[str, Any]) -> 
     function = mapping(part.get("function") or part.get("custom"))
     arguments = as_text(function.get("arguments", function.get("input")))
     for key, value in (("id", call_id), ("name", string(function.get("name"))), ("arguments", arguments)):
-        call[key] += [value] if value else []
+        if value:
+            call[key].append(value)
 
 
 def _call(call: dict[str, Any]) -> Item:
     function = mapping(call.get("function") or call.get("custom")) or call
-    tool = string(function.get("name"))
+    tool = name_in(function.get("name"))
     arguments = as_text(function.get("arguments", function.get("input")))
-    return item("call", arguments, call_id=string(call.get("id")) or tool, tool=tool)
+    return item("call", arguments, call_id=name_in(call.get("id")) or tool, tool=tool)
+
+
+class _Seam(Seam):
+    def __init__(self) -> None:
+        self._id: object = None
+        self._owed, self._finished = "", False
+
+    def resume(self) -> None:
+        super().resume()
+        self._owed, self._finished = SEPARATOR, False
+
+    def says(self, event: Event) -> bool:
+        choice = next(iter(objects(event.get("choices"))), {})
+        said = (value for key, value in mapping(choice.get("delta")).items() if key != "role")
+        return bool(choice.get("finish_reason")) or any(said)
+
+    def step(self, event: Event) -> tuple[Event | None, Event | None]:
+        self._id = self._id or event.get("id")
+        choice = next(iter(objects(event.get("choices"))), {})
+        delta = mapping(choice.get("delta"))
+        if self.continued and "id" in event:
+            delta = {key: value for key, value in delta.items() if key != "role"}
+            if string(delta.get("content")):
+                delta["content"], self._owed = self._owed + delta["content"], ""
+            choice = choice and choice | {"delta": delta}
+            event = event | {"id": self._id, "choices": [choice] if choice else []}
+        if not (self._finished or self.ended or choice.get("finish_reason")):
+            return event, None
+        finished, self._finished = self._finished, True
+        if finished or self.ended or not delta.get("content"):
+            return None, event
+        words = event | {"choices": [choice | {"finish_reason": None}], "usage": None}
+        return words, event | {"choices": [choice | {"delta": {}}]}
 
 
 DIALECT = ChatCompletions()

@@ -3,10 +3,13 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from ledger.prompt import Item, Reply, item
+from rewriters.dialects import sse
+from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import Harness
 from rewriters.scan import Scan
 from rewriters.values import mapping, string
@@ -14,8 +17,7 @@ from rewriters.values import mapping, string
 Carrier = Literal["developer", "system", "user"]
 
 
-@dataclass(frozen=True, slots=True)
-class Links:
+class Links(Struct, frozen=True, gc=False):
     """What a request's own fields say about its place."""
 
     previous: str = ""
@@ -24,6 +26,9 @@ class Links:
     compacts: bool = False
     truncates: bool = False
     warms: bool = False
+
+
+NO_LINKS = Links()
 
 
 class Dialect(ABC):
@@ -35,6 +40,12 @@ class Dialect(ABC):
     text_part: str = "text"
     chains: bool = False
     """A request can refer to an earlier response in place of the history."""
+    chain_field: str = ""
+    """The field that names that response, where it may be pointed at another one: the gate's last attempt."""
+    resends_instructions: bool = False
+    """The server keeps no system text along a chain, so each request brings its own."""
+    merges_attempts: bool = True
+    """A client keeps a joined stream as one message, and not as an element for each attempt."""
     has_developer_role: bool = True
     prefills: bool = True
     """The model continues an assistant message that ends the request."""
@@ -52,17 +63,33 @@ class Dialect(ABC):
     def reply(self, body: dict[str, Any]) -> Reply: ...
 
     @abstractmethod
-    def streamed_reply(self, events: Iterable[dict[str, Any]]) -> Reply: ...
+    def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
+        """A stream as the body that `reply` reads, and whether it came to its end."""
 
     @abstractmethod
     def default_carrier(self, upstream_host: str) -> Carrier: ...
 
-    def links(self, scan: Scan, path: str) -> Links:
-        return Links()
+    @abstractmethod
+    def allows_another_attempt(self, scan: Scan) -> bool:
+        """False if the gate's second attempt would spoil the reply that this request asks for."""
 
-    def worth_reading(self, event: bytes) -> bool:
-        """Whether `streamed_reply` needs this event's data."""
-        return True
+    @abstractmethod
+    def output(self, scan: Scan, body: dict[str, Any]) -> list[dict[str, Any]]:
+        """A reply that ends a turn, as the elements that a client would add to this request's history."""
+
+    @abstractmethod
+    def seam(self) -> Seam: ...
+
+    def links(self, scan: Scan, path: str) -> Links:
+        return NO_LINKS
+
+    def payloads(self, stream: bytes) -> list[bytes]:
+        """The data of the events that `assemble` needs."""
+        return sse.payloads(stream)
+
+    def takes_only_results(self, scan: Scan) -> bool:
+        """Whether the server is in the middle of its own work, so that no message may follow the results."""
+        return False
 
     def message(self, role: str, text: str) -> dict[str, object]:
         return {"role": role, "content": text}
@@ -77,6 +104,11 @@ def spoken(text: str) -> list[Item]:
     if text.lstrip().startswith("<think>") and "</think>" in text:
         text = text.partition("</think>")[2].lstrip()
     return [item("assistant", text)] if text.strip() else []
+
+
+def is_prose(output_format: object) -> bool:
+    """A schema's single value, unlike prose, cannot be added to."""
+    return bool(mapping(output_format).get("type", "text") == "text")
 
 
 def error_text(error: object) -> str:

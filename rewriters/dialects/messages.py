@@ -1,14 +1,16 @@
 """Anthropic's Messages API."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
-from rewriters.dialects.dialect import Carrier, Dialect, Links, error_text, spoken
+from rewriters.dialects.dialect import NO_LINKS, Carrier, Dialect, Links, error_text, is_prose, spoken
+from rewriters.dialects.names import name_in
+from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
-from rewriters.values import as_text, mapping, number, objects, parts_of, string, text_of
+from rewriters.values import as_text, mapping, number, objects, parsed, parts_of, string, text_of
 
 _ERROR_TYPES = {
     401: "authentication_error",
@@ -37,14 +39,18 @@ class Messages(Dialect):
 
     def error(self, status: int, code: str, message: str) -> dict[str, object]:
         kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")
-        return {"type": "error", "error": {"type": kind, "message": message}}
+        # This code makes a client send its whole conversation again.
+        details = {"details": {"error_code": code}} if code == "thread_not_found" else {}
+        return {"type": "error", "error": {"type": kind, "message": message, **details}}
 
     def message(self, role: str, text: str) -> dict[str, object]:
         return {"role": role, "content": [{"type": "text", "text": text}]}
 
     def links(self, scan: Scan, path: str) -> Links:
+        if "thread" not in scan.fields and "compaction" not in scan.fields:
+            return NO_LINKS
         return Links(
-            previous=string(mapping(scan.field("thread")).get("previous_message_id")),
+            previous=name_in(mapping(scan.field("thread")).get("previous_message_id")),
             compacts=mapping(scan.field("compaction")).get("type") == "summarize",
         )
 
@@ -62,9 +68,7 @@ class Messages(Dialect):
             return items + spoken(text_of(content, "")) + calls
         if role != "user":
             return [item("system", text_of(content))]
-        items += [
-            harness.read_result(_result(block)) for block in blocks if block.get("type") == "tool_result"
-        ]
+        items += [_result(block, harness) for block in blocks if block.get("type") == "tool_result"]
         parts = parts_of(content)
         return items + harness.read_user(parts, element) if any(parts) or not items else items
 
@@ -81,77 +85,125 @@ class Messages(Dialect):
         )
         cut = stop in ("max_tokens", "model_context_window_exceeded")
         usage = Usage(total, cached, number(used.get("output_tokens")))
-        return Reply("incomplete" if cut else "complete", string(body.get("id")), items, usage, ends_turn)
+        return Reply("incomplete" if cut else "complete", name_in(body.get("id")), items, usage, ends_turn)
 
-    def streamed_reply(self, events: Iterable[dict[str, Any]]) -> Reply:
+    def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
         message: dict[str, Any] = {}
-        content = StreamedContent()
+        blocks: dict[int, dict[str, Any]] = {}
+        deltas: dict[int, list[object]] = {}
         ended = False
         for event in events:
-            content.take(event)
             match event.get("type"):
+                case "content_block_delta":
+                    if (index := number(event.get("index"))) in deltas:
+                        deltas[index].append(event.get("delta"))
+                case "content_block_start":
+                    blocks[index := number(event.get("index"))] = mapping(event.get("content_block"))
+                    deltas.setdefault(index, [])
                 case "error":
-                    return self.reply(event)
+                    return event, True
                 case "message_start":
                     message = mapping(event.get("message"))
                 case "message_delta":
-                    counted = {
-                        key: value for key, value in mapping(event.get("usage")).items() if value is not None
-                    }
-                    delta = mapping(event.get("delta"))
-                    message = message | delta | {"usage": mapping(message.get("usage")) | counted}
+                    usage = mapping(message.get("usage")) | _counted(event)
+                    message = message | mapping(event.get("delta")) | {"usage": usage}
                 case "message_stop":
                     ended = True
-        # A call's arguments stay the text that the model wrote, even if the stream broke within them.
-        reply = self.reply(message | {"content": content.blocks(read_input=str)})
-        return reply if ended else Reply("open", reply.id, reply.items, reply.usage)
+        content = [_whole(block, objects(deltas[index])) for index, block in blocks.items()]
+        return message | {"content": content}, ended
+
+    def takes_only_results(self, scan: Scan) -> bool:
+        latest = (mapping(scan.element(index)) for index in reversed(range(len(scan.ends))))
+        blocks = objects(next((e for e in latest if e.get("role") == "assistant"), {}).get("content"))
+        answered = {string(block.get("tool_use_id")) for block in blocks}
+        return any(
+            (
+                block.get("type") in ("server_tool_use", "mcp_tool_use")
+                and string(block.get("id")) not in answered
+            )
+            or (
+                block.get("type") == "tool_use"
+                and mapping(block.get("caller")).get("type", "direct") != "direct"
+            )
+            for block in blocks
+        )
+
+    def allows_another_attempt(self, scan: Scan) -> bool:
+        # The client would continue a thread from the first attempt's id, and so lose the second.
+        return scan.field("thread") is None and is_prose(mapping(scan.field("output_config")).get("format"))
+
+    def output(self, scan: Scan, body: dict[str, Any]) -> list[dict[str, Any]]:
+        blocks = [
+            block | {"input": parsed(block["input"]) or {}} if isinstance(block.get("input"), str) else block
+            for block in objects(body.get("content"))
+        ]
+        return [{"role": "assistant", "content": blocks}]
+
+    def seam(self) -> Seam:
+        return _Seam()
 
 
-class StreamedContent:
-    """Puts a message's content blocks together from its stream."""
-
-    def __init__(self) -> None:
-        self._blocks: dict[int, dict[str, Any]] = {}
-        self._pieces: dict[tuple[int, str], list[str]] = {}
-        self._citations: dict[int, list[object]] = {}
-
-    def take(self, event: dict[str, Any]) -> None:
-        index, delta = number(event.get("index")), mapping(event.get("delta"))
-        if event.get("type") == "content_block_start":
-            self._blocks[index] = mapping(event.get("content_block"))
-        elif event.get("type") == "content_block_delta" and index in self._blocks:
-            if "citation" in delta:
-                self._citations.setdefault(index, []).append(delta["citation"])
-            for key in delta.keys() - {"type", "citation"}:
-                self._pieces.setdefault((index, key), []).append(string(delta[key]))
-
-    def blocks(self, read_input: Callable[[str], object]) -> list[dict[str, Any]]:
-        blocks = {index: dict(block) for index, block in self._blocks.items()}
-        for index, citations in self._citations.items():
-            blocks[index]["citations"] = [*objects(blocks[index].get("citations")), *citations]
-        for (index, key), pieces in self._pieces.items():
+def _whole(block: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str, Any]:
+    """A block with what its deltas add. Only text is added: a count, say, is no part of the block."""
+    for key in sorted(set().union(*deltas) - {"type"}):
+        added = [delta[key] for delta in deltas if key in delta]
+        if key == "citation":
+            block["citations"] = [*objects(block.get("citations")), *added]
+        elif texts := [text for text in added if isinstance(text, str)]:
             if key != "partial_json":
-                blocks[index][key] = string(blocks[index].get(key)) + "".join(pieces)
-            elif any(pieces):
-                blocks[index]["input"] = read_input("".join(pieces))
-        return list(blocks.values())
+                block[key] = string(block.get(key)) + "".join(texts)
+            elif any(texts):
+                # A call's arguments stay the text that the model wrote, even if the stream broke within them.
+                block["input"] = "".join(texts)
+    return block
+
+
+def _counted(event: Event) -> dict[str, Any]:
+    return {key: value for key, value in mapping(event.get("usage")).items() if value is not None}
 
 
 def _call(block: dict[str, Any]) -> Item:
     return item(
-        "call", as_text(block.get("input")), call_id=string(block.get("id")), tool=string(block.get("name"))
+        "call", as_text(block.get("input")), call_id=name_in(block.get("id")), tool=name_in(block.get("name"))
     )
 
 
-def _result(block: dict[str, Any]) -> Item:
-    failed = block.get("is_error")
-    call_id = string(block.get("tool_use_id"))
-    return item(
-        "result",
-        as_text(block.get("content")),
-        call_id=call_id,
-        is_error=failed if isinstance(failed, bool) else None,
+def _result(block: dict[str, Any], harness: Harness) -> Item:
+    text, status = as_text(block.get("content")), block.get("status")
+    if status == "running":
+        return item("context", text)  # the call stays open for a later result
+    failed = status == "failed" or block.get("is_error")
+    is_error = failed if isinstance(failed, bool) else None
+    return harness.read_result(
+        item("result", text, call_id=name_in(block.get("tool_use_id")), is_error=is_error)
     )
+
+
+class _Seam(Seam):
+    def __init__(self) -> None:
+        self._blocks = self._earlier = 0
+        self._usage: Event = {}
+
+    def resume(self) -> None:
+        super().resume()
+        self._earlier = self._blocks
+
+    def says(self, event: Event) -> bool:
+        if event.get("type") == "message_start":
+            self._usage = mapping(mapping(event.get("message")).get("usage"))
+        return "index" in event or event.get("type") == "message_delta"
+
+    def step(self, event: Event) -> tuple[Event | None, Event | None]:
+        kind = event.get("type")
+        self._blocks += kind == "content_block_start"
+        self.ended |= kind == "message_stop"
+        if self.continued:
+            if "index" in event:
+                event = event | {"index": number(event["index"]) + self._earlier}
+            if kind == "message_delta":
+                # The client has the first attempt's input tokens, and compacts by them.
+                event = event | {"usage": self._usage | _counted(event)}
+        return (None, event) if kind in ("message_delta", "message_stop") else (event, None)
 
 
 DIALECT = Messages()

@@ -4,31 +4,42 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from msgspec import DecodeError, json
+
 from ledger.prompt import Reply
 from rewriters.dialects import sse
 from rewriters.dialects.dialect import Dialect
+from rewriters.dialects.seam import Event
 from rewriters.scan import Unreadable, decode
 from rewriters.values import mapping
 
 _LONGEST_ERROR = 2000
+_EVENT = json.Decoder(dict[str, Any], float_hook=float)
 
 
 def read_reply(dialect: Dialect, status: int, body: bytes) -> Reply:
     """It never raises: a reply that cannot be read has taught nothing."""
     if status >= 300:
         return Reply("failed", error=body[:_LONGEST_ERROR].decode(errors="replace") or f"status {status}")
-    if sse.is_stream(body):
-        return dialect.streamed_reply(events_of(filter(dialect.worth_reading, sse.events(body))))
-    with suppress(Unreadable):
-        return dialect.reply(mapping(decode(body)))
-    return Reply()
+    try:
+        whole, ended = body_of(dialect, body)
+    except Unreadable:
+        return Reply()
+    reply = dialect.reply(whole)
+    return reply if ended else Reply("open", reply.id, reply.items, reply.usage)
 
 
-def events_of(events: Iterable[bytes]) -> Iterator[dict[str, Any]]:
-    for event in events:
-        data = sse.data_of(event)
-        if data == sse.DONE:
-            yield {"done": True}
-        elif data:
+def body_of(dialect: Dialect, reply: bytes) -> tuple[dict[str, Any], bool]:
+    """A reply as one object, streamed or not, and whether all of it came."""
+    if sse.is_stream(reply):
+        return dialect.assemble(_events(dialect.payloads(reply)))
+    return mapping(decode(reply)), True
+
+
+def _events(payloads: Iterable[bytes]) -> Iterator[Event]:
+    for data in payloads:
+        try:
+            yield _EVENT.decode(data)
+        except (DecodeError, UnicodeDecodeError, RecursionError):
             with suppress(Unreadable):
-                yield mapping(decode(data))
+                yield {"done": True} if data.strip() == sse.DONE else mapping(decode(data.strip()))

@@ -2,20 +2,38 @@
 
 import re
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
-from rewriters.dialects.dialect import Carrier, Dialect, Links, error_text, spoken
+from rewriters.dialects import sse
+from rewriters.dialects.dialect import NO_LINKS, Carrier, Dialect, Links, error_text, is_prose, spoken
+from rewriters.dialects.names import name_in
+from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
-from rewriters.scan import Scan
+from rewriters.scan import Scan, decode
 from rewriters.values import as_text, mapping, number, objects, parts_of, string, text_of
 
 _WHOLE = re.compile(
     rb'"type"\s*:\s*"(?:response\.(?:output_item\.done|created|completed|failed|incomplete)|error)"'
 )
+# Every event of those types holds one of these. A fixed opening makes the search quick.
+_SIGNS = (
+    re.compile(rb'\.(?:output_item\.done|created|completed|failed|incomplete)"'),
+    re.compile(rb'error"'),
+)
 _DELTA = b'.delta"'
 _SMALL_ITEM = 400
 _ITEMS_SEARCHED = 32
+_MAY_REFER = re.compile(
+    rb"""(?sx) (?!\{"type":\ ?"[^i"\\])  # most elements open with another type
+      (?=.{0,%d}+\Z)  # a reference is small
+      (?: .*"item_reference" | (?:[^"]*+"){0,6}+[^"]*+\Z )  # with no type, it holds nothing but an id"""
+    % (_SMALL_ITEM - 1)
+)
+_LINKING = frozenset(
+    ["previous_response_id", "conversation", "truncation", "generate", "prompt_cache_options"]
+)
 
 
 class Responses(Dialect):
@@ -24,6 +42,9 @@ class Responses(Dialect):
     instructions = "instructions"
     text_part = "input_text"
     chains = True
+    chain_field = "previous_response_id"
+    resends_instructions = True
+    merges_attempts = False
     prefills = False
     last_event = re.compile(rb'"response\.(?:completed|failed|incomplete)"')
 
@@ -37,30 +58,31 @@ class Responses(Dialect):
         return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
 
     def links(self, scan: Scan, path: str) -> Links:
-        small = [
-            i for i in range(len(scan.ends))[-_ITEMS_SEARCHED:] if scan.ends[i] - scan.starts[i] < _SMALL_ITEM
-        ]
-        raws = {index: scan.body[scan.starts[index] : scan.ends[index]] for index in small}
-        # Its type may be left out, and then it holds nothing but an id.
-        likely = (i for i, raw in raws.items() if b'"item_reference"' in raw or raw.count(b'"') <= 6)
-        references = list(filter(None, (_reference(mapping(scan.element(i))) for i in likely)))
-        last = raws.get(len(scan.ends) - 1, b"")
-        triggered = (
-            b"compaction_trigger" in last and mapping(scan.element(-1)).get("type") == "compaction_trigger"
+        body, starts, ends = scan.body, scan.starts[-_ITEMS_SEARCHED:], scan.ends[-_ITEMS_SEARCHED:]
+        likely = list(filter(None, map(_MAY_REFER.match, repeat(body), starts, ends)))
+        compacts = path.rstrip("/").endswith("/compact") or (
+            bool(ends)
+            and ends[-1] - starts[-1] < _SMALL_ITEM
+            and b"compaction_trigger" in body[starts[-1] : ends[-1]]
+            and mapping(scan.element(-1)).get("type") == "compaction_trigger"
         )
+        if not (likely or compacts) and _LINKING.isdisjoint(scan.fields):
+            return NO_LINKS
+        references = (_reference(mapping(decode(body[m.pos : m.endpos]))) for m in reversed(likely))
         conversation = scan.field("conversation")
+        prewarm = mapping(scan.field("prompt_cache_options")).get("prewarm")
         return Links(
-            previous=string(scan.field("previous_response_id")),
-            conversation=string(conversation) or string(mapping(conversation).get("id")),
-            reference=references[-1] if references else "",
-            compacts=triggered or path.rstrip("/").endswith("/compact"),
+            previous=name_in(scan.field("previous_response_id")),
+            conversation=name_in(conversation) or name_in(mapping(conversation).get("id")),
+            reference=next(filter(None, references), ""),
+            compacts=compacts,
             truncates=scan.field("truncation") == "auto",
-            warms=scan.field("generate") is False,
+            warms=prewarm is True or scan.field("generate") is False,
         )
 
     def items(self, element: dict[str, Any], harness: Harness) -> list[Item]:
         kind, role = string(element.get("type")) or "message", element.get("role")
-        call_id = string(element.get("call_id"))
+        call_id = name_in(element.get("call_id"))
         if kind == "message" and role == "user":
             return harness.read_user(parts_of(element.get("content")), element)
         if kind == "message" and role == "assistant":
@@ -75,22 +97,30 @@ class Responses(Dialect):
             payload = next(
                 (element[k] for k in ("arguments", "input", "action", "operation") if k in element), None
             )
-            return [item("call", as_text(payload), call_id=call_id, tool=string(element.get("name")) or kind)]
+            return [
+                item(
+                    "call",
+                    as_text(payload),
+                    call_id=call_id,
+                    tool=name_in(string(element.get("name")) or kind),
+                )
+            ]
         if call_id and kind.endswith("_output"):
             return [harness.read_result(_result(element, call_id))]
         said = as_text(element.get("output")) or text_of(element.get("content"))
         return [item("context", said or f"{kind} {string(element.get('id'))}")]
 
-    def worth_reading(self, event: bytes) -> bool:
-        return _DELTA not in event[:120] and bool(_WHOLE.search(event))
+    def payloads(self, stream: bytes) -> list[bytes]:
+        events = sse.events_holding(stream, _SIGNS)
+        return [sse.data_of(event) for event in events if _DELTA not in event[:120] and _WHOLE.search(event)]
 
     def reply(self, body: dict[str, Any]) -> Reply:
         output = objects(body.get("output"))
-        items = tuple(found for element in output for found in self._output(element))
+        items = tuple(found for element in output for found in self._said(element))
         used = mapping(body.get("usage"))
         cached = number(mapping(used.get("input_tokens_details")).get("cached_tokens"))
         usage = Usage(number(used.get("input_tokens")), cached, number(used.get("output_tokens")))
-        response, status = string(body.get("id")), body.get("status")
+        response, status = name_in(body.get("id")), body.get("status")
         if status in ("queued", "in_progress"):
             return Reply("open", response)
         if status in ("failed", "cancelled") or body.get("error"):
@@ -102,7 +132,7 @@ class Responses(Dialect):
         )
         ends_turn = status != "incomplete" and not waits and body.get("end_turn") is not False
         stored = (
-            tuple(filter(None, (string(e.get("id")) for e in output)))
+            tuple(filter(None, (name_in(e.get("id")) for e in output)))
             if body.get("store") is not False
             else ()
         )
@@ -115,7 +145,7 @@ class Responses(Dialect):
             stored=stored,
         )
 
-    def streamed_reply(self, events: Iterable[dict[str, Any]]) -> Reply:
+    def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
         output: list[object] = []
         response = ""
         for event in events:
@@ -125,16 +155,28 @@ class Responses(Dialect):
             if kind == "output_item.done":
                 output.append(event.get("item"))
             elif kind == "error":
-                return Reply("failed", response, error=error_text(event.get("error") or event))
+                return {"id": response, "status": "failed", "error": event.get("error") or event}, True
             elif kind in ("completed", "failed", "incomplete"):
                 # Some servers leave the output out of the last event, and some send nothing else.
                 whole = max(objects(output), objects(body.get("output")), key=len)
-                return self.reply(body | {"id": response, "status": kind, "output": whole})
-        return Reply(
-            "open", response, tuple(found for element in objects(output) for found in self._output(element))
-        )
+                return body | {"id": response, "status": kind, "output": whole}, True
+        return {"id": response, "output": output}, False
 
-    def _output(self, element: dict[str, Any]) -> list[Item]:
+    def allows_another_attempt(self, scan: Scan) -> bool:
+        return scan.field("background") is not True and is_prose(mapping(scan.field("text")).get("format"))
+
+    def output(self, scan: Scan, body: dict[str, Any]) -> list[dict[str, Any]]:
+        output = objects(body.get("output"))
+        if scan.field("store") is not False:
+            return output
+        # Nothing was stored, so an id leads nowhere, and reasoning can only come back with its content.
+        kept = [e for e in output if e.get("type") != "reasoning" or e.get("encrypted_content")]
+        return kept if len(kept) == len(output) else [{k: v for k, v in e.items() if k != "id"} for e in kept]
+
+    def seam(self) -> Seam:
+        return _Seam()
+
+    def _said(self, element: dict[str, Any]) -> list[Item]:
         if element.get("type", "message") == "message":
             element = {"role": "assistant"} | element
         # /responses/compact hands the user's messages back, and they are not the model's.
@@ -143,7 +185,7 @@ class Responses(Dialect):
 
 def _reference(element: dict[str, Any]) -> str:
     refers = element.get("type") == "item_reference" or (not element.get("type") and "role" not in element)
-    return string(element.get("id")) if refers else ""
+    return name_in(element.get("id")) if refers else ""
 
 
 def _result(element: dict[str, Any], call_id: str) -> Item:
@@ -160,6 +202,50 @@ def _result(element: dict[str, Any], call_id: str) -> Item:
         filter(None, (string(run.get(stream)) for run in runs for stream in ("stdout", "stderr")))
     )
     return item("result", text, call_id=call_id, exit_code=code)
+
+
+class _Seam(Seam):
+    failures = ("error", "response.failed")
+
+    def __init__(self) -> None:
+        self._id = ""
+        self._earlier: list[object] = []
+        self._output: list[object] = []
+        self._sequence = -1
+
+    def resume(self) -> None:
+        super().resume()
+        self._earlier, self._output = self._earlier + self._output, []
+
+    def says(self, event: Event) -> bool:
+        kind = string(event.get("type"))
+        return "output_index" in event or kind.startswith(
+            ("response.output", "response.completed", "response.incomplete")
+        )
+
+    def step(self, event: Event) -> tuple[Event | None, Event | None]:
+        kind, response = string(event.get("type")).removeprefix("response."), mapping(event.get("response"))
+        self._id = self._id or string(response.get("id"))
+        if kind == "output_item.done":
+            self._output.append(event.get("item"))
+        ends = kind in ("completed", "failed", "incomplete")
+        if ends and len(objects(response.get("output"))) > len(self._output):
+            self._output = list(objects(response.get("output")))
+        if self.continued:
+            if kind in ("created", "queued", "in_progress"):
+                return None, None
+            event = dict(event)
+            if "output_index" in event:
+                event["output_index"] = number(event["output_index"]) + len(self._earlier)
+            if "sequence_number" in event:
+                event["sequence_number"] = self._sequence + 1
+            if response:
+                event["response"] = response | {"id": self._id, "output": self._earlier + self._output}
+        if ends:
+            self.ended = True
+            return None, event
+        self._sequence = number(event["sequence_number"]) if "sequence_number" in event else self._sequence
+        return event, None
 
 
 DIALECT = Responses()

@@ -1,10 +1,11 @@
 """Reads server-sent events."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 DONE = b"[DONE]"
-_BLANK_LINE = re.compile(rb"\n\n+")
+# An event from its first data line: that line, and the lines after it, of which there are seldom any.
+_DATA = re.compile(rb"\ndata:([^\n]*+)((?:\n[^\n]++)*+)")
 
 
 def is_stream(body: bytes) -> bool:
@@ -16,12 +17,28 @@ def ends_event(tail: bytes) -> bool:
     return tail.endswith((b"\n\n", b"\r\n\r\n", b"\r\r"))
 
 
-def events(body: bytes) -> list[bytes]:
-    """Each event's lines. The last may be cut short."""
+def payloads(body: bytes) -> list[bytes]:
+    """Each event's data, perhaps with space around it. The last may be cut short."""
+    found = _DATA.findall(b"\n" + _plain(body))
+    return [data_of(b"data:" + line + more) if more else line for line, more in found]
+
+
+def events_holding(body: bytes, signs: Iterable[re.Pattern[bytes]]) -> list[bytes]:
+    """The lines of each event in which a sign is found. All the others cost only the search."""
+    body, found = _plain(body), {}
+    for sign in signs:
+        end = 0
+        while match := sign.search(body, end):
+            start, end = body.rfind(b"\n\n", 0, match.start()), body.find(b"\n\n", match.end())
+            start, end = 0 if start < 0 else start + 2, len(body) if end < 0 else end
+            found[start] = body[start:end]
+    return [found[start] for start in sorted(found)]
+
+
+def _plain(body: bytes) -> bytes:
     if b"\r" in body:
         body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    body = body.removeprefix(b"\xef\xbb\xbf")
-    return _BLANK_LINE.split(body) if b"\n\n\n" in body else body.split(b"\n\n")
+    return body.removeprefix(b"\xef\xbb\xbf")
 
 
 def data_of(event: bytes) -> bytes:

@@ -6,74 +6,27 @@ from typing import Any
 from msgspec import json
 
 from ledger.sessions.events import Detour
-from rewriters.dialects import sse
-from rewriters.dialects.messages import StreamedContent
-from rewriters.dialects.replies import events_of
+from rewriters.dialects.replies import body_of
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
-from rewriters.scan import decode
-from rewriters.values import mapping, objects, parsed, text_of
+from rewriters.values import mapping
 
 Elements = list[dict[str, Any]]
 
 
 def can_continue(request: Request) -> bool:
-    scan = request.scan
-    # A second attempt would spoil several choices, a schema's single value, or a prefill.
-    formats = (
-        scan.field("response_format"),
-        *(mapping(scan.field(f)).get("format") for f in ("text", "output_config")),
-    )
-    structured = any(mapping(found).get("type", "text") != "text" for found in formats)
-    choice = scan.field("tool_choice")
+    choice = request.scan.field("tool_choice")
     return (
-        request.dialect.name in _OUTPUTS
-        and request.has_conversation
-        and (request.dialect.name == "responses" or not request.prompt.chained)
-        and scan.field("n") in (None, 1)
-        and scan.field("background") is not True
+        request.has_conversation
+        and request.dialect.allows_another_attempt(request.scan)
         and "none" not in (choice, mapping(choice).get("type"))
-        and not (structured or request.prefilled)
+        and not request.prefilled
     )
 
 
 def output_of(request: Request, reply: bytes) -> Elements:
     """A reply as the elements that a client would add to its history."""
-    streamed = list(events_of(sse.events(reply))) if sse.is_stream(reply) else None
-    return _OUTPUTS[request.dialect.name](request, streamed, {} if streamed else mapping(decode(reply)))
-
-
-def _responses(request: Request, events: list[dict[str, Any]] | None, body: dict[str, Any]) -> Elements:
-    done = [mapping(e.get("item")) for e in events or () if e.get("type") == "response.output_item.done"]
-    last = next((mapping(e["response"]) for e in reversed(events or ()) if "response" in e), body)
-    output = max(done, objects(last.get("output")), key=len)
-    if request.scan.field("store") is not False:
-        return output
-    # Nothing was stored, so an id leads nowhere, and reasoning can only come back with its content.
-    kept = [item for item in output if item.get("type") != "reasoning" or item.get("encrypted_content")]
-    return (
-        kept if len(kept) == len(output) else [{k: v for k, v in item.items() if k != "id"} for item in kept]
-    )
-
-
-def _chat(request: Request, events: list[dict[str, Any]] | None, body: dict[str, Any]) -> Elements:
-    choices = [choice for event in events or [body] for choice in objects(event.get("choices"))]
-    parts = [mapping(choice.get("delta") or choice.get("message")) for choice in choices]
-    texts = {
-        key: "".join(text_of(part.get(key), "") for part in parts) for key in ("content", "reasoning_content")
-    }
-    return [{"role": "assistant"} | {key: text for key, text in texts.items() if text}]
-
-
-def _messages(request: Request, events: list[dict[str, Any]] | None, body: dict[str, Any]) -> Elements:
-    content = StreamedContent()
-    for event in events or ():
-        content.take(event)
-    blocks = content.blocks(read_input=lambda text: parsed(text) or {})
-    return [{"role": "assistant", "content": blocks if events else body.get("content")}]
-
-
-_OUTPUTS = {"responses": _responses, "chat": _chat, "messages": _messages}
+    return request.dialect.output(request.scan, body_of(request.dialect, reply)[0])
 
 
 def appended(
@@ -104,7 +57,8 @@ def chained(request: Request, edits: Sequence[Edit], response: str, detour: Deto
 
 
 def chain_to(request: Request, response: str) -> Edit:
-    if span := request.scan.fields.get("previous_response_id"):
+    field = request.dialect.chain_field
+    if span := request.scan.fields.get(field):
         return Edit(*span, json.encode(response))
     position = request.scan.body.rindex(b"}")
-    return Edit(position, position, b',"previous_response_id":' + json.encode(response))
+    return Edit(position, position, b",%b:%b" % (json.encode(field), json.encode(response)))

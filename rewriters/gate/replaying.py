@@ -10,7 +10,7 @@ from ledger.prompt import FROM_MODEL
 from ledger.sessions.events import Pin
 from ledger.sessions.view import START, Anchor
 from ledger.turns.request import Sight
-from rewriters.gate.joining import SEPARATOR
+from rewriters.dialects.seam import SEPARATOR
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
 from rewriters.values import is_text_part, mapping, objects
@@ -43,7 +43,7 @@ def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
         )
         return [Edit(position, position, hidden)]
 
-    if request.dialect.name == "responses":
+    if not request.dialect.merges_attempts:
         edits, index = [], first
         for detour, message in attempts:
             replies = range(index, min(index + 16, len(items)))

@@ -11,4 +11,7 @@ HARNESSES: list[Harness] = [module.HARNESS for module in _MODULES if hasattr(mod
 
 
 def harness_for(clues: Clues) -> Harness:
-    return next((harness for harness in HARNESSES if harness.matches(clues)), None) or generic_for(clues)
+    for harness in HARNESSES:
+        if harness.matches(clues):
+            return harness
+    return generic_for(clues)

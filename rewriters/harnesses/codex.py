@@ -37,7 +37,9 @@ class Codex(Harness):
     name = "codex"
 
     def matches(self, clues: Clues) -> bool:
-        return _METADATA in clues.headers or _METADATA.encode() in clues.scan.raw("client_metadata")
+        return _METADATA in clues.headers or (
+            "client_metadata" in clues.scan.fields and _METADATA.encode() in clues.scan.raw("client_metadata")
+        )
 
     def thread(self, clues: Clues) -> Thread:
         # On a WebSocket the headers are those of the handshake, and go stale.

@@ -4,6 +4,8 @@ import re
 from typing import Any
 from weakref import WeakValueDictionary
 
+from xxhash import xxh3_128_digest
+
 from ledger.prompt import Item, item
 from ledger.sessions.view import shared_prefix
 from rewriters.harnesses import authorship, purposes, transcripts
@@ -81,10 +83,11 @@ _IN_USE: WeakValueDictionary[bytes, Generic] = WeakValueDictionary()
 
 def generic_for(clues: Clues) -> Generic:
     scan = clues.scan
-    raw = scan.raw("system") or scan.raw("instructions")
-    if not raw and clues.instructions and scan.ends:
-        raw = scan.body[scan.starts[0] : scan.ends[0]]
-    if (profile := _IN_USE.get(raw)) is None:
-        value = decode(raw) if raw else None
-        profile = _IN_USE[raw] = Generic(text_of(mapping(value).get("content", value)))
+    span = scan.fields.get("system") or scan.fields.get("instructions")
+    start, end = span or ((scan.starts[0], scan.ends[0]) if clues.instructions and scan.ends else (0, 0))
+    # Hashed where it lies. A sample would not do: conversations differ by one date in the middle.
+    key = xxh3_128_digest(memoryview(scan.body)[start:end])
+    if (profile := _IN_USE.get(key)) is None:
+        value = decode(scan.body[start:end]) if end else None
+        profile = _IN_USE[key] = Generic(text_of(mapping(value).get("content", value)))
     return profile

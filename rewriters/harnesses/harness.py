@@ -1,8 +1,9 @@
 """What a profile can tell about a request. Each one overrides what it knows better."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from ledger.prompt import Item, RequestKind, Thread, item
 from rewriters.harnesses import purposes
@@ -10,15 +11,14 @@ from rewriters.pins.wrapper import without_pins
 from rewriters.scan import Scan
 
 
-@dataclass(frozen=True, slots=True)
-class Clues:
+class Clues(Struct, frozen=True, gc=False):
     """What there is to know about a request before its conversation is read."""
 
     headers: Mapping[str, str]
     """Names in lower case."""
     scan: Scan
     instructions: str
-    """The start of the leading system text."""
+    """The leading system text, or its start."""
     tools: tuple[str, ...]
 
 

@@ -1,12 +1,19 @@
 """Replies and links in the less common spellings that the APIs allow."""
 
 import json
+import re
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from rewriters.dialects import DIALECTS
-from rewriters.dialects.replies import read_reply
+from rewriters.dialects import DIALECTS, sse
+from rewriters.dialects.dialect import Links
+from rewriters.dialects.replies import body_of, read_reply
 from rewriters.request import read
+from rewriters.scan import Unreadable, decode, scan
+from rewriters.values import mapping
 from tests.support import wire
 
 
@@ -34,3 +41,88 @@ def test_a_call_that_the_server_answered_itself_does_not_keep_the_turn_open(answ
 def test_an_item_reference_needs_no_type(spelling):
     body = {"input": [spelling | {"id": "msg_1"}, {"role": "user", "id": "msg_2", "content": "Go on."}]}
     assert read(DIALECTS["responses"], "/", {}, json.dumps(body).encode()).prompt.reference == "msg_1"
+
+
+def plainly(dialect, stream):
+    """Every event split off and decoded, one by one."""
+    events = []
+    for event in re.split(rb"\n\n+", re.sub(rb"\r\n?", b"\n", stream)):
+        data = sse.data_of(event)
+        with suppress(Unreadable):
+            events.append({"done": True} if data == b"[DONE]" else mapping(decode(data)))
+    return dialect.assemble(events)
+
+
+ODD_EVENTS = [
+    b": ping",
+    b"data: [DONE]",
+    b"data: [1]",
+    b'data: {"type":',
+    b'data: {"type":\n: between\ndata: "error", "error": {"message": "No."}}',
+    b'data:{"type": "response.output_text.delta", "delta": "error"}\nid: 4',
+    b'data: {"choices": [{"delta": {"content": "\\ud83d"}}]}',
+    b'data: {"type": "response.failed", "response": {"id": "r"}}\x0c',
+    b'data: "\xff"',
+]
+
+
+@st.composite
+def streams(draw):
+    name = draw(st.sampled_from(sorted(DIALECTS)))
+    turn = wire.Turn('It says "error" and "response.completed".', [("bash", {"command": "ls"})])
+    whole = getattr(wire, f"{name}_events")(getattr(wire, name)(turn, "1", 10))
+    events = [wire.sse(event).strip() for event in whole]
+    for odd in draw(st.lists(st.sampled_from(ODD_EVENTS), max_size=3)):
+        events.insert(draw(st.integers(0, len(events))), odd)
+    stream = b"".join(event + b"\n" * draw(st.sampled_from([2, 2, 2, 3, 4])) for event in events)
+    stream = stream.replace(b"\n", draw(st.sampled_from([b"\n", b"\r\n", b"\r"])))
+    return DIALECTS[name], stream[: draw(st.none() | st.integers(10, len(stream)))]
+
+
+@given(streams())
+def test_searching_a_stream_finds_what_reading_every_event_would(drawn):
+    assert body_of(*drawn) == plainly(*drawn)
+
+
+ELEMENTS = [
+    ({"type": "item_reference", "id": "a"}, "a"),
+    ({"id": "b"}, "b"),
+    ({"id": "c", "type": "item_reference", "note": "more"}, "c"),
+    ({"type": "reasoning", "id": "d"}, ""),
+    ({"role": "user", "id": "e", "content": "item_reference"}, ""),
+    ({"role": "user", "content": "compaction_trigger"}, ""),
+    ({"role": "user", "content": "Long. " * 100}, ""),
+    ({"type": "compaction_trigger"}, ""),
+    (7, ""),
+]
+
+
+@given(st.lists(st.sampled_from(ELEMENTS), max_size=40), st.sampled_from([None, 1]))
+def test_links_are_the_last_recent_reference_and_a_closing_trigger(drawn, indent):
+    elements = [element for element, _ in drawn]
+    body = json.dumps({"input": elements}, indent=indent).encode()
+    assert DIALECTS["responses"].links(scan(body, "input"), "/v1/responses") == Links(
+        reference=["", *(named for _, named in drawn[-32:] if named)][-1],
+        compacts=elements[-1:] == [{"type": "compaction_trigger"}],
+    )
+
+
+@pytest.mark.parametrize("fields", [{"generate": False}, {"prompt_cache_options": {"prewarm": True}}])
+def test_a_prewarm_is_no_turn(fields):
+    body = {"input": [{"role": "developer", "content": "Be useful."}]} | fields
+    prompt = read(DIALECTS["responses"], "/", {}, json.dumps(body).encode()).prompt
+    assert (prompt.warms, prompt.kind) == (True, "side")
+
+
+@pytest.mark.parametrize("name", sorted(DIALECTS))
+def test_overlong_ids_and_tool_names_are_clipped_and_stay_apart(name):
+    def names(middle):
+        long = f"{'x' * 5000}{middle}{'x' * 5000}"
+        body = getattr(wire, name)(wire.Turn(calls=[(f"{long}__bash", {})]), long, 10)
+        reply = read_reply(DIALECTS[name], 200, json.dumps(body).encode())
+        (call,) = reply.items
+        assert call.tool.endswith("__bash")
+        return reply.id, call.call_id, call.tool, *reply.stored
+
+    assert names("a") == names("a")
+    assert all(0 < len(one) < 300 and one != other for one, other in zip(names("a"), names("b"), strict=True))

@@ -1,0 +1,33 @@
+"""The part of joining two attempts' streams that differs from one API to the next."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+Event = dict[str, Any]
+SEPARATOR = "\n\n"
+"""Between the texts of two attempts, where they have to share one message."""
+
+
+class Seam(ABC):
+    """Respells the events of the gate's further attempts as more of the first. One serves one reply."""
+
+    failures: tuple[str, ...] = ("error",)
+    """The types of event that end an attempt in failure."""
+    idle: tuple[str, ...] = ("ping", "keepalive")
+    """The types of event that only keep the connection alive."""
+    continued = False
+    """This attempt is not the first."""
+    ended = False
+    """Its last event has come."""
+
+    def resume(self) -> None:
+        """Another attempt follows."""
+        self.continued, self.ended = True, False
+
+    @abstractmethod
+    def says(self, event: Event) -> bool:
+        """Read a further attempt's opening, which the client never sees. True once it is past that."""
+
+    @abstractmethod
+    def step(self, event: Event) -> tuple[Event | None, Event | None]:
+        """What to pass now and what to hold. The event itself stands for its bytes, unchanged."""
