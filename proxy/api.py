@@ -1,4 +1,4 @@
-"""The HTTP API: one route for each operation, behind a token."""
+"""The HTTP API: one route for each operation."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -14,33 +14,29 @@ from msgspec import json
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ledger.errors import LedgerError, NotFound, StandfastError
-from proxy.app import LEDGER_AWAY, PREFIX, App
-from proxy.identity import Forbidden, Identity, Unauthenticated, access_for, bearer, identify
-from proxy.journal import log
+from ledger.errors import StandfastError
+from proxy.app import PREFIX, App
+from proxy.identity import Identity, access_for
+from proxy.mounting import public_message, status_of
 from proxy.operations import Route, all_routes
 
 ROOT = f"{PREFIX}/api"
 MAX_REQUEST = 2 << 20
+_UNSTABLE = "\n\nUnstable: it serves standfast's own console and commands, and may change in any release."
 # A recorded body is anybody's text, and must never run as a page.
 _HEADERS = {
     "x-content-type-options": "nosniff",
     "content-security-policy": "default-src 'none'; sandbox",
     "cache-control": "no-store",
 }
-_STATUSES = ((Unauthenticated, 401), (Forbidden, 403), (NotFound, 404), (LedgerError, 503))
-
-
-def status_of(error: StandfastError) -> int:
-    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 400)
 
 
 def _error(status: int, message: str) -> Response:
-    headers = _HEADERS | ({"www-authenticate": "Bearer"} if status == 401 else {})
-    return Response(json.encode({"error": {"message": message}}), status, headers, "application/json")
+    return Response(json.encode({"error": {"message": message}}), status, _HEADERS, "application/json")
 
 
 def build_api(app: App) -> ASGIApp:
+    """The scope must hold the caller's `identity`."""
     api = FastAPI(
         title="standfast",
         version=version("standfast"),
@@ -57,24 +53,18 @@ def build_api(app: App) -> ASGIApp:
             methods=[route.method],
             name=function.__name__,
             operation_id=function.__name__,
-            description=inspect.getdoc(function),
+            description=(inspect.getdoc(function) or "") + ("" if route.stable else _UNSTABLE),
             response_model=None if raw else returned,
             responses={200: {"content": {route.media_type: {}}}} if raw else None,
-            openapi_extra={"security": [{"token": []}]},
+            openapi_extra={"security": [{"token": []}]} | ({} if route.stable else {"x-unstable": True}),
         )
     api.openapi()["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     api.add_exception_handler(StandfastError, _explain)
     api.add_exception_handler(RequestValidationError, _explain)
     api.add_exception_handler(HTTPException, _explain)
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await send({"type": "websocket.close"})
+    async def bounded(scope: Scope, receive: Receive, send: Send) -> None:
         headers = Request(scope).headers
-        try:
-            scope["identity"] = await identify(app, bearer(headers))
-        except StandfastError as error:
-            return await _error(status_of(error), str(error))(scope, receive, send)
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_REQUEST:
             return await _error(413, f"Send a body of at most {MAX_REQUEST >> 20} MiB, with its length.")(
                 scope, receive, send
@@ -82,7 +72,7 @@ def build_api(app: App) -> ASGIApp:
         # Routed as it was encoded, so that a session's name may hold a slash.
         return await api({**scope, "path": scope["raw_path"].decode("latin-1")}, receive, send)
 
-    return guarded
+    return bounded
 
 
 def _explain(request: Request, error: Exception) -> Response:
@@ -92,10 +82,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _error(error.status_code, f"{error.detail}. {ROOT}/openapi.json describes the routes.")
     assert isinstance(error, StandfastError)
-    if isinstance(error, LedgerError) and request.scope["identity"].role != "admin":
-        log.error("%s", error)
-        return _error(503, LEDGER_AWAY)
-    return _error(status_of(error), str(error))
+    return _error(status_of(error), public_message(error, request.scope["identity"]))
 
 
 def _endpoint(app: App, function: Callable[..., Any], route: Route) -> Callable[..., Response]:

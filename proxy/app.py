@@ -1,9 +1,7 @@
 """The ASGI application: standfast's own routes under /_standfast, and the relay for everything else."""
 
-import asyncio
-import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,7 +11,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ledger.errors import LedgerError
 from ledger.store.databases.database import Database
 from proxy.home import open_database
-from proxy.journal import log
+from proxy.journal import Quiet, log
+from proxy.mounting import public_message
+from proxy.pages import Pages
 from proxy.pipeline.health import describe
 from proxy.pipeline.pipeline import Pipeline, Refused
 from proxy.relay.headers import as_text, end_to_end
@@ -34,21 +34,7 @@ if TYPE_CHECKING:
 
 PREFIX = "/_standfast"
 LOCAL_USER = ""
-LEDGER_AWAY = "The ledger cannot be used just now. Try again, or tell whoever runs the server."
-"""The cause names paths and hosts, so it stays in the log."""
-_QUIET_SECONDS = 10
-
-
-class Lazy:
-    """An application that is built, off the event loop, when it is first asked for."""
-
-    def __init__(self, build: Callable[[], ASGIApp]) -> None:
-        self._build = build
-        self._app: asyncio.Future[ASGIApp] | None = None
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._app = self._app or asyncio.ensure_future(asyncio.to_thread(self._build))
-        await (await asyncio.shield(self._app))(scope, receive, send)
+_UNUSUAL = (PREFIX, IN_PATH + START)
 
 
 @dataclass
@@ -57,6 +43,7 @@ class App:
     pipeline: Pipeline
     upstream: Upstream
     router: Router
+    pages: Pages
     url: str
     """Where programs on this machine reach it, without TLS."""
     token: str
@@ -70,7 +57,7 @@ class App:
     tls: "Tls | None" = None
     visits: set[Visit] = field(default_factory=set)
     rejections: Counter[int] = field(default_factory=Counter)
-    _told: dict[tuple[int, str], float] = field(default_factory=dict)
+    _quiet: Quiet = field(default_factory=lambda: Quiet(10))
 
     @property
     def degraded(self) -> bool:
@@ -81,19 +68,33 @@ class App:
         return open_database(self.settings.home, self.settings.database)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, visit = scope["raw_path"].decode("latin-1"), Visit(socket=scope["type"] != "http")
+        path, visit = scope["raw_path"].decode("latin-1"), Visit(scope["type"] != "http")
         try:
-            if _is_own(scope["path"]):
-                await self._own(scope, receive, send)
-            else:
-                await self._relay(scope, receive, self._answering(visit, send), path, visit)
+            if self.door or not path.startswith("/") or scope["path"].startswith(_UNUSUAL):
+                if _is_own(scope["path"]):
+                    return await self._own(scope, receive, send)
+                self._check_path(path)
+            self.visits.add(visit)
+            earlier = current.set(visit)
+            try:
+                if self.door:
+                    async with self.door.admitted(
+                        scope, receive, self._answering(visit, send), path
+                    ) as inbound:
+                        await self._relay(inbound)
+                else:
+                    send = self._answering(visit, send) if visit.socket else send
+                    query = scope["query_string"].decode("latin-1")
+                    await self._relay(self.inbound(scope, receive, send, LOCAL_USER, path, query))
+            finally:
+                current.reset(earlier)
+                self.visits.discard(visit)
         except (Rejection, Refused) as error:
             rejection = error if isinstance(error, Rejection) else refusal()
             self._tell(rejection, scope, visit)
             await reject(scope, send, path, rejection)
         except LedgerError as error:
-            log.error("%s", error)
-            await reject(scope, send, path, Rejection(503, "ledger_unavailable", LEDGER_AWAY))
+            await reject(scope, send, path, Rejection(503, "ledger_unavailable", public_message(error)))
         except Exception as error:
             # uvicorn would log the exception's text, which may hold a URL with its key.
             log.error("A request failed. %s", describe(error))
@@ -102,26 +103,14 @@ class App:
         self, scope: Scope, receive: Receive, send: Send, user: str, path: str, query: str
     ) -> Inbound:
         headers = dict(as_text(scope["headers"]))
+        unusual = "origin" in headers or headers.get("host") not in self.pages.usual_hosts
+        if unusual and not self.door and (objection := self.pages.objection(headers)):
+            raise Rejection(403, "origin_not_allowed", objection)
         forwarded = [
             header for header in end_to_end(scope["headers"]) if header[0] not in (b"host", b"expect")
         ]
         target = self.router.route(path, query, headers)
         return Inbound(scope, receive, send, user, path, headers, forwarded, target)
-
-    async def _relay(self, scope: Scope, receive: Receive, send: Send, path: str, visit: Visit) -> None:
-        self._check_path(path)
-        self.visits.add(visit)
-        earlier = current.set(visit)
-        try:
-            if self.door:
-                async with self.door.admitted(scope, receive, send, path) as inbound:
-                    await self._forward(inbound)
-            else:
-                query = scope["query_string"].decode("latin-1")
-                await self._forward(self.inbound(scope, receive, send, LOCAL_USER, path, query))
-        finally:
-            current.reset(earlier)
-            self.visits.discard(visit)
 
     def _check_path(self, path: str) -> None:
         if not path.startswith("/"):
@@ -134,13 +123,12 @@ class App:
             return
         raise Rejection(400, "bad_target", problem)
 
-    async def _forward(self, inbound: Inbound) -> None:
+    def _relay(self, inbound: Inbound) -> Awaitable[None]:
         if inbound.scope["type"] == "http":
-            await HttpRelay(inbound, self.pipeline, self.upstream).run()
-        else:
-            from proxy.relay.websocket import SocketRelay
+            return HttpRelay(inbound, self.pipeline, self.upstream).run()
+        from proxy.relay.websocket import SocketRelay
 
-            await SocketRelay(inbound, self.pipeline, self.upstream).run()
+        return SocketRelay(inbound, self.pipeline, self.upstream).run()
 
     def _answering(self, visit: Visit, send: Send) -> Send:
         async def answering(message: Message) -> None:
@@ -158,13 +146,13 @@ class App:
     def _tell(self, rejection: Rejection, scope: Scope, visit: Visit) -> None:
         """Count a refusal, and log one that keeps a person out, though not each of a flood."""
         self.rejections[rejection.status] += 1
-        user, now = visit.identity.name if visit.identity else "", time.monotonic()
-        key = (rejection.status, user)
-        if rejection.status in (401, 403, 429) and now >= self._told.get(key, now):
-            self._told[key] = now + _QUIET_SECONDS
+        user = visit.identity.name if visit.identity else ""
+        if rejection.status in (401, 403, 429) and self._quiet.is_over((rejection.status, user)):
             client = one_line((scope.get("client") or ["an unknown address"])[0], 45)
             extra = {"user": user, "event": "Refused"}
-            log.warning("refused a request from %s with %d: %s", client, key[0], rejection, extra=extra)
+            log.warning(
+                "refused a request from %s with %d: %s", client, rejection.status, rejection, extra=extra
+            )
 
     async def _own(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"]

@@ -26,8 +26,6 @@ __all__ = [
     "still_good",
 ]
 
-_ALONE = "the user"
-
 
 class Unauthenticated(StandfastError):
     pass
@@ -43,7 +41,7 @@ class Identity:
     @property
     def user(self) -> str:
         """Whose sessions are theirs. Empty for the admin token."""
-        return "" if self.name in (_ALONE, OPERATOR) else self.name
+        return "" if self.name == OPERATOR else self.name
 
 
 def bearer(headers: Mapping[str, str]) -> str:
@@ -88,11 +86,12 @@ def still_good(app: "App", identity: Identity) -> bool:
 
 def access_for(app: "App", identity: Identity, database: Database) -> Access:
     reach = identity.user if identity.role == "member" else None
-    return Access(database, app.settings.home, identity.name, reach, identity.role, identity.user)
+    limits = app.settings.pin_budget, app.settings.context_window
+    return Access(database, app.settings.home, reach, identity.role, identity.user, pin_limits=limits)
 
 
 def _operator(app: "App") -> Identity:
-    return Identity(OPERATOR if app.settings.team else _ALONE, "admin", hash_of(hash_of(app.token)))
+    return Identity(OPERATOR, "admin", hash_of(hash_of(app.token)))
 
 
 def _of(user: User) -> Identity:

@@ -4,7 +4,8 @@ import json
 import logging
 import queue
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from logging.handlers import QueueHandler, QueueListener
@@ -32,6 +33,26 @@ CAUSES: dict[ev.Cause, str] = {
 }
 _MOST_IDS = 8
 _MOST_WAITING = 10_000
+
+
+class Quiet:
+    """Lets a line through once in so many seconds, so that a flood of one fault does not bury the log."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._until: dict[Hashable, float] = {}
+
+    def is_over(self, about: Hashable = None) -> bool:
+        now = time.monotonic()
+        if now < self._until.get(about, now):
+            return False
+        self._until = {key: end for key, end in self._until.items() if end > now} | {
+            about: now + self._seconds
+        }
+        return True
+
+    def reset(self) -> None:
+        self._until = {}
 
 
 def report(session: Session, events: Sequence[ev.Event]) -> None:
@@ -96,8 +117,8 @@ class Readable(logging.Formatter):
 
 class Json(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        line = {"time": time.replace("+00:00", "Z"), "level": record.levelname.lower()}
+        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {"time": moment.replace("+00:00", "Z"), "level": record.levelname.lower()}
         line |= {key: value for key in ("event", "user", "session") if (value := getattr(record, key, ""))}
         return json.dumps({**line, "message": _message(record), **getattr(record, "fields", {})})
 

@@ -22,6 +22,14 @@ def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
         ) from error
 
 
+def is_free(host: str, port: int) -> bool:
+    try:
+        listen(host, port).close()
+    except SetupError:
+        return False
+    return True
+
+
 def check_reach(settings: Settings, listener: socket.socket) -> None:
     if settings.team:
         return
@@ -34,6 +42,10 @@ def check_reach(settings: Settings, listener: socket.socket) -> None:
         raise SetupError(
             "Behind a reverse proxy, anyone could use this proxy. Add --team, which needs tokens."
         )
+    keys = {"`upstream_key`": settings.upstream_key}
+    keys |= {f"The `key` of [upstreams.{name}]": named.key for name, named in settings.upstreams.items()}
+    if unused := next((name for name, key in keys.items() if key), None):
+        raise SetupError(f"{unused} is sent only by a team's server. Add --team, or give your agent the key.")
 
 
 def check_proxies(settings: Settings) -> None:

@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from proxy.home import SetupError, make_home, write_private
+from proxy.home import SetupError, config, make_home, write_private
 
 ON_DEMAND = "STANDFAST_ON_DEMAND"
 """Set for a server that `standfast run` starts, which stops when no agent needs it."""
@@ -19,15 +19,19 @@ _FILE = "server.json"
 @dataclass(frozen=True, slots=True)
 class Presence:
     url: str
+    """Where programs on this machine reach it, without TLS."""
+    public_url: str
     upstream: str
     pid: int
+    team: bool
+    pin_budget: int
+    context_window: int | None
     health: str = ""
-    team: bool = False
 
 
 @contextmanager
-def announced(home: Path, url: str, upstream: str, *, team: bool = False) -> Iterator[None]:
-    note = json.dumps({"url": url, "upstream": upstream, "pid": os.getpid(), "team": team})
+def announced(home: Path, server: Presence) -> Iterator[None]:
+    note = json.dumps(asdict(server))
     write_private(home / _FILE, note)
     try:
         yield
@@ -37,29 +41,48 @@ def announced(home: Path, url: str, upstream: str, *, team: bool = False) -> Ite
                 (home / _FILE).unlink()
 
 
-def find_server(home: Path) -> Presence | None:
-    """The server, if it answers. A killed one leaves its note behind, and another may have its port by now."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        note = json.loads((home / _FILE).read_text())
+def announcement(home: Path) -> Presence | None:
+    """What the server says of itself, if its process lives. A killed one leaves its note behind."""
+    with suppress(OSError, ValueError, TypeError):
+        server = Presence(**json.loads((home / _FILE).read_text()))
         if os.name == "posix":
-            os.kill(note["pid"], 0)
-        return Presence(
-            note["url"], note["upstream"], note["pid"], _health(note["url"]), bool(note.get("team"))
-        )
+            os.kill(server.pid, 0)
+        return server
+    return None
+
+
+def find_server(home: Path) -> Presence | None:
+    """The server, if it answers. Another program may have its number and its port by now."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        if server := announcement(home):
+            return replace(server, health=_health(server.url))
     return None
 
 
 def _health(url: str) -> str:
-    import http.client
+    # By hand, since importing http.client takes a tenth of `standfast status`.
+    import socket
 
-    connection = http.client.HTTPConnection(url.partition("://")[2], timeout=5)
-    try:
-        connection.request("GET", "/_standfast/health")
-        return str(json.load(connection.getresponse())["status"])
-    except http.client.HTTPException as error:
-        raise OSError from error
-    finally:
-        connection.close()
+    place = url.partition("://")[2]
+    host, _, port = place.rpartition(":")
+    with socket.create_connection((host.strip("[]").encode(), int(port)), 5) as connection:  # type: ignore[arg-type]
+        connection.sendall(
+            f"GET /_standfast/health HTTP/1.1\r\nhost: {place}\r\nconnection: close\r\n\r\n".encode()
+        )
+        with connection.makefile("rb") as reply:
+            return str(json.loads(reply.read(4096).partition(b"\r\n\r\n")[2])["status"])
+
+
+def pin_limits(home: Path) -> tuple[int, int | None]:
+    """The pin budget and the context window: the server's, or else those that a new server would have."""
+    if server := announcement(home):
+        return server.pin_budget, server.context_window
+    from proxy.settings import Settings
+
+    in_file, wanted = config(home), ("pin_budget", "context_window")
+    keys = [key for key in wanted if key in in_file and not os.environ.get(f"STANDFAST_{key.upper()}")]
+    settings = Settings(**{key: in_file[key] for key in keys})
+    return settings.pin_budget, settings.context_window
 
 
 def take_lock(path: Path, *, shared: bool = False, wait: bool = True) -> int | None:

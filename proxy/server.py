@@ -17,9 +17,10 @@ from ledger.language.reading import read_turn
 from ledger.prompt import Reply
 from proxy import journal
 from proxy.app import App
-from proxy.features import all_running
 from proxy.home import generated_token, make_home, open_database
 from proxy.listening import check_proxies, check_reach, listen, local_url, public_url
+from proxy.loops import refuse_loops
+from proxy.pages import Pages
 from proxy.pipeline.desk import Desk
 from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.pipeline import Pipeline
@@ -31,6 +32,7 @@ from proxy.team.tls import Tls
 from proxy.terminal import count
 from proxy.tuning import tune
 from proxy.visit import current
+from proxy.wiring import wired
 from rewriters.request import Request
 
 _POLL_SECONDS = 0.05
@@ -84,14 +86,6 @@ class _Server(uvicorn.Server):
             current.get().ending += 1
 
 
-def _open_to_team(app: App) -> None:
-    from proxy.team.door import Door
-    from proxy.team.roster import Roster
-
-    app.roster = Roster(app.connect, app.settings.home, app.settings.token_grace_seconds)
-    app.door = Door(app)
-
-
 @asynccontextmanager
 async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server]]:
     """The proxy, ready for requests. Leaving the block drains the streams that are still open."""
@@ -101,7 +95,9 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         check_reach(settings, listeners[0])
         check_proxies(settings)
         router = Router(settings)
-        router.refuse_loops(*listeners[0].getsockname()[:2])
+        host, port = listeners[0].getsockname()[:2]
+        refuse_loops(router, host, port)
+        pages = Pages(settings.allowed_origins, port)
         tls = Tls(settings) if settings.tls_cert or settings.tls_key or settings.tls_hosts else None
         if tls:
             # The certificate names the machine as others know it, so its own commands get a way in of their own.
@@ -109,18 +105,15 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         upstream = Upstream(settings.upstream_ca)
         token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
         desk = Desk(lambda: open_database(home, settings.database), keeps_content=settings.archive == "full")
-        desk.listeners.append(journal.report)
-        app = App(settings, Pipeline(settings, desk), upstream, router, local_url(listeners[-1]), token)
+        app = App(
+            settings, Pipeline(settings, desk), upstream, router, pages, local_url(listeners[-1]), token
+        )
         app.tls, app.public_url = tls, public_url(settings, listeners[0], tls=bool(tls))
-        if settings.team:
-            _open_to_team(app)
-        if settings.log_format == "json":
-            app.pipeline.watchers.append(journal.report_exchange)
         # The readers load their weights on first use, which no request should wait for.
         read_turn("Warm up.")
         claims_completion("Warmed up.")
         try:
-            async with all_running(app):
+            async with wired(app):
                 server = _Server(app)  # last, so that it counts only turns that every guard let in
                 task = asyncio.create_task(server.serve(listeners))
                 try:

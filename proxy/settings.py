@@ -58,6 +58,7 @@ class Settings(BaseSettings):
     port: Port = DEFAULT_PORT
     upstream: Url = "https://api.openai.com/v1"
     upstream_ca: File | None = None
+    allowed_origins: Names = []
     admin_token: SecretStr | None = None
     database_url: SecretStr | None = None
     on_error: Annotated[Literal["forward", "refuse"], _word] = "forward"

@@ -2,7 +2,6 @@
 
 import webbrowser
 from typing import Annotated
-from urllib.parse import urlsplit
 
 import typer
 
@@ -39,13 +38,4 @@ def _server_url() -> str:
     server = find_server(home)
     if server is None:
         raise SetupError("The console is served by the proxy, which is not running. Start `standfast serve`.")
-    if not server.team:
-        return server.url
-    from proxy.settings import load
-
-    # A team's server may listen on an address that neither its certificate nor the console answers to.
-    settings, listening = load(), urlsplit(server.url)
-    host = next(iter(settings.tls_hosts), "localhost")
-    return (
-        settings.public_url or f"{listening.scheme}://{f'[{host}]' if ':' in host else host}:{listening.port}"
-    )
+    return server.public_url if server.team else server.url

@@ -16,7 +16,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import NotAllowed, StandfastError
 from ledger.store.databases.database import Database
-from proxy.api import status_of
 from proxy.app import PREFIX, App
 from proxy.console import changes, guards, pages
 from proxy.console.rendering import render, usable_zone
@@ -24,6 +23,7 @@ from proxy.console.signing_in import sign_in, sign_out, signed_in, with_database
 from proxy.console.visit import Visit
 from proxy.identity import Identity, Unauthenticated, access_for
 from proxy.journal import log
+from proxy.mounting import public_message, status_of
 from proxy.operations.console import pulse
 from proxy.pipeline.health import describe
 from proxy.relay.inbound import Rejection
@@ -93,7 +93,9 @@ class _Site:
                     guards.check_sender(request, self._app.settings)
                 response = await endpoint(request)
             except StandfastError as error:
-                response = _refusal(request, status_of(error), str(error))
+                response = _refusal(
+                    request, status_of(error), public_message(error, request.scope.get("identity"))
+                )
             except Exception as error:
                 log.error("A page of the console failed. %s", describe(error))
                 response = _refusal(request, 500, "The console failed. The server's log says where.")
@@ -137,7 +139,8 @@ class _Site:
 
     async def _who(self, request: Request) -> Identity:
         guards.check_sender(request, self._app.settings)
-        return await signed_in(self._app, request)
+        identity = request.scope["identity"] = await signed_in(self._app, request)
+        return identity
 
     async def _run(
         self, request: Request, identity: Identity, form: dict[str, str], work: Callable[[Visit], T]
@@ -163,7 +166,9 @@ class _Site:
         try:
             return HTMLResponse(render(page.__name__, **common | page(visit)))
         except StandfastError as error:
-            return HTMLResponse(render("problem", **common, message=str(error)), status_of(error))
+            return HTMLResponse(
+                render("problem", **common, message=public_message(error, identity)), status_of(error)
+            )
 
 
 def _refusal(request: Request, status: int, message: str) -> Response:

@@ -17,7 +17,7 @@ from proxy.home import make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
 from proxy.launch.clients.client import Client
-from proxy.launch.starting import is_free
+from proxy.listening import is_free
 from proxy.pipeline import tokenizer
 from proxy.presence import Presence
 from proxy.settings import Settings

@@ -1,27 +1,11 @@
-"""What runs beside the relay for as long as the server does.
-
-Each module here defines `running(app)`, an async context manager, and is found by itself. It hooks into the
-app (`mounts`, `pipeline.advisers`, `pipeline.watchers`, `pipeline.desk.listeners`) or starts a task, and
-imports whatever is heavy only if the settings call for it.
-"""
+"""What runs beside the relay for as long as the server does. The server's wiring starts each module's `running`."""
 
 import asyncio
-import importlib
-import pkgutil
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
-from proxy.app import App
 from proxy.journal import log
 from proxy.pipeline.health import describe
-
-
-@asynccontextmanager
-async def all_running(app: App) -> AsyncIterator[None]:
-    async with AsyncExitStack() as stack:
-        for module in pkgutil.iter_modules(__path__):
-            await stack.enter_async_context(importlib.import_module(f"{__name__}.{module.name}").running(app))
-        yield
 
 
 @asynccontextmanager

@@ -1,16 +1,13 @@
 """Opens the forward proxy of `serve --intercept-port`."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
-from functools import cache, partial
+from functools import partial
 
 from proxy.app import App
 from proxy.home import SetupError
-from proxy.journal import log
-
-_QUIET_SECONDS = 60
+from proxy.journal import Quiet, log
 
 
 @asynccontextmanager
@@ -38,11 +35,10 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
     _refuse_loops(app, port)
     hosts = model_hosts(settings)
     authority = authority_for(settings.home, hosts)
-    warned: dict[str, float] = {}
+    quiet = Quiet(60)
 
     def distrusted(host: str) -> None:
-        if host not in warned or time.monotonic() - warned[host] > _QUIET_SECONDS:
-            warned[host] = time.monotonic()
+        if quiet.is_over(host):
             log.warning("%s", distrust_message(host))
 
     def check_token(token: str) -> asyncio.Future[object]:
@@ -51,7 +47,7 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
     handover = Handover(
         hosts,
         app.url,
-        cache(partial(admit, settings.home)),
+        partial(admit, settings.home),
         distrusted,
         check_token if settings.team else None,
     )
@@ -72,9 +68,9 @@ def _refuse_loops(app: App, port: int) -> None:
     from urllib.request import getproxies_environment
 
     from proxy.launch.addresses import origin_of
-    from proxy.relay.routing import leads_to
+    from proxy.loops import leads_to, refuse_loops
 
-    app.router.refuse_loops(app.settings.host, port)
+    refuse_loops(app.router, app.settings.host, port)
     for scheme, url in getproxies_environment().items():
         origin = origin_of(url if "://" in url else f"http://{url}")
         if scheme != "no" and origin and leads_to(origin, app.settings.host, port):

@@ -9,9 +9,8 @@ from starlette.types import Receive, Scope, Send
 from ledger.errors import LedgerError
 from proxy.app import PREFIX, App
 from proxy.features import every
-from proxy.identity import Unauthenticated, bearer, identify
 from proxy.metrics import CONTENT_TYPE, Metrics
-from proxy.relay.headers import as_text
+from proxy.mounting import with_token
 from proxy.relay.inbound import Rejection, respond
 
 _TALLY_SECONDS = 60
@@ -26,11 +25,7 @@ async def running(app: App) -> AsyncIterator[None]:
             await asyncio.to_thread(metrics.tally_carried)
 
     async def scrape(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            identity = await identify(app, bearer(dict(as_text(scope["headers"]))), fresh=False)
-        except Unauthenticated as error:
-            raise Rejection(401, "invalid_api_key", str(error), [(b"www-authenticate", b"Bearer")]) from None
-        if identity.role == "member":
+        if scope["identity"].role == "member":
             raise Rejection(403, "permission_denied", "The metrics need the auditor or admin role.")
         if not app.degraded:
             await tally()
@@ -38,6 +33,6 @@ async def running(app: App) -> AsyncIterator[None]:
             scope, send, 200, [(b"content-type", CONTENT_TYPE)], await asyncio.to_thread(metrics.text)
         )
 
-    app.mounts[f"{PREFIX}/metrics"] = scrape
+    app.mounts[f"{PREFIX}/metrics"] = with_token(app, scrape, fresh=False)
     async with every(_TALLY_SECONDS, tally):
         yield

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, nullcontext
 from proxy.app import App
 from proxy.features import every
 from proxy.journal import log
-from proxy.presence import AGENTS, ON_DEMAND, announced, take_lock
+from proxy.presence import AGENTS, ON_DEMAND, Presence, announced, take_lock
 from proxy.relay.routing import shown
 
 LINGER_SECONDS = 3600
@@ -29,6 +29,8 @@ async def running(app: App) -> AsyncIterator[None]:
             log.info("The last agent has gone, so the proxy stops.")
             signal.raise_signal(signal.SIGTERM)
 
-    with announced(settings.home, app.url, shown(settings.upstream), team=settings.team):
+    limits = settings.pin_budget, settings.context_window
+    note = Presence(app.url, app.public_url, shown(settings.upstream), os.getpid(), settings.team, *limits)
+    with announced(settings.home, note):
         async with every(0.5, stop_if_unused) if os.environ.get(ON_DEMAND) else nullcontext():
             yield

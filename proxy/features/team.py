@@ -1,4 +1,4 @@
-"""Keeps a team's roster and certificate current."""
+"""Sets up a team's door, and keeps its roster and the certificate current."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,9 +6,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from proxy.app import App
 from proxy.features import every
-from proxy.home import write_private
-from proxy.team import PUBLIC_URL
-from proxy.team.roster import REFRESH_SECONDS
 
 _RELOAD_SECONDS = 3600
 
@@ -16,13 +13,17 @@ _RELOAD_SECONDS = 3600
 @asynccontextmanager
 async def running(app: App) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
-        if (roster := app.roster) and (door := app.door):
+        if app.settings.team:
+            from proxy.team.door import Door
+            from proxy.team.roster import REFRESH_SECONDS, Roster
+
+            roster = app.roster = Roster(app.connect, app.settings.home, app.settings.token_grace_seconds)
+            door = app.door = Door(app)
 
             async def check_tokens() -> None:
                 await roster.refresh()
                 door.cut_off_the_revoked()
 
-            write_private(app.settings.home / PUBLIC_URL, app.public_url)
             await stack.enter_context(closing(roster)).refresh()
             await stack.enter_async_context(every(REFRESH_SECONDS, check_tokens))
         if tls := app.tls:

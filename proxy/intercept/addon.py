@@ -13,6 +13,7 @@ from msgspec import json
 from ledger.errors import StandfastError
 from proxy.intercept.handover import Handover
 from proxy.launch.addresses import host_and_port, origin_of, origin_prefix
+from proxy.pages import INTERCEPTED
 from proxy.relay.upstream import proxy_for
 from rewriters.dialects import error_body
 
@@ -93,6 +94,7 @@ class Addon:
         request.path = self._listener.path + origin_prefix(origin) + request.path
         request.scheme = self._listener.scheme
         request.host, request.port = host_and_port(self._handover.base)
+        request.headers[INTERCEPTED] = "1"
         if self._handover.check_token:
             request.headers[_TOKEN_HEADER] = token
 

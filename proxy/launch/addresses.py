@@ -62,8 +62,9 @@ def admit(home: Path, origin: str) -> None:
     """Let the proxy on this home relay to an origin."""
     mark = _mark(home, origin)
     try:
-        make_home(mark.parent)
-        mark.touch(0o600)
+        if not mark.exists():
+            make_home(mark.parent)
+            mark.touch(0o600)
     except OSError as error:
         raise SetupError(
             f"Cannot write {mark}: {error.strerror}. Set STANDFAST_HOME to another folder."

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
@@ -54,7 +53,7 @@ def intercepted(
     authority = authority_for(way.home, hosts)
     with certificate_errors():
         launch.environment |= child_environment(authority, launch.environment)
-    handover = Handover(hosts, way.base, cache(way.admit), distrusted, ca=ca)
+    handover = Handover(hosts, way.base, way.admit, distrusted, ca=ca)
     with forward_proxy(handover, authority.folder, "127.0.0.1", 0) as port:
         for name in ("HTTPS_PROXY", "HTTP_PROXY"):
             _set(launch, name, f"http://127.0.0.1:{port}")

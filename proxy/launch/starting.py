@@ -1,7 +1,6 @@
 """Finds the proxy on this home, or starts one that outlives this command for as long as an agent uses it."""
 
 import os
-import socket
 import subprocess
 import time
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from proxy.home import SetupError
 from proxy.launch.way import STANDFAST
+from proxy.listening import is_free
 from proxy.presence import ON_DEMAND, Presence, find_server, take_lock
 from proxy.settings import Settings
 
@@ -38,15 +38,6 @@ def watch_log(home: Path) -> Callable[[], list[str]]:
         return list(dict.fromkeys(line[line.index(_UNREACHED) :] for line in lines if _UNREACHED in line))
 
     return failures
-
-
-def is_free(host: str, port: int) -> bool:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        socket.create_server(address, family=family).close()
-    except OSError:
-        return False
-    return True
 
 
 def _start(settings: Settings, say: Callable[[str], None]) -> Presence:

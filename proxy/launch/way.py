@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from proxy.home import SetupError
 from proxy.launch import addresses
 from proxy.launch.addresses import NAMED, origin_of
-from proxy.relay.routing import leads_to, shown
+from proxy.loops import leads_to
+from proxy.relay.routing import shown
 
 STANDFAST = (sys.executable, "-P", "-m", "proxy")
 """This installation, whatever is on the agent's PATH or in its folder."""

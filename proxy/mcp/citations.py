@@ -51,7 +51,7 @@ def cite(access: Access, session_id: str, asked: Attest) -> str:
             faults.append(f"Item {number} proves nothing: {fault}.")
             continue
         with access.change(session.id) as (current, transaction):
-            edits.attest(current, entry.id, number, access.actor, transaction.now)
+            edits.attest(current, entry.id, number, access.author(current.user), transaction.now)
         return f"{entry.id} is attested with item {number}."
     raise NotAllowed(f"{faults[0]} Get the fact from its source, or tell the user that {entry.id} is open.")
 

@@ -6,9 +6,11 @@ from typing import Any
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ledger.errors import LedgerError
 from proxy.app import App
 from proxy.identity import access_for
 from proxy.mcp.server import Context, build_server
+from proxy.mounting import public_message
 from proxy.operations.recovering.agent import use_tool
 
 MAX_REQUEST = 1 << 20
@@ -19,9 +21,13 @@ def build_endpoint(app: App) -> ASGIApp:
 
     def use(context: Context, tool: str, arguments: dict[str, Any], thread: str) -> str:
         assert context.request
-        with closing(app.connect()) as database:
-            access = access_for(app, context.request.scope["identity"], database)
-            return use_tool(access, tool, arguments, thread)["text"]
+        try:
+            with closing(app.connect()) as database:
+                access = access_for(app, context.request.scope["identity"], database)
+                return use_tool(access, tool, arguments, thread)["text"]
+        except LedgerError as error:
+            # Whoever asks, the answer goes on to the model's provider.
+            raise LedgerError(public_message(error)) from error
 
     server = build_server(use)
 

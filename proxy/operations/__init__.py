@@ -24,7 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 MAX_PAGE = 1000
-_NAMING_A_SESSION = ("session", "request", "request_id")
+_NAMING_A_SESSION = ("session", "request")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +33,25 @@ class Route:
     path: str
     """Under /_standfast/api. Parameters that it does not name go in the query, or for a change in the body."""
     media_type: str = "application/json"
+    stable: bool = True
 
 
 ROUTES: dict[Callable[..., Any], Route] = {}
 
 
 def operation(
-    method: Method, path: str, media_type: str = "application/json", *, shows_sessions: bool = True
+    method: Method,
+    path: str,
+    media_type: str = "application/json",
+    *,
+    shows_sessions: bool = True,
+    stable: bool = True,
+    auditors: bool = False,
 ) -> Callable[[Function], Function]:
-    """Without `shows_sessions`, it gives nothing that was said in a session, so calling it leaves no record."""
+    """Without `shows_sessions`, it gives nothing that was said in a session, so calling it leaves no record.
+
+    Without `stable`, its shape follows the console's or a command's needs. `auditors` opens a change to them.
+    """
 
     def register(function: Function) -> Function:
         signature = inspect.signature(function)
@@ -49,7 +59,7 @@ def operation(
         @functools.wraps(function)
         def checked(access: Access, *arguments: Any, **keywords: Any) -> Any:
             access = replace(access, action=function.__name__)
-            if method != "GET":
+            if method != "GET" and not auditors:
                 access.require_writer()
             elif shows_sessions:
                 bound = signature.bind(access, *arguments, **keywords)
@@ -58,7 +68,7 @@ def operation(
                     access.note_look_at_everyone()
             return function(access, *arguments, **keywords)
 
-        ROUTES[checked] = Route(method, path, media_type)
+        ROUTES[checked] = Route(method, path, media_type, stable)
         return cast(Function, checked)
 
     return register

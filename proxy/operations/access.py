@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.errors import NotFound, StandfastError
+from ledger.errors import NotAllowed, NotFound, StandfastError
 from ledger.store import listing
 from ledger.store.content import requests
 from ledger.store.databases.database import Database
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 LATEST = "latest"
 """Stands for the session that was last at work."""
 OPERATOR = "the operator"
-"""On a team, whoever holds the admin token or the home folder. No user can have this name."""
+"""Whoever holds the admin token or the home folder. No user can have this name."""
 
 
 class Forbidden(StandfastError):
@@ -32,8 +32,6 @@ class Forbidden(StandfastError):
 class Access:
     database: Database
     home: Path
-    actor: str = "the user"
-    """Who a change is put down to."""
     user: str | None = None
     """The one user whose sessions are in reach, or None for everyone's."""
     role: Role = "admin"
@@ -41,14 +39,35 @@ class Access:
     """Whose sessions are the caller's own. Empty for local commands and the admin token."""
     action: str = "read"
     """The operation under way, for the record of who read what."""
+    through: str = ""
+    """Who writes in the caller's place, such as their agent."""
+    pin_limits: tuple[int, int | None] | None = None
+    """The pin budget and the context window, where the server itself asks."""
 
     def __post_init__(self) -> None:
         if self.role == "member" and self.user is None:
             raise ValueError("A member's reach is one user.")
 
     @property
-    def caller(self) -> str:
+    def actor(self) -> str:
+        """Who a look at the ledger, or a change to it, is put down to."""
         return self.name or OPERATOR
+
+    @property
+    def own(self) -> str:
+        """The user whose sessions are the caller's own."""
+        return self.name if self.user is None else self.user
+
+    def author(self, owner: str) -> str:
+        """What a session of this user calls the caller, in its notes and evidence."""
+        return self.through or ("the user" if owner == self.own else self.actor)
+
+    def require_own(self, owner: str) -> None:
+        """A pin says that it quotes the user, so nobody else may put words in it."""
+        if owner != self.own:
+            raise NotAllowed(
+                "That session is another user's. Rules for other people go in the team's policy."
+            )
 
     def require_admin(self) -> None:
         if self.role != "admin":
@@ -91,7 +110,7 @@ class Access:
 
     def note_look_at_everyone(self) -> None:
         if self.user is None and users.exist(self.database):
-            oversight.note_access(self.database, self.caller, self.action, "", "", time.time())
+            oversight.note_access(self.database, self.actor, self.action, "", "", time.time())
 
     def _resolve(self, wanted: str | None) -> listing.Listed:
         if self.user is not None or not self.name:
@@ -106,5 +125,5 @@ class Access:
 
     def _note(self, owner: str, session: str) -> None:
         # The record comes first: what cannot be recorded is not shown.
-        if owner != (self.name if self.user is None else self.user):
-            oversight.note_access(self.database, self.caller, self.action, owner, session, time.time())
+        if owner != self.own:
+            oversight.note_access(self.database, self.actor, self.action, owner, session, time.time())

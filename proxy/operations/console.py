@@ -6,7 +6,7 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.store.team import console, users
-from proxy.operations import ROUTES, Route, operation, timestamp
+from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
 from proxy.team.tokens import hash_of
 
@@ -19,6 +19,8 @@ class ConsoleLink(TypedDict):
     expires: str
 
 
+# Auditors sign in too, and a link changes nothing that they audit.
+@operation("POST", "/console-links", shows_sessions=False, stable=False, auditors=True)
 def console_link(access: Access) -> ConsoleLink:
     """A link that signs the caller in to the console. It works once, within five minutes."""
     stamps = (
@@ -30,11 +32,7 @@ def console_link(access: Access) -> ConsoleLink:
     return ConsoleLink(link=f"/_standfast/#link={secret}", expires=timestamp(now + LINK_SECONDS))
 
 
-# `operation` would close a POST to auditors. They sign in too, and a link changes nothing that they audit.
-ROUTES[console_link] = Route("POST", "/console-links")
-
-
-@operation("GET", "/pulse", shows_sessions=False)
+@operation("GET", "/pulse", shows_sessions=False, stable=False)
 def pulse(access: Access, session: str = "") -> str:
     """A short text that changes when the session with this whole id does, or else any of the latest in reach."""
     return hash_of(repr(console.versions(access.database, access.user, session.replace("\0", ""))))[:16]

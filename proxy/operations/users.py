@@ -81,7 +81,7 @@ def _user_name(typed: str) -> str:
 @operation("GET", "/me", shows_sessions=False)
 def who_am_i(access: Access) -> Caller:
     """Whose token this is, and their role."""
-    return Caller(name=access.caller, role=access.role)
+    return Caller(name=access.actor, role=access.role)
 
 
 @operation("GET", "/users", shows_sessions=False)
@@ -96,7 +96,7 @@ def add_user(access: Access, name: str, role: Role = "member") -> IssuedToken:
     """Add a user. Their token is in the answer, and cannot be shown again. For admins."""
     access.require_admin()
     token = new_token()
-    user = users.add(access.database, _user_name(name), role, hash_of(token), access.caller, time.time())
+    user = users.add(access.database, _user_name(name), role, hash_of(token), access.actor, time.time())
     return IssuedToken(**_report(user), token=token)
 
 
@@ -108,7 +108,7 @@ def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedTo
     """
     access.require_admin()
     token = new_token()
-    user = users.rotate(access.database, _user_name(name), role, hash_of(token), access.caller, time.time())
+    user = users.rotate(access.database, _user_name(name), role, hash_of(token), access.actor, time.time())
     announce_change(access.home)
     return IssuedToken(**_report(user), token=token)
 
@@ -117,7 +117,7 @@ def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedTo
 def revoke_user(access: Access, name: str) -> UserReport:
     """End a user's token, and the streams and WebSockets that it opened. Their sessions stay. For admins."""
     access.require_admin()
-    user = users.revoke(access.database, _user_name(name), access.caller, time.time())
+    user = users.revoke(access.database, _user_name(name), access.actor, time.time())
     announce_change(access.home)
     return _report(user)
 

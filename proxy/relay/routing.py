@@ -1,15 +1,14 @@
 """Decides where a request goes. docs/upstreams.md gives the rules."""
 
-import ipaddress
-import socket
+import re
 import time
 from collections.abc import MutableMapping
-from contextlib import suppress
-from dataclasses import dataclass, field
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from msgspec import Struct
 from pydantic import SecretStr
 
+from ledger.secrets import MASK, mask
 from proxy.home import SetupError
 from proxy.launch import addresses
 from proxy.launch.addresses import NAMED, TO, origin_of
@@ -21,10 +20,11 @@ from rewriters.request import PROJECT_HEADER
 DEFAULT = "default"
 ANTHROPIC = "https://api.anthropic.com/v1"
 UPSTREAM_HEADER = "x-standfast-upstream"
+_MOST_KNOWN, _LONGEST_KNOWN = 256, 1024
+_OPAQUE = re.compile(r"[^/]{32}|[A-Za-z0-9]{12}")
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(Struct, frozen=True, gc=False):
     url: str
     """With the query, so it is never logged or stored."""
     host: str
@@ -32,24 +32,36 @@ class Target:
     """Host and port, for people."""
     carrier: Carrier | None = None
     """None leaves it to the dialect."""
-    key: str = field(default="", repr=False)
+    key: str = ""
     """The provider's key that the server holds for this upstream, and for no other."""
+
+    def __repr__(self) -> str:
+        return f"Target({self.name})"
 
     def carrier_for(self, dialect: Dialect) -> Carrier:
         return self.carrier or dialect.default_carrier(self.host)
 
 
 def shown(url: str) -> str:
-    """A URL without the parts that may hold a credential."""
+    """A URL without the parts that may hold a credential. Some gateways take their key in the path."""
     parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    segments = parts.path.split("/")
+    path = "/".join(
+        MASK
+        if before == "t" or (_OPAQUE.search(segment) and not segment.replace("-", "").isalpha())
+        else segment
+        for before, segment in zip(["", *segments], segments, strict=False)
+    )
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{mask(path)}"
 
 
-@dataclass(frozen=True, slots=True)
-class Provider:
+class Provider(Struct, frozen=True):
     base: SplitResult
     carrier: Carrier | None
-    key: str = field(default="", repr=False)
+    key: str = ""
+
+    def __repr__(self) -> str:
+        return f"Provider({shown(self.url)})"
 
     @property
     def url(self) -> str:
@@ -89,7 +101,8 @@ class Router:
         if "upstream" not in settings.model_fields_set and "messages" not in self._by_dialect:
             self.providers.setdefault("anthropic", Provider(urlsplit(ANTHROPIC), self._carrier))
             self._by_dialect["messages"] = "anthropic"
-        self._admitted: set[str] = set()
+        self._known: dict[tuple[str, str, str, bool], tuple[str, Target]] = {}
+        """Project and target, by all that decides them. A client asks for the same few again and again."""
         self.last_walk_in: float | None = None
         """When a request last came from a client that `standfast run` did not launch, by the monotonic clock."""
 
@@ -102,27 +115,38 @@ class Router:
         carrier = self._carrier if named.carrier == "auto" else named.carrier
         self.providers[name.lower()] = Provider(urlsplit(named.url), carrier, _key(named.key))
 
-    def refuse_loops(self, host: str, port: int) -> None:
-        """An upstream that is the proxy itself, listening here, would relay each request for ever."""
-        for provider in self.providers.values():
-            if leads_to(provider.url, host, port):
-                raise looping(provider.url)
-
     def route(self, path: str, query: str, headers: MutableMapping[str, str]) -> Target:
         """A project that the path names is put in `headers`. A destination that is not on offer is rejected."""
-        project, path = addresses.split_project(path)
+        asked = (path, query, headers.get(UPSTREAM_HEADER, ""), "anthropic-version" in headers)
+        project, target = self._known.get(asked) or self._learn(asked)
         if project:
             headers.setdefault(PROJECT_HEADER, project)
         else:
             self.last_walk_in = time.monotonic()
+        return target
+
+    def _learn(self, asked: tuple[str, str, str, bool]) -> tuple[str, Target]:
+        path, query, name, anthropic = asked
+        project, rest = addresses.split_project(path)
+        found = project, self._target(rest, query, name.strip(), anthropic=anthropic)
+        if len(path) + len(query) + len(name) <= _LONGEST_KNOWN:
+            if len(self._known) >= _MOST_KNOWN:
+                self._known.clear()
+            self._known[asked] = found
+        return found
+
+    def _target(self, path: str, query: str, name: str, *, anthropic: bool) -> Target:
         if path.startswith(TO):
             scheme, host, rest, *_ = [*path.removeprefix(TO).split("/", 2), "", ""]
             return self._at(origin_of(f"{scheme}://{unquote(host)}"), f"/{rest}").exactly(f"/{rest}", query)
-        name = headers.get(UPSTREAM_HEADER, "").strip()
         if path.startswith(NAMED):
             name, _, rest = path.removeprefix(NAMED).partition("/")
             path = f"/{rest}"
-        name = name or (self._by_dialect and self._by_dialect.get(_dialect(path, headers))) or DEFAULT
+        name = (
+            name
+            or (self._by_dialect and self._by_dialect.get(_dialect(path, anthropic=anthropic)))
+            or DEFAULT
+        )
         if name.lower() not in self.providers:
             names = ", ".join(self.providers)
             raise _rejection(404, f"standfast has no upstream called {name[:80]!r}. Use one of: {names}.")
@@ -141,15 +165,12 @@ class Router:
                 f"This team's server does not relay to {origin or 'that address'}. Ask an admin to add it, "
                 f"or pick an upstream with `standfast run --upstream NAME`: {names}.",
             )
-        if origin not in self._admitted and not (
-            origin and addresses.is_admitted(self._settings.home, origin)
-        ):
+        if not (origin and addresses.is_admitted(self._settings.home, origin)):
             raise _rejection(
                 403,
                 f"standfast does not relay to {origin or 'that address'}. Launch the agent with `standfast run`, "
                 "or add the address under [upstreams] in config.toml.",
             )
-        self._admitted.add(origin)
         return Provider(urlsplit(origin), self._carrier)
 
 
@@ -157,11 +178,11 @@ def _key(secret: SecretStr | None) -> str:
     return secret.get_secret_value() if secret else ""
 
 
-def _dialect(path: str, headers: MutableMapping[str, str]) -> str:
+def _dialect(path: str, *, anthropic: bool) -> str:
     """Also for the requests around a model call, which carry the same key and must go to the same place."""
     if dialect := dialect_for(path.removesuffix("/count_tokens")):
         return dialect.name
-    if "anthropic-version" in headers or path == "/api/hello":
+    if anthropic or path == "/api/hello":
         return "messages"
     if "/responses/" in path or path.startswith("/v1/conversations"):
         return "responses"
@@ -172,32 +193,3 @@ def _rejection(status: int, message: str) -> Exception:
     from proxy.relay.inbound import Rejection  # which imports this module
 
     return Rejection(status, "unknown_upstream", message)
-
-
-def looping(url: str) -> SetupError:
-    return SetupError(
-        f"The upstream {shown(url)} is this proxy itself. Set --upstream, or the `url` of the named upstream, "
-        "to the model API, such as https://api.openai.com/v1."
-    )
-
-
-def leads_to(url: str, host: str, port: int) -> bool:
-    """Whether a URL reaches the socket that listens on this address."""
-    name, its_port = addresses.host_and_port(url)
-    if its_port != port:
-        return False
-    with suppress(OSError):
-        ours = {ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(host, port)}
-        everywhere = any(address.is_unspecified for address in ours)
-        for family, _, _, _, address in socket.getaddrinfo(name, port, type=socket.SOCK_STREAM):
-            found = ipaddress.ip_address(address[0])
-            if found in ours or found.is_unspecified or (everywhere and _is_local(family, str(found))):
-                return True
-    return False
-
-
-def _is_local(family: int, address: str) -> bool:
-    with suppress(OSError), socket.socket(family) as probe:
-        probe.bind((address, 0))
-        return True
-    return False

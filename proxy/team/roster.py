@@ -14,7 +14,7 @@ from ledger.errors import LedgerError
 from ledger.store.databases.database import Database
 from ledger.store.team import users
 from ledger.store.team.users import User
-from proxy.journal import log
+from proxy.journal import Quiet, log
 from proxy.pipeline.health import describe
 from proxy.team.tokens import last_change
 
@@ -23,7 +23,6 @@ _PATIENCE_SECONDS = 3.0
 """A database that takes longer to answer counts as away."""
 _LEAST_GAP_SECONDS = 0.01
 """Between readings, so that a flood of wrong tokens costs the database little."""
-_QUIET_SECONDS = 10
 
 
 class Roster:
@@ -35,13 +34,10 @@ class Roster:
         self._thread = ThreadPoolExecutor(1, "roster")
         self._by_hash: dict[str, User] = {}
         self._by_name: dict[str, User] = {}
-        self._read = self._tried = self._failed = self._logged = float("-inf")
+        self._read = self._tried = self._failed = float("-inf")
+        self._quiet = Quiet(10)
         self._reading: asyncio.Future[list[User]] | None = None
         self._turn = asyncio.Lock()
-
-    @property
-    def size(self) -> int:
-        return len(self._by_name)
 
     @property
     def expired(self) -> bool:
@@ -105,7 +101,8 @@ class Roster:
             log.info("Tokens can be checked again.")
         self._by_name = {user.name: user for user in found if not user.revoked}
         self._by_hash = {user.token_hash: user for user in self._by_name.values()}
-        self.away, self._change, self._read, self._logged = False, change, started, float("-inf")
+        self.away, self._change, self._read = False, change, started
+        self._quiet.reset()
 
     def _everyone(self) -> list[User]:
         try:
@@ -132,7 +129,7 @@ class Roster:
     def _complain(self, cause: str) -> None:
         self.away = True
         self._failed = now = time.monotonic()
-        if now - self._logged > _QUIET_SECONDS:
-            self._logged, left = now, self._read + self._grace - now
+        if self._quiet.is_over():
+            left = self._read + self._grace - now
             outlook = f"Known ones keep working for {left:.0f} s more" if left > 0 else "All are refused"
             log.error("ALERT degraded: the database cannot be asked about tokens. %s. %s", outlook, cause)

@@ -23,9 +23,8 @@ import os, socket, sys
 from proxy import server, settings
 from ledger.language.reading import read_turn
 from ledger.store.databases.opening import connect
-import proxy.features as features, pkgutil, importlib, uvicorn.protocols.http.httptools_impl
+import uvicorn.protocols.http.httptools_impl
 import uvicorn.protocols.websockets.websockets_sansio_impl
-[importlib.import_module(f"proxy.features.{module.name}") for module in pkgutil.iter_modules(features.__path__)]
 read_turn("Warm up.")
 for _ in sys.stdin:
     if os.fork() == 0:

@@ -65,6 +65,9 @@ async def test_model_hosts_are_decrypted_and_verified_and_all_else_is_tunnelled(
     assert (upstream.last.path, upstream.last.body) == ("/v1/chat/completions?a=%20b", CHAT)
     assert upstream.last.headers["host"] == f"127.0.0.1:{upstream.port}"
 
+    assert (await post(proxy, upstream.url, proxy.ca, headers={"origin": "https://app.example"}))[0] == 200
+    upstream.received.pop()
+
     # The client sees the bank's own certificate, and the ledger sees nothing.
     status, _, session = await post(proxy, bank.url, bank.ca)
     assert (status, session) == (200, None)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from proxy.home import SetupError
 from proxy.launch.addresses import admit, origin_prefix, project_prefix
 from proxy.relay.inbound import Rejection
-from proxy.relay.routing import Router
+from proxy.relay.routing import Router, shown
 from proxy.settings import Settings
 from tests.support.agent import Agent
 from tests.support.model import scripted_model
@@ -100,6 +100,37 @@ def test_a_teams_server_relays_to_its_upstreams_alone_each_with_its_own_key(home
     assert team.route("/_to/https/gateway.test:443/b/v1/responses", "", {}).key == "key-b"
     with pytest.raises(Rejection, match="Ask an admin"):
         team.route("/_to/https/elsewhere.test/v1/responses", "", {})
+
+
+@pytest.mark.parametrize(
+    "key", [{"upstream_key": "k"}, {"upstreams": {"a": {"url": "https://a.test", "key": "k"}}}]
+)
+async def test_a_key_that_would_never_be_sent_stops_the_start(start, key):
+    with pytest.raises(SetupError, match="Add --team"):
+        await start(**key)
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://me:pw@a.test/t/short/v1?key=k", "https://a.test/t/[masked]/v1"),
+        ("https://a.test/v1/9f86d081884c7d659a2f/openai", "https://a.test/v1/[masked]/openai"),
+        ("https://a.test/123e4567-e89b-12d3-a456-426614174000", "https://a.test/[masked]"),
+        ("https://a.test/openai/deployments/gpt-4o-mini-2024-07-18", None),
+        ("https://a.test/backend-api/generativelanguage/v1beta", None),
+    ],
+)
+def test_a_url_is_shown_without_a_key_in_its_path(url, expected):
+    assert shown(url) == (expected or url)
+
+
+def test_a_remembered_route_still_follows_the_headers(home):
+    one = router(home, upstreams={"local": {"url": "https://local.test/v1"}})
+    asked = [{}, {"anthropic-version": "1"}, {"x-standfast-upstream": "local"}] * 2
+
+    hosts = [one.route("/v1/models", "", headers).host for headers in asked]
+
+    assert hosts == ["api.openai.com", "api.anthropic.com", "local.test"] * 2
 
 
 PIECES = [

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from ledger.errors import LedgerError
 from ledger.store import records
 from ledger.store.team import oversight
 from proxy.app import PREFIX
@@ -162,3 +163,27 @@ async def test_every_mcp_tool_answers_only_for_the_callers_own_session(walk):
             if status == 200:
                 assert json.loads(text)["result"].get("isError", False) == (who != "ana"), where
             assert who == "ana" or (SECRET not in text and not added), where
+
+
+async def test_where_the_ledger_lives_is_told_to_an_admin_alone(walk, monkeypatch):
+    def away():
+        raise LedgerError("Cannot open /srv/private/ledger.sqlite.")
+
+    async def told(who, method, path, **body):
+        headers = walk.headers[who] | {"accept": "*/*"}
+        async with walk.proxy.http.request(
+            method, walk.proxy.url + PREFIX + path, headers=headers, **body
+        ) as reply:
+            text = await reply.text()
+        assert "/srv/private" in text or "cannot be used just now" in text, text
+        return "/srv/private" in text
+
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "contract"}}
+    with monkeypatch.context() as patch:
+        patch.setattr(walk.proxy.app, "connect", away)
+        assert [await told(who, "GET", "/api/sessions") for who in ("ana", "lead")] == [False, True]
+        assert not await told("lead", "POST", "/mcp", json=call)
+    await walk.sign_in_to_the_console()
+    monkeypatch.setattr(walk.proxy.app, "connect", away)
+    assert not await told("nobody", "POST", "/sign-in", data={"link": "any"})
+    assert not await told("ana", "GET", "/")

@@ -184,3 +184,13 @@ async def test_a_remote_call_gives_what_a_local_one_does(team, tmp_path, monkeyp
     assert json.loads(exported)["id"] == request["id"]
     with pytest.raises(NotFound, match="There is no session nowhere"):
         await asyncio.to_thread(call, show_session, "nowhere")
+
+
+async def test_commands_on_the_server_give_the_address_that_people_reach(start):
+    proxy = await start(team=True, tls_hosts=["127.0.0.1"])
+
+    link, added = await proxy.cli("console", "--no-open"), await proxy.cli("users", "add", "ana")
+
+    assert proxy.app.public_url.startswith("https://")
+    assert link.out.split()[-1].startswith(f"{proxy.app.public_url}/_standfast/#link=")
+    assert f"standfast login {proxy.app.public_url}\n" in added.err

@@ -11,6 +11,7 @@ from rich.table import Table
 from typer import Option
 
 from ledger.errors import StandfastError
+from ledger.secrets import MASK
 from proxy import settings
 from proxy.cli.calling import call
 from proxy.cli.output import AsJson, console, print_json, text
@@ -20,10 +21,11 @@ from proxy.home import SetupError, home_path
 from proxy.launch.addresses import origin_of
 from proxy.launch.clients import CLIENTS
 from proxy.login import saved_login
+from proxy.loops import leads_to, looping
 from proxy.operations.looking.sessions import list_sessions
 from proxy.presence import find_server
 from proxy.relay.inbound import Rejection
-from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, leads_to, looping
+from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, shown
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
 from rewriters.dialects import DIALECTS
@@ -74,7 +76,9 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
             chosen = chosen.model_copy(update={"upstream_key": None})
         server = await asyncio.to_thread(find_server, chosen.home)
         # A running proxy may have been given its upstream as a flag.
-        if server and "upstream" not in chosen.model_fields_set and server.upstream != chosen.upstream:
+        if server and "upstream" not in chosen.model_fields_set and server.upstream != shown(chosen.upstream):
+            if model and not name and MASK in server.upstream:
+                raise SetupError("The running proxy's upstream may hold a key. Give its URL with --upstream.")
             chosen = settings.load(upstream=server.upstream)
         router, client = Router(chosen), Upstream(chosen.upstream_ca)
     except StandfastError as error:

@@ -8,10 +8,10 @@ import typer
 from ledger.store.team.users import Role
 from proxy.cli.calling import call
 from proxy.cli.output import AsJson, ago, clock, console, print_json, table, text
-from proxy.home import home_path, read_text
+from proxy.home import home_path
 from proxy.login import saved_login
 from proxy.operations.users import IssuedToken, access_log, add_user, revoke_user, rotate_user, team_overview
-from proxy.team import PUBLIC_URL
+from proxy.presence import announcement
 from proxy.terminal import inert
 
 app = typer.Typer(
@@ -103,4 +103,4 @@ def _server_url() -> str:
     home = home_path()
     if login := saved_login(home):
         return login.url
-    return read_text(home / PUBLIC_URL).strip() if (home / PUBLIC_URL).exists() else "https://SERVER"
+    return server.public_url if (server := announcement(home)) else "https://SERVER"

@@ -72,7 +72,7 @@ def request_diff(access: Access, request: int, raw: bool = False) -> Diff:
     )
 
 
-@operation("GET", "/requests/{request}/masked", "text/plain; charset=utf-8")
+@operation("GET", "/requests/{request}/masked", "text/plain; charset=utf-8", stable=False)
 def masked_body(access: Access, request: int, side: requests.Side = "client") -> bytes:
     """A body with its credentials masked, and otherwise as it was."""
     return masked(requests.body(access.database, access.request(request), side)).encode()

@@ -34,7 +34,7 @@ _COLUMNS = (
 )
 
 
-@operation("GET", "/audit/count")
+@operation("GET", "/audit/count", stable=False)
 def audit_count(
     access: Access, session: str = "", user: str = "", since: str = "", until: str = "", zone: str = ""
 ) -> int:

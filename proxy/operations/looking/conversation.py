@@ -75,7 +75,7 @@ def _messages(request: Request, pins: list[Pin]) -> Iterator[Message]:
         yield from part(text_of(element.get("content")) if may_hold_pins else "", items.get(index, []))
 
 
-@operation("GET", "/requests/{request}/conversation")
+@operation("GET", "/requests/{request}/conversation", stable=False)
 def request_conversation(access: Access, request: int) -> Conversation:
     """What the upstream got and replied, as messages in any dialect, with the pins in their places.
 

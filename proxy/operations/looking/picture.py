@@ -64,7 +64,7 @@ def _column(logged: requests.Logged) -> Column:
     )
 
 
-@operation("GET", "/sessions/{session}/picture")
+@operation("GET", "/sessions/{session}/picture", stable=False)
 def session_picture(access: Access, session: str, until: int | None = None) -> Picture:
     """The 5,000 requests up to number `until` or the latest, and for each entry the runs that carried it alike.
 
@@ -89,7 +89,7 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
     return Picture(columns=list(map(_column, logged)), runs={entry: r for entry, r in runs.items() if r})
 
 
-@operation("GET", "/session-health")
+@operation("GET", "/session-health", stable=False)
 def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[SessionHealth]:
     """Sessions, latest first, each with how its last 32 requests carried the contract."""
 

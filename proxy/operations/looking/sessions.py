@@ -233,7 +233,7 @@ def show_session(access: Access, session: str) -> SessionReport:
     return session_report(listed, access.read(listed.id))
 
 
-@operation("GET", "/sessions/{session}/carried")
+@operation("GET", "/sessions/{session}/carried", stable=False)
 def carried_last(access: Access, session: str) -> dict[str, str]:
     """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
     found = access.read(session)
@@ -241,7 +241,7 @@ def carried_last(access: Access, session: str) -> dict[str, str]:
     return {entry: survival.WAYS[letter] for entry, letter in letters if letter in survival.WAYS}
 
 
-@operation("GET", "/totals", shows_sessions=False)
+@operation("GET", "/totals", shows_sessions=False, stable=False)
 def totals(access: Access) -> Totals:
     """Where the ledger is, and how much it holds."""
     sessions, requests = listing.totals(access.database, access.user)

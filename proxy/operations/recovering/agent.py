@@ -23,11 +23,11 @@ def use_tool(access: Access, tool: str, arguments: dict[str, Any], thread: str =
     """Answer an MCP tool for the caller's own session: that of `thread`, or the one with this call open."""
     asked = checked(tool, arguments)
     # An admin's agent is no admin.
-    user = access.name if access.user is None else access.user
+    user = access.own
     if thread:
         session = callers.by_thread(access.database, user, thread)
     else:
         session = callers.by_open_call(access.database, user, tool, arguments)
     return ToolAnswer(
-        text=f"{banner(session)} {answer(replace(access, user=user, actor=AGENT), session, asked)}"
+        text=f"{banner(session)} {answer(replace(access, user=user, through=AGENT), session, asked)}"
     )

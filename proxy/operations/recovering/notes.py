@@ -62,7 +62,7 @@ def write_note(
         note = notes.write(
             found,
             name,
-            access.actor,
+            access.author(found.user),
             transaction.now,
             text=text,
             decisions=decisions,

@@ -54,7 +54,7 @@ def _report(binding: Binding) -> BindingReport:
 @operation("GET", "/bindings", shows_sessions=False)
 def list_bindings(access: Access) -> list[BindingReport]:
     """The caller's own adopted files and promoted entries."""
-    return [_report(binding) for binding in declarations.bindings(access.database, _own(access))]
+    return [_report(binding) for binding in declarations.bindings(access.database, access.own)]
 
 
 @operation("POST", "/bindings")
@@ -78,13 +78,13 @@ def adopt_file(
         rules = passages(name, text)
     if not rules:
         raise NotAllowed(f"{path} holds nothing to adopt.")
-    binding = Binding(0, _own(access), time.time(), rules, project=project, path=path, digest=digest(text))
+    binding = Binding(0, access.own, time.time(), rules, project=project, path=path, digest=digest(text))
     if not session:
         with access.database.writing():
             return _report(_bind(access.database, binding))
     with access.change(session) as (found, _):
         edits.check_owned(found)
-        _check_own(access, found.user)
+        access.require_own(found.user)
         return _report(_bind(access.database, replace(binding, session=found.id)))
 
 
@@ -92,7 +92,7 @@ def adopt_file(
 def promote_entry(access: Access, session: str, entry: str, everywhere: bool = False) -> BindingReport:
     """Make an entry a standing rule for later sessions: those of its project, or with `everywhere` all."""
     with access.change(session) as (found, transaction):
-        _check_own(access, found.user)
+        access.require_own(found.user)
         chosen = edits.find(found, entry)
         if chosen.source == "policy":
             raise NotAllowed(f"{chosen.id} is a standing rule already: {chosen.origin}.")
@@ -122,22 +122,11 @@ def remove_binding(access: Access, binding: int) -> BindingReport:
     """Withdraw an adopted file or a promoted entry. Each session is told with its next request."""
     access.require_writer()
     with access.database.writing():
-        found = next(
-            (b for b in declarations.bindings(access.database, _own(access)) if b.id == binding), None
-        )
+        found = next((b for b in declarations.bindings(access.database, access.own) if b.id == binding), None)
         if not found:
             raise NotFound(f"You have no binding {binding}. `standfast adopt --list` lists them.")
         declarations.remove_binding(access.database, binding)
     return _report(found)
-
-
-def _own(access: Access) -> str:
-    return access.name if access.user is None else access.user
-
-
-def _check_own(access: Access, owner: str) -> None:
-    if owner != _own(access):
-        raise NotAllowed("That session is another user's. Rules for other people go in the team's policy.")
 
 
 def _path(path: str) -> str:

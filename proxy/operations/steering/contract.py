@@ -12,10 +12,10 @@ from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
 from ledger.store.content import archive, requests
 from ledger.turns.carrying import Carried, carried_by_id, next_window_draft
-from proxy.budgets import in_force
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.looking.sessions import EntryReport, entry_report
+from proxy.presence import pin_limits
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import Rendered, render
 
@@ -60,6 +60,7 @@ class PinSwitch(TypedDict):
 def add_entry(access: Access, session: str, text: str, kind: Kind = "rule") -> EntryReport:
     """Add an entry in the user's own words. It reaches the model with the next request."""
     with access.change(session) as (found, transaction):
+        access.require_own(found.user)
         return entry_report(edits.add(found, text, transaction.now, kind))
 
 
@@ -69,6 +70,7 @@ def edit_entry(
 ) -> EntryReport:
     """Reword an entry or change its kind. The answer is the new entry that supersedes it."""
     with access.change(session) as (found, transaction):
+        access.require_own(found.user)
         return entry_report(edits.edit(found, entry, transaction.now, text, kind))
 
 
@@ -90,7 +92,7 @@ def restore_entry(access: Access, session: str, entry: str) -> EntryReport:
 def attest_entry(access: Access, session: str, entry: str, item_id: int) -> EntryReport:
     """Cite an archived item as the proof of an acceptance condition."""
     with access.change(session) as (found, transaction):
-        return entry_report(edits.attest(found, entry, item_id, access.actor, transaction.now))
+        return entry_report(edits.attest(found, entry, item_id, access.author(found.user), transaction.now))
 
 
 @operation("PUT", "/sessions/{session}/pins")
@@ -150,7 +152,7 @@ def _next_pin(session: Session, budget: int) -> Rendered | None:
 
 
 def _budget(access: Access, session: Session) -> int:
-    budget, context_window = in_force(access.home)
+    budget, context_window = access.pin_limits or pin_limits(access.home)
     return Pinning("user", budget, context_window=context_window).budget_for(session)
 
 

@@ -82,7 +82,7 @@ def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet
         if last and last.text == text:
             return PolicySet(**_change(last, last), new=False)
         _check_versions(rules, earlier, name[:200])
-        policy = TeamPolicy(last.version + 1 if last else 1, access.caller, time.time(), text, rules)
+        policy = TeamPolicy(last.version + 1 if last else 1, access.actor, time.time(), text, rules)
         declarations.add_team_policy(access.database, policy)
     return PolicySet(**_change(policy, last), new=True)
 
