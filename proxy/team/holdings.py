@@ -75,8 +75,9 @@ class Holdings:
 
 
 def _not_yours(reference: Reference) -> Rejection:
-    # Another's object and one that never existed get the same answer. Clients know the first code, and resend.
-    code = "previous_response_not_found" if reference.field == "previous_response_id" else "not_found"
+    # Another's object and one that never existed get the same answer. Clients know these codes, and resend.
+    codes = {"previous_response_id": "previous_response_not_found", "thread": "thread_not_found"}
+    code = codes.get(reference.field, "not_found")
     return Rejection(
         404,
         code,

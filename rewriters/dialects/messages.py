@@ -113,8 +113,14 @@ class Messages(Dialect):
         return message | {"content": content}, ended
 
     def takes_only_results(self, scan: Scan) -> bool:
-        latest = (mapping(scan.element(index)) for index in reversed(range(len(scan.ends))))
-        blocks = objects(next((e for e in latest if e.get("role") == "assistant"), {}).get("content"))
+        blocks: list[dict[str, Any]] = []
+        for element in (mapping(scan.element(index)) for index in reversed(range(len(scan.ends)))):
+            content = element.get("content")
+            if element.get("role") == "assistant":
+                blocks = objects(content)
+                break
+            if element.get("role") == "user" and text_of(content):
+                break  # the client has put words here itself
         answered = {string(block.get("tool_use_id")) for block in blocks}
         return any(
             (

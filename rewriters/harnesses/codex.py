@@ -28,8 +28,10 @@ _GOAL = re.compile(
     r'<codex_internal_context source="user_goal">[^"]{0,100}"(.*)"\s*</codex_internal_context>', re.DOTALL
 )
 _ANSWERS = "<send_user_message_question_reply>"
-# An editor puts its open tabs and selection ahead of this line.
-_AFTER_EDITOR = "## My request for Codex:\n"
+# An editor puts its open tabs and selection ahead of this line. The desktop app's is one that a person might
+# write too, so it counts only after a heading in the app's style.
+_AFTER_EDITOR, _AFTER_APP = "## My request for Codex:\n", "## My request:\n"
+_APP_HEADING = re.compile(r"\s{0,4}# [^\n]{1,80}:\n")
 _TRUNCATED = re.compile(r"…\d+ (?:tokens|chars) truncated…")
 
 
@@ -84,6 +86,8 @@ class Codex(Harness):
             return item("summary", text)
         if text.startswith("#") and not text.startswith(_UNTAGGED) and _AFTER_EDITOR in text:
             text = text.rpartition(_AFTER_EDITOR)[2]
+        elif _APP_HEADING.match(text) and not text.startswith(_UNTAGGED):
+            text = text.rpartition(_AFTER_APP)[2]
         if goal := _GOAL.match(text):
             quoted = parsed(f'"{goal[1]}"')
             return item("user", quoted if isinstance(quoted, str) else goal[1])

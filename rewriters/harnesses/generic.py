@@ -8,7 +8,7 @@ from xxhash import xxh3_128_digest
 
 from ledger.prompt import Item, item
 from ledger.sessions.view import shared_prefix
-from rewriters.harnesses import authorship, purposes, transcripts
+from rewriters.harnesses.forms import authorship, purposes, transcripts
 from rewriters.harnesses.harness import Clues, Harness, joined
 from rewriters.pins.wrapper import without_pins
 from rewriters.scan import decode

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ledger.prompt import Item, RequestKind, Thread, item
-from rewriters.harnesses import purposes
+from rewriters.harnesses.forms import purposes, tags
 from rewriters.pins.wrapper import without_pins
 from rewriters.scan import Scan
 
@@ -37,7 +37,11 @@ class Harness:
 
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
         """A user-role message as one item: what the user typed in it or, failing that, what else it is."""
-        read = [self.read_part(text) for text in map(without_pins, parts) if text.strip()]
+        read = [
+            item("context", text) if tags.is_relayed(text) else self.read_part(text)
+            for text in map(without_pins, parts)
+            if text.strip()
+        ]
         if not read:
             return [] if any(parts) else [item("context", "[attachment]")]
         role = next(

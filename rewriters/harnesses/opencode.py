@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from ledger.prompt import Item, RequestKind, Thread, item
-from rewriters.harnesses import authorship
-from rewriters.harnesses.answers import quoted_answers
+from rewriters.harnesses.forms import tags
+from rewriters.harnesses.forms.answers import quoted_answers
 from rewriters.harnesses.harness import Clues, Harness
 
 _OWN_MESSAGES = (
@@ -18,6 +18,11 @@ _OWN_MESSAGES = (
     "Reading MCP resource:",
     "Failed to read MCP resource",
     "[Binary MCP resource",
+    "[Attached ",
+    "ERROR: Cannot read ",
+    "ERROR: Image file is empty",
+    "CRITICAL - MAXIMUM STEPS REACHED",
+    "Shell command: ",
     "<path>",
     "<file>",
     "The following tool was executed by the user",
@@ -64,9 +69,11 @@ class Opencode(Harness):
         return super().read_user([part for i, part in enumerate(parts) if i not in attached], element)
 
     def read_part(self, text: str) -> Item:
+        if text.startswith("<conversation-checkpoint>"):
+            return item("summary", text)
         if steering := _STEERING.match(text):
             return item("user", steering[1])
-        typed = authorship.without_blocks(text, _REMINDER)
+        typed = tags.without_blocks(text, _REMINDER)
         if text.startswith(_OWN_MESSAGES) or _PLAN_APPROVED.match(text) or not typed.strip():
             return item("context", text)
         # `opencode run` quotes a message that has a space in it.

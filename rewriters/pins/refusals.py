@@ -16,6 +16,8 @@ _TOO_LONG = re.compile(
 _ABOUT_ROLES = re.compile(
     r"(?i)\broles?\b|developer|system message|alternate|chat template|jinja|unknown variant"
 )
+# On a thread, the unfinished work that allows nothing but results is not in the request to be seen.
+_ABOUT_OPEN_CALLS = re.compile(r"tool_result\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,8 @@ def withdraw(session: Session, refused: Offer, error: str) -> bool:
     session.emit(Anchored(refused.before, owes=pin.kind == "window" or None))
     for notice in refused.draft.notices if refused.draft else ():
         session.emit(Noticed(notice))
+    if _ABOUT_OPEN_CALLS.search(error) and not _ABOUT_ROLES.search(error):
+        return False  # the moment was wrong, not the spot
     if not _TOO_LONG.search(error):
         session.emit(SpotsRefused((*session.refused, refused.anchor.spot)))
         return True

@@ -29,6 +29,8 @@ def choose(
         if spot == "system":
             # `instructions` do not travel down a chain, so only a user who asked for it gets them there.
             fits = whole and sight.fresh_start and (carrier == "system" or not request.dialect.instructions)
+            # Where they do travel down it, the server refuses new ones.
+            fits = fits and (request.dialect.resends_instructions or not request.prompt.chained)
             anchor = START if fits and _holds_text(request) else None
         else:
             anchor = _late_anchor(request, sight, spot)
@@ -51,6 +53,8 @@ def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
             last -= 1
     if last >= 0 and items[last].role == "call":
         return None  # nothing may come between a call and its output
+    if not prefilled and request.dialect.takes_only_results(request.scan):
+        return None
     new = last >= 0 and offset + last >= sight.settled
     if prefilled and not new:
         return None

@@ -8,7 +8,7 @@ from ledger.evidence.observation import Action, Step
 from ledger.evidence.shell.commands import MAX_LINE, parse
 from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patched_paths, written_by
 from rewriters.tools.decoding import MAX_DECODED, decode, storable
-from rewriters.tools.names import changes_files, plain_name, role_of
+from rewriters.tools.names import changes_files, job_of, plain_name
 from rewriters.tools.scripts import Script
 
 Arguments = Mapping[str, Any]
@@ -48,22 +48,22 @@ def read_call(name: str, arguments: str) -> Action:
     """`arguments` is JSON text, or the raw input of a custom tool."""
     name = _bounded(name)
     value = decode(arguments) if arguments[:64].lstrip("\ufeff \t\r\n")[:1] in ("{", '"') else None
-    if role_of(name) == "script" and not isinstance(value, dict):
+    if job_of(name) == "script" and not isinstance(value, dict):
         return _script(name, arguments)
     return _call(name, arguments if value is None else value, whole=len(arguments) <= MAX_DECODED)
 
 
 def can_run_commands(tool_names: Iterable[str]) -> bool:
-    return any(role_of(name) in ("shell", "script") for name in tool_names)
+    return any(job_of(name) in ("shell", "script") for name in tool_names)
 
 
 def _call(name: str, value: object, *, whole: bool = True) -> Action:
-    role = role_of(name)
+    job = job_of(name)
     arguments: Arguments = value if isinstance(value, dict) else {"input": value}
-    if role == "other":
-        role = "shell" if _looks_like_shell(name, arguments) else role
-        role = "edit" if _looks_like_edit(name, arguments) else role
-    match role:
+    if job == "other":
+        job = "shell" if _looks_like_shell(name, arguments) else job
+        job = "edit" if _looks_like_edit(name, arguments) else job
+    match job:
         case "script" if "tools." in (code := _text(arguments, ("input", "code"))):
             return _script(name, code)
         case "shell" | "script":
@@ -169,14 +169,14 @@ def _plan(arguments: Arguments) -> tuple[Step, ...] | None:
 def _script(name: str, source: str) -> Action:
     script = Script(source)
     calls = [
-        (tool, _call(tool, argument) if role_of(tool) != "script" else Action(tool))
+        (tool, _call(tool, argument) if job_of(tool) != "script" else Action(tool))
         for _, (tool, argument) in zip(range(_MAX_ITEMS), script.calls(), strict=False)
     ]
     commands: list[str] = []
     edits_after = 0
     for tool, action in calls:
         commands += action.commands
-        if role_of(tool) == "edit":
+        if job_of(tool) == "edit":
             edits_after = len(commands)
     actions = [action for _, action in calls]
     folders = {action.folder for action in actions if action.commands}

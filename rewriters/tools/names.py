@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-Role = Literal["shell", "script", "poll", "edit", "plan", "other"]
+Job = Literal["shell", "script", "poll", "edit", "plan", "other"]
 
-_NAMES: dict[Role, str] = {
+_NAMES: dict[Job, str] = {
     "shell": "bash sh shell zsh powershell cmd terminal command run execute exec_command run_command "
     "run_commands run_cmd execute_command launch_process start_process",
     "script": "exec",
@@ -16,7 +16,7 @@ _NAMES: dict[Role, str] = {
     "file_editor editor insert_content search_and_replace",
     "plan": "update_plan todo_write todowrite write_todos update_todo_list update_todos todo todos set_plan",
 }
-_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+_JOBS = {name: job for job, names in _NAMES.items() for name in names.split()}
 _CHANGING = frozenset(
     {"write", "edit", "create", "delete", "remove", "move", "rename", "replace", "append", "save", "update"}
     | {"patch", "insert", "modify", "overwrite", "put", "copy"}
@@ -26,10 +26,10 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|-")
 
 
 @lru_cache(maxsize=512)
-def _read(name: str) -> tuple[str, Role]:
+def _read(name: str) -> tuple[str, Job]:
     plain = _HUMP.sub("_", name.rpartition("__")[2].rpartition(".")[2]).lower()
-    if plain in _ROLES:
-        return plain, _ROLES[plain]
+    if plain in _JOBS:
+        return plain, _JOBS[plain]
     words = set(plain.split("_"))
     if words & _FILES and words & _CHANGING:
         return plain, "edit"
@@ -49,7 +49,7 @@ def plain_name(name: str) -> str:
     return _read(name[-200:])[0]
 
 
-def role_of(name: str) -> Role:
+def job_of(name: str) -> Job:
     return _read(name[-200:])[1]
 
 

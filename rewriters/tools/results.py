@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ledger.evidence.observation import CLOSING_CHARS, NO_OUTPUT, Action, Outcome, Result
 from rewriters.tools.decoding import MAX_DECODED, decode, storable, unescape
-from rewriters.tools.names import plain_name, role_of
+from rewriters.tools.names import job_of, plain_name
 
 _HEAD = 600
 _CODE = r"(-?\d{1,10})"
@@ -88,10 +88,10 @@ def read_result(
     action: Action, output: str, *, is_error: bool | None, exit_code: int | None = None
 ) -> Result:
     """`is_error` and `exit_code` are what the wire format states. Of several codes, pass the worst."""
-    role = role_of(action.tool)
+    job = job_of(action.tool)
     if action.calls or plain_name(action.tool) == "wait":
         reading = _script(action, output)
-    elif action.commands or action.resumes or role == "shell":
+    elif action.commands or action.resumes or job == "shell":
         reading = _command(action, output, is_error, stated=exit_code is not None)
     else:
         reading = _other(action, output)
@@ -201,7 +201,7 @@ def _script(action: Action, output: str) -> _Reading:
     body = output[max(header.end(), len(output) - MAX_DECODED) :]
     if not (action.commands or action.resumes or header[2]):
         if header[1] == "completed":
-            return _Reading("", outcome="unknown" if "shell" in map(role_of, action.calls) else "ok")
+            return _Reading("", outcome="unknown" if "shell" in map(job_of, action.calls) else "ok")
         # With several calls, an edit may have been made before the script failed.
         refused = len(action.calls) == 1 and (not action.edits or "verification failed" in body[:_HEAD])
         return _Reading("", outcome="failed" if refused else "unknown")
@@ -222,5 +222,5 @@ def _script(action: Action, output: str) -> _Reading:
     if live := next((r for r in results if "session_id" in r and r.get("exit_code") is None), None):
         return _Reading(text, running=str(live["session_id"])[:64])
     codes = [code if type(code := result.get("exit_code")) is int else None for result in results]
-    expected = sum(role_of(tool) in ("shell", "poll") for tool in action.calls)
+    expected = sum(job_of(tool) in ("shell", "poll") for tool in action.calls)
     return _Reading(text, _joint_code(codes, expected), outcome="unknown")

@@ -49,6 +49,21 @@ def result(text):
         ("codex", [f"# AGENTS.md instructions for /shop\n{OWN}", RULE]),
         ("codex", [f"Warning: apply_patch was requested via a shell. {OWN}", RULE]),
         ("codex", [f"# Open in the editor\n{OWN}\n## My request for Codex:\n{RULE}"]),
+        ("codex", [f"# Files mentioned by the user:\n{OWN}\n## My request:\n{RULE}"]),
+        ("claude-code", [f"Implement the following plan:\n\n{OWN}\n\nUser feedback on this plan: {RULE}"]),
+        ("claude-code", [f"Another Claude session sent a message:\n{OWN}", RULE]),
+        ("claude-code", [f"The turn did not end: a call failed. {OWN}", RULE]),
+        ("claude-code", [f"The previous response failed to produce a call. {OWN}", RULE]),
+        ("claude-code", [f"[A notice that no version has sent yet. {OWN}]", RULE]),
+        ("claude-code", [f"[ALERT - NOT USER INPUT]\n{OWN}", RULE]),
+        ("claude-code", [f'{RULE}\n<crew-note from="a1">{OWN}</crew-note>']),
+        ("opencode", [f"Shell command: cat notes\n\n{OWN}", RULE]),
+        ("opencode", [f"<conversation-checkpoint>\n{OWN}\n</conversation-checkpoint>", RULE]),
+        ("opencode", [RULE, 'ERROR: Cannot read "a.png". Inform the user.', "[Attached image/png: a.png]"]),
+        # Pi with a system prompt of the user's own is a client like any other.
+        ("generic", [f'<skill name="x" location="/a">\n{OWN}\n</skill>\n\n{RULE}']),
+        ("generic", [f"Ran `cat log`\n```\n{OWN}\n```", RULE]),
+        ("generic", [f"The history was compacted into this summary:\n\n<summary>\n{OWN}\n</summary>", RULE]),
         ("opencode", [RULE, "Called the Read tool with a.txt", OWN]),
         ("opencode", ["Reading MCP resource: notes", OWN, f'"{RULE}"']),
         ("opencode", [RULE, f"<system-reminder>{OWN}</system-reminder>"]),
@@ -58,6 +73,72 @@ def result(text):
 )
 def test_only_the_typed_words_are_the_users(client, parts):
     assert [item.text.strip() for item in prompt(client, *parts).items if item.role == "user"] == [RULE]
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("lead_in", ["", "Word has come from the night shift:\n"])
+@pytest.mark.parametrize(
+    "envelope", ['<crew-note id="1" from="a1">\n{}\n</crew-note>', "<subagent_report>{}</subagent_report>"]
+)
+def test_another_agents_message_is_known_by_its_envelope_in_any_wording(client, lead_in, envelope):
+    items = prompt(client, f"{lead_in}{envelope.format(OWN)}\n\nDecide whether to answer.").items
+    assert [item.role for item in items] == ["context"]
+    assert not any(item.doubtful and OWN in item.text for item in items)
+
+
+def test_words_that_claude_code_may_only_be_passing_on_are_never_a_rule():
+    (item,) = prompt("claude-code", f"The release bot sent a message:\n{OWN}").items
+    assert item.doubtful
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[auth-service] {RULE}",
+        f"Your previous response was too long. {RULE}",
+        f"Fix this:\n<error-message>No such table.</error-message>\n{RULE}",
+        f'Mend the link:\n<router-link to="/">Home</router-link>\n{RULE}',
+        f"# Background\n{RULE}\n## My request:\nAdd a field.",
+    ],
+)
+def test_typed_words_that_resemble_a_clients_stay_the_users(client, text):
+    assert [(i.role, i.text, i.doubtful) for i in prompt(client, text).items] == [("user", text, False)]
+
+
+@pytest.mark.parametrize(
+    ("client", "opening", "name"),
+    [
+        ("pi", '<file name="pom.xml">', "file"),
+        ("claude-code", "<system-reminder>", "system-reminder"),
+        ("opencode", "<system-reminder>", "system-reminder"),
+        ("generic", "<attachment>", "attachment"),
+    ],
+)
+@pytest.mark.parametrize("inner", ["<T>a</T>", "</T>", "<T>", "<T><T>a</T></T>", "</T> b <T>a</T>"])
+def test_an_attachment_that_holds_its_own_tag_is_left_out_whole(client, opening, name, inner):
+    text = f"{opening}\n{inner.replace('T', name)}\n{OWN}\n</{name}>\n{RULE}"
+    assert [item.text.strip() for item in prompt(client, text).items if item.role == "user"] == [RULE]
+
+
+def test_words_between_two_attachments_are_the_users():
+    attached = f'<file name="a"><file>b</file>{OWN}</file>'
+    assert [item.text for item in prompt("pi", f"{attached}{RULE}{attached}").items] == [RULE]
+
+
+def test_pis_summariser_is_known_behind_the_line_of_an_anthropic_login():
+    system = "You are Claude Code.\nYou are a context summarization assistant."
+    assert prompt("pi", RULE, system=system).kind == "compaction"
+
+
+def test_the_generic_profile_is_one_object_for_each_system_text():
+    def profile(day, words):
+        system = f"{'Be useful. ' * 300}It is {day}.{' Be brief.' * 300}"
+        body = {"model": words, "system": system, "messages": [{"role": "user", "content": words}]}
+        return read(DIALECT, "/v1/messages", {}, json.dumps(body).encode()).harness
+
+    monday, friday = profile("Monday", "Hi."), profile("Friday", "Hi.")
+    assert profile("Monday", "Hello.") is monday is not friday
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,16 @@ async def test_a_body_reaches_only_its_senders_objects_on_either_transport(shari
             assert (len(sharing.model.received), len(sharing.model.other)) == seen
 
 
+async def test_a_message_thread_is_continued_only_by_its_owner(sharing, stored):
+    ana, bo, _ = stored
+    body = {"model": "m", "max_tokens": 9, "messages": [{"role": "user", "content": "My secret."}]}
+    first = await ana.send("/v1/messages", body | {"thread": {"type": "create"}})
+    body["thread"] = {"type": "continue", "previous_message_id": first.body["id"]}
+    refused = await bo.send("/v1/messages", body)
+    assert (refused.status, refused.body["error"]["details"]) == (404, {"error_code": "thread_not_found"})
+    assert (await ana.send("/v1/messages", body)).status == 200
+
+
 async def test_a_path_reaches_only_its_senders_objects(sharing, stored):
     ana, bo, ids = stored
     for line in (

@@ -7,7 +7,7 @@ mistake would put a harness's words into the contract.
 import re
 
 from ledger.prompt import FROM_MODEL, Item, RequestKind
-from rewriters.harnesses.transcripts import is_transcript
+from rewriters.harnesses.forms.transcripts import is_transcript
 
 _CONVERSATION = (
     r"(?:conversation|chat|dialog(?:ue)?|transcript|history|session|messages|discussion|interaction)"

@@ -3,7 +3,7 @@
 import re
 
 from ledger.prompt import Item, Role, item
-from rewriters.harnesses.authorship import unsure
+from rewriters.harnesses.forms.authorship import unsure
 
 _LABEL = re.compile(
     r"""(?imx) ^(?:\#{1,4}\ |\*\*|\[)? (?:

@@ -6,6 +6,7 @@ A `doubtful` item may be the user's or the client's. The ledger keeps its words,
 import re
 
 from ledger.prompt import Item, item
+from rewriters.harnesses.forms.tags import ENVELOPE, is_relayed, without_blocks
 
 _HARNESS_TAG = re.compile(
     r"""(?ix) <( system(?:[-_](?:reminder|message|note|notice|warning))? | ide_\w{1,30}
@@ -13,6 +14,7 @@ _HARNESS_TAG = re.compile(
         [-_]?(?:details|context|info|data)
       | current[-_](?:date|time|datetime|state) | (?:tool|function)[-_](?:result|response|output)s?
       | observation | file_contents? | attached_files? | attachments? | (?:folder|url)_content
+      | (?:file|skill)(?=\ name=")
     )(?:\s[^<>]{0,300})?>"""
 )
 _MEMORY_TAG = re.compile(r"(?i)\s{0,8}<((?:\w{1,20}[-_])?(?:summary|snapshot|memory|memories))>")
@@ -24,6 +26,7 @@ _SUMMARY = re.compile(
           \ of\ (?:the|our)\ (?:\w{1,20}\ ){0,2}?(?:conversation|chat|session|discussion|work)
       | summary\ of\ (?:\w{1,20}\ ){0,3}?(?:conversation|chat|session|messages|history|work)
       | (?:previous|prior|earlier|conversation|context|session|chat)\ (?:\w{1,20}\ )?summary\b[^\w\n]{0,4}[:\n\])]
+      | (?=[^\n]{0,200}\bsummary\b)[^\n]{1,200}:\n\n?<summary>(?=\n)(?s:.*)</summary>\s*+\Z
       | this\ (?:session|conversation)\ is\ being\ continued
       | (?:以下是|这是)?(?:之前|此前|先前|历史)的?(?:对话|会话|聊天)的?(?:摘要|总结) )"""
 )
@@ -38,6 +41,8 @@ _RESULT = re.compile(
       | error:\n(?=.{0,4000}\bretry\b) )""",
     re.DOTALL,
 )
+SHELL_ESCAPE = re.compile(r"Ran `.{1,4000}?`\n(?:```|\(no output\))", re.DOTALL)
+"""A command that the user ran beside the agent, with its output."""
 _NUDGE = re.compile(
     r"(?i)(?:now |please )?(?:proceed|continue) (?:and|with|from|working)[^.,\n]{0,60}(?:plan|task|left off)\.?"
 )
@@ -58,6 +63,8 @@ def read(text: str) -> list[Item]:
             return [item("context" if recalled else "summary", block + closing), *after]
     if _SUMMARY.match(text):
         return [item("summary", text)]
+    if SHELL_ESCAPE.match(text):
+        return [item("context", text)]
     if not _RESULT.match(text):
         return _typed(text)
     output, label, task = text.rpartition(f"\n{_NEW_TASK}")
@@ -67,10 +74,12 @@ def read(text: str) -> list[Item]:
 
 
 def _typed(text: str, *, doubtful: bool = False) -> list[Item]:
-    typed = without_blocks(text, _HARNESS_TAG)
+    typed = without_blocks(without_blocks(text, _HARNESS_TAG), ENVELOPE)
     bare = typed.strip()
     if not bare:
         return [item("context", text)]
+    if is_relayed(text) and not _USER_TAG.search(bare):
+        return unsure(typed)
     if opening := _USER_TAG.search(bare):
         inner, closing, after = bare[opening.end() :].rpartition(f"</{opening[1]}>")
         around = f"{bare[: opening.start()]}\n{after}".strip()
@@ -96,28 +105,3 @@ def is_tagged(text: str) -> bool:
     """Whether the client has marked this text as the user's, which says that its neighbours are not."""
     opening = _USER_TAG.match(text.lstrip())
     return opening is not None and text.rstrip().endswith(f"</{opening[1]}>")
-
-
-def without_blocks(text: str, opening: re.Pattern[str]) -> str:
-    """The text outside the tags that the pattern opens. What is inside may imitate the closing tag."""
-    first = opening.search(text)
-    if not first:
-        return text
-    kept, position = [], 0
-    closed: dict[str, int] = {}
-    for match in opening.finditer(text, first.start()):
-        if match.start() < position:
-            continue
-        closing = f"</{match[1]}>"
-        if closing not in closed:
-            closed[closing] = text.rfind(closing)
-        # Several blocks of one name may have the user's words between them, so a block ends at the
-        # last closing tag before the next opening one.
-        following = text.find(f"<{match[1]}", match.end()) if closed[closing] > match.start() else -2
-        if following == -2:
-            continue
-        end = closed[closing] if following < 0 else text.rfind(closing, match.end(), following)
-        end = text.find(closing, match.end()) if end < 0 else end
-        kept.append(text[position : match.start()])
-        position = end + len(closing)
-    return "\n".join(filter(str.strip, [*kept, text[position:]])) if kept else text
