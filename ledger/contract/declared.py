@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ledger.contract.edits import WITHDRAWN, enter
+from ledger.contract.edits import enter
 from ledger.contract.entry import Change, Entry, Kind, Source
 from ledger.evidence.guards import Guard
 from ledger.sessions.events import EntryChanged
@@ -78,26 +78,24 @@ def reconcile(session: Session, wanted: Mapping[str, Declared], now: float) -> N
     for origin, rule in wanted.items():
         entry = held.get(origin)
         # What the user dropped from this session stays dropped.
-        if entry and _says(entry, rule) and not _was_withdrawn(entry):
+        if entry and _says(entry, rule) and not entry.undeclared:
             continue
         fields = {"source": rule.source, "origin": origin, "context": rule.context, "guard": rule.guard}
         replacing[_unversioned(origin)] = enter(session, rule.kind, rule.text, now, **fields)
     for entry in outdated:
         if new := replacing.get(_unversioned(entry.origin)):
-            reason = f"{WITHDRAWN}: {new.id} takes its place"
-            change = Change("superseded", reason, now, session.turns, by=new.id, unseen=True)
+            reason = f"no longer declared: {new.id} takes its place"
+            change = Change(
+                "superseded", reason, now, session.turns, by=new.id, unseen=True, cause="undeclared"
+            )
         else:
-            reason = f"{WITHDRAWN}: removed, expired or out of scope"
-            change = Change("revoked", reason, now, session.turns, unseen=True)
+            reason = "no longer declared: removed, expired or out of scope"
+            change = Change("revoked", reason, now, session.turns, unseen=True, cause="undeclared")
         session.emit(EntryChanged(entry.id, change))
 
 
 def _says(entry: Entry, rule: Declared) -> bool:
     return entry.text == rule.text and entry.kind == rule.kind and entry.guard == rule.guard
-
-
-def _was_withdrawn(entry: Entry) -> bool:
-    return entry.status != "active" and entry.history[-1].reason.startswith(WITHDRAWN)
 
 
 def _unversioned(origin: str) -> str:

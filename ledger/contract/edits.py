@@ -9,8 +9,6 @@ from ledger.sessions.events import Attested, EntryAdded, EntryChanged
 from ledger.sessions.session import Session
 
 MAX_ENTRY_CHARACTERS = 4000
-WITHDRAWN = "no longer declared"
-"""Opens the reason of a change that a policy or an adopted file made, and not the user."""
 
 
 def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
@@ -68,8 +66,10 @@ def drop(session: Session, entry_id: str, now: float, item: int = NO_ITEM) -> En
 
 def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM) -> Entry:
     entry = _editable(session, entry_id)
-    if entry.origin and entry.history and entry.history[-1].reason.startswith(WITHDRAWN):
-        raise NotAllowed(f"{entry.id} is {WITHDRAWN}. Adopt its file again, or add its words as a new entry.")
+    if entry.undeclared:
+        raise NotAllowed(
+            f"{entry.id} is no longer declared. Adopt its file again, or add its words as a new entry."
+        )
     if entry.passing:
         if entry.status != "active":
             _set(session, entry, "active", "restored by the user", now, item=item)
@@ -95,7 +95,10 @@ def attest(session: Session, entry_id: str, item: int, who: str, now: float) -> 
 def _set(
     session: Session, entry: Entry, status: Status, reason: str, now: float, item: int = NO_ITEM, by: str = ""
 ) -> Entry:
-    session.emit(EntryChanged(entry.id, Change(status, reason, now, session.turns, item, by, unseen=True)))
+    change = Change(
+        status, reason, now, session.turns, item, by, True, "restored" if status == "active" else ""
+    )
+    session.emit(EntryChanged(entry.id, change))
     return session.entries[entry.id]
 
 

@@ -31,6 +31,8 @@ class Change(Struct, frozen=True, omit_defaults=True):
     """The entry that caused it."""
     unseen: bool = False
     """The conversation does not show it, so the model has to be told."""
+    cause: Literal["", "remainder", "restored", "rewound", "undeclared"] = ""
+    """For the changes that a later decision looks back at. `reason` is for people only."""
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -49,7 +51,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     passing: bool = False
     """A question, a one-off command or small talk: recorded, but never in force."""
     once: bool = False
-    """A permission that the next user turn uses up."""
+    """A permission that is used up when the agent ends its turn."""
     doubtful: bool = False
     """The client may have written it, so it never ranks above `said`."""
     item: int = NO_ITEM
@@ -84,6 +86,16 @@ class Entry(Struct, frozen=True, omit_defaults=True):
         if self.attested != NO_ITEM and self.proof.status == "open":
             return "attested"
         return self.proof.status
+
+    @property
+    def cut_by(self) -> int | None:
+        """For what remains of another entry: the turn that retired the rest."""
+        return self.history[0].item if self.history and self.history[0].cause == "remainder" else None
+
+    @property
+    def undeclared(self) -> bool:
+        """Its policy or its adopted file withdrew it, and not the user."""
+        return self.status != "active" and self.history[-1].cause == "undeclared"
 
     def said_in(self, numbers: set[int]) -> bool:
         return self.item in numbers or not numbers.isdisjoint(self.restated)

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from ledger.contract.entry import NO_ITEM
-from ledger.sessions.events import EntryAdded, EntryChanged, EntryRelabelled
+from ledger.contract.entry import NO_ITEM, Entry
+from ledger.sessions.events import EntriesLinked, EntryAdded, EntryChanged, EntryRelabelled
 from ledger.sessions.session import Session
 
 
@@ -13,8 +13,19 @@ def follow(child: Session, parent: Session) -> None:
         if copy is None:
             if entry.in_force:
                 child.emit(EntryAdded(replace(entry, item=NO_ITEM, restated=(), since=len(child.keys))))
-        elif copy.status != entry.status:
-            child.emit(EntryChanged(entry.id, replace(entry.history[-1], item=NO_ITEM, unseen=True)))
-        elif (copy.kind, copy.passing) != (entry.kind, entry.passing):
-            change = replace(entry.history[-1], item=NO_ITEM)
-            child.emit(EntryRelabelled(entry.id, entry.kind, entry.score, entry.passing, change))
+        elif entry.history:
+            _catch_up(child, copy, entry)
+
+
+def _catch_up(child: Session, copy: Entry, entry: Entry) -> None:
+    if (copy.kind, copy.passing) != (entry.kind, entry.passing):
+        change = replace(entry.history[-1], item=NO_ITEM)
+        child.emit(EntryRelabelled(entry.id, entry.kind, entry.score, entry.passing, change))
+    for other in (*entry.conflicts, *entry.exceptions):
+        if other not in copy.conflicts and other not in copy.exceptions:
+            change = replace(next(c for c in entry.history if c.by == other), item=NO_ITEM)
+            child.emit(
+                EntriesLinked(entry.id, "conflict" if other in entry.conflicts else "exception", change)
+            )
+    if copy.status != entry.status:
+        child.emit(EntryChanged(entry.id, replace(entry.history[-1], item=NO_ITEM, unseen=True)))

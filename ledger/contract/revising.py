@@ -1,10 +1,11 @@
 """Finds what a turn's statements do to the entries that stand, and does it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ledger.contract.edits import enter
 from ledger.contract.entry import Change, Entry, Kind, Status
 from ledger.contract.naming import is_handed_over
+from ledger.language.reading import read_turn
 from ledger.language.revisions import Revision, Standing, revise
 from ledger.sessions.events import EntriesLinked, EntryChanged
 from ledger.sessions.session import Session
@@ -12,18 +13,23 @@ from ledger.sessions.session import Session
 RETIRES: dict[str, Status] = {"replace": "superseded", "narrow": "superseded", "revoke": "revoked"}
 _REASONS = {"replace": "replaced", "narrow": "narrowed", "revoke": "revoked"}
 _MOST_STANDING = 1000
+_KEPT = ("source", "context", "question", "score", "once", "doubtful", "item", "restated", "turn", "window")
 
 
 def revisions_of(
     session: Session, earlier: Iterable[Entry], said: Sequence[tuple[str, str]]
 ) -> list[Revision]:
     """`said` holds the turn's statements, each as its lead-in and its text."""
-    # What a policy or an adopted file declares is not the chat's to retire.
-    own = [entry for entry in earlier if entry.source in ("typed", "added")][-_MOST_STANDING:]
-    standing = [Standing(e.id, e.text, e.kind, max(session.turns - e.turn, 1)) for e in own]
+
+    def standing() -> Iterator[Standing]:
+        """Most turns change nothing, and never ask for these."""
+        # What a policy or an adopted file declares is not the chat's to retire.
+        for e in [entry for entry in earlier if entry.source in ("typed", "added")][-_MOST_STANDING:]:
+            yield Standing(e.id, e.text, e.kind, max(session.turns - e.turn, 1), e.context)
+
     return [
         revision
-        for revision in revise(standing, [as_meant(*statement) for statement in said])
+        for revision in revise(standing(), [as_meant(*statement) for statement in said])
         if not _restates(session.entries[revision.target], *said[revision.by], revision)
     ]
 
@@ -60,6 +66,10 @@ def inherited(
     return kind, score, lasts
 
 
+def _is_one_off(text: str) -> bool:
+    return [said.passing for said in read_turn(text).statements] == [True]
+
+
 def apply_revision(
     session: Session, revision: Revision, by: Entry, item: int, now: float, *, witness: str = ""
 ) -> None:
@@ -67,13 +77,14 @@ def apply_revision(
     if status := RETIRES.get(revision.how):
         reason = f"{_REASONS[revision.how]} by {by.id}{witness}"
         session.emit(EntryChanged(target.id, Change(status, reason, now, by.turn, item, by.id)))
-        for rest in revision.remains:
-            history = (Change("active", f"what remains of {target.id}", now, by.turn, by=by.id),)
-            same = {
-                name: getattr(target, name)
-                for name in ("source", "context", "score", "item", "turn", "window")
-            }
-            enter(session, target.kind, rest, now, history=history, **same)
+        kept = {name: getattr(target, name) for name in _KEPT}
+        for rest in () if target.passing else revision.remains:
+            cut = Change(
+                "active", f"what remains of {target.id}", now, by.turn, item, by.id, cause="remainder"
+            )
+            # "Revert that" lasted only by the words beside it, and must not run twice.
+            passing = target.kind == "said" and _is_one_off(rest)
+            enter(session, target.kind, rest, now, history=(cut,), passing=passing, **kept)
     elif revision.how == "conflict":
         change = Change("active", f"may conflict with {by.id}{witness}", now, by.turn, item, by.id)
         session.emit(EntriesLinked(target.id, "conflict", change))

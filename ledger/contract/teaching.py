@@ -25,7 +25,9 @@ def teach(
     spoken = [(ranked.statement.lead, ranked.statement.text) for ranked in statements]
     revisions = [] if doubtful else revisions_of(session, active, spoken)
     retired = {revision.target for revision in revisions if revision.how in RETIRES}
-    known = {(e.text, e.context, e.question): e for e in active if e.id not in retired and not e.origin}
+    texts = {text for _, text in spoken}
+    twins = (e for e in active if e.text in texts and e.id not in retired and not e.origin)
+    known = {(e.text, e.context, e.question): e for e in twins}
 
     entered = []
     for index, ranked in enumerate(statements):
@@ -80,16 +82,19 @@ def _enter(
 
 def _end_tasks(session: Session, earlier: list[Entry], entered: list[Entry], item: int, now: float) -> None:
     """A goal ends when the user gives it up, or starts a new task after the agent has finished. Rules stay."""
+    giving_up = next((e for e in entered if abandons_task(as_meant(e.context, e.text))), None)
+    task = next((entry for entry in entered if entry.kind == "goal"), None)
+    claim = session.claims[-1] if session.claims else None
+    if not (giving_up or (task and claim)):
+        return
     again = {entry.id for entry in entered}
     earlier = [e for e in earlier if session.entries[e.id].status == "active" and e.id not in again]
     goals = [entry for entry in earlier if entry.kind == "goal" and entry.source in ("typed", "added")]
-    if giving_up := next((e for e in entered if abandons_task(as_meant(e.context, e.text))), None):
+    if giving_up:
         for goal in _latest_task(goals, earlier):
             change = Change("revoked", f"abandoned by {giving_up.id}", now, session.turns, item, giving_up.id)
             session.emit(EntryChanged(goal.id, change))
         return
-    task = next((entry for entry in entered if entry.kind == "goal"), None)
-    claim = session.claims[-1] if session.claims else None
     if not task or not claim or claim.verdict == "unsupported":
         return
     # A condition that a command proves goes stale with the next edit, and so serves the next task too.

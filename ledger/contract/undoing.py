@@ -4,36 +4,62 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from ledger.contract.entry import NO_ITEM, Change, Entry
+from ledger.contract.entry import NO_ITEM, Change, Entry, Status
 from ledger.sessions.events import EntryChanged
 from ledger.sessions.session import Session
+
+_LINKS = ("conflicts", "exceptions")
 
 
 def undo(session: Session, turns: Collection[int], reason: str, now: float) -> None:
     """Retire what the turns said, and bring back what they retired."""
     for entry in list(session.entries.values()):
-        said = (entry.item, *entry.restated)
-        if entry.status != "undone" and all(number in turns for number in said):
-            session.emit(EntryChanged(entry.id, Change("undone", reason, now, session.turns)))
+        taken_back = entry.cut_by in turns or all(n in turns for n in (entry.item, *entry.restated))
+        if entry.status != "undone" and taken_back:
+            _rewind(session, entry, "undone", reason, now)
         elif entry.status not in ("active", "undone") and entry.history[-1].item in turns:
-            change = Change("active", "the turn that retired it was undone", now, session.turns)
-            session.emit(EntryChanged(entry.id, change))
+            _rewind(session, entry, "active", "the turn that retired it was undone", now)
 
 
 def redo(session: Session, present: set[int], now: float) -> None:
-    for entry in list(session.entries.values()):
-        if entry.status == "undone" and entry.item in present:
-            session.emit(EntryChanged(entry.id, Change("active", "its turn came back", now, session.turns)))
+    """Turns that were undone have come back: so does what they said, and what they retired goes again."""
+    for entry in [entry for entry in session.entries.values() if entry.history]:
+        back = entry.status == "undone" and (
+            entry.said_in(present) if entry.cut_by is None else entry.cut_by in present
+        )
+        if (back or entry.status == "active") and (retirement := _retirement(entry, present)):
+            session.emit(EntryChanged(entry.id, replace(retirement, at=now)))
+        elif back:
+            _rewind(session, entry, "active", "its turn came back", now)
+
+
+def _rewind(session: Session, entry: Entry, status: Status, reason: str, now: float) -> None:
+    session.emit(EntryChanged(entry.id, Change(status, reason, now, session.turns, cause="rewound")))
+
+
+def _retirement(entry: Entry, present: set[int]) -> Change | None:
+    """The change that only a rewind has lifted, if its turn is there or it needed none."""
+    rewound = False
+    for change in reversed(entry.history):
+        if change.cause == "restored":
+            break
+        rewound |= change.cause == "rewound"
+        stands = change.item in present or change.item == NO_ITEM
+        if rewound and stands and change.status not in ("active", "undone"):
+            return change
+    return None
 
 
 def as_of(session: Session, last: int) -> tuple[Entry, ...]:
     """The contract as it stood when the archive ended with item `last`."""
     entries = []
     for entry in session.entries.values():
-        if (entry.since - 1 if entry.item == NO_ITEM else entry.item) > last:
+        if max(entry.since - 1 if entry.item == NO_ITEM else entry.item, entry.cut_by or NO_ITEM) > last:
             continue
         history = tuple(change for change in entry.history if change.item <= last)
         status = history[-1].status if history else "active"
         restated = tuple(number for number in entry.restated if number <= last)
-        entries.append(replace(entry, history=history, status=status, restated=restated))
+        by = {change.by for change in history}
+        links = {name: tuple(filter(by.__contains__, getattr(entry, name))) for name in _LINKS}
+        entries.append(replace(entry, history=history, status=status, restated=restated, **links))
     return tuple(entries)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+
+from ledger.caching import memoised
 
 # Kana and Han: scripts that put no space between words.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
@@ -69,7 +70,7 @@ def is_stop_word(word: str) -> bool:
     return word in STOP_WORDS or word.partition("'")[0] in STOP_WORDS
 
 
-@lru_cache(maxsize=4096)
+@memoised(1 << 20, weight=2)
 def stem(word: str) -> str:
     """Give the forms of a lower-case English word one spelling, which need not be a word."""
     word = word.partition("'")[0]

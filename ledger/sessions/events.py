@@ -49,6 +49,15 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     detour: Detour | None = None
 
 
+class Held(Struct, frozen=True, omit_defaults=True):
+    """What the server keeps under a response's id, as a change to the session's current view."""
+
+    kept: int
+    """How many of the view's runs stay as they are."""
+    runs: Runs
+    anchors: tuple[Anchor, ...] | None = None
+
+
 class _Event(Struct, frozen=True, omit_defaults=True, tag_field="event", tag=True):
     pass
 
@@ -217,8 +226,7 @@ class Replied(_Event, frozen=True):
     pins: int = 0
     """How many pins the session had then."""
     response: str = ""
-    held: View | None = None
-    """What the server keeps under the response's id."""
+    held: Held | None = None
     input_tokens: int = 0
     truncated: bool = False
     ends_turn: bool = False

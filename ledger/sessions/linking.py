@@ -9,7 +9,7 @@ from typing import Protocol
 
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
 from ledger.sessions.alignment import NEW, Alignment, align
-from ledger.sessions.marks import keys_mark, phrases_in, share_held
+from ledger.sessions.marks import bytes_held, keys_mark, phrases_in, share_held
 from ledger.sessions.scripts import is_acknowledged
 from ledger.sessions.session import Session
 
@@ -25,6 +25,7 @@ _REPLIES_TRIED = 12
 _MESSAGES_TRIED = 8
 _PHRASES_TRIED = 800
 _REWORDED_TRIED = 3
+_SPEAKS_OF_SUMMARY = re.compile(r"(?i)summar|recap|so far|(?:earlier|previous) conversation|摘要|总结")
 _WRITTEN_CALL = re.compile(
     r"""["']id["']: ?["']([\w-]{1,80})["'].{0,80}?["']name["']: ?["']([\w.-]{1,80})["']"""
 )
@@ -98,13 +99,12 @@ def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: 
         if alignment.numbers[asked] not in alignment.old:
             continue
         history = [n for n in alignment.old if session.roles[n] in HISTORY]
-        kept = len(set(history).intersection(alignment.numbers))
+        present = set(alignment.numbers)
+        kept = len(present.intersection(history))
         # Either the request holds all that the session knows, or more than a sentence ties the two.
         whole = kept == len(history) and session.window == 0
         latest = max(traces) >= alignment.view.taken
-        turns_kept = session.window == 0 and all(
-            n in alignment.numbers for n in history if session.roles[n] == "user"
-        )
+        turns_kept = session.window == 0 and all(n in present for n in history if session.roles[n] == "user")
         if whole or turns_kept or kept >= _DISTINCT_RUN or (latest and (kept > 1 or kept == len(history))):
             found.append(((kept, latest), whole, session))
     best = max((fit for fit, _, _ in found), default=None)
@@ -168,7 +168,7 @@ def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
         phrases = phrases_in(message.text)
         held = set(phrases)
         scores = [
-            ((max(share_held(summary, held) for summary in session.summaries), session.summarised), session)
+            ((_share_of_summary(session, message, held), session.summarised), session)
             for session in directory.marked([summary_mark(phrase) for phrase in _ends(phrases)])
             if session.summaries and session.views
         ]
@@ -177,6 +177,14 @@ def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
         if best[0] >= _SAME_SUMMARY and (only := _only(found)):
             return only
     return None
+
+
+def _share_of_summary(session: Session, message: Item, held: set[int]) -> float:
+    summary = max(reversed(session.summaries), key=lambda summary: share_held(summary, held))
+    # A short one could stand in any conversation, so it counts only where it is awaited.
+    awaited = session.summarised and (message.role != "system" or _SPEAKS_OF_SUMMARY.search(message.text))
+    telling = awaited or bytes_held(message.text, summary) >= _DISTINCT_REPLY
+    return share_held(summary, held) if telling else 0.0
 
 
 def summary_mark(phrase: int) -> int:

@@ -39,5 +39,10 @@ def telling_phrases(text: str, most: int) -> tuple[int, ...]:
     return tuple(map(fingerprint, longest[:most]))
 
 
+def bytes_held(text: str, phrases: tuple[int, ...]) -> int:
+    held = {sentence for sentence in _sentences(text) if fingerprint(sentence) in phrases}
+    return len("".join(held).encode(errors="replace"))
+
+
 def share_held(phrases: tuple[int, ...], found: set[int]) -> float:
     return sum(phrase in found for phrase in phrases) / len(phrases) if phrases else 0.0

@@ -18,6 +18,8 @@ from ledger.sessions.view import Spot, Unrolled, View
 MAX_VIEWS = 4
 MAX_OPEN_CALLS = 256
 MAX_NOTICES = 8
+_FEW_RUNS = 8
+_MOST_RAGGED = 16
 
 
 @dataclass(eq=False, slots=True)
@@ -47,6 +49,8 @@ class Session:
     hint: int | None = None
     scaffold: dict[str, int] = field(default_factory=dict)
     held: dict[str, View] = field(default_factory=dict)
+    ragged: list[str] = field(default_factory=list)
+    """The responses in `held` whose views have many runs."""
     continued: dict[str, str] = field(default_factory=dict)
     last_held: View = field(default_factory=View)
     replied: ev.Replied = field(default_factory=lambda: ev.Replied(0))
@@ -224,9 +228,19 @@ class Session:
         self.replied, self.tokens_at_reply = event, self.tokens
         self.truncated |= event.truncated
         if event.held:
-            self.held[event.response] = self.last_held = event.held
+            self._hold(event.response, event.held)
         if event.ends_turn:
             self.turn_open, self.question, self.confirmed = False, event.question, False
+
+    def _hold(self, response: str, held: ev.Held) -> None:
+        view = self.view
+        runs, anchors = view.runs[: held.kept] + held.runs, held.anchors
+        self.held[response] = self.last_held = View(runs, view.anchors if anchors is None else anchors)
+        # Many runs come of a client that sends its history anew each time, and so needs no old response.
+        if len(runs) > _FEW_RUNS:
+            self.ragged.append(response)
+            if len(self.ragged) > _MOST_RAGGED:
+                self.held.pop(self.ragged.pop(0), None)
 
     def _inherit(self, event: ev.Inherited) -> None:
         self.entries = {entry.id: entry for entry in event.entries}

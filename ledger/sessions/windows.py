@@ -63,9 +63,10 @@ def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
 
     present = set(kept)
     answered = any(number >= alignment.view.taken for number in kept)
-    if answered and all(session.roles[n] == "user" and n >= alignment.old[-len(lost)] for n in lost):
-        return Shift(scripted=tuple(lost))  # sent once after the history and never again
     in_view = [number for number in alignment.old if number in present]
+    trailed = all(session.roles[n] == "user" and n >= alignment.old[-len(lost)] for n in lost)
+    if answered and in_view and trailed:
+        return Shift(scripted=tuple(lost))  # sent once after the history and never again
     if answered or (in_view and lost[0] < in_view[-1]):
         return Shift("summary" if session.summarised else "sliding")
 

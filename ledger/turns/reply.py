@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from ledger.contract.teaching import spend_permissions
 from ledger.language.reading import closing_question
 from ledger.prompt import Prompt, Reply
-from ledger.sessions.events import Replied, Summarised, Warmed
+from ledger.sessions.events import Held, Replied, Summarised, Warmed
 from ledger.sessions.linking import reply_mark, summary_mark
 from ledger.sessions.marks import telling_phrases
 from ledger.sessions.placement import response_mark, retry_mark
 from ledger.sessions.session import Session
-from ledger.sessions.view import View, extended
+from ledger.sessions.view import View, extended, shared_prefix
 from ledger.turns.archiving import archive
 from ledger.turns.claims import judge_claim
 from ledger.turns.tools import Tools, take_call
@@ -87,7 +87,7 @@ def _take_answer(
             accepted=sent.view.taken,
             pins=sent.pins,
             response=response,
-            held=View(extended(sent.view.runs, numbers), sent.view.anchors) if response else None,
+            held=_held(session.view, sent.view, numbers) if response else None,
             input_tokens=reply.usage.input,
             truncated=truncated,
             ends_turn=reply.ends_turn,
@@ -99,6 +99,17 @@ def _take_answer(
         judge_claim(session, text, numbers[-1], now, warn=sent.warns)
     if reply.ends_turn and not question:
         spend_permissions(session, now)
+
+
+def _held(current: View, sent: View, replied: range) -> Held:
+    runs = sent.runs
+    # The reply lengthens the last run, or follows it.
+    kept = (
+        max(len(runs) - 1, 0) if runs is current.runs else shared_prefix(list(current.runs), list(runs[:-1]))
+    )
+    return Held(
+        kept, extended(runs[kept:], replied), None if sent.anchors == current.anchors else sent.anchors
+    )
 
 
 def _truncated(session: Session, prompt: Prompt, sent: Sent, reply: Reply) -> bool:

@@ -1,9 +1,9 @@
 """Turn a reply into the features that the claim model weighs."""
 
 import re
-from functools import lru_cache
 from itertools import combinations
 
+from ledger.caching import memoised
 from ledger.language.claims.lexicon import ROLES
 from ledger.language.terms import UNSPACED
 
@@ -108,7 +108,7 @@ def _sentences(tokens: list[str]) -> list[tuple[str, ...]]:
     return sentences
 
 
-@lru_cache(maxsize=1024)
+@memoised(1 << 20, weight=150)
 def _meetings(roles: tuple[str, ...]) -> frozenset[str]:
     present = sorted(set(roles))
     pairs = (f"{a}+{b}" for a, b in combinations(present, 2))

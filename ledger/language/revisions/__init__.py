@@ -5,11 +5,11 @@ something changes (`changes`), a standing clause is about that very thing (`swap
 no other clause fits as well (here). Short of that, the entry stays in force.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
+from ledger.caching import memoised
 from ledger.language.revisions import cues, grammar, guards
 from ledger.language.revisions.changes import LONGEST_STATEMENT, Change, changes, is_meant, own_words
 from ledger.language.revisions.clauses import MOST_WORDS, Clause, Word, cut
@@ -42,6 +42,7 @@ class Standing:
     text: str
     kind: str
     turns_ago: int
+    lead: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,12 +67,16 @@ class _Candidate(NamedTuple):
 _Entries = list[tuple[Standing, tuple[Clause, ...]]]
 
 
-def revise(standing: Sequence[Standing], statements: Sequence[str]) -> list[Revision]:
+def revise(standing: Iterable[Standing], statements: Sequence[str]) -> list[Revision]:
     """The revisions that a turn's statements make to the standing entries, at most one for each entry."""
     asked = changes(statements)
     if all(change.move == "keep" for change in asked):
         return []
-    entries = [(entry, _revisable(entry.text)) for entry in standing if len(entry.text) <= LONGEST_STATEMENT]
+    entries = [
+        (entry, _revisable(entry.text, entry.lead[-LONGEST_STATEMENT:]))
+        for entry in standing
+        if len(entry.text) <= LONGEST_STATEMENT
+    ]
     upheld = [change.subject for change in asked if change.move == "keep"]
     chosen: dict[str, list[_Candidate]] = {}
     for change in asked:
@@ -120,9 +125,9 @@ def _may_lapse(statement: str) -> bool:
     )
 
 
-@lru_cache(maxsize=2048)
-def _revisable(text: str) -> tuple[Clause, ...]:
-    clauses = cut(text)
+@memoised(16 << 20, weight=130)
+def _revisable(text: str, lead: str) -> tuple[Clause, ...]:
+    clauses = cut(text, lead=lead)
     return () if len(clauses) > _MOST_CLAUSES or guards.QUESTION.search(own_words(text)) else clauses
 
 

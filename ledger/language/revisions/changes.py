@@ -132,7 +132,8 @@ def _mood(turn: str, clauses: list[Clause]) -> Mood:
 
 
 def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) -> Iterator[Change]:
-    mood, once = _mood(turn, [clause for _, clause in parts]), bool(guards.ONCE.search(turn))
+    mood = _mood(turn, [clause for _, clause in parts])
+    once = {by: _beside_once(own) for by, own in spoken.items() if guards.ONCE.search(own)}
     new_task: tuple[Word, ...] = ()
     reacted = False
     for number, (by, clause) in enumerate(parts):
@@ -151,7 +152,14 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
         if number and move == "swap" and cues.ADOPTS.search(text):
             subject = _adopted(parts[number - 1][1]) + subject
         values = _values(clause, subject)
-        limit = "once" if once else _limit(text, spoken[by])
+        if (
+            by in once
+            or "once" in once.values()
+            or (once and move not in ("swap", "report", "offer", "state"))
+        ):
+            limit: Limit | None = "once"
+        else:
+            limit = _limit(text, spoken[by]) or next(filter(None, once.values()), None)
         if move != "state" or limit or values or mood.reconsiders:
             motivated = any(other.words for _, other in parts[:number])
             context = tuple(word for _, other in parts if other is not clause for word in other.words)
@@ -161,6 +169,17 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
             )
         if grammar.TASK.search(text):
             new_task = clause.words
+
+
+def _beside_once(own: str) -> Limit | None:
+    """How a statement that holds for once limits the other swaps of its turn."""
+    rest = guards.ONCE.sub(" ", own)
+    if not any(word.naming or word.measure for clause in cut(rest) for word in clause.words):
+        return "once"
+    if any(cue.search(rest) for cue in (cues.PERMITS, cues.APPROVES, cues.EXCUSES)):
+        return None
+    # After another swap for once, it is unclear which is meant, so the old words and the new both stay.
+    return "exception" if cues.CHANGES.search(rest) or cues.REJECTED.search(rest) else "once"
 
 
 def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:

@@ -1,7 +1,8 @@
 """Cut a statement into clauses, and read what each is about."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ledger.language.revisions import grammar
@@ -11,6 +12,7 @@ from ledger.language.terms import UNSPACED, fold, is_stop_word, pairs, stem
 
 MOST_WORDS = 48
 
+_COLONS = (":", "：")
 _BREAK = re.compile(
     r"(?<=[\u3041-\u309f])、|; |[；。！？：\n]\s?|[.?!:] | [-–—]{1,2} |—{1,2}"
     r"| (?=because |since |now that |(?:with|on) a (?:total )?budget)"
@@ -59,6 +61,7 @@ class Clause:
     fields: frozenset[str]
     forbids: bool
     demands: bool
+    barred: bool = False  # it forbids by its lead-in
 
     def holds(self, word: Word) -> bool:
         return not self.keys.isdisjoint(word.keys)
@@ -67,7 +70,7 @@ class Clause:
         return word.field in self.fields or self.holds(word)
 
 
-def cut(statement: str, finely: bool = False) -> tuple[Clause, ...]:
+def cut(statement: str, finely: bool = False, lead: str = "") -> tuple[Clause, ...]:
     """The parts of a statement that make sense alone. A list stays whole, unless it is cut `finely`."""
     spans: list[tuple[int, int]] = []
     start, soft, before = 0, False, ""
@@ -80,7 +83,33 @@ def cut(statement: str, finely: bool = False) -> tuple[Clause, ...]:
             before = part
         if found:
             start, soft = found.end(), found["soft"] is not None
-    return tuple(_read(statement, start, end) for start, end in spans)
+    return tuple(_under_bans([_read(statement, start, end) for start, end in spans], statement, lead))
+
+
+def _under_bans(clauses: list[Clause], statement: str, lead: str) -> Iterator[Clause]:
+    """After "Never use these:", the bare word "npm" is a ban, and no choice."""
+    banned = any(_bans(clause) for clause in cut(lead)[-1:]) if lead else False
+    # Without a colon, the lead-in may be just the sentence before.
+    listed = lead.rstrip("*_ ").endswith(_COLONS)
+    for clause in clauses:
+        yield (
+            replace(clause, forbids=True, barred=True)
+            if banned and (listed or not clause.demands)
+            else clause
+        )
+        if statement.startswith(_COLONS, clause.end) and _bans(clause) and _is_open(clause):
+            banned = listed = True
+
+
+def _bans(lead: Clause) -> bool:
+    text = grammar.INSISTS.sub("", lead.text)
+    return bool(grammar.FORBIDS.search(text) or grammar.HEADS_BANS.search(text))
+
+
+def _is_open(ban: Clause) -> bool:
+    """Whether it has yet to say what it forbids. In "Don't use npm: use pnpm", it has said so."""
+    named = any(word.naming and not word.acting for word in ban.words)
+    return ban.text != "no" and (not named or bool(grammar.POINTS_AHEAD.search(ban.text)))
 
 
 def _continues(before: str, part: str, finely: bool) -> bool:

@@ -88,6 +88,19 @@ FORBIDS = phrases(
     不[吃坐住去改动碰加安订喝走写看爬开]|避けて|지 ?마|지 말|금지|빼 ?줘|안 돼
     """,
 )
+# How the lead-in of a list forbids its items, besides the above, and how it only seems to.
+HEADS_BANS = phrases(
+    r"prohibited|disallowed|(?:black|block|deny)[- ]?list\w{0,2}|don'ts|hate|dislike|excluded|ruled out",
+    "黑名单|禁用|忌口|不喜欢|排除",
+)
+INSISTS = phrases(
+    r"""
+    (?:never|don't|do not|not to|must not) (?:ever )?(?:break|forget|violate|ignore)|no exceptions?|no matter
+    not (?:negotiable|optional)|no particular order
+    """,
+    "(?:不要|不能|不得|别)(?:忘|违反)",
+)
+POINTS_AHEAD = phrases("these|those|following|below", "以下|下列|下面|这些|如下")
 DEMANDS = phrases(
     r"""
     must|always|only(?! just)|should|needs?|ha(?:s|ve) to|keep|every\w{0,5}|each|all|at most|at least|under|max

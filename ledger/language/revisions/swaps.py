@@ -106,7 +106,7 @@ def _same_setting(change: Change, old: Clause, common: Overlap, value: Word, for
     if value.size or value.measure == "number" or not (old.forbids or new.forbids):
         return True
     # "No meetings before 10" is revised by "make that 9", but not by "move the meeting to 3pm".
-    return former.measure in _TIMES and not (common.shared or common.added or new.forbids)
+    return former.measure in _TIMES and not (common.shared or common.added or new.forbids or old.barred)
 
 
 def _points_at(change: Change, target: Target, common: Overlap, value: Word, former: Word) -> bool:
