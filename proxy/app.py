@@ -12,6 +12,7 @@ from ledger.errors import LedgerError
 from ledger.store.databases.database import Database
 from proxy.home import open_database
 from proxy.journal import Quiet, log
+from proxy.login import IN_PATH
 from proxy.mounting import public_message
 from proxy.pages import Pages
 from proxy.pipeline.health import describe
@@ -22,7 +23,7 @@ from proxy.relay.inbound import Inbound, Rejection, refusal, reject, respond
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings
-from proxy.team.credentials import IN_PATH, split_path
+from proxy.team.credentials import split_path
 from proxy.team.tokens import START
 from proxy.terminal import one_line
 from proxy.visit import Visit, current

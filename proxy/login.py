@@ -6,6 +6,8 @@ from pathlib import Path
 
 from proxy.home import SetupError, make_home, read_text, write_private
 
+IN_PATH = "/t/"
+"""Starts a path that holds a token."""
 _FILE, _CA = "login.json", "login-ca.pem"
 
 
@@ -16,6 +18,11 @@ class Login:
     token: str = field(repr=False)
     ca: Path | None = None
     """A CA certificate to trust for it."""
+
+    @property
+    def root(self) -> str:
+        """For a client that can send no header of its own."""
+        return f"{self.url}{IN_PATH}{self.token}"
 
 
 def saved_login(home: Path) -> Login | None:

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from ledger.errors import LedgerError, NotAllowed
+from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, clock, console, print_json, table, text
+from proxy.cli.output import clock, console, print_json, table, text
 from proxy.operations.audit.erasure import (
     Expired,
     Forgotten,

@@ -2,25 +2,17 @@
 
 import json
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-import typer
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from proxy.terminal import inert, one_line
 
-console = Console(highlight=False, markup=False, emoji=False)
+if TYPE_CHECKING:
+    from rich.table import Table
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-SessionArgument = Annotated[
-    str, typer.Argument(help="Its id, the start of its id, or its name.", metavar="[SESSION]")
-]
-SessionOption = Annotated[
-    str, typer.Option("--session", "-s", help="Its id, the start of its id, or its name.")
-]
+console = Console(highlight=False, markup=False, emoji=False)
 
 
 def print_json(value: object) -> None:
@@ -32,8 +24,11 @@ def text(value: str, style: str = "", most: int | None = None) -> Text:
     return Text(one_line(value, most), style)
 
 
-def table(*headings: str, wide: str = "") -> Table:
+def table(*headings: str, wide: str = "") -> "Table":
     """Only the `wide` column wraps."""
+    from rich import box
+    from rich.table import Table
+
     made = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold", collapse_padding=True
     )

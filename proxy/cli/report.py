@@ -7,9 +7,10 @@ import typer
 from rich.text import Text
 
 from ledger.errors import NotAllowed
+from proxy.cli.arguments import AsJson
 from proxy.cli.audit import options
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, console, heading, print_json, table, text
+from proxy.cli.output import console, heading, print_json, table, text
 from proxy.operations.audit.report import Report, audit_report
 from proxy.terminal import count
 

@@ -1,29 +1,22 @@
 """`standfast status`, `sessions` and `show`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.text import Text
 
+from proxy.cli.arguments import AsJson, SessionArgument
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, SessionArgument, ago, clock, console, heading, print_json, table, text
-from proxy.home import home_path
-from proxy.login import Login, saved_login
+from proxy.cli.output import ago, clock, console, heading, print_json, table, text
+from proxy.cli.status import headline, print_alerts, print_status
 from proxy.operations.access import LATEST
 from proxy.operations.looking.sessions import (
-    AlertReport,
     EntryReport,
-    SessionReport,
-    SessionSummary,
     carried_last,
     list_sessions,
     show_session,
-    totals,
 )
-from proxy.presence import find_server
-from proxy.terminal import count, inert
 
 _STYLES = {
     "native": "green",
@@ -40,55 +33,7 @@ _RECENT = 8
 
 def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
     """Say whether the proxy is running, and how a session stands."""
-    login = saved_login(home_path())
-    server, held = _team_server(login) if login else _own_server(), call(totals)
-    report = call(show_session, session) if held["sessions"] or session != LATEST else None
-    carried = last_carried(report) if report else {}
-    if as_json:
-        brief = {key: report[key] for key in SessionSummary.__annotations__} if report else None  # type: ignore[literal-required]
-        print_json(
-            {
-                "running": bool(server),
-                "server": server,
-                **held,
-                "session": brief,
-                "carried": carried,
-            }
-        )
-        return
-    if server:
-        health = (server["health"], "green" if server["health"] == "ok" else "bold red")
-        more = f"as {server['user']} ({server['role']})" if login else f"relaying to {server['upstream']}"
-        console.print(
-            Text.assemble("Proxy    ", health, inert(f" at {server['url']}, {more}")), soft_wrap=True
-        )
-    else:
-        console.print("Proxy    not running. Start it with `standfast serve`.")
-    console.print(
-        f"Ledger   {held['ledger']}: {count(held['sessions'], 'session')}, {count(held['requests'], 'request')}",
-        soft_wrap=True,
-    )
-    if not report:
-        return
-    console.print(Text.assemble("Session  ", _headline(report)))
-    ways = [f"{sum(how == way for how in carried.values())} {way}" for way in ("native", "pinned", "absent")]
-    console.print(
-        f"Contract {count(report['in_force'], 'entry', 'entries')} in force; in the last turn {', '.join(ways)}"
-    )
-    _print_alerts(report["alerts"][-3:])
-
-
-def _own_server() -> dict[str, Any] | None:
-    server = find_server(home_path())
-    return asdict(server) if server else None
-
-
-def _team_server(login: Login) -> dict[str, Any]:
-    from proxy.operations.users import who_am_i
-    from proxy.remote import health
-
-    state, caller = health(login), call(who_am_i)
-    return {"url": login.url, "health": state, "user": caller["name"], "role": caller["role"]}
+    print_status(session, as_json=as_json)
 
 
 def sessions(
@@ -138,9 +83,9 @@ def show(
     if as_json:
         print_json(report)
         return
-    console.print(_headline(report))
+    console.print(headline(report))
     heading("Contract" if report["pins_on"] else "Contract (pins are switched off)")
-    print_entries(report["entries"], last_carried(report), everything=everything)
+    print_entries(report["entries"], call(carried_last, report["id"]), everything=everything)
     heading("Windows")
     windows = table("Window", "Opened", "By", "Pins", wide="Pins")
     for window in report["window_list"][-_RECENT:]:
@@ -160,11 +105,7 @@ def show(
         heading("Claims of being done")
         for claim in report["claims"][-_RECENT:]:
             console.print(f"{clock(claim['time'])}  {claim['verdict']}  {' '.join(claim['unproven'])}")
-    _print_alerts(report["alerts"][-_RECENT:])
-
-
-def last_carried(report: SessionReport) -> Mapping[str, str]:
-    return call(carried_last, report["id"])
+    print_alerts(report["alerts"][-_RECENT:])
 
 
 def print_entries(entries: Sequence[EntryReport], carried: Mapping[str, str], *, everything: bool) -> None:
@@ -190,29 +131,3 @@ def print_entries(entries: Sequence[EntryReport], carried: Mapping[str, str], *,
     console.print(listed if shown else "Nothing is in force.")
     if len(shown) < len(entries):
         console.print(f"{len(entries) - len(shown)} more, retired or one-off: add --all.", style="dim")
-
-
-def _headline(report: SessionReport) -> Text:
-    facts = [
-        report["client"],
-        count(report["windows"], "window"),
-        count(report["requests"], "request"),
-        f"active {ago(report['updated'])}",
-    ]
-    facts += [f"user {inert(report['user'])}"] if report["user"] else []
-    facts += [f"{report['relation']} of {report['parent']}"] if report["parent"] else []
-    return Text.assemble(
-        (report["id"], "bold"),
-        " " * bool(report["name"]),
-        text(f'"{report["name"]}"') if report["name"] else "",
-        f" ({', '.join(facts)})",
-    )
-
-
-def _print_alerts(alerts: Sequence[AlertReport]) -> None:
-    if alerts:
-        heading("Alerts")
-    for alert in alerts:
-        console.print(
-            Text.assemble(f"{clock(alert['time'])}  ", (alert["kind"], "red"), "  ", text(alert["message"]))
-        )

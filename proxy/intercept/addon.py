@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass, field
+from hmac import compare_digest
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -18,6 +19,8 @@ from proxy.relay.upstream import proxy_for
 from rewriters.dialects import error_body
 
 _TOKEN_HEADER = "x-standfast-token"
+_LENGTH_DIGITS = 6
+"""A refused body is read only if it is under a megabyte."""
 
 
 @dataclass(slots=True)
@@ -70,6 +73,12 @@ class Addon:
             data.context.client.sni, tunnel.offered = tunnel.host, True
 
     async def requestheaders(self, flow: Any) -> None:
+        await self._direct(flow)
+        # mitmproxy reads a whole body into memory before it sends a refusal.
+        if flow.response and _may_be_large(flow.request.headers):
+            flow.kill()
+
+    async def _direct(self, flow: Any) -> None:
         request, tunnel = flow.request, self._tunnels.get(flow.client_conn.id)
         token = (tunnel.token if tunnel else "") or _token(request.headers)
         host, port = (tunnel.host, tunnel.port) if tunnel else (request.host, request.port)
@@ -115,16 +124,15 @@ class Addon:
             self._handover.distrusted(tunnel.host)
 
     async def _lets_in(self, flow: Any, token: str, for_model: bool) -> bool:
+        password = self._handover.password
         if not self._handover.check_token:
-            return True
+            if password and not compare_digest(token.encode(errors="replace"), password.encode()):
+                _ask_for_login(flow, "This proxy serves one agent, with the password in its HTTPS_PROXY.")
+            return not flow.response
         # mitmproxy goes on after a hook that raises, so the refusal comes first and success takes it back.
-        _refuse(
-            flow,
-            407,
-            "unauthenticated",
-            "This proxy needs your standfast token, as in HTTPS_PROXY=http://you:TOKEN@HOST:PORT.",
+        _ask_for_login(
+            flow, "This proxy needs your standfast token, as in HTTPS_PROXY=http://you:TOKEN@HOST:PORT."
         )
-        flow.response.headers["proxy-authenticate"] = 'Basic realm="standfast"'
         try:
             await self._handover.check_token(token)
         except StandfastError:
@@ -145,6 +153,16 @@ class Addon:
 def _refuse(flow: Any, status: int, code: str, message: str) -> None:
     body = json.encode(error_body(flow.request.path.partition("?")[0], status, code, message))
     flow.response = http.Response.make(status, body, {"content-type": "application/json"})
+
+
+def _ask_for_login(flow: Any, message: str) -> None:
+    _refuse(flow, 407, "unauthenticated", message)
+    flow.response.headers["proxy-authenticate"] = 'Basic realm="standfast"'
+
+
+def _may_be_large(headers: Any) -> bool:
+    length = headers.get("content-length", "0")
+    return "transfer-encoding" in headers or not length.isdecimal() or len(length) > _LENGTH_DIGITS
 
 
 def _token(headers: Any) -> str:

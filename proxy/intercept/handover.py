@@ -18,6 +18,8 @@ class Handover:
     """Called with a host whose certificate a client would not take."""
     check_token: Callable[[str], Awaitable[object]] | None = None
     """On a team's server. It raises unless the token is a user's."""
+    password: str = field(default="", repr=False)
+    """What a client must give, where `base` holds a token that is not for all who can reach the port."""
     ca: Path | None = None
     """Vouches for a listener on another machine."""
 

@@ -1,11 +1,14 @@
 """Finds the proxy on this home, or starts one that outlives this command for as long as an agent uses it."""
 
+import json
 import os
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from proxy.greeting import notice_due
 from proxy.home import SetupError
 from proxy.launch.way import STANDFAST
 from proxy.listening import is_free
@@ -15,7 +18,7 @@ from proxy.settings import Settings
 LOG = "serve.log"
 _START_SECONDS = 120
 _LARGEST_LOG = 5 << 20
-_NOTICE, _UNREACHED = "What is kept", "could not reach the upstream"
+_UNREACHED = "could not reach the upstream"
 
 
 def ensure_server(settings: Settings, say: Callable[[str], None]) -> Presence:
@@ -35,9 +38,16 @@ def watch_log(home: Path) -> Callable[[], list[str]]:
 
     def failures() -> list[str]:
         lines = log.read_bytes()[seen:].decode(errors="replace").splitlines() if log.exists() else []
-        return list(dict.fromkeys(line[line.index(_UNREACHED) :] for line in lines if _UNREACHED in line))
+        said = (_message(line) for line in lines if _UNREACHED in line)
+        return list(dict.fromkeys(line[line.index(_UNREACHED) :] for line in said))
 
     return failures
+
+
+def _message(line: str) -> str:
+    with suppress(ValueError):
+        return str(json.loads(line)["message"])
+    return line
 
 
 def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
@@ -45,6 +55,8 @@ def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
     if "port" not in settings.model_fields_set and not is_free(settings.host, port):
         say(f"Port {port} is in use, so the proxy takes a free one. Choose one with --port.")
         port = 0
+    if notice := notice_due(settings):  # nobody reads the log
+        say(notice)
     if log.exists() and log.stat().st_size > _LARGEST_LOG:
         log.replace(log.with_suffix(".log.1"))
     with open(log, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -71,7 +83,4 @@ def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
             process.kill()
             raise SetupError(f"The proxy did not answer in {_START_SECONDS} seconds. See {log}.")
         time.sleep(0.03)
-    # The first start says what is kept, and nobody reads the log.
-    if _NOTICE in (greeting := printed()):
-        say(greeting[greeting.index(_NOTICE) :].partition("\n\n")[0])
     return server

@@ -1,13 +1,14 @@
 """The way from one agent, through the proxy, to its own provider."""
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from proxy.home import SetupError
 from proxy.launch import addresses
 from proxy.launch.addresses import NAMED, origin_of
+from proxy.login import IN_PATH
 from proxy.loops import leads_to
 from proxy.relay.routing import shown
 
@@ -29,6 +30,11 @@ class Way:
     def base(self) -> str:
         return self.root + addresses.project_prefix(self.project)
 
+    def apart_from_token(self) -> tuple["Way", str]:
+        """For an agent that can send a team's token in a header."""
+        root, _, token = self.root.rpartition(IN_PATH)
+        return replace(self, root=root), token
+
     def admit(self, origin: str) -> None:
         if not self.team:
             addresses.admit(self.home, origin)
@@ -48,7 +54,7 @@ class Way:
         rest = parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "")
         if leads_to(origin, *addresses.host_and_port(self.root)):
             # It points here already, by `standfast setup` or from inside another `standfast run`.
-            rest = "/" + "".join(rest.split("/", 3)[3:]) if rest.startswith("/t/") else rest
+            rest = "/" + "".join(rest.split("/", 3)[3:]) if rest.startswith(IN_PATH) else rest
             return self.base + addresses.split_project(rest)[1].rstrip("/")
         self.admit(origin)
         login = "".join(parts.netloc.rpartition("@")[:2])

@@ -9,9 +9,7 @@ a GET that names no session is recorded as a look at everyone's. `Access` does t
 """
 
 import functools
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -75,6 +73,9 @@ def operation(
 
 
 def all_routes() -> dict[Callable[..., Any], Route]:
+    import importlib
+    import pkgutil
+
     for module in pkgutil.walk_packages(__path__, f"{__name__}."):
         importlib.import_module(module.name)
     return ROUTES

@@ -4,6 +4,7 @@ import ssl
 from pathlib import Path
 
 from proxy.home import SetupError
+from proxy.intercept.scope import certificate_errors
 from proxy.settings import Settings
 
 FOLDER = "tls"
@@ -40,12 +41,10 @@ class Tls:
             raise SetupError(f"Cannot use {files}: {cause}. Check `tls_cert` and `tls_key`.") from error
 
     def _issued(self) -> Path:
-        from certs import CertificateError, ensure_server_certificate
+        from certs import ensure_server_certificate
 
-        try:
+        with certificate_errors():
             issued = ensure_server_certificate(self._settings.home / FOLDER, self._settings.tls_hosts)
-        except CertificateError as error:
-            raise SetupError(str(error)) from error
         self.authority = issued.authority.certificate
         return issued.key_and_certificate
 

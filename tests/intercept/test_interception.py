@@ -156,6 +156,11 @@ async def test_a_teams_forward_proxy_needs_a_token_and_reaches_only_its_upstream
         assert refused.value.status == status
     assert (await post(proxy, model.url, proxy.ca))[0] == 407
     assert (await post(proxy, model.url, proxy.ca, proxy=with_token(token)))[0] == 403
+    for size in (b"content-length: 1000000000", b"transfer-encoding: chunked"):
+        reader, writer = await asyncio.open_connection("127.0.0.1", int(proxy.forward.rpartition(":")[2]))
+        writer.write(b"POST %b/v1/responses HTTP/1.1\r\nhost: a\r\n%b\r\n\r\n" % (model.url.encode(), size))
+        assert await asyncio.wait_for(reader.read(), 30) == b"", "a stranger's body is not waited for"
+        writer.close()
     assert upstream.received == bank.received == model.received == []
 
     assert (await post(proxy, upstream.url, proxy.ca, proxy=with_token(token)))[0] == 200
@@ -224,15 +229,44 @@ async def test_run_reaches_a_teams_server_that_has_its_own_ca(flags, newer_pytho
     assert [session["user"] for session in await team.api("sessions")] == ["ada"]
 
 
-async def test_run_says_why_the_provider_was_not_reached(secure, home, model):
+async def test_after_a_login_only_the_agent_can_use_its_forward_proxy(
+    newer_python, secure, start, model, tmp_path
+):
+    provider, laptop = await secure("provider"), tmp_path / "laptop"
+    team = await start(team=True, upstream=provider.url, upstream_ca=provider.ca)
+    save_login(laptop, Login(team.url, (await team.api("users", "POST", {"name": "ada"}))["token"]))
+    stranger = (
+        "import os, urllib.request\n"
+        "os.environ['https_proxy'] = 'http://' + os.environ['https_proxy'].rpartition('@')[2].removeprefix('http://')\n"
+        "urllib.request.urlopen(os.environ['OPENAI_BASE_URL'] + '/models')"
+    )
+
+    ran = await standfast(
+        laptop, "run", "--intercept", "--", sys.executable, "-c", stranger, OPENAI_BASE_URL=provider.url
+    )
+    assert ("407" in ran.err, provider.received) == (True, [])
+
+    agent = Codex(tmp_path, laptop, model, provider=provider.url)
+    agent.standfast, agent.flags = newer_python, ["--intercept"]
+    assert "1 entry in force" in await agent.says("Never edit migrations/.")
+    assert provider.last.headers["upgrade"] == "websocket"
+
+
+@pytest.mark.parametrize("log_format", ["text", "json"])
+async def test_run_says_what_is_kept_and_why_the_provider_was_not_reached(secure, home, model, log_format):
     provider = await secure("provider")
     script = "import os, urllib.request; urllib.request.urlopen(os.environ['OPENAI_BASE_URL'] + '/models')"
-    env = {"OPENAI_BASE_URL": provider.url, "STANDFAST_UPSTREAM": model.url}
+    env = {
+        "OPENAI_BASE_URL": provider.url,
+        "STANDFAST_UPSTREAM": model.url,
+        "STANDFAST_LOG_FORMAT": log_format,
+    }
 
     ran = await standfast(home, "run", "--port", 0, "--", sys.executable, "-c", script, **env)
 
     assert "its certificate is not trusted" in ran.err
-    assert "set `upstream_ca`" in ran.err
+    assert "set `upstream_ca` to that CA's certificate.\n" in ran.err
+    assert f"What is kept, in {home}:\n" in ran.err
 
 
 async def test_run_says_when_the_agent_distrusts_the_ca(newer_python, secure, proxy):

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from proxy.cli import COMMANDS
+from proxy.cli.commands import COMMANDS
 from tests.support.agent import Agent
 from tests.support.proxy import standfast
 
@@ -151,3 +151,18 @@ async def test_no_credential_from_a_header_or_a_url_reaches_the_disk_or_the_log(
 async def test_the_api_needs_its_token(proxy):
     for path in ("sessions", "openapi.json", "no-such-route"):
         await proxy.api(path, token="wrong", status=401)
+
+
+@pytest.mark.parametrize(
+    ("command", "heavy"),
+    [
+        ("--help", "typer.rich_utils msgspec pydantic"),
+        ("status", "typer http.client pydantic ledger.language.reading"),
+        ("mcp", "ledger.language.reading ledger.store.store"),
+    ],
+)
+async def test_a_quick_command_loads_nothing_heavy(proxy, command, heavy):
+    ran = await proxy.cli(command, PYTHONPROFILEIMPORTTIME="1")
+
+    loaded = {line.rpartition("|")[2].strip() for line in ran.err.splitlines()}
+    assert (ran.code, "proxy.cli" in loaded, loaded & set(heavy.split())) == (0, True, set())

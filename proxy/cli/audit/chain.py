@@ -9,9 +9,10 @@ import typer
 from rich.text import Text
 
 from ledger.errors import LedgerError, NotAllowed
+from proxy.cli.arguments import AsJson
 from proxy.cli.audit.options import errors, progress
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, console, print_json, text
+from proxy.cli.output import console, print_json, text
 from proxy.operations.audit.chain import HEAD, Verdict, audit_head, audit_verify
 from proxy.terminal import count
 

@@ -12,12 +12,13 @@ import typer
 from rich.text import Text
 
 from ledger.errors import NotAllowed
+from proxy.cli.arguments import AsJson
 from proxy.cli.audit import options
 from proxy.cli.audit.options import exact, local
 from proxy.cli.audit.question import ask
 from proxy.cli.audit.show import STYLES, outcome
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, clock, console, print_json, table, text
+from proxy.cli.output import clock, console, print_json, table, text
 from proxy.operations.audit.log import audit_grep, audit_log, audit_tail
 from proxy.operations.looking.requests import RequestReport
 from proxy.terminal import count, inert

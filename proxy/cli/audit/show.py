@@ -7,9 +7,10 @@ import typer
 from rich.text import Text
 
 from ledger.errors import NotFound
+from proxy.cli.arguments import AsJson
 from proxy.cli.audit import options
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, console, heading, print_json, table, text
+from proxy.cli.output import console, heading, print_json, table, text
 from proxy.operations.audit.bodies import Diff, masked_body, request_diff
 from proxy.operations.audit.log import audit_log
 from proxy.operations.looking.requests import RequestReport, request_body

@@ -7,8 +7,9 @@ import typer
 
 from ledger.prompt import Role
 from ledger.recovery.pointers import ROLE_NAMES, address
+from proxy.cli.arguments import AsJson, SessionOption
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, SessionOption, clock, console, print_json, table, text
+from proxy.cli.output import clock, console, print_json, table, text
 from proxy.operations.access import LATEST
 from proxy.operations.recovering import history
 from proxy.terminal import inert

@@ -6,9 +6,7 @@ from typing import Any
 
 from mcp.server.stdio import stdio_server
 
-from proxy.cli.calling import call
 from proxy.mcp.server import Context, build_server
-from proxy.operations.recovering.agent import use_tool
 
 
 def mcp() -> None:
@@ -20,6 +18,10 @@ def mcp() -> None:
 
     def use(_: Context, tool: str, arguments: dict[str, Any], thread: str) -> str:
         with one_at_a_time:
+            # Not before a tool is used: a client waits only so long for the list of them.
+            from proxy.cli.calling import call
+            from proxy.operations.recovering.agent import use_tool
+
             return call(use_tool, tool, arguments, thread)["text"]
 
     async def serve() -> None:

@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from ledger.errors import NotAllowed, NotFound
+from proxy.cli.arguments import AsJson, SessionOption
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, SessionOption, clock, console, print_json, table, text
+from proxy.cli.output import clock, console, print_json, table, text
 from proxy.home import read_text
 from proxy.operations.access import LATEST
 from proxy.operations.looking.sessions import show_session

@@ -8,8 +8,9 @@ from rich.padding import Padding
 from rich.text import Text
 
 from ledger.errors import NotAllowed
+from proxy.cli.arguments import AsJson, SessionArgument
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, SessionArgument, console, print_json, text
+from proxy.cli.output import console, print_json, text
 from proxy.operations.access import LATEST
 from proxy.operations.recovering.recovery import diagnose_session, write_handoff
 from proxy.terminal import count, inert, one_line

@@ -13,8 +13,9 @@ from typer import Option
 from ledger.errors import StandfastError
 from ledger.secrets import MASK
 from proxy import settings
+from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, console, print_json, text
+from proxy.cli.output import console, print_json, text
 from proxy.doctor import Finding, machine
 from proxy.doctor.upstreams import Probe, check_upstream, probe_path
 from proxy.home import SetupError, home_path

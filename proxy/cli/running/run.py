@@ -1,4 +1,4 @@
-"""`standfast run` and `standfast setup`."""
+"""`standfast run`."""
 
 import difflib
 import os
@@ -20,7 +20,7 @@ from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.handover import distrust_message
 from proxy.launch import network
-from proxy.launch.addresses import NAMED, origin_of
+from proxy.launch.addresses import origin_of
 from proxy.launch.clients import CLIENTS, client_for
 from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
 from proxy.launch.starting import ensure_server, watch_log
@@ -28,7 +28,7 @@ from proxy.launch.summary import perhaps_resumed, summarise
 from proxy.launch.way import STANDFAST, Way
 from proxy.login import saved_login
 from proxy.operations.looking.sessions import SessionSummary, list_sessions
-from proxy.presence import AGENTS, Presence, find_server, take_lock
+from proxy.presence import AGENTS, Presence, take_lock
 from proxy.settings import Settings
 from proxy.terminal import inert
 
@@ -68,7 +68,7 @@ def run(
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="standfast-"))
         launch = Launch(command[0], command[1:], dict(os.environ), Path.cwd(), Path(scratch))
         if login:
-            root = f"{login.url}/t/{login.token}"
+            root = login.root
         else:
             lease = take_lock(home / AGENTS, shared=True)
             server = _local_server(chosen)
@@ -88,7 +88,7 @@ def run(
             if login and login.ca:
                 network.trust_team(launch, login.ca)
         if mcp:
-            client.add_mcp(launch, _mcp_server(home))
+            client.add_mcp(launch, McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(home)}))
         # A team's server that cannot be reached is better found now than in the middle of a turn.
         before = call(list_sessions, side=True) if login else _sessions() or []
         failures = watch_log(home)
@@ -176,32 +176,3 @@ def _report(
 
 def _say(message: str) -> None:
     print(f"standfast: {inert(message)}", file=sys.stderr, flush=True)
-
-
-def _mcp_server(home: Path) -> McpServer:
-    return McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(home)})
-
-
-def setup(
-    client: Annotated[str, Argument(help=f"One of {', '.join(CLIENTS)}, or `other`.")],
-    upstream: Annotated[str, Option(help="The name of an upstream to send it to.")] = "",
-) -> None:
-    """Print the permanent configuration for a client. Nothing is written."""
-    name = client.strip().lower().replace(" ", "-").removesuffix("-code")
-    if name not in (*CLIENTS, "other"):
-        raise SetupError(
-            f"standfast has no set-up for `{client}`. Choose from {', '.join(CLIENTS)}, or `other`."
-        )
-    chosen = settings.load()
-    if login := saved_login(chosen.home):
-        root, note = (
-            f"{login.url}/t/{login.token}",
-            "# This holds your token, so keep it out of version control.",
-        )
-        note += f"\n# The client must also trust {login.ca}" if login.ca else ""
-    else:
-        server = find_server(chosen.home)
-        root = server.url if server else f"http://127.0.0.1:{chosen.port}"
-        note = "# The client then needs `standfast serve` to be running, with its provider as the upstream."
-    root += f"{NAMED}{upstream}" if upstream else ""
-    print(f"{note}\n\n{client_for(name).setup(root, _mcp_server(chosen.home.absolute()))}")

@@ -7,8 +7,9 @@ import typer
 from rich.text import Text
 
 from ledger.errors import NotAllowed
+from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, console, print_json, table, text
+from proxy.cli.output import console, print_json, table, text
 from proxy.cli.steering.policy import print_rules
 from proxy.declarations.files import current_digest
 from proxy.declarations.policy import own_home_folder

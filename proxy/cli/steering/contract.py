@@ -8,11 +8,12 @@ import typer
 from rich.text import Text
 
 from ledger.contract.entry import Kind
+from proxy.cli.arguments import AsJson, SessionArgument, SessionOption
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, SessionArgument, SessionOption, clock, console, heading, print_json, text
-from proxy.cli.sessions import last_carried, print_entries
+from proxy.cli.output import clock, console, heading, print_json, text
+from proxy.cli.sessions import print_entries
 from proxy.operations.access import LATEST
-from proxy.operations.looking.sessions import EntryReport, show_session
+from proxy.operations.looking.sessions import EntryReport, carried_last, show_session
 from proxy.operations.steering import contract
 from proxy.operations.steering.bindings import promote_entry
 from proxy.terminal import count, inert
@@ -55,7 +56,7 @@ def show(
         print_json([entry for entry in report["entries"] if everything or entry["in_force"]])
         return
     console.print(f"Session {report['id']}{'' if report['pins_on'] else ' (pins are off)'}", style="bold")
-    print_entries(report["entries"], last_carried(report), everything=everything)
+    print_entries(report["entries"], call(carried_last, report["id"]), everything=everything)
 
 
 @app.command()

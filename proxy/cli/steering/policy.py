@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
+from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, clock, console, print_json, table, text
+from proxy.cli.output import clock, console, print_json, table, text
 from proxy.declarations.policy import own_home_folder, parse
 from proxy.home import read_text
 from proxy.operations.steering.policy import (

@@ -9,7 +9,7 @@ import typer
 
 from proxy.cli.output import console
 from proxy.home import SetupError, home_path
-from proxy.login import Login, forget_login, save_login
+from proxy.login import IN_PATH, Login, forget_login, save_login
 from proxy.operations.users import who_am_i
 from proxy.terminal import inert
 
@@ -60,7 +60,7 @@ def _split(url: str) -> tuple[str, str]:
         usable = False
     if not usable:
         raise SetupError("That is not a server's URL. It looks like https://devbox.example.com:7878.")
-    prefix, _, rest = parts.path.partition("/t/")
+    prefix, _, rest = parts.path.partition(IN_PATH)
     return f"{parts.scheme}://{parts.netloc}{prefix.rstrip('/').removesuffix('/v1')}", rest.partition("/")[0]
 
 

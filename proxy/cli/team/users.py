@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from ledger.store.team.users import Role
+from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
-from proxy.cli.output import AsJson, ago, clock, console, print_json, table, text
+from proxy.cli.output import ago, clock, console, print_json, table, text
 from proxy.home import home_path
 from proxy.login import saved_login
 from proxy.operations.users import IssuedToken, access_log, add_user, revoke_user, rotate_user, team_overview

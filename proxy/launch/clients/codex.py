@@ -14,6 +14,7 @@ from proxy.launch.way import Way
 from rewriters.values import mapping, string
 
 CHATGPT = "https://chatgpt.com/backend-api/codex"
+_TOKEN = "STANDFAST_TEAM_TOKEN"
 _NO_MODEL = {"login", "logout", "help", "--help", "-h", "--version", "-V"}
 _UNATTENDED = {"exec", "e", "review"}
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
@@ -39,12 +40,14 @@ class Codex(Client):
         url = url or way.upstream or _by_login(launch)
         if name in _LOCAL_PORTS:
             launch.environment["CODEX_OSS_BASE_URL"] = way.to(url)
+        elif name == "openai":
+            _override(launch, "openai_base_url", way.to(url))
         else:
-            _override(
-                launch,
-                "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url",
-                way.to(url),
-            )
+            if way.team:
+                # Everyone on the machine can read a command line. The built-in provider takes no headers.
+                way, launch.environment[_TOKEN] = way.apart_from_token()
+                _override(launch, f"model_providers.{name}.env_http_headers.x-standfast-token", _TOKEN)
+            _override(launch, f"model_providers.{name}.base_url", way.to(url))
 
     def keep_in_process(self, launch: Launch) -> None:
         if not {*_NO_MODEL, *_UNATTENDED, "--no-daemon", "--remote"} & set(launch.arguments):
