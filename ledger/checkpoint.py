@@ -4,15 +4,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.evidence.observation import Outcome, Step
-from ledger.recovery.pointers import pointer
-from ledger.secrets import mask
 
 MAX_FILES = 40
 MAX_CHECKS = 8
 MAX_STEPS = 12
 MAX_CHARACTERS = 200
-_LONGEST_LINE = 800
-_OUTCOMES = {"ok": "passed", "failed": "failed", "unknown": "ran, with an unknown outcome"}
 
 
 class CheckRun(Struct, frozen=True, omit_defaults=True):
@@ -72,29 +68,3 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """What the agent asked and the user has not answered."""
     notes: tuple[Note, ...] = ()
     scaffold: dict[str, int] = {}
-
-
-def describe(checkpoint: Checkpoint, session: str) -> list[str]:
-    """A checkpoint in bounded lines, the most pressing first."""
-    work = checkpoint.work
-    notes = [(f'Note "{note.name}"', " | ".join(note.lines())) for note in reversed(checkpoint.notes)]
-    checks = (
-        f"`{run.command}` {_OUTCOMES[run.outcome]}{', and files changed since' * run.stale} "
-        f"({pointer(session, run.window, run.item)})"
-        for run in reversed(work.checks)
-    )
-    parts = [
-        ("Unanswered question", checkpoint.question),
-        *notes[:1],
-        ("Open plan steps", "; ".join(clipped(step.text) for step in work.steps)),
-        ("Files changed", ", ".join(reversed(work.files))),
-        *(("Check", check) for check in checks),
-        *notes[1:],
-    ]
-    return [clipped(f"{label}: {text}", _LONGEST_LINE) for label, text in parts if text]
-
-
-def clipped(text: str, most: int = MAX_CHARACTERS) -> str:
-    """One line, masked before it is cut, since half a credential is no longer recognised."""
-    line = " ".join(mask(text[: 4 * most]).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"

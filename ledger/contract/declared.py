@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.contract.edits import enter
 from ledger.contract.entry import Change, Entry, Kind, Source
-from ledger.evidence.guards import Guard
+from ledger.evidence.stored import Guard
 from ledger.sessions.events import EntryChanged
 from ledger.sessions.session import Session
 

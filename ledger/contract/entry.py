@@ -4,15 +4,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ledger.evidence.guards import Guard
-from ledger.evidence.proof import Proof
+from ledger.evidence.observation import NO_ITEM as NO_ITEM
+from ledger.evidence.stored import Guard, Proof
 
 Kind = Literal["goal", "rule", "acceptance", "said"]
 Status = Literal["active", "superseded", "revoked", "done", "undone"]
 Source = Literal["typed", "added", "policy", "adopted"]
 Evidence = Literal["open", "verified", "attested", "failed", "stale"]
 
-NO_ITEM = -1
 TEAM = "team"
 SURE = 0.9
 """The score of a statement that something other than the ranker has found to be binding."""

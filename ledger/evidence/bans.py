@@ -6,6 +6,8 @@ A false alarm costs more than a missed one, so the whole clause must fit one of 
 import re
 from typing import NamedTuple
 
+from ledger.language.phrases import ascii_pattern
+
 _MAX_RULE = 600
 
 
@@ -15,15 +17,10 @@ class Bans(NamedTuple):
     tools: tuple[str, ...] = ()
 
 
-def _form(pattern: str) -> re.Pattern[str]:
-    # ASCII word characters, so that a path ends where Chinese begins.
-    return re.compile(pattern, re.IGNORECASE | re.ASCII)
-
-
 _QUOTED = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|「[^」]{1,200}」")
-_NOT_PROSE = _form(r"(?<![\w.-])[\w.-]*+/[\w./-]*+|--?[a-z-]++|(?<![\w-])[\w-]++\.\w++")
+_NOT_PROSE = ascii_pattern(r"(?<![\w.-])[\w.-]*+/[\w./-]*+|--?[a-z-]++|(?<![\w-])[\w-]++\.\w++")
 _BOLD = re.compile(r"(?<![\w/])\*\*(?=\w)|(?<=\w)\*\*(?![/.])")
-_HEDGED = _form(
+_HEDGED = ascii_pattern(
     r"\b(?:unless|except|if|when(?:ever)?|while|until|till|before|after|other than|apart from|besides"
     r"|without(?! (?:touch|modify|chang|edit)ing)|but(?! (?:please )?(?:don't|do not|never))"
     r"|only|yet|for now|today|try|prefer\w*|ideally|usually|maybe|fine|ok(?:ay)?|new"
@@ -31,21 +28,21 @@ _HEDGED = _form(
     r"|除非|除了|以外|之外|如果|要是|的话|之前|以前|之后|未经|没有|暂时|先别|先不|尽量|最好"
     r"|但(?!是?(?:不要|别))|(?<!不)可以|只(?!读)|[时前后][,，]|吗|新建|作废"
 )
-_CLAUSES = _form(
+_CLAUSES = ascii_pattern(
     r"[;；。！，\n]|[.!](?: |$)| [-—–]{1,2} |—|: |：| \(|（| (?:because|since|as(?! i[st])) "
     r"|(?:,? (?:and|but) |, )"
     r"(?=(?:please )?(?:don't|do not|never|it|they|that|those|we|use|run|keep|make|always)\b)"
 )
 # An item of a list stands in for the "these" of its lead-in.
-_THESE = _form(
+_THESE = ascii_pattern(
     r"(?: (?:any of )?(?:these|the following)(?: (?:files|folders|directories|paths|commands))?)?: "
 )
 _THESE_ZH = re.compile(r"(?:以下|下面|下列|这些|这几个)的?(?:这些)?(?:文件夹|文件|目录|路径|命令)?")
-_SCOPE = _form(r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于")
-_EMPHASIS = _form(
+_SCOPE = ascii_pattern(r"(?:on|in|for|during|at) (?!this (?:repo|project|task))|在(?!这个项目|本项目)|对于")
+_EMPHASIS = ascii_pattern(
     r"(?:,? (?:at all|ever|please|again|either|under any circumstances|in this (?:repo|project))|[了啊哦吧])$"
 )
-_LIST = _form(r",? (?:or|and|nor) |, |、|或者?|和|以及")
+_LIST = ascii_pattern(r",? (?:or|and|nor) |, |、|或者?|和|以及")
 
 _OPENING = (
     r"(?:(?:please|pl[sz]|and|also|oh|just|so|remember|you|we|whatever you do|btw|make sure(?: to| you)?|[-*]),? "
@@ -66,7 +63,7 @@ _ALSO = r"(?:delete|remove|add|create|rename|move)"
 _CHANGES = rf"(?:{_ALSO}(?:,| or) )?{_CHANGE}(?:(?:,|,? or) (?:{_CHANGE}|{_ALSO})){{0,3}}"
 _CHANGE_ZH = r"(?:修改|改动|更改|编辑|触碰|变更|写入|改|动|碰)(?:或删除)?"
 _PATH_BANS = [
-    _form(_OPENING + form)
+    ascii_pattern(_OPENING + form)
     for form in (
         rf"{_NEVER}{_CHANGES} (.+)",
         r"(?:no (?:changes|edits|modifications|writes) (?:to|in|under)|(?:keep your )?hands off) (.+)",
@@ -81,7 +78,7 @@ _PATH_BANS = [
         rf"(.+?)(?:都|一律|千万|绝对|也){{0,2}}{_NEVER_ZH}{_CHANGE_ZH}",
     )
 ]
-_AROUND_A_PATH = _form(
+_AROUND_A_PATH = ascii_pattern(
     r"(?:(?:anything|everything|(?:any |all |the |any of the )?files?|any code|the contents)"
     r" (?:under|in|inside|within|of) )?"
     r"(?:the |my |our |any |任何)?(?:(file|folder|directory) )? ?"
@@ -97,9 +94,11 @@ _FILE_NAME = re.compile(
     re.ASCII,
 )
 _USUAL_ROOTS = (".", "~/", "src/", "tests/", "app/", "lib/", "docs/", "db/", "packages/", "/etc/")
-_NO_FOLDER_NAME = _form(r"this|that|current|same|other|parent|root|home|the|any|project|working|source")
+_NO_FOLDER_NAME = ascii_pattern(
+    r"this|that|current|same|other|parent|root|home|the|any|project|working|source"
+)
 
-_COMMAND_BAN = _form(
+_COMMAND_BAN = ascii_pattern(
     rf"{_OPENING}(?:{_NEVER}(run |use |execute |call |invoke |do (?:an? )?)?|no "
     rf"|{_NEVER_ZH}(运行|执行|使用|调用|用|跑)?)(.+)"
 )
@@ -111,9 +110,9 @@ _ARGUMENT = re.compile(
     r"push|pull|commit|reset|rebase|merge|checkout|stash|clean|add|install|uninstall|publish|apply|destroy"
     r"|delete|prune|system|upgrade|downgrade|update|restart|rm|compose|down|restore|tag|[-./~*].*"
 )
-_PLAIN_WORD = _form(r"[\w./*~=:@+-]+")
-_TOOL = _form(r"(?:the )?`?((?!(?:any|this|that|other|the|an?)\b)[a-z][\w.-]*)`? ?(?:tool|工具)")
-_FORCE_PUSH = _form(r"force[ -]push(?:es|ing)?|强推|强制推送")
+_PLAIN_WORD = ascii_pattern(r"[\w./*~=:@+-]+")
+_TOOL = ascii_pattern(r"(?:the )?`?((?!(?:any|this|that|other|the|an?)\b)[a-z][\w.-]*)`? ?(?:tool|工具)")
+_FORCE_PUSH = ascii_pattern(r"force[ -]push(?:es|ing)?|强推|强制推送")
 
 
 def literal_bans(rule: str) -> Bans:

@@ -4,32 +4,16 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.evidence.runners.catalogue import RUNNERS, TASK_RUNNERS, Kind
+from ledger.evidence.runners.catalogue import RUNNERS, TASK_RUNNERS
 from ledger.evidence.runners.runs import read_run
 from ledger.evidence.shell.commands import SCAFFOLDING, parse
+from ledger.evidence.stored import Check, CheckKind
+from ledger.language.phrases import ascii_pattern
 
 MAX_CONDITION = 2000
 _MAX_CHECKS = 12
-
-
-class Check(Struct, frozen=True, omit_defaults=True):
-    """A command that would prove a condition, or a part of it."""
-
-    kind: Kind
-    command: str = ""
-    """The command that the user named. Without one, any full run of the kind will do."""
-    topic: str = ""
-    """Which tests, as in "the auth tests"."""
-    partial: bool = False
-    """The condition also asks for something that no command proves, so the checks alone cannot verify it."""
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    # ASCII boundaries, so that a name is found between Chinese characters.
-    return re.compile(pattern, re.IGNORECASE | re.ASCII)
 
 
 _NICKNAMES = {
@@ -49,7 +33,7 @@ _EVERYDAY_WORD = (
 )
 _TASK = r"(?:test|lint|build|check|typecheck|type-check|verify|ci|e2e|package)s?(?:[:_-][\w:-]{1,30})?"
 _ARGUMENT = r"(?:-[km] \w+|--?[a-z][\w=-]*|[\w.-]*/[\w./:-]*[\w/]|\./\.\.\.|\w+\.(?:py|[jt]sx?|rb)\b)"
-_COMMAND = _words(
+_COMMAND = ascii_pattern(
     r"`([^`\n]{1,300})`|(?<![\w./-])((?:"
     rf"(?:{'|'.join(TASK_RUNNERS)}|\./gradlew|\./mvnw) (?:run |clean )?{_TASK}"
     rf"|(?:python3? -m |uv run |npx )?(?!{_EVERYDAY_WORD})(?:{_NAMES})"
@@ -57,63 +41,65 @@ _COMMAND = _words(
     rf")(?![\w-]|\.\w)(?: {_ARGUMENT}){{0,8}})"
 )
 _SLOT = re.compile("\x00([0-9]+)\x00")
-_SUBJECTS: dict[Kind, re.Pattern[str]] = {
-    "types": _words(r"\btype[ -]?check(?:s|er|ing)?\b|\btype errors?\b|类型检查|类型错误"),
-    "lint": _words(r"\blint(?:s|ers?|ing)?\b|静态检查|代码检查"),
-    "format": _words(r"\bformat(?:ting|ter)? checks?\b|格式检查"),
-    "build": _words(r"\b(?:builds?|compiles?|compilation)\b(?! (?:an?|the|me|my|our|it)\b)|编译|构建(?!一)"),
-    "test": _words(
+_SUBJECTS: dict[CheckKind, re.Pattern[str]] = {
+    "types": ascii_pattern(r"\btype[ -]?check(?:s|er|ing)?\b|\btype errors?\b|类型检查|类型错误"),
+    "lint": ascii_pattern(r"\blint(?:s|ers?|ing)?\b|静态检查|代码检查"),
+    "format": ascii_pattern(r"\bformat(?:ting|ter)? checks?\b|格式检查"),
+    "build": ascii_pattern(
+        r"\b(?:builds?|compiles?|compilation)\b(?! (?:an?|the|me|my|our|it)\b)|编译|构建(?!一)"
+    ),
+    "test": ascii_pattern(
         r"\b(?:test suite|test cases?|tests?|specs|suite|test_\w++\.py)\b"
         r"(?! (?:results?|reports?|plan|data|drive))"
         r"|(?:测试用例|测试|单测|用例)(?!报告|结果|环境|数据|方案|计划|人员|一下|用例)"
     ),
 }
-_SUCCESS = _words(
+_SUCCESS = ascii_pattern(
     r"\b(?:pass(?:es|ed|ing)?|green|succe(?:eds?|ss|ssful(?:ly)?)|clean(?:ly)?|happy|ok|works?|runs?|running"
     r"|re-?run|exits?|returns?|errors?|warnings?|issues|fail\w{0,4}|red|br(?:eaks?|oken)|compiles|builds"
     r"|verify|validate"
     r"|(?:must|should|to) (?:build|compile))\b"
     r"|验证|通?过|绿|成功|报错|错误|警告|失败|跑|运行|执行|没问题|返回|退出码|挂"
 )
-_NOT_ASKED = _words(
+_NOT_ASKED = ascii_pattern(
     r"\b(?:(?:don'?t|do not|never|no need to|not need to|needn'?t) (?:have to |need to |bother )?"
     r"(?:run|worry|care)"
     r"|skip|(?:must|should|to) (?:still )?fail|(?:needn'?t|(?:n't|not) (?:have|need) to) pass|even if"
     r"|fails? (?:first|without|on the old))"
     r"|(?:不用|不要|不必|无需|不需要|别)(?:跑|运行|执行|管|通过)|跳过|(?:必须|应该|先)失败"
 )
-_BY_PEOPLE = _words(
+_BY_PEOPLE = ascii_pattern(
     r"\b(?:manual(?:ly)?|by hand|usability|user|driving|blood|a/b|pen(?:etration)?|qa|load|stress) test"
     r"|\bpass(?:es)? (?:an?|the|my|your) (?:[\w-]+ ){0,3}test\b(?! suite)"
     r"|(?:人工|手动|手工|用户|验收|压力|体能|水平)测试"
 )
-_BEYOND_A_RUN = _words(
+_BEYOND_A_RUN = ascii_pattern(
     r"\b(?:coverage|ci|github|pipeline|staging|prod(?:uction)?|windows|macos|linux|in a row|times|twice"
     r"|under \d+\w*|within \d+\w*|python ?3|node ?\d+|without (?!any|errors?|warnings?|fail|run)"
     r"|(?:prints|outputs|shows|returns)(?! (?:no|zero|0)\b)|skipp(?:ed|ing)|add|write)\b"
     r"|%|覆盖率|输出|线上|流水线|连续|秒内|分钟内|补充|补上|编写"
 )
-_TOPIC = _words(
+_TOPIC = ascii_pattern(
     r"\b([a-z][\w-]{1,30}) (?:tests?|specs|suite)\b|(单元|集成|端到端)测试|\b([a-z]\w{1,30}) ?的?测试"
 )
-_TEST_FILE = _words(r"\b(?:test_\w++\.py|\w++(?:\.test|\.spec|_test|_spec)\.\w{2,3})\b")
+_TEST_FILE = ascii_pattern(r"\b(?:test_\w++\.py|\w++(?:\.test|\.spec|_test|_spec)\.\w{2,3})\b")
 _TOPIC_NAMES = {"单元": "unit", "集成": "integration", "端到端": "e2e", "end-to-end": "e2e", "browser": "e2e"}
 
 # What a condition holds back ("Don't open the PR until …") is not part of the condition.
-_LEAD_IN = _words(
+_LEAD_IN = ascii_pattern(
     r"\b(?:until|till|unless|when|once|if|after|provided|as long as|make sure|ensure|so that|means)\b"
     r"|(?:criteria|criterion|done|acceptance|标准|条件) ?[:：]"
     r"|直到|除非|只有|确保|保证|[之以]?前(?![端台面提])|(?:标准|条件)是"
 )
-_TRAILER = _words(
+_TRAILER = ascii_pattern(
     r"(?:\b(?:before|prior to|otherwise|or else)\b|才|否则|不然|再(?!跑|运行|执行)|即可|就算|方可)"
     r"[^,，;；。\n\x00]*+"
 )
-_OBLIGATION = _words(r"\b(?:must|should|needs?|ha(?:s|ve) to)\b|必须|需要")
-_JOINTS = _words(
+_OBLIGATION = ascii_pattern(r"\b(?:must|should|needs?|ha(?:s|ve) to)\b|必须|需要")
+_JOINTS = ascii_pattern(
     r"[,，;；。、\n&+]|\.(?: |$)|\b(?:and|but|plus|as well as|then)\b|并且|而且|以及|同时|[且并和与及]"
 )
-_FILLER = _words(
+_FILLER = ascii_pattern(
     r"\b(?:a|an|the|all|both|every|each|full|whole|entire|existing|current|new|our|my|your|its|of|in|with|no"
     r"|zero|any|is|are|be|s|re|t|it|this|that|they|them|you|we|i|me|must|should|need|needs|to|have|has|also"
     r"|still|again|too|only|please|make|sure|get|keep|stay|not|don|do|done|finish|finished|complete|stop|call"
@@ -226,7 +212,7 @@ def _named(text: str, clause: str) -> Iterator[Check]:
             yield Check("other", words)
 
 
-_EXIT_IS_ALL = _words(
+_EXIT_IS_ALL = ascii_pattern(
     r"\b(?:pass|succe|green|exit|verify|run|works|without errors|returns (?:0|zero))|通过|成功|跑|退出码|报错"
 )
 

@@ -5,12 +5,11 @@ import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from msgspec import Struct
-
 from ledger.evidence.bans import literal_bans
 from ledger.evidence.observation import Action
 from ledger.evidence.shell.commands import Command, locate, parse
 from ledger.evidence.shell.writes import removed_by, without_git_options
+from ledger.evidence.stored import Guard
 
 _MAX_PHRASE = 160
 _BUNDLE = re.compile(r"-[a-zA-Z]{1,5}")
@@ -18,17 +17,6 @@ _SAME_OPTION = {"--force": "-f", "--recursive": "-r", "-R": "-r"}
 _HOME = re.compile(r"^(?:\$HOME|/root|/(?:home|Users)/[^/]+)/")
 _ABOVE_A_PROJECT = re.compile(r"^(?:[A-Za-z]:)?/(?:(?:home|Users)/[^/]+/|usr/src/|root/)?[^/]+/")
 _REHEARSALS = frozenset({"--dry-run", "--help"})
-
-
-class Guard(Struct, frozen=True, omit_defaults=True):
-    paths: tuple[str, ...] = ()
-    """Globs of paths that must not be written. A folder covers what is under it."""
-    commands: tuple[str, ...] = ()
-    """Commands that must not be run. Each word is a glob, and options may come in any order."""
-    tools: tuple[str, ...] = ()
-    """Globs of tools that must not be called."""
-    confirm_tools: tuple[str, ...] = ()
-    """Globs of tools that need a user turn first."""
 
 
 def guard_for(rule: str) -> Guard | None:
@@ -42,7 +30,7 @@ def breach(guard: Guard, action: Action, *, confirmed: bool, project: str = "") 
 
     `confirmed`: the user has just answered a question. `project`: the project's folder, where it is known.
     """
-    for tool in (action.tool, *action.calls):
+    for tool in (action.tool, *action.calls) if guard.tools or guard.confirm_tools else ():
         if _names_tool(guard.tools, tool):
             return _phrase(f"calls {tool}")
         if not confirmed and _names_tool(guard.confirm_tools, tool):
@@ -50,7 +38,7 @@ def breach(guard: Guard, action: Action, *, confirmed: bool, project: str = "") 
     for path in action.writes:
         if any(_covers(glob, path, project) for glob in guard.paths):
             return _phrase(f"writes {path}")
-    lines = action.commands if guard.paths or guard.commands else ()
+    lines = action.commands if guard.commands or (guard.paths and action.edits) else ()
     for command in (command for line in lines for command in parse(line, action.folder)):
         for folder in removed_by(command):
             if any(_normal(glob).startswith(f"{_in_project(folder, project)}/") for glob in guard.paths):

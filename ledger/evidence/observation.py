@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 Outcome = Literal["ok", "failed", "unknown"]
 
+NO_ITEM = -1
 CLOSING_CHARS = 4000
 NO_OUTPUT = "(no output)"
 """The closing of a command that is known to have printed nothing."""
@@ -57,8 +58,8 @@ class Result(Struct, frozen=True, omit_defaults=True):
 
 
 class Observation(Struct, frozen=True, omit_defaults=True):
-    item: str
-    """The archive id of the result."""
+    item: int
+    """The result's number in the archive."""
     action: Action
     result: Result
 

@@ -2,92 +2,71 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.evidence.conditions import Check, checks_for, describe
-from ledger.evidence.observation import Observation, Outcome, resume
+from ledger.evidence.observation import NO_ITEM, Outcome, resume
 from ledger.evidence.reach import reach
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.shell.commands import Command
 from ledger.evidence.staleness import in_order, matters
-
-__all__ = ["Check", "Proof", "check_run", "checks_for", "describe", "outstanding", "weigh"]
-
-Status = Literal["open", "verified", "failed", "stale"]
+from ledger.evidence.stored import Check, Proof, Running, Trial
 
 _MAX_RUNNING = 4
 _MAX_SHOWN = 200
 
-
-class Mark(Struct, frozen=True, omit_defaults=True):
-    """Where one check stands."""
-
-    status: Status = "open"
-    item: str = ""
+_Trials = dict[Check, Trial]
 
 
-class Running(Struct, frozen=True, omit_defaults=True):
-    """A check that has started and not ended."""
-
-    started: Observation
-    overtaken_by: str = ""
-    """The item of an edit made since, which the run may not have seen."""
-
-
-class Proof(Struct, frozen=True, omit_defaults=True):
-    status: Status = "open"
-    item: str = ""
-    """The archive id behind the status: the run, or for `stale` the edit."""
-    marks: tuple[Mark, ...] = ()
-    """One for each check, once any has been run."""
-    running: tuple[Running, ...] = ()
-
-
-def weigh(checks: Sequence[Check], state: Proof, observation: Observation, *, project: str = "") -> Proof:
-    """The proof after one more observation. `project` is the project's folder, where it is known."""
-    action = observation.action
-    if not checks or not (action.commands or action.edits or action.writes or action.resumes):
+def weigh(checks: Sequence[Check], state: Proof, transcript: Transcript, *, project: str = "") -> Proof:
+    """The proof after one more call. `project` is the project's folder, where it is known."""
+    if not checks or not _bears_on(checks, transcript):
         return state
-    running, overtaken_by = list(state.running), ""
+    action, item = transcript.action, transcript.item
+    running, overtaken_by = list(state.running), NO_ITEM
     polled = next((r for r in running if r.started.result.running == action.resumes), None)
     if polled and not action.commands:
         running.remove(polled)
-        edited = action.edits or action.writes
-        overtaken_by = observation.item if edited else polled.overtaken_by
-        observation = resume(polled.started, observation)
+        overtaken_by = item if action.edits or action.writes else polled.overtaken_by
+        transcript = Transcript(resume(polled.started, transcript.observation))
 
-    transcript = Transcript(observation)
-    marks = list(state.marks) if len(state.marks) == len(checks) else [Mark()] * len(checks)
+    trials = {trial.check: trial for trial in state.trials}
     is_check = False
     for event in in_order(transcript):
-        for index, check in enumerate(checks):
+        for check in checks:
             if isinstance(event, Command):
                 if extent := reach(check, event, transcript):
                     is_check = True
-                    marks[index] = _after_run(marks[index], event, transcript, whole=extent == "all")
+                    _run(trials, check, event, transcript, whole=extent == "all")
             elif matters(event, check.kind, project):
-                running = [replace(r, overtaken_by=observation.item) for r in running]
-                if marks[index].status == "verified":
-                    marks[index] = Mark("stale", observation.item)
-    if overtaken_by:
-        marks = [Mark("stale", overtaken_by) if m == Mark("verified", observation.item) else m for m in marks]
-    if is_check and observation.result.running:
-        running.append(Running(observation, overtaken_by))
-    return _sum_up(checks, marks, running, state, observation.item)
+                running = [replace(r, overtaken_by=item) for r in running]
+                if _passed(trials, check):
+                    trials[check] = Trial(check, "stale", item)
+    for check in checks if overtaken_by != NO_ITEM else ():
+        if trials.get(check) == Trial(check, "verified", item):
+            trials[check] = Trial(check, "stale", overtaken_by)
+    if is_check and transcript.result.running:
+        running.append(Running(transcript.observation, overtaken_by))
+    return _sum_up(checks, trials, running, state, item)
+
+
+def _bears_on(checks: Sequence[Check], transcript: Transcript) -> bool:
+    """Most calls only look around."""
+    action = transcript.action
+    if action.edits or action.writes or action.resumes:
+        return True
+    return any(reach(check, command, transcript) for check in checks for command in transcript.commands)
 
 
 def outstanding(checks: Sequence[Check], state: Proof) -> tuple[Check, ...]:
     """The checks that have yet to pass."""
-    passed = {check for check, mark in zip(checks, state.marks, strict=False) if mark.status == "verified"}
+    passed = {trial.check for trial in state.trials if trial.status == "verified"}
     return tuple(check for check in checks if check not in passed)
 
 
-def check_run(observation: Observation) -> tuple[str, Outcome] | None:
+def check_run(transcript: Transcript) -> tuple[str, Outcome] | None:
     """The checking tools that a call ran, and the worst of their outcomes."""
-    if not observation.action.commands or not (transcript := Transcript(observation)).runs:
+    if not transcript.runs:
         return None
     outcomes = set(map(transcript.outcome, transcript.runs))
     # Without launchers and variables: they are noise in a checkpoint, and may hold secrets.
@@ -98,24 +77,26 @@ def check_run(observation: Observation) -> tuple[str, Outcome] | None:
 
 
 def _sum_up(
-    checks: Sequence[Check], marks: list[Mark], running: list[Running], before: Proof, item: str
+    checks: Sequence[Check], trials: _Trials, running: list[Running], before: Proof, item: int
 ) -> Proof:
-    kept = tuple(marks) if any(mark.item or mark.status != "open" for mark in marks) else ()
+    kept = tuple(trials[check] for check in checks if check in trials)
     pending = tuple(running[-_MAX_RUNNING:])
-    for status in ("failed", "stale", "open"):
-        if mark := next((m for m in marks if m.status == status), None):
-            return Proof(mark.status, mark.item, kept, pending)
-    if any(check.partial for check in checks):
-        return Proof("open", "", kept, pending)
-    return Proof("verified", before.item if kept == before.marks else item, kept, pending)
+    for status in ("failed", "stale"):
+        if trial := next((trial for trial in kept if trial.status == status), None):
+            return Proof(trial.status, trial.item, kept, pending)
+    if len(kept) < len(checks) or any(check.partial for check in checks):
+        return Proof("open", NO_ITEM, kept, pending)
+    return Proof("verified", before.item if kept == before.trials else item, kept, pending)
 
 
-def _after_run(mark: Mark, command: Command, transcript: Transcript, *, whole: bool) -> Mark:
-    outcome = transcript.outcome(command)
+def _passed(trials: _Trials, check: Check) -> bool:
+    return check in trials and trials[check].status == "verified"
+
+
+def _run(trials: _Trials, check: Check, command: Command, transcript: Transcript, *, whole: bool) -> None:
+    outcome, run = transcript.outcome(command), transcript.runs.get(command)
     if whole and outcome != "unknown":
-        return Mark("verified" if outcome == "ok" else "failed", transcript.item)
+        trials[check] = Trial(check, "verified" if outcome == "ok" else "failed", transcript.item)
     # A narrower run proves nothing, but a test that fails in it disproves the whole.
-    run = transcript.runs.get(command)
-    if mark.status == "verified" and outcome == "failed" and run and "failed" in transcript.says(run):
-        return Mark("failed", transcript.item)
-    return mark
+    elif _passed(trials, check) and outcome == "failed" and run and "failed" in transcript.says(run):
+        trials[check] = Trial(check, "failed", transcript.item)

@@ -1,13 +1,13 @@
 """How much of what a check asks for a command tries."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Literal
 
-from ledger.evidence.conditions import Check
+from ledger.caching import memoised
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.runners.runs import Run, read_run
 from ledger.evidence.shell.commands import SCAFFOLDING, Command, parse
+from ledger.evidence.stored import Check
 
 Reach = Literal["all", "part"]
 
@@ -34,7 +34,7 @@ def reach(check: Check, command: Command, transcript: Transcript) -> Reach | Non
     return "all" if run.whole else None if check.topic else "part"
 
 
-@lru_cache(maxsize=256)
+@memoised(1 << 20, weight=100)
 def _asked(line: str) -> tuple[Command, Run | None]:
     command = next((command for command in parse(line) if command.program not in SCAFFOLDING), Command())
     return command, read_run(command)

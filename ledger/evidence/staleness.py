@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ledger.evidence.runners.catalogue import Kind
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.shell.commands import SCAFFOLDING, Command
 from ledger.evidence.shell.writes import ANYWHERE, written_by
+from ledger.evidence.stored import CheckKind
 
 _ALL_OR_NOTHING = frozenset({"apply_patch", "applypatch", "sed"})
 _SOURCE_IN_A_FOLDER = re.compile(r"/[^/]+\.(?!(?:txt|md|json|out|csv|png|diff|patch)$)[a-z]{1,6}$")
@@ -25,7 +25,7 @@ _PROSE = re.compile(
 )
 
 
-def matters(path: str, kind: Kind, project: str) -> bool:
+def matters(path: str, kind: CheckKind, project: str) -> bool:
     """Could a change to this path alter the result of a check of this kind?"""
     path, inside = path.replace("\\", "/"), project.replace("\\", "/").rstrip("/") + "/"
     if project and path.startswith(inside):
@@ -36,7 +36,7 @@ def matters(path: str, kind: Kind, project: str) -> bool:
     return _counts(path, kind)
 
 
-def _counts(path: str, kind: Kind) -> bool:
+def _counts(path: str, kind: CheckKind) -> bool:
     return not _BY_PRODUCT.search(path) and not (kind in ("test", "types") and _PROSE.search(path))
 
 

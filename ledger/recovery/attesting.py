@@ -3,8 +3,9 @@
 from ledger.contract.edits import find
 from ledger.contract.entry import Entry
 from ledger.errors import NotAllowed
+from ledger.evidence.conditions import describe
 from ledger.evidence.observation import Action, Result
-from ledger.evidence.proof import describe, outstanding
+from ledger.evidence.proof import outstanding
 from ledger.evidence.shell.commands import SCAFFOLDING, parse
 from ledger.recovery.echoes import is_own_call
 from ledger.recovery.pointers import ROLE_NAMES

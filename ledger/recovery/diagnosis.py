@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from ledger.checkpoint import describe
+from ledger.recovery.describing import describe
 from ledger.sessions.session import Session
 from ledger.turns.carrying import Carried
 from ledger.turns.claims import shortfall, unproven

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ledger.checkpoint import describe
 from ledger.contract.amending import amended
 from ledger.contract.entry import NO_ITEM, Entry
+from ledger.recovery.describing import describe
 from ledger.recovery.diagnosis import conflicts
 from ledger.recovery.pointers import pointer
 from ledger.secrets import mask

@@ -1,14 +1,12 @@
-"""Pointers into the archive, and the names in a turn that are worth looking up there."""
+"""Pointers into the archive."""
 
 import re
 from typing import NamedTuple
 
 from ledger.errors import NotAllowed
 from ledger.prompt import Role
-from ledger.secrets import mask
 
 SCHEME = "standfast://"
-MAX_NAMES = 6
 ROLE_NAMES: dict[Role, str] = {
     "system": "instructions",
     "user": "user message",
@@ -22,13 +20,6 @@ ROLE_NAMES: dict[Role, str] = {
 
 _ADDRESS = re.compile(
     r"(?:standfast://([0-9a-f]{12})/[0-9]{1,9}/|([0-9a-f]{12}):)?([0-9]{1,12})", re.IGNORECASE
-)
-_LONGEST_TURN = 2000
-_QUOTED = re.compile(r"`([^`\n]{4,80})`|\"([^\"\n]{6,80})\"|[“「『《]([^”」』》\n]{3,80})[”」』》]")
-_WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./:@-]*")
-# What sets a name apart from a word: it is a path, a file, an identifier, a code or a long number.
-_DISTINCTIVE = re.compile(
-    r"\w_\w|[a-z][A-Z]|\w\w\.[A-Za-z]|/\w{1,80}/|[A-Za-z][-_]?\d\d|\d[A-Za-z]{1,8}\d|\d{6}|\d[.:]\d{1,4}[.:]\d"
 )
 
 
@@ -50,12 +41,3 @@ def address(written: int | str) -> Address:
         f"{str(written)[:80]!r} names no item. Give an item's id, such as 12, as a search shows it, "
         f"or a pointer such as {pointer('0123456789ab', 1, 12)}."
     )
-
-
-def names_in(typed: str) -> list[str]:
-    """Ids, paths, identifiers and quoted phrases. Ordinary words would match everywhere."""
-    text = mask(typed[:_LONGEST_TURN])
-    quoted = [match[match.lastindex or 0].strip() for match in _QUOTED.finditer(text)]
-    words = [word.rstrip(".:-/") for word in _WORD.findall(text)]
-    names = [word for word in words if 5 <= len(word) <= 120 and _DISTINCTIVE.search(word)]
-    return list(dict.fromkeys([*names, *(phrase for phrase in quoted if len(phrase) > 2)]))[:MAX_NAMES]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ledger.checkpoint import Checkpoint, CheckRun, Note, Work
 from ledger.contract.entry import Change, Entry, Kind
 from ledger.evidence.observation import Step
-from ledger.evidence.proof import Proof
+from ledger.evidence.stored import Proof
 from ledger.prompt import Role
 from ledger.sessions.view import Anchor, Runs, Spot, View
 

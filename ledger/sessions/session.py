@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ledger.checkpoint import Note, Work
 from ledger.contract.entry import NO_ITEM, Change, Entry
+from ledger.evidence.observation import Action
 from ledger.prompt import Item, Role
 from ledger.sessions import events as ev
 from ledger.sessions.view import Spot, Unrolled, View
@@ -60,6 +61,10 @@ class Session:
     truncated: bool = False
 
     entries: dict[str, Entry] = field(default_factory=dict)
+    guarded: dict[str, Entry] = field(default_factory=dict)
+    """The entries in force that have a guard, so that a tool call need not walk them all."""
+    conditions: dict[str, Entry] = field(default_factory=dict)
+    """The acceptance entries in force."""
     turns: int = 0
     turn_item: int = NO_ITEM
     turn_open: bool = False
@@ -77,6 +82,8 @@ class Session:
 
     calls: dict[str, ev.Called] = field(default_factory=dict)
     running: dict[str, ev.Called] = field(default_factory=dict)
+    actions: dict[int, tuple[str, Action]] = field(default_factory=dict)
+    """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
     work: Work = field(default_factory=Work)
     notes: dict[str, list[Note]] = field(default_factory=dict)
     claims: list[ev.Claimed] = field(default_factory=list)
@@ -130,7 +137,8 @@ class Session:
             case ev.Observed():
                 if (call := self.calls.pop(event.call_id, None)) and event.running:
                     _put(self.running, event.running, self.running.get(event.running, call))
-                self.work = self.work.after(event.writes, event.check, event.plan)
+                if event.writes or event.check or event.plan is not None:
+                    self.work = self.work.after(event.writes, event.check, event.plan)
             case ev.SessionOpened():
                 self.opened, self.updated = event, event.at
                 self.windows, self.turns_per_window = [ev.WindowOpened(0, "start", event.at)], [0]
@@ -154,12 +162,12 @@ class Session:
                 self.turns, self.turn_item, self.turn_open = self.turns + 1, event.item, True
                 self.question, self.confirmed = "", event.answers
             case ev.EntryAdded():
-                self.entries[event.entry.id] = event.entry
+                self._enter(event.entry)
             case ev.EntryChanged():
                 self._change(event.id, event.change, status=event.change.status)
             case ev.EntryRestated():
                 entry = self.entries[event.id]
-                self.entries[event.id] = replace(entry, restated=(*entry.restated[-7:], event.item))
+                self._enter(replace(entry, restated=(*entry.restated[-7:], event.item)))
             case ev.EntryRelabelled():
                 self._change(
                     event.id, event.change, kind=event.kind, score=event.score, passing=event.passing
@@ -169,7 +177,7 @@ class Session:
                 others = (*getattr(self.entries[event.id], links), event.change.by)
                 self._change(event.id, event.change, **{links: others})
             case ev.EvidenceWeighed():
-                self.entries[event.id] = replace(self.entries[event.id], proof=event.proof)
+                self._enter(replace(self.entries[event.id], proof=event.proof))
             case ev.Attested():
                 self._change(event.id, event.change, attested=event.item)
             case ev.Pinned():
@@ -243,7 +251,9 @@ class Session:
                 self.held.pop(self.ragged.pop(0), None)
 
     def _inherit(self, event: ev.Inherited) -> None:
-        self.entries = {entry.id: entry for entry in event.entries}
+        self.entries, self.guarded, self.conditions = {}, {}, {}
+        for entry in event.entries:
+            self._enter(entry)
         self.turns, self.work, self.phrases = event.turns, event.work, dict(event.phrases)
         self._archive(event.keys, event.roles)
         self.inherited = len(event.keys)
@@ -257,7 +267,15 @@ class Session:
 
     def _change(self, entry_id: str, change: Change, **fields: Any) -> None:
         entry = self.entries[entry_id]
-        self.entries[entry_id] = replace(entry, history=(*entry.history, change), **fields)
+        self._enter(replace(entry, history=(*entry.history, change), **fields))
+
+    def _enter(self, entry: Entry) -> None:
+        self.entries[entry.id] = entry
+        for index, listed in ((self.guarded, entry.guard), (self.conditions, entry.kind == "acceptance")):
+            if listed and entry.in_force:
+                index[entry.id] = entry
+            else:
+                index.pop(entry.id, None)
 
     def _pin(self, pin: ev.Pin) -> None:
         self.pins[pin.number], self.pins_made, self.notices = pin, max(pin.number, self.pins_made), []

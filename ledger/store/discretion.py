@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ledger.evidence.proof import Proof
+from ledger.evidence.stored import Proof
 from ledger.sessions.events import Event, EvidenceWeighed, Inherited, Observed, Replied, TookUp, WindowOpened
 from ledger.sessions.session import Session
 

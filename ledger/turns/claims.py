@@ -1,7 +1,8 @@
 """Judges a reply that says the task is finished, by the evidence on the acceptance entries."""
 
 from ledger.contract.entry import Entry
-from ledger.evidence.proof import describe, outstanding
+from ledger.evidence.conditions import describe
+from ledger.evidence.proof import outstanding
 from ledger.language.claims import claims_completion
 from ledger.prompt import fingerprint
 from ledger.sessions.events import Claimed, Noticed, Verdict
@@ -10,16 +11,14 @@ from ledger.turns.tools import checks_of
 
 
 def unproven(session: Session) -> list[Entry]:
-    conditions = (entry for entry in session.in_force() if entry.kind == "acceptance")
-    return [entry for entry in conditions if entry.evidence not in ("verified", "attested")]
+    return [entry for entry in session.conditions.values() if entry.evidence not in ("verified", "attested")]
 
 
 def judge_claim(session: Session, text: str, item: int, now: float, *, warn: bool) -> None:
     if not claims_completion(text):
         return
     open_entries = unproven(session)
-    checked = any(entry.kind == "acceptance" for entry in session.in_force())
-    verdict: Verdict = "unsupported" if open_entries else "supported" if checked else "unchecked"
+    verdict: Verdict = "unsupported" if open_entries else "supported" if session.conditions else "unchecked"
     state = fingerprint(" ".join(f"{e.id} {e.evidence} {e.proof.item}" for e in open_entries))
     warned = any(claim.verdict == "unsupported" and claim.evidence == state for claim in session.claims)
     ids = tuple(entry.id for entry in open_entries)

@@ -2,22 +2,26 @@
 
 import contextlib
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Protocol
 
 from msgspec import DecodeError, json
 
+from ledger.caching import memoised
 from ledger.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.contract.entry import Entry
+from ledger.evidence.conditions import checks_for
 from ledger.evidence.guards import breach
 from ledger.evidence.observation import Action, Observation, Result, resume
-from ledger.evidence.proof import Check, check_run, checks_for, weigh
+from ledger.evidence.proof import check_run, weigh
+from ledger.evidence.runners.outcome import Transcript
+from ledger.evidence.stored import Check
 from ledger.prompt import Item, item
 from ledger.sessions.events import Called, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
 
 _SHORTEST_TASK = 16
 _MOST_TASKS = 8
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 8, 1000
 
 
 class Tools(Protocol):
@@ -34,13 +38,13 @@ class Tools(Protocol):
         """The text of an item from an earlier request."""
 
 
-@lru_cache(maxsize=512)
-def _checks(condition: str) -> tuple[Check, ...]:
-    return checks_for(condition)
+@memoised(1 << 20, weight=30)
+def _checks(lead: str, condition: str) -> tuple[Check, ...]:
+    return checks_for(f"{lead} {condition}".strip())
 
 
 def checks_of(entry: Entry) -> tuple[Check, ...]:
-    return _checks(f"{entry.context} {entry.text}".strip()) if entry.kind == "acceptance" else ()
+    return _checks(entry.context, entry.text) if entry.kind == "acceptance" else ()
 
 
 def take_call(session: Session, call: Item, number: int, tools: Tools, now: float) -> None:
@@ -48,11 +52,14 @@ def take_call(session: Session, call: Item, number: int, tools: Tools, now: floa
     tasks = () if action.commands or action.edits or action.plan else _tasks(call.text)
     session.emit(Called(call.call_id, call.tool, number, tasks))
     session.pending_marks += tasks
-    for entry in session.entries.values():
-        if not entry.guard or not entry.in_force:
-            continue
+    if len(call.text) <= _LONGEST_REMEMBERED:
+        session.actions[number] = call.text, action
+        if len(session.actions) > _MOST_REMEMBERED:
+            del session.actions[next(iter(session.actions))]
+    for entry in session.guarded.values():
+        assert entry.guard
         # The user has allowed something that the literal rule forbids, and only the model can tell what.
-        if any(other in session.entries and session.entries[other].in_force for other in entry.exceptions):
+        if any(session.entries[other].in_force for other in entry.exceptions if other in session.entries):
             continue
         if what := breach(entry.guard, action, confirmed=session.confirmed, project=session.project):
             message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
@@ -82,28 +89,35 @@ def take_result(
     call = session.calls.get(result.call_id)
     if call is None:
         return None
-    action = tools.action(call.tool, tools.archived(session, call.item) if arguments is None else arguments)
-    observation = Observation(str(number), action, tools.result(action, result))
-    weigh_evidence(session, observation)
+    text, action = session.actions.pop(call.item, ("", None))
+    if action is None or arguments not in (None, text):
+        action = tools.action(
+            call.tool, tools.archived(session, call.item) if arguments is None else arguments
+        )
+    outcome = tools.result(action, result)
+    observation = Observation(number, action, outcome)
+    ran = Transcript(observation)
+    _weigh(session, ran)
 
-    ran, outcome = observation, observation.result
     if started := session.running.get(action.resumes):
         began = tools.action(started.tool, tools.archived(session, started.item))
-        ran = resume(
-            Observation(str(started.item), began, Result("unknown", running=action.resumes)), observation
-        )
+        waiting = Observation(started.item, began, Result("unknown", running=action.resumes))
+        ran = Transcript(resume(waiting, observation))
     run = None if outcome.running else check_run(ran)
     # A command may write files and then fail; an edit tool that fails has written nothing.
     wrote = action.writes if action.commands or outcome.outcome != "failed" else ()
-    writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:]
+    writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:] if wrote else ()
     check = CheckRun(run[0], run[1], number, session.window) if run else None
     session.emit(Observed(result.call_id, writes, check, action.plan, outcome.running))
     return observation
 
 
 def weigh_evidence(session: Session, observation: Observation, *, only_stale: bool = False) -> None:
-    for entry in session.in_force():
-        if checks := checks_of(entry):
-            proof = weigh(checks, entry.proof, observation, project=session.project)
-            if proof != entry.proof and (proof.status == "stale" or not only_stale):
-                session.emit(EvidenceWeighed(entry.id, proof))
+    _weigh(session, Transcript(observation), only_stale=only_stale)
+
+
+def _weigh(session: Session, transcript: Transcript, *, only_stale: bool = False) -> None:
+    for entry in list(session.conditions.values()):
+        proof = weigh(checks_of(entry), entry.proof, transcript, project=session.project)
+        if proof != entry.proof and (proof.status == "stale" or not only_stale):
+            session.emit(EvidenceWeighed(entry.id, proof))

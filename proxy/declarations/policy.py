@@ -11,7 +11,8 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 
 from ledger.contract.declared import Declared, Scope
 from ledger.contract.edits import MAX_ENTRY_CHARACTERS
-from ledger.evidence.guards import Guard, guard_for
+from ledger.evidence.guards import guard_for
+from ledger.evidence.stored import Guard
 from proxy.home import SetupError
 
 MAX_RULES = 200

@@ -1,8 +1,9 @@
 """What each tool answers, for a session that is already known to be the caller's."""
 
-from ledger.checkpoint import Note, describe
+from ledger.checkpoint import Note
 from ledger.errors import NotFound
 from ledger.recovery import handoff, notes
+from ledger.recovery.describing import describe
 from ledger.recovery.pointers import ROLE_NAMES
 from ledger.secrets import mask
 from ledger.turns.request import checkpoint_of

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from ledger.recovery.echoes import is_echo
-from ledger.recovery.pointers import ROLE_NAMES, names_in, pointer
+from ledger.recovery.names import names_in
+from ledger.recovery.pointers import ROLE_NAMES, pointer
 from ledger.sessions.events import Noticed
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ledger.checkpoint import clipped, describe
 from ledger.contract.entry import Entry
+from ledger.recovery.describing import clipped, describe
 from ledger.turns.carrying import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate
 from rewriters.pins.wrapper import quote, wrap

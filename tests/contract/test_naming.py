@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ledger.contract import revising, teaching
-from ledger.evidence.guards import Guard
+from ledger.evidence.stored import Guard
 from ledger.language.reading import read_turn
 from ledger.language.revisions import Revision
 from ledger.prompt import item

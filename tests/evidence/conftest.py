@@ -2,8 +2,11 @@ import json
 
 import pytest
 
+from ledger.evidence.conditions import checks_for
 from ledger.evidence.observation import Observation
-from ledger.evidence.proof import Proof, checks_for, weigh
+from ledger.evidence.proof import weigh
+from ledger.evidence.runners.outcome import Transcript
+from ledger.evidence.stored import Proof
 from rewriters.tools import read_call, read_result
 
 
@@ -19,7 +22,9 @@ class Work:
     def call(self, tool, arguments, output, is_error=None):
         self.steps += 1
         action = read_call(tool, arguments if isinstance(arguments, str) else json.dumps(arguments))
-        self.last = Observation(f"item{self.steps}", action, read_result(action, output, is_error=is_error))
+        self.last = Transcript(
+            Observation(self.steps, action, read_result(action, output, is_error=is_error))
+        )
         self.proof = weigh(self.checks, self.proof, self.last, project=self.project)
         return self.proof.status
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.evidence.proof import checks_for, describe
+from ledger.evidence.conditions import checks_for, describe
 
 SUITE = "the whole test suite"
 

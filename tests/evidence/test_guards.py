@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from ledger.evidence.guards import Guard, breach, guard_for
+from ledger.evidence.guards import breach, guard_for
+from ledger.evidence.stored import Guard
 from rewriters.tools import read_call
 
 

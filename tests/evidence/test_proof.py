@@ -3,7 +3,9 @@ import json
 import msgspec
 import pytest
 
-from ledger.evidence.proof import Proof, check_run, describe, outstanding
+from ledger.evidence.conditions import describe
+from ledger.evidence.proof import check_run, outstanding
+from ledger.evidence.stored import Proof
 
 PASSED = "....\n==== 4 passed in 0.31s ====\n"
 FAILED = "..F.\nFAILED tests/test_cart.py::test_tax\n1 failed, 3 passed in 0.40s\n"
@@ -18,9 +20,9 @@ def test_evidence_follows_the_work(work):
     assert work.exits("ls") == "open"
     assert work.exits("pytest", 1, FAILED) == "failed"
     assert work.edits("cart.py") == "failed"
-    assert (work.exits("pytest", 0, PASSED), work.proof.item) == ("verified", "item4")
-    assert (work.exits("git commit -am 'rm a > b'"), work.proof.item) == ("verified", "item4")
-    assert (work.edits("cart.py"), work.proof.item) == ("stale", "item6")
+    assert (work.exits("pytest", 0, PASSED), work.proof.item) == ("verified", 4)
+    assert (work.exits("git commit -am 'rm a > b'"), work.proof.item) == ("verified", 4)
+    assert (work.edits("cart.py"), work.proof.item) == ("stale", 6)
     assert work.exits("pytest", 0, PASSED) == "verified"
     assert msgspec.json.decode(msgspec.json.encode(work.proof), type=Proof) == work.proof
 
@@ -267,7 +269,7 @@ def test_a_long_run_is_judged_when_a_poll_sees_it_end(work):
     assert work.call("exec_command", {"cmd": "pytest"}, running) == "open"
     assert work.call("write_stdin", {"session_id": 8}, ended) == "open"
     assert work.call("write_stdin", {"session_id": 7}, running) == "open"
-    assert (work.call("write_stdin", {"session_id": 7}, ended), work.proof.item) == ("verified", "item4")
+    assert (work.call("write_stdin", {"session_id": 7}, ended), work.proof.item) == ("verified", 4)
 
     work.call("exec_command", {"cmd": "pytest"}, running)
     work.edits("cart.py")

@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.evidence.guards import Guard, breach, guard_for
+from ledger.evidence.conditions import checks_for, describe
+from ledger.evidence.guards import breach, guard_for
 from ledger.evidence.observation import Observation
-from ledger.evidence.proof import Proof, check_run, checks_for, describe, weigh
+from ledger.evidence.proof import check_run, weigh
+from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.shell.commands import parse
+from ledger.evidence.stored import Guard, Proof
 from rewriters.tools import read_call, read_result
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -56,12 +59,12 @@ tools = st.sampled_from(["bash", "exec", "exec_command", "shell_call", "edit", "
 @given(tools, payloads, payloads, st.sampled_from([None, True, False]))
 def test_any_call_and_result_can_be_read_weighed_and_stored(tool, arguments, output, is_error):
     action = read_call(tool, arguments)
-    observation = Observation("item", action, read_result(action, output, is_error=is_error))
-    proof = weigh(checks_for("pytest and the linter pass"), Proof(), observation)
+    observation = Observation(1, action, read_result(action, output, is_error=is_error))
+    proof = weigh(checks_for("pytest and the linter pass"), Proof(), Transcript(observation))
     found = (
         observation,
         proof,
-        check_run(observation),
+        check_run(Transcript(observation)),
         breach(Guard(("a/",), ("rm",)), action, confirmed=False),
     )
     assert msgspec.json.decode(msgspec.json.encode(found[:2]), type=tuple[Observation, Proof]) == found[:2]

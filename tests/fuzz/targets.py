@@ -2,9 +2,12 @@
 
 import json
 
-from ledger.evidence.guards import Guard, breach
+from ledger.evidence.conditions import checks_for
+from ledger.evidence.guards import breach
 from ledger.evidence.observation import Observation
-from ledger.evidence.proof import Proof, check_run, checks_for, weigh
+from ledger.evidence.proof import check_run, weigh
+from ledger.evidence.runners.outcome import Transcript
+from ledger.evidence.stored import Guard, Proof
 from ledger.language.reading import read_turn
 from ledger.secrets import mask
 from ledger.sessions.events import Pin
@@ -93,7 +96,7 @@ def match(data):
     """A command line that never names a check cannot verify one."""
     line = data.decode(errors="replace")
     action = read_call("run_shell", json.dumps({"command": line}))
-    seen = Observation("1", action, read_result(action, line, is_error=None, exit_code=0))
+    seen = Transcript(Observation(1, action, read_result(action, line, is_error=None, exit_code=0)))
     verified = weigh(CHECKS, Proof(), seen).status == "verified"
     assert not verified or "ruff" in line.lower().translate(str.maketrans("", "", "'\"\\$\n"))
     check_run(seen)

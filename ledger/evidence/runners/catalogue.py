@@ -1,12 +1,12 @@
 """The runners that are known by name. A new one is a row here, and its closing lines in `closing.py`."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Kind = Literal["test", "lint", "types", "format", "build", "other"]
+from ledger.evidence.stored import CheckKind
 
 
 class Runner(NamedTuple):
-    kind: Kind
+    kind: CheckKind
     valued: frozenset[str]
     """Options that take a value and leave nothing out."""
     filters: frozenset[str]
@@ -17,7 +17,9 @@ class Runner(NamedTuple):
     """Options with which it checks nothing, or succeeds whatever it finds."""
 
 
-def _runner(kind: Kind, valued: str = "", filters: str = "", shortcuts: str = "", idle: str = "") -> Runner:
+def _runner(
+    kind: CheckKind, valued: str = "", filters: str = "", shortcuts: str = "", idle: str = ""
+) -> Runner:
     return Runner(
         kind,
         frozenset(f"{valued} --config --format --output-format --reporter --timeout --jobs -j".split()),

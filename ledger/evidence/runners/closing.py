@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ledger.evidence.runners.catalogue import RUNNERS
 from ledger.evidence.runners.runs import Run
 
-Verdict = Literal["ok", "failed", "empty"]
+Summary = Literal["ok", "failed", "empty"]
 
 
 class _Lines(NamedTuple):
@@ -139,13 +139,13 @@ def needs_every_line(run: Run) -> bool:
     return run.name in _IN_PARTS or run.name not in _LINES
 
 
-def verdicts(run: Run, lines: list[str], *, complete: bool = True) -> list[Verdict]:
+def verdicts(run: Run, lines: list[str], *, complete: bool = True) -> list[Summary]:
     """What the lines say of the run, in order. `complete` is false if earlier output was cut off."""
     names = [run.name] if run.name in _LINES or run.name in RUNNERS else _likely_runners(run)
     # A wrapper may drop pytest's duration. Bare counts could be anybody's, so only pytest by name gets one back.
     if run.name == "pytest":
         lines = [f"{line} in 0s" if _BARE_SUMMARY.fullmatch(line) else line for line in lines]
-    found: list[Verdict] = []
+    found: list[Summary] = []
     for name in names:
         said = [m.lastgroup for line in lines if name in _LINES and (m := _pattern(name).match(line))]
         # One package without tests is normal; elsewhere, an "OK" after "Ran 0 tests" means nothing.

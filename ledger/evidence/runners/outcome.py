@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from ledger.evidence.observation import CLOSING_CHARS, NO_OUTPUT, Observation, Outcome
-from ledger.evidence.runners.closing import SILENT, Verdict, broke, closing_lines, needs_every_line, verdicts
+from ledger.evidence.runners.closing import SILENT, Summary, broke, closing_lines, needs_every_line, verdicts
 from ledger.evidence.runners.runs import Run, read_run
 from ledger.evidence.shell.commands import PASS_THROUGH, Command, locate, parse
 
@@ -17,19 +17,20 @@ class Transcript:
     """The commands of one call beside its result."""
 
     def __init__(self, observation: Observation) -> None:
+        self.observation = observation
         self.item, self.action, self.result = observation.item, observation.action, observation.result
         self.by_line = [parse(line, self.action.folder) for line in self.action.commands]
         self.commands = [command for line in self.by_line for command in line]
         runs = [(command, run) for command in self.commands if (run := read_run(command))]
         self.runs = dict(runs[-_MAX_RUNS:])
         self._run_count = len(runs)
-        self._verdicts: dict[Run, list[Verdict]] = {}
+        self._verdicts: dict[Run, list[Summary]] = {}
 
     @cached_property
     def _lines(self) -> list[str]:
         return closing_lines(self.result.closing[-CLOSING_CHARS:])
 
-    def says(self, run: Run) -> list[Verdict]:
+    def says(self, run: Run) -> list[Summary]:
         """What the output says in the words of this runner."""
         if run not in self._verdicts:
             complete = len(self.result.closing) < CLOSING_CHARS
@@ -52,7 +53,7 @@ class Transcript:
             return "unknown"
         return self._by_output(command, run, said)
 
-    def _by_output(self, command: Command, run: Run, said: list[Verdict]) -> Outcome:
+    def _by_output(self, command: Command, run: Run, said: list[Summary]) -> Outcome:
         broken = broke(self._lines)
         if "failed" in said or (broken and run.tasks and self._run_count == 1):
             return "failed"

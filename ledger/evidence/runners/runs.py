@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.evidence.runners.catalogue import RUNNERS, SCRIPT, TASK_RUNNERS, Kind, Runner
+from ledger.evidence.runners.catalogue import RUNNERS, SCRIPT, TASK_RUNNERS, Runner
 from ledger.evidence.shell.commands import Command
+from ledger.evidence.stored import CheckKind
 
-_TASK_WORDS: dict[Kind, str] = {
+_TASK_WORDS: dict[CheckKind, str] = {
     "test": "test tests t spec specs pytest unittest unittests e2e",
     "lint": "lint eslint ruff clippy vet",
     "types": "typecheck typechecks types typing mypy tsc",
@@ -16,7 +17,7 @@ _TASK_WORDS: dict[Kind, str] = {
     "other": "check checks ci verify validate",
 }
 _TASK_KINDS = {word: kind for kind, words in _TASK_WORDS.items() for word in words.split()}
-_JVM_GOALS: dict[str, tuple[Kind, ...]] = {
+_JVM_GOALS: dict[str, tuple[CheckKind, ...]] = {
     **dict.fromkeys(("test", "check", "verify", "package", "install", "build"), ("test", "build")),
     **dict.fromkeys(("compile", "assemble"), ("build",)),
 }
@@ -36,7 +37,7 @@ _NAME_PARTS = re.compile(r"[a-z0-9]+")
 class Run(NamedTuple):
     name: str
     """The runner, as in "pytest" or "cargo test". For a task runner, the program alone."""
-    kinds: frozenset[Kind]
+    kinds: frozenset[CheckKind]
     tasks: frozenset[str] = frozenset()
     targets: frozenset[str] = frozenset()
     """Files, folders or test names that it is limited to."""
@@ -145,7 +146,7 @@ def _direct(name: str, words: Sequence[str], folder: str) -> Run | None:
         targets = set()
     if not targets and runner.kind == "test" and posixpath.basename(posixpath.dirname(folder)) in _TEST_ROOTS:
         targets = {"/".join(folder.split("/")[-2:])}
-    kinds: set[Kind] = {runner.kind}
+    kinds: set[CheckKind] = {runner.kind}
     if name == "cargo check" or (name == "tsc" and "--noEmit" not in words):
         kinds = {"types", "build"}
     elif name in ("cargo test", "dotnet test"):
@@ -155,7 +156,7 @@ def _direct(name: str, words: Sequence[str], folder: str) -> Run | None:
     )
 
 
-def _is_everything(target: str, kind: Kind, folder: str) -> bool:
+def _is_everything(target: str, kind: CheckKind, folder: str) -> bool:
     if target in (".", folder) or _PROJECT_FILE.fullmatch(target):
         return True
     name = posixpath.basename(target) if target.startswith("/") else target
@@ -169,7 +170,7 @@ def _within(path: str, folder: str) -> bool:
     return path == folder or path.startswith((f"{folder}/", f"{folder}::"))
 
 
-def _named_task(task: str) -> tuple[set[Kind], set[str]]:
+def _named_task(task: str) -> tuple[set[CheckKind], set[str]]:
     """The kind that a task's name suggests, and the words that narrow it."""
     name = task.lower().replace("type-check", "typecheck").replace("type_check", "typecheck")
     words = _NAME_PARTS.findall(name)
@@ -193,7 +194,7 @@ def _tasks(program: str, words: Sequence[str]) -> Run | None:
             return None
         operands = operands[1:] if operands[:1] in (["run"], ["run-script"]) else operands
         tasks, targets = ["test" if word == "t" else word for word in operands[:1]], operands[1:]
-    kinds: set[Kind] = set()
+    kinds: set[CheckKind] = set()
     parts: set[str] = set()
     for task in tasks:
         if program in ("mvn", "gradle") and task in _JVM_GOALS:

@@ -8,9 +8,10 @@ import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
+from ledger.caching import memoised
 from ledger.evidence.shell.launchers import unwrap
 from ledger.evidence.shell.scanner import Scanner, Unreadable
 
@@ -71,7 +72,7 @@ class _Status(NamedTuple):
 
 def parse(line: str, folder: str = "") -> tuple[Command, ...]:
     """The commands of a line, in order. It never raises: a broken line gives those read so far."""
-    return _parse_cached(line, folder) if len(line) + len(folder) < 2000 else _parse(line, folder)
+    return _parse(line, folder)
 
 
 def locate(folder: str, path: str) -> str:
@@ -82,6 +83,7 @@ def locate(folder: str, path: str) -> str:
     return posixpath.normpath(path)
 
 
+@memoised(2 << 20, weight=100)
 def _parse(line: str, folder: str) -> tuple[Command, ...]:
     commands: list[Command] = []
     try:
@@ -98,9 +100,6 @@ def _parse(line: str, folder: str) -> tuple[Command, ...]:
     if len(suspects) == 1:
         suspects[0].blamed = True
     return tuple(commands)
-
-
-_parse_cached = lru_cache(maxsize=128)(_parse)
 
 
 def _always_fails(command: Command) -> bool:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from ledger.caching import forget_memos
 from ledger.errors import LedgerBusy
 from ledger.store import declarations, listing
 from ledger.store.audit.grepping import Grep
@@ -49,6 +50,7 @@ def continuations(database: Database, session: Listed) -> list[Listed]:
 
 def forget(database: Database, session: Listed, by: str) -> None:
     """Call it while writing, and `scrub` afterwards."""
+    forget_memos()
     declarations.forget_session(database, session.id)
     # From the catalogue, so that a table added later cannot be overlooked.
     for table, columns in database.tables().items():

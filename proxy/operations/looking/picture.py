@@ -109,7 +109,7 @@ def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[Ses
 def evidence_items(access: Access, session: str) -> dict[str, int]:
     """For each condition with evidence, the archived item behind it: the run, the later edit, or the citation."""
     return {
-        entry.id: entry.attested if entry.evidence == "attested" else int(entry.proof.item)
+        entry.id: entry.attested if entry.evidence == "attested" else entry.proof.item
         for entry in access.read(session).entries.values()
-        if entry.evidence == "attested" or entry.proof.item.isdecimal()
+        if entry.evidence == "attested" or entry.evidence != "open"
     }

@@ -6,9 +6,10 @@ from itertools import islice, takewhile
 
 from typing_extensions import TypedDict
 
-from ledger.checkpoint import Checkpoint, describe
+from ledger.checkpoint import Checkpoint
 from ledger.errors import NotAllowed, NotFound
 from ledger.prompt import Role
+from ledger.recovery.describing import describe
 from ledger.recovery.echoes import is_echo
 from ledger.recovery.pointers import address, pointer
 from ledger.secrets import LONGEST_CREDENTIAL, mask, masked_slice

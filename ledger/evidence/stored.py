@@ -1,0 +1,57 @@
+"""What entries and events hold of the evidence. Loading a session needs these, and no reader of text."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ledger.evidence.observation import NO_ITEM, Observation
+
+CheckKind = Literal["test", "lint", "types", "format", "build", "other"]
+ProofStatus = Literal["open", "verified", "failed", "stale"]
+
+
+class Guard(Struct, frozen=True, omit_defaults=True):
+    paths: tuple[str, ...] = ()
+    """Globs of paths that must not be written. A folder covers what is under it."""
+    commands: tuple[str, ...] = ()
+    """Commands that must not be run. Each word is a glob, and options may come in any order."""
+    tools: tuple[str, ...] = ()
+    """Globs of tools that must not be called."""
+    confirm_tools: tuple[str, ...] = ()
+    """Globs of tools that need a user turn first."""
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    """A command that would prove a condition, or a part of it."""
+
+    kind: CheckKind
+    command: str = ""
+    """The command that the user named. Without one, any full run of the kind will do."""
+    topic: str = ""
+    """Which tests, as in "the auth tests"."""
+    partial: bool = False
+    """The condition also asks for something that no command proves, so the checks alone cannot verify it."""
+
+
+class Trial(Struct, frozen=True, omit_defaults=True):
+    """Where one check stands, once it has been run."""
+
+    check: Check
+    status: ProofStatus
+    item: int
+
+
+class Running(Struct, frozen=True, omit_defaults=True):
+    """A check that has started and not ended."""
+
+    started: Observation
+    overtaken_by: int = NO_ITEM
+    """An edit made since, which the run may not have seen."""
+
+
+class Proof(Struct, frozen=True, omit_defaults=True):
+    status: ProofStatus = "open"
+    item: int = NO_ITEM
+    """The archived item behind the status: the run, or for `stale` the edit."""
+    trials: tuple[Trial, ...] = ()
+    running: tuple[Running, ...] = ()
