@@ -14,7 +14,6 @@ from certs.files import PRIVATE, PUBLIC, locked, publish
 from certs.hosts import is_within, normalise, permitted_by
 from certs.issuing import Identity, issue_authority
 
-_KEY_FILE = "mitmproxy-ca.pem"
 _CERTIFICATE_FILE = "standfast-ca.pem"
 BUNDLE_FILE = "standfast-bundle.pem"
 
@@ -28,8 +27,6 @@ class Authority:
     """What it may sign for. A name includes its subdomains."""
     fingerprint: str
     expires: datetime
-    issued: bool
-    """This call made a new certificate, so copies held elsewhere are out of date."""
 
     @property
     def certificate(self) -> Path:
@@ -38,7 +35,12 @@ class Authority:
 
     @property
     def key_and_certificate(self) -> Path:
-        return self.folder / _KEY_FILE
+        return key_file(self.folder)
+
+
+def key_file(folder: Path) -> Path:
+    """Where an authority keeps its key and certificate, under the name that mitmproxy looks for."""
+    return folder / "mitmproxy-ca.pem"
 
 
 def ensure_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None = None) -> Authority:
@@ -58,17 +60,17 @@ def rotate_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None
         identity = issue_authority(wanted, now or datetime.now(UTC), succeeding=None)
         # The bundle would go on vouching for the old key.
         (folder / BUNDLE_FILE).unlink(missing_ok=True)
-        return _save(folder, identity, issued=True)
+        return _save(folder, identity)
 
 
 def settle(folder: Path, hosts: tuple[str, ...], now: datetime) -> tuple[Authority, Identity]:
     """`ensure_authority` for a caller that holds the lock."""
-    identity, permitted = _load(folder / _KEY_FILE)
+    identity, permitted = _load(key_file(folder))
     missing = [host for host in _domains(hosts) if not is_within(host, permitted)]
     if identity and not missing and identity.is_current(now):
-        return _save(folder, identity, issued=False), identity
+        return _save(folder, identity), identity
     identity = issue_authority(normalise([*permitted, *missing]), now, succeeding=identity)
-    return _save(folder, identity, issued=True), identity
+    return _save(folder, identity), identity
 
 
 def _domains(hosts: tuple[str, ...]) -> tuple[str, ...]:
@@ -88,12 +90,12 @@ def _load(path: Path) -> tuple[Identity | None, tuple[str, ...]]:
         ) from error
 
 
-def _save(folder: Path, identity: Identity, *, issued: bool) -> Authority:
+def _save(folder: Path, identity: Identity) -> Authority:
     # The key file is the record. Deriving the certificate each time mends a crash between the two writes.
-    publish(folder / _KEY_FILE, identity.pem(), PRIVATE)
+    publish(key_file(folder), identity.pem(), PRIVATE)
     publish(folder / _CERTIFICATE_FILE, identity.certificate_pem(), PUBLIC)
     certificate = identity.certificate
     fingerprint = certificate.fingerprint(hashes.SHA256()).hex(":").upper()
     return Authority(
-        folder.absolute(), permitted_by(certificate), fingerprint, certificate.not_valid_after_utc, issued
+        folder.absolute(), permitted_by(certificate), fingerprint, certificate.not_valid_after_utc
     )

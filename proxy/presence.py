@@ -1,4 +1,4 @@
-"""How other commands find the server that runs on this home, and how agents keep it running."""
+"""How other commands find the server that runs on this home."""
 
 import json
 import os
@@ -7,12 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from proxy.home import SetupError, config, make_home, write_private
+from proxy.home import config, write_private
 
-ON_DEMAND = "STANDFAST_ON_DEMAND"
-"""Set for a server that `standfast run` starts, which stops when no agent needs it."""
-AGENTS = "agents.lock"
-"""Each agent holds a share of this lock. The server takes all of it in order to stop."""
 _FILE = "server.json"
 
 
@@ -83,22 +79,3 @@ def pin_limits(home: Path) -> tuple[int, int | None]:
     keys = [key for key in wanted if key in in_file and not os.environ.get(f"STANDFAST_{key.upper()}")]
     settings = Settings(**{key: in_file[key] for key in keys})
     return settings.pin_budget, settings.context_window
-
-
-def take_lock(path: Path, *, shared: bool = False, wait: bool = True) -> int | None:
-    """A descriptor that holds the lock until its last copy closes, however its process ends."""
-    import fcntl
-
-    make_home(path.parent)
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot open {path}: {error.strerror}. Set STANDFAST_HOME to another folder."
-        ) from error
-    try:
-        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
-        os.close(descriptor)
-        return None
-    return descriptor

@@ -1,6 +1,7 @@
-"""Makes recorded text safe to print."""
+"""Makes recorded text safe to print, and words counts and ages."""
 
 import re
+from datetime import UTC, datetime
 
 from ledger.secrets import mask
 
@@ -19,3 +20,11 @@ def one_line(text: str, most: int | None = None) -> str:
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def ago(timestamp: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if seconds >= size:
+            return f"{int(seconds // size)} {unit} ago"
+    return "just now"

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from starlette.types import ASGIApp
 
-from proxy import journal
+from proxy import narration
 from proxy.app import PREFIX, App
 from proxy.declarations.adviser import DeclaredRules
 from proxy.declarations.files import POLICY, PolicyFile
@@ -19,9 +19,9 @@ from proxy.recovery.pointing import point
 async def wired(app: App) -> AsyncIterator[None]:
     _advise(app)
     _mount(app)
-    app.pipeline.desk.listeners.append(journal.report)
+    app.pipeline.desk.listeners.append(narration.report)
     if app.settings.log_format == "json":
-        app.pipeline.watchers.append(journal.report_exchange)
+        app.pipeline.watchers.append(narration.report_exchange)
     async with AsyncExitStack() as stack:
         # The team's door comes before any way in, and the server is announced only once all else has started.
         for feature in (team, extractor, webhook, metrics, retention, upkeep, intercept, presence):

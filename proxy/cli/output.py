@@ -1,7 +1,7 @@
 """What every command prints with. Recorded text goes through `text`, so it is never read as markup."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -45,11 +45,3 @@ def clock(timestamp: str) -> str:
     """A time in the local zone, with its date unless that is today."""
     moment = datetime.fromisoformat(timestamp).astimezone()
     return moment.strftime("%H:%M:%S" if moment.date() == datetime.now().date() else "%Y-%m-%d %H:%M")
-
-
-def ago(timestamp: str) -> str:
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
-        if seconds >= size:
-            return f"{int(seconds // size)} {unit} ago"
-    return "just now"

@@ -27,10 +27,10 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Report survival with and without pins, token overhead, cache hits and claims."""
-    period = options.exact(since, "start"), options.exact(until, "end")
+    scope = options.scope(session, user, since, until)
     rate = None if objective is None else _rate(objective)
     with options.errors.status("Counting"):
-        found = call(audit_report, session, user, *period, objective=rate)
+        found = call(audit_report, objective=rate, **scope)
     if as_json:
         print_json(found)
     else:

@@ -1,14 +1,15 @@
 """`standfast status`, `sessions` and `show`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 from rich.text import Text
 
+from ledger.contract.entry import Kind
 from proxy.cli.arguments import AsJson, SessionArgument
 from proxy.cli.calling import call
-from proxy.cli.output import ago, clock, console, heading, print_json, table, text
+from proxy.cli.output import clock, console, heading, print_json, table, text
 from proxy.cli.status import headline, print_alerts, print_status
 from proxy.operations.access import LATEST
 from proxy.operations.looking.sessions import (
@@ -17,6 +18,7 @@ from proxy.operations.looking.sessions import (
     list_sessions,
     show_session,
 )
+from proxy.terminal import ago
 
 _STYLES = {
     "native": "green",
@@ -27,7 +29,6 @@ _STYLES = {
     "failed": "red",
     "stale": "yellow",
 }
-_KINDS = ("goal", "rule", "acceptance", "said")
 _RECENT = 8
 
 
@@ -110,7 +111,8 @@ def show(
 
 def print_entries(entries: Sequence[EntryReport], carried: Mapping[str, str], *, everything: bool) -> None:
     shown = sorted(
-        (e for e in entries if everything or e["in_force"]), key=lambda entry: _KINDS.index(entry["kind"])
+        (e for e in entries if everything or e["in_force"]),
+        key=lambda entry: get_args(Kind).index(entry["kind"]),
     )
     listed = table("Id", "Kind", "Last turn", "Words", wide="Words")
     for entry in shown:

@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from proxy.cli.calling import call
-from proxy.cli.output import ago, clock, console, heading, print_json, text
+from proxy.cli.output import clock, console, heading, print_json, text
 from proxy.home import home_path
 from proxy.login import Login, saved_login
 from proxy.operations.access import LATEST
@@ -20,7 +20,7 @@ from proxy.operations.looking.sessions import (
     totals,
 )
 from proxy.presence import find_server
-from proxy.terminal import count, inert
+from proxy.terminal import ago, count, inert
 
 
 def print_status(session: str = LATEST, *, as_json: bool = False) -> None:

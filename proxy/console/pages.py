@@ -11,6 +11,7 @@ from ledger.store.content.requests import Side
 from proxy.console import shaping
 from proxy.console.visit import Visit
 from proxy.operations.audit import audit_at
+from proxy.operations.audit.access_log import access_log
 from proxy.operations.audit.bodies import masked_body
 from proxy.operations.console import pulse
 from proxy.operations.looking.conversation import request_conversation
@@ -21,7 +22,7 @@ from proxy.operations.recovering import history as archive
 from proxy.operations.recovering.notes import list_notes
 from proxy.operations.steering.contract import preview_pin, why_entry
 from proxy.operations.steering.policy import show_policy
-from proxy.operations.users import access_log, team_overview
+from proxy.operations.users import team_overview
 
 Values = dict[str, Any]
 Page = Callable[[Visit], Values]
@@ -136,7 +137,7 @@ def history(visit: Visit) -> Values:
 def item(visit: Visit) -> Values:
     session, values = _session(visit)
     start = visit.number("offset")
-    found = archive.read_item(visit.access, session, visit["item"], start, start + _MOST_SHOWN, masked=True)
+    found = archive.read_item(visit.access, session, visit["item"], start, start + _MOST_SHOWN, raw=False)
     paging = {"size": _MOST_SHOWN, "offset": start, "more": found["stop"] < found["characters"]}
     last = archive.list_windows(visit.access, session)[-1]
     number = found["item_id"] if isinstance(found["item_id"], int) else None

@@ -1,6 +1,6 @@
 """Templates, and the filters that spell times and numbers."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
@@ -10,7 +10,7 @@ from ledger.errors import StandfastError
 from ledger.secrets import mask
 from proxy.app import PREFIX
 from proxy.console.shaping import unpacked
-from proxy.terminal import count, inert
+from proxy.terminal import ago, count, inert
 from proxy.times import zone_named
 
 
@@ -35,12 +35,6 @@ def _clock(context: Context, timestamp: str) -> str:
     )
 
 
-def _ago(timestamp: str) -> str:
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
-    sizes = ((86400, "d"), (3600, "h"), (60, "min"))
-    return next((f"{int(seconds // size)} {unit} ago" for size, unit in sizes if seconds >= size), "just now")
-
-
 def _plain(value: object) -> object:
     """Recorded text can neither turn the page's own words around nor hide behind control characters."""
     return inert(value) if type(value) is str else value
@@ -60,7 +54,7 @@ def _environment() -> Environment:
     environment.globals["root"] = PREFIX
     environment.filters |= {
         "clock": _clock,
-        "ago": _ago,
+        "ago": ago,
         "of": count,
         "masked": mask,
         "unpacked": unpacked,

@@ -2,16 +2,16 @@
 
 import re
 from itertools import groupby
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import DecodeError, json
 
+from ledger.contract.entry import Kind
 from ledger.secrets import mask
 from proxy.operations.looking.conversation import Message
 from proxy.operations.looking.picture import Column, Picture
 from proxy.operations.looking.sessions import ClaimReport, EntryReport, SessionReport
 
-_KINDS = ("goal", "rule", "acceptance", "said")
 _ROWS_IN_VIEW = 16
 _OPENING, _CLOSING = 3, 20
 _MOST_WORDS = 16
@@ -25,7 +25,7 @@ def overview(session: SessionReport, picture: Picture) -> dict[str, Any]:
     def place(entry: EntryReport) -> tuple[bool, int]:
         # Where the rows must scroll, what went missing is not left for the reader to find.
         missed = any(how == "absent" for _, _, how in runs.get(entry["id"], ()))
-        return not (missed and len(entries) > _ROWS_IN_VIEW), _KINDS.index(entry["kind"])
+        return not (missed and len(entries) > _ROWS_IN_VIEW), get_args(Kind).index(entry["kind"])
 
     entries.sort(key=place)
     alerts = [

@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from certs.authority import key_file
+from certs.issuing import Identity
 from ledger.errors import StandfastError
 from proxy.doctor import Finding
 from proxy.home import make_home, open_database
@@ -102,15 +104,13 @@ def check_authority(settings: Settings) -> Finding:
         if wanted:
             raise
         note = f". {error}"
-    if not (folder / "mitmproxy-ca.pem").exists():
+    if not key_file(folder).exists():
         return Finding("CA", "ok", f"none yet; only interception uses one{note}")
     return _check_existing(folder, note)
 
 
 def _check_existing(folder: Path, note: str) -> Finding:
-    from certs.issuing import Identity
-
-    key = folder / "mitmproxy-ca.pem"
+    key = key_file(folder)
     try:
         expires = Identity.from_pem(key.read_bytes()).certificate.not_valid_after_utc
     except (OSError, ValueError, TypeError):

@@ -9,7 +9,8 @@ from contextlib import asynccontextmanager, nullcontext
 from proxy.app import App
 from proxy.features import every
 from proxy.journal import log
-from proxy.presence import AGENTS, ON_DEMAND, Presence, announced, take_lock
+from proxy.launch.leases import AGENTS, ON_DEMAND, take_lock
+from proxy.presence import Presence, announced
 from proxy.relay.routing import shown
 
 LINGER_SECONDS = 3600

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from proxy.greeting import notice_due
 from proxy.home import SetupError
+from proxy.launch.leases import ON_DEMAND, take_lock
 from proxy.launch.way import STANDFAST
 from proxy.listening import is_free
-from proxy.presence import ON_DEMAND, Presence, find_server, take_lock
+from proxy.presence import Presence, find_server
 from proxy.settings import Settings
 
 LOG = "serve.log"

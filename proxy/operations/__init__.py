@@ -13,7 +13,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast, get_args
 
 from ledger.errors import NotAllowed
 from proxy.operations.access import Access
@@ -52,7 +52,7 @@ def operation(
     """
 
     def register(function: Function) -> Function:
-        signature = inspect.signature(function)
+        signature = _spelled_out(inspect.signature(function))
 
         @functools.wraps(function)
         def checked(access: Access, *arguments: Any, **keywords: Any) -> Any:
@@ -66,10 +66,22 @@ def operation(
                     access.note_look_at_everyone()
             return function(access, *arguments, **keywords)
 
+        checked.__signature__ = signature  # type: ignore[attr-defined]
         ROUTES[checked] = Route(method, path, media_type, stable)
         return cast(Function, checked)
 
     return register
+
+
+def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
+    """`**filters: Unpack[Filters]` becomes a parameter for each key, which filters nothing by default."""
+    *parameters, last = signature.parameters.values()
+    if last.kind is not last.VAR_KEYWORD:
+        return signature
+    for name, kind in get_args(last.annotation)[0].__annotations__.items():
+        default = False if kind is bool else None if type(None) in get_args(kind) else ""
+        parameters.append(inspect.Parameter(name, last.KEYWORD_ONLY, default=default, annotation=kind))
+    return signature.replace(parameters=parameters)
 
 
 def all_routes() -> dict[Callable[..., Any], Route]:

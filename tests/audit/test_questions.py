@@ -81,9 +81,9 @@ async def test_the_log_is_filtered_and_paged_without_gaps(proxy, access):
     first, between, second = await story(proxy, "first"), await moment(), await story(proxy, "second")
     await second.says("Again.", refusal(429, "slow down"))
     for session in ("", "second"):
-        pages = [audit_log(access, session, limit=4)]
+        pages = [audit_log(access, session=session, limit=4)]
         while pages[-1]["next"]:
-            pages.append(audit_log(access, session, limit=4, before=pages[-1]["next"]))
+            pages.append(audit_log(access, session=session, limit=4, before=pages[-1]["next"]))
         expected = ([] if session else await first.requests()) + await second.requests()
         assert [request for page in pages for request in page["requests"]] == expected[::-1]
     filters = (
@@ -202,7 +202,7 @@ async def test_a_member_sees_and_erases_nothing_of_others(proxy, access):
     )
     for ask in (audit_log, audit_report, forget_session):
         with pytest.raises(NotFound):
-            ask(member, agent.session)
+            ask(member, session=agent.session)
     auditor = replace(access, name="eve", role="auditor")
     for refused in (
         lambda: audit_head(member),

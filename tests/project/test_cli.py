@@ -166,3 +166,11 @@ async def test_a_quick_command_loads_nothing_heavy(proxy, command, heavy):
 
     loaded = {line.rpartition("|")[2].strip() for line in ran.err.splitlines()}
     assert (ran.code, "proxy.cli" in loaded, loaded & set(heavy.split())) == (0, True, set())
+
+
+async def test_the_description_of_the_api_lists_filters_and_marks_what_may_change(proxy):
+    paths = (await proxy.api("openapi.json"))["paths"]
+    log, pulse = (paths[f"/_standfast/api/{path}"]["get"] for path in ("audit/requests", "pulse"))
+
+    assert {"since", "kind", "window", "failed", "limit"} <= {one["name"] for one in log["parameters"]}
+    assert (log.get("x-unstable"), pulse.get("x-unstable")) == (None, True)

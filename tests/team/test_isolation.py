@@ -1,5 +1,7 @@
 """Whose sessions are whose, and the record of who looked."""
 
+from contextlib import closing
+
 import pytest
 
 from proxy.identity import Unauthenticated, identify, recheck
@@ -34,6 +36,18 @@ async def test_knowing_a_sessions_id_does_not_open_it(team):
         assert "landlord" not in (await bos.says(words)).got.text
         assert bos.session != anas.session
         assert "landlord" not in repr(await bos.ledger())
+
+
+async def test_whoever_holds_the_home_goes_by_one_name(team):
+    agent = (await team.add("ana")).agent()
+    await agent.says("Hello.")
+
+    note = await team.proxy.api(f"sessions/{agent.session}/notes/plan", "PUT", {"text": "Later."})
+    await team.proxy.cli("forget", agent.session, "--yes")
+
+    with closing(team.proxy.app.connect()) as database:
+        kept = repr(database.rows("SELECT kind, body FROM records"))
+    assert (note["author"], "the operator" in kept, "the user" in kept) == ("the operator", True, False)
 
 
 async def test_latest_and_a_name_mean_ones_own_first(team):

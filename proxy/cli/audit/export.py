@@ -44,9 +44,20 @@ def export(
     """Export request records as JSONL, CSV or HAR, oldest first."""
     output = None if output == Path("-") else output
     format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
-    scope = session, user, options.exact(since, "start"), options.exact(until, "end"), ""
-    total = call(audit_count, *scope)
-    chunks = call(audit_export, format, bodies, raw, *scope, kind or "", model, client, carried or "", failed)
+    scope = options.scope(session, user, since, until)
+    total = call(audit_count, **scope)
+    chunks = call(
+        audit_export,
+        format,
+        bodies,
+        raw,
+        **scope,
+        kind=kind or "",
+        model=model,
+        client=client,
+        carried=carried or "",
+        failed=failed,
+    )
     written, bar = 0 if format == "jsonl" else -1, options.progress()
     bar.disable |= not output and sys.stdout.isatty()
     with _destination(output) as file, bar:

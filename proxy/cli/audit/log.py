@@ -14,7 +14,7 @@ from rich.text import Text
 from ledger.errors import NotAllowed
 from proxy.cli.arguments import AsJson
 from proxy.cli.audit import options
-from proxy.cli.audit.options import exact, local
+from proxy.cli.audit.options import local
 from proxy.cli.audit.question import ask
 from proxy.cli.audit.show import STYLES, outcome
 from proxy.cli.calling import call
@@ -69,10 +69,7 @@ def audit(
         return
     found = call(
         audit_log,
-        session,
-        user,
-        exact(since, "start"),
-        exact(until, "end"),
+        **options.scope(session, user, since, until),
         kind=kind or "",
         model=model,
         client=client,
@@ -150,9 +147,11 @@ def grep(
     as_json: AsJson = False,
 ) -> None:
     """Find the requests that held a string: from the client, in a pin or in the reply. Exits 1 if none did."""
-    period = exact(since, "start"), exact(until, "end")
+    scope = options.scope(session, user, since, until)
     with options.errors.status("Searching"):
-        found = call(audit_grep, string, session, user, *period, "", ignore_case, raw, limit, before)
+        found = call(
+            audit_grep, string, ignore_case=ignore_case, raw=raw, limit=limit, before=before, **scope
+        )
     if as_json:
         print_json(found)
         raise typer.Exit(not found["hits"])
@@ -187,7 +186,7 @@ def tail(
 ) -> None:
     """Print each request as it ends, until Ctrl-C."""
     after = call(audit_tail, None, session, user)["next"]
-    latest = call(audit_log, session, user, limit=lines)["requests"] if lines else []
+    latest = call(audit_log, session=session, user=user, limit=lines)["requests"] if lines else []
     batch = [request for request in reversed(latest) if request["status"]]
     shown = {request["id"] for request in batch}
     options.errors.print(f"Following. {_zone()} Ctrl-C stops.", style="dim")

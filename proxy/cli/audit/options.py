@@ -7,7 +7,8 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from proxy.times import Edge, read_time, spelled
+from proxy.operations.audit.filters import Scope
+from proxy.times import read_time, spelled
 
 _PANEL = "Filters"
 
@@ -39,9 +40,14 @@ Raw = Annotated[bool, typer.Option("--raw", help="Do not mask credentials.")]
 errors = Console(stderr=True, highlight=False, markup=False, emoji=False)
 
 
-def exact(typed: str, edge: Edge) -> str:
+def scope(session: str, user: str, since: str, until: str) -> Scope:
     """A typed time is read here, in the zone of whoever typed it: a team's server may be in another."""
-    return read_time(typed, edge=edge).isoformat() if typed else ""
+    return Scope(
+        session=session,
+        user=user,
+        since=since and read_time(since, edge="start").isoformat(),
+        until=until and read_time(until, edge="end").isoformat(),
+    )
 
 
 def local(timestamp: str) -> str:

@@ -79,7 +79,7 @@ def read(
     if session == LATEST:
         session = address(item).session or session
     while True:
-        part = call(history.read_item, session, item, start, stop, not raw)
+        part = call(history.read_item, session, item, start, stop, raw)
         if raw:
             sys.stdout.buffer.write(part["text"].encode())
         else:

@@ -23,12 +23,13 @@ from proxy.launch import network
 from proxy.launch.addresses import origin_of
 from proxy.launch.clients import CLIENTS, client_for
 from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
+from proxy.launch.leases import AGENTS, take_lock
 from proxy.launch.starting import ensure_server, watch_log
 from proxy.launch.summary import perhaps_resumed, summarise
 from proxy.launch.way import STANDFAST, Way
 from proxy.login import saved_login
 from proxy.operations.looking.sessions import SessionSummary, list_sessions
-from proxy.presence import AGENTS, Presence, take_lock
+from proxy.presence import Presence
 from proxy.settings import Settings
 from proxy.terminal import inert
 

@@ -8,12 +8,13 @@ import typer
 from ledger.store.team.users import Role
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
-from proxy.cli.output import ago, clock, console, print_json, table, text
+from proxy.cli.output import clock, console, print_json, table, text
 from proxy.home import home_path
 from proxy.login import saved_login
-from proxy.operations.users import IssuedToken, access_log, add_user, revoke_user, rotate_user, team_overview
+from proxy.operations.audit.access_log import access_log
+from proxy.operations.users import IssuedToken, add_user, revoke_user, rotate_user, team_overview
 from proxy.presence import announcement
-from proxy.terminal import inert
+from proxy.terminal import ago, inert
 
 app = typer.Typer(
     help="Add, list, rotate and revoke a team's users.", no_args_is_help=True, add_completion=False

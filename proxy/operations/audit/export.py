@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 from ipaddress import ip_address
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 from urllib.parse import urlsplit
 
 from ledger.errors import NotAllowed
@@ -17,7 +17,7 @@ from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit.bodies import masked
-from proxy.operations.audit.filters import CarriedFilter, KindFilter, reports, selection
+from proxy.operations.audit.filters import Filters, Scope, reports, selection
 from proxy.operations.looking.requests import RequestReport
 from proxy.terminal import inert
 
@@ -35,11 +35,9 @@ _COLUMNS = (
 
 
 @operation("GET", "/audit/count", stable=False)
-def audit_count(
-    access: Access, session: str = "", user: str = "", since: str = "", until: str = "", zone: str = ""
-) -> int:
+def audit_count(access: Access, **scope: Unpack[Scope]) -> int:
     """How many requests an export has to go through."""
-    return selecting.count(access.database, selection(access, session, user, since, until, zone))
+    return selecting.count(access.database, selection(access, scope))
 
 
 @operation("GET", "/audit/export", "application/octet-stream")
@@ -48,16 +46,7 @@ def audit_export(
     format: Format = "jsonl",
     bodies: bool = False,
     raw: bool = False,
-    session: str = "",
-    user: str = "",
-    since: str = "",
-    until: str = "",
-    zone: str = "",
-    kind: KindFilter = "",
-    model: str = "",
-    client: str = "",
-    carried: CarriedFilter = "",
-    failed: bool = False,
+    **filters: Unpack[Filters],
 ) -> Iterator[bytes]:
     """Request records, oldest first, as a stream. HAR always holds the bodies, and JSONL with `bodies`.
 
@@ -65,8 +54,8 @@ def audit_export(
     """
     if bodies and format == "csv":
         raise NotAllowed("A body does not fit a spreadsheet's cell. Export bodies as JSONL or HAR.")
-    fields = {"kind": kind, "model": model, "client": client, "carried": carried, "failed": failed}
-    wanted = selection(access, session, user, since, until or "now", zone, **fields)
+    filters["until"] = filters.get("until") or "now"
+    wanted = selection(access, filters)
     rows, clean = reports(access, selecting.select(access.database, wanted)), set[int]()
 
     def body(logged: requests.Logged, side: requests.Side) -> dict[str, str]:

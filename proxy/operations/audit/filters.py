@@ -4,6 +4,8 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
+from typing_extensions import TypedDict
+
 from ledger.errors import NotAllowed, NotFound
 from ledger.sessions.session import Session
 from ledger.store.audit.selecting import Selection
@@ -18,9 +20,28 @@ CarriedFilter = Literal["", "native", "pinned", "absent"]
 _MOST_SESSIONS = 256
 
 
-def selection(
-    access: Access, session: str, user: str, since: str, until: str, zone: str, **others: Any
-) -> Selection:
+class Scope(TypedDict, total=False):
+    """Whose requests, and from when. Each key is a parameter of the operation that takes it."""
+
+    session: str
+    user: str
+    since: str
+    until: str
+    zone: str
+
+
+class Filters(Scope, total=False):
+    kind: KindFilter
+    model: str
+    client: str
+    window: int | None
+    carried: CarriedFilter
+    failed: bool
+
+
+def selection(access: Access, filters: Scope) -> Selection:
+    others: dict[str, Any] = dict(filters)
+    session, user, since, until, zone = (others.pop(name, "") for name in Scope.__annotations__)
     edges: dict[str, tuple[str, Edge]] = {"since": (since, "start"), "until": (until, "end")}
     times: dict[str, Any] = {
         name: int(read_time(typed, zone_named(zone), edge=edge).timestamp() * 1000)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal
+from typing import Literal, Unpack
 
 from typing_extensions import TypedDict
 
@@ -14,7 +14,7 @@ from ledger.store.audit.grepping import Grep, Look
 from ledger.store.content import requests
 from proxy.operations import operation, page
 from proxy.operations.access import Access
-from proxy.operations.audit.filters import CarriedFilter, KindFilter, reports, selection
+from proxy.operations.audit.filters import Filters, Scope, reports, selection
 from proxy.operations.looking.requests import RequestReport
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
@@ -54,26 +54,10 @@ class Tail(TypedDict):
 
 
 @operation("GET", "/audit/requests")
-def audit_log(
-    access: Access,
-    session: str = "",
-    user: str = "",
-    since: str = "",
-    until: str = "",
-    zone: str = "",
-    kind: KindFilter = "",
-    model: str = "",
-    client: str = "",
-    window: int | None = None,
-    carried: CarriedFilter = "",
-    failed: bool = False,
-    limit: int = 50,
-    before: int = 0,
-) -> Log:
+def audit_log(access: Access, *, limit: int = 50, before: int = 0, **filters: Unpack[Filters]) -> Log:
     """Requests of every session in reach, latest first. `carried` keeps those that carried some entry that way."""
     page(limit, 0)
-    fields = {"kind": kind, "model": model, "client": client, "window": window, "carried": carried}
-    wanted = selection(access, session, user, since, until, zone, failed=failed, **fields)
+    wanted = selection(access, filters)
     found = list(islice(_latest(access, wanted, before), limit + 1))
     return Log(
         requests=[report for _, report in reports(access, found[:limit])],
@@ -90,15 +74,12 @@ def _latest(access: Access, wanted: selecting.Selection, before: int) -> Iterato
 def audit_grep(
     access: Access,
     text: str,
-    session: str = "",
-    user: str = "",
-    since: str = "",
-    until: str = "",
-    zone: str = "",
+    *,
     ignore_case: bool = False,
     raw: bool = False,
     limit: int = 50,
     before: int = 0,
+    **scope: Unpack[Scope],
 ) -> Hits:
     """The requests that held a string, latest first: in what the client sent, in a pin, or in the reply.
 
@@ -111,7 +92,7 @@ def audit_grep(
     grep, result = Grep(access.database, look), Hits(hits=[], next=None, searched=0, unsearchable=0)
     found: list[requests.Logged] = []
     excerpts: dict[int, dict[Where, str]] = {}
-    for logged in _latest(access, selection(access, session, user, since, until, zone), before):
+    for logged in _latest(access, selection(access, scope), before):
         if len(found) == limit:
             result["next"] = found[-1].id
             break
@@ -160,7 +141,7 @@ def _looking_for(text: str, *, ignore_case: bool, raw: bool) -> Look:
 @operation("GET", "/audit/tail")
 def audit_tail(access: Access, after: int | None = None, session: str = "", user: str = "") -> Tail:
     """The requests that have ended since the last call, oldest first. Without `after`, only where to start."""
-    wanted, last = selection(access, session, user, "", "", ""), records.head(access.database)[0]
+    wanted, last = selection(access, Scope(session=session, user=user)), records.head(access.database)[0]
     after = last if after is None else min(max(after, 0), last)
     stop = min(last, after + _STRETCH)
     found = selecting.ended(access.database, wanted, after, stop)

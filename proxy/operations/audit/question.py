@@ -14,7 +14,7 @@ from ledger.sessions.session import Session
 from ledger.store.audit import moments
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
-from proxy.operations.audit.filters import selection
+from proxy.operations.audit.filters import Scope, selection
 from proxy.operations.looking.requests import RequestReport, request_report
 from proxy.operations.looking.sessions import EntryReport, entry_report
 from proxy.times import read_time, spelled, zone_named
@@ -71,7 +71,7 @@ def audit_at(
     if len(rule) > _LONGEST_RULE:
         raise NotAllowed(f"Give at most {_LONGEST_RULE} characters of the rule. A few words are enough.")
     until = round(moment.timestamp() * 1000)
-    reach = selection(access, session, user, "", "", zone)
+    reach = selection(access, Scope(session=session, user=user, zone=zone))
     current, earlier = (
         ([reach.session], [])
         if session

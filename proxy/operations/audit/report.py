@@ -3,9 +3,11 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from typing import Unpack, get_args
 
 from typing_extensions import TypedDict
 
+from ledger.contract.entry import Kind
 from ledger.errors import NotAllowed, NotFound
 from ledger.sessions.session import Session
 from ledger.store.audit import selecting
@@ -13,9 +15,8 @@ from ledger.store.content.requests import Logged
 from ledger.turns.carrying import carried_by_id
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
-from proxy.operations.audit.filters import selection
+from proxy.operations.audit.filters import Scope, selection
 
-_KINDS = ("goal", "rule", "acceptance", "said")
 _WORST = 5
 
 
@@ -67,19 +68,11 @@ class Report(TypedDict):
 
 
 @operation("GET", "/audit/report")
-def audit_report(
-    access: Access,
-    session: str = "",
-    user: str = "",
-    since: str = "",
-    until: str = "",
-    zone: str = "",
-    objective: float | None = None,
-) -> Report:
+def audit_report(access: Access, *, objective: float | None = None, **scope: Unpack[Scope]) -> Report:
     """Survival with and without pins, token overhead, cache hits and claims. `objective` is a rate from 0 to 1."""
     if objective is not None and not 0 <= objective <= 1:
         raise NotAllowed("The objective must be a rate from 0 to 1, such as 0.99.")
-    wanted, tally = selection(access, session, user, since, until, zone), _Tally()
+    wanted, tally = selection(access, scope), _Tally()
     for session_id in selecting.sessions_in(access.database, wanted):
         with suppress(NotFound):  # forgotten a moment ago
             found = access.read(session_id)
@@ -90,8 +83,8 @@ def audit_report(
     counts, tokens, survival = tally.counts, tally.tokens, _survival(sum(tally.ways.values(), Counter()))
     rate = survival["with_pins"]
     return Report(
-        since=timestamp(wanted.since / 1000) if since else None,
-        until=timestamp(wanted.until / 1000) if until else None,
+        since=timestamp(wanted.since / 1000) if scope.get("since") else None,
+        until=timestamp(wanted.until / 1000) if scope.get("until") else None,
         sessions=len(tally.sessions),
         requests=counts["requests"],
         turns=counts["turn"],
@@ -120,7 +113,7 @@ def audit_report(
 class _Tally:
     def __init__(self) -> None:
         self.counts, self.tokens, self.alerts, self.absent = (Counter[str]() for _ in range(4))
-        self.ways = {kind: Counter[str]() for kind in _KINDS}
+        self.ways = {kind: Counter[str]() for kind in get_args(Kind)}
         self.sessions: set[str] = set()
 
     def add_events(self, session: Session, wanted: selecting.Selection) -> None:

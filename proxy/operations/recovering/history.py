@@ -155,11 +155,11 @@ def read_item(
     item: int | str,
     start: int = 0,
     stop: int | None = None,
-    masked: bool = False,
+    raw: bool = True,
 ) -> ItemText:
     """An item's characters from `start` up to `stop`, exactly, and at most 4,000,000 at a time.
 
-    `masked=true` hides what looks like a credential.
+    `raw=false` hides what looks like a credential.
     """
     found = access.read(session)
     source, archived = locate(access, found, item)
@@ -169,9 +169,9 @@ def read_item(
             f"The item has {size:,} characters. `start` must be from 0 to {size}, and `stop` not below it."
         )
     stop = min(size if stop is None else stop, size, start + MAX_READ)
-    first = max(start - LONGEST_CREDENTIAL, 0) if masked else start
-    text = archive.text(access.database, archived, first, stop + LONGEST_CREDENTIAL if masked else stop)
-    text = masked_slice(text, start - first, stop - first) if masked else text
+    first = start if raw else max(start - LONGEST_CREDENTIAL, 0)
+    text = archive.text(access.database, archived, first, stop if raw else stop + LONGEST_CREDENTIAL)
+    text = text if raw else masked_slice(text, start - first, stop - first)
     return ItemText(**_summary(found, source, archived), start=start, stop=stop, text=text)
 
 

@@ -10,7 +10,8 @@ from ledger.errors import NotAllowed, NotFound
 from ledger.secrets import mask
 from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
-from ledger.store.content import archive, requests
+from ledger.store.audit import survival
+from ledger.store.content import archive
 from ledger.turns.carrying import Carried, carried_by_id, next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
@@ -19,7 +20,6 @@ from proxy.presence import pin_limits
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import Rendered, render
 
-_LOOKBACK = 50
 _EXCERPT = 300
 _SEARCHED = 1 << 16
 _BUDGETS = range(200, 1_000_001)
@@ -109,7 +109,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     """Where an entry came from, the turn behind each change to it, and why it was or was not pinned."""
     found = access.read(session)
     asked = edits.find(found, entry)
-    carried = _last_carried(access, found).get(asked.id)
+    carried = carried_by_id(found, survival.carried_last(access.database, found.id)).get(asked.id)
     upcoming = _next_pin(found, _budget(access, found))
     causes = {change.item: found.entries.get(change.by) for change in asked.history} | {asked.item: asked}
     return WhyReport(
@@ -154,13 +154,6 @@ def _next_pin(session: Session, budget: int) -> Rendered | None:
 def _budget(access: Access, session: Session) -> int:
     budget, context_window = access.pin_limits or pin_limits(access.home)
     return Pinning("user", budget, context_window=context_window).budget_for(session)
-
-
-def _last_carried(access: Access, session: Session) -> dict[str, Carried]:
-    offset = max(session.requests - _LOOKBACK, 0)
-    recent = list(requests.of_session(access.database, session.id, limit=_LOOKBACK, offset=offset))
-    turns = (logged.request.carried for logged in reversed(recent) if logged.request.kind == "turn")
-    return carried_by_id(session, next(turns, ""))
 
 
 def _excerpt(access: Access, session: Session, item: int, words: str) -> str:

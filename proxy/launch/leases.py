@@ -1,0 +1,30 @@
+"""How agents keep a server running that was started for them."""
+
+import os
+from pathlib import Path
+
+from proxy.home import SetupError, make_home
+
+ON_DEMAND = "STANDFAST_ON_DEMAND"
+"""Set for a server that `standfast run` starts, which stops when no agent needs it."""
+AGENTS = "agents.lock"
+"""Each agent holds a share of this lock. The server takes all of it in order to stop."""
+
+
+def take_lock(path: Path, *, shared: bool = False, wait: bool = True) -> int | None:
+    """A descriptor that holds the lock until its last copy closes, however its process ends."""
+    import fcntl
+
+    make_home(path.parent)
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot open {path}: {error.strerror}. Set STANDFAST_HOME to another folder."
+        ) from error
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor

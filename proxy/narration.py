@@ -1,0 +1,78 @@
+"""What the log says: one readable line for each event that matters."""
+
+import logging
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ledger.prompt import Reply
+from ledger.sessions import events as ev
+from ledger.sessions.session import Session
+from proxy.journal import log
+from proxy.terminal import count, one_line
+
+if TYPE_CHECKING:
+    from proxy.pipeline.exchange import Answer, Exchange
+
+CAUSES: dict[ev.Cause, str] = {
+    "start": "the session began",
+    "summary": "the history was replaced by a summary",
+    "compaction": "the server compacted the history",
+    "empty": "the history was dropped",
+    "sliding": "the oldest messages slid out",
+    "truncation": "the server dropped the oldest messages",
+}
+_MOST_IDS = 8
+
+
+def report(session: Session, events: Sequence[ev.Event]) -> None:
+    for event in events:
+        if line := _line(session, event):
+            level = logging.WARNING if isinstance(event, ev.Alerted) else logging.INFO
+            extra = {"session": session.id, "user": session.user, "event": type(event).__name__}
+            log.log(level, "%s", line, extra=extra)
+
+
+def report_exchange(exchange: "Exchange", answer: "Answer", reply: Reply) -> None:
+    """For a log that a machine reads. It holds no path, header or text."""
+    call, prompt = exchange.call, exchange.request.prompt if exchange.request else None
+    fields = {
+        "request": exchange.id or None,
+        "dialect": call.dialect.name,
+        "transport": call.transport,
+        "kind": prompt.kind if prompt else "side",
+        "status": answer.status,
+        "added_ms": round(1000 * max(exchange.forwarded - call.arrived, 0), 2),
+        "input_tokens": reply.usage.input,
+        "output_tokens": reply.usage.output,
+    }
+    extra = {"session": exchange.session, "user": call.user, "event": "Relayed", "fields": fields}
+    log.info("relayed a request", extra=extra)
+
+
+def _line(session: Session, event: ev.Event) -> str | None:
+    match event:
+        case ev.SessionOpened(relation="main"):
+            return f"new session ({event.client})" + (
+                f' named "{one_line(event.name, 40)}"' if event.name else ""
+            )
+        case ev.SessionOpened(relation="fork" | "subagent"):
+            kind = "fork" if event.relation == "fork" else "sub-agent"
+            return f"new {kind} of {event.parent[:8] or 'an unknown session'}"
+        # A sliding client opens a window with every request; once is news.
+        case ev.WindowOpened() if (
+            event.cause != "sliding" or session.windows[event.number - 1].cause != "sliding"
+        ):
+            return f"window {event.number}: {CAUSES[event.cause]}"
+        case ev.Pinned(pin=pin):
+            more = f" and {len(pin.entries) - _MOST_IDS} more" if len(pin.entries) > _MOST_IDS else ""
+            what = [
+                " ".join(sorted(pin.entries[:_MOST_IDS])) + more,
+                f"{' '.join(pin.retired)} retired" if pin.retired else "",
+            ]
+            size = "~" * pin.estimated + count(pin.tokens, "token")
+            return f"pinned {', '.join(filter(None, what)) or 'a note'} ({pin.kind} pin, {size})"
+        case ev.PinsSwitched():
+            return f"pins switched {'on' if event.on else 'off'}"
+        case ev.Alerted():
+            return f"ALERT {event.kind}: {one_line(event.message, 400)}"
+    return None
