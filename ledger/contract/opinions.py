@@ -10,9 +10,9 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger.contract.entry import SURE, Change, Entry, Kind
-from ledger.contract.revising import apply_revision, as_meant
-from ledger.language.revisions import Revision
+from ledger.contract.interpreting.revising import apply_revision, as_meant
 from ledger.language.revisions.changes import changes
+from ledger.language.revisions.finding import Revision
 from ledger.sessions.events import EntryRelabelled
 from ledger.sessions.session import Session
 

@@ -3,10 +3,10 @@
 from ledger.contract import control
 from ledger.contract.edits import enter
 from ledger.contract.entry import SURE, Change, Entry, Kind
-from ledger.contract.naming import kind_of
-from ledger.contract.revising import RETIRES, apply_revision, as_meant, inherited, revisions_of
+from ledger.contract.interpreting.naming import kind_of
+from ledger.contract.interpreting.revising import RETIRES, apply_revision, as_meant, inherited, revisions_of
 from ledger.language.reading import Ranked, read_turn
-from ledger.language.revisions import Revision, abandons_task, is_one_time
+from ledger.language.revisions.finding import Revision, abandons_task, is_one_time
 from ledger.language.terms import terms
 from ledger.sessions.events import EntryChanged, EntryRestated, TurnTyped
 from ledger.sessions.session import Session

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from heapq import nlargest
 from operator import itemgetter
-from typing import Literal
 
+from ledger.contract.entry import Kind
 from ledger.language.cutting import cues
 from ledger.language.cutting.turn import Piece, cut
 from ledger.language.questions import closing_question, is_answer
@@ -15,7 +15,6 @@ from ledger.language.statements import MAX_STATEMENT_CHARS, Span, Statement
 
 __all__ = ["Ranked", "Reading", "closing_question", "read_turn", "read_with"]
 
-Kind = Literal["goal", "rule", "acceptance", "said"]
 
 # Both come from cross-validation on the training data; see docs/ranker.md.
 STANDING_FROM = 0.55

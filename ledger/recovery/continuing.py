@@ -5,7 +5,7 @@ from typing import Literal
 from ledger.checkpoint import Work
 from ledger.contract.edits import enter
 from ledger.contract.entry import TEAM, Change, Entry
-from ledger.contract.revising import apply_revision, inherited, revisions_of
+from ledger.contract.interpreting.revising import apply_revision, inherited, revisions_of
 from ledger.recovery.describing import describe
 from ledger.sessions import events as ev
 from ledger.sessions.session import MAX_NOTICES, Session

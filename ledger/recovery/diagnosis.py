@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ledger.recovery.describing import describe
+from ledger.recovery.explaining import obstacle
 from ledger.sessions.session import Session
 from ledger.turns.carrying import Carried
 from ledger.turns.claims import shortfall, unproven
@@ -49,14 +50,10 @@ def _named(names: Sequence[object]) -> str:
     return ", ".join(map(str, names[:_MOST_NAMED])) + more
 
 
-def _why_unpinned(session: Session) -> str:
-    if not session.pins_on:
-        return "Pins are off in this session. Type `standfast: on` in the chat."
-    if any(pin.omitted for pin in session.pins.values()):
-        return "The pin was full. Raise `pin_budget`, or drop entries that no longer matter."
-    if session.refused:
-        return "The upstream refused the pin. Set another `carrier`."
-    return "Check that `mode` is `pin`, and that `pin_budget` leaves room."
+def _remedy(session: Session) -> str:
+    full = any(pin.omitted for pin in session.pins.values())
+    why = obstacle(switched_off=not session.pins_on, full=full, refused=bool(session.refused))
+    return why[0].upper() + why[1:]
 
 
 def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
@@ -69,7 +66,7 @@ def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
             f"The model could not see {_named(absent)} on {len(lacking)} of {len(turns)} turn requests, "
             f"from request {lacking[0][0].number} in window {lacking[0][0].window}."
         )
-        yield Finding("contract", "failed" if binding else "warning", what, _why_unpinned(session))
+        yield Finding("contract", "failed" if binding else "warning", what, _remedy(session))
     carried = {turn.number: turn.carried for turn in turns}
     for alert in [alert for alert in session.alerts if alert.kind == "violation"][-_MOST_NAMED:]:
         unseen = any(carried.get(alert.request, {}).get(name) == "absent" for name in alert.entries)
@@ -102,7 +99,7 @@ def _checkpoint(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
             lost.append(window.number)
     if lost:
         what = f"A checkpoint was written and never reached the model in window {_named(lost)}."
-        yield Finding("checkpoint", "failed", what, _why_unpinned(session))
+        yield Finding("checkpoint", "failed", what, _remedy(session))
     if empty:
         what = f"Window {_named(empty)} closed after tool calls with no file, check, plan or note on record."
         remedy = "Give the agent standfast's MCP tools, and ask it to keep a note of its progress."

@@ -66,6 +66,7 @@ def _entry(entry: Entry, amends: str) -> str:
         f'(this changes the earlier "{amends}")' if amends else "",
         f"({entry.source})" if entry.source in ("policy", "adopted") else "",
         "(this once only)" if entry.once else "",
+        f"(may conflict with the later {', '.join(entry.conflicts)})" if entry.conflicts else "",
         f"(evidence: {entry.evidence})" if entry.kind == "acceptance" else "",
     ]
     return " ".join(filter(None, parts))

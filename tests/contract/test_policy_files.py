@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.contract.declared import Circumstances, Scope
-from ledger.contract.workflow import passages
+from ledger.contract.interpreting.workflow import passages
 from ledger.errors import StandfastError
 from proxy.declarations.policy import parse
 from proxy.home import read_text

@@ -18,6 +18,7 @@ BUDGET, LOWER = "Keep the budget under $8,000.", "Change the budget to $5,000."
         ("Never use these: npm, sudo", "npm", "From now on use pnpm."),
         ("Never:\n- use npm\n- run sudo", "npm", "From now on use pnpm."),
         ("Do not use:\n- MongoDB\n- Redis", "MongoDB", "Let's switch to Postgres."),
+        ("Never use these, because they break:\n- npm\n- sudo", "npm", "From now on use pnpm."),
         ("Do not use: MongoDB", "MongoDB", "Let's switch to Postgres."),
         ("Prohibited tools:\n1. yarn\n2. sudo", "yarn", "Actually, switch to pnpm."),
         (
@@ -112,6 +113,12 @@ def test_a_rule_that_the_user_restored_is_not_retired_again_by_a_rewind():
     edits.restore(chat.says(BUDGET, LOWER), "R1", 1.0)
     chat.rewinds(1)
     assert in_force(chat.says("Go on.")) == [BUDGET, LOWER]
+
+
+@pytest.mark.parametrize("marks", ['""', "“”", "‘’", "«»", "„“", "「」", "『』"])
+def test_quoted_words_revise_nothing_whatever_the_marks(marks):
+    turn = f"{marks[0]}Change the budget to $5,000{marks[1]} is the title."
+    assert BUDGET in in_force(Memory().says(BUDGET, turn))
 
 
 def test_a_sub_agent_learns_of_an_exception_to_a_rule():

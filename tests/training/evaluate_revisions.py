@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ledger.language.reading import read_turn
-from ledger.language.revisions import Standing, is_one_time, revise
+from ledger.language.revisions.finding import Standing, is_one_time, revise
 from ledger.language.revisions.overlap import RETIRING
 from tests.training import corpus
 

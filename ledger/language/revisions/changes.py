@@ -1,12 +1,12 @@
 """Read a new turn for the changes that it asks for, before looking at what stands."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from ledger.language.revisions import cues, grammar, guards
 from ledger.language.revisions.clauses import MOST_WORDS, Clause, Word, cut
+from ledger.language.revisions.words import cues, doubts, grammar
 from ledger.language.terms import fold
 
 LONGEST_STATEMENT = 1000
@@ -31,6 +31,8 @@ Limit = Literal["once", "exception"]
 _T = TypeVar("_T")
 _QUOTED = re.compile(
     r"\"[^\"]{1,300}\"|“[^“”]{1,300}”|「[^「」]{1,300}」|(?<!\w)'[^']{1,300}'(?!\w)|`[^`]{1,300}`"
+    # Folding has made the closing mark of ‘…’ a plain one.
+    r"|‘[^‘]{1,300}?'(?!\w)|«[^«»]{1,300}»|„[^„“]{1,300}“|『[^『』]{1,300}』"
 )
 
 
@@ -49,7 +51,7 @@ class Mood:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class Amendment:
     by: int
     move: Move
     clause: Clause
@@ -63,12 +65,12 @@ class Change:
     limit: Limit | None  # it holds for one occasion or place, so it retires nothing
 
 
-def changes(statements: Sequence[str]) -> list[Change]:
+def changes(statements: Sequence[str]) -> list[Amendment]:
     """The changes in the first and last statements of a turn; a paste lies between them."""
     numbered = _ends(list(enumerate(statements)), MOST_STATEMENTS)
     spoken = {by: own_words(statement) for by, statement in numbered}
     turn = "\n".join(spoken.values())
-    if guards.DISOWNED.search(turn) or (guards.RELAYED.search(turn) and guards.OBJECTS.search(turn)):
+    if doubts.DISOWNED.search(turn) or (doubts.RELAYED.search(turn) and doubts.OBJECTS.search(turn)):
         return []
     parts = [
         (by, clause) for by, own in spoken.items() if is_meant(own) for clause in cut(statements[by], True)
@@ -87,7 +89,7 @@ def own_words(statement: str) -> str:
 def is_meant(own: str) -> bool:
     """Whether the words are an instruction, not a question, a supposition or someone else's view."""
     return bool(own) and not any(
-        guard.search(own) for guard in (guards.QUESTION, guards.UNREAL, guards.HEARSAY)
+        doubt.search(own) for doubt in (doubts.QUESTION, doubts.UNREAL, doubts.HEARSAY)
     )
 
 
@@ -131,9 +133,9 @@ def _mood(turn: str, clauses: list[Clause]) -> Mood:
     )
 
 
-def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) -> Iterator[Change]:
+def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) -> Iterator[Amendment]:
     mood = _mood(turn, [clause for _, clause in parts])
-    once = {by: _beside_once(own) for by, own in spoken.items() if guards.ONCE.search(own)}
+    once = {by: _beside_once(own) for by, own in spoken.items() if doubts.ONCE.search(own)}
     new_task: tuple[Word, ...] = ()
     reacted = False
     for number, (by, clause) in enumerate(parts):
@@ -164,7 +166,7 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
             motivated = any(other.words for _, other in parts[:number])
             context = tuple(word for _, other in parts if other is not clause for word in other.words)
             context = context[:MOST_WORDS]
-            yield Change(
+            yield Amendment(
                 by, move, clause, mood, subject, rejected, values, context, new_task, motivated, limit
             )
         if grammar.TASK.search(text):
@@ -173,7 +175,7 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
 
 def _beside_once(own: str) -> Limit | None:
     """How a statement that holds for once limits the other swaps of its turn."""
-    rest = guards.ONCE.sub(" ", own)
+    rest = doubts.ONCE.sub(" ", own)
     if not any(word.naming or word.measure for clause in cut(rest) for word in clause.words):
         return "once"
     if any(cue.search(rest) for cue in (cues.PERMITS, cues.APPROVES, cues.EXCUSES)):
@@ -182,8 +184,17 @@ def _beside_once(own: str) -> Limit | None:
     return "exception" if cues.CHANGES.search(rest) or cues.REJECTED.search(rest) else "once"
 
 
+def _shared_limit(move: Move, beside: Collection[Limit | None]) -> Limit | None:
+    """What "just this once" elsewhere in the turn means for a change. Only a plain swap escapes it."""
+    if not beside:
+        return None
+    if "once" in beside or move in ("permit", "release"):
+        return "once"
+    return "exception" if "exception" in beside or move not in ("swap", "report", "offer", "state") else None
+
+
 def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:
-    if guards.KEPT.search(text):
+    if doubts.KEPT.search(text):
         return "keep"
     if cues.WITHDRAWN.search(text):
         return "withdraw"
@@ -195,7 +206,7 @@ def _move(text: str, mood: Mood, rejects: bool, reacted: bool) -> Move:
         return "release"
     if cues.FORGOTTEN.search(text):
         return "forget"
-    if guards.ADDED.search(text):
+    if doubts.ADDED.search(text):
         return "state"
     if rejects or cues.CHANGES.search(text) or cues.ADOPTS.search(text):
         return "swap"
@@ -227,7 +238,7 @@ def _values(clause: Clause, subject: tuple[Word, ...]) -> tuple[Word, ...]:
 
 
 def _limit(clause: str, statement: str) -> Limit | None:
-    dated = clause.endswith(" now") and not guards.OCCASION.search(clause)
-    if guards.OCCASION.search(statement) and not dated and not cues.HENCEFORTH.search(clause):
+    dated = clause.endswith(" now") and not doubts.OCCASION.search(clause)
+    if doubts.OCCASION.search(statement) and not dated and not cues.HENCEFORTH.search(clause):
         return "once"
-    return "exception" if guards.EXCEPTION.search(statement) or guards.LOCAL.search(clause) else None
+    return "exception" if doubts.EXCEPTION.search(statement) or doubts.LOCAL.search(clause) else None

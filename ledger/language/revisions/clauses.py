@@ -5,9 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ledger.language.revisions import grammar
-from ledger.language.revisions.lexicon import ACTIONS, CHOICES, EMPTY, FIELDS, KINDS, MEMBERS, PLAIN, SUBJECTS
 from ledger.language.revisions.quantities import quantities
+from ledger.language.revisions.words import grammar
+from ledger.language.revisions.words.lexicon import (
+    ACTIONS,
+    CHOICES,
+    EMPTY,
+    FIELDS,
+    KINDS,
+    MEMBERS,
+    PLAIN,
+    SUBJECTS,
+)
 from ledger.language.terms import UNSPACED, fold, is_stop_word, pairs, stem
 
 MOST_WORDS = 48
@@ -88,7 +97,8 @@ def cut(statement: str, finely: bool = False, lead: str = "") -> tuple[Clause, .
 
 def _under_bans(clauses: list[Clause], statement: str, lead: str) -> Iterator[Clause]:
     """After "Never use these:", the bare word "npm" is a ban, and no choice."""
-    banned = any(_bans(clause) for clause in cut(lead)[-1:]) if lead else False
+    leading = [clause for clause in cut(lead) if not grammar.REASON.match(clause.text)] if lead else []
+    banned = any(map(_bans, leading[-1:]))
     # Without a colon, the lead-in may be just the sentence before.
     listed = lead.rstrip("*_ ").endswith(_COLONS)
     for clause in clauses:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ledger.language.revisions import grammar
 from ledger.language.revisions.clauses import Clause, Word
+from ledger.language.revisions.words import grammar
 
 How = Literal["replace", "revoke", "narrow", "exception", "once", "conflict"]
 RETIRING = ("replace", "revoke", "narrow")

@@ -2,16 +2,16 @@
 
 import re
 
-from ledger.language.revisions import cues, grammar
-from ledger.language.revisions.changes import Change, rejected_words
+from ledger.language.revisions.changes import Amendment, rejected_words
 from ledger.language.revisions.clauses import Clause, Word
 from ledger.language.revisions.overlap import How, Overlap, Target, naming, overlap, weight
+from ledger.language.revisions.words import cues, grammar
 
 _PICKING = frozenset({"use", "using", "prefer", "with", "in", "as", "by", "用"})
 _LAST_TOKEN = re.compile(r"([a-z]+|[^\W\da-z])\W{0,3}$")
 
 
-def substitution(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def substitution(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     # The languages are all known, so a word that is none of them settles something else.
     if any(word.measure == "language" for word in target.clause.words) and not change.rejected:
         return None
@@ -19,7 +19,7 @@ def substitution(change: Change, target: Target) -> tuple[How, Overlap] | None:
     return next(filter(None, (read(change, target) for read in readings)), None)
 
 
-def _rejected_by_name(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def _rejected_by_name(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     """The new clause names what it turns down: "use dayjs instead of moment"."""
     old = target.clause
     if not change.rejected or old.forbids or not all(map(old.holds, change.rejected)):
@@ -35,7 +35,7 @@ def _rejected_by_name(change: Change, target: Target) -> tuple[How, Overlap] | N
     return ("exception" if any(word.scoping for word in common.added[1:]) else "replace"), common
 
 
-def _same_frame(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def _same_frame(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     """The same words around another name: "send it to Ana", then "send it to Raj instead"."""
     new, old = change.clause, target.clause
     if new.forbids or old.forbids or not (cues.INSTEAD.search(new.text) or cues.HENCEFORTH.search(new.text)):
@@ -58,7 +58,7 @@ def _same_frame(change: Change, target: Target) -> tuple[How, Overlap] | None:
     return ("replace", common) if named or framed else None
 
 
-def _reconsidered(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def _reconsidered(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     """The turn puts something else in the place of what a recent rule chose, for good."""
     new, old, mood = change.clause, target.clause, change.mood
     if not target.recent or not target.ruling or old.forbids or new.forbids or grammar.TASK.search(new.text):
@@ -86,7 +86,7 @@ def _reconsidered(change: Change, target: Target) -> tuple[How, Overlap] | None:
     return ("replace", common) if lone and picks and mood.lasting and not change.values else None
 
 
-def _succeeds(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def _succeeds(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     """What a rule chose is gone, and the turn names its successor: "Martin left, cc Joyce instead"."""
     new, old = change.clause, target.clause
     if not (target.recent and target.ruling) or old.forbids or new.forbids:
@@ -98,7 +98,7 @@ def _succeeds(change: Change, target: Target) -> tuple[How, Overlap] | None:
     return ("replace", common) if gone.anchored and not gone.added and lasting and follows else None
 
 
-def _resettled(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def _resettled(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     """In Chinese the topic comes first, then the verb and its value: 落款写市场部, then 落款改成产品部."""
     new, old = change.clause, target.clause
     ours, theirs = grammar.SETTLES.search(new.text), grammar.SETTLES.search(old.text)

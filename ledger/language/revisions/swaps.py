@@ -2,12 +2,12 @@
 
 import re
 
-from ledger.language.revisions import cues, grammar
-from ledger.language.revisions.changes import Change, rejected_words
+from ledger.language.revisions.changes import Amendment, rejected_words
 from ledger.language.revisions.clauses import Clause, Word
 from ledger.language.revisions.overlap import MOST_OMITTED, How, Overlap, Target, naming, overlap, weight
 from ledger.language.revisions.quantities import quantities
 from ledger.language.revisions.substitutions import substitution, word_before
+from ledger.language.revisions.words import cues, grammar
 
 _TIMES = frozenset({"date", "weekday", "clock", "daypart"})
 _HOURS = re.compile(r"(?:half an|[\w.]{1,8}?)[ -]?(?:h|个?小时)")
@@ -16,14 +16,14 @@ _LENGTHS = frozenset({"words", "pages", "sentences", "paragraphs"})
 _WIDEST_RATIO = 4
 
 
-def swap(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def swap(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     found = _other_value(change, target) if change.values else None
     if found or change.move != "swap":
         return found
     return substitution(change, target)
 
 
-def _other_value(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def _other_value(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     """Amounts, times and options from a closed set: 10,000 and 8,000, Friday and Monday, npm and pnpm."""
     old = target.clause
     pairs = _rival_values(change, old)
@@ -44,7 +44,7 @@ def _other_value(change: Change, target: Target) -> tuple[How, Overlap] | None:
     return ("replace" if whole and not _one_instance(change.clause, old) else "conflict"), common
 
 
-def _other_subject(change: Change, target: Target, common: Overlap, value: Word) -> bool:
+def _other_subject(change: Amendment, target: Target, common: Overlap, value: Word) -> bool:
     """Whether the value is for something that the standing clause does not name."""
     text = change.clause.text
     container = grammar.CONTAINER.match(text)
@@ -67,7 +67,7 @@ def _other_subject(change: Change, target: Target, common: Overlap, value: Word)
     return any(word.scoping or not pronoun or word.start > pronoun.start() for word in naming(common.added))
 
 
-def _rival_values(change: Change, old: Clause) -> list[tuple[Word, Word]]:
+def _rival_values(change: Amendment, old: Clause) -> list[tuple[Word, Word]]:
     offered = {word.keys for word in change.subject}
     held = [word for word in old.words if word.measure and word.keys not in offered]
     pairs = [(a, b) for a in change.values if not old.holds(a) for b in held if _comparable(a, b)]
@@ -90,7 +90,7 @@ def _comparable(new: Word, old: Word) -> bool:
     return near and (len(measures) == 1 or "number" in measures)
 
 
-def _same_setting(change: Change, old: Clause, common: Overlap, value: Word, former: Word) -> bool:
+def _same_setting(change: Amendment, old: Clause, common: Overlap, value: Word, former: Word) -> bool:
     """A floor and a ceiling hold together; so do a sum a night and a sum in all, and two bans."""
     new = change.clause
     bounds = [
@@ -109,7 +109,7 @@ def _same_setting(change: Change, old: Clause, common: Overlap, value: Word, for
     return former.measure in _TIMES and not (common.shared or common.added or new.forbids or old.barred)
 
 
-def _points_at(change: Change, target: Target, common: Overlap, value: Word, former: Word) -> bool:
+def _points_at(change: Amendment, target: Target, common: Overlap, value: Word, former: Word) -> bool:
     """Whether the change is about this clause, by name or as the last thing of its kind that was settled."""
     text, lasting = change.clause.text, change.mood.lasting
     if common.anchored:
@@ -151,7 +151,7 @@ def _minutes(clause: Clause, span: Word) -> float:
     return span.size * (60 if _HOURS.match(clause.text, span.start) else 1)
 
 
-def _proposes(change: Change, target: Target, common: Overlap, value: Word) -> bool:
+def _proposes(change: Amendment, target: Target, common: Overlap, value: Word) -> bool:
     """Whether the value is put forward as the new one, rather than measured, quoted or complained of."""
     text, mood = change.clause.text, change.mood
     if cues.OBSERVES.search(text) or _only_reports(change, target, common):
@@ -186,7 +186,7 @@ def _is_bare(clause: Clause, value: Word) -> bool:
     return len(re.findall(r"\w+", grammar.FILLER.sub(" ", rest))) <= (0 if value.keys[0][0] == "#" else 1)
 
 
-def _only_reports(change: Change, target: Target, common: Overlap) -> bool:
+def _only_reports(change: Amendment, target: Target, common: Overlap) -> bool:
     """That "coverage is 72% now" moves no floor of 80%; that "the limit is 72% now" does."""
     text, old = change.clause.text, target.clause
     if (

@@ -2,14 +2,14 @@
 
 import re
 
-from ledger.language.revisions import cues, grammar
-from ledger.language.revisions.changes import Change
+from ledger.language.revisions.changes import Amendment
 from ledger.language.revisions.overlap import MOST_OMITTED, How, Overlap, Target, naming, overlap, weight
+from ledger.language.revisions.words import cues, grammar
 
 _COUNTED = frozenset({"word", "page", "line"})
 
 
-def withdrawal(change: Change, target: Target) -> tuple[How, Overlap] | None:
+def withdrawal(change: Amendment, target: Target) -> tuple[How, Overlap] | None:
     common = overlap(change.subject, target.clause, loosely=target.recent)
     # "The word limit" is a number of words, not a rule about some word.
     if (
@@ -32,7 +32,7 @@ def withdrawal(change: Change, target: Target) -> tuple[How, Overlap] | None:
     return (how, common) if how else None
 
 
-def _named(change: Change, target: Target, common: Overlap) -> How | None:
+def _named(change: Amendment, target: Target, common: Overlap) -> How | None:
     old, new = target.clause, change.clause
     same_thing = common.anchored or _about_asking(change, target)
     match change.move:
@@ -66,7 +66,7 @@ def _named(change: Change, target: Target, common: Overlap) -> How | None:
     return change.limit if target.ruling and common.anchored and common.of_old >= 0.5 else None
 
 
-def _turns_about(change: Change, target: Target, common: Overlap) -> bool:
+def _turns_about(change: Amendment, target: Target, common: Overlap) -> bool:
     """The same words with the opposite sign. "Actually, push to main" may be an order for this once."""
     if not naming(common.shared) or min(common.of_new, common.of_old) < 0.8 or not change.mood.reacts:
         return False
@@ -75,7 +75,7 @@ def _turns_about(change: Change, target: Target, common: Overlap) -> bool:
     return change.mood.reconsiders or (target.recent and bool(grammar.USES.search(change.clause.text)))
 
 
-def _unnamed(change: Change, target: Target, common: Overlap) -> How | None:
+def _unnamed(change: Amendment, target: Target, common: Overlap) -> How | None:
     """The change shares no word with the clause, so it can only point back: "forget that rule"."""
     if target.requests:
         return None
@@ -122,7 +122,7 @@ def _withdrawn(target: Target, common: Overlap) -> How | None:
     return "revoke" if target.ruling and (weight(common.shared) >= 2 or common.of_old >= 0.3) else "conflict"
 
 
-def _permitted(change: Change, target: Target, common: Overlap) -> How | None:
+def _permitted(change: Amendment, target: Target, common: Overlap) -> How | None:
     text = change.clause.text
     # "You can deploy now" gives the approval that "never deploy without my approval" asks for.
     if grammar.ASKS.search(target.clause.text) and not _about_asking(change, target):
@@ -169,14 +169,14 @@ def _leaves_the_object(target: Target, common: Overlap) -> bool:
     return bool(naming(common.kept)) and weight(after) >= 1 and not any(w.scoping for w in common.omitted)
 
 
-def _for_a_case(change: Change, target: Target) -> bool:
+def _for_a_case(change: Amendment, target: Target) -> bool:
     """A reason that is neither news nor about the rule describes one case: "it's a small chart, so …"."""
     if change.mood.reacts or change.mood.news or target.echoes(change.context):
         return False
     return change.motivated and bool(naming(change.context))
 
 
-def _one_of_them(change: Change, target: Target) -> bool:
+def _one_of_them(change: Amendment, target: Target) -> bool:
     """To "drop the example" is to drop one, and leaves "always give an example" as it was."""
     named = re.search(r"\b(?:drop|ditch|lose|cut) the (?:\w{1,12} )?(\w{0,20}[^s\W])\W?$", change.clause.text)
     if not named or change.mood.lasting:
@@ -184,7 +184,7 @@ def _one_of_them(change: Change, target: Target) -> bool:
     return bool(re.search(rf"\ban? (?:\w{{1,12}} )?{named[1]}\b|\b{named[1]}s\b", target.clause.text))
 
 
-def _about_asking(change: Change, target: Target) -> bool:
+def _about_asking(change: Amendment, target: Target) -> bool:
     return bool(grammar.ASKS.search(change.clause.text) and grammar.ASKS.search(target.clause.text))
 
 
@@ -203,7 +203,7 @@ def _reversed(target: Target, common: Overlap, least: float) -> How | None:
     return None if other and any(word.acting for word in common.added) else "revoke"
 
 
-def _narrowed(change: Change, target: Target) -> How | None:
+def _narrowed(change: Amendment, target: Target) -> How | None:
     """A rule that is stated anew can go; "it only applies to X" makes no sense without it."""
     new, old = change.clause, target.clause
     if cues.APPLIES.search(new.text):

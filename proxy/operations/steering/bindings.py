@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from ledger.contract import edits
 from ledger.contract.declared import Declared
-from ledger.contract.workflow import passages
+from ledger.contract.interpreting.workflow import passages
 from ledger.errors import NotAllowed, NotFound
 from ledger.secrets import mask
 from ledger.store import declarations

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from typing_extensions import TypedDict
 
-from ledger.contract import edits, explaining
+from ledger.contract import edits
 from ledger.contract.entry import NO_ITEM, Kind
 from ledger.errors import NotAllowed, NotFound
+from ledger.recovery import explaining
 from ledger.secrets import mask
 from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session

@@ -3,7 +3,7 @@
 import re
 
 from ledger.language.phrases import phrases
-from ledger.language.revisions.cues import DROP, RULE_WORD
+from ledger.language.revisions.words.cues import DROP, RULE_WORD
 
 QUESTION = re.compile(
     r"\?\W{0,3}$|[吗呢]\W{0,3}$|^¿|要不要|是不是|是否|能不能|可不可以|为什么|为啥"

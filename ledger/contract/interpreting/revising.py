@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ledger.contract.edits import enter
 from ledger.contract.entry import Change, Entry, Kind, Status
-from ledger.contract.naming import is_handed_over
+from ledger.contract.interpreting.naming import is_handed_over
 from ledger.language.reading import read_turn
-from ledger.language.revisions import Revision, Standing, revise
+from ledger.language.revisions.finding import Revision, Standing, revise
 from ledger.sessions.events import EntriesLinked, EntryChanged
 from ledger.sessions.session import Session
 

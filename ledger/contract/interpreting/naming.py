@@ -10,7 +10,7 @@ from ledger.evidence.guards import guard_for
 from ledger.language.phrases import phrases
 from ledger.language.reading import Ranked
 from ledger.language.revisions.changes import own_words
-from ledger.language.revisions.guards import HEARSAY, QUESTION
+from ledger.language.revisions.words.doubts import HEARSAY, QUESTION
 
 _SOME_TEXT = (
     r"(?:this|these|that|the following)(?: (?:text|sentence|line|message|e?mail|note|passage|phrase)s?)?"

@@ -31,12 +31,19 @@ def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
     if carried == "pinned":
         pin = next((pin for pin in visible if entry.id in pin.entries), None)
         return f"Pinned: {pin.kind} pin {pin.number} carries it." if pin else "Pinned."
-    if not session.pins_on and not entry.from_team:
-        return "Not pinned: pins are switched off in this session. `standfast pin --on` switches them on."
-    if carried is None:
+    switched_off = not session.pins_on and not entry.from_team
+    if carried is None and not switched_off:
         return "It came after the last request, and reaches the model with the next."
-    if any(entry.id in pin.omitted for pin in visible):
-        return "Not pinned: entries that rank higher filled the pin. Drop some, or raise `pin_budget`."
-    if session.refused:
-        return "Not pinned: the upstream refused the pin. Try another `carrier`."
-    return "Not pinned: the proxy is in observe mode, or the request had no legal place for a pin."
+    full = any(entry.id in pin.omitted for pin in visible)
+    return f"Not pinned: {obstacle(switched_off=switched_off, full=full, refused=bool(session.refused))}"
+
+
+def obstacle(*, switched_off: bool, full: bool, refused: bool) -> str:
+    """What kept something from the model, and the remedy."""
+    if switched_off:
+        return "pins are switched off in this session. `standfast pin --on` switches them on."
+    if full:
+        return "entries that rank higher filled the pin. Drop some, or raise `pin_budget`."
+    if refused:
+        return "the upstream refused the pin. Try another `carrier`."
+    return "the proxy is in observe mode, or the request had no legal place for a pin."

@@ -1,0 +1,1 @@
+"""The wordings by which a revision is known, or doubted."""
