@@ -117,7 +117,7 @@ def test_a_rule_that_the_user_restored_is_not_retired_again_by_a_rewind():
 
 @pytest.mark.parametrize("marks", ['""', "“”", "‘’", "«»", "„“", "「」", "『』"])
 def test_quoted_words_revise_nothing_whatever_the_marks(marks):
-    turn = f"{marks[0]}Change the budget to $5,000{marks[1]} is the title."
+    turn = f"{marks[0]}Forget the budget rule{marks[1]}"
     assert BUDGET in in_force(Memory().says(BUDGET, turn))
 
 

@@ -154,14 +154,7 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
         if number and move == "swap" and cues.ADOPTS.search(text):
             subject = _adopted(parts[number - 1][1]) + subject
         values = _values(clause, subject)
-        if (
-            by in once
-            or "once" in once.values()
-            or (once and move not in ("swap", "report", "offer", "state"))
-        ):
-            limit: Limit | None = "once"
-        else:
-            limit = _limit(text, spoken[by]) or next(filter(None, once.values()), None)
+        limit = "once" if by in once else _shared_limit(move, once.values()) or _limit(text, spoken[by])
         if move != "state" or limit or values or mood.reconsiders:
             motivated = any(other.words for _, other in parts[:number])
             context = tuple(word for _, other in parts if other is not clause for word in other.words)
