@@ -10,14 +10,13 @@ from msgspec import DecodeError, json
 
 from proxy.doctor import Finding
 from proxy.relay.routing import Provider, Target, shown
-from proxy.relay.upstream import BROKEN, CONNECT_SECONDS, Upstream, explain
+from proxy.relay.upstream import CONNECT_SECONDS, Upstream, explain
 from proxy.terminal import one_line
 from rewriters.dialects.dialect import Carrier, Dialect, error_text
 from rewriters.pins.wrapper import wrap
 from rewriters.values import mapping
 
 _ANSWER_SECONDS = 180
-_LARGEST_ANSWER = 1 << 20
 _PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
 _WORDS = ("walrus", "lantern", "pepper", "violin", "harbour", "marble", "falcon", "meadow", "copper", "tulip")
 _SYSTEM, _QUESTION = (
@@ -30,9 +29,10 @@ async def check_upstream(upstream: Upstream, name: str, provider: Provider) -> F
     """No key is sent, so a refusal is as good a sign of life as any."""
     check, target = f"upstream {name}", provider.target("/v1/models", "")
     try:
-        async with asyncio.timeout(CONNECT_SECONDS), await upstream.send("GET", target, [], None) as response:
-            status = response.status
-    except (*BROKEN, ValueError) as error:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            with await upstream.send("GET", target.url, []) as response:
+                status = response.status
+    except OSError as error:
         return Finding(check, "fail", explain(error, target))
     if status >= 500:
         return Finding(
@@ -106,30 +106,26 @@ class Probe:
         return {"model": self.model, dialect.instructions: system, dialect.array: turns, **limits}
 
     async def _post(self, body: dict[str, Any]) -> dict[str, Any]:
-        headers = [(name.encode(), value.encode()) for name, value in self._headers().items()]
         try:
-            async with (
-                asyncio.timeout(_ANSWER_SECONDS),
-                await self.upstream.send("POST", self.target, headers, json.encode(body)) as response,
-            ):
-                data = b""
-                while len(data) < _LARGEST_ANSWER and (chunk := await response.content.readany()):
-                    data += chunk
+            status, data = await self.upstream.post(
+                self.target.url, self._headers(), json.encode(body), seconds=_ANSWER_SECONDS
+            )
         except TimeoutError as error:
             raise _Refused(f"no answer in {_ANSWER_SECONDS} seconds.") from error
-        except (*BROKEN, ValueError) as error:
+        except OSError as error:
             raise _Refused(explain(error, self.target)) from error
         try:
             answer = mapping(json.decode(data))
         except (DecodeError, RecursionError) as error:
-            raise _Refused(f"status {response.status}, and no JSON.") from error
-        if response.status != 200:
+            raise _Refused(f"status {status}, and no JSON.") from error
+        if status != 200:
             said = one_line(error_text(answer.get("error") or answer), 200).removesuffix(".")
-            raise _Refused(f"status {response.status} ({said}).")
+            raise _Refused(f"status {status} ({said}).")
         return answer
 
     def _headers(self) -> dict[str, str]:
-        headers, key = {"content-type": "application/json"}, self.target.key
+        headers: dict[str, str] = {}
+        key = self.target.key
         if self.dialect.name == "messages":
             headers |= {
                 "anthropic-version": "2023-06-01",

@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import aiohttp
-from yarl import URL
+from urllib.parse import urlsplit
 
 from ledger.contract.opinions import revisable, statements_of, weigh
 from ledger.sessions.events import Event, TurnTyped
@@ -15,10 +13,9 @@ from proxy.app import App
 from proxy.extractor.asking import ExtractorFailed, opinions, question
 from proxy.journal import log
 from proxy.pipeline.health import describe
-from proxy.relay.upstream import proxy_for
+from proxy.relay.upstream import cause_of
 
 MOST_WAITING = 256
-_LONGEST_REPLY = 1 << 20
 _ENDPOINT = "/chat/completions"
 
 
@@ -30,12 +27,10 @@ class _Turn:
 
 
 class Extractor:
-    def __init__(self, app: App, http: aiohttp.ClientSession) -> None:
-        self._app, self._http, self._loop = app, http, asyncio.get_running_loop()
-        url = URL(app.settings.extractor_url or "")
-        self._url = url.with_path(url.path.rstrip("/").removesuffix(_ENDPOINT) + _ENDPOINT).with_query(
-            url.query
-        )
+    def __init__(self, app: App) -> None:
+        self._app, self._loop = app, asyncio.get_running_loop()
+        url = urlsplit(app.settings.extractor_url or "")
+        self._url = url._replace(path=url.path.rstrip("/").removesuffix(_ENDPOINT) + _ENDPOINT).geturl()
         self._problem = ""
         self.waiting: asyncio.Queue[_Turn] = asyncio.Queue(MOST_WAITING)
 
@@ -57,9 +52,8 @@ class Extractor:
                 await self._consult(turn)
             except TimeoutError:
                 self._report(f"it took over {self._app.settings.extractor_timeout:g} s")
-            except aiohttp.ClientError as error:
-                # The error's own text may hold the URL, and so a key.
-                self._report(f"it cannot be reached ({type(error).__name__})")
+            except OSError as error:
+                self._report(cause_of(error))
             except Exception as error:
                 self._report(describe(error).rstrip("."))
             finally:
@@ -84,26 +78,14 @@ class Extractor:
             self._problem = ""
 
     async def _post(self, body: bytes) -> bytes:
-        settings, url = self._app.settings, self._url
-        key = settings.extractor_key
-        async with self._http.post(
-            url,
-            data=body,
-            headers={"content-type": "application/json"}
-            | ({"authorization": f"Bearer {key.get_secret_value()}"} if key else {}),
-            timeout=aiohttp.ClientTimeout(total=settings.extractor_timeout),
-            allow_redirects=False,
-            proxy=proxy_for(url.scheme, url.host or ""),
-            ssl=self._app.upstream.trust if url.scheme == "https" else True,
-        ) as response:
-            if response.status != 200:
-                raise ExtractorFailed(f"it answered {response.status}. Check the `extractor_*` settings")
-            reply = bytearray()
-            async for chunk in response.content.iter_any():
-                reply += chunk
-                if len(reply) > _LONGEST_REPLY:
-                    raise ExtractorFailed("its reply was over 1 MiB")
-            return bytes(reply)
+        settings, key = self._app.settings, self._app.settings.extractor_key
+        headers = {"authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+        status, reply = await self._app.upstream.post(
+            self._url, headers, body, seconds=settings.extractor_timeout
+        )
+        if status != 200:
+            raise ExtractorFailed(f"it answered {status}. Check the `extractor_*` settings")
+        return reply
 
     def _report(self, problem: str) -> None:
         if problem != self._problem:

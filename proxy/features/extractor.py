@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import aiohttp
-
 from proxy.app import App
 from proxy.home import SetupError
 
@@ -22,12 +20,11 @@ async def running(app: App) -> AsyncIterator[None]:
     # Its own requests would be typed turns, each of which it would be asked about.
     if f"{app.settings.extractor_url}/".replace("//localhost:", "//127.0.0.1:").startswith(f"{app.url}/"):
         raise SetupError("`extractor_url` is this proxy. Point it at the model's own server.")
-    async with aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar()) as http:
-        extractor = Extractor(app, http)
-        app.pipeline.desk.listeners.append(extractor.notice)
-        task = asyncio.create_task(extractor.work())
-        try:
-            yield
-        finally:
-            app.pipeline.desk.listeners.remove(extractor.notice)
-            task.cancel()
+    extractor = Extractor(app)
+    app.pipeline.desk.listeners.append(extractor.notice)
+    task = asyncio.create_task(extractor.work())
+    try:
+        yield
+    finally:
+        app.pipeline.desk.listeners.remove(extractor.notice)
+        task.cancel()

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
-import aiohttp
+from msgspec import json
 
 from ledger.secrets import mask
 from ledger.sessions.events import Alerted, Event
@@ -13,7 +13,7 @@ from ledger.sessions.session import Session
 from proxy.app import App
 from proxy.journal import log
 from proxy.operations import timestamp
-from proxy.relay.upstream import proxy_for
+from proxy.relay.upstream import cause_of
 
 _MOST_WAITING = 1000
 _PAUSES = (0.5, 2, 10, 0)
@@ -37,10 +37,9 @@ async def running(app: App) -> AsyncIterator[None]:
             loop.call_soon_threadsafe(enqueue, _payload(session, alert))
 
     async def deliver() -> None:
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_SECONDS)) as http:
-            while True:
-                await _post(app, http, url, await waiting.get())
-                waiting.task_done()
+        while True:
+            await _post(app, url, await waiting.get())
+            waiting.task_done()
 
     app.pipeline.desk.listeners.append(listen)
     task = asyncio.create_task(deliver())
@@ -69,21 +68,17 @@ def _payload(session: Session, alert: Alerted) -> dict[str, object]:
     }
 
 
-async def _post(app: App, http: aiohttp.ClientSession, url: str, payload: dict[str, object]) -> None:
-    parts = urlsplit(url)
-    name = parts.netloc.rpartition("@")[2]  # a webhook's path is its secret
-    trust = app.upstream.trust if parts.scheme == "https" else True
+async def _post(app: App, url: str, payload: dict[str, object]) -> None:
+    name = urlsplit(url).netloc.rpartition("@")[2]  # a webhook's path is its secret
     for pause in _PAUSES:
         try:
-            async with http.post(
-                url, json=payload, proxy=proxy_for(parts.scheme, name), ssl=trust, allow_redirects=False
-            ) as reply:
-                cause = f"status {reply.status}"
-                if reply.status < 300:
-                    return
-                if reply.status < 500 and reply.status != 429:
-                    break
-        except (aiohttp.ClientError, OSError) as error:
-            cause = type(error).__name__
+            status, _ = await app.upstream.post(url, {}, json.encode(payload), seconds=_SECONDS)
+            cause = f"status {status}"
+            if status < 300:
+                return
+            if status < 500 and status != 429:
+                break
+        except OSError as error:
+            cause = f"no answer in {_SECONDS} seconds" if isinstance(error, TimeoutError) else cause_of(error)
         await asyncio.sleep(pause)
     log.warning("An alert did not reach the webhook at %s (%s). Check `webhook_url`.", name, cause)

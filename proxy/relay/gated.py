@@ -3,9 +3,9 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from itertools import pairwise
 
-import aiohttp
 from starlette.types import Send
 
 from proxy.pipeline.exchange import Answer, Exchange
@@ -13,15 +13,15 @@ from proxy.pipeline.pipeline import Pipeline
 from proxy.relay import codings
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Rejection
-from proxy.relay.tap import Tap
-from proxy.relay.upstream import BROKEN, before_the_break, is_delimited
+from proxy.relay.tap import MAX_REPLY, Tap
+from proxy.relay.upstream import Response
 from rewriters.dialects.replies import read_reply
 from rewriters.gate.joining import Joiner, joiner_for
 
-Attempt = tuple[aiohttp.ClientResponse, Exchange]
+Started = tuple[Exchange, Response, Tap]
 
 _EVENT_END = re.compile(rb"\n\r?\n")
-_FAULTS = (*BROKEN, codings.TooLarge, codings.Undecodable)
+_FAULTS = (OSError, codings.TooLarge, codings.Undecodable)
 
 
 class GatedReply:
@@ -31,57 +31,68 @@ class GatedReply:
         self,
         pipeline: Pipeline,
         send: Send,
-        forward: Callable[[Exchange], Awaitable[aiohttp.ClientResponse]],
+        forward: Callable[[Exchange], Awaitable[tuple[Response, Tap]]],
         own: RawHeaders,
         recording: asyncio.Lock,
     ) -> None:
         self._pipeline, self._send, self._forward, self._own = pipeline, send, forward, own
         self._recording = recording
 
-    async def whole(self, response: aiohttp.ClientResponse, exchange: Exchange) -> None:
+    async def deliver(self, exchange: Exchange, response: Response, tap: Tap) -> None:
+        streams = exchange.request and exchange.request.scan.field("stream") is True
+        is_stream = streams and "json" not in tap.content_type
+        await (self._streamed if is_stream else self._whole)((exchange, response, tap))
+
+    async def _whole(self, attempt: Started | None) -> None:
         """The client gets the last attempt that succeeded, exactly as it came."""
         shown: tuple[RawHeaders, bytes] | None = None
-        attempt: Attempt | None = response, exchange
         while attempt:
-            response, exchange = attempt
-            tap = Tap.of(exchange, response)
-            async with response:
+            exchange, response, tap = attempt
+            with response:
                 try:
-                    body = await response.read()
-                except BROKEN:
-                    await self._pipeline.settle(exchange, tap.answer(502))
-                    break
-            tap.feed(body)
-            if shown and read_reply(exchange.call.dialect, 200, tap.answer().body).state in (
-                "failed",
-                "open",
-            ):
+                    tap.feed(body := await response.gather(MAX_REPLY))
+                    if not (response.ended or shown):
+                        await self._too_long_to_hold(exchange, response, tap, body)
+                        return
+                except OSError:
+                    body = b""
+            state = read_reply(exchange.call.dialect, 200, tap.answer().body).state if shown else "complete"
+            if not response.ended or state in ("failed", "open"):
                 await self._pipeline.settle(exchange, tap.answer(502))
                 break
-            shown = end_to_end(response.raw_headers) + self._own, body
+            shown = end_to_end(response.headers) + self._own, body
             attempt = await self._next(exchange, tap.answer())
         if shown is None:
             raise Rejection(
                 502, "upstream_broke", "The upstream broke off in the middle of its reply. Try again."
             )
-        await self._send({"type": "http.response.start", "status": 200, "headers": shown[0]})
-        await self._send({"type": "http.response.body", "body": shown[1]})
+        await self._start(shown[0])
+        await self._write([shown[1]], last=True)
 
-    async def streamed(self, response: aiohttp.ClientResponse, exchange: Exchange) -> None:
-        headers = end_to_end(response.raw_headers, b"content-length", b"content-encoding") + self._own
-        await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+    async def _too_long_to_hold(self, exchange: Exchange, response: Response, tap: Tap, chunk: bytes) -> None:
+        """It passes as it would without the gate."""
+        await self._start(end_to_end(response.headers) + self._own)
+        with suppress(OSError):
+            while chunk:
+                await self._write([chunk])
+                chunk = await response.read()
+        await self._pipeline.settle(exchange, tap.answer())
+        await self._write([], last=response.ended)
+
+    async def _streamed(self, first: Started) -> None:
+        exchange, response, _ = first
+        await self._start(end_to_end(response.headers, b"content-length", b"content-encoding") + self._own)
         joiner = joiner_for(exchange.call.dialect.name)
-        attempt: Attempt | None = response, exchange
+        attempt: Started | None = first
         while attempt:
-            async with attempt[0]:
+            with attempt[1]:
                 if attempt := await self._relay(*attempt, joiner):
                     joiner.resume()
 
     async def _relay(
-        self, response: aiohttp.ClientResponse, exchange: Exchange, joiner: Joiner
-    ) -> Attempt | None:
+        self, exchange: Exchange, response: Response, tap: Tap, joiner: Joiner
+    ) -> Started | None:
         """Pass one attempt on, and give the next. With none, the client's stream has ended or is to break."""
-        tap = Tap(exchange.call.dialect, response.status, response.headers.get("content-type", ""))
         whole = True
         try:
             async for events in _events(response, tap):
@@ -101,36 +112,40 @@ class GatedReply:
         elif not exchange.settled:
             answer = tap.answer(shown=joiner.shown())
             ended = await self._pipeline.settle_if_ended(exchange, answer, anyway=True)
-            whole &= ended or is_delimited(response)
+            whole &= ended or response.delimited
             if whole and (attempt := await self._next(exchange, answer)):
                 return attempt
         await self._write(joiner.release(), last=whole)
         return None
 
-    async def _next(self, exchange: Exchange, answer: Answer) -> Attempt | None:
+    async def _next(self, exchange: Exchange, answer: Answer) -> Started | None:
         """Settle an attempt and start another. If that one is refused, the client keeps what it has."""
         async with self._recording:
             again = await self._pipeline.settle_at_gate(exchange, answer)
         if not again:
             return None
         try:
-            response = await self._forward(again)
+            response, tap = await self._forward(again)
         except Rejection:
             return None
         if response.status == 200:
-            return response, again
+            return again, response, tap
         response.close()
         await self._pipeline.settle(again, Answer(response.status))
         return None
+
+    async def _start(self, headers: RawHeaders) -> None:
+        await self._send({"type": "http.response.start", "status": 200, "headers": headers})
 
     async def _write(self, events: list[bytes], *, last: bool = False) -> None:
         if events or last:
             await self._send({"type": "http.response.body", "body": b"".join(events), "more_body": not last})
 
 
-async def _events(response: aiohttp.ClientResponse, tap: Tap) -> AsyncIterator[list[bytes]]:
+async def _events(response: Response, tap: Tap) -> AsyncIterator[list[bytes]]:
     """The whole events in each chunk, decoded. Once the copy is cut, chunks pass as they come."""
-    decoder, pending = codings.Decoder(response.headers.get("content-encoding", "")), bytearray()
+    decoder, pending = codings.Decoder(response.header(b"content-encoding")), bytearray()
+    tap.take_decoded()
 
     def events(chunk: bytes, *, last: bool = False) -> list[bytes]:
         searched = max(len(pending) - 2, 0)
@@ -143,9 +158,9 @@ async def _events(response: aiohttp.ClientResponse, tap: Tap) -> AsyncIterator[l
         return found
 
     try:
-        async for chunk in response.content.iter_any():
+        while chunk := await response.read():
             yield events(chunk)
-    except BROKEN:
-        yield events(before_the_break(response), last=True)
+    except OSError:
+        yield events(b"", last=True)
         raise
     yield events(b"", last=True)

@@ -5,9 +5,6 @@ import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from functools import partial
-
-import aiohttp
 
 from proxy.journal import log
 from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
@@ -15,12 +12,12 @@ from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.relay import codings
 from proxy.relay.gated import GatedReply
 from proxy.relay.headers import RawHeaders, end_to_end
-from proxy.relay.inbound import Inbound, Rejection
-from proxy.relay.tap import Tap
-from proxy.relay.upstream import BROKEN, Upstream, before_the_break, explain, is_delimited
+from proxy.relay.inbound import ClientLeft, Inbound, Rejection, too_large
+from proxy.relay.tap import Attempt, Tap
+from proxy.relay.upstream import Body, Response, Upstream, explain
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
-from rewriters.pins.splice import splice
+from rewriters.pins.splice import splice, spliced_parts
 
 _STORED_RESPONSE = re.compile(r"/responses/([^/]+)$")
 _LARGEST_REFUSAL = 1 << 20
@@ -29,86 +26,88 @@ _QUICK_INFLATED = 1 << 20
 _MOST_FALSE_ENDINGS = 3
 
 
-class _ClientLeft(Exception):
-    pass
-
-
 class HttpRelay:
     def __init__(self, inbound: Inbound, pipeline: Pipeline, upstream: Upstream) -> None:
         self.inbound, self.pipeline, self.upstream = inbound, pipeline, upstream
         self._method: str = inbound.scope["method"]
         self._task = asyncio.current_task()
-        self._watcher: asyncio.Task[None] | None = None
+        self._watcher: asyncio.Handle | asyncio.Task[None] | None = None
         self._left = False
         self._recording = asyncio.Lock()
         """Held over a step in the ledger, which a client's leaving must not part from its result."""
         self._sent, self._coding = b"", inbound.headers.get("content-encoding", "")
-        self._exchange: Exchange | None = None
-        self._tap: Tap | None = None
+        self._attempt: Attempt | None = None
+        """The latest, which is the one that a client's leaving ends."""
 
     async def run(self) -> None:
         dialect = dialect_for(self.inbound.path) if self._method == "POST" else None
         try:
             await (self._relay_model(dialect) if dialect else self._pass_through())
-        except (_ClientLeft, asyncio.CancelledError) as stop:
+        except (ClientLeft, asyncio.CancelledError) as stop:
             if self._left and self._task:
                 self._task.uncancel()
-            if self._exchange:
-                answer = self._tap.answer(CLIENT_LEFT) if self._tap else Answer(CLIENT_LEFT)
-                await self.pipeline.settle(self._exchange, answer)
+            if self._attempt:
+                await self.pipeline.settle(self._attempt.exchange, self._attempt.answer(CLIENT_LEFT))
             if not self._left and isinstance(stop, asyncio.CancelledError):
                 raise
         finally:
             self._stop_watching()
 
     async def _relay_model(self, dialect: Dialect) -> None:
-        self._sent = await self._whole_body()
-        exchange = self._exchange = await self._admit(dialect, self._sent, self._coding)
+        self._sent = await self.inbound.whole_body()
+        exchange = await self._admit(dialect, self._sent, self._coding)
         self._watch_client()
         while True:
-            async with await self._forward(exchange) as response:
+            response, tap = await self._forward(exchange)
+            with response:
                 if exchange.gated and response.status == 200:
-                    own = self._session_header(exchange)
+                    own = self._session_header()
                     gated = GatedReply(self.pipeline, self.inbound.send, self._forward, own, self._recording)
-                    streams = exchange.request and exchange.request.scan.field("stream") is True
-                    is_stream = streams and "json" not in response.headers.get("content-type", "")
-                    return await (gated.streamed if is_stream else gated.whole)(response, exchange)
-                tap = self._tap = Tap.of(exchange, response)
+                    return await gated.deliver(exchange, response, tap)
                 start = b""
                 if exchange.edits and response.status >= 400:
                     tap.feed(start := await _refusal(response))
-                    if response.content.at_eof() and (again := await self._again(exchange, tap)):
+                    if response.ended and (again := await self._again(exchange, tap)):
                         exchange = again
                         continue
-                return await self._stream(response, exchange, start)
-
-    async def _again(self, failed: Exchange, tap: Tap) -> Exchange | None:
-        async with self._recording:
-            if again := await self.pipeline.again(failed, tap.answer()):
-                self._exchange, self._tap = again, None
-        return again
-
-    async def _forward(self, exchange: Exchange) -> aiohttp.ClientResponse:
-        self._exchange, self._tap = exchange, None
-        body = splice(exchange.call.body, exchange.edits) if exchange.edits else self._sent
-        if exchange.edits and self._coding:
-            body = await compute(codings.encode, body, self._coding, heavy=len(body) > HEAVY_BYTES)
-        headers = [header for header in self.inbound.forwarded_headers if header[0] != b"content-length"]
-        # A server that has seen the key would answer with its first reply, or refuse a different body.
-        if exchange.attempt > 1 or exchange.sent_back:
-            headers = [header for header in headers if header[0] != b"idempotency-key"]
-        exchange.forwarded = time.perf_counter()
-        return await self._send(headers, body)
+                return await self._stream(response, exchange, tap, start)
 
     async def _admit(self, dialect: Dialect, sent: bytes, coding: str) -> Exchange:
-        call = partial(self.inbound.call, dialect, arrived=time.perf_counter())
+        arrived = time.perf_counter()
         try:
             body = await _inflated(sent, coding) if coding else sent
         except codings.TooLarge:
             raise too_large() from None
         except codings.Undecodable as error:
-            return await self.pipeline.admit_unreadable(call(sent), str(error))
-        return await self.pipeline.admit(call(body))
+            return await self.pipeline.admit_unreadable(self.inbound.call(dialect, sent, arrived), str(error))
+        return await self.pipeline.admit(self.inbound.call(dialect, body, arrived))
+
+    async def _again(self, failed: Exchange, tap: Tap) -> Exchange | None:
+        async with self._recording:
+            if again := await self.pipeline.again(failed, tap.answer()):
+                self._attempt = Attempt(again)
+        return again
+
+    async def _forward(self, exchange: Exchange) -> tuple[Response, Tap]:
+        attempt, call = Attempt(exchange), exchange.call
+        self._attempt = attempt
+        if not exchange.edits:
+            body: Body = [self._sent]
+        elif self._coding:
+            body = [await compute(self._encoded, exchange, heavy=len(call.body) > HEAVY_BYTES)]
+        else:
+            body = spliced_parts(call.body, exchange.edits)
+        # A server that has seen the key would answer with its first reply, or refuse a different body.
+        repeated = exchange.attempt > 1 or exchange.sent_back
+        dropped = (b"content-length", b"idempotency-key") if repeated else (b"content-length",)
+        headers = [header for header in self.inbound.forwarded_headers if header[0] not in dropped]
+        exchange.forwarded = time.perf_counter()
+        response = await self._send(headers, body)
+        attempt.tap = Tap.of(call.dialect, response)
+        return response, attempt.tap
+
+    def _encoded(self, exchange: Exchange) -> bytes:
+        return codings.encode(splice(exchange.call.body, exchange.edits), self._coding)
 
     async def _pass_through(self) -> None:
         inbound = self.inbound
@@ -117,49 +116,42 @@ class HttpRelay:
             self._watch_client()
         stored = _STORED_RESPONSE.search(inbound.path) if self._method == "GET" else None
         waiting = self.pipeline.in_background(inbound.user, stored[1]) if stored else None
-        async with await self._send(
-            inbound.forwarded_headers, self._upload() if has_body else None
-        ) as response:
-            self._tap = Tap.of(waiting, response) if waiting else None
-            await self._stream(response, waiting)
+        with await self._send(inbound.forwarded_headers, self._upload() if has_body else None) as response:
+            await self._stream(response, waiting, Tap.of(waiting.call.dialect, response) if waiting else None)
 
-    async def _send(
-        self, headers: RawHeaders, body: bytes | AsyncIterator[bytes] | None
-    ) -> aiohttp.ClientResponse:
+    async def _send(self, headers: RawHeaders, body: Body) -> Response:
         target = self.inbound.target
         try:
-            return await self.upstream.send(self._method, target, headers, body)
-        except (*BROKEN, ValueError) as error:
+            return await self.upstream.send(self._method, target.url, headers, body)
+        except OSError as error:
             if self._left:
-                raise _ClientLeft from error
-            rejection = Rejection(
-                502, "upstream_unreachable", explain(error, target), self._session_header(self._exchange)
-            )
+                raise ClientLeft from error
+            rejection = Rejection(502, "upstream_unreachable", explain(error, target), self._session_header())
             log.warning("%s", rejection)
-            if self._exchange:
-                await self.pipeline.settle(
-                    self._exchange, Answer(502, rejection.body(self.inbound.path), "application/json")
-                )
+            if self._attempt:
+                answer = Answer(502, rejection.body(self.inbound.path), "application/json")
+                await self.pipeline.settle(self._attempt.exchange, answer)
             raise rejection from error
 
     async def _stream(
-        self, response: aiohttp.ClientResponse, exchange: Exchange | None, start: bytes = b""
+        self, response: Response, exchange: Exchange | None, tap: Tap | None, chunk: bytes = b""
     ) -> None:
-        """Pass each chunk on as it comes. Returning early leaves the reply unfinished, which breaks it."""
-        send, content, tap = self.inbound.send, response.content, self._tap
-        headers = end_to_end(response.raw_headers) + self._session_header(exchange)
+        """Pass each chunk on as it comes. Returning early leaves the reply unfinished, which breaks it.
+
+        `chunk` is what the tap has already been fed.
+        """
+        send, headers = self.inbound.send, end_to_end(response.headers) + self._session_header(exchange)
         await send({"type": "http.response.start", "status": response.status, "headers": headers})
-        false_endings, whole, chunk = 0, True, start
+        false_endings, whole = 0, True
         while True:
+            may_end = False
             if not chunk:
                 try:
-                    chunk = await content.readany()
-                except BROKEN:
-                    chunk, whole = before_the_break(response), False
+                    chunk = await response.read()
+                except OSError:
+                    whole = False
                 may_end = bool(tap and chunk and tap.feed(chunk))
-            else:
-                may_end = False
-            last = not whole or content.at_eof()
+            last = not whole or response.ended
             if exchange and tap and (last or (may_end and false_endings < _MOST_FALSE_ENDINGS)):
                 # The client may act on the last event at once, so the ledger has to know it first.
                 if early := tap.before_last_event(chunk):
@@ -169,7 +161,7 @@ class HttpRelay:
                     ended = await self.pipeline.settle_if_ended(exchange, tap.answer(), anyway=last)
                 false_endings += not ended
                 tap.not_ended()
-                if last and not (ended or tap.cut or is_delimited(response)):
+                if last and not (ended or tap.cut or response.delimited):
                     whole &= "event-stream" not in tap.content_type
             if last:
                 self._stop_watching()
@@ -178,65 +170,45 @@ class HttpRelay:
                 return
             chunk = b""
 
-    async def _whole_body(self) -> bytes:
-        declared = self.inbound.headers.get("content-length", "")
-        if declared.isdecimal() and int(declared) > codings.MAX_BODY:
-            raise too_large()
-        chunks, size = [], 0
-        async for chunk in self._chunks():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > codings.MAX_BODY:
-                raise too_large()
-        return b"".join(chunks)
-
-    async def _chunks(self) -> AsyncIterator[bytes]:
-        while True:
-            message = await self.inbound.receive()
-            if message["type"] == "http.disconnect":
-                raise _ClientLeft
-            yield message["body"]
-            if not message.get("more_body"):
-                return
-
     async def _upload(self) -> AsyncIterator[bytes]:
         try:
-            async for chunk in self._chunks():
+            async for chunk in self.inbound.chunks():
                 yield chunk
-        except _ClientLeft:
+        except ClientLeft:
             self._left = True
             raise
         self._watch_client()
 
     def _watch_client(self) -> None:
-        async def watch() -> None:
-            while (await self.inbound.receive())["type"] != "http.disconnect":
-                pass
-            async with self._recording:
-                self._left = True
-                if self._task:
-                    self._task.cancel()
+        # From the loop's next turn, by when the request is on its way.
+        self._watcher = asyncio.get_running_loop().call_soon(self._start_watching)
 
-        self._watcher = asyncio.create_task(watch())
+    def _start_watching(self) -> None:
+        self._watcher = asyncio.create_task(self._watch())
+
+    async def _watch(self) -> None:
+        while (await self.inbound.receive())["type"] != "http.disconnect":
+            pass
+        async with self._recording:
+            self._left = True
+            if self._task:
+                self._task.cancel()
 
     def _stop_watching(self) -> None:
         if self._watcher:
             self._watcher.cancel()
             self._watcher = None  # it refers back here, which would keep the bodies until a collection
 
-    def _session_header(self, exchange: Exchange | None) -> RawHeaders:
+    def _session_header(self, exchange: Exchange | None = None) -> RawHeaders:
+        exchange = exchange or (self._attempt.exchange if self._attempt else None)
         return [(b"x-standfast-session", exchange.session.encode())] if exchange and exchange.session else []
 
 
-def too_large() -> Rejection:
-    limit = f"standfast reads model requests of up to {codings.MAX_BODY >> 20} MiB, after decoding."
-    return Rejection(413, "request_too_large", f"{limit} Send less history.")
-
-
-async def _refusal(response: aiohttp.ClientResponse) -> bytes:
+async def _refusal(response: Response) -> bytes:
     """The body of an error, or as much as it is sensible to hold back."""
     body = b""
-    with suppress(*BROKEN):
-        while len(body) < _LARGEST_REFUSAL and (chunk := await response.content.readany()):
+    with suppress(OSError):
+        while len(body) < _LARGEST_REFUSAL and (chunk := await response.read()):
             body += chunk
     return body
 

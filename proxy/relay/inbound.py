@@ -1,20 +1,27 @@
 """A request that is to be relayed, and the errors that standfast itself answers one with."""
 
-from dataclasses import dataclass
+import asyncio
+from collections.abc import AsyncIterator
 from typing import Literal
 
-from msgspec import json
-from starlette.types import Receive, Scope, Send
+from msgspec import Struct, json
+from starlette.types import Message, Receive, Scope, Send
 
 from proxy.pipeline.exchange import Call
+from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
 from proxy.relay.routing import Target
 from rewriters.dialects import error_body
 from rewriters.dialects.dialect import Dialect
 
+_SLOW_TO_JOIN = 8 << 20
 
-@dataclass(slots=True)
-class Inbound:
+
+class ClientLeft(Exception):
+    pass
+
+
+class Inbound(Struct):
     scope: Scope
     receive: Receive
     send: Send
@@ -24,6 +31,32 @@ class Inbound:
     headers: dict[str, str]
     forwarded_headers: RawHeaders
     target: Target
+    body: bytes | None = None
+    """Once it has been read whole."""
+
+    async def whole_body(self) -> bytes:
+        if self.body is None:
+            declared = self.headers.get("content-length", "")
+            if declared.isdecimal() and int(declared) > MAX_BODY:
+                raise too_large()
+            chunks, size, more = [], 0, True
+            while more:
+                chunk, more = _chunk_of(await self.receive())
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > MAX_BODY:
+                    raise too_large()
+            self.body = (
+                await asyncio.to_thread(b"".join, chunks) if size > _SLOW_TO_JOIN else b"".join(chunks)
+            )
+        return self.body
+
+    async def chunks(self) -> AsyncIterator[bytes]:
+        more = self.body is None
+        if self.body:
+            yield self.body
+        while more:
+            chunk, more = _chunk_of(await self.receive())
+            yield chunk
 
     def call(self, dialect: Dialect, body: bytes, arrived: float) -> Call:
         upstream, carrier = self.target.name, self.target.carrier_for(dialect)
@@ -40,6 +73,17 @@ class Rejection(Exception):
 
     def body(self, path: str) -> bytes:
         return json.encode(error_body(path, self.status, self.code, str(self)))
+
+
+def _chunk_of(message: Message) -> tuple[bytes, bool]:
+    if message["type"] == "http.disconnect":
+        raise ClientLeft
+    return message["body"], message.get("more_body", False)
+
+
+def too_large() -> Rejection:
+    limit = f"standfast reads model requests of up to {MAX_BODY >> 20} MiB, after decoding."
+    return Rejection(413, "request_too_large", f"{limit} Send less history.")
 
 
 def refusal() -> Rejection:

@@ -2,10 +2,11 @@
 
 import time
 
-from aiohttp import ClientResponse
+from msgspec import Struct
 
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.relay.codings import Decoder, TooLarge, Undecodable
+from proxy.relay.upstream import Response
 from rewriters.dialects import sse
 from rewriters.dialects.dialect import Dialect
 
@@ -27,9 +28,13 @@ class Tap:
             self.cut = True
 
     @classmethod
-    def of(cls, exchange: Exchange, response: ClientResponse) -> "Tap":
-        kind, coding = (response.headers.get(name, "") for name in ("content-type", "content-encoding"))
-        return cls(exchange.call.dialect, response.status, kind, coding)
+    def of(cls, dialect: Dialect, response: Response) -> "Tap":
+        kind, coding = response.header(b"content-type"), response.header(b"content-encoding")
+        return cls(dialect, response.status, kind, coding)
+
+    def take_decoded(self) -> None:
+        """What it is fed from now on has been decoded already."""
+        self._decoder = None
 
     def feed(self, chunk: bytes) -> bool:
         """Whether the stream may have ended with this chunk. Only reading it all tells for sure."""
@@ -59,3 +64,13 @@ class Tap:
         return Answer(
             status or self.status, bytes(self._copy), self.content_type, self._first_byte, self.cut, shown
         )
+
+
+class Attempt(Struct):
+    """An exchange, with the copy of its reply once that has begun."""
+
+    exchange: Exchange
+    tap: Tap | None = None
+
+    def answer(self, status: int) -> Answer:
+        return self.tap.answer(status) if self.tap else Answer(status)

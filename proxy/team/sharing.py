@@ -10,9 +10,7 @@ from starlette.types import Message, Receive, Send
 from ledger.prompt import Reply
 from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
-from proxy.relay import codings
-from proxy.relay.http import too_large
-from proxy.relay.inbound import Inbound, Rejection
+from proxy.relay.inbound import ClientLeft, Inbound, Rejection
 from proxy.relay.lanes import read_frame
 from proxy.relay.routing import Router
 from proxy.team.holdings import Holdings
@@ -103,23 +101,14 @@ class Sharing:
             visit.saving.append(asyncio.create_task(self._holdings.save()))
 
     async def _check_body(self, inbound: Inbound) -> None:
-        receive, body = inbound.receive, bytearray()
-        while (message := await receive())["type"] == "http.request":
-            body += message["body"]
-            if len(body) > codings.MAX_BODY:
-                raise too_large()
-            if not message.get("more_body"):
-                break
+        try:
+            body = await inbound.whole_body()
+        except ClientLeft:
+            raise _unreadable() from None
         if inbound.headers.get("content-encoding", "identity") != "identity":
             raise _unreadable()
         if body:
-            await self._check(inbound, await _references([("", bytes(body))]))
-            waiting = [{"type": "http.request", "body": bytes(body)}]
-
-            async def again() -> Message:
-                return waiting.pop() if waiting else await receive()
-
-            inbound.receive = again
+            await self._check(inbound, await _references([("", body)]))
         else:
             inbound.headers.pop("transfer-encoding", None)
 

@@ -1,9 +1,8 @@
 """Puts pins into a body by inserting bytes. Every byte of the client's goes upstream, in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from msgspec import json
+from msgspec import Struct, json
 
 from ledger.sessions.events import Pin
 from ledger.sessions.view import START, Anchor
@@ -13,8 +12,7 @@ from rewriters.scan import Span, Unreadable, decode, elements, members
 from rewriters.values import is_text_part, mapping
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """`data` takes the place of the bytes from `start` to `end`. For a pin the two are equal."""
 
     start: int
@@ -23,14 +21,17 @@ class Edit:
 
 
 def splice(body: bytes, edits: Sequence[Edit]) -> bytes:
-    if not edits:
-        return body
+    return b"".join(spliced_parts(body, edits)) if edits else body
+
+
+def spliced_parts(body: bytes, edits: Sequence[Edit]) -> list[bytes | memoryview]:
+    """The same without a copy, for a transport that can write parts."""
     view, position = memoryview(body), 0
     parts: list[bytes | memoryview] = []
     for edit in edits:
         parts += (view[position : edit.start], edit.data)
         position = edit.end
-    return b"".join([*parts, view[position:]])
+    return [*parts, view[position:]]
 
 
 def pin_edits(
