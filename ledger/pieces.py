@@ -6,7 +6,8 @@ which names the page before it, so the pages of a shared prefix are shared too.
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 DIGEST_BYTES = 20
 PAGE_PIECES = 16
@@ -21,11 +22,11 @@ def split_digests(joined: bytes) -> list[bytes]:
     return [joined[start : start + DIGEST_BYTES] for start in range(0, len(joined), DIGEST_BYTES)]
 
 
-@dataclass(frozen=True, slots=True)
-class Pieces:
+class Pieces(Struct, frozen=True):
     """A body cut up for keeping: some pieces, a long run that later bodies will repeat, some more pieces."""
 
-    head: Sequence[bytes]
+    head: Sequence[tuple[bytes, bytes]]
+    """Each with its digest."""
     digests: Sequence[bytes]
     """Of each piece in the run."""
     pages: Sequence[bytes]

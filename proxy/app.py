@@ -19,7 +19,8 @@ from proxy.pipeline.health import describe
 from proxy.pipeline.pipeline import Pipeline, Refused
 from proxy.relay.headers import as_text, end_to_end
 from proxy.relay.http import HttpRelay
-from proxy.relay.inbound import Inbound, Rejection, refusal, reject, respond
+from proxy.relay.inbound import Inbound, refusal, reject, respond
+from proxy.relay.rejection import Rejection
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings

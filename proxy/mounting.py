@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ledger.errors import LedgerError, NotFound, StandfastError
 from proxy.identity import Forbidden, Identity, Unauthenticated, bearer, identify
 from proxy.journal import log
-from proxy.relay.inbound import Rejection
+from proxy.relay.rejection import Rejection
 
 if TYPE_CHECKING:
     from proxy.app import App

@@ -1,54 +1,70 @@
-"""Reads a request body into a `Prompt`, keeping where each item stands so that pins can be spliced in.
+"""Reads a request body into a `Prompt`, keeping where each item stands so that pins can be spliced in."""
 
-Each request repeats the last one, so the `Reader` remembers recent bodies and reads only the new bytes.
-"""
-
-import threading
 from bisect import bisect_left
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
+from msgspec import Struct
+
+from ledger.caching import memoised
 from ledger.pieces import PAGE_PIECES, Pieces, digest_of, paged
 from ledger.prompt import Item, Prompt, fingerprint
 from rewriters.dialects.dialect import Dialect
 from rewriters.harnesses import harness_for
 from rewriters.harnesses.harness import Clues, Harness
 from rewriters.pins.wrapper import OPENING, pins_in
-from rewriters.scan import Scan, decode, scan, shared_elements
+from rewriters.scan import Scan, decode, scan
 from rewriters.values import mapping, objects, string, text_of
 
 SESSION_HEADER = "x-standfast-session"
 CONTINUE_HEADER = "x-standfast-continue"
 PROJECT_HEADER = "x-standfast-project"
-CACHE_BYTES = 48 << 20
-_WORTH_CACHING = 4096
 _BYTES_PER_ITEM = 400
-_CANDIDATES = 512
-_PROBE = 96
 _OPENING_ITEMS = 16
 _OWN_PIECE = 200
 _LONGEST_NAME = 256
-_LARGEST_CACHED_FIELD = 1 << 18
+_LONGEST_PATH = 4096
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Preamble(Struct, frozen=True):
+    """What a request says besides its conversation. It is seldom other than in the last one."""
+
+    instructions: str
+    tools: tuple[str, ...]
+    scaffold: dict[str, int]
+
+
+class Request(Struct, frozen=True):
     dialect: Dialect
     harness: Harness
     scan: Scan
     prompt: Prompt
-    tools: tuple[str, ...]
-    instructions: str
+    preamble: Preamble
     owners: list[int]
     """For each item, the element that holds it."""
+    head: list[tuple[bytes, bytes]]
+    """All that precedes the conversation, cut up for keeping."""
     digests: list[bytes]
     pages: list[bytes]
     returned: dict[int, list[str]]
     """Pins that the client itself has sent back, by element."""
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return self.preamble.tools
+
+    @property
+    def instructions(self) -> str:
+        return self.preamble.instructions
+
+    @property
+    def size(self) -> int:
+        """About how many bytes of memory it keeps in use."""
+        scan = self.scan
+        ahead = scan.starts[0] if scan.starts else 0
+        return 2 * (len(scan.body) + ahead) + _BYTES_PER_ITEM * len(scan.ends)
 
     @property
     def has_conversation(self) -> bool:
@@ -73,78 +89,22 @@ class Request:
         return mapping(self.scan.element(-1)).get("role") == "assistant"
 
     def pieces(self) -> Pieces:
-        body, ends = self.scan.body, self.scan.ends
-        start = self.scan.starts[0] if ends else len(body)
-        end = ends[-1] if ends else len(body)
-        large = [span for span in self.scan.fields.values() if span[1] - span[0] >= _OWN_PIECE]
-        cuts = sorted(
-            {
-                0,
-                start,
-                end,
-                len(body),
-                *(cut for span in large for cut in span if not start - 2 <= cut <= end + 2),
-            }
-        )
-        spans = list(pairwise(cuts))
-        return Pieces(
-            head=[body[first:last] for first, last in spans if last <= start],
-            digests=self.digests,
-            pages=self.pages,
-            piece=lambda index: _piece(self.scan, index),
-            tail=[body[first:last] for first, last in spans if first >= end],
-        )
+        scan = self.scan
+        tail = _cut(scan, scan.ends[-1], len(scan.body)) if scan.ends else []
+        return Pieces(self.head, self.digests, self.pages, partial(_piece, scan), tail)
+
+
+def _cut(scanned: Scan, start: int, end: int) -> list[bytes]:
+    """The bytes between two places, with each large field as a piece of its own."""
+    cuts = [start]
+    for first, last in scanned.fields.values() if end - start > _OWN_PIECE else ():
+        if last - first >= _OWN_PIECE and start <= first and last <= end:
+            cuts += first, last
+    return [scanned.body[first:last] for first, last in pairwise([*sorted(cuts), end]) if first < last]
 
 
 def _piece(scanned: Scan, index: int) -> bytes:
     return scanned.body[scanned.ends[index - 1] if index else scanned.starts[0] : scanned.ends[index]]
-
-
-@dataclass(frozen=True, slots=True)
-class _Remembered:
-    user: str
-    request: Request
-    size: int
-    probes: tuple[tuple[bytes, int], ...]
-
-
-class Reader:
-    def __init__(self) -> None:
-        self._recent: OrderedDict[int, _Remembered] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def match(self, user: str, dialect: Dialect, body: bytes) -> tuple[Request | None, int]:
-        """The user's recent request that this body goes on from, and how many elements they share."""
-        if len(body) < _WORTH_CACHING:
-            return None, 0
-        with self._lock:
-            candidates = list(islice(reversed(self._recent.values()), _CANDIDATES))
-        # The end of the last element tells conversations apart. Some clients reword their last few.
-        for attempt in (0, 1):
-            fitting = (c for c in candidates if body.startswith(*c.probes[attempt]))
-            for found in islice(
-                (c.request for c in fitting if c.user == user and c.request.dialect is dialect), 3
-            ):
-                shared = shared_elements(found.scan, body)
-                if 2 * shared > len(found.scan.ends):
-                    return found, shared
-        return None, 0
-
-    def remember(self, user: str, request: Request, earlier: Request | None) -> None:
-        body, ends = request.scan.body, request.scan.ends
-        size = 2 * len(body) + _BYTES_PER_ITEM * len(ends)
-        with self._lock:
-            if earlier and (old := self._recent.pop(id(earlier), None)):
-                self._size -= old.size
-            if not ends or len(body) < _WORTH_CACHING or size > CACHE_BYTES // 2 or request.prompt.chained:
-                return
-            spots = (ends[-1], ends[max(len(ends) - 4, len(ends) // 2)])
-            probes = tuple((body[max(end - _PROBE, 0) : end], max(end - _PROBE, 0)) for end in spots)
-            self._recent[id(request)] = _Remembered(user, request, size, probes)
-            self._size += size
-            while self._size > CACHE_BYTES:
-                self._size -= self._recent.popitem(last=False)[1].size
 
 
 def read(
@@ -156,13 +116,11 @@ def read(
     shared: int = 0,
 ) -> Request:
     """Raises `Unreadable`. `earlier` and `shared` come from `Reader.match`, and change only the time it takes."""
+    earlier = earlier if shared else None
     scanned = scan(body, dialect.array, earlier.scan if earlier else None, shared)
-    reuses = earlier is not None and earlier.scan.raw(dialect.instructions) == scanned.raw(
-        dialect.instructions
-    )
-    instructions = earlier.instructions if earlier and reuses else _instructions(dialect, scanned)
-    tools = _tools(scanned)
-    clues = Clues(headers, scanned, instructions[:2000], tuple(tools))
+    same = earlier and scanned.repeats(earlier.scan, (dialect.instructions, "tools", "functions"))
+    preamble = earlier.preamble if earlier and same else _preamble(dialect, scanned)
+    clues = Clues(headers, scanned, preamble.instructions, preamble.tools)
     harness = harness_for(clues)
 
     items: list[Item] = []
@@ -177,7 +135,8 @@ def read(
             earlier.owners[:count],
         )
         digests, pages = earlier.digests[:shared], earlier.pages[: shared // PAGE_PIECES]
-        returned = {index: pins for index, pins in earlier.returned.items() if index < shared}
+        if earlier.returned:
+            returned = {index: pins for index, pins in earlier.returned.items() if index < shared}
     for index in range(len(digests), len(scanned.ends)):
         piece = _piece(scanned, index)
         digests.append(digest_of(piece))
@@ -197,12 +156,9 @@ def read(
     # A prewarm that carries history is all that the ledger will see of that history.
     if links.warms and not any(found.role == "user" for found in items):
         kind = "side"
-    files = harness.workflow_files(items[:_OPENING_ITEMS])
-    scaffold = {f"tool {name}": key for name, key in tools.items()} | {
-        n: fingerprint(t) for n, t in files.items()
-    }
-    if instructions:
-        scaffold["instructions"] = fingerprint(instructions)
+    scaffold = preamble.scaffold
+    if files := harness.workflow_files(items[:_OPENING_ITEMS]):
+        scaffold = scaffold | {name: fingerprint(text) for name, text in files.items()}
     prompt = Prompt(
         kind=kind,
         items=items,
@@ -211,7 +167,7 @@ def read(
         thread=thread,
         name=headers.get(SESSION_HEADER, "").strip()[:_LONGEST_NAME],
         continues=headers.get(CONTINUE_HEADER, "").strip()[:_LONGEST_NAME],
-        project=headers.get(PROJECT_HEADER) or thread.project,
+        project=(headers.get(PROJECT_HEADER) or thread.project)[:_LONGEST_PATH],
         model=string(scanned.field("model"))[:_LONGEST_NAME],
         previous=links.previous,
         conversation=links.conversation,
@@ -220,18 +176,23 @@ def read(
         truncates=links.truncates,
         warms=links.warms,
     )
+    head = earlier.head if earlier else _head(scanned)
     return Request(
-        dialect,
-        harness,
-        scanned,
-        prompt,
-        tuple(tools),
-        instructions,
-        owners,
-        digests,
-        paged(digests, pages),
-        returned,
+        dialect, harness, scanned, prompt, preamble, owners, head, digests, paged(digests, pages), returned
     )
+
+
+def _head(scanned: Scan) -> list[tuple[bytes, bytes]]:
+    end = scanned.starts[0] if scanned.ends else len(scanned.body)
+    return [(piece, digest_of(piece)) for piece in _cut(scanned, 0, end)]
+
+
+def _preamble(dialect: Dialect, scanned: Scan) -> Preamble:
+    instructions, tools = _instructions(dialect, scanned), _tools(scanned)
+    scaffold = {f"tool {name}": key for name, key in tools.items()}
+    if instructions:
+        scaffold["instructions"] = fingerprint(instructions)
+    return Preamble(instructions, tuple(tools), scaffold)
 
 
 def _instructions(dialect: Dialect, scanned: Scan) -> str:
@@ -254,15 +215,13 @@ def _tools(scanned: Scan) -> dict[str, int]:
         and b'"additional_tools"' in scanned.body[scanned.starts[0] : scanned.starts[0] + 100]
     ):
         raw = _piece(scanned, 0)
-    return (_remembered_tools if len(raw) <= _LARGEST_CACHED_FIELD else _named_tools)(raw) if raw else {}
+    return _named_tools(raw) if raw else {}
 
 
+@memoised(4 << 20, weight=2)
 def _named_tools(raw: bytes) -> dict[str, int]:
     listed = decode(raw)
     return dict(islice(_walk_tools(listed.get("tools") if isinstance(listed, dict) else listed), 1000))
-
-
-_remembered_tools = lru_cache(maxsize=16)(_named_tools)
 
 
 def _walk_tools(listed: Any) -> Iterator[tuple[str, int]]:

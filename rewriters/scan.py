@@ -5,12 +5,12 @@ msgspec validates the text and measures each value; only the commas and keys bet
 
 import re
 from codecs import BOM_UTF8
-from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate
 from typing import Any, TypeVar
 
-from msgspec import DecodeError, Raw, json
+from msgspec import DecodeError, Raw, Struct, json
+
+from ledger.caching import memoised
 
 T = TypeVar("T")
 Span = tuple[int, int]
@@ -28,25 +28,34 @@ _SURROGATE = re.compile(rb"\\(?:\\|u(?i:d[89ab][\da-f]{2})\\u(?i:d[c-f][\da-f]{2
 _STRING = re.compile(rb'"[^"]*+"')
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 _STEP = [(byte in b"[{") - (byte in b"]}") for byte in range(256)]
-_LARGEST_CACHED = 1 << 18
+_SLICE = 1 << 21
+"""No other thread runs during one call on bytes, so a large body is taken in slices where it can be."""
 
 
 class Unreadable(Exception):
     """The message says why, and holds nothing from the body."""
 
 
-@dataclass(slots=True)
-class Scan:
+class Scan(Struct):
     """A JSON object, with the elements of one of its arrays."""
 
     body: bytes
     fields: dict[str, Span]
-    starts: list[int] = field(default_factory=list)
-    ends: list[int] = field(default_factory=list)
+    starts: list[int] = []
+    ends: list[int] = []
 
     def raw(self, name: str) -> bytes:
         start, end = self.fields.get(name, (0, 0))
         return self.body[start:end]
+
+    def repeats(self, earlier: "Scan", names: tuple[str, ...]) -> bool:
+        """Whether these fields are as in a body whose first element, and all before it, this one shares."""
+        for name in names:
+            span = self.fields.get(name)
+            shared = span == earlier.fields.get(name) and (not span or span[1] <= self.starts[0])
+            if not shared and self.raw(name) != earlier.raw(name):
+                return False
+        return True
 
     def field(self, name: str) -> Any:
         return decode(self.raw(name)) if name in self.fields else None
@@ -59,7 +68,7 @@ def decode(data: bytes | str) -> Any:
     return decode_with(_VALUE, data.encode(errors="replace") if isinstance(data, str) else data)
 
 
-def decode_with(decoder: json.Decoder[T], data: bytes) -> T:
+def decode_with(decoder: json.Decoder[T], data: bytes | memoryview) -> T:
     try:
         try:
             return decoder.decode(data)
@@ -86,7 +95,7 @@ def members(data: bytes, base: int = 0) -> dict[str, Span]:
     return spans
 
 
-def elements(data: bytes, base: int = 0) -> list[Span]:
+def elements(data: bytes | memoryview, base: int = 0) -> list[Span]:
     raws = decode_with(_ELEMENTS, data)
     if len(raws) > MAX_ELEMENTS:
         raise Unreadable(f"it holds more than {MAX_ELEMENTS:,} items")
@@ -107,18 +116,14 @@ def scan(body: bytes, array: str, earlier: Scan | None = None, shared: int = 0) 
         text = opening + body[earlier.ends[shared - 1] :]
     else:
         base, text = 0, b"   " + body[3:] if body.startswith(BOM_UTF8) else body
-    if (
-        len(text) > 2 * MAX_VALUES
-        and text.count(b",") > MAX_VALUES
-        and _skeleton(text).count(b",") > MAX_VALUES
-    ):
+    if len(text) > 2 * MAX_VALUES and _has_too_many_values(text):
         raise Unreadable(f"it holds more than {MAX_VALUES:,} values")
     fields = members(text, base)
     start, end = fields.get(array, (base, base))
     listed = text[start - base : start - base + 1] == b"["
-    spans = elements(text[start - base : end - base], start) if listed else []
+    spans = elements(memoryview(text)[start - base : end - base], start) if listed else []
     for name, (first, last) in fields.items():
-        if name != array or not listed:
+        if last - first > MAX_DEPTH and (name != array or not listed):
             _check_depth(text[first - base : last - base], 1)
     for first, last in spans:
         if last - first > MAX_DEPTH:
@@ -153,6 +158,11 @@ def shared_elements(earlier: Scan, body: bytes) -> int:
     return low if low and earlier.body[ends[low - 1] - 1] in b'}]"' else 0
 
 
+def _has_too_many_values(text: bytes) -> bool:
+    commas = sum(text.count(b",", start, start + _SLICE) for start in range(0, len(text), _SLICE))
+    return commas > MAX_VALUES and _skeleton(text).count(b",") > MAX_VALUES
+
+
 def _skeleton(text: bytes) -> bytes:
     unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
     return _STRING.sub(b"", unescaped.translate(None, _NOT_STRUCTURE).replace(b'""', b""))
@@ -163,12 +173,12 @@ def _depth(text: bytes) -> int:
 
 
 # The same tool definitions come with every request.
-_remembered_depth = lru_cache(maxsize=16)(_depth)
+_remembered_depth = memoised(2 << 20, weight=1)(_depth)
 
 
 def _check_depth(text: bytes, above: int) -> None:
     if text.count(b"[") + text.count(b"{") + above <= MAX_DEPTH:
         return
-    depth = _remembered_depth(text) if above == 1 and len(text) <= _LARGEST_CACHED else _depth(text)
+    depth = _remembered_depth(text) if above == 1 else _depth(text)
     if above + depth > MAX_DEPTH:
         raise Unreadable(f"it nests deeper than {MAX_DEPTH} levels")

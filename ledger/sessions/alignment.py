@@ -1,6 +1,6 @@
 """Matches the items of a request with the items that the session has seen before."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from ledger.prompt import FROM_MODEL, HISTORY, Prompt
 from ledger.sessions.session import Session
@@ -9,8 +9,7 @@ from ledger.sessions.view import View, shared_prefix
 NEW = -1
 
 
-@dataclass(slots=True)
-class Alignment:
+class Alignment(Struct):
     base: int | None
     """Which of the session's recent views the request is compared with."""
     view: View
@@ -24,7 +23,7 @@ class Alignment:
     """The number of each item that the model will see, or `NEW`."""
     shared: int
     """How many leading items are the view's."""
-    rewritten: dict[int, int] = field(default_factory=dict)
+    rewritten: dict[int, int] = {}
     """Items of the view that the client has reworded in place, each with its position in `numbers`."""
 
     @property

@@ -17,7 +17,7 @@ from ledger.sessions.session import Session
 from ledger.store import listing
 from ledger.store.content import archive
 from ledger.store.databases.database import Database
-from ledger.store.store import load
+from ledger.store.loading import load
 
 PATIENCE_SECONDS = 3.0
 """A client may start a tool before the reply that calls it has ended, and so before the ledger has it."""

@@ -27,6 +27,7 @@ from ledger.store.databases.database import Database
 
 GENESIS = bytes(32)
 COLUMNS = "seq, kind, session, owner, ref, time, body, digest, hash"
+_INSERT = f"INSERT INTO records ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _PAGE = 500
 
 
@@ -131,30 +132,31 @@ def head(database: Database) -> tuple[int, bytes]:
     return (rows[0][0], bytes(rows[0][1])) if rows else (0, GENESIS)
 
 
+def any_of(database: Database, session: str) -> bool:
+    return bool(database.rows("SELECT 1 FROM records WHERE session = ? LIMIT 1", (session,)))
+
+
 class Chain:
     """Appends records within one write transaction."""
 
-    def __init__(self, database: Database, now: float) -> None:
+    def __init__(self, database: Database, now: float, known_head: tuple[int, bytes] | None = None) -> None:
         self._database, self._time = database, int(now * 1000)
-        self._head: tuple[int, bytes] | None = None
-        self._rows: list[Record] = []
-        self.last_size = 0
+        self._seq, self._hash = known_head or head(database)
+        self._rows: list[tuple[object, ...]] = []
 
     def append(self, kind: str, session: str, owner: str, ref: int, body: object) -> int:
-        last, previous = self._head or head(self._database)
         encoded = json.encode(body)
-        digest, self.last_size = digest_of(encoded), len(encoded)
-        fields = (last + 1, kind, session, owner, ref, self._time)
-        self._head = (last + 1, link(previous, *fields, digest))
-        self._rows.append(Record(*fields, encoded.decode(), digest, self._head[1]))
-        return last + 1
+        digest, seq, time = digest_of(encoded), self._seq + 1, self._time
+        self._seq, self._hash = seq, link(self._hash, seq, kind, session, owner, ref, time, digest)
+        self._rows.append((seq, kind, session, owner, ref, time, encoded.decode(), digest, self._hash))
+        return seq
 
-    def flush(self) -> None:
+    def flush(self) -> tuple[int, bytes]:
+        """Gives the new head."""
         if self._rows:
-            self._database.run_many(
-                f"INSERT INTO records ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows
-            )
+            self._database.run_many(_INSERT, self._rows)
             self._rows = []
+        return self._seq, self._hash
 
 
 def last_erasure(database: Database, session: str) -> tuple[int, Erasure] | None:

@@ -6,249 +6,232 @@ others' events before it uses one, so no process needs to hear from another.
 
 import secrets
 import time
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
-from msgspec import DecodeError, json
 from msgspec.structs import replace
 
-from ledger.errors import LedgerError, NotFound
-from ledger.prompt import Item
+from ledger.errors import LedgerBusy
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
-from ledger.store import records
+from ledger.store import index, records
+from ledger.store.content import blobs
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.databases.database import Database
 from ledger.store.discretion import DiscreetSession, for_keeping
-from ledger.store.records import Chain, ReplyRecord, RequestRecord, StoredItem
+from ledger.store.loading import Cache, Loaded, news_in, no_session
+from ledger.store.records import Chain, ReplyRecord, RequestRecord
 
-ITEM_CHUNK = 1 << 18
-"""Characters of an item's text in one blob, so that a range of a huge one is read without the rest."""
-CACHE_BYTES = 32 << 20
-_BYTES_PER_STORED_BYTE = 6
-_BYTES_PER_SESSION = 8000
-_MOST_CANDIDATES = 16
-_MOST_DIGESTS = 4096
+T = TypeVar("T")
+
 _ITEMS_PER_RECORD = 256
-
-INDEXED = (
-    *("id", "owner", "name", "relation", "parent", "client", "created"),
-    *("project", "title", "updated", "version", "requests", "windows", "entries", "alerts"),
-)
-"""The columns of `sessions` that repeat what the events say."""
-_INDEX = (
-    f"INSERT INTO sessions ({', '.join(INDEXED)}) VALUES ({', '.join('?' * len(INDEXED))}) ON CONFLICT (id) DO "
-    f"UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in INDEXED[INDEXED.index('project') :])}"
-)
-_EVENTS = json.Decoder(list[Event])
-
-
-@dataclass(slots=True)
-class _Loaded:
-    session: Session
-    version: int = 0
-    erasures: int = 0
-    size: int = _BYTES_PER_SESSION
-    blobs: set[bytes] = field(default_factory=set)
-    stale: bool = False
-    """It holds changes that were never committed."""
-
-
-def _catch_up(database: Database, loaded: _Loaded, until: int | None = None) -> None:
-    for record in records.of_session(database, loaded.session.id, "events", loaded.version):
-        if until is not None and record.ref > until:
-            return
-        try:
-            for event in _EVENTS.decode(record.body or "[]"):
-                loaded.session.apply(event)
-        except (DecodeError, LookupError) as error:
-            loaded.stale = True
-            raise LedgerError(
-                f"Record {record.seq} of the ledger cannot be read ({error}). Run `standfast audit verify`."
-            ) from error
-        loaded.version = record.ref
-        loaded.size += len(record.body or "") * _BYTES_PER_STORED_BYTE
-
-
-def load(database: Database, session_id: str, version: int | None = None) -> Session:
-    """A session as it stands, or as it stood at a version, for reading."""
-    loaded = _Loaded(Session(session_id))
-    _catch_up(database, loaded, version)
-    if not loaded.session.windows:
-        raise NotFound(f"There is no session {session_id}. `standfast sessions` lists them.")
-    return loaded.session
-
-
-def index_row(session: Session, version: int) -> tuple[object, ...]:
-    """The values of the `INDEXED` columns."""
-    opened = session.opened
-    return (
-        *(session.id, session.user, opened.name, opened.relation, opened.parent, opened.client),
-        int(opened.at * 1000),
-        *(text.replace("\0", "") for text in (session.project, session.title[:200])),
-        *(int(session.updated * 1000), version),
-        *(session.requests, len(session.windows), len(session.in_force()), len(session.alerts)),
-    )
+_QUICK_TO_CATCH_UP = 32
+"""Records of events."""
+_MOST_FACTS = 4096
 
 
 class Store:
     def __init__(self, database: Database, *, keeps_content: bool = True) -> None:
         self.database, self.keeps_content = database, keeps_content
-        self._cache: OrderedDict[str, _Loaded] = OrderedDict()
-        self._cached_bytes = 0
+        self.cache = Cache()
+        self.facts: dict[object, Any] = {}
+        """Small answers of the database's, which hold for as long as nobody else writes to it."""
 
     @contextmanager
-    def transaction(self, user: str | None = None, *, wait: bool = True) -> Iterator["Transaction"]:
+    def transaction(
+        self, user: str | None = None, *, wait: bool = True, hurried: bool = False
+    ) -> Iterator["Transaction"]:
         """Everything emitted on the sessions that it hands out is committed when the block ends, or nothing.
 
-        With a `user`, it knows no other user's sessions.
+        With a `user`, it knows no other user's sessions. A `hurried` one raises `LedgerBusy` sooner than
+        load a long session.
         """
-        transaction = Transaction(self.database, self._cache, user, self.keeps_content)
+        transaction = Transaction(self, user, hurried)
         try:
             with self.database.writing(wait=wait):
+                if self.database.disturbed() or len(self.facts) > _MOST_FACTS:
+                    self.facts.clear()
                 yield transaction
                 transaction.save()
         except BaseException:
-            for loaded in transaction.loaded.values():
-                loaded.stale = True
+            self.facts.clear()
+            transaction.abandon()
             raise
         finally:
-            self._keep(transaction)
+            for loaded in transaction.loaded.values():
+                if loaded is not transaction.lent:
+                    self.cache.keep(loaded)
+
+    def give_up(self, lent: Loaded) -> None:
+        """What is pending on a lent session will never be committed. Its pins are still worth knowing."""
+        lent.stale = True
+        self.cache.keep(self.cache.take(lent.session.id) or lent)
 
     def remembered(self, user: str) -> list[Session]:
         """The sessions in memory, latest first: all that is known while the database is away."""
-        return [loaded.session for loaded in reversed(self._cache.values()) if loaded.session.user == user]
-
-    def _keep(self, transaction: "Transaction") -> None:
-        self._cached_bytes -= transaction.taken_bytes
-        for session_id, loaded in transaction.loaded.items():
-            self._cache[session_id] = loaded
-            self._cached_bytes += loaded.size
-        while self._cached_bytes > CACHE_BYTES and len(self._cache) > len(transaction.loaded):
-            self._cached_bytes -= self._cache.popitem(last=False)[1].size
+        return [loaded.session for loaded in self.cache.latest_first() if loaded.session.user == user]
 
 
 class Transaction:
-    """The `Directory` of the core, and the place to add records and blobs."""
+    """The `Directory` of the core, and the place to add records and blobs.
 
-    def __init__(
-        self, database: Database, cache: dict[str, _Loaded], user: str | None, keeps_content: bool
-    ) -> None:
-        self.database, self.now = database, time.time()
-        self.chain = Chain(database, self.now)
-        self.loaded: dict[str, _Loaded] = {}
-        self.taken_bytes = 0
-        self.saved: list[tuple[Session, list[Event]]] = []
-        """What was committed, for those who report it."""
-        self._cache, self._user, self._keeps_content = cache, user, keeps_content
-        self._blobs: dict[str, BlobWriter] = {}
-        self._blank = Session if keeps_content else DiscreetSession
+    Nothing else may write to the chain, the index or the declarations within it: the store's `facts` would not know.
+    """
+
+    def __init__(self, store: Store, user: str | None, hurried: bool) -> None:
+        self.database, self.now = store.database, time.time()
+        self.loaded: dict[str, Loaded] = {}
+        self.lent: Loaded | None = None
+        self.news: list[tuple[Session, list[Event]]] = []
+        """What was committed, for those who report it. See `news_in`."""
+        self._store, self._facts, self._user, self._hurried = store, store.facts, user, hurried
+        self._chain: Chain | None = None
+        self._changed: dict[str, bool] = {}
+        """The sessions with new events, each with whether any is news."""
+
+    def fact(self, read: Callable[[Database], T]) -> T:
+        """What `read` says of the database. It is asked again only when another connection has written."""
+        if read not in self._facts:
+            self._facts[read] = read(self.database)
+        answer: T = self._facts[read]
+        return answer
 
     def session(self, session_id: str) -> Session | None:
         if session_id in self.loaded:
             return self.loaded[session_id].session
-        if "\0" in session_id:
+        standing = self._standing(session_id)
+        if not standing or self._user not in (None, standing[0]):
             return None
-        rows = self.database.rows("SELECT owner, version, erasures FROM sessions WHERE id = ?", (session_id,))
-        if not rows or self._user not in (None, rows[0][0]):
-            return None
-        _, version, erasures = rows[0]
-        loaded = self._cache.pop(session_id, None)
-        self.taken_bytes += loaded.size if loaded else 0
+        _, version, erasures = standing
+        kept = loaded = self._store.cache.take(session_id)
         if not loaded or loaded.stale or loaded.version > version or loaded.erasures != erasures:
-            loaded = _Loaded(self._blank(session_id), erasures=erasures)
+            loaded = self._blank(session_id, erasures)
+        if self._hurried and version - loaded.version > _QUICK_TO_CATCH_UP:
+            if kept:
+                self._store.cache.keep(kept)
+            raise LedgerBusy("A long session has to be loaded first.")
         self.loaded[session_id] = loaded
         if loaded.version < version:
-            _catch_up(self.database, loaded)
+            loaded.catch_up(self.database)
         return loaded.session
 
     def require(self, session_id: str) -> Session:
         if session := self.session(session_id):
             return session
-        raise NotFound(f"There is no session {session_id}. `standfast sessions` lists them.")
+        raise no_session(session_id)
 
     def marked(self, marks: Sequence[int]) -> list[Session]:
         if not marks:
             return []
-        if len(marks) == 1:
-            most = 4 * _MOST_CANDIDATES  # one session may hold a stock reply's mark many times
-            sql = f"SELECT session FROM marks WHERE mark = ? AND owner = ? ORDER BY time DESC LIMIT {most}"
-        else:
-            sql = (
-                f"SELECT session FROM marks WHERE mark IN ({', '.join('?' * len(marks))}) AND owner = ? "
-                f"GROUP BY session ORDER BY COUNT(DISTINCT mark) DESC, MAX(time) DESC LIMIT {_MOST_CANDIDATES}"
-            )
-        found = list(dict.fromkeys(row[0] for row in self.database.rows(sql, (*marks, self._user or ""))))
-        return [session for session in map(self.session, found[:_MOST_CANDIDATES]) if session]
+        owner = self._user or ""
+        found = self._facts.get((owner, marks[0])) if len(marks) == 1 else None
+        if found is None:
+            found = index.marked(self.database, owner, marks)
+            if len(marks) == 1:
+                self._facts[owner, marks[0]] = found
+        return list(filter(None, map(self.session, found)))
 
     def create(self) -> Session:
-        session = self._blank(secrets.token_hex(6))
-        self.loaded[session.id] = _Loaded(session)
-        return session
+        # An id is short enough to type, so two may meet. A forgotten session still has its records.
+        while records.any_of(self.database, session_id := secrets.token_hex(6)):
+            pass
+        self.loaded[session_id] = self._blank(session_id, 0)
+        return self.loaded[session_id].session
 
     def drop_forgotten(self) -> None:
         """Let go of sessions that were erased since they were last used."""
-        for session_id in list(self._cache):
-            if not self.database.rows("SELECT 1 FROM sessions WHERE id = ?", (session_id,)):
-                self.taken_bytes += self._cache.pop(session_id).size
+        for loaded in self._store.cache.latest_first():
+            if not index.standing(self.database, loaded.session.id):
+                self._store.cache.take(loaded.session.id)
 
     def blobs(self, session: Session) -> BlobWriter:
-        if session.id not in self._blobs:
-            self._blobs[session.id] = BlobWriter(self.loaded[session.id].blobs, keep=self._keeps_content)
-        return self._blobs[session.id]
+        return self.loaded[session.id].blobs
 
     def record(self, kind: str, session: Session, ref: int, body: object) -> int:
         """Append a record after the events that led to it, and return its id."""
         self._save_events(self.loaded[session.id])
-        if not self._keeps_content and isinstance(body, RequestRecord | ReplyRecord):
+        if not self._store.keeps_content and isinstance(body, RequestRecord | ReplyRecord):
             body = replace(body, hashed=True)
-        return self.chain.append(kind, session.id, session.user, ref, body)
+        return self._append(kind, session, ref, body)
+
+    def lend(self, session: Session) -> Loaded:
+        """Hand a session over, to be worked on outside any transaction. Until then, others load their own."""
+        self.lent = self.loaded[session.id]
+        return self.lent
+
+    def store_ahead(self, lent: Loaded, most: int) -> bool:
+        """Store about `most` bytes of a lent session's new blobs, and say whether more are waiting."""
+        standing = self._standing(lent.session.id)
+        if not standing or standing[2] != lent.erasures:
+            return False
+        blobs.store(self.database, lent.session.id, lent.blobs.hand_over(most))
+        return bool(lent.blobs.new)
+
+    def take_back(self, lent: Loaded) -> bool:
+        """Go on with a lent session and all that is pending on it, unless it has changed here meanwhile."""
+        session = lent.session
+        unchanged = self._standing(session.id) == (session.user, lent.version, lent.erasures)
+        if unchanged:
+            self._store.cache.take(session.id)
+            self.loaded[session.id] = lent
+        return unchanged
 
     def save(self) -> None:
-        for loaded in self.loaded.values():
-            self._save_events(loaded)
+        database, facts = self.database, self._facts
+        for session_id, loaded in self.loaded.items():
             session = loaded.session
+            self._save_events(loaded)
             if session.pending_marks:
-                rows = [
-                    (mark, session.user, int(self.now * 1000), session.id)
-                    for mark in set(session.pending_marks)
-                ]
-                self.database.run_many("INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", rows)
+                index.mark(database, session, set(session.pending_marks), self.now)
+                for mark in session.pending_marks:
+                    facts.pop((session.user, mark), None)
                 session.pending_marks = []
-        for session_id, writer in self._blobs.items():
-            if writer.new:
-                blobs = [(session_id, digest, data) for digest, data in writer.new.items()]
-                self.database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", blobs)
-                known = self.loaded[session_id].blobs
-                if len(known) > _MOST_DIGESTS:
-                    known.clear()
-                known.update(list(writer.new)[-_MOST_DIGESTS // 2 :])
-        for session_id in dict.fromkeys(session.id for session, _ in self.saved):
-            loaded = self.loaded[session_id]
-            self.database.run(_INDEX, index_row(loaded.session, loaded.version))
-        self.chain.flush()
+            if loaded.blobs.new:
+                blobs.store(database, session_id, loaded.blobs.hand_over())
+            if session_id in self._changed:
+                (index.put if self._changed[session_id] else index.advance)(database, session, loaded.version)
+                facts[session_id] = session.user, loaded.version, loaded.erasures
+        if self._chain:
+            facts[records.head] = self._chain.flush()
 
-    def _save_events(self, loaded: _Loaded) -> None:
-        session = loaded.session
-        stored = [self._store_item(session, number, item) for number, item in session.pending_items]
-        for start in range(0, len(stored), _ITEMS_PER_RECORD):
-            batch = stored[start : start + _ITEMS_PER_RECORD]
-            self.chain.append("items", session.id, session.user, batch[-1].number, batch)
-        if session.pending:
-            loaded.version += 1
-            kept = [for_keeping(event, keeps_content=self._keeps_content) for event in session.pending]
-            self.chain.append("events", session.id, session.user, loaded.version, kept)
-            loaded.size += self.chain.last_size * _BYTES_PER_STORED_BYTE
-            self.saved.append((session, session.pending))
-        session.pending, session.pending_items = [], []
+    def abandon(self) -> None:
+        self.lent = None
+        for session_id, loaded in self.loaded.items():
+            session = loaded.session
+            unsaved = session.pending or session.pending_marks or loaded.blobs.new
+            loaded.stale |= bool(unsaved or self._chain or session_id in self._changed)
 
-    def _store_item(self, session: Session, number: int, item: Item) -> StoredItem:
-        text, put = item.text, self.blobs(session).put_text
-        chunks = (text[start : start + ITEM_CHUNK].encode() for start in range(0, len(text), ITEM_CHUNK))
-        tool = item.tool if item.role == "call" else ""
-        digests = b"".join(map(put, chunks))
-        return StoredItem(
-            number, session.window, item.role, tool, len(text), digests, not self._keeps_content
+    def _standing(self, session_id: str) -> tuple[str, int, int] | None:
+        standing: tuple[str, int, int] | None = self._facts.get(session_id)
+        if not standing and (standing := index.standing(self.database, session_id)):
+            self._facts[session_id] = standing
+        return standing
+
+    def _blank(self, session_id: str, erasures: int) -> Loaded:
+        keeps = self._store.keeps_content
+        return Loaded(
+            (Session if keeps else DiscreetSession)(session_id), BlobWriter(keep=keeps), 0, erasures
         )
+
+    def _append(self, kind: str, session: Session, ref: int, body: object) -> int:
+        self._chain = self._chain or Chain(self.database, self.now, self.fact(records.head))
+        return self._chain.append(kind, session.id, session.user, ref, body)
+
+    def _save_events(self, loaded: Loaded) -> None:
+        session, keeps = loaded.session, self._store.keeps_content
+        if session.pending_items:
+            loaded.pack()
+            for start in range(0, len(loaded.packed), _ITEMS_PER_RECORD):
+                batch = loaded.packed[start : start + _ITEMS_PER_RECORD]
+                self._append("items", session, batch[-1].number, batch)
+            session.pending_items, loaded.packed = [], []
+        if events := session.pending:
+            if news := news_in(events):
+                loaded.note(news)
+                self.news.append((session, news))
+            self._changed[session.id] = bool(news) or self._changed.get(session.id, False)
+            if news or not keeps:
+                events = [for_keeping(event, keeps_content=keeps) for event in events]
+            loaded.version, session.pending = loaded.version + 1, []
+            self._append("events", session, loaded.version, events)

@@ -1,7 +1,9 @@
 """What a request carries of the contract, and what a new pin must add to that."""
 
-from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint
 from ledger.contract.amending import amended
@@ -21,14 +23,13 @@ _USUAL_LENGTH = 100
 """Added to each length, so that a long remark must earn its room and a scrap does not win by being short."""
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """What a pin should say. Rendering keeps as much of it as the budget allows, from the top."""
 
     kind: PinKind
     entries: tuple[Entry, ...] = ()
     """Policy, rules and acceptance, goals, then the workflow of adopted files."""
-    checkpoint: Checkpoint = Checkpoint()  # noqa: RUF009
+    checkpoint: Checkpoint = Checkpoint()
     said: tuple[Entry, ...] = ()
     """By rank and by relevance to the current turn, for the room that each takes."""
     asked: tuple[Entry, ...] = ()
@@ -38,12 +39,11 @@ class Draft:
     replaces: bool = False
     """It takes the place of the earlier pins."""
     for_subagent: bool = False
-    amended: dict[str, str] = field(default_factory=dict)
+    amended: dict[str, str] = {}
     """The earlier words that an entry changes, where it makes no sense without them."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Visible:
+class _Visible(Struct, frozen=True):
     items: set[int]
     stated: dict[str, bool]
     """The entries that visible pins name, each with whether the last word on it is that it holds."""

@@ -1,6 +1,6 @@
 """Takes a reply into its session: the model's items, the marks that link the next request, and claims."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ledger.contract.teaching import spend_permissions
 from ledger.language.reading import closing_question
@@ -21,8 +21,7 @@ _SHORTEST_SUMMARY = 200
 _TRUNCATION_SLACK = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Sent:
+class Sent(Struct, frozen=True):
     """How the session stood when a request went upstream. Others may pass before its reply comes."""
 
     view: View

@@ -1,7 +1,6 @@
 """Takes a turn request into its session: the window that it stands in, and what its new items teach."""
 
-from dataclasses import dataclass
-
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint
@@ -11,19 +10,19 @@ from ledger.contract.undoing import redo, undo
 from ledger.evidence.observation import Observation
 from ledger.prompt import HISTORY, Item, Prompt
 from ledger.sessions.alignment import NEW, Alignment, align
-from ledger.sessions.events import EntryRelabelled, ScaffoldSeen, Viewed, WindowOpened
+from ledger.sessions.events import Anchored, EntryRelabelled, ScaffoldSeen, Viewed, WindowOpened
+from ledger.sessions.linking import Directory
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor, extended, first, shared_prefix
 from ledger.sessions.windows import Shift, shift
 from ledger.turns.archiving import archive
 from ledger.turns.attribution import attribute
-from ledger.turns.tools import Tools, take_call, take_result
+from ledger.turns.tools import Tools, take_call, take_result, weigh_evidence
 
 _CALL_LOOKBACK = 64
 
 
-@dataclass(frozen=True, slots=True)
-class Sight:
+class Sight(Struct, frozen=True):
     """What the model will see of one request."""
 
     numbers: list[int]
@@ -100,6 +99,28 @@ def glance(session: Session, prompt: Prompt) -> Sight:
         frozenset(anchor.pin for anchor in alignment.held.anchors),
         tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside),
     )
+
+
+def forget_detours(session: Session, item: int, *, only_last: bool = False) -> None:
+    """The reply that these pins stood in never reached the client's history."""
+    anchors = session.view.anchors
+    gone = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.item == item]
+    gone = gone[-1:] if only_last else gone
+    if gone:
+        session.emit(Anchored(tuple(anchor for anchor in anchors if anchor not in gone)))
+
+
+def share_edits(directory: Directory, session: Session, sight: Sight) -> None:
+    """A sub-agent's checks prove nothing for its parent, but its edits make the parent's evidence stale."""
+    edits = [seen for seen in sight.observations if seen.action.edits or seen.action.writes]
+    while (
+        edits
+        and session.opened.relation == "subagent"
+        and (parent := directory.session(session.opened.parent))
+    ):
+        for observation in edits:
+            weigh_evidence(parent, observation, only_stale=True)
+        session = parent
 
 
 def _open_window(session: Session, prompt: Prompt, moved: Shift, now: float) -> None:

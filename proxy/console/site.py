@@ -26,7 +26,7 @@ from proxy.journal import log
 from proxy.mounting import public_message, status_of
 from proxy.operations.console import pulse
 from proxy.pipeline.health import describe
-from proxy.relay.inbound import Rejection
+from proxy.relay.rejection import Rejection
 
 MAX_FORM = 256 << 10
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -1,12 +1,14 @@
 """Brings each turn's session in step with the rules that are declared for it.
 
-While nothing changes, a turn costs one indexed query, a `stat` for each file, and a look at the entries.
+While nothing changes, a turn costs a `stat` for each file and a look at the entries.
 """
 
 import glob
 import math
 from dataclasses import dataclass, field
 from itertools import pairwise
+
+from msgspec import json
 
 from ledger.contract.declared import Circumstances, Declared, Scope, reconcile
 from ledger.contract.entry import TEAM
@@ -20,7 +22,11 @@ from ledger.turns.request import Sight
 from proxy.declarations.files import PolicyFile, Stamp, current_digest, stamp
 from rewriters.request import Request
 
-_MOST_REMEMBERED = 1024
+_NEVER_DECLARED = (0, 0)
+_MOST_BYTES = 8 << 20
+_BYTES_PER_RULE = 200
+_BYTES_PER_SESSION = 3000
+_MOST_MODELS = 1024
 _LONGEST_NAME = 1000
 
 
@@ -32,15 +38,19 @@ class _Applying:
     """When the first of the rules expires."""
 
 
+_NOTHING = _Applying()
+
+
 class DeclaredRules:
     def __init__(self, policy: PolicyFile, *, watches_files: bool) -> None:
         """A team's server watches no adopted file: the path is a client's, and means nothing here."""
         self._policy, self._watches_files = policy, watches_files
-        self._revision = (0, 0)
+        self._revision = _NEVER_DECLARED
         self._team: tuple[Declared, ...] = ()
         self._bindings: dict[str, list[Binding]] = {}
         self._applying: dict[tuple[str, Circumstances], _Applying] = {}
         self._digests: dict[str, tuple[Stamp | None, str]] = {}
+        self._bytes = 0
         self._models: dict[str, str] = {}
 
     def __call__(self, transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
@@ -49,7 +59,7 @@ class DeclaredRules:
         if _parent(transaction, session):
             self._catch_up(transaction, session, prompt)
             return
-        if len(self._models) >= _MOST_REMEMBERED:
+        if len(self._models) >= _MOST_MODELS:
             del self._models[next(iter(self._models))]
         self._models[session.id] = prompt.model[:_LONGEST_NAME]
         applying = self._for(transaction, session, prompt.model, prompt.client)
@@ -79,23 +89,27 @@ class DeclaredRules:
             follow(below, above)
 
     def _refresh(self, transaction: Transaction) -> None:
-        revision = declarations.revision(transaction.database)
+        revision = transaction.fact(declarations.revision)
         if self._policy.refresh():
             self._applying = {}
         if revision != self._revision:
             latest = declarations.team_policies(transaction.database, limit=1)
             self._team = latest[0].rules if latest else ()
-            self._revision, self._bindings, self._applying, self._digests = revision, {}, {}, {}
+            self._revision = revision
+            self._forget()
 
     def _for(self, transaction: Transaction, session: Session, model: str, client: str) -> _Applying:
+        if self._revision == _NEVER_DECLARED and not self._policy.rules:
+            return _NOTHING
         where = Circumstances(session.user, session.project[:_LONGEST_NAME], model[:_LONGEST_NAME], client)
         applying = self._applying.get((session.id, where))
         if applying and transaction.now < applying.until:
             return applying
-        if len(self._applying) >= _MOST_REMEMBERED:
-            self._applying, self._bindings = {}, {}
+        if self._bytes > _MOST_BYTES:
+            self._forget()
         if session.user not in self._bindings:
             self._bindings[session.user] = declarations.bindings(transaction.database, session.user)
+            self._bytes += 3 * len(json.encode(self._bindings[session.user]))
         bound = [binding for binding in self._bindings[session.user] if _binds(binding, session, where)]
         applying = self._applying[session.id, where] = _Applying(files=[b for b in bound if b.path])
         sources = [(TEAM, self._team), ("user", self._policy.rules), *((b.declarer, b.rules) for b in bound)]
@@ -105,7 +119,11 @@ class DeclaredRules:
                 if transaction.now < expires and rule.scope.covers(where):
                     applying.rules[rule.origin(declarer)] = rule
                     applying.until = min(applying.until, expires)
+        self._bytes += _BYTES_PER_SESSION + _BYTES_PER_RULE * len(applying.rules)
         return applying
+
+    def _forget(self) -> None:
+        self._bindings, self._applying, self._digests, self._bytes = {}, {}, {}, 0
 
     def _digest(self, path: str) -> str:
         seen, known = stamp(path), self._digests.get(path)

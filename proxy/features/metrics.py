@@ -11,7 +11,8 @@ from proxy.app import PREFIX, App
 from proxy.features import every
 from proxy.metrics import CONTENT_TYPE, Metrics
 from proxy.mounting import with_token
-from proxy.relay.inbound import Rejection, respond
+from proxy.relay.inbound import respond
+from proxy.relay.rejection import Rejection
 
 _TALLY_SECONDS = 60
 

@@ -12,22 +12,17 @@ _SECONDS = 1
 
 @asynccontextmanager
 async def running(app: App) -> AsyncIterator[None]:
-    written = False
-
-    def note(*_: object) -> None:
-        nonlocal written
-        written = True
+    desk, tidied = app.pipeline.desk, 0
 
     def tidy() -> None:
         with closing(app.connect()) as database:
             database.tidy()
 
     async def round_of_upkeep() -> None:
-        nonlocal written
-        if written and not app.settings.database:
-            written = False
+        nonlocal tidied
+        if desk.commits != tidied and not app.settings.database:
+            tidied = desk.commits
             await asyncio.to_thread(tidy)
 
-    app.pipeline.desk.listeners.append(note)
     async with every(_SECONDS, round_of_upkeep):
         yield

@@ -13,7 +13,7 @@ from ledger.store.content import archive, search
 from proxy.mcp.arguments import Attest
 from proxy.operations.access import Access
 from proxy.operations.recovering.history import locate
-from proxy.pipeline.toolbox import Toolbox
+from proxy.pipeline.steps.toolbox import Toolbox
 
 _MOST_TRIED = 8
 _MOST_READ = 1 << 20

@@ -89,7 +89,7 @@ class Access:
         return found
 
     def read(self, session: str) -> "Session":
-        from ledger.store.store import load
+        from ledger.store.loading import load
 
         return load(self.database, self.find(session).id)
 

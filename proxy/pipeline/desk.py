@@ -8,12 +8,14 @@ import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 from ledger.errors import LedgerBusy, LedgerError
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
 from ledger.store.databases.database import Database
+from ledger.store.loading import Loaded
 from ledger.store.store import Store, Transaction
 from proxy.journal import log
 
@@ -24,32 +26,47 @@ Listener = Callable[[Session, Sequence[Event]], None]
 class Desk:
     def __init__(self, connect: Callable[[], Database], *, keeps_content: bool) -> None:
         self.listeners: list[Listener] = []
-        """Told of each commit, on whichever thread made it. They must be quick."""
+        """Told of the news in each commit, on whichever thread made it. They must be quick."""
+        self.commits = 0
         self.failing = False
         self._connect = connect
         self._store = Store(connect(), keeps_content=keeps_content)
         self._broken = False
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "ledger")
+        self._aside = ThreadPoolExecutor(1, "bulk")
         self._queued = 0
 
     async def run(self, user: str | None, work: Callable[[Transaction], T], *, heavy: bool = False) -> T:
         quick = not (heavy or self._queued or self._broken) and self._store.database.local
         if quick and self._lock.acquire(blocking=False):
             try:
-                return self._transact(user, work, wait=False, last_try=False)
+                return self._transact(user, work, wait=False, hurried=True)
             except LedgerBusy:
                 pass
             finally:
                 self._lock.release()
         # After a failure nobody waits for the database again, or every request would be late by that much.
-        return await self._on_thread(lambda: self._transact(user, work, wait=not self.failing, last_try=True))
+        return await self._on_thread(lambda: self._transact(user, work, wait=not self.failing, hurried=False))
 
     async def recall(self, user: str, work: Callable[[list[Session]], T]) -> T:
         """Work on what is in memory, for when the database is away."""
         return await self._on_thread(lambda: work(self._store.remembered(user)))
 
+    async def aside(self, work: Callable[[Database], T]) -> T:
+        """Long work that only reads, with a connection of its own. One at a time, or streams would starve."""
+
+        def connected() -> T:
+            with closing(self._connect()) as database:
+                return work(database)
+
+        return await asyncio.get_running_loop().run_in_executor(self._aside, connected)
+
+    async def give_up(self, lent: Loaded) -> None:
+        await self._on_thread(lambda: self._store.give_up(lent))
+
     def close(self) -> None:
+        self._aside.shutdown(cancel_futures=True)
         self._thread.shutdown()
         self._store.database.close()
 
@@ -66,21 +83,21 @@ class Desk:
             self._queued -= 1
 
     def _transact(
-        self, user: str | None, work: Callable[[Transaction], T], *, wait: bool, last_try: bool
+        self, user: str | None, work: Callable[[Transaction], T], *, wait: bool, hurried: bool
     ) -> T:
         try:
             if self._broken:
                 self._store.database.close()
                 self._store.database, self._broken = self._connect(), False
-            with self._store.transaction(user, wait=wait) as transaction:
+            with self._store.transaction(user, wait=wait, hurried=hurried) as transaction:
                 result = work(transaction)
         except LedgerError as error:
             busy = isinstance(error, LedgerBusy)
             self._broken |= not busy
-            self.failing |= last_try or not busy
+            self.failing |= not (hurried and busy)
             raise
-        self.failing = False
-        for session, events in transaction.saved:
+        self.failing, self.commits = False, self.commits + 1
+        for session, events in transaction.news:
             for listener in self.listeners:
                 try:
                     listener(session, events)

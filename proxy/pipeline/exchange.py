@@ -1,12 +1,13 @@
 """What passes between a transport and the pipeline."""
 
-import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from ledger.prompt import Reply
 from ledger.sessions.view import Spot
+from ledger.store.records import Recipe
 from ledger.turns.reply import Sent
 from ledger.turns.request import Sight
 from rewriters.dialects.dialect import Carrier, Dialect
@@ -18,35 +19,36 @@ from rewriters.request import Request
 CLIENT_LEFT = 499
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(Struct, frozen=True):
     """A model request as it arrived."""
 
     user: str
     dialect: Dialect
     transport: Literal["http", "ws"]
     path: str
+    """At the upstream, as it may be stored: without the query, or any part that could be a key."""
     headers: Mapping[str, str]
     body: bytes
     """After content decoding."""
     upstream: str
     """Its host and port."""
     carrier: Carrier
-    arrived: float = field(default_factory=time.perf_counter)
+    arrived: float = 0
 
 
-@dataclass(slots=True)
-class Exchange:
+class Exchange(Struct):
     """One attempt to send a call upstream."""
 
     call: Call
     request: Request | None = None
-    edits: list[Edit] = field(default_factory=list)
+    edits: list[Edit] = []
     session: str = ""
     id: int = 0
     """Of its record; zero if the ledger could not take it."""
     number: int = 0
     sight: Sight | None = None
+    body: Recipe | None = None
+    """Where its content was stored ahead of its record."""
     sent: Sent | None = None
     offer: Offer | None = None
     standing: Standing | None = None
@@ -68,8 +70,14 @@ class Exchange:
     settled: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Running(Struct, frozen=True):
+    """All that steering needs of the exchange that it steers."""
+
+    session: str
+    sent: Sent | None
+
+
+class Answer(Struct, frozen=True):
     """What came back, as far as it came."""
 
     status: int

@@ -29,7 +29,7 @@ class Health:
         self.problem = ""
         self.failures = 0
         self._logged = 0.0
-        self._owed: dict[str, str] = {}
+        self._owed: dict[str, None] = {}
 
     def failed(self, error: Exception, session: str) -> str:
         cause = describe(error)
@@ -38,8 +38,10 @@ class Health:
             log.error("ALERT degraded: a request went unrecorded. %s", cause)
             self._logged = time.monotonic()
         self.problem = cause
-        if session and len(self._owed) < _MOST_OWED:
-            self._owed[session] = cause
+        if session:
+            self._owed[session] = None
+        if len(self._owed) > _MOST_OWED:
+            del self._owed[next(iter(self._owed))]
         return cause
 
     def succeeded(self) -> None:
@@ -51,10 +53,8 @@ class Health:
         self, transaction: Transaction, session: Session, request: Request, sight: Sight
     ) -> None:
         # While the ledger was away, there was no telling whose request went by.
-        cause = self._owed.pop(session.id, "") or self.problem
-        if cause:
-            session.alert(
-                "degraded",
-                f"A request may have gone unrecorded, and without new pins. {cause}",
-                transaction.now,
-            )
+        if self.problem or session.id in self._owed:
+            self._owed.pop(session.id, None)
+            # The cause names paths and hosts, which are not for every member of a team.
+            message = "A request may have gone unrecorded, and without new pins. The server's log says why."
+            session.alert("degraded", message, transaction.now)

@@ -4,7 +4,6 @@ None of them lets a fault of standfast's own stop a request, unless `on_error` s
 """
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -12,27 +11,30 @@ from typing import TypeVar
 from ledger.prompt import Reply
 from ledger.sessions.events import Event, Pinned
 from ledger.sessions.session import Session
-from ledger.sessions.view import Spot
 from ledger.store.store import Transaction
-from proxy.pipeline import steps
+from proxy.journal import log
+from proxy.pipeline.background import Background
+from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
 from proxy.pipeline.desk import Desk
-from proxy.pipeline.exchange import Answer, Call, Exchange
-from proxy.pipeline.gate import send_back
-from proxy.pipeline.health import Health
+from proxy.pipeline.exchange import Answer, Call, Exchange, Running
+from proxy.pipeline.health import Health, describe
+from proxy.pipeline.refusals import RefusedSpots, suspect
+from proxy.pipeline.steps import admitting, settling
+from proxy.pipeline.steps.admitting import Admission, Adviser
+from proxy.pipeline.steps.gate import send_back
 from proxy.pipeline.tokenizer import Tokenizer
 from proxy.settings import Settings
 from rewriters.dialects.replies import read_reply
-from rewriters.pins.plan import Offer, Pinning
-from rewriters.pins.refusals import about_roles, worth_trying_without
-from rewriters.request import Reader, Request, read
+from rewriters.pins.plan import Pinning
+from rewriters.pins.refusals import about_roles
+from rewriters.reader import Reader
+from rewriters.request import Request, read
 from rewriters.scan import Unreadable
 
 T = TypeVar("T")
 
 HEAVY_BYTES = 96 << 10
 """More new bytes than this are read off the event loop."""
-_BACKGROUND_BYTES = 32 << 20
-_MOST_MODELS = 256
 
 
 class Refused(Exception):
@@ -46,34 +48,43 @@ async def compute(work: Callable[..., T], *arguments: object, heavy: bool) -> T:
 class Pipeline:
     def __init__(self, settings: Settings, desk: Desk) -> None:
         self.settings, self.desk, self.health = settings, desk, Health()
-        self.advisers: list[steps.Adviser] = [self.health.tell_session]
+        self.advisers: list[Adviser] = [self.health.tell_session]
         self.guards: list[Callable[[Call, Request | None], Awaitable[None]]] = []
         """Awaited before a call is admitted. What they raise stops it: they fail closed."""
         self.watchers: list[Callable[[Exchange, Answer, Reply], None]] = []
-        """Told of each exchange that has ended, on the event loop."""
-        self._reader = Reader()
+        """Told of each exchange that has ended, on the event loop, whether or not the ledger took it."""
+        self.background = Background()
+        self._reader, self._refused = Reader(), RefusedSpots()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
         desk.listeners.append(self._weigh_pins)
-        self._refused: dict[tuple[str, str], frozenset[Spot]] = {}
-        self._background: OrderedDict[tuple[str, str], Exchange] = OrderedDict()
 
-    async def admit(self, call: Call, running: Exchange | None = None) -> Exchange:
+    async def admit(self, call: Call, running: Running | None = None) -> Exchange:
         """`running` is the exchange that this call steers, if it does."""
         try:
             earlier, shared = self._reader.match(call.user, call.dialect, call.body)
-            heavy = len(call.body) - (earlier.scan.ends[shared - 1] if earlier else 0) > HEAVY_BYTES
-            request = await compute(
-                read, call.dialect, call.path, call.headers, call.body, earlier, shared, heavy=heavy
-            )
-            self._reader.remember(call.user, request, earlier)
+            new = len(call.body) - (earlier.scan.ends[shared - 1] if earlier else 0)
+            reading = (call.dialect, call.path, call.headers, call.body, earlier, shared)
+            request = await asyncio.to_thread(read, *reading) if new > HEAVY_BYTES else read(*reading)
         except Unreadable as error:
             return await self.admit_unreadable(call, str(error))
         except Exception as error:
             await self._guard(call, None)
             return await self._fail_open(call, None, error)
-        await self._guard(call, request)
+        # In the loop's next turn, by when the request is on its way.
+        asyncio.get_running_loop().call_soon(self._reader.remember, call.user, request, earlier)
+        if self.guards:
+            await self._guard(call, request)
+        settings = self.settings
+        pinning = self._pinning(call, request) if settings.mode == "pin" else None
+        admission = Admission(call, request, pinning, self.advisers, settings.gate)
         try:
-            exchange = await self.desk.run(call.user, self._admission(call, request, running), heavy=heavy)
+            if running:
+                steer = partial(admitting.admit_steering, call=call, request=request, running=running)
+                exchange = await self.desk.run(call.user, steer, heavy=new > HEAVY_BYTES)
+            elif new > BULK_BYTES:
+                exchange = await admit_bulk(self.desk, admission)
+            else:
+                exchange = await self.desk.run(call.user, admission.admit, heavy=new > HEAVY_BYTES)
         except Exception as error:
             return await self._fail_open(call, request, error)
         self.health.succeeded()
@@ -82,32 +93,26 @@ class Pipeline:
     async def admit_unreadable(self, call: Call, reason: str) -> Exchange:
         await self._guard(call, None)
         try:
-            work = partial(steps.admit_unreadable, call=call, reason=reason)
+            work = partial(admitting.admit_unreadable, call=call, reason=reason)
             return await self.desk.run(call.user, work, heavy=len(call.body) > HEAVY_BYTES)
         except Exception as error:
             return await self._fail_open(call, None, error)
 
-    async def _guard(self, call: Call, request: Request | None) -> None:
-        for guard in self.guards:
-            await guard(call, request)
-
     async def again(self, failed: Exchange, answer: Answer) -> Exchange | None:
         """The next attempt, if a pin may be why the upstream refused. It has then settled the failed one."""
         reply = read_reply(failed.call.dialect, answer.status, answer.body)
-        refused = self._suspect(failed, answer.status, reply.error, repeatable=True)
+        refused = suspect(failed, answer.status, reply.error, repeatable=True)
         if not refused or not failed.request:
             return None
         pinning = self._pinning(failed.call, failed.request)
-        try:
-            work = partial(
-                steps.again, failed=failed, refused=refused, answer=answer, reply=reply, pinning=pinning
-            )
-            exchange = await self.desk.run(failed.call.user, work)
-        except Exception as error:
-            self.health.failed(error, failed.session)
+        work = partial(
+            settling.again, failed=failed, refused=refused, answer=answer, reply=reply, pinning=pinning
+        )
+        if not (exchange := await self._or_nothing(failed, work)):
             return None
-        failed.settled = exchange is not None
-        if exchange and exchange.offer and about_roles(answer.status, reply.error):
+        failed.settled = True
+        self._tell_watchers(failed, answer, reply)
+        if exchange.offer and about_roles(answer.status, reply.error):
             exchange.lesson = failed.lesson | {refused.anchor.spot}
         return exchange
 
@@ -118,31 +123,26 @@ class Pipeline:
     async def settle_if_ended(self, exchange: Exchange, answer: Answer, *, anyway: bool = False) -> bool:
         """Record the reply if it has reached its end, and say whether it has."""
         call, heavy = exchange.call, len(answer.body) > 4 * HEAVY_BYTES
-        polled = self._background.get((call.user, exchange.response)) is exchange
+        polled = self.background.get(call.user, exchange.response) is exchange
         if exchange.settled and not polled:
             return True
         try:
             reply = await compute(read_reply, call.dialect, answer.status, answer.body, heavy=heavy)
-            ended = reply.state != "open"
-            if (polled and (answer.status != 200 or not ended)) or not (ended or anyway):
-                return False
-            exchange.settled = True
-            self._background.pop((call.user, exchange.response), None)
-            if exchange.id:
-                refused = (
-                    self._suspect(exchange, answer.status, reply.error, repeatable=False)
-                    if call.transport == "ws"
-                    else None
-                )
-                work = partial(steps.settle, exchange=exchange, answer=answer, reply=reply, refused=refused)
-                await self.desk.run(call.user, work, heavy=heavy)
-            self._learn(exchange, reply)
-            for watch in self.watchers:
-                watch(exchange, answer, reply)
         except Exception as error:
-            exchange.settled = True
             self.health.failed(error, exchange.session)
-            return True
+            reply = Reply("failed")
+        ended = reply.state != "open"
+        if (polled and (answer.status != 200 or not ended)) or not (ended or anyway):
+            return False
+        exchange.settled = True
+        self.background.remove(exchange)
+        if exchange.id:
+            on_socket = call.transport == "ws"
+            refused = suspect(exchange, answer.status, reply.error, repeatable=False) if on_socket else None
+            work = partial(settling.settle, exchange=exchange, answer=answer, reply=reply, refused=refused)
+            await self._or_nothing(exchange, work, heavy=heavy)
+        self._learn(exchange, reply)
+        self._tell_watchers(exchange, answer, reply)
         return ended
 
     async def settle_at_gate(self, exchange: Exchange, answer: Answer) -> Exchange | None:
@@ -152,41 +152,30 @@ class Pipeline:
             return None
         pinning = self._pinning(exchange.call, exchange.request)
         work = partial(send_back, last=exchange, answer=answer, reply=exchange.unsupported, pinning=pinning)
+        return await self._or_nothing(exchange, work)
+
+    async def _guard(self, call: Call, request: Request | None) -> None:
+        for guard in self.guards:
+            await guard(call, request)
+
+    async def _or_nothing(
+        self, exchange: Exchange, work: Callable[[Transaction], T], *, heavy: bool = False
+    ) -> T | None:
         try:
-            return await self.desk.run(exchange.call.user, work)
+            return await self.desk.run(exchange.call.user, work, heavy=heavy)
         except Exception as error:
             self.health.failed(error, exchange.session)
             return None
 
-    def in_background(self, user: str, response: str) -> Exchange | None:
-        """The exchange whose output a GET of this response may bring."""
-        return self._background.get((user, response))
-
-    def _admission(
-        self, call: Call, request: Request, running: Exchange | None
-    ) -> Callable[[Transaction], Exchange]:
-        if running:
-            return partial(steps.admit_steering, call=call, request=request, running=running)
-        pinning = self._pinning(call, request) if self.settings.mode == "pin" else None
-        return partial(
-            steps.admit,
-            call=call,
-            request=request,
-            pinning=pinning,
-            advisers=self.advisers,
-            gate=self.settings.gate,
-        )
-
     def _pinning(self, call: Call, request: Request) -> Pinning:
         settings = self.settings
-        refused = self._refused.get((call.upstream, request.prompt.model), frozenset())
         return Pinning(
             call.carrier,
             settings.pin_budget,
             settings.reminder_tokens,
             settings.context_window,
             self._tokenizer.count,
-            refused,
+            self._refused.of(call.upstream, request.prompt.model),
         )
 
     def _weigh_pins(self, session: Session, events: Sequence[Event]) -> None:
@@ -194,44 +183,29 @@ class Pipeline:
             if isinstance(event, Pinned):
                 self._tokenizer.saw(event.pin.tokens, self.settings.pin_budget)
 
-    def _suspect(self, exchange: Exchange, status: int, error: str, *, repeatable: bool) -> Offer | None:
-        if (
-            exchange.sent_back
-            or not exchange.id
-            or not exchange.edits
-            or not exchange.sent
-            or not exchange.request
-        ):
-            return None
-        if exchange.offer and (worth_trying_without if repeatable else about_roles)(status, error):
-            return exchange.offer
-        # The session has moved to a model that refuses what the last one took.
-        anchors = exchange.sent.view.anchors
-        moved = repeatable and exchange.attempt == 1 and exchange.request.prompt.kind == "turn" and anchors
-        return Offer(anchors[0], None, ()) if moved and about_roles(status, error) else None
-
     def _learn(self, exchange: Exchange, reply: Reply) -> None:
-        call, request = exchange.call, exchange.request
+        request = exchange.request
         if not request or reply.state == "failed":
             return
-        if exchange.lesson and len(self._refused) < _MOST_MODELS:
-            key = (call.upstream, request.prompt.model)
-            self._refused[key] = self._refused.get(key, frozenset()) | exchange.lesson
-        if reply.state == "open" and reply.id and request.scan.field("background") is True:
-            exchange.response, self._background[call.user, reply.id] = reply.id, exchange
-            while (
-                sum(len(waiting.call.body) + 4096 for waiting in self._background.values())
-                > _BACKGROUND_BYTES
-            ):
-                self._background.popitem(last=False)
+        if exchange.lesson:
+            self._refused.add(exchange.call.upstream, request.prompt.model, exchange.lesson)
+        if reply.state == "open" and reply.id and request.scan.raw("background") == b"true":
+            exchange.response = reply.id
+            self.background.add(exchange)
+
+    def _tell_watchers(self, exchange: Exchange, answer: Answer, reply: Reply) -> None:
+        for watch in self.watchers:
+            try:
+                watch(exchange, answer, reply)
+            except Exception as error:
+                log.error("%s", describe(error))
 
     async def _fail_open(self, call: Call, request: Request | None, error: Exception) -> Exchange:
         exchange = Exchange(call, request)
         if request and self.settings.on_error == "forward":
             try:
-                exchange = await self.desk.recall(
-                    call.user, partial(steps.replay_from_memory, call=call, request=request)
-                )
+                work = partial(admitting.admit_from_memory, call=call, request=request)
+                exchange = await self.desk.recall(call.user, work)
             except Exception as second:
                 self.health.failed(second, "")
         cause = self.health.failed(error, exchange.session)

@@ -13,7 +13,8 @@ from ledger.sessions.events import Noticed
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
-from ledger.store.store import ITEM_CHUNK, Transaction
+from ledger.store.content.blobs import ITEM_CHUNK
+from ledger.store.store import Transaction
 from ledger.turns.request import Sight
 from rewriters.request import Request
 

@@ -12,7 +12,8 @@ from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.relay import codings
 from proxy.relay.gated import GatedReply
 from proxy.relay.headers import RawHeaders, end_to_end
-from proxy.relay.inbound import ClientLeft, Inbound, Rejection, too_large
+from proxy.relay.inbound import ClientLeft, Inbound, too_large
+from proxy.relay.rejection import Rejection
 from proxy.relay.tap import Attempt, Tap
 from proxy.relay.upstream import Body, Response, Upstream, explain
 from rewriters.dialects import dialect_for
@@ -115,7 +116,7 @@ class HttpRelay:
         if not has_body:
             self._watch_client()
         stored = _STORED_RESPONSE.search(inbound.path) if self._method == "GET" else None
-        waiting = self.pipeline.in_background(inbound.user, stored[1]) if stored else None
+        waiting = self.pipeline.background.get(inbound.user, stored[1]) if stored else None
         with await self._send(inbound.forwarded_headers, self._upload() if has_body else None) as response:
             await self._stream(response, waiting, Tap.of(waiting.call.dialect, response) if waiting else None)
 

@@ -3,15 +3,17 @@
 import asyncio
 from collections.abc import AsyncIterator
 from typing import Literal
+from urllib.parse import urlsplit
 
-from msgspec import Struct, json
+from msgspec import Struct
 from starlette.types import Message, Receive, Scope, Send
 
+from ledger.caching import memoised
 from proxy.pipeline.exchange import Call
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
-from proxy.relay.routing import Target
-from rewriters.dialects import error_body
+from proxy.relay.rejection import Rejection
+from proxy.relay.routing import Target, shown
 from rewriters.dialects.dialect import Dialect
 
 _SLOW_TO_JOIN = 8 << 20
@@ -61,18 +63,13 @@ class Inbound(Struct):
     def call(self, dialect: Dialect, body: bytes, arrived: float) -> Call:
         upstream, carrier = self.target.name, self.target.carrier_for(dialect)
         transport: Literal["http", "ws"] = "http" if self.scope["type"] == "http" else "ws"
-        return Call(self.user, dialect, transport, self.path, self.headers, body, upstream, carrier, arrived)
+        path = _storable_path(self.target.url.partition("?")[0])
+        return Call(self.user, dialect, transport, path, self.headers, body, upstream, carrier, arrived)
 
 
-class Rejection(Exception):
-    """The message names cause and remedy, and goes to the client in its dialect's shape."""
-
-    def __init__(self, status: int, code: str, message: str, headers: RawHeaders | None = None) -> None:
-        super().__init__(message)
-        self.status, self.code, self.headers = status, code, headers or []
-
-    def body(self, path: str) -> bytes:
-        return json.encode(error_body(path, self.status, self.code, str(self)))
+@memoised(1 << 16, weight=2)
+def _storable_path(url: str) -> str:
+    return urlsplit(shown(url)).path
 
 
 def _chunk_of(message: Message) -> tuple[bytes, bool]:

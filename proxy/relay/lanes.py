@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct, json
 
-from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.exchange import Answer, Exchange, Running
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.tap import Tap
 from rewriters.dialects import sse
 from rewriters.gate.joining import Joiner, joiner_for
 from rewriters.scan import Unreadable, decode_with
 
+_MOST_LANES = 64
+"""That are kept while idle."""
 _ENDINGS = ("response.completed", "response.failed", "response.incomplete")
 
 
@@ -49,6 +51,9 @@ class Turn:
     joiner: Joiner | None = None
     """Set where the enforcing gate may follow the response with another."""
 
+    def trace(self) -> tuple[str, Running]:
+        return self.response, Running(self.exchange.session, self.exchange.sent)
+
 
 @dataclass(slots=True)
 class _Lane:
@@ -56,9 +61,14 @@ class _Lane:
     waiting: deque[Turn] = field(default_factory=deque)
     steering: list[Turn] = field(default_factory=list)
     """Steering that the server may answer with a response of its own accord."""
-    last: Turn | None = None
+    last: tuple[str, Running] | None = None
+    """The response that ended last, which may yet be steered. Its bodies are let go."""
     given_up: str = ""
     """An attempt of the gate's that failed. The client knows nothing of that response."""
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.running or self.waiting)
 
 
 def _opens(lane: _Lane, frame: Frame) -> bool:
@@ -82,18 +92,28 @@ class Lanes:
         self._pipeline, self._forward = pipeline, forward
         self._lanes: dict[str | None, _Lane] = {}
 
-    def steered(self, frame: Frame) -> tuple[str | None, Exchange | None]:
+    @property
+    def busy(self) -> bool:
+        """The client is waiting for a response."""
+        return any(lane.busy for lane in self._lanes.values())
+
+    def steered(self, frame: Frame) -> tuple[str | None, Running | None]:
         """The lane and the exchange that a steering message is meant for."""
         for name, lane in self._lanes.items():
-            turn = lane.running or lane.last
-            if turn and turn.response == frame.previous_response_id:
-                return name, turn.exchange
+            trace = lane.running.trace() if lane.running else lane.last
+            if trace and trace[0] == frame.previous_response_id:
+                return name, trace[1]
         lane = self._lanes.get(frame.stream_id, _Lane())
-        turn = lane.running or next(iter(lane.waiting), None) or lane.last
-        return frame.stream_id, turn.exchange if turn else None
+        turn = lane.running or next(iter(lane.waiting), None)
+        trace = turn.trace() if turn else lane.last
+        return frame.stream_id, trace[1] if trace else None
 
     async def sent(self, name: str | None, exchange: Exchange, *, steers: bool) -> None:
-        lane = self._lanes.setdefault(name, _Lane())
+        lane = self._lanes[name] = self._lanes.pop(name, _Lane())
+        if len(self._lanes) > _MOST_LANES:
+            idle = [key for key, old in self._lanes.items() if not (old.busy or old.steering or old is lane)]
+            for key in idle[:-_MOST_LANES]:
+                del self._lanes[key]
         turn = _turn(
             exchange, joiner_for(exchange.call.dialect.name, frames=True) if exchange.gated else None
         )
@@ -133,7 +153,7 @@ class Lanes:
             return turn.joiner.release()
         if frame.type not in _ENDINGS:
             return passed
-        lane.running, lane.last = None, turn
+        lane.running, lane.last = None, turn.trace()
         answer = turn.tap.answer(shown=turn.joiner.shown() if turn.joiner else b"")
         # Where the client has already said what comes next, the gate has nothing to add.
         if not turn.joiner or lane.waiting or lane.steering:

@@ -12,6 +12,7 @@ from ledger.secrets import MASK, mask
 from proxy.home import SetupError
 from proxy.launch import addresses
 from proxy.launch.addresses import NAMED, TO, origin_of
+from proxy.relay.rejection import Rejection
 from proxy.settings import Settings
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Carrier, Dialect
@@ -190,6 +191,4 @@ def _dialect(path: str, *, anthropic: bool) -> str:
 
 
 def _rejection(status: int, message: str) -> Exception:
-    from proxy.relay.inbound import Rejection  # which imports this module
-
     return Rejection(status, "unknown_upstream", message)

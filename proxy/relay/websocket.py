@@ -12,8 +12,9 @@ from proxy.journal import log
 from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
 from proxy.relay.headers import RawHeaders, end_to_end
-from proxy.relay.inbound import Inbound, Rejection, refusal, respond
+from proxy.relay.inbound import Inbound, refusal, respond
 from proxy.relay.lanes import Frame, Lanes, read_frame
+from proxy.relay.rejection import Rejection
 from proxy.relay.upstream import Upstream, explain
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect

@@ -12,7 +12,8 @@ from starlette.types import Message, Receive, Scope, Send
 from ledger.errors import LedgerError
 from proxy.identity import Identity, Unauthenticated, identify, still_good
 from proxy.pipeline.exchange import Call
-from proxy.relay.inbound import Inbound, Rejection
+from proxy.relay.inbound import Inbound
+from proxy.relay.rejection import Rejection
 from proxy.team.credentials import Presented, holds_token, presented, with_key
 from proxy.team.limits import Limits
 from proxy.team.sharing import Sharing

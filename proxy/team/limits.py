@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from proxy.relay.inbound import Rejection
+from proxy.relay.rejection import Rejection
 
 
 class Limits:

@@ -1,6 +1,6 @@
 """Decides a turn's new pin: what it says, where it goes, and how long it may be."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ledger.sessions.events import Anchored, Pin, Pinned
 from ledger.sessions.session import Session
@@ -15,8 +15,7 @@ from rewriters.request import Request
 _WINDOW_SHARE = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Pinning:
+class Pinning(Struct, frozen=True):
     """How pins are made for one request."""
 
     carrier: Carrier
@@ -33,8 +32,7 @@ class Pinning:
         return min(limit for limit in (self.budget, session.budget, share) if limit is not None)
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
+class Offer(Struct, frozen=True):
     """A pin that the upstream has not accepted yet, with what it takes to take it back."""
 
     anchor: Anchor

@@ -1,6 +1,7 @@
 """Puts pins into a body by inserting bytes. Every byte of the client's goes upstream, in order."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 
 from msgspec import Struct, json
 
@@ -38,11 +39,11 @@ def pin_edits(
     request: Request, sight: Sight, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
 ) -> list[Edit]:
     """The insertions for the pins that this request must bring itself, in the order of the body."""
-    returned = {text for texts in request.returned.values() for text in texts}
+    returned = {text for texts in request.returned.values() for text in texts} if request.returned else ()
     edits: list[Edit] = []
     for anchor in anchors if request.has_conversation else ():
         text = pins[anchor.pin].text
-        resent = anchor.spot == "system" and request.dialect.instructions
+        resent = anchor.spot == "system" and request.dialect.resends_instructions
         if anchor.spot == "reply" or text in returned or (anchor.pin in sight.held and not resent):
             continue
         index = -1 if anchor.item == START else sight.numbers.index(anchor.item) - sight.offset
@@ -57,7 +58,11 @@ def pin_edits(
                 "developer" if anchor.spot == "developer" and request.dialect.has_developer_role else "user"
             )
             edits.append(_message(request, request.owners[index] if index >= 0 else -1, role, text, edits))
-    return sorted(edits, key=lambda edit: edit.start)
+    return in_order(edits)
+
+
+def in_order(edits: list[Edit]) -> list[Edit]:
+    return sorted(edits, key=attrgetter("start")) if len(edits) > 1 else edits
 
 
 def _insert(position: int, data: bytes) -> Edit:

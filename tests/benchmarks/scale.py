@@ -14,8 +14,8 @@ from pathlib import Path
 
 import msgspec
 
+from ledger.store.index import INDEXED
 from ledger.store.records import Chain
-from ledger.store.store import INDEXED
 from proxy.console.guards import KEY_HEADER
 from proxy.console.pages import PAGES
 from proxy.home import open_database

@@ -84,7 +84,7 @@ async def test_on_error_refuse_sends_nothing_upstream(start):
 
 async def test_a_bug_in_a_rewriter_costs_the_new_pin_and_not_the_request(proxy, monkeypatch, caplog):
     agent, pins = await pinned(proxy)
-    monkeypatch.setattr("proxy.pipeline.steps.plan", lambda *_: {}["words of the user"])
+    monkeypatch.setattr("proxy.pipeline.steps.admitting.plan", lambda *_: {}["words of the user"])
     assert (await agent.says("More.")).pins == pins
     assert await proxy.health() == "degraded"
     assert "KeyError" in caplog.text
@@ -142,3 +142,12 @@ async def test_a_clock_that_jumps_disorders_nothing(proxy, monkeypatch, jump):
     assert pin.index(RULE) < pin.index(LATER_RULE)
     assert [request["number"] for request in await agent.requests()] == [1, 2, 3, 4, 5, 6]
     assert (await proxy.cli("audit", "verify")).code == 0
+
+
+async def test_a_reply_that_the_ledger_cannot_take_is_still_told_to_those_who_watch(proxy):
+    ended = []
+    proxy.app.pipeline.watchers[:0] = [lambda *_: 1 / 0, lambda _, __, reply: ended.append(reply.text)]
+    with contextlib.ExitStack() as fault:
+        proxy.model.decide = lambda _: fault.enter_context(locked(proxy)) or "Noted."
+        assert (await Agent(proxy).says(RULE)).status == 200
+        assert (ended, await proxy.health()) == (["Noted."], "degraded")

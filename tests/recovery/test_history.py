@@ -6,8 +6,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from ledger.store.content.blobs import ITEM_CHUNK
 from ledger.store.content.search import fold
-from ledger.store.store import ITEM_CHUNK
 from tests.support.agent import DIALECTS, Agent, runs
 from tests.support.postgres import database_url, postgres  # noqa: F401
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from proxy.pipeline import steps
+from proxy.pipeline.steps import settling as steps
 from tests.faults.test_ledger import locked
 from tests.support.agent import Agent
 from tests.support.model import refusal
@@ -38,7 +38,7 @@ async def test_a_client_that_leaves_while_the_ledger_is_at_work_leaves_whole_rec
     await proxy.health()
     await proxy.health()
     go_on.set()
-    assert await asyncio.wait_for(ended.get(), 10) == statuses[-1]
+    assert [await asyncio.wait_for(ended.get(), 10) for _ in statuses] == statuses
     assert [request["status"] for request in (await agent.requests())[-2:]] == statuses
 
 

@@ -54,7 +54,7 @@ def test_reading_only_the_new_bytes_gives_what_reading_them_all_does(old, more, 
 
     pieces = quick.pieces()
     run = [pieces.piece(index) for index in range(len(pieces.digests))]
-    assert b"".join([*pieces.head, *run, *pieces.tail]) == body
+    assert b"".join([*(piece for piece, _ in pieces.head), *run, *pieces.tail]) == body
     assert list(map(digest_of, run)) == pieces.digests
 
 

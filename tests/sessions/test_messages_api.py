@@ -47,7 +47,6 @@ async def test_a_peers_message_neither_makes_nor_revokes_a_rule(proxy):
     assert [(entry["text"], entry["status"]) for entry in await agent.entries()] == [(RULE, "active")]
 
 
-@pytest.mark.xfail(strict=True, reason="the splice does not ask `resends_instructions`")
 async def test_a_thread_keeps_a_pin_in_its_system_text_and_is_not_sent_it_again(start):
     agent = Agent(await start(carrier="system"), "messages", "s1")
     await agent.says(RULE)

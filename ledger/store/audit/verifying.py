@@ -18,8 +18,9 @@ from ledger.pieces import NO_PAGE, digest_of, split_digests
 from ledger.store import records, seals
 from ledger.store.content import blobs
 from ledger.store.databases.database import Database
+from ledger.store.index import INDEXED, index_row
+from ledger.store.loading import load
 from ledger.store.records import COLUMNS, GENESIS, Record, ReplyRecord, RequestRecord, StoredItem
-from ledger.store.store import INDEXED, index_row, load
 
 What = Literal["changed", "removed", "reordered"]
 Head = tuple[int, bytes]

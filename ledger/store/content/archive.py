@@ -12,9 +12,9 @@ from ledger.sessions.events import Called, Event
 from ledger.sessions.session import Session
 from ledger.store import records
 from ledger.store.content import blobs
+from ledger.store.content.blobs import ITEM_CHUNK
 from ledger.store.databases.database import Database
 from ledger.store.records import StoredItem
-from ledger.store.store import ITEM_CHUNK
 
 _ITEMS = json.Decoder(list[StoredItem])
 _EVENTS = json.Decoder(list[Event])

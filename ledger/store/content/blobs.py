@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import accumulate, chain, islice, takewhile
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import DIGEST_BYTES, NO_PAGE, PAGE_PIECES, Pieces, digest_of, page_of, split_digests
@@ -20,6 +20,12 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+ITEM_CHUNK = 1 << 18
+"""Characters of an item's text in one blob, so that a range of a huge one is read without the rest."""
+
+_MOST_KNOWN = 2048
+_BYTES_PER_ROW = 1000
+"""Storing a row takes about as long as storing this much more of its data."""
 _PLAIN, _PACKED, _BASED = b"p", b"z", b"b"
 _BASE = slice(1, 1 + DIGEST_BYTES)
 _WORTH_PACKING = 256
@@ -32,25 +38,39 @@ _SAME_IN_JSON = re.compile(rb'[^"\\\x00-\x1f]{16}')
 
 
 class BlobWriter:
-    """Gathers a session's new blobs. `stored` holds digests that are known to be there already."""
+    """Gathers one session's new blobs, and knows some that are there already."""
 
-    def __init__(self, stored: set[bytes], *, keep: bool) -> None:
-        self._stored, self._keep = stored, keep
+    def __init__(self, *, keep: bool) -> None:
+        self.keep = keep
+        self.stored: set[bytes] = set()
         self.new: dict[bytes, bytes] = {}
         self._bases: deque[tuple[bytes, bytes]] = deque(maxlen=_MOST_CANDIDATES)
+        self._last = Recipe()
 
     def put(self, data: bytes, digest: bytes | None = None) -> bytes:
         digest = digest or digest_of(data)
-        if self._wants(digest):
+        if self.keep and digest not in self.stored and digest not in self.new:
             packs = len(data) >= _WORTH_PACKING
             self.new[digest] = _PACKED + zstd.compress(data, 1) if packs else _PLAIN + data
             if packs and len(data) <= _LARGEST_BASE:
                 self._bases.append((digest, data))
         return digest
 
-    def put_text(self, text: bytes) -> bytes:
+    def put_text(self, text: str) -> bytes:
+        """The digests of its chunks."""
+        if len(text) <= ITEM_CHUNK:
+            return self._put_chunk(text.encode()) if text else b""
+        starts = range(0, len(text), ITEM_CHUNK)
+        return b"".join([self._put_chunk(text[start : start + ITEM_CHUNK].encode()) for start in starts])
+
+    def _put_chunk(self, text: bytes) -> bytes:
         digest = digest_of(text)
-        if self._wants(digest) and len(text) >= _WORTH_PACKING and self._bases:
+        if (
+            len(text) >= _WORTH_PACKING
+            and self._bases
+            and digest not in self.stored
+            and digest not in self.new
+        ):
             sample = _SAME_IN_JSON.search(text, len(text) // 2)
             for name, base in self._bases:
                 # A much larger base would make every reading of the text slow.
@@ -59,19 +79,41 @@ class BlobWriter:
                     break
         return self.put(text, digest)
 
-    def _wants(self, digest: bytes) -> bool:
-        return self._keep and digest not in self._stored and digest not in self.new
-
     def put_body(self, pieces: Pieces) -> Recipe:
-        pages, digests = pieces.pages, pieces.digests
-        done = next((count for count in range(len(pages), 0, -1) if pages[count - 1] in self._stored), 0)
-        for index in range(done * PAGE_PIECES, len(digests) if self._keep else 0):
-            if digests[index] not in self._stored:
-                self.put(pieces.piece(index), digests[index])
-        for index in range(done, len(pages) if self._keep else 0):
-            self.put(page_of(pages, digests, index), pages[index])
+        pages, digests, stored = pieces.pages, pieces.digests, self.stored
+        if self.keep:
+            done = len(pages)
+            while done and pages[done - 1] not in stored:
+                done -= 1
+            for index in range(done * PAGE_PIECES, len(digests)):
+                if digests[index] not in stored:
+                    self.put(pieces.piece(index), digests[index])
+            for index in range(done, len(pages)):
+                self.put(page_of(pages, digests, index), pages[index])
+        head = b"".join([self.put(data, digest) for data, digest in pieces.head])
         rest = [*digests[len(pages) * PAGE_PIECES :], *map(self.put, pieces.tail)]
-        return Recipe(b"".join(map(self.put, pieces.head)), pages[-1] if pages else b"", b"".join(rest))
+        self._last = Recipe(head, pages[-1] if pages else b"", b"".join(rest))
+        return self._last
+
+    def hand_over(self, most: int | None = None) -> dict[bytes, bytes]:
+        """The new blobs, or the first `most` bytes of them, which count as stored from now on."""
+        self._bases.clear()
+        if most is None:
+            given, self.new = self.new, {}
+        else:
+            sizes = accumulate(len(data) + _BYTES_PER_ROW for data in self.new.values())
+            count = 1 + sum(1 for _ in takewhile(lambda size: size < most, sizes))
+            given = {digest: self.new.pop(digest) for digest in list(islice(self.new, count))}
+        self.stored.update(given)
+        if len(self.stored) > _MOST_KNOWN and not self.new:
+            # What the next request will ask about.
+            self.stored &= {*split_digests(self._last.head + self._last.page + self._last.rest)}
+        return given
+
+
+def store(database: Database, session: str, packed: dict[bytes, bytes]) -> None:
+    rows = [(session, digest, data) for digest, data in packed.items()]
+    database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
 
 
 class NotKept(NotFound):

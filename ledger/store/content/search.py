@@ -16,8 +16,8 @@ from ledger.pieces import split_digests
 from ledger.secrets import masked_slice
 from ledger.store.content import blobs
 from ledger.store.content.archive import Archived
+from ledger.store.content.blobs import ITEM_CHUNK
 from ledger.store.databases.database import Database
-from ledger.store.store import ITEM_CHUNK
 
 MAX_QUERY = 500
 MAX_TERMS = 12

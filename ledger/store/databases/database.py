@@ -30,6 +30,9 @@ class Database(Protocol):
     def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """A transaction that excludes every other writer. Without `wait` it raises `LedgerBusy` at once."""
 
+    def disturbed(self) -> bool:
+        """Within `writing`: whether another connection may have written since this was last asked."""
+
     def reading(self) -> AbstractContextManager[None]:
         """A transaction that sees the ledger as it was at its start, and holds up no writer."""
 

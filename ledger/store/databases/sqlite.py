@@ -1,9 +1,12 @@
 """The default database: one SQLite file in the home folder."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+
+from msgspec import Struct
 
 from ledger.errors import LedgerBusy, LedgerError
 from ledger.store.databases.database import WAIT_MILLISECONDS, Row, quoted
@@ -33,7 +36,7 @@ class SQLite:
 
     def __init__(self, path: Path) -> None:
         self.path, self.where = path, str(path)
-        self._waits = True
+        self._waits, self._version = True, -1
         try:
             # SQLite gives its side files the mode of this one.
             if not path.exists():
@@ -61,7 +64,10 @@ class SQLite:
             raise self._explain(error) from error
 
     def run(self, sql: str, parameters: Sequence[object] = ()) -> None:
-        self.rows(sql, parameters)
+        try:
+            self._connection.execute(sql, parameters).close()
+        except _FAULTS as error:
+            raise self._explain(error) from error
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         try:
@@ -74,11 +80,15 @@ class SQLite:
         if wait != self._waits:
             self.run(f"PRAGMA busy_timeout = {WAIT_MILLISECONDS if wait else 0}")
             self._waits = wait
-        return self._transaction("BEGIN IMMEDIATE")
+        return _Transaction(self, self._connection, "BEGIN IMMEDIATE")
+
+    def disturbed(self) -> bool:
+        before, self._version = self._version, int(self.rows("PRAGMA data_version")[0][0])
+        return self._version != before
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        with self._transaction("BEGIN"):
+        with _Transaction(self, self._connection, "BEGIN"):
             self.rows("SELECT 1 FROM migrations")  # the first read takes the snapshot
             yield
 
@@ -113,21 +123,10 @@ class SQLite:
         with suppress(sqlite3.Error):
             self._connection.close()
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        self.run(begin)
-        try:
-            yield
-            self.run("COMMIT")
-        except BaseException:
-            with suppress(sqlite3.Error):
-                self._connection.rollback()
-            raise
-
     def _check_present(self) -> None:
         # SQLite would go on writing to a deleted file without a word.
         try:
-            present = self.path.stat().st_ino == self._inode
+            present = os.stat(self.where).st_ino == self._inode
         except OSError:
             present = False
         if not present:
@@ -141,3 +140,26 @@ class SQLite:
         cause = getattr(error, "strerror", None) or error
         kind = LedgerBusy if name == "SQLITE_BUSY" else LedgerError
         return kind(f"The ledger at {self.where} cannot be used: {cause}. {_REMEDIES.get(name, '')}".strip())
+
+
+class _Transaction(Struct):
+    database: SQLite
+    connection: sqlite3.Connection
+    begin: str
+
+    def __enter__(self) -> None:
+        self.database.run(self.begin)
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure:
+                self.database.run("COMMIT")
+                return
+        except LedgerError:
+            self._roll_back()
+            raise
+        self._roll_back()
+
+    def _roll_back(self) -> None:
+        with suppress(sqlite3.Error):
+            self.connection.rollback()

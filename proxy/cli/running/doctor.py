@@ -25,7 +25,7 @@ from proxy.login import saved_login
 from proxy.loops import leads_to, looping
 from proxy.operations.looking.sessions import list_sessions
 from proxy.presence import find_server
-from proxy.relay.inbound import Rejection
+from proxy.relay.rejection import Rejection
 from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, shown
 from proxy.relay.upstream import Upstream
 from proxy.settings import Settings

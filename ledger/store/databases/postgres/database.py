@@ -71,6 +71,9 @@ class PostgreSQL:
             f"SELECT pg_advisory_xact_lock({_LOCK})"
         )
 
+    def disturbed(self) -> bool:
+        return True
+
     def reading(self) -> AbstractContextManager[None]:
         return self._transaction(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_UNHURRIED}; SELECT 1")
 

@@ -15,8 +15,8 @@ from proxy.terminal import count
 _REPLY_CHUNK = 1 << 20
 
 
-def number_request(transaction: Transaction, session: Session, exchange: Exchange) -> None:
-    session.emit(Requested(transaction.now))
+def number_request(session: Session, exchange: Exchange, now: float) -> None:
+    session.emit(Requested(now))
     exchange.session, exchange.number = session.id, session.requests
 
 
@@ -40,11 +40,12 @@ def record_request(
         upstream=call.upstream,
         model=request.prompt.model if request else "",
         size=len(call.body),
-        body=blobs.put_body(request.pieces() if request else Pieces([call.body], (), (), bytes, ())),
-        splices=tuple(Splice(edit.start, edit.end, blobs.put(edit.data)) for edit in exchange.edits),
-        pins=tuple(anchor.pin for anchor in anchors),
+        body=exchange.body
+        or blobs.put_body(request.pieces() if request else Pieces((), (), (), bytes, [call.body])),
+        splices=tuple([Splice(edit.start, edit.end, blobs.put(edit.data)) for edit in exchange.edits]),
+        pins=tuple([anchor.pin for anchor in anchors]),
         new_pin=exchange.offer.anchor.pin if exchange.offer and exchange.offer.draft else None,
-        pin_tokens=sum(session.pins[anchor.pin].tokens for anchor in anchors),
+        pin_tokens=sum([session.pins[anchor.pin].tokens for anchor in anchors]),
         carried=letters,
         repeats=repeats,
     )

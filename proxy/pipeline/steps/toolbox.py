@@ -1,7 +1,8 @@
 """Gives the ledger the tool shapes of `rewriters` and the archive of the store."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.errors import NotFound
 from ledger.evidence.observation import Action, Result
@@ -15,8 +16,7 @@ from rewriters.values import mapping, objects, parsed, string
 _LONGEST_QUESTION = 300
 
 
-@dataclass(frozen=True, slots=True)
-class Toolbox:
+class Toolbox(Struct, frozen=True):
     database: Database
 
     def action(self, tool: str, arguments: str) -> Action:

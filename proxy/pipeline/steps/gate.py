@@ -1,8 +1,7 @@
-"""The enforcing gate's steps in the ledger. Each runs inside one transaction."""
-
-from dataclasses import replace
+"""The enforcing gate's steps in the ledger."""
 
 from msgspec import json
+from msgspec.structs import replace
 
 from ledger.contract.entry import Entry
 from ledger.language.claims import waits_for_user
@@ -13,7 +12,7 @@ from ledger.sessions.view import START, Anchor
 from ledger.store.store import Transaction
 from ledger.turns.gate import instruction, provable
 from proxy.pipeline.exchange import Answer, Exchange
-from proxy.pipeline.recording import number_request, record_request
+from proxy.pipeline.steps.recording import number_request, record_request
 from rewriters.dialects import sse
 from rewriters.gate.continuing import appended, can_continue, chained, output_of
 from rewriters.pins.plan import Pinning
@@ -67,7 +66,7 @@ def send_back(
         detour=detour,
     )
     exchange = Exchange(last.call, request, sight=sight, gated=True, sent_back=True)
-    number_request(transaction, session, exchange)
+    number_request(session, exchange, transaction.now)
     session.emit(Pinned(pin))
     session.emit(
         Anchored(
@@ -81,12 +80,3 @@ def send_back(
     exchange.sent = replace(sent, view=session.view, pins=number)
     record_request(transaction, session, exchange, repeats=last.id)
     return exchange
-
-
-def forget_detours(session: Session, item: int, *, only_last: bool = False) -> None:
-    """The reply that these pins stood in never reached the client's history."""
-    anchors = session.view.anchors
-    gone = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.item == item]
-    gone = gone[-1:] if only_last else gone
-    if gone:
-        session.emit(Anchored(tuple(anchor for anchor in anchors if anchor not in gone)))

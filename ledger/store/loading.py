@@ -1,0 +1,119 @@
+"""Reads a session back from its events, and keeps those in use within a budget of bytes."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec import DecodeError, json
+
+from ledger.errors import LedgerError, NotFound
+from ledger.sessions import events as ev
+from ledger.sessions.session import Session
+from ledger.store import records
+from ledger.store.content.blobs import BlobWriter
+from ledger.store.databases.database import Database
+from ledger.store.records import StoredItem
+
+CACHE_BYTES = 32 << 20
+
+# What a session takes in memory. tests/store/test_cache.py holds these to the truth.
+_BYTES_PER_SESSION = 8000
+_BYTES_PER_ITEM = 250
+_BYTES_PER_HASH = 130
+_BYTES_PER_RESPONSE = 450
+_BYTES_PER_BYTE_OF_NEWS = 5
+_ROUTINE = frozenset({ev.Requested, ev.Archived, ev.Viewed, ev.Replied, ev.Called, ev.Observed})
+_EVENTS = json.Decoder(list[ev.Event])
+
+
+def news_in(events: Sequence[ev.Event]) -> list[ev.Event]:
+    """Those that an ordinary step of an agent does not bring. Only they change a contract, or stay as text."""
+    return [event for event in events if type(event) not in _ROUTINE]
+
+
+@dataclass(slots=True)
+class Loaded:
+    session: Session
+    blobs: BlobWriter
+    version: int = 0
+    erasures: int = 0
+    stale: bool = False
+    """It holds changes that were never committed."""
+    packed: list[StoredItem] = field(default_factory=list)
+    """The first of the session's pending items, where their text has been handed to `blobs` already."""
+    news_bytes: int = 0
+
+    def note(self, news: Sequence[ev.Event]) -> None:
+        self.news_bytes += len(json.encode(news)) if news else 0
+
+    def pack(self) -> None:
+        """Hand the text of each pending item to `blobs`."""
+        window, blobs = self.session.window, self.blobs
+        for number, item in self.session.pending_items[len(self.packed) :]:
+            tool, digests = item.tool if item.role == "call" else "", blobs.put_text(item.text)
+            self.packed.append(
+                StoredItem(number, window, item.role, tool, len(item.text), digests, not blobs.keep)
+            )
+
+    def size(self) -> int:
+        session = self.session
+        return (
+            _BYTES_PER_SESSION
+            + _BYTES_PER_ITEM * len(session.keys)
+            + _BYTES_PER_HASH * (len(session.phrases) + len(self.blobs.stored))
+            + _BYTES_PER_RESPONSE * len(session.held)
+            + _BYTES_PER_BYTE_OF_NEWS * self.news_bytes
+        )
+
+    def catch_up(self, database: Database, until: int | None = None) -> None:
+        for record in records.of_session(database, self.session.id, "events", self.version):
+            if until is not None and record.ref > until:
+                return
+            try:
+                events = _EVENTS.decode(record.body or "[]")
+                for event in events:
+                    self.session.apply(event)
+            except (DecodeError, LookupError) as error:
+                self.stale = True
+                raise LedgerError(
+                    f"Record {record.seq} of the ledger cannot be read ({error}). Run `standfast audit verify`."
+                ) from error
+            self.version = record.ref
+            self.note(news_in(events))
+
+
+def load(database: Database, session_id: str, version: int | None = None) -> Session:
+    """A session as it stands, or as it stood at a version, for reading."""
+    loaded = Loaded(Session(session_id), BlobWriter(keep=False))
+    loaded.catch_up(database, version)
+    if not loaded.session.windows:
+        raise no_session(session_id)
+    return loaded.session
+
+
+def no_session(session_id: str) -> NotFound:
+    return NotFound(f"There is no session {session_id}. `standfast sessions` lists them.")
+
+
+class Cache:
+    """A session is taken out while it is at work, so that only one user at a time has it."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[str, tuple[Loaded, int]] = OrderedDict()
+        self.bytes = 0
+
+    def latest_first(self) -> list[Loaded]:
+        return [loaded for loaded, _ in reversed(self._kept.values())]
+
+    def take(self, session_id: str) -> Loaded | None:
+        loaded, size = self._kept.pop(session_id, (None, 0))
+        self.bytes -= size
+        return loaded
+
+    def keep(self, loaded: Loaded) -> None:
+        """The latest stays even if it alone is over the budget: its next request is the likeliest to come."""
+        self.take(loaded.session.id)
+        self._kept[loaded.session.id] = loaded, (size := loaded.size())
+        self.bytes += size
+        while self.bytes > CACHE_BYTES and len(self._kept) > 1:
+            self.take(next(iter(self._kept)))

@@ -1,0 +1,49 @@
+"""Admits a request with megabytes of news, while all other requests go on.
+
+Reading a long history and compressing it can take seconds, and the ledger has one writer at a time. So the
+session is lent out of the store for that work, its content is stored in small transactions, and a last one
+commits what it taught. Content that a crash leaves behind belongs to a session, and is erased with it.
+"""
+
+import time
+from functools import partial
+
+from ledger.store.databases.database import Database
+from ledger.store.loading import Loaded
+from ledger.store.store import Transaction
+from proxy.pipeline.desk import Desk
+from proxy.pipeline.exchange import Exchange
+from proxy.pipeline.steps.admitting import Admission
+
+BULK_BYTES = 1 << 20
+_BYTES_AT_ONCE = 1 << 19
+
+
+async def admit_bulk(desk: Desk, admission: Admission) -> Exchange:
+    user = admission.call.user
+    lent = await desk.run(user, lambda work: work.lend(admission.place(work)), heavy=True)
+    try:
+        taken = await desk.aside(partial(_take, admission, lent))
+        while await desk.run(user, lambda work: work.store_ahead(lent, _BYTES_AT_ONCE), heavy=True):
+            pass
+        return await desk.run(user, partial(_finish, admission, lent, taken), heavy=True)
+    except Exception:
+        await desk.give_up(lent)
+        raise
+
+
+def _take(admission: Admission, lent: Loaded, database: Database) -> Exchange:
+    exchange = admission.take(lent.session, database, time.time())
+    exchange.body = lent.blobs.put_body(admission.request.pieces())
+    lent.pack()
+    return exchange
+
+
+def _finish(admission: Admission, lent: Loaded, taken: Exchange, transaction: Transaction) -> Exchange:
+    if transaction.take_back(lent):
+        return admission.answer(transaction, lent.session, taken)
+    # Another request or a command has changed the session, so this one is taken again, after it.
+    session = transaction.session(lent.session.id) or admission.place(transaction)
+    return admission.answer(
+        transaction, session, admission.take(session, transaction.database, transaction.now)
+    )

@@ -1,0 +1,1 @@
+"""The steps of the pipeline that touch the ledger. Each runs inside one transaction."""

@@ -1,0 +1,118 @@
+"""Takes a request into the ledger, and decides the pins that go with it."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.prompt import Prompt
+from ledger.sessions.placement import place
+from ledger.sessions.session import Session
+from ledger.sessions.view import START, Anchor
+from ledger.store.databases.database import Database
+from ledger.store.store import Transaction
+from ledger.turns.recalling import recall
+from ledger.turns.reply import Sent
+from ledger.turns.request import Sight, forget_detours, glance, share_edits, take_steering, take_turn
+from proxy.pipeline.exchange import Call, Exchange, Running
+from proxy.pipeline.steps.gate import open_conditions
+from proxy.pipeline.steps.recording import number_request, record_request
+from proxy.pipeline.steps.toolbox import Toolbox
+from rewriters.gate.continuing import chain_to
+from rewriters.gate.replaying import detour_edits
+from rewriters.pins.plan import Pinning, plan
+from rewriters.pins.splice import Edit, in_order, pin_edits
+from rewriters.request import SESSION_HEADER, Request
+
+Adviser = Callable[[Transaction, Session, Request, Sight], None]
+"""Runs on each turn, after it has been taught and before its pin is planned. It may emit events."""
+
+UNREADABLE_SESSION = "(unreadable requests)"
+
+
+class Admission(Struct, frozen=True):
+    """A request's way into the ledger. `admit` is the whole of it; `bulk` takes the parts one by one."""
+
+    call: Call
+    request: Request
+    pinning: Pinning | None
+    """Without it, earlier pins are replayed and no new one is made."""
+    advisers: Sequence[Adviser]
+    gate: str
+
+    def admit(self, transaction: Transaction) -> Exchange:
+        session = self.place(transaction)
+        return self.answer(transaction, session, self.take(session, transaction.database, transaction.now))
+
+    def place(self, transaction: Transaction) -> Session:
+        return place(self.request.prompt, transaction, self.call.user, transaction.now)
+
+    def take(self, session: Session, database: Database, now: float) -> Exchange:
+        """What the request teaches. It changes nothing but the session in memory."""
+        prompt, exchange = self.request.prompt, Exchange(self.call, self.request)
+        number_request(session, exchange, now)
+        if prompt.kind == "turn":
+            sight = exchange.sight = take_turn(session, prompt, Toolbox(database), now)
+            forget_detours(session, sight.numbers[-1] if sight.numbers else START)
+        else:
+            exchange.sight = glance(session, prompt)
+        return exchange
+
+    def answer(self, transaction: Transaction, session: Session, exchange: Exchange) -> Exchange:
+        """Plan its pins, and record it."""
+        request, sight = self.request, exchange.sight
+        assert sight
+        anchors = sight.anchors
+        if request.prompt.kind == "turn":
+            if session.opened.relation == "subagent":
+                share_edits(transaction, session, sight)
+            for advise in self.advisers:
+                advise(transaction, session, request, sight)
+            if self.pinning and not request.prompt.warms:
+                exchange.offer = plan(session, request, sight, self.pinning, transaction.now)
+                exchange.gated = self.gate == "enforce" and bool(open_conditions(session, request))
+            anchors = session.view.anchors
+        exchange.edits = edits_for(session, request, sight, anchors)
+        exchange.sent = Sent.of(session, chains=self.call.dialect.chains, warns=self.gate != "off")
+        record_request(transaction, session, exchange)
+        return exchange
+
+
+def edits_for(session: Session, request: Request, sight: Sight, anchors: Sequence[Anchor]) -> list[Edit]:
+    edits = pin_edits(request, sight, anchors, session.pins)
+    if any(anchor.spot == "reply" for anchor in anchors):
+        edits += detour_edits(request, sight, anchors, session.pins)
+    if response := session.continued.get(request.prompt.previous):
+        edits.append(chain_to(request, response))
+    return in_order(edits)
+
+
+def admit_unreadable(transaction: Transaction, call: Call, reason: str) -> Exchange:
+    name, now = call.headers.get(SESSION_HEADER, "").strip() or UNREADABLE_SESSION, transaction.now
+    session = place(Prompt("side", [], [], name=name), transaction, call.user, now)
+    exchange = Exchange(call)
+    number_request(session, exchange, now)
+    session.alert(
+        "unreadable", f"A request to {call.path} was forwarded as sent, with no pin: {reason}.", now
+    )
+    record_request(transaction, session, exchange)
+    return exchange
+
+
+def admit_steering(transaction: Transaction, call: Call, request: Request, running: Running) -> Exchange:
+    session = transaction.require(running.session)
+    if not request.prompt.items:
+        request = replace(request, prompt=replace(request.prompt, kind="side"))
+    exchange = Exchange(call, request, sent=running.sent)
+    number_request(session, exchange, transaction.now)
+    exchange.steering = take_steering(session, request.prompt, transaction.now)
+    record_request(transaction, session, exchange)
+    return exchange
+
+
+def admit_from_memory(sessions: list[Session], call: Call, request: Request) -> Exchange:
+    """For when the ledger fails: nothing is learnt or recorded, and earlier pins go where they are known."""
+    if recalled := recall(sessions, request.prompt):
+        session, sight = recalled
+        return Exchange(call, request, edits_for(session, request, sight, sight.anchors), session.id)
+    return Exchange(call, request)

@@ -1,0 +1,85 @@
+"""Takes a reply into the ledger, and a refused pin back."""
+
+from msgspec.structs import replace
+
+from ledger.prompt import Reply
+from ledger.sessions.events import Continued
+from ledger.sessions.session import Session
+from ledger.sessions.view import View, extended
+from ledger.store.store import Transaction
+from ledger.turns.reply import take_reply
+from ledger.turns.request import forget_detours
+from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.steps.admitting import edits_for
+from proxy.pipeline.steps.recording import number_request, record_reply, record_request
+from proxy.pipeline.steps.toolbox import Toolbox
+from rewriters.dialects.replies import read_reply
+from rewriters.pins.plan import Offer, Pinning, plan
+from rewriters.pins.refusals import Standing, reinstate, withdraw
+
+MAX_ATTEMPTS = 5
+
+
+def again(
+    transaction: Transaction, failed: Exchange, refused: Offer, answer: Answer, reply: Reply, pinning: Pinning
+) -> Exchange | None:
+    """The same call with its pin somewhere else, smaller, or gone."""
+    session, request, sight, sent = (
+        transaction.require(failed.session),
+        failed.request,
+        failed.sight,
+        failed.sent,
+    )
+    if not (request and sight and sent) or session.view != sent.view:
+        return None  # another request of the session has passed since, and has made these pins its own
+    record_reply(transaction, session, failed, answer, reply)
+    standing = failed.standing or Standing(session.view.anchors, session.refused, session.budget)
+    exchange = Exchange(failed.call, request, sight=sight, standing=standing, attempt=failed.attempt + 1)
+    number_request(session, exchange, transaction.now)
+    if withdraw(session, refused, reply.error) and exchange.attempt < MAX_ATTEMPTS:
+        exchange.offer = plan(session, request, sight, pinning, transaction.now)
+    exchange.edits = edits_for(session, request, sight, session.view.anchors)
+    exchange.gated = failed.gated
+    exchange.sent = replace(sent, view=session.view, pins=session.pins_made)
+    record_request(transaction, session, exchange, repeats=failed.id)
+    return exchange
+
+
+def settle(
+    transaction: Transaction, exchange: Exchange, answer: Answer, reply: Reply, refused: Offer | None
+) -> None:
+    """`refused` is a pin that the upstream turned down where the request could not be repeated."""
+    session = transaction.session(exchange.session)
+    if session is None:
+        return  # forgotten while its reply was on the way
+    request, sent = exchange.request, exchange.sent
+    if request and sent:
+        current = session.view == sent.view
+        if refused and current:
+            withdraw(session, refused, reply.error)
+        elif exchange.standing and not exchange.offer and reply.state == "failed" and current:
+            reinstate(session, exchange.standing)
+        if exchange.steering:
+            before = session.held.get(request.prompt.previous, sent.view)
+            view = View(
+                extended(before.runs, exchange.steering), before.anchors, taken=exchange.steering[-1] + 1
+            )
+            sent = replace(sent, view=view)
+        if exchange.sent_back and reply.state == "failed":
+            # The client keeps the attempt before this one.
+            forget_detours(session, sent.view.anchors[-1].item, only_last=True)
+        seen, claims = _as_shown(session, exchange, answer, reply), len(session.claims)
+        take_reply(session, request.prompt, sent, seen, Toolbox(transaction.database), transaction.now)
+        if any(claim.verdict == "unsupported" for claim in session.claims[claims:]):
+            exchange.unsupported = reply
+    record_reply(transaction, session, exchange, answer, reply)
+
+
+def _as_shown(session: Session, exchange: Exchange, answer: Answer, reply: Reply) -> Reply:
+    """The reply as the client's history will hold it."""
+    if not answer.shown or reply.state == "failed":
+        return reply
+    shown = read_reply(exchange.call.dialect, answer.status, answer.shown)
+    if exchange.call.dialect.chain_field and shown.id != reply.id:
+        session.emit(Continued(shown.id, reply.id))
+    return replace(shown, last_attempt=reply.text)
