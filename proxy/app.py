@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
 from ledger.store.databases.database import Database
+from proxy.arriving import read_headers
 from proxy.home import open_database
 from proxy.journal import Quiet, log
 from proxy.login import IN_PATH
@@ -17,7 +18,6 @@ from proxy.mounting import public_message
 from proxy.pages import Pages
 from proxy.pipeline.health import describe
 from proxy.pipeline.pipeline import Pipeline, Refused
-from proxy.relay.headers import as_text, end_to_end
 from proxy.relay.http import HttpRelay
 from proxy.relay.inbound import Inbound, refusal, reject, respond
 from proxy.relay.rejection import Rejection
@@ -104,13 +104,10 @@ class App:
     def inbound(
         self, scope: Scope, receive: Receive, send: Send, user: str, path: str, query: str
     ) -> Inbound:
-        headers = dict(as_text(scope["headers"]))
+        headers, forwarded = read_headers(scope["headers"])
         unusual = "origin" in headers or headers.get("host") not in self.pages.usual_hosts
         if unusual and not self.door and (objection := self.pages.objection(headers)):
             raise Rejection(403, "origin_not_allowed", objection)
-        forwarded = [
-            header for header in end_to_end(scope["headers"]) if header[0] not in (b"host", b"expect")
-        ]
         target = self.router.route(path, query, headers)
         return Inbound(scope, receive, send, user, path, headers, forwarded, target)
 
