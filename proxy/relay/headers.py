@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 RawHeaders = list[tuple[bytes, bytes]]
+"""With names in lower case."""
 
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
@@ -11,23 +12,20 @@ _HOP_BY_HOP = frozenset(
 _OURS = b"x-standfast-"
 
 
-def end_to_end(headers: Iterable[tuple[bytes, bytes]], *dropped: bytes) -> RawHeaders:
+def end_to_end(headers: RawHeaders, *dropped: bytes) -> RawHeaders:
     """Without the headers of one hop, standfast's own, and any that start with one of `dropped`."""
-    lowered = [(name.lower(), value) for name, value in headers]
-    named = {
-        token.strip().lower()
-        for name, value in lowered
-        if name == b"connection"
-        for token in value.split(b",")
-    }
-    unwanted = (_OURS, *dropped)
-    return [
-        (n, v) for n, v in lowered if n not in _HOP_BY_HOP and n not in named and not n.startswith(unwanted)
-    ]
+    of_hop, unwanted = _HOP_BY_HOP, (_OURS, *dropped)
+    for name, value in headers:
+        if name == b"connection" and value not in of_hop:
+            of_hop = of_hop.union(token.strip().lower() for token in value.split(b","))
+    return [pair for pair in headers if pair[0] not in of_hop and not pair[0].startswith(unwanted)]
 
 
-def as_text(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[str, str]]:
-    return [(name.decode("latin-1"), _text(value)) for name, value in headers]
+def as_text(headers: RawHeaders) -> list[tuple[str, str]]:
+    try:
+        return [(name.decode(), value.decode()) for name, value in headers]
+    except UnicodeDecodeError:
+        return [(name.decode("latin-1"), _text(value)) for name, value in headers]
 
 
 def _text(value: bytes) -> str:

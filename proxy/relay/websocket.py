@@ -25,7 +25,7 @@ _NO_STATUS, _ABNORMAL = 1005, 1006
 
 
 def _raw(headers: list[tuple[str, str]]) -> RawHeaders:
-    return [(name.encode("latin-1"), value.encode("latin-1", "replace")) for name, value in headers]
+    return [(name.lower().encode("latin-1"), value.encode("latin-1", "replace")) for name, value in headers]
 
 
 class SocketRelay:
