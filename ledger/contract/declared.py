@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ledger.contract.edits import enter
-from ledger.contract.entry import Change, Entry, Kind, Source
+from ledger.contract.entry import Change, Declarer, Entry, Kind, Origin, Source
 from ledger.evidence.stored import Guard
 from ledger.sessions.events import EntryChanged
 from ledger.sessions.session import Session
@@ -50,8 +50,8 @@ class Declared(Struct, frozen=True, omit_defaults=True):
     scope: Scope = Scope()
     guard: Guard | None = None
 
-    def origin(self, declarer: str) -> str:
-        return f"{declarer}/{self.id}{f' v{self.version}' if self.version else ''}"
+    def origin(self, declarer: Declarer) -> Origin:
+        return Origin(declarer, self.id, self.version)
 
 
 def _in_folder(project: str, glob: str) -> bool:
@@ -66,12 +66,12 @@ def _above(glob: str) -> tuple[str, ...]:
     return ("",) if glob.startswith("/") else ("", "*/")
 
 
-def reconcile(session: Session, wanted: Mapping[str, Declared], now: float) -> None:
+def reconcile(session: Session, wanted: Mapping[Origin, Declared], now: float) -> None:
     """Make the session's declared entries those that are `wanted`, which are given by their origins."""
     held = {entry.origin: entry for entry in session.entries.values() if entry.origin}
-    replacing: dict[str, Entry] = {}
+    replacing: dict[tuple[Declarer, str], Entry] = {}
     outdated = [
-        entry
+        (origin, entry)
         for origin, entry in held.items()
         if entry.status == "active" and not (origin in wanted and _says(entry, wanted[origin]))
     ]
@@ -81,9 +81,9 @@ def reconcile(session: Session, wanted: Mapping[str, Declared], now: float) -> N
         if entry and _says(entry, rule) and not entry.undeclared:
             continue
         fields = {"source": rule.source, "origin": origin, "context": rule.context, "guard": rule.guard}
-        replacing[_unversioned(origin)] = enter(session, rule.kind, rule.text, now, **fields)
-    for entry in outdated:
-        if new := replacing.get(_unversioned(entry.origin)):
+        replacing[origin.declarer, origin.id] = enter(session, rule.kind, rule.text, now, **fields)
+    for origin, entry in outdated:
+        if new := replacing.get((origin.declarer, origin.id)):
             reason = f"no longer declared: {new.id} takes its place"
             change = Change(
                 "superseded", reason, now, session.turns, by=new.id, unseen=True, cause="undeclared"
@@ -96,7 +96,3 @@ def reconcile(session: Session, wanted: Mapping[str, Declared], now: float) -> N
 
 def _says(entry: Entry, rule: Declared) -> bool:
     return entry.text == rule.text and entry.kind == rule.kind and entry.guard == rule.guard
-
-
-def _unversioned(origin: str) -> str:
-    return origin.partition(" ")[0]

@@ -131,7 +131,7 @@ def _editable(session: Session, entry_id: str) -> Entry:
 def _remedy(entry: Entry) -> str:
     if entry.from_team:
         return "Only an admin can change the team's policy."
-    binding = entry.origin.partition("/")[0].partition("-")[2]
+    binding = entry.origin.declarer.binding if entry.origin else 0
     return (
         f"`standfast adopt --remove {binding}` withdraws it." if binding else "Change it in your policy file."
     )

@@ -12,9 +12,31 @@ Status = Literal["active", "superseded", "revoked", "done", "undone"]
 Source = Literal["typed", "added", "policy", "adopted"]
 Evidence = Literal["open", "verified", "attested", "failed", "stale"]
 
-TEAM = "team"
 SURE = 0.9
 """The score of a statement that something other than the ranker has found to be binding."""
+
+
+class Declarer(Struct, frozen=True, omit_defaults=True):
+    kind: Literal["team", "user", "adopted", "promoted"]
+    binding: int = 0
+    """Which adopted file or promoted entry. A policy has none."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}-{self.binding}" if self.binding else self.kind
+
+
+TEAM, USER = Declarer("team"), Declarer("user")
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Where a declared rule comes from. People see it as `team/no-push v2`."""
+
+    declarer: Declarer
+    id: str
+    version: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.declarer}/{self.id}{f' v{self.version}' if self.version else ''}"
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
@@ -61,8 +83,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """How many items the archive held when it came, so that a fork knows what came after it."""
     turn: int = 0
     window: int = 0
-    origin: str = ""
-    """For a declared rule: who declares it, its id and its version, as in `team/no-push v2`."""
+    origin: Origin | None = None
     conflicts: tuple[str, ...] = ()
     exceptions: tuple[str, ...] = ()
     guard: Guard | None = None
@@ -77,7 +98,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     @property
     def from_team(self) -> bool:
-        return self.origin.startswith(f"{TEAM}/")
+        return self.declared_by(TEAM)
 
     @property
     def evidence(self) -> Evidence:
@@ -95,6 +116,9 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     def undeclared(self) -> bool:
         """Its policy or its adopted file withdrew it, and not the user."""
         return self.status != "active" and self.history[-1].cause == "undeclared"
+
+    def declared_by(self, declarer: Declarer) -> bool:
+        return self.origin is not None and self.origin.declarer == declarer
 
     def said_in(self, numbers: set[int]) -> bool:
         return self.item in numbers or not numbers.isdisjoint(self.restated)

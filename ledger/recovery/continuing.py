@@ -4,14 +4,13 @@ from typing import Literal
 
 from ledger.checkpoint import Work
 from ledger.contract.edits import enter
-from ledger.contract.entry import TEAM, Change, Entry
+from ledger.contract.entry import TEAM, USER, Change, Entry
 from ledger.contract.interpreting.revising import apply_revision, inherited, revisions_of
 from ledger.recovery.describing import describe
 from ledger.sessions import events as ev
 from ledger.sessions.session import MAX_NOTICES, Session
 from ledger.turns.request import checkpoint_of
 
-_POLICIES = (f"{TEAM}/", "user/")
 _KEPT = ("context", "question", "score", "doubtful", "guard")
 
 
@@ -43,7 +42,7 @@ def _copy_entries(session: Session, old: Session, now: float) -> list[Entry]:
     wanted = [
         e
         for e in old.in_force()
-        if not e.origin.startswith(_POLICIES) and not e.once and (e.text, e.context) not in present
+        if not (e.declared_by(TEAM) or e.declared_by(USER) or e.once) and (e.text, e.context) not in present
     ]
     copies = {}
     for entry in wanted:

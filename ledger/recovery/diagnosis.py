@@ -15,7 +15,6 @@ Layer = Literal["contract", "checkpoint", "evidence", "scaffold"]
 Severity = Literal["failed", "warning"]
 
 LAYERS: tuple[Layer, ...] = ("contract", "checkpoint", "evidence", "scaffold")
-_CHECKPOINT_HEADING = "\nCheckpoint ("
 _MOST_NAMED = 10
 
 
@@ -87,7 +86,7 @@ def conflicts(session: Session) -> list[tuple[str, str]]:
 
 
 def _checkpoint(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
-    stating = {number for number, pin in session.pins.items() if _CHECKPOINT_HEADING in pin.text}
+    stating = {number for number, pin in session.pins.items() if pin.checkpoint}
     reached = {turn.window for turn in turns if stating.intersection(turn.pins)}
     lost, empty = [], []
     for before, window in pairwise(session.windows):

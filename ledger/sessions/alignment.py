@@ -60,10 +60,9 @@ def _held(session: Session, prompt: Prompt) -> View:
 def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
     if not session.views:
         return None, 0
-    current = len(session.views) - 1
-    shared_with_current = 0
+    current, shared_with_current = -1, 0
     # One name can cover several threads, such as an agent and its helper. Without a name, it is a fork.
-    for index in range(current, -1, -1) if session.opened.named else (current,):
+    for index in range(current, current - len(session.views), -1) if session.opened.named else (current,):
         _, old = session.unrolled.of(session.views[index], session.keys)
         shared = shared_prefix(old, keys)
         if index == current:

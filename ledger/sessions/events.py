@@ -46,6 +46,9 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     """Entries that it announces as no longer in force."""
     omitted: tuple[str, ...] = ()
     """Entries in force that did not fit."""
+    notices: tuple[str, ...] = ()
+    """The notices that it delivers. The others wait for a later pin."""
+    checkpoint: bool = False
     detour: Detour | None = None
 
 
@@ -110,6 +113,7 @@ class Viewed(_Event, frozen=True):
     """A turn request, as a change to one of the session's recent views."""
 
     base: int | None
+    """Counted from the end, -1 being the current one, so that how many are kept does not matter."""
     kept: int
     """How many of the base's runs stay as they are."""
     runs: Runs

@@ -278,7 +278,8 @@ class Session:
                 index.pop(entry.id, None)
 
     def _pin(self, pin: ev.Pin) -> None:
-        self.pins[pin.number], self.pins_made, self.notices = pin, max(pin.number, self.pins_made), []
+        self.pins[pin.number], self.pins_made = pin, max(pin.number, self.pins_made)
+        self.notices = [text for text in self.notices if text not in pin.notices]
         self.turn_open |= pin.kind == "gate"
         if pin.kind in ("window", "reminder"):
             self.owes_window_pin, self.tokens_at_rules = False, self.tokens

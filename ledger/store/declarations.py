@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct, json
 
 from ledger.contract.declared import Declared
+from ledger.contract.entry import Declarer
 from ledger.store.databases.database import Database
 from ledger.store.seals import BINDINGS, POLICIES, seal
 
@@ -32,8 +33,8 @@ class Binding(Struct, frozen=True, omit_defaults=True):
     promoted_from: str = ""
 
     @property
-    def declarer(self) -> str:
-        return f"{'adopted' if self.path else 'promoted'}-{self.id}"
+    def declarer(self) -> Declarer:
+        return Declarer("adopted" if self.path else "promoted", self.id)
 
 
 def revision(database: Database) -> tuple[int, int]:

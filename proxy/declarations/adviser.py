@@ -11,7 +11,7 @@ from itertools import pairwise
 from msgspec import json
 
 from ledger.contract.declared import Circumstances, Declared, Scope, reconcile
-from ledger.contract.entry import TEAM
+from ledger.contract.entry import TEAM, USER, Origin
 from ledger.contract.following import follow
 from ledger.prompt import Prompt
 from ledger.sessions.session import Session
@@ -32,7 +32,7 @@ _LONGEST_NAME = 1000
 
 @dataclass(slots=True)
 class _Applying:
-    rules: dict[str, Declared] = field(default_factory=dict)
+    rules: dict[Origin, Declared] = field(default_factory=dict)
     files: list[Binding] = field(default_factory=list)
     until: float = math.inf
     """When the first of the rules expires."""
@@ -112,7 +112,7 @@ class DeclaredRules:
             self._bytes += 3 * len(json.encode(self._bindings[session.user]))
         bound = [binding for binding in self._bindings[session.user] if _binds(binding, session, where)]
         applying = self._applying[session.id, where] = _Applying(files=[b for b in bound if b.path])
-        sources = [(TEAM, self._team), ("user", self._policy.rules), *((b.declarer, b.rules) for b in bound)]
+        sources = [(TEAM, self._team), (USER, self._policy.rules), *((b.declarer, b.rules) for b in bound)]
         for declarer, rules in sources:
             for rule in rules:
                 expires = math.inf if rule.scope.expires is None else rule.scope.expires
@@ -140,9 +140,8 @@ def _parent(transaction: Transaction, session: Session) -> Session | None:
 def _binds(binding: Binding, session: Session, where: Circumstances) -> bool:
     if binding.session:
         # A fork keeps what it inherited.
-        prefix = f"{binding.declarer}/"
         return binding.session == session.id or any(
-            entry.origin.startswith(prefix) for entry in session.entries.values()
+            entry.declared_by(binding.declarer) for entry in session.entries.values()
         )
     if binding.promoted_from and session.opened.at <= binding.at:
         return False

@@ -38,6 +38,9 @@ class Page:
     def __bool__(self) -> bool:
         return bool(self._sections)
 
+    def __contains__(self, section: str) -> bool:
+        return section in self._sections
+
     def add(self, section: str, line: Line, *, floor: int = 0, binding: bool = False) -> bool:
         """Add the line if that leaves `floor` tokens. Only a `binding` one may go past the characters."""
         lead = (section, line.order[0], line.lead)

@@ -85,6 +85,8 @@ def offer(
         rendered.entries,
         rendered.retired,
         rendered.omitted,
+        rendered.notices,
+        rendered.checkpoint,
     )
     anchor = Anchor(number, *placed)
     session.emit(Pinned(pin))

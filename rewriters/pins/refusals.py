@@ -42,7 +42,7 @@ def withdraw(session: Session, refused: Offer, error: str) -> bool:
     """Take a pin back and note what to do differently. False if no other pin would fare better."""
     pin = session.pins[refused.anchor.pin]
     session.emit(Anchored(refused.before, owes=pin.kind == "window" or None))
-    for notice in refused.draft.notices if refused.draft else ():
+    for notice in pin.notices:
         session.emit(Noticed(notice))
     if _ABOUT_OPEN_CALLS.search(error) and not _ABOUT_ROLES.search(error):
         return False  # the moment was wrong, not the spot

@@ -51,6 +51,8 @@ class Rendered:
     entries: tuple[str, ...]
     retired: tuple[str, ...]
     omitted: tuple[str, ...]
+    notices: tuple[str, ...] = ()
+    checkpoint: bool = False
 
 
 def render(
@@ -96,8 +98,13 @@ def _lay_out(
     retired = [
         entry for entry in draft.retired if page.add("retired", _retirement(entry), floor=floor, binding=True)
     ]
-    for notice in draft.notices:
-        page.add("notice", Line(quote(notice)), floor=floor, binding=True)
+    notices = [
+        text for text in draft.notices if page.add("notice", Line(quote(text)), floor=floor, binding=True)
+    ]
+    # One that is too long for an empty page would wait for ever.
+    for text in draft.notices[:1] if draft.kind == "delta" and not page else ():
+        if page.add("notice", Line(clipped(quote(text))), floor=floor, binding=True):
+            notices.append(text)
     place(entry for entry in draft.entries if entry.source != "policy")
     place(draft.asked, "asked")
     floor = max(page.tokens - int(budget * _CHECKPOINT_SHARE), 0)
@@ -121,9 +128,8 @@ def _lay_out(
             f"Left out for lack of room: {len(missing)} {'entry' if len(missing) == 1 else 'entries'}{among}.",
         ]
     text = wrap(number, draft.kind, lines)
-    return Rendered(
-        text, count(text), *(tuple(entry.id for entry in group) for group in (kept, retired, missing))
-    )
+    ids = [tuple(entry.id for entry in group) for group in (kept, retired, missing)]
+    return Rendered(text, count(text), ids[0], ids[1], ids[2], tuple(notices), "checkpoint" in page)
 
 
 def _section(entry: Entry, draft: Draft) -> str:

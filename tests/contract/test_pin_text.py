@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.contract.edits import enter
+from ledger.contract.entry import TEAM, USER, Declarer, Origin
 from ledger.sessions.events import SessionOpened
 from ledger.sessions.session import Session
 from ledger.turns.carrying import next_window_draft
@@ -27,11 +28,11 @@ def test_room_goes_to_the_team_then_policy_rules_goals_workflow_and_what_was_sai
     entries = [
         ("said", f"low {words}", {"score": 0.1}),
         ("said", f"high {words}", {"score": 0.5}),
-        ("rule", f"file {words}", {"source": "adopted", "origin": "adopted-1/a#1"}),
+        ("rule", f"file {words}", {"source": "adopted", "origin": Origin(Declarer("adopted", 1), "a#1")}),
         ("goal", f"goal {words}", {}),
         ("rule", f"rule {words}", {}),
-        ("rule", f"mine {words}", {"source": "policy", "origin": "user/a v1"}),
-        ("rule", f"team {words}", {"source": "policy", "origin": "team/a v1"}),
+        ("rule", f"mine {words}", {"source": "policy", "origin": Origin(USER, "a", 1)}),
+        ("rule", f"team {words}", {"source": "policy", "origin": Origin(TEAM, "a", 1)}),
     ]
     order = ("P3", "P2", "R1", "G1", "P1", "S2", "S1")
     seen = {pin_of(*entries, budget=budget).entries for budget in range(200, 1500, 5)}
@@ -40,6 +41,16 @@ def test_room_goes_to_the_team_then_policy_rules_goals_workflow_and_what_was_sai
     for budget in range(200, 700, 25):
         without = pin_of(*entries[2:], budget=budget).entries
         assert pin_of(*entries, budget=budget).entries[: len(without)] == without
+
+
+async def test_a_notice_that_a_pin_has_no_room_for_comes_with_the_next(start):
+    agent = Agent(await start(pin_budget=400))
+    wrong = [f"R{number}" for number in range(11, 17)]
+    pins = [(await agent.says("\n".join(f"standfast: drop {name}" for name in wrong))).pin]
+    assert not all(f"no entry {name}" in pins[0] for name in wrong)
+    for _ in wrong:
+        pins = (await agent.says("Go on.")).pins
+    assert all("".join(pins).count(f"no entry {name}") == 1 for name in wrong)
 
 
 async def test_a_full_pin_counts_what_is_missing_and_raises_an_alert(start):

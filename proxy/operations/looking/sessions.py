@@ -151,7 +151,7 @@ def entry_report(entry: Entry) -> EntryReport:
         evidence=entry.evidence,
         in_force=entry.in_force,
         source=entry.source,
-        origin=entry.origin,
+        origin=str(entry.origin or ""),
         context=mask(entry.context),
         question=mask(entry.question),
         score=entry.score,

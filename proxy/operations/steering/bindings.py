@@ -39,7 +39,7 @@ class BindingReport(TypedDict):
 def _report(binding: Binding) -> BindingReport:
     return BindingReport(
         id=binding.id,
-        name=binding.declarer,
+        name=str(binding.declarer),
         user=binding.owner,
         time=timestamp(binding.at),
         session=binding.session,
