@@ -252,7 +252,7 @@ class Warmed(_Event, frozen=True):
     response: str
 
 
-class Continued(_Event, frozen=True):
+class ResponseExtended(_Event, frozen=True):
     """A streamed reply went on, under its own id, in another response. A chain has to follow that one."""
 
     response: str
@@ -323,7 +323,7 @@ Event = (
     | Replied
     | Summarised
     | Warmed
-    | Continued
+    | ResponseExtended
     | Claimed
     | Alerted
     | Noticed

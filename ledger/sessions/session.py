@@ -197,7 +197,7 @@ class Session:
                     self.held[event.response] = event.held
             case ev.Warmed():
                 self.held[event.response] = View()
-            case ev.Continued():
+            case ev.ResponseExtended():
                 self.continued[event.response] = event.by
             case ev.Claimed():
                 self.claims.append(event)

@@ -4,7 +4,7 @@ Harness signals settle a case where they exist. Otherwise it rests on what the m
 and cannot see now, so it works for a client that nobody has described.
 """
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ledger.prompt import HISTORY, SUMMARIES, Prompt, Role
 from ledger.sessions.alignment import NEW, Alignment, last_kept
@@ -16,8 +16,7 @@ RECOGNISED = 0.5
 """The share of a summary's sentences that a message must hold to be that summary."""
 
 
-@dataclass(frozen=True, slots=True)
-class Shift:
+class Shift(Struct, frozen=True):
     cause: Cause | None = None
     """Why a window opens, if one does."""
     branch: int | None = None

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from ledger.caching import forget_memos
 from ledger.errors import LedgerBusy
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
@@ -144,6 +145,7 @@ class Transaction:
         for loaded in self._store.cache.latest_first():
             if not index.standing(self.database, loaded.session.id):
                 self._store.cache.take(loaded.session.id)
+                forget_memos()
 
     def blobs(self, session: Session) -> BlobWriter:
         return self.loaded[session.id].blobs

@@ -1,12 +1,14 @@
 """Gives new items their numbers."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from ledger.prompt import Item
 from ledger.sessions.events import Archived
 from ledger.sessions.marks import telling_phrases
 from ledger.sessions.session import Session
 
+_KEY, _ROLE = attrgetter("key"), attrgetter("role")
 _PHRASES = {"user": 3, "assistant": 2}
 
 
@@ -14,16 +16,14 @@ def archive(session: Session, items: Sequence[Item]) -> range:
     numbers = range(len(session.keys), len(session.keys) + len(items))
     if not items:
         return numbers
-    phrases = {
-        phrase: number
-        for number, item in zip(numbers, items, strict=True)
-        if item.role in _PHRASES
-        for phrase in telling_phrases(item.text, _PHRASES[item.role])
-        if phrase not in session.phrases
-    }
-    # Only the growth of a window is read from this, so an estimate will do.
-    tokens = sum(len(item.text) if item.text.isascii() else 2 * len(item.text) for item in items) // 4
-    session.emit(Archived(tuple(i.key for i in items), tuple(i.role for i in items), tokens, phrases))
+    phrases, weight = {}, 0
+    for number, item in zip(numbers, items, strict=True):
+        # Only the growth of a window is read from this, so an estimate will do.
+        weight += len(item.text) if item.text.isascii() else 2 * len(item.text)
+        for phrase in telling_phrases(item.text, _PHRASES[item.role]) if item.role in _PHRASES else ():
+            if phrase not in session.phrases:
+                phrases[phrase] = number
+    session.emit(Archived(tuple(map(_KEY, items)), tuple(map(_ROLE, items)), weight // 4, phrases))
     session.pending_items += zip(numbers, items, strict=True)
     session.pending_marks += phrases
     return numbers

@@ -24,15 +24,15 @@ def attribute(
     session: Session, prompt: Prompt, alignment: Alignment, moved: Shift, fresh: list[int]
 ) -> list[Item]:
     """The items at the `fresh` positions, each in the role that it really has."""
-    places = _Places(session, prompt, alignment, moved)
-    items = []
-    for position in fresh:
-        item = prompt.items[position - alignment.offset]
+    offset, places = alignment.offset, None
+    items = [prompt.items[position - offset] for position in fresh]
+    for index, position in enumerate(fresh):
         if position in moved.summaries:
-            item = replace(item, role="summary")
-        elif prompt.client == "generic":
-            item = places.judge(item, position - alignment.offset)
-        items.append(item)
+            items[index] = replace(items[index], role="summary")
+        # Only the model makes a call, and only a tool answers one by its id.
+        elif prompt.client == "generic" and not items[index].call_id:
+            places = places or _Places(session, prompt, alignment, moved)
+            items[index] = places.judge(items[index], position - offset)
     return items
 
 

@@ -1,7 +1,5 @@
 """Which headers pass from end to end."""
 
-from collections.abc import Iterable
-
 RawHeaders = list[tuple[bytes, bytes]]
 """With names in lower case."""
 

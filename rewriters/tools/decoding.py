@@ -4,6 +4,7 @@ import json
 import re
 
 MAX_DECODED = 1 << 20
+_LENIENT = json.JSONDecoder(strict=False)
 _EDGE = 1 << 14
 _MEMBER = re.compile(r'"(\w{1,40})" ?: ?(?:"((?:[^"\\]++|\\.)*+)"?|(-?\d{1,10}|true|false)\b)')
 
@@ -15,7 +16,7 @@ def decode(text: str) -> object:
             _members(text[-_EDGE:]) | _members(text[:_EDGE]) if text[:64].lstrip().startswith("{") else None
         )
     try:
-        return json.loads(text.removeprefix("\ufeff"), strict=False)
+        return _LENIENT.decode(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
 

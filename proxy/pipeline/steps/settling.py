@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ledger.prompt import Reply
-from ledger.sessions.events import Continued
+from ledger.sessions.events import ResponseExtended
 from ledger.sessions.session import Session
 from ledger.sessions.view import View, extended
 from ledger.store.store import Transaction
@@ -81,5 +81,5 @@ def _as_shown(session: Session, exchange: Exchange, answer: Answer, reply: Reply
         return reply
     shown = read_reply(exchange.call.dialect, answer.status, answer.shown)
     if exchange.call.dialect.chain_field and shown.id != reply.id:
-        session.emit(Continued(shown.id, reply.id))
+        session.emit(ResponseExtended(shown.id, reply.id))
     return replace(shown, last_attempt=reply.text)
