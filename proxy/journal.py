@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from logging.handlers import QueueHandler, QueueListener
 
 from ledger.secrets import MASK
-from proxy.team.tokens import TOKEN
+from proxy.access.tokens import TOKEN
 
 log = logging.getLogger("standfast")
 

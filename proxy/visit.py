@@ -4,7 +4,7 @@ import asyncio
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from proxy.identity import Identity
+from proxy.access.identity import Identity
 
 
 @dataclass(eq=False, slots=True)

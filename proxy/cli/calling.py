@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
+from proxy.api.login import saved_login
 from proxy.home import database_url, home_path, open_database
-from proxy.login import saved_login
 from proxy.operations.access import Access
 
 P = ParamSpec("P")
@@ -24,7 +24,7 @@ def call(function: Callable[Concatenate[Access, P], T], /, *arguments: P.args, *
     login = saved_login(home_path())
     if login is None:
         return function(local_access(), *arguments, **keywords)
-    from proxy.remote import call_remote
+    from proxy.api.remote import call_remote
 
     bound = inspect.signature(function).bind(None, *arguments, **keywords)
     bound.apply_defaults()

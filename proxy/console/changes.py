@@ -6,8 +6,8 @@ from ledger.contract.entry import Kind
 from ledger.store.team.users import Role
 from proxy.console.visit import Visit
 from proxy.operations import users
+from proxy.operations.contract import editing
 from proxy.operations.recovering import notes
-from proxy.operations.steering import contract
 from proxy.terminal import inert
 
 Outcome = dict[str, str]
@@ -24,32 +24,32 @@ def _edited(typed: str, shown: str) -> str | None:
 
 
 def add_entry(visit: Visit) -> Outcome:
-    added = contract.add_entry(visit.access, visit["session"], visit["text"], visit.choice("kind", _KINDS))
+    added = editing.add_entry(visit.access, visit["session"], visit["text"], visit.choice("kind", _KINDS))
     return {"message": f"{added['id']} is in force. {_NEXT}"}
 
 
 def edit_entry(visit: Visit) -> Outcome:
-    old = contract.why_entry(visit.access, visit["session"], visit["entry"])["entry"]
+    old = editing.why_entry(visit.access, visit["session"], visit["entry"])["entry"]
     text, kind = _edited(visit["text"], old["text"]), visit.choice("kind", _KINDS)
     if text is None and kind == old["kind"]:
         return {"message": "Nothing was changed."}
-    new = contract.edit_entry(visit.access, visit["session"], old["id"], text, kind)
+    new = editing.edit_entry(visit.access, visit["session"], old["id"], text, kind)
     return {"message": f"{new['id']} supersedes {old['id']}. {_NEXT}"}
 
 
 def drop_entry(visit: Visit) -> Outcome:
-    dropped = contract.drop_entry(visit.access, visit["session"], visit["entry"])
+    dropped = editing.drop_entry(visit.access, visit["session"], visit["entry"])
     return {"message": f"{dropped['id']} is no longer in force. You can restore it below."}
 
 
 def restore_entry(visit: Visit) -> Outcome:
-    restored = contract.restore_entry(visit.access, visit["session"], visit["entry"])
+    restored = editing.restore_entry(visit.access, visit["session"], visit["entry"])
     return {"message": f"{restored['id']} is in force. {_NEXT}"}
 
 
 def switch_pins(visit: Visit) -> Outcome:
     switch = visit.choice("switch", ("on", "off"))
-    contract.switch_pins(visit.access, visit["session"], switch == "on")
+    editing.switch_pins(visit.access, visit["session"], switch == "on")
     return {"message": f"New pins are {switch} in this session."}
 
 

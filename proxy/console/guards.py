@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
-from proxy.identity import Forbidden
+from proxy.access.identity import Forbidden
 from proxy.settings import Settings
 
 HEADERS = {

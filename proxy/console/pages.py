@@ -14,14 +14,14 @@ from proxy.operations.audit import audit_at
 from proxy.operations.audit.access_log import access_log
 from proxy.operations.audit.bodies import masked_body
 from proxy.operations.console import pulse
-from proxy.operations.looking.conversation import request_conversation
-from proxy.operations.looking.picture import evidence_items, session_health, session_picture
-from proxy.operations.looking.requests import list_requests, request_body, show_request
-from proxy.operations.looking.sessions import show_session, totals
+from proxy.operations.contract.editing import preview_pin, why_entry
+from proxy.operations.contract.policy import show_policy
 from proxy.operations.recovering import history as archive
 from proxy.operations.recovering.notes import list_notes
-from proxy.operations.steering.contract import preview_pin, why_entry
-from proxy.operations.steering.policy import show_policy
+from proxy.operations.sessions.conversation import request_conversation
+from proxy.operations.sessions.picture import evidence_items, session_health, session_picture
+from proxy.operations.sessions.reports import show_session, totals
+from proxy.operations.sessions.requests import list_requests, request_body, show_request
 from proxy.operations.users import team_overview
 
 Values = dict[str, Any]

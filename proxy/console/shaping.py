@@ -8,9 +8,9 @@ from msgspec import DecodeError, json
 
 from ledger.contract.entry import Kind
 from ledger.secrets import mask
-from proxy.operations.looking.conversation import Message
-from proxy.operations.looking.picture import Column, Picture
-from proxy.operations.looking.sessions import ClaimReport, EntryReport, SessionReport
+from proxy.operations.sessions.conversation import Message
+from proxy.operations.sessions.picture import Column, Picture
+from proxy.operations.sessions.reports import ClaimReport, EntryReport, SessionReport
 
 _ROWS_IN_VIEW = 16
 _OPENING, _CLOSING = 3, 20

@@ -14,12 +14,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from proxy.app import App
 from proxy.demo.agent import Agent
 from proxy.demo.model import scripted_model
 from proxy.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
 from proxy.journal import log
-from proxy.server import serving
+from proxy.server.app import App
+from proxy.server.running import serving
 from proxy.settings import Settings
 
 Messages = list[dict[str, Any]]

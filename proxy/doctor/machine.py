@@ -19,9 +19,9 @@ from proxy.home import make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
 from proxy.launch.clients.client import Client
-from proxy.listening import is_free
 from proxy.pipeline import tokenizer
 from proxy.presence import Presence
+from proxy.server.listening import is_free
 from proxy.settings import Settings
 from proxy.terminal import one_line
 

@@ -9,11 +9,11 @@ from ledger.contract.opinions import revisable, statements_of, weigh
 from ledger.sessions.events import Event, TurnTyped
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
-from proxy.app import App
 from proxy.extractor.asking import ExtractorFailed, opinions, question
 from proxy.journal import log
 from proxy.pipeline.health import describe
 from proxy.relay.upstream import cause_of
+from proxy.server.app import App
 
 MOST_WAITING = 256
 _ENDPOINT = "/chat/completions"

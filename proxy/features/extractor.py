@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from proxy.app import App
 from proxy.home import SetupError
+from proxy.server.app import App
 
 
 @asynccontextmanager

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import partial
 
-from proxy.app import App
 from proxy.home import SetupError
 from proxy.journal import Quiet, log
+from proxy.server.app import App
 
 
 @asynccontextmanager
@@ -23,12 +23,12 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
 
     require_mitmproxy()
 
-    from proxy.identity import identify
+    from proxy.access.identity import identify
+    from proxy.addresses import admit
     from proxy.intercept.engine import forward_proxy
     from proxy.intercept.handover import Handover, distrust_message
     from proxy.intercept.scope import authority_for, model_hosts
-    from proxy.launch.addresses import admit
-    from proxy.listening import listen
+    from proxy.server.listening import listen
 
     settings, loop = app.settings, asyncio.get_running_loop()
     listen(settings.host, port, "--intercept-port").close()
@@ -67,8 +67,8 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
 def _refuse_loops(app: App, port: int) -> None:
     from urllib.request import getproxies_environment
 
-    from proxy.launch.addresses import origin_of
-    from proxy.loops import leads_to, refuse_loops
+    from proxy.addresses import origin_of
+    from proxy.server.loops import leads_to, refuse_loops
 
     refuse_loops(app.router, app.settings.host, port)
     for scheme, url in getproxies_environment().items():

@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager, suppress
 from starlette.types import Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.app import PREFIX, App
+from proxy.api.mounting import with_token
 from proxy.features import every
-from proxy.metrics import CONTENT_TYPE, Metrics
-from proxy.mounting import with_token
+from proxy.features.counting import CONTENT_TYPE, Metrics
 from proxy.relay.inbound import respond
 from proxy.relay.rejection import Rejection
+from proxy.server.app import PREFIX, App
 
 _TALLY_SECONDS = 60
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 
-from proxy.app import App
 from proxy.features import every
+from proxy.server.app import App
 
 _RELOAD_SECONDS = 3600
 

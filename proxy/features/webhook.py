@@ -10,10 +10,10 @@ from msgspec import json
 from ledger.secrets import mask
 from ledger.sessions.events import Alerted, Event
 from ledger.sessions.session import Session
-from proxy.app import App
 from proxy.journal import log
 from proxy.operations import timestamp
 from proxy.relay.upstream import cause_of
+from proxy.server.app import App
 
 _MOST_WAITING = 1000
 _PAUSES = (0.5, 2, 10, 0)

@@ -12,10 +12,10 @@ from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 from msgspec import json
 
 from ledger.errors import StandfastError
+from proxy.addresses import host_and_port, origin_of, origin_prefix
 from proxy.intercept.handover import Handover
-from proxy.launch.addresses import host_and_port, origin_of, origin_prefix
-from proxy.pages import INTERCEPTED
 from proxy.relay.upstream import proxy_for
+from proxy.server.pages import INTERCEPTED
 from rewriters.dialects import error_body
 
 _TOKEN_HEADER = "x-standfast-token"

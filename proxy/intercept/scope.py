@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from proxy.addresses import host_and_port, origin_of
 from proxy.home import SetupError
-from proxy.launch.addresses import host_and_port, origin_of
 from proxy.relay.routing import Router
 from proxy.settings import Settings
 

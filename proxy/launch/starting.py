@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from proxy.greeting import notice_due
 from proxy.home import SetupError
 from proxy.launch.leases import ON_DEMAND, take_lock
 from proxy.launch.way import STANDFAST
-from proxy.listening import is_free
 from proxy.presence import Presence, find_server
+from proxy.server.greeting import notice_due
+from proxy.server.listening import is_free
 from proxy.settings import Settings
 
 LOG = "serve.log"

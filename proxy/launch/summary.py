@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from proxy.operations.looking.sessions import SessionSummary
+from proxy.operations.sessions.reports import SessionSummary
 from proxy.terminal import count, one_line
 
 _MOST_SESSIONS = 5

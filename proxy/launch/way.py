@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from proxy import addresses
+from proxy.addresses import NAMED, origin_of
+from proxy.api.login import IN_PATH
 from proxy.home import SetupError
-from proxy.launch import addresses
-from proxy.launch.addresses import NAMED, origin_of
-from proxy.login import IN_PATH
-from proxy.loops import leads_to
 from proxy.relay.routing import shown
+from proxy.server.loops import leads_to
 
 STANDFAST = (sys.executable, "-P", "-m", "proxy")
 """This installation, whatever is on the agent's PATH or in its folder."""

@@ -9,9 +9,9 @@ from msgspec import Struct
 from pydantic import SecretStr
 
 from ledger.secrets import MASK, mask
+from proxy import addresses
+from proxy.addresses import NAMED, TO, origin_of
 from proxy.home import SetupError
-from proxy.launch import addresses
-from proxy.launch.addresses import NAMED, TO, origin_of
 from proxy.relay.rejection import Rejection
 from proxy.settings import Settings
 from rewriters.dialects import dialect_for
@@ -150,7 +150,11 @@ class Router:
         )
         if name.lower() not in self.providers:
             names = ", ".join(self.providers)
-            raise _rejection(404, f"standfast has no upstream called {name[:80]!r}. Use one of: {names}.")
+            raise Rejection(
+                404,
+                "unknown_upstream",
+                f"standfast has no upstream called {name[:80]!r}. Use one of: {names}.",
+            )
         return self.providers[name.lower()].target(path, query)
 
     def _at(self, origin: str, path: str) -> Provider:
@@ -161,14 +165,16 @@ class Router:
             )
         if self._settings.team:
             names = ", ".join(f"{name} ({origin_of(p.url)})" for name, p in self.providers.items())
-            raise _rejection(
+            raise Rejection(
                 403,
+                "unknown_upstream",
                 f"This team's server does not relay to {origin or 'that address'}. Ask an admin to add it, "
                 f"or pick an upstream with `standfast run --upstream NAME`: {names}.",
             )
         if not (origin and addresses.is_admitted(self._settings.home, origin)):
-            raise _rejection(
+            raise Rejection(
                 403,
+                "unknown_upstream",
                 f"standfast does not relay to {origin or 'that address'}. Launch the agent with `standfast run`, "
                 "or add the address under [upstreams] in config.toml.",
             )
@@ -188,7 +194,3 @@ def _dialect(path: str, *, anthropic: bool) -> str:
     if "/responses/" in path or path.startswith("/v1/conversations"):
         return "responses"
     return "chat" if "/chat/completions/" in path else ""
-
-
-def _rejection(status: int, message: str) -> Exception:
-    return Rejection(status, "unknown_upstream", message)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from hmac import compare_digest
 from urllib.parse import unquote
 
-from proxy.login import IN_PATH
+from proxy.access.tokens import START, TOKEN
+from proxy.api.login import IN_PATH
 from proxy.relay.headers import RawHeaders
-from proxy.team.tokens import START, TOKEN
 
 _OWN_HEADER = b"x-standfast-token"
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key")

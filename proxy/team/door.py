@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from starlette.types import Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.identity import Identity, Unauthenticated, identify, still_good
+from proxy.access.identity import Identity, Unauthenticated, identify, still_good
 from proxy.pipeline.exchange import Call
 from proxy.relay.inbound import Inbound
 from proxy.relay.rejection import Rejection
@@ -21,7 +21,7 @@ from proxy.visit import Visit, current
 from rewriters.request import Request
 
 if TYPE_CHECKING:
-    from proxy.app import App
+    from proxy.server.app import App
 
 _POLICY_VIOLATION, _TRY_LATER = 1008, 1013
 # What a reverse proxy says of the person behind it is not the provider's to know.

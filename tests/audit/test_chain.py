@@ -10,8 +10,8 @@ from ledger.store.databases.sqlite import SQLite
 from ledger.store.records import Chain, Erasure
 from proxy.operations.audit.chain import audit_head
 from proxy.operations.audit.erasure import forget_session
-from proxy.operations.steering.bindings import adopt_file, promote_entry, remove_binding
-from proxy.operations.steering.policy import set_policy
+from proxy.operations.contract.bindings import adopt_file, promote_entry, remove_binding
+from proxy.operations.contract.policy import set_policy
 from tests.audit.stories import left_of, story
 
 

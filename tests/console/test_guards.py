@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 from playwright.async_api import expect
 
+from proxy.api.login import Login, save_login
 from proxy.console.changes import CHANGES
 from proxy.console.pages import PAGES
-from proxy.login import Login, save_login
 from tests.console.browsing import link_for
 from tests.support.agent import Agent, exited, runs
 from tests.support.proxy import TOKEN, standfast

@@ -20,7 +20,8 @@ KILLS = 200
 # Importing takes most of a start, so one process imports and forks each server that is to be killed.
 FORKING = """
 import os, socket, sys
-from proxy import server, settings
+from proxy.server import running
+from proxy import settings
 from ledger.language.reading import read_turn
 from ledger.store.databases.opening import connect
 import uvicorn.protocols.http.httptools_impl
@@ -28,7 +29,7 @@ import uvicorn.protocols.websockets.websockets_sansio_impl
 read_turn("Warm up.")
 for _ in sys.stdin:
     if os.fork() == 0:
-        server.serve(settings.load(port=0), lambda app: os.write(2, f"{os.getpid()} {app.url}\\n".encode()))
+        running.serve(settings.load(port=0), lambda app: os.write(2, f"{os.getpid()} {app.url}\\n".encode()))
     os.wait()
 """
 

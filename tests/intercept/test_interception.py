@@ -9,7 +9,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from proxy.login import Login, save_login
+from proxy.api.login import Login, save_login
 from tests.launch.agents import Codex, chatgpt_login
 from tests.support.proxy import standfast
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from proxy.addresses import admit, origin_prefix, project_prefix
 from proxy.home import SetupError
-from proxy.launch.addresses import admit, origin_prefix, project_prefix
 from proxy.relay.rejection import Rejection
 from proxy.relay.routing import Router, shown
 from proxy.settings import Settings

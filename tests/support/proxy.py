@@ -11,7 +11,7 @@ from pathlib import Path
 
 import aiohttp
 
-from proxy.server import serving
+from proxy.server.running import serving
 from proxy.settings import Settings
 
 TOKEN = "a-token-for-tests-0123456789abcdef"

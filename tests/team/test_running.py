@@ -12,12 +12,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from certs import ensure_server_certificate
 from ledger.errors import NotFound
+from proxy.api.login import Login, save_login
 from proxy.cli.calling import call
 from proxy.home import SetupError
-from proxy.login import Login, save_login
 from proxy.operations.audit.export import audit_export
-from proxy.operations.looking.requests import list_requests, request_body
-from proxy.operations.looking.sessions import show_session
+from proxy.operations.sessions.reports import show_session
+from proxy.operations.sessions.requests import list_requests, request_body
 from tests.support import wire
 from tests.support.proxy import TOKEN, standfast
 from tests.team.people import HELLO, Team, send

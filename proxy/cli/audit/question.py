@@ -11,7 +11,7 @@ from proxy.cli.audit.show import STYLES, outcome
 from proxy.cli.calling import call
 from proxy.cli.output import console, print_json, text
 from proxy.operations.audit.question import Finding, audit_at
-from proxy.operations.looking.requests import RequestReport
+from proxy.operations.sessions.requests import RequestReport
 from proxy.terminal import count
 from proxy.times import read_time, spelled
 

@@ -13,7 +13,7 @@ from proxy.cli.calling import call
 from proxy.cli.output import console, heading, print_json, table, text
 from proxy.operations.audit.bodies import Diff, masked_body, request_diff
 from proxy.operations.audit.log import audit_log
-from proxy.operations.looking.requests import RequestReport, request_body
+from proxy.operations.sessions.requests import RequestReport, request_body
 from proxy.terminal import count, inert
 
 STYLES = {"native": "green", "pinned": "cyan", "absent": "bold red"}

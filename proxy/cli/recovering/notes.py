@@ -16,8 +16,8 @@ from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
 from proxy.home import read_text
 from proxy.operations.access import LATEST
-from proxy.operations.looking.sessions import show_session
 from proxy.operations.recovering import notes
+from proxy.operations.sessions.reports import show_session
 from proxy.terminal import inert, one_line
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, help="Read, edit and delete the agent's notes.")

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import typer
 
+from proxy.api.login import IN_PATH, Login, forget_login, save_login
 from proxy.cli.output import console
 from proxy.home import SetupError, home_path
-from proxy.login import IN_PATH, Login, forget_login, save_login
 from proxy.operations.users import who_am_i
 from proxy.terminal import inert
 
@@ -26,7 +26,7 @@ def login(
 
     It asks for your token, or reads it from standard input, unless the URL holds it.
     """
-    from proxy.remote import call_remote
+    from proxy.api.remote import call_remote
 
     root, token = _split(url.strip())
     if root.startswith("http:") and urlsplit(root).hostname not in _LOOPBACK:

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from ledger.store.team.users import Role
+from proxy.api.login import saved_login
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
 from proxy.home import home_path
-from proxy.login import saved_login
 from proxy.operations.audit.access_log import access_log
 from proxy.operations.users import IssuedToken, add_user, revoke_user, rotate_user, team_overview
 from proxy.presence import announcement

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from proxy.addresses import origin_of
 from proxy.home import SetupError, read_text
-from proxy.launch.addresses import origin_of
 from proxy.launch.clients.client import ANTHROPIC, Client, Launch, McpServer, pretty
 from proxy.launch.way import Way
 from rewriters.values import mapping, string

@@ -1,6 +1,6 @@
 // A plugin for opencode and an extension for Pi. Both choose among many providers as they run, so their
 // model requests are turned towards the proxy as they leave, each with the address that it was meant for.
-// addresses.py explains the URLs.
+// proxy/addresses.py explains the URLs.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from proxy.launch.addresses import ORIGINS
+from proxy.addresses import ORIGINS
 from proxy.launch.clients.client import Launch
 from proxy.launch.way import Way
 

@@ -7,8 +7,8 @@ from ledger.store.audit.grepping import unescaped
 from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.looking.requests import RequestReport, request_report
-from proxy.operations.looking.sessions import EntryReport, entry_report
+from proxy.operations.sessions.reports import EntryReport, entry_report
+from proxy.operations.sessions.requests import RequestReport, request_report
 from rewriters.dialects.sse import is_stream
 
 _CONTEXT = 160

@@ -9,7 +9,7 @@ from ledger.store import declarations, listing
 from ledger.store.audit import erasing
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.looking.sessions import SessionSummary, summary
+from proxy.operations.sessions.reports import SessionSummary, summary
 
 _DAY = 86400
 

@@ -18,7 +18,7 @@ from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit.bodies import masked
 from proxy.operations.audit.filters import Filters, Scope, reports, selection
-from proxy.operations.looking.requests import RequestReport
+from proxy.operations.sessions.requests import RequestReport
 from proxy.terminal import inert
 
 Format = Literal["jsonl", "csv", "har"]

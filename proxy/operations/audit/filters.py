@@ -11,7 +11,7 @@ from ledger.sessions.session import Session
 from ledger.store.audit.selecting import Selection
 from ledger.store.content.requests import Logged
 from proxy.operations.access import Access, Forbidden
-from proxy.operations.looking.requests import RequestReport, request_report
+from proxy.operations.sessions.requests import RequestReport, request_report
 from proxy.times import Edge, read_time, zone_named
 
 KindFilter = Literal["", "turn", "compaction", "side"]

@@ -15,7 +15,7 @@ from ledger.store.content import requests
 from proxy.operations import operation, page
 from proxy.operations.access import Access
 from proxy.operations.audit.filters import Filters, Scope, reports, selection
-from proxy.operations.looking.requests import RequestReport
+from proxy.operations.sessions.requests import RequestReport
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 

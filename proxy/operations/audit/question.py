@@ -15,8 +15,8 @@ from ledger.store.audit import moments
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
 from proxy.operations.audit.filters import Scope, selection
-from proxy.operations.looking.requests import RequestReport, request_report
-from proxy.operations.looking.sessions import EntryReport, entry_report
+from proxy.operations.sessions.reports import EntryReport, entry_report
+from proxy.operations.sessions.requests import RequestReport, request_report
 from proxy.times import read_time, spelled, zone_named
 
 Verdict = Literal["native", "pinned", "absent", "retired", "not_yet", "passing", "no_request"]

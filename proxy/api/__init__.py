@@ -1,0 +1,1 @@
+"""The HTTP API, and the way to it from another machine."""

@@ -1,0 +1,179 @@
+"""`standfast run`."""
+
+import difflib
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ledger.errors import StandfastError
+from proxy import settings
+from proxy.addresses import origin_of
+from proxy.api.login import saved_login
+from proxy.cli.calling import call
+from proxy.home import SetupError, make_home
+from proxy.intercept import require_mitmproxy
+from proxy.intercept.handover import distrust_message
+from proxy.launch import network
+from proxy.launch.clients import CLIENTS, client_for
+from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
+from proxy.launch.leases import AGENTS, take_lock
+from proxy.launch.starting import ensure_server, watch_log
+from proxy.launch.summary import perhaps_resumed, summarise
+from proxy.launch.way import STANDFAST, Way
+from proxy.operations.sessions.reports import SessionSummary, list_sessions
+from proxy.presence import Presence
+from proxy.settings import Settings
+from proxy.terminal import inert
+
+_NOT_FOUND = 127
+
+
+def run(
+    command: Annotated[
+        list[str], Argument(help="The agent and its arguments.", metavar="-- AGENT [ARGS]...")
+    ],
+    intercept: Annotated[
+        bool, Option("--intercept", help="Be its HTTPS proxy, for an agent whose base URL is fixed.")
+    ] = False,
+    upstream: Annotated[
+        str, Option(help="A URL, or an upstream's name, to use in place of the agent's own provider.")
+    ] = "",
+    port: Annotated[
+        int | None, Option(help="The port, if the proxy has to be started.", show_default="7878")
+    ] = None,
+    mcp: Annotated[bool, Option(help="Give the agent the tools for history and notes.")] = True,
+) -> None:
+    """Launch an agent through the proxy, with its own provider and login: standfast run -- codex
+
+    It knows codex, claude, opencode and pi. Any other command gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.
+    """
+    if os.name != "posix":
+        raise SetupError(
+            "`standfast run` needs Linux, macOS or WSL. Use `standfast serve` and `standfast setup`."
+        )
+    from proxy.launch.child import end_like, run_child
+
+    chosen, client, upstream = settings.load(port=port), client_for(command[0]), upstream.strip()
+    _check(command[0], client, intercept, upstream)
+    home = make_home(chosen.home).absolute()
+    login, lease, distrusted = saved_login(home), None, set[str]()
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="standfast-"))
+        launch = Launch(command[0], command[1:], dict(os.environ), Path.cwd(), Path(scratch))
+        if login:
+            root = login.root
+        else:
+            lease = take_lock(home / AGENTS, shared=True)
+            server = _local_server(chosen)
+            root = server.url
+            if not (upstream or intercept or client.name):
+                _mention_other_upstream(server, client.providers(launch)[0])
+        way = Way(home, root, client.project(launch), bool(login), upstream)
+        if intercept:
+            client.keep_in_process(launch)
+            ca = login.ca if login else None
+            stack.enter_context(
+                network.intercepted(launch, way, chosen, client.providers(launch), ca, distrusted.add)
+            )
+        else:
+            client.redirect(launch, way)
+            network.reach_directly(launch, way)
+            if login and login.ca:
+                network.trust_team(launch, login.ca)
+        if mcp:
+            client.add_mcp(launch, McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(home)}))
+        # A team's server that cannot be reached is better found now than in the middle of a turn.
+        before = call(list_sessions, side=True) if login else _sessions() or []
+        failures = watch_log(home)
+        code = run_child([launch.program, *launch.arguments], launch.environment, lease)
+    flags = ["--intercept"] * intercept + ["--upstream", upstream] * bool(upstream) + ["--no-mcp"] * (not mcp)
+    with suppress(OSError):  # the terminal may be gone
+        for host in sorted(distrusted):
+            _say(distrust_message(host))
+        for failure in failures():
+            _say(failure)
+        _report(before, way, client, command, flags)
+    end_like(code)
+
+
+def _check(program: str, client: Client, intercept: bool, upstream: str) -> None:
+    if not shutil.which(program):
+        close = difflib.get_close_matches(program, CLIENTS, 1)
+        if os.sep in program and os.path.exists(program):
+            _say(f"`{program}` is not an executable file. Try `chmod +x`, or name its interpreter first.")
+        elif client.install:
+            _say(f"`{program}` was not found on PATH. Install {client.title} with `{client.install}`.")
+        else:
+            hint = f"Did you mean `{close[0]}`?" if close else "Install it, or give its full path."
+            _say(f"`{program}` was not found on PATH. {hint}")
+        raise typer.Exit(_NOT_FOUND)
+    if upstream and not origin_of(upstream) and not upstream.replace("-", "").replace("_", "").isalnum():
+        raise SetupError(
+            "--upstream takes a URL, such as http://localhost:8080/v1, or the name of an upstream."
+        )
+    if intercept and upstream:
+        raise SetupError(
+            "With --intercept each request goes to the host that the agent asked for. Drop --upstream."
+        )
+    if intercept:
+        require_mitmproxy()
+
+
+def _local_server(chosen: Settings) -> Presence:
+    server = None if chosen.team else ensure_server(chosen, _say)
+    if server is None or server.team:
+        raise SetupError(
+            "The proxy on this home serves a team, so it needs your token. Run `standfast login URL`."
+        )
+    return server
+
+
+def _mention_other_upstream(server: Presence, provider: str) -> None:
+    if provider == OPENAI != server.upstream:
+        _say(
+            f"The command keeps its own provider. To send it to {server.upstream}, add `--upstream default`."
+        )
+
+
+def _sessions() -> list[SessionSummary] | None:
+    try:
+        return call(list_sessions, side=True)
+    except StandfastError as error:
+        _say(str(error))  # the proxy relays without its ledger, so the agent runs all the same
+        return None
+
+
+def _report(
+    before: list[SessionSummary], way: Way, client: Client, command: list[str], flags: list[str]
+) -> None:
+    if (after := _sessions()) is None:
+        return
+    if not (lines := summarise(before, after, str(way.project))):
+        why = (
+            "it may ignore HTTPS_PROXY, or its provider may be missing from `intercept_hosts`."
+            if "--intercept" in flags
+            else f"{client.why_silent}." + " Try `standfast run --intercept`." * (not client.name)
+        )
+        name = Path(command[0]).name
+        if not (lines := perhaps_resumed(before, after)):
+            _say(f"No model request arrived from {name} for this folder. If it made any, {why}")
+            return
+        # Another agent may have made these, so the warning stands beside them.
+        _say(f"Requests arrived only for sessions begun in other folders. Unless {name} resumed one, {why}")
+    for line in lines:
+        _say(line)
+    resume = client.resume(command[1:])
+    again = shlex.join(["standfast", "run", *flags, "--", command[0], *(resume or [])])
+    _say(f"Resume through the proxy, or the pins are lost: {again}{' …' if resume is None else ''}")
+
+
+def _say(message: str) -> None:
+    print(f"standfast: {inert(message)}", file=sys.stderr, flush=True)

@@ -1,0 +1,69 @@
+"""`standfast serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def serve(
+    port: Annotated[int | None, Option(help="Port to listen on.", show_default="7878")] = None,
+    upstream: Annotated[
+        str | None, Option(help="Base URL of the model API.", show_default="https://api.openai.com/v1")
+    ] = None,
+    host: Annotated[str | None, Option(help="Address to listen on.", show_default="127.0.0.1")] = None,
+    upstream_ca: Annotated[
+        Path | None, Option(help="A CA certificate to trust for the upstream, as well as the system's.")
+    ] = None,
+    carrier: Annotated[
+        str | None, Option(help="How pins travel: auto, developer, system or user.", show_default="auto")
+    ] = None,
+    pin_budget: Annotated[int | None, Option(help="Most tokens in one pin.", show_default="6000")] = None,
+    gate: Annotated[
+        str | None, Option(help='On an unproven "done": off, warn or enforce.', show_default="warn")
+    ] = None,
+    observe: Annotated[bool, Option("--observe", help="Record and report, but add no pin.")] = False,
+    on_error: Annotated[
+        str | None, Option(help="If the ledger fails: forward or refuse.", show_default="forward")
+    ] = None,
+    intercept_port: Annotated[
+        int | None, Option(help="Also be a forward proxy on this port, for clients whose base URL is fixed.")
+    ] = None,
+    team: Annotated[
+        bool, Option("--team", help="Serve several people, each with a token. Allows any --host.")
+    ] = False,
+    public_url: Annotated[str | None, Option(help="The URL by which the team reaches this server.")] = None,
+    tls_cert: Annotated[Path | None, Option(help="Speak TLS with this PEM certificate chain.")] = None,
+    tls_key: Annotated[Path | None, Option(help="Its private key, if that is in another file.")] = None,
+    tls_hosts: Annotated[
+        str | None, Option(help="Speak TLS with a certificate that standfast issues for these names.")
+    ] = None,
+    log_format: Annotated[str | None, Option(help="text or json.", show_default="text")] = None,
+) -> None:
+    """Start the proxy, and print the line that points an agent at it.
+
+    Each option is also a key in config.toml in the home folder, and a variable STANDFAST_<KEY>.
+    For --observe that is mode = "observe".
+    """
+    from proxy import settings
+    from proxy.server import greeting, running
+
+    chosen = settings.load(
+        port=port,
+        upstream=upstream,
+        host=host,
+        upstream_ca=upstream_ca,
+        carrier=carrier,
+        pin_budget=pin_budget,
+        gate=gate,
+        mode="observe" if observe else None,
+        on_error=on_error,
+        intercept_port=intercept_port,
+        team=team or None,
+        public_url=public_url,
+        tls_cert=tls_cert,
+        tls_key=tls_key,
+        tls_hosts=tls_hosts,
+        log_format=log_format,
+    )
+    running.serve(chosen, greeting.greet)

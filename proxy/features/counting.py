@@ -1,0 +1,122 @@
+"""What the server counts. They are plain numbers until a scrape, so an unwatched server loads no library."""
+
+import threading
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from ledger.prompt import Reply
+from ledger.sessions import events as ev
+from ledger.sessions.session import Session
+from ledger.store.audit import survival
+from proxy.pipeline.exchange import Answer, Exchange
+from proxy.server.app import App
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
+
+CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
+
+_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+_MOST_WAITING = 100_000
+# name: (description, labels)
+_COUNTERS = {
+    "requests": ("Model requests that have ended.", ("dialect", "transport", "kind", "status")),
+    "rejections": ("Requests that standfast itself answered with an error.", ("status",)),
+    "tokens": ("Tokens, as the upstream reported them.", ("type",)),
+    "sessions": ("Sessions opened.", ("relation",)),
+    "windows": ("Windows opened after a session's first.", ("cause",)),
+    "pins": ("New pins.", ("kind",)),
+    "entries_carried": ("Entries in force, counted on each turn, by how it carried them.", ("window", "how")),
+    "claims": ("Claims of being done.", ("verdict",)),
+    "alerts": ("Alerts raised in sessions.", ("kind",)),
+    "ledger_errors": ("Times that the ledger failed a request.", ()),
+}
+
+
+class Metrics:
+    def __init__(self, app: App) -> None:
+        self._app, self._lock = app, threading.Lock()
+        self._counts: dict[str, Counter[tuple[str, ...]]] = {name: Counter() for name in _COUNTERS}
+        self._added, self._added_sum = [0] * (len(_BOUNDS) + 1), 0.0
+        self._turns: deque[int] = deque(maxlen=_MOST_WAITING)
+        # A series that appears only with its first event hides that event from rate().
+        for how in survival.WAYS.values():
+            self._counts["entries_carried"].update({("first", how): 0, ("later", how): 0})
+        self._counts["claims"].update({("supported",): 0, ("unsupported",): 0, ("unchecked",): 0})
+        app.pipeline.watchers.append(self._ended)
+        app.pipeline.desk.listeners.append(self._committed)
+
+    def tally_carried(self) -> None:
+        """Survival is read from the requests' own records, so it cannot differ from the audit."""
+        if not self._turns:
+            return
+        with closing(self._app.connect()) as database:
+            with self._lock:
+                ids = [self._turns.popleft() for _ in range(len(self._turns))]
+            for window, letters in survival.carried_by(database, ids):
+                for letter, how in survival.WAYS.items():
+                    self._count(
+                        "entries_carried", "later" if window else "first", how, by=letters.count(letter)
+                    )
+
+    def text(self) -> bytes:
+        from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+
+        registry = CollectorRegistry()
+        registry.register(self)
+        ProcessCollector(registry=registry)
+        return generate_latest(registry)
+
+    def collect(self) -> Iterator["Metric"]:
+        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+
+        app = self._app
+        with self._lock:
+            counts: dict[str, Mapping[tuple[str, ...], int]] = {k: dict(v) for k, v in self._counts.items()}
+            buckets = list(zip([*map(str, _BOUNDS), "+Inf"], accumulate(self._added), strict=True))
+        counts["rejections"] = {(str(status),): number for status, number in dict(app.rejections).items()}
+        counts["ledger_errors"] = {(): app.pipeline.health.failures}
+        for name, (description, labels) in _COUNTERS.items():
+            family = CounterMetricFamily(f"standfast_{name}", description, labels=labels)
+            for values, number in sorted(counts[name].items()):
+                family.add_metric(values, number)
+            yield family
+        yield HistogramMetricFamily(
+            "standfast_added_latency_seconds", "How long a request was held.", buckets, self._added_sum
+        )
+        yield GaugeMetricFamily("standfast_open_requests", "Requests and WebSockets open.", len(app.visits))
+        yield GaugeMetricFamily("standfast_degraded", "1 while the health check says so.", int(app.degraded))
+
+    def _count(self, name: str, *labels: str, by: int = 1) -> None:
+        with self._lock:
+            self._counts[name][labels] += by
+
+    def _ended(self, exchange: Exchange, answer: Answer, reply: Reply) -> None:
+        call, kind = exchange.call, exchange.request.prompt.kind if exchange.request else "side"
+        self._count("requests", call.dialect.name, call.transport, kind, str(answer.status))
+        for name in ("input", "cached", "output"):
+            self._count("tokens", name, by=getattr(reply.usage, name))
+        if exchange.forwarded and exchange.attempt == 1:
+            added = exchange.forwarded - call.arrived
+            self._added[bisect_left(_BOUNDS, added)] += 1
+            self._added_sum += added
+        if exchange.id and kind == "turn":
+            self._turns.append(exchange.id)
+
+    def _committed(self, _: Session, events: Sequence[ev.Event]) -> None:
+        for event in events:
+            match event:
+                case ev.SessionOpened():
+                    self._count("sessions", event.relation)
+                case ev.WindowOpened():
+                    self._count("windows", event.cause)
+                case ev.Pinned():
+                    self._count("pins", event.pin.kind)
+                case ev.Claimed():
+                    self._count("claims", event.verdict)
+                case ev.Alerted():
+                    self._count("alerts", event.kind)

@@ -1,0 +1,170 @@
+"""The contract: change it, ask why an entry stands as it does, and see the next pin."""
+
+from contextlib import suppress
+
+from typing_extensions import TypedDict
+
+from ledger.contract import edits
+from ledger.contract.entry import NO_ITEM, Kind
+from ledger.errors import NotAllowed, NotFound
+from ledger.recovery import explaining
+from ledger.secrets import mask
+from ledger.sessions.events import PinsSwitched
+from ledger.sessions.session import Session
+from ledger.store.audit import survival
+from ledger.store.content import archive
+from ledger.turns.carrying import Carried, carried_by_id, next_window_draft
+from proxy.operations import operation
+from proxy.operations.access import Access
+from proxy.operations.sessions.reports import EntryReport, entry_report
+from proxy.presence import pin_limits
+from rewriters.pins.plan import Pinning
+from rewriters.pins.render import Rendered, render
+
+_EXCERPT = 300
+_SEARCHED = 1 << 16
+_BUDGETS = range(200, 1_000_001)
+
+
+class TurnReport(TypedDict):
+    item_id: int
+    text: str
+
+
+class WhyReport(TypedDict):
+    session: str
+    entry: EntryReport
+    provenance: str
+    carried: Carried | None
+    reason: str
+    pins: list[int]
+    in_next_pin: bool
+    turns: list[TurnReport]
+
+
+class PinPreview(TypedDict):
+    session: str
+    text: str
+    tokens: int
+    budget: int
+    entries: list[str]
+    omitted: list[str]
+    pins_on: bool
+
+
+class PinSwitch(TypedDict):
+    session: str
+    pins_on: bool
+
+
+@operation("POST", "/sessions/{session}/entries")
+def add_entry(access: Access, session: str, text: str, kind: Kind = "rule") -> EntryReport:
+    """Add an entry in the user's own words. It reaches the model with the next request."""
+    with access.change(session) as (found, transaction):
+        access.require_own(found.user)
+        return entry_report(edits.add(found, text, transaction.now, kind))
+
+
+@operation("PATCH", "/sessions/{session}/entries/{entry}")
+def edit_entry(
+    access: Access, session: str, entry: str, text: str | None = None, kind: Kind | None = None
+) -> EntryReport:
+    """Reword an entry or change its kind. The answer is the new entry that supersedes it."""
+    with access.change(session) as (found, transaction):
+        access.require_own(found.user)
+        return entry_report(edits.edit(found, entry, transaction.now, text, kind))
+
+
+@operation("POST", "/sessions/{session}/entries/{entry}/drop")
+def drop_entry(access: Access, session: str, entry: str) -> EntryReport:
+    """Take an entry out of force. The model is told with the next request."""
+    with access.change(session) as (found, transaction):
+        return entry_report(edits.drop(found, entry, transaction.now))
+
+
+@operation("POST", "/sessions/{session}/entries/{entry}/restore")
+def restore_entry(access: Access, session: str, entry: str) -> EntryReport:
+    """Put a retired entry back in force, or make a rule of a statement that was taken for a one-off."""
+    with access.change(session) as (found, transaction):
+        return entry_report(edits.restore(found, entry, transaction.now))
+
+
+@operation("POST", "/sessions/{session}/entries/{entry}/attest")
+def attest_entry(access: Access, session: str, entry: str, item_id: int) -> EntryReport:
+    """Cite an archived item as the proof of an acceptance condition."""
+    with access.change(session) as (found, transaction):
+        return entry_report(edits.attest(found, entry, item_id, access.author(found.user), transaction.now))
+
+
+@operation("PUT", "/sessions/{session}/pins")
+def switch_pins(access: Access, session: str, on: bool) -> PinSwitch:
+    """Stop or resume new pins in one session. Earlier pins are still replayed, and team rules still pinned."""
+    with access.change(session) as (found, transaction):
+        if found.pins_on != on:
+            found.emit(PinsSwitched(on, transaction.now))
+        return PinSwitch(session=found.id, pins_on=on)
+
+
+@operation("GET", "/sessions/{session}/entries/{entry}")
+def why_entry(access: Access, session: str, entry: str) -> WhyReport:
+    """Where an entry came from, the turn behind each change to it, and why it was or was not pinned."""
+    found = access.read(session)
+    asked = edits.find(found, entry)
+    carried = carried_by_id(found, survival.carried_last(access.database, found.id)).get(asked.id)
+    upcoming = _next_pin(found, _budget(access, found))
+    causes = {change.item: found.entries.get(change.by) for change in asked.history} | {asked.item: asked}
+    return WhyReport(
+        session=found.id,
+        entry=entry_report(asked),
+        provenance=explaining.provenance(asked),
+        carried=carried,
+        reason=explaining.pinning(found, asked, carried),
+        pins=[pin.number for pin in found.pins.values() if asked.id in pin.entries],
+        in_next_pin=bool(upcoming and asked.id in upcoming.entries),
+        turns=[
+            TurnReport(item_id=item, text=_excerpt(access, found, item, cause.text if cause else ""))
+            for item, cause in sorted(causes.items())
+            if item != NO_ITEM
+        ],
+    )
+
+
+@operation("GET", "/sessions/{session}/pin")
+def preview_pin(access: Access, session: str, budget: int | None = None) -> PinPreview:
+    """The pin that would open the next window, if the context were compacted now. Tokens are estimated."""
+    if budget is not None and budget not in _BUDGETS:
+        raise NotAllowed(f"`budget` must be from {_BUDGETS[0]} to {_BUDGETS[-1]:,} tokens.")
+    found = access.read(session)
+    budget = budget or _budget(access, found)
+    pin = _next_pin(found, budget) or Rendered("", 0, (), (), ())
+    return PinPreview(
+        session=found.id,
+        text=pin.text,
+        tokens=pin.tokens,
+        budget=budget,
+        entries=list(pin.entries),
+        omitted=list(pin.omitted),
+        pins_on=found.pins_on,
+    )
+
+
+def _next_pin(session: Session, budget: int) -> Rendered | None:
+    return render(next_window_draft(session), session.pins_made + 1, session.id, session.window + 1, budget)
+
+
+def _budget(access: Access, session: Session) -> int:
+    budget, context_window = access.pin_limits or pin_limits(access.home)
+    return Pinning("user", budget, context_window=context_window).budget_for(session)
+
+
+def _excerpt(access: Access, session: Session, item: int, words: str) -> str:
+    """The part of a turn around some words, or the words alone where the archive keeps no text."""
+    turn, words = "", mask(words)
+    with suppress(NotFound):
+        turn = mask(archive.text(access.database, archive.find(access.database, session, item), 0, _SEARCHED))
+    at = turn.find(words)
+    if at < 0:
+        return words
+    start = max(at - _EXCERPT // 3, 0)
+    stop = max(start + _EXCERPT, at + len(words))
+    return f"{'…' * (start > 0)}{turn[start:stop]}{'…' * (stop < len(turn))}"

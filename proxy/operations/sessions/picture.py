@@ -1,0 +1,115 @@
+"""A session at a glance: how each request carried each entry."""
+
+import re
+from itertools import zip_longest
+
+from typing_extensions import TypedDict
+
+from ledger.errors import NotAllowed
+from ledger.store.content import requests
+from ledger.turns.carrying import Carried
+from proxy.operations import operation, page, timestamp
+from proxy.operations.access import Access
+from proxy.operations.sessions.reports import SessionSummary, list_sessions
+
+MOST_COLUMNS = 5000
+_RECENT = 32
+_BYTES_PER_TOKEN = 4
+_RUN = re.compile("n+|p+|a+")
+_HOW: dict[str, Carried] = {"n": "native", "p": "pinned", "a": "absent"}
+
+
+class Column(TypedDict):
+    id: int
+    number: int
+    time: str
+    window: int
+    kind: str
+    failed: bool
+    tokens: int
+    estimated: bool
+    cached: int
+    pin_tokens: int
+    native: int
+    pinned: int
+    absent: int
+
+
+class Picture(TypedDict):
+    columns: list[Column]
+    runs: dict[str, list[tuple[int, int, Carried]]]
+
+
+class SessionHealth(SessionSummary):
+    recent: list[Column]
+
+
+def _column(logged: requests.Logged) -> Column:
+    request, reply = logged.request, logged.reply
+    reported = reply.usage.input if reply else 0
+    return Column(
+        id=logged.id,
+        number=logged.number,
+        time=timestamp(logged.time),
+        window=request.window,
+        kind=request.kind,
+        failed=bool(reply and (reply.status >= 400 or reply.state == "failed")),
+        tokens=reported or request.size // _BYTES_PER_TOKEN,
+        estimated=not reported,
+        cached=reply.usage.cached if reply else 0,
+        pin_tokens=request.pin_tokens,
+        native=request.carried.count("n"),
+        pinned=request.carried.count("p"),
+        absent=request.carried.count("a"),
+    )
+
+
+@operation("GET", "/sessions/{session}/picture", stable=False)
+def session_picture(access: Access, session: str, until: int | None = None) -> Picture:
+    """The 5,000 requests up to number `until` or the latest, and for each entry the runs that carried it alike.
+
+    A run is its first and last request number, and how. Only the turns within it carry anything.
+    """
+    found = access.read(session)
+    if until is not None and until < 1:
+        raise NotAllowed("`until` is a request's number in its session, from 1.")
+    last = min(until or found.requests, found.requests)
+    logged = requests.of_session(
+        access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
+    )
+    turns = [one for one in logged if one.request.kind == "turn"]
+    rows = zip_longest(*(turn.request.carried for turn in turns), fillvalue="-")
+    runs = {
+        entry: [
+            (turns[run.start()].number, turns[run.end() - 1].number, _HOW[run[0][0]])
+            for run in _RUN.finditer("".join(letters))
+        ]
+        for entry, letters in zip(found.entries, rows, strict=False)
+    }
+    return Picture(columns=list(map(_column, logged)), runs={entry: r for entry, r in runs.items() if r})
+
+
+@operation("GET", "/session-health", stable=False)
+def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[SessionHealth]:
+    """Sessions, latest first, each with how its last 32 requests carried the contract."""
+
+    def recent(listed: SessionSummary) -> list[Column]:
+        skipped = max(listed["requests"] - _RECENT, 0)
+        return list(
+            map(_column, requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped))
+        )
+
+    return [
+        SessionHealth(**listed, recent=recent(listed))
+        for listed in list_sessions(access, page(limit, offset)["limit"], offset)
+    ]
+
+
+@operation("GET", "/sessions/{session}/evidence")
+def evidence_items(access: Access, session: str) -> dict[str, int]:
+    """For each condition with evidence, the archived item behind it: the run, the later edit, or the citation."""
+    return {
+        entry.id: entry.attested if entry.evidence == "attested" else entry.proof.item
+        for entry in access.read(session).entries.values()
+        if entry.evidence == "attested" or entry.evidence != "open"
+    }

@@ -1,0 +1,1 @@
+"""The listener: how it starts and stops, whom it lets in, and what is attached to it."""

@@ -1,0 +1,79 @@
+"""What a server says as it starts: where to point an agent and, the first time, what it keeps."""
+
+from typing import TYPE_CHECKING
+
+from proxy.relay.routing import shown
+from proxy.settings import Settings
+
+if TYPE_CHECKING:
+    from proxy.server.app import App
+
+_TOLD = "privacy-notice-shown"
+
+
+def greet(app: "App") -> None:
+    from proxy.journal import log
+
+    settings = app.settings
+    mode = ", observing only" if settings.mode == "observe" else ""
+    relaying = f"standfast is relaying to {shown(settings.upstream)}{mode}"
+    lines = [f"{relaying}. Point your agent at it:", "", f"  export OPENAI_BASE_URL={app.public_url}/v1", ""]
+    if settings.team:
+        lines = [f"{relaying}, for a team. Each person points their agent at it:", "", *_team_greeting(app)]
+    if app.tls and app.tls.authority:
+        lines += [f"Clients must trust this CA certificate: {app.tls.authority}", ""]
+    if notice := notice_due(settings):
+        lines += [notice, ""]
+    if settings.log_format == "json":
+        log.info(
+            "%s", "\n".join(lines).strip(), extra={"event": "Started", "fields": {"url": app.public_url}}
+        )
+    else:
+        print("\n".join(lines), flush=True)
+
+
+def _team_greeting(app: "App") -> list[str]:
+    settings = app.settings
+    lines = [f"  export OPENAI_BASE_URL={app.public_url}/t/TOKEN/v1"]
+    if settings.upstream_key:
+        lines.append("  export OPENAI_API_KEY=TOKEN    # to use the server's key")
+    lines += ["", "`standfast users add NAME` makes a token.", ""]
+    if not app.public_url.startswith("https:") and settings.host not in ("127.0.0.1", "::1", "localhost"):
+        lines += ["WARNING: tokens and prompts cross the network unencrypted. Add --tls-hosts NAME.", ""]
+    return lines
+
+
+def notice_due(settings: Settings) -> str:
+    """The privacy notice, the first time that it is asked for."""
+    # Those who can read the ledger change with --team, so the notice is due again.
+    told = settings.home / (f"{_TOLD}-team" if settings.team else _TOLD)
+    if told.exists():
+        return ""
+    told.touch(0o600)
+    days = (
+        f"for {settings.retention_days:g} days after a session's last request"
+        if settings.retention_days
+        else "until you erase them"
+    )
+    bodies = (
+        f"Request and reply bodies are kept {days}"
+        if settings.archive == "full"
+        else "Of bodies, only hashes are kept"
+    )
+    where = "your database" if settings.database else settings.home
+    typed = "What people type" if settings.team else "What you typed"
+    others = [name for name in ("extractor_url", "webhook_url") if getattr(settings, name)]
+    readers = (
+        "Each member can read their own sessions. Auditors, admins, this account and whoever holds the\n"
+        "  admin token can read everyone's, and standfast records each time that it shows them one."
+        if settings.team
+        else "Only your account, and whoever holds the API token, can read it."
+    )
+    return (
+        f"What is kept, in {where}:\n"
+        f"  {bodies}.\n"
+        f"  {typed}, the pins and the record of each request stay until `standfast forget`.\n"
+        "  Keys in headers and URLs are never stored. "
+        f"Nothing is sent anywhere but to {' and '.join(['the upstream', *others])}.\n"
+        f"  {readers}"
+    )
