@@ -1,14 +1,15 @@
 """One relayed request or WebSocket, for as long as it is open."""
 
 import asyncio
+from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from proxy.access.identity import Identity
 
 
-@dataclass(eq=False, slots=True)
-class Visit:
+class Visit(Struct, eq=False):
     socket: bool
     identity: Identity | None = None
     """None unless the server is a team's."""
@@ -16,13 +17,15 @@ class Visit:
     """It reaches the provider as the team, and not with a key of the person's own."""
     status: int = 0
     """What the client has been answered, so far."""
-    turns: int = 0
-    """Requests on a WebSocket whose last message the client has yet to get."""
-    ending: int = 0
-    """Those of them that the ledger has settled, and that end with the next message."""
+    busy: Callable[[], bool] | None = None
+    """Of a WebSocket: whether the client is waiting for a response."""
     term: asyncio.Timeout | None = None
-    saving: list[asyncio.Task[None]] = field(default_factory=list)
+    saving: list[asyncio.Task[None]] = []
     """Writes that must be done before the client hears more."""
+
+    @property
+    def in_turn(self) -> bool:
+        return self.busy() if self.busy else not self.socket
 
     def cut_off(self) -> None:
         if self.term and self.term.when() is None:

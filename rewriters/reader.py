@@ -29,9 +29,12 @@ class Reader:
     def __init__(self) -> None:
         self._recent: OrderedDict[int, _Remembered] = OrderedDict()
         self._size = 0
+        self._latest: tuple[str, Request, Request | None] | None = None
 
     def match(self, user: str, dialect: Dialect, body: bytes) -> tuple[Request | None, int]:
         """The user's recent request that this body goes on from, and how many elements they share."""
+        if self._latest:
+            self.tidy()
         # The end of the last element tells conversations apart. Some clients reword their last few.
         for probe in (0, 1) if len(body) >= _WORTH_CACHING else ():
             compared = 0
@@ -50,6 +53,16 @@ class Reader:
         return None, 0
 
     def remember(self, user: str, request: Request, earlier: Request | None) -> None:
+        """It takes the place of `earlier`, though only in `tidy`: letting that go takes time."""
+        if self._latest:
+            self.tidy()
+        self._latest = user, request, earlier
+
+    def tidy(self) -> None:
+        """For a moment at which no request waits."""
+        if not self._latest:
+            return
+        (user, request, earlier), self._latest = self._latest, None
         body, ends, size = request.scan.body, request.scan.ends, request.size
         if earlier and (old := self._recent.pop(id(earlier), None)):
             self._size -= old.size

@@ -135,8 +135,10 @@ def scan(body: bytes, array: str, earlier: Scan | None = None, shared: int = 0) 
     ahead = {name: span for name, span in earlier.fields.items() if span[0] < array_start}
     if not ahead.keys().isdisjoint(fields):
         raise Unreadable("it gives one key twice")
-    starts = earlier.starts[:shared] + [span[0] for span in spans[1:]]
-    ends = earlier.ends[:shared] + [span[1] for span in spans[1:]]
+    starts, ends = earlier.starts[:shared], earlier.ends[:shared]
+    for first, last in spans[1:]:
+        starts.append(first)
+        ends.append(last)
     if len(ends) > MAX_ELEMENTS:
         raise Unreadable(f"it holds more than {MAX_ELEMENTS:,} items")
     return Scan(body, ahead | fields | {array: (array_start, end)}, starts, ends)

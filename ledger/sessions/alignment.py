@@ -1,5 +1,7 @@
 """Matches the items of a request with the items that the session has seen before."""
 
+from operator import attrgetter
+
 from msgspec import Struct
 
 from ledger.prompt import FROM_MODEL, HISTORY, Prompt
@@ -7,6 +9,8 @@ from ledger.sessions.session import Session
 from ledger.sessions.view import View, shared_prefix
 
 NEW = -1
+_PIN = attrgetter("pin")
+_NOTHING_HELD = View()
 
 
 class Alignment(Struct):
@@ -30,10 +34,14 @@ class Alignment(Struct):
     def extends(self) -> bool:
         return self.shared == len(self.old)
 
+    @property
+    def held_pins(self) -> frozenset[int]:
+        return frozenset(map(_PIN, self.held.anchors))
+
 
 def align(session: Session, prompt: Prompt) -> Alignment:
-    held = _held(session, prompt)
-    ahead = held.numbers()
+    held = _held(session, prompt) if prompt.previous or prompt.conversation else _NOTHING_HELD
+    ahead = held.numbers() if held.runs else []
     keys = held.pick(session.keys) + prompt.keys if ahead else prompt.keys
     base, shared = _closest_view(session, keys)
     view = View() if base is None else session.views[base]
@@ -54,7 +62,7 @@ def _held(session: Session, prompt: Prompt) -> View:
     if prompt.previous:
         # A reply that a crash kept from the ledger can only have answered the latest request.
         return session.held.get(prompt.previous, session.view)
-    return session.last_held if prompt.conversation else View()
+    return session.last_held
 
 
 def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:

@@ -5,12 +5,13 @@ however long the history is.
 """
 
 from collections.abc import Iterable
-from itertools import chain
-from typing import Literal, TypeVar
+from itertools import chain, starmap
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
 T = TypeVar("T")
+Series = TypeVar("Series", list[Any], tuple[Any, ...])
 
 Runs = tuple[tuple[int, int], ...]
 Spot = Literal[
@@ -40,7 +41,7 @@ class View(Struct, frozen=True, omit_defaults=True):
     """How many items the archive held at the time: replies to this view have higher numbers."""
 
     def numbers(self) -> list[int]:
-        return list(chain.from_iterable(range(*run) for run in self.runs))
+        return list(chain.from_iterable(starmap(range, self.runs)))
 
     def pick(self, by_number: list[T]) -> list[T]:
         picked: list[T] = []
@@ -69,10 +70,10 @@ def extended(runs: Runs, numbers: Iterable[int]) -> Runs:
     return tuple(grown)
 
 
-def shared_prefix(old: list[T], new: list[T]) -> int:
+def shared_prefix(old: Series, new: Series) -> int:
     """How many leading elements are equal. Slices are compared whole, which is far faster than a loop."""
     low, high = 0, min(len(old), len(new))
-    if old[:high] == new[:high]:
+    if old == new[:high] if high == len(old) else old[:high] == new:
         return high
     while high - low > 1:
         middle = (low + high) // 2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.databases.database import Database
+from ledger.store.databases.database import Database, owned_by
 
 _COLUMNS = (
     "id, owner, name, relation, parent, client, project, title, "
@@ -33,7 +33,7 @@ def _select(
     database: Database, user: str | None, where: str, *parameters: object, limit: int, offset: int = 0
 ) -> list[Listed]:
     if user is not None:
-        where, parameters = f"({where}) AND owner = ?", (*parameters, user)
+        where, parameters = f"({where}) AND {owned_by(user)}", (*parameters, user)
     sql = f"SELECT {_COLUMNS} FROM sessions WHERE {where} ORDER BY updated DESC, id LIMIT ? OFFSET ?"
     return [Listed(*row) for row in database.rows(sql, (*parameters, limit, offset))]
 
@@ -100,6 +100,6 @@ def totals(database: Database, user: str | None = None) -> tuple[int, int]:
     """How many sessions there are, and how many requests."""
     sql = "SELECT SUM(CASE WHEN relation = 'side' THEN 0 ELSE 1 END), SUM(requests) FROM sessions"
     sessions, requests = (
-        database.rows(sql) if user is None else database.rows(f"{sql} WHERE owner = ?", (user,))
+        database.rows(sql) if user is None else database.rows(f"{sql} WHERE {owned_by(user)}", (user,))
     )[0]
     return int(sessions or 0), int(requests or 0)

@@ -71,7 +71,7 @@ def _visible(session: Session, sight: Sight) -> _Visible:
 def carried(session: Session, sight: Sight) -> str:
     """One letter for each entry of the session, in order, which is how a request's record keeps it."""
     visible = _visible(session, sight)
-    return "".join(visible.carried(entry)[0] if entry.in_force else "-" for entry in session.entries.values())
+    return "".join([visible.carried(e)[0] if e.in_force else "-" for e in session.entries.values()])
 
 
 def carried_by_id(session: Session, letters: str) -> dict[str, Carried]:
@@ -100,12 +100,17 @@ def _team_part(whole: Draft) -> Draft | None:
 
 def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
     visible = _visible(session, sight)
-    in_force = [entry for entry in session.in_force() if session.pins_on or entry.from_team]
-    missing = [e for e in in_force if visible.carried(e) == "absent" and e.id not in visible.omitted]
-    retired = tuple(entry for entry in session.entries.values() if _misleads(entry, visible))
-    notices = tuple(session.notices)
-    if not session.pins_on:
-        retired, notices = tuple(entry for entry in retired if entry.from_team), ()
+    in_force, missing, misleading = [], [], []
+    for entry in session.entries.values():
+        if not (session.pins_on or entry.from_team):
+            continue
+        if entry.in_force:
+            in_force.append(entry)
+            if visible.carried(entry) == "absent" and entry.id not in visible.omitted:
+                missing.append(entry)
+        elif _misleads(entry, visible):
+            misleading.append(entry)
+    retired, notices = tuple(misleading), tuple(session.notices) if session.pins_on else ()
 
     # Where the opening has changed anyway, one whole pin serves better than a pile of deltas.
     anew = sight.fresh_start and bool(missing or retired)

@@ -20,6 +20,8 @@ from ledger.turns.attribution import attribute
 from ledger.turns.tools import Tools, take_call, take_result, weigh_evidence
 
 _CALL_LOOKBACK = 64
+_OPENING = 16
+"""Items among which a request's history would have begun."""
 
 
 class Sight(Struct, frozen=True):
@@ -56,20 +58,19 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
     for position, number in zip(fresh, archive(session, items), strict=True):
         numbers[position] = number
     anchors = _surviving_anchors(alignment, moved)
-    unchanged = min(alignment.shared, len(numbers))
-    accepted = next((p + 1 for p in range(unchanged - 1, -1, -1) if numbers[p] < session.replied.accepted), 0)
+    accepted = min(alignment.shared, len(numbers))
+    while accepted and numbers[accepted - 1] >= session.replied.accepted:
+        accepted -= 1
     _view(session, prompt, alignment, moved, anchors)
 
-    typed, observations = _learn(
-        session, prompt, [p - alignment.offset for p in fresh], items, numbers[alignment.offset :], tools, now
-    )
-    opening = any(session.roles[number] in HISTORY for number in numbers[: min(accepted, 16)])
+    typed, observations = _learn(session, prompt, alignment, fresh, items, tools, now)
+    opens_anew = accepted < _OPENING and not alignment.offset
     return Sight(
         numbers,
         alignment.offset,
-        frozenset(anchor.pin for anchor in alignment.held.anchors),
+        alignment.held_pins,
         anchors,
-        fresh_start=not opening and accepted < 16 and not alignment.offset,
+        fresh_start=opens_anew and HISTORY.isdisjoint(map(session.roles.__getitem__, numbers[:accepted])),
         settled=accepted,
         typed=typed,
         observations=observations,
@@ -96,7 +97,7 @@ def glance(session: Session, prompt: Prompt) -> Sight:
     return Sight(
         alignment.numbers,
         alignment.offset,
-        frozenset(anchor.pin for anchor in alignment.held.anchors),
+        alignment.held_pins,
         tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside),
     )
 
@@ -199,7 +200,7 @@ def _view(
     common = shared_prefix(alignment.old, alignment.numbers)
     unchanged = view.runs if common == len(alignment.old) else first(view.runs, common)
     runs = extended(unchanged, alignment.numbers[common:])
-    kept = shared_prefix(list(view.runs), list(runs))
+    kept = shared_prefix(view.runs, runs)
     # A history that shares nothing with the last may be a second thread under the same name.
     replaces = moved.cause != "empty" or prompt.thread.window is not None
     changed = None if anchors == view.anchors else anchors
@@ -211,17 +212,17 @@ def _view(
 def _learn(
     session: Session,
     prompt: Prompt,
-    indexes: list[int],
+    alignment: Alignment,
+    fresh: list[int],
     items: list[Item],
-    numbers: list[int],
     tools: Tools,
     now: float,
 ) -> tuple[str, tuple[Observation, ...]]:
     typed, observations = "", []
     # A sub-agent's user is its parent agent.
     hears_user = session.opened.relation != "subagent"
-    for index, item in zip(indexes, items, strict=True):
-        number = numbers[index]
+    for position, item in zip(fresh, items, strict=True):
+        number = alignment.numbers[position]
         if item.role == "user" and hears_user:
             typed = item.text
             teach(session, item.text, number, now, question=item.question, doubtful=item.doubtful)
@@ -231,13 +232,18 @@ def _learn(
             take_call(session, item, number, tools, now)
         elif item.role == "result":
             call = session.calls.get(item.call_id)
-            earlier = reversed(prompt.items[max(index - _CALL_LOOKBACK, 0) : index])
-            arguments = next(
-                (i.text for i in earlier if i.role == "call" and i.call_id == item.call_id), None
-            )
+            arguments = _arguments(prompt.items, position - alignment.offset)
             if observation := take_result(session, item, number, arguments, tools):
                 observations.append(observation)
             if item.answer and call and call.tool == item.tool and hears_user:
                 asked = item.question or tools.question(tools.archived(session, call.item))
                 teach(session, item.answer, number, now, question=asked)
     return typed, tuple(observations)
+
+
+def _arguments(items: list[Item], result: int) -> str | None:
+    """Those of a result's call, if the request holds that close by."""
+    for index in range(result - 1, max(result - _CALL_LOOKBACK, 0) - 1, -1):
+        if items[index].call_id == items[result].call_id and items[index].role == "call":
+            return items[index].text
+    return None

@@ -70,8 +70,7 @@ class Pipeline:
         except Exception as error:
             await self._guard(call, None)
             return await self._fail_open(call, None, error)
-        # In the loop's next turn, by when the request is on its way.
-        asyncio.get_running_loop().call_soon(self._reader.remember, call.user, request, earlier)
+        self._reader.remember(call.user, request, earlier)
         if self.guards:
             await self._guard(call, request)
         settings = self.settings
@@ -142,6 +141,7 @@ class Pipeline:
             work = partial(settling.settle, exchange=exchange, answer=answer, reply=reply, refused=refused)
             await self._or_nothing(exchange, work, heavy=heavy)
         self._learn(exchange, reply)
+        self._reader.tidy()
         self._tell_watchers(exchange, answer, reply)
         return ended
 

@@ -24,6 +24,7 @@ _STORED_RESPONSE = re.compile(r"/responses/([^/]+)$")
 _LARGEST_REFUSAL = 1 << 20
 _QUICK_TO_INFLATE = 4096
 _QUICK_INFLATED = 1 << 20
+_UNWATCHED_SECONDS = 0.01
 _MOST_FALSE_ENDINGS = 3
 
 
@@ -181,8 +182,8 @@ class HttpRelay:
         self._watch_client()
 
     def _watch_client(self) -> None:
-        # From the loop's next turn, by when the request is on its way.
-        self._watcher = asyncio.get_running_loop().call_soon(self._start_watching)
+        # Not at once, where it would be in the way of the request.
+        self._watcher = asyncio.get_running_loop().call_later(_UNWATCHED_SECONDS, self._start_watching)
 
     def _start_watching(self) -> None:
         self._watcher = asyncio.create_task(self._watch())

@@ -16,6 +16,7 @@ from proxy.relay.inbound import Inbound, refusal, respond
 from proxy.relay.lanes import Frame, Lanes, read_frame
 from proxy.relay.rejection import Rejection
 from proxy.relay.upstream import Upstream, explain
+from proxy.visit import current
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice
@@ -34,6 +35,8 @@ class SocketRelay:
         self._dialect = dialect_for(inbound.path)
         self._lanes = Lanes(pipeline, self._forward)
         self._server: ClientConnection | None = None
+        self._admitting = self._passing = False
+        current.get().busy = lambda: self._admitting or self._lanes.busy or self._passing
 
     async def run(self) -> None:
         await self.inbound.receive()
@@ -87,7 +90,9 @@ class SocketRelay:
             text = message.get("text")
             data: bytes | None = message["bytes"] if text is None else text.encode()
             if self._dialect and data:
+                self._admitting = True
                 data = await self._admit(self._dialect, data)
+                self._admitting = False
             if data is not None:
                 # If the upstream is gone, `_down` still has its last messages to deliver.
                 with suppress(ConnectionClosed):
@@ -133,7 +138,9 @@ class SocketRelay:
         send = self.inbound.send
         try:
             while True:
+                self._passing = False
                 message = await server.recv()
+                self._passing = True
                 data = message.encode() if isinstance(message, str) else message
                 instead = await self._lanes.received(data) if self._dialect else None
                 for passed in [message] if instead is None else map(bytes.decode, instead):

@@ -85,7 +85,6 @@ class App:
                     ) as inbound:
                         await self._relay(inbound)
                 else:
-                    send = self._answering(visit, send) if visit.socket else send
                     query = scope["query_string"].decode("latin-1")
                     await self._relay(self.inbound(scope, receive, send, LOCAL_USER, path, query))
             finally:
@@ -137,8 +136,6 @@ class App:
                     # nginx holds a stream back unless it is told not to.
                     message["headers"] = [*message["headers"], (b"x-accel-buffering", b"no")]
             await send(message)
-            if visit.ending:
-                visit.turns, visit.ending = max(visit.turns - visit.ending, 0), 0
 
         return answering
 

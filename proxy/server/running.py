@@ -14,11 +14,9 @@ import uvicorn
 
 from ledger.language.claims import claims_completion
 from ledger.language.reading import read_turn
-from ledger.prompt import Reply
 from proxy import journal
 from proxy.home import generated_token, make_home, open_database
 from proxy.pipeline.desk import Desk
-from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.routing import Router
@@ -32,8 +30,6 @@ from proxy.server.wiring import wired
 from proxy.settings import Settings
 from proxy.team.tls import Tls
 from proxy.terminal import count
-from proxy.visit import current
-from rewriters.request import Request
 
 _POLL_SECONDS = 0.05
 
@@ -42,8 +38,6 @@ class _Server(uvicorn.Server):
     def __init__(self, app: App) -> None:
         super().__init__(_config(app))
         self._app = app
-        app.pipeline.guards.append(self._turn_began)
-        app.pipeline.watchers.append(self._turn_ended)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -63,9 +57,9 @@ class _Server(uvicorn.Server):
         visits, deadline = self._app.visits, time.monotonic() + self._app.settings.drain_seconds
         for server in self.servers:
             server.close()
-        if busy := sum(not visit.socket or visit.turns > 0 for visit in visits):
+        if busy := sum(visit.in_turn for visit in visits):
             journal.log.info("Stopping after %s. A second signal stops at once.", count(busy, "open request"))
-        while any(v.socket and v.turns > 0 for v in visits) and time.monotonic() < deadline:
+        while any(v.socket and v.in_turn for v in visits) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
             if self.force_exit:
                 break
@@ -74,16 +68,6 @@ class _Server(uvicorn.Server):
         # What was cut off still has its reply to record.
         if unfinished := set(self.server_state.tasks):
             await asyncio.wait(unfinished, timeout=0 if self.force_exit else 1)
-
-    async def _turn_began(self, call: Call, _: Request | None) -> None:
-        if call.transport == "ws":
-            current.get().turns += 1
-
-    def _turn_ended(self, exchange: Exchange, _: Answer, __: Reply) -> None:
-        # A reply that the gate sends back goes on as another exchange.
-        goes_on = exchange.unsupported and self._app.settings.gate == "enforce"
-        if exchange.call.transport == "ws" and not goes_on:
-            current.get().ending += 1
 
 
 @asynccontextmanager
@@ -114,7 +98,7 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         claims_completion("Warmed up.")
         try:
             async with wired(app):
-                server = _Server(app)  # last, so that it counts only turns that every guard let in
+                server = _Server(app)
                 task = asyncio.create_task(server.serve(listeners))
                 try:
                     yield app, server

@@ -35,7 +35,8 @@ for _ in sys.stdin:
 
 
 async def work(agent, number, rng, stop):
-    while not stop.is_set():
+    # A turn that was recorded just before the last kill has yet to be forwarded.
+    while not stop.is_set() or agent.unanswered:
         with contextlib.suppress(aiohttp.ClientError):
             if agent.history and agent.history[-1].get("role") == "user" and agent.unanswered:
                 await agent.goes_on()

@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from ledger.errors import LedgerBusy, LedgerError, LedgerTooNew
+from ledger.store import listing
+from ledger.store.audit import moments, selecting
+from ledger.store.databases.sqlite import SQLite
 from ledger.store.migrations import SCHEMA, STEPS
 from ledger.store.records import GENESIS, Chain, link
 from proxy.home import open_database
@@ -142,3 +145,19 @@ def test_both_databases_have_the_same_tables_and_columns(home, database_url):
     with closing(open_database(home)) as sqlite, closing(open_database(home, database_url)) as postgresql:
         assert sqlite.tables() == postgresql.tables()
         assert {"records", "blobs", "sessions", "marks"} < sqlite.tables().keys()
+
+
+def test_one_users_sessions_and_requests_are_found_by_an_index_of_their_own(tmp_path):
+    database, plans = SQLite(tmp_path / "ledger.sqlite"), []
+    rows = database.rows
+
+    def explained(sql, parameters=()):
+        plans.append(str(rows(f"EXPLAIN QUERY PLAN {sql}", parameters)))
+        return rows(sql, parameters)
+
+    database.rows = explained
+    listing.sessions(database, "ann")
+    listing.totals(database, "ann")
+    moments.sessions_at(database, 1, "ann", 5)
+    selecting.count(database, selecting.Selection(user="ann"))
+    assert len(plans) >= 5 and all("_by_owner" in plan for plan in plans), plans

@@ -7,7 +7,7 @@ from msgspec import json
 from ledger.contract.entry import Entry
 from ledger.sessions.events import EntryAdded, Event, Inherited
 from ledger.store.content import requests
-from ledger.store.databases.database import Database
+from ledger.store.databases.database import Database, owned_by
 from ledger.store.records import COLUMNS, Record
 
 _EVENTS = json.Decoder(list[Event])
@@ -18,7 +18,7 @@ _EARLIER = 10
 
 def sessions_at(database: Database, time: int, user: str | None, limit: int) -> tuple[list[str], list[str]]:
     """The sessions that were at work then, and the last few before those."""
-    owned, owner = ("", ()) if user is None else ("AND owner = ?", (user,))
+    owned, owner = ("", ()) if user is None else (f"AND {owned_by(user)}", (user,))
     sql = f"SELECT id FROM sessions WHERE relation != 'side' {owned} AND"
     pause = time - _LONGEST_PAUSE
     current = database.rows(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ledger.store.content import requests
-from ledger.store.databases.database import Database
+from ledger.store.databases.database import Database, owned_by
 from ledger.store.records import COLUMNS, Record, RequestRecord
 
 _PAGE = 100
@@ -41,7 +41,11 @@ class Selection:
         for condition, value, applies in (
             ("session = ?", self.session, self.session),
             # Within a session the owner is settled, and naming it would draw the planner to the wrong index.
-            ("owner || '' = ?" if self.session else "owner = ?", self.user, self.user is not None),
+            (
+                "owner || '' = ?" if self.session else owned_by(self.user or ""),
+                self.user,
+                self.user is not None,
+            ),
             ("time >= ?", self.since, self.since),
             ("time <= ?", self.until, self.until != _END),
         ):
@@ -110,7 +114,9 @@ def sessions_in(database: Database, selection: Selection) -> Iterator[str]:
     if selection.session:
         yield selection.session
         return
-    owned, owner = ("", ()) if selection.user is None else ("AND owner = ?", (selection.user,))
+    owned, owner = (
+        ("", ()) if selection.user is None else (f"AND {owned_by(selection.user)}", (selection.user,))
+    )
     sql = f"SELECT id FROM sessions WHERE id > ? AND updated >= ? AND created <= ? {owned} ORDER BY id LIMIT {_PAGE}"
     after = ""
     while rows := database.rows(sql, (after, selection.since, selection.until, *owner)):

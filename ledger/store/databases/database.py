@@ -54,3 +54,8 @@ class Database(Protocol):
 def quoted(*names: str) -> str:
     """Names of tables or columns, as a list in SQL."""
     return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+def owned_by(user: str) -> str:
+    """A condition whose one parameter is the user. It lets the database use an index that holds only a team's."""
+    return "owner = ? AND owner != ''" if user else "owner = ?"

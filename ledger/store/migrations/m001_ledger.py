@@ -7,7 +7,8 @@ STATEMENTS = (
         time BIGINT NOT NULL, body TEXT, digest {bytes} NOT NULL, hash {bytes} NOT NULL)""",
     "CREATE INDEX records_by_session ON records (session, kind, ref)",
     "CREATE INDEX requests_by_time ON records (time, seq) WHERE kind = 'request'",
-    "CREATE INDEX requests_by_owner ON records (owner, time, seq) WHERE kind = 'request'",
+    # Without a team nothing has an owner, and no request pays for the indexes by owner. See `owned_by`.
+    "CREATE INDEX requests_by_owner ON records (owner, time, seq) WHERE kind = 'request' AND owner != ''",
     # Content, under its hash. It is shared within a session only, so that one can be erased whole.
     "CREATE TABLE blobs (session TEXT NOT NULL, digest {bytes} NOT NULL, data {bytes} NOT NULL, "
     "PRIMARY KEY (session, digest))",
@@ -19,7 +20,7 @@ STATEMENTS = (
         windows BIGINT NOT NULL, entries BIGINT NOT NULL, alerts BIGINT NOT NULL,
         erasures BIGINT NOT NULL DEFAULT 0)""",
     "CREATE INDEX sessions_by_time ON sessions (updated)",
-    "CREATE INDEX sessions_by_owner ON sessions (owner, updated)",
+    "CREATE INDEX sessions_by_owner ON sessions (owner, updated) WHERE owner != ''",
     "CREATE INDEX sessions_by_parent ON sessions (parent)",
     # With the time in its key, the latest holders of a common mark are found without reading the rest.
     """CREATE TABLE marks (

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ledger.store.databases.database import Database
+from ledger.store.databases.database import Database, owned_by
 
 Kind = Literal["link", "sign-in"]
 
@@ -40,7 +40,7 @@ def spend(database: Database, kind: Kind, digest: str, now: float) -> Holder | N
 
 def versions(database: Database, user: str | None, session: str = "") -> list[object]:
     """Values that change whenever this session does, or else any of the latest."""
-    wanted = {"owner = ?": user, "id = ?": session or None}
+    wanted = {owned_by(user or ""): user, "id = ?": session or None}
     given = {test: value for test, value in wanted.items() if value is not None}
     # A reply that failed changes no session, so the last reply is looked up too.
     replied = "SELECT MAX(ref) FROM records WHERE session = sessions.id AND kind = 'reply'"
