@@ -25,10 +25,14 @@ class Login:
         return f"{self.url}{IN_PATH}{self.token}"
 
 
+def is_logged_in(home: Path) -> bool:
+    return (home / _FILE).exists()
+
+
 def saved_login(home: Path) -> Login | None:
-    path = home / _FILE
-    if not path.exists():
+    if not is_logged_in(home):
         return None
+    path = home / _FILE
     try:
         saved = json.loads(read_text(path))
         return Login(saved["url"].strip(), saved["token"].strip(), home / _CA if saved.get("ca") else None)
@@ -45,7 +49,7 @@ def save_login(home: Path, login: Login) -> None:
 
 def forget_login(home: Path) -> bool:
     """Says whether there was one."""
-    found = (home / _FILE).exists()
+    found = is_logged_in(home)
     for name in (_FILE, _CA):
         (home / name).unlink(missing_ok=True)
     return found

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from tests.support.model import refusal, scripted_model, strings
-from tests.support.proxy import standfast
+from tests.support.proxy import proxy_in_process, standfast
 
 
 @pytest.fixture
@@ -59,6 +59,21 @@ async def test_each_fault_comes_with_its_remedy(doctor, home):
     for check, remedy in remedies.items():
         assert findings[check][0] != "ok"
         assert remedy in findings[check][1]
+
+
+async def test_a_member_of_a_team_needs_no_port_and_no_way_to_a_provider(doctor, home, model):
+    async with proxy_in_process(home.with_name("server"), model, team=True) as server:
+        token = (await server.api("users", "POST", {"name": "ana"}))["token"]
+        await standfast(home, "login", server.url, stdin=token.encode())
+        with socket.socket() as deaf:
+            deaf.bind(("127.0.0.1", 0))
+            nowhere = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+            findings = await doctor(STANDFAST_PORT=server.url.rpartition(":")[2], STANDFAST_UPSTREAM=nowhere)
+            asked = await doctor("--upstream", nowhere)
+
+    assert {verdict for verdict, _ in findings.values()} == {"ok"}
+    assert server.url in findings["ledger"][1]
+    assert asked["upstream default"][0] == "fail"
 
 
 async def test_a_bad_setting_is_a_finding(doctor):

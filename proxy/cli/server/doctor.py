@@ -14,7 +14,7 @@ from ledger.errors import StandfastError
 from ledger.secrets import MASK
 from proxy import settings
 from proxy.addresses import origin_of
-from proxy.api.login import saved_login
+from proxy.api.login import is_logged_in, saved_login
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import console, print_json, text
@@ -90,8 +90,12 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
     checks: list[Awaitable[Finding]] = [
         _checked("home", machine.check_home, chosen.home),
         _checked("ledger", _check_ledger, chosen),
-        _checked("port", partial(machine.check_port, chosen), server),
-        *(_check_upstream(chosen, client, router, each) for each in router.providers),
+    ]
+    # After a login the team's server relays, so this machine needs no port and no way to a provider.
+    if server or upstream or model or not is_logged_in(chosen.home):
+        checks.append(_checked("port", partial(machine.check_port, chosen), server))
+        checks += (_check_upstream(chosen, client, router, each) for each in router.providers)
+    checks += [
         _checked("tokenizer", machine.check_tokenizer, chosen),
         _checked("CA", machine.check_authority, chosen),
         *(_checked(each.name, machine.check_client, each) for each in CLIENTS.values()),
