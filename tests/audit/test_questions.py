@@ -129,6 +129,18 @@ async def test_show_gives_the_pin_as_a_diff_and_hostile_text_stays_text(proxy):
     assert (await proxy.cli("audit", "show", "--body", "upstream", "--raw")).out.encode() == resumed.got.raw
 
 
+async def test_an_export_holds_the_window_that_the_list_shows(proxy):
+    agent = Agent(proxy, name="mail")
+    for step in (agent.says(RULE), agent.compacts(), agent.says("Carry on.")):
+        await step
+
+    exported = await proxy.cli("audit", "export", "--window", "1")
+
+    assert [json.loads(line)["id"] for line in exported.out.splitlines()] == [
+        (await agent.requests())[-1]["id"]
+    ]
+
+
 async def test_exports_parse_and_mask_credentials_unless_asked(proxy, access, tmp_path):
     agent = await story(proxy, output=f"env:\n{KEY}")
     streamed = json.dumps(

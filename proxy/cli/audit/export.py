@@ -38,6 +38,7 @@ def export(
     kind: options.Kind = None,
     model: options.Model = "",
     client: options.Client = "",
+    window: options.Window = None,
     carried: options.Carried = None,
     failed: options.Failed = False,
 ) -> None:
@@ -55,6 +56,7 @@ def export(
         kind=kind or "",
         model=model,
         client=client,
+        window=window,
         carried=carried or "",
         failed=failed,
     )

@@ -43,7 +43,7 @@ def audit(
     kind: options.Kind = None,
     model: options.Model = "",
     client: options.Client = "",
-    window: Annotated[int | None, typer.Option(min=0, help="Its number.", rich_help_panel="Filters")] = None,
+    window: options.Window = None,
     carried: options.Carried = None,
     failed: options.Failed = False,
     limit: options.Limit = 30,

@@ -26,6 +26,7 @@ Kind = Annotated[
 ]
 Model = Annotated[str, typer.Option(help="Any part of its name.", rich_help_panel=_PANEL)]
 Client = Annotated[str, typer.Option(help="Such as codex, or generic.", rich_help_panel=_PANEL)]
+Window = Annotated[int | None, typer.Option(min=0, help="Its number.", rich_help_panel=_PANEL)]
 Carried = Annotated[
     Literal["native", "pinned", "absent"] | None,
     typer.Option(help="Some entry was carried this way.", case_sensitive=False, rich_help_panel=_PANEL),
