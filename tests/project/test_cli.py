@@ -174,3 +174,4 @@ async def test_the_description_of_the_api_lists_filters_and_marks_what_may_chang
 
     assert {"since", "kind", "window", "failed", "limit"} <= {one["name"] for one in log["parameters"]}
     assert (log.get("x-unstable"), pulse.get("x-unstable")) == (None, True)
+    assert paths["/_standfast/api/agent/tools"]["post"]["x-unstable"]

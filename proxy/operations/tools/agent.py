@@ -18,7 +18,7 @@ class ToolAnswer(TypedDict):
     text: str
 
 
-@operation("POST", "/agent/tools")
+@operation("POST", "/agent/tools", stable=False)
 def use_tool(access: Access, tool: str, arguments: dict[str, Any], thread: str = "") -> ToolAnswer:
     """Answer an MCP tool for the caller's own session: that of `thread`, or the one with this call open."""
     asked = checked(tool, arguments)
