@@ -5,9 +5,12 @@ import base64
 import contextlib
 import random
 import re
+import socket
 import ssl
+import struct
 
 import pytest
+import uvloop
 
 from certs import ensure_authority, ensure_server_certificate
 from proxy.relay.upstream import Upstream, cause_of, dialling
@@ -42,11 +45,11 @@ class Server:
 @contextlib.asynccontextmanager
 async def listening(context=None):
     server = Server()
-    socket = await asyncio.start_server(server.serve, "127.0.0.1", 0, ssl=context)
-    server.place = f"127.0.0.1:{socket.sockets[0].getsockname()[1]}"
+    listener = await asyncio.start_server(server.serve, "127.0.0.1", 0, ssl=context)
+    server.place = f"127.0.0.1:{listener.sockets[0].getsockname()[1]}"
     server.url = f"http{'s' * bool(context)}://{server.place}"
     yield server
-    socket.close()
+    listener.close()
     for writer in server.writers:
         writer.transport.abort()
 
@@ -85,6 +88,20 @@ def then_hangs_up(data):
         writer.close()
 
     return reply
+
+
+def tunnel_to(far):
+    async def pipe(reader, writer):
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            while data := await reader.read(65536):
+                writer.write(data)
+
+    async def tunnels(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection(*far.place.split(":"))
+        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
+
+    return tunnels
 
 
 async def test_a_request_has_the_headers_that_it_was_given_and_no_others(server, upstream):
@@ -273,23 +290,56 @@ async def test_plain_http_is_asked_of_the_machines_proxy_with_its_login(server, 
 
 @pytest.mark.parametrize("secure_proxy", [False, True])
 async def test_a_tunnel_is_kept_and_its_login_goes_no_further(upstream, tls, monkeypatch, secure_proxy):
-    async def pipe(reader, writer):
-        with contextlib.suppress(OSError), contextlib.closing(writer):
-            while data := await reader.read(65536):
-                writer.write(data)
-
-    async def tunnels(reader, writer):
-        far_reader, far_writer = await asyncio.open_connection(*far.place.split(":"))
-        writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-        await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
-
     async with listening(tls) as far, listening(tls if secure_proxy else None) as proxy:
         monkeypatch.setenv("https_proxy", proxy.url.replace("//", "//ann:pass@"))
         monkeypatch.setenv("no_proxy", "")
-        proxy.replies += [b"HTTP/1.1 407 Who\r\ncontent-length: 2\r\n\r\nno", tunnels]
+        proxy.replies += [b"HTTP/1.1 407 Who\r\ncontent-length: 2\r\n\r\nno", tunnel_to(far)]
         with pytest.raises(OSError, match="answered 407"):
             await fetch(upstream, far.url)
         assert [(await fetch(upstream, far.url))[1] for _ in range(2)] == [b"ok", b"ok"]
     assert (len(proxy.heads), far.connections) == (2, 1)
     assert proxy.heads[1].startswith(b"CONNECT %b " % far.place.encode())
     assert b"proxy-authorization" in proxy.heads[1] and b"authorization" not in b"".join(far.heads)
+
+
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
+@pytest.mark.parametrize("way", ["direct", "tunnel", "secure tunnel"])
+async def test_a_slow_reader_gets_the_end_of_a_reply_whose_upstream_has_hung_up(
+    upstream, tls, monkeypatch, caplog, run, way
+):
+    async def ends_while_unread(reader, writer):
+        writer.write(
+            b"HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 301000\r\n\r\n" + bytes(300_000)
+        )
+        await asyncio.sleep(0.05)
+        writer.write(bytes(1000))
+        writer.transport.abort()
+
+    async def reads_late():
+        with await upstream.send("GET", far.url, []) as response:
+            await asyncio.sleep(0.2)
+            return await asyncio.wait_for(response.gather(1 << 30), 30)
+
+    async with listening(tls) as far, listening(tls if way == "secure tunnel" else None) as proxy:
+        monkeypatch.setenv("https_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "*" if way == "direct" else "")
+        far.replies.append(ends_while_unread)
+        proxy.replies.append(tunnel_to(far))
+        assert len(await asyncio.to_thread(run, reads_late())) == 301_000
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("reset", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+async def test_a_spare_connection_that_has_just_been_closed_costs_no_request(server, upstream, reset, turns):
+    await fetch(upstream, server.url)
+    far_end = server.writers[0].get_extra_info("socket")
+    if reset:
+        far_end.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        server.writers[0].transport.abort()
+    else:
+        far_end.shutdown(socket.SHUT_RDWR)
+    for _ in range(reset + turns):  # the loop has yet to notice, or to say so
+        await asyncio.sleep(0)
+    assert (await fetch(upstream, server.url, "POST", body=[b"{}"]))[1] == b"ok"
+    assert [head.split()[0] for head in server.heads] == [b"GET", b"POST"]

@@ -60,6 +60,9 @@ class Upstream:
         idle = self._idle.setdefault(name, [])
         while True:
             spare = idle.pop() if idle else None
+            if spare and not spare.is_quiet():
+                spare.drop()
+                continue
             connection = spare or await dial(origin, lambda: self.trust, idle)
             response = connection.request(*_framed(head, headers, body), head_only=method == "HEAD")
             try:

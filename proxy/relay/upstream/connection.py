@@ -1,6 +1,7 @@
 """One connection to an upstream. It carries one request at a time, and rests between them."""
 
 import asyncio
+import socket
 from collections.abc import AsyncIterator, Sequence
 from typing import cast
 
@@ -17,14 +18,24 @@ class Connection(asyncio.Protocol):
     """Between requests it is in `idle`, the list of its origin's spare connections."""
 
     transport: asyncio.Transport
+    outermost: asyncio.Transport
+    """The same, or in a tunnel the one to the proxy. Only it is paused, so that no TLS within holds data back."""
 
-    def __init__(self, idle: list["Connection"]) -> None:
-        self._idle = idle
+    def __init__(self, opened: socket.socket, idle: list["Connection"]) -> None:
+        self._socket, self._idle = opened, idle
         self._response: Response | None = None
         self._upload: asyncio.Task[None] | None = None
         self._expiry: asyncio.TimerHandle | None = None
         self._writable = asyncio.Event()
         self._writable.set()
+
+    def is_quiet(self) -> bool:
+        """Whether a spare one can be used. A busy loop may not have heard yet that the upstream closed it."""
+        try:
+            self._socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def request(
         self, start: Sequence[Buffer], rest: AsyncIterator[Buffer] | None = None, *, head_only: bool = False
@@ -52,11 +63,11 @@ class Connection(asyncio.Protocol):
             response.lost(Broken("the request was cut short"))
 
     def pause(self) -> None:
-        self.transport.pause_reading()
+        self.outermost.pause_reading()
 
     def resume(self) -> None:
         if not self.transport.is_closing():
-            self.transport.resume_reading()
+            self.outermost.resume_reading()
 
     def release(self, *, reusable: bool) -> None:
         self._response, transport = None, self.transport
@@ -76,7 +87,10 @@ class Connection(asyncio.Protocol):
         self.transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
+        self.transport = self.outermost = cast(asyncio.Transport, transport)
+        if limit := getattr(transport, "set_read_buffer_limits", None):
+            # Paused TLS would read on to the connection's end, where uvloop drops what it has yet to decrypt.
+            limit(high=1, low=0)
 
     def data_received(self, data: bytes) -> None:
         if self._response:

@@ -82,7 +82,7 @@ async def dial(origin: Origin, trust: Callable[[], ssl.SSLContext], idle: list[C
         _keep_alive(opened)
         tunnels = origin.proxy and origin.secure
         _, connection = await loop.create_connection(
-            lambda: _Tunnel() if tunnels else Connection(idle),
+            lambda: _Tunnel(opened, []) if tunnels else Connection(opened, idle),
             sock=opened,
             ssl=trust() if first.secure else None,
             server_hostname=first.host.rstrip(".") if first.secure else None,
@@ -90,7 +90,7 @@ async def dial(origin: Origin, trust: Callable[[], ssl.SSLContext], idle: list[C
         if not isinstance(connection, _Tunnel):
             return connection
         try:
-            return await connection.open(origin, trust(), Connection(idle))
+            return await connection.open(origin, trust(), Connection(opened, idle))
         except BaseException:
             connection.drop()
             raise
@@ -98,9 +98,6 @@ async def dial(origin: Origin, trust: Callable[[], ssl.SSLContext], idle: list[C
 
 class _Tunnel(Connection):
     """A connection to a proxy, until it has been asked to lead to the origin."""
-
-    def __init__(self) -> None:
-        super().__init__([])
 
     async def open(self, origin: Origin, trust: ssl.SSLContext, inside: Connection) -> Connection:
         end = origin.tunnel_end
@@ -115,6 +112,7 @@ class _Tunnel(Connection):
             self.transport, inside, trust, server_hostname=origin.host.rstrip(".")
         )
         inside.connection_made(cast(asyncio.Transport, secured))
+        inside.outermost = self.transport
         return inside
 
     def release(self, *, reusable: bool) -> None:
