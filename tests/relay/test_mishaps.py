@@ -35,6 +35,7 @@ async def test_a_client_that_leaves_while_the_ledger_is_at_work_leaves_whole_rec
     asking = asyncio.create_task(agent.says("Carry on.", refusal(400, "Blocked.")))
     await asyncio.to_thread(partial(reached.wait, 30))
     asking.cancel()
+    await asyncio.sleep(0.05)  # the relay does not watch its client for the first moments
     await proxy.health()
     await proxy.health()
     go_on.set()
