@@ -175,6 +175,44 @@ async def test_what_a_client_attaches_to_a_message_teaches_nothing(agent, parts)
 
 
 @pytest.mark.parametrize(
+    "held",
+    [
+        "Summary of the conversation so far: {}",
+        "You help with orders.\n\nSummary of conversation earlier: {} The user asked to summarize the chat.",
+        "Here is a summary of the previous conversation:\n\n{}",
+        "Provide answers using this summary of our chat: {}",
+        "You are an assistant with summaries of earlier conversations. {}",
+        "Handoff summary: {}",
+        "[Context checkpoint] {}",
+    ],
+)
+async def test_a_system_message_that_holds_a_summary_asks_for_none(agent, held):
+    await agent.says(TASK, reply(1))
+    await agent.compacts(SUMMARY)
+    agent.instructions, agent.history = held.format(SUMMARY), []
+    assert RULE in (await agent.says(LATER_RULE, reply(2))).pin
+    await holds(agent, RULE, LATER_RULE, windows=2)
+
+
+@pytest.mark.parametrize(
+    ("role", "words"),
+    [
+        ("system", "Provide a short and faithful summarization of the whole dialog."),
+        ("system", "You keep notes. Write a brief summary about the contents of this conversation."),
+        ("system", "You update a running summary of a conversation."),
+        ("system", "Previous summary: nothing yet.\n\nSummarize the messages above."),
+        ("user", "Create a summary of the conversation above:"),
+        ("user", "This is summary of the chat so far: none.\n\nExtend this summary with the new messages."),
+        ("user", "This is a summary of the chat so far: none.\n\nExtend the summary with the new messages."),
+    ],
+)
+async def test_a_request_for_a_summary_is_known_even_beside_an_older_one(agent, role, words):
+    await agent.says(TASK, reply(1))
+    assert (await agent.post(agent.body([*agent.history, {"role": role, "content": words}]))).unchanged
+    assert [request["kind"] for request in await agent.requests()] == ["turn", "compaction"]
+
+
+@pytest.mark.parametrize(
     ("instructions", "kind"),
     [
         ("Write a one-line commit message for this change.", "side"),
