@@ -62,7 +62,9 @@ def test_beside_another_change_for_once_a_change_is_neither_spent_nor_retires():
     assert in_force(session) == ["Use port 8080.", BUDGET, LOWER]
 
 
-@pytest.mark.parametrize("once", ["Just this once.", "Today is an exception."])
+@pytest.mark.parametrize(
+    "once", ["Just this once.", "Today is an exception.", "This is a one-off for the demo."]
+)
 def test_once_in_a_sentence_of_its_own_covers_the_turn(once):
     assert BUDGET in (after := in_force(Memory().says(BUDGET, f"{LOWER} {once}"))) and LOWER not in after
 

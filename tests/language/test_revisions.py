@@ -16,6 +16,7 @@ SETS = (
     "near-misses",
     "circumstances",
     "everyday",
+    "typed",
 )
 DEVELOPMENT = [case for name in SETS for case in written(name)]
 
@@ -113,6 +114,10 @@ def test_no_development_case_loses_a_rule_and_most_are_followed():
     )
     assert wrong == []
     assert len(followed) > 3 * len(missed)
+
+
+def test_no_rule_is_lost_on_wording_that_is_only_scored():
+    assert sum(len(play(case)[2]) for case in written("sealed")) == 0
 
 
 @pytest.mark.parametrize("seed", range(3))

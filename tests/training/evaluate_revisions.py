@@ -135,7 +135,7 @@ def main():
     sets = {path.stem: written(path.stem) for path in sorted((DATA / "revisions").glob("*.txt"))}
     sets |= {"evaluation-even": evaluation(0), "evaluation-odd": evaluation(1)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errors", choices=sorted(sets.keys() - {"evaluation-odd", "unseen"}))
+    parser.add_argument("--errors", choices=sorted(sets.keys() - {"evaluation-odd", "unseen", "sealed"}))
     parser.add_argument("--corpus", type=int, metavar="N", help="only shuffle the ranker's corpus, N times")
     arguments = parser.parse_args()
     if arguments.corpus:

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from ledger.language.revisions.clauses import MOST_WORDS, Clause, Word, cut
+from ledger.language.revisions.clauses import MOST_WORDS, Clause, Word, cut, spelled_out
 from ledger.language.revisions.words import cues, doubts, grammar
-from ledger.language.terms import fold
 
 LONGEST_STATEMENT = 1000
 MOST_STATEMENTS = 24
@@ -48,6 +47,7 @@ class Mood:
     news: bool  # something has happened: "legal cleared it"
     recalled: tuple[Word, ...]  # the values that it quotes: "I said 1,000"
     defunct: tuple[Word, ...]  # what it says is gone: "Martin left"
+    faulted: tuple[Word, ...]  # the values that it finds fault with: "PNG was wrong"
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ def own_words(statement: str) -> str:
     """The statement folded, without what it quotes; empty if it is too long to be a revision."""
     if len(statement) > LONGEST_STATEMENT or statement.lstrip().startswith(">"):
         return ""
-    return _unquoted(fold(statement).lower()).strip()
+    return _unquoted(spelled_out(statement).lower()).strip()
 
 
 def is_meant(own: str) -> bool:
@@ -93,8 +93,8 @@ def is_meant(own: str) -> bool:
     )
 
 
-def rejected_words(clause: Clause) -> tuple[Word, ...]:
-    found = cues.REJECTED.search(clause.text)
+def rejected_words(clause: Clause, corrects: bool = False) -> tuple[Word, ...]:
+    found = cues.REJECTED.search(clause.text) or (cues.BARE_NOT.search(clause.text) if corrects else None)
     if not found or not found.lastgroup:
         return ()
     start, end = found.span(found.lastgroup)
@@ -128,21 +128,26 @@ def _mood(turn: str, clauses: list[Clause]) -> Mood:
         for word in clause.words
         if word.measure not in ("", "name")
     )
-    return Mood(
-        reconsiders, corrects, reacts, lasting, narrows, bool(cues.NEWS.search(turn)), recalled, defunct
+    faulted = tuple(
+        word for clause in clauses if cues.FAULTS.search(clause.text) for word in clause.words if word.measure
     )
+    news = bool(cues.NEWS.search(turn))
+    return Mood(reconsiders, corrects, reacts, lasting, narrows, news, recalled, defunct, faulted)
 
 
 def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) -> Iterator[Amendment]:
     mood = _mood(turn, [clause for _, clause in parts])
     once = {by: _beside_once(own) for by, own in spoken.items() if doubts.ONCE.search(own)}
+    temporary = any(doubts.TEMPORARY.search(own) for by, own in spoken.items() if by not in once)
     new_task: tuple[Word, ...] = ()
     reacted = False
     for number, (by, clause) in enumerate(parts):
         text = _unquoted(clause.text).strip(" .!。")
         if text not in spoken[by]:  # the clause was cut from inside a quotation
             continue
-        rejected = rejected_words(clause)
+        # An "instead of" inside a quotation is not the user's.
+        quoted = cues.REJECTED.search(clause.text) and not cues.REJECTED.search(text)
+        rejected = () if quoted else rejected_words(clause, mood.reacts)
         subject = tuple(word for word in clause.words if word not in rejected)
         reacted = reacted or bool(cues.REACTS.search(text))
         move = _move(text, mood, bool(rejected), reacted)
@@ -151,10 +156,17 @@ def _read(parts: list[tuple[int, Clause]], spoken: dict[int, str], turn: str) ->
             earlier = parts[number - 1][1]
             if cues.RECALLS.search(earlier.text) and earlier.words:
                 move, subject = "withdraw", earlier.words
+        elif number and cues.DROPS_IT.search(text) and cues.THAT_RULE.search(parts[number - 1][1].text):
+            named = parts[number - 1][1]
+            end = cues.THAT_RULE.split(named.text)[-1]
+            move = "withdraw"
+            subject = tuple(word for word in named.words if word.start < len(named.text) - len(end))
         if number and move == "swap" and cues.ADOPTS.search(text):
             subject = _adopted(parts[number - 1][1]) + subject
         values = _values(clause, subject)
         limit = "once" if by in once else _shared_limit(move, once.values()) or _limit(text, spoken[by])
+        if temporary and not limit and (values or move != "state") and not cues.HENCEFORTH.search(text):
+            limit = "exception"
         if move != "state" or limit or values or mood.reconsiders:
             motivated = any(other.words for _, other in parts[:number])
             context = tuple(word for _, other in parts if other is not clause for word in other.words)

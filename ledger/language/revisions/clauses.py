@@ -35,6 +35,14 @@ _KOREAN_ENDING = re.compile("(?:에서|까지|으로|하지|해도|해줘|(?<=..
 _SCOPING = re.compile(
     r"\b(?:for|in|on|at|under|inside|to|during|para|für|pour) (?:(?:the|an?|my|our|this) )?$"
 )
+_CONTRACTED = (
+    "don't doesn't didn't isn't aren't wasn't can't won't shouldn't i'm i've let's that's you're it's"
+)
+_HURRIED = {word.replace("'", ""): word for word in _CONTRACTED.split()}
+_HURRIED |= {"u": "you", "pls": "please", "plz": "please", "nvm": "nevermind"}
+_HURRIED_WORD = re.compile(
+    rf"(?i)(?<!\S)(?!its (?!an? |the |not |only |just |fine|ok|now|too |\d))(?a:{'|'.join(_HURRIED)})(?![^\s,.!])"
+)
 
 
 class Word(NamedTuple):
@@ -77,6 +85,11 @@ class Clause:
 
     def touches(self, word: Word) -> bool:
         return word.field in self.fields or self.holds(word)
+
+
+def spelled_out(text: str) -> str:
+    """Folded, with the apostrophes and letters that people leave out in a hurry."""
+    return _HURRIED_WORD.sub(lambda found: _HURRIED[found[0].lower()], fold(text))
 
 
 def cut(statement: str, finely: bool = False, lead: str = "") -> tuple[Clause, ...]:
@@ -129,7 +142,7 @@ def _continues(before: str, part: str, finely: bool) -> bool:
 
 
 def _read(statement: str, start: int, end: int) -> Clause:
-    cased = fold(statement[start:end]).strip()
+    cased = spelled_out(statement[start:end]).strip()
     text = cased.lower()
     masked = grammar.NO_SUBJECT.sub(lambda found: " " * len(found[0]), text)
     words = []

@@ -27,9 +27,14 @@ def _rejected_by_name(change: Amendment, target: Target) -> tuple[How, Overlap] 
     chosen = overlap(change.rejected, old).kept
     if not chosen or chosen[0].size or chosen[0] in rejected_words(old):
         return None
-    if word_before(old, chosen[0]) not in _PICKING:
-        return None
     common = overlap(change.subject, old, chosen)
+    # Outside a choosing verb, both names must fill one slot: "near the beach instead of the station".
+    slot = word_before(old, chosen[0])
+    same_slot = (
+        slot and common.added and common.shared and slot == word_before(change.clause, common.added[0])
+    )
+    if slot not in _PICKING and not (target.recent and (slot == "be" or same_slot)):
+        return None
     if weight(common.added) > 2 or weight(common.omitted) > (2 if target.recent else 1):
         return None
     return ("exception" if any(word.scoping for word in common.added[1:]) else "replace"), common

@@ -7,10 +7,11 @@ from ledger.language.revisions.clauses import Clause, Word
 from ledger.language.revisions.overlap import MOST_OMITTED, How, Overlap, Target, naming, overlap, weight
 from ledger.language.revisions.quantities import quantities
 from ledger.language.revisions.substitutions import substitution, word_before
-from ledger.language.revisions.words import cues, grammar
+from ledger.language.revisions.words import cues, doubts, grammar
 
 _TIMES = frozenset({"date", "weekday", "clock", "daypart"})
 _HOURS = re.compile(r"(?:half an|[\w.]{1,8}?)[ -]?(?:h|个?小时)")
+_COUNTS = re.compile(r"\w{1,12} [a-z]{2,20}s\b")  # "2 rooms" has a unit, though no table knows it
 _LENGTHS = frozenset({"words", "pages", "sentences", "paragraphs"})
 # A sum, or a number with no unit, that differs by more than this factor is for something else.
 _WIDEST_RATIO = 4
@@ -36,12 +37,24 @@ def _other_value(change: Amendment, target: Target) -> tuple[How, Overlap] | Non
         return None
     quoted = any(word.measure and old.holds(word) for word in change.rejected)
     named = quoted and (not common.omitted or (target.recent and former.size))
-    if not named and not _points_at(change, target, common, value, former):
+    # "PNG was wrong, they need to be SVG": the turn itself says which value gives way.
+    faulted = {word.keys for word in change.mood.faulted}
+    succeeds = target.recent and former.keys in faulted and value.keys not in faulted and not old.forbids
+    succeeds = succeeds and _wishes(change.clause)
+    if not (named or succeeds) and not _points_at(change, target, common, value, former):
         return None
-    if not _proposes(change, target, common, value):
+    if not succeeds and not _proposes(change, target, common, value):
         return ("conflict", common) if common.anchored and not common.omitted else None
     whole = len(theirs) <= len(ours) and weight(naming(common.omitted)) <= MOST_OMITTED
     return ("replace" if whole and not _one_instance(change.clause, old) else "conflict"), common
+
+
+def _wishes(clause: Clause) -> bool:
+    """Whether the clause says how things are to be, rather than how they are."""
+    cued = (grammar.WISHES, grammar.AT_MOST, grammar.AT_LEAST, cues.RULE)
+    return any(cue.search(clause.text) for cue in cued) and not (
+        clause.forbids or cues.OBSERVES.search(clause.text) or doubts.ADDED.search(clause.text)
+    )
 
 
 def _other_subject(change: Amendment, target: Target, common: Overlap, value: Word) -> bool:
@@ -124,7 +137,8 @@ def _points_at(change: Amendment, target: Target, common: Overlap, value: Word, 
             return False
     # A bare "15" takes the old value's unit, but "10 lines" does not lend its own to "Safari 15".
     lends = former.measure == "number" and value.measure not in ("number", "money")
-    if lends and (naming(common.omitted) or change.move != "swap"):
+    counts = _COUNTS.match(target.clause.text, former.start)
+    if lends and (naming(common.omitted) or counts or change.move != "swap"):
         return False
     if change.new_task and not target.echoes(change.new_task):
         return False
@@ -167,14 +181,18 @@ def _proposes(change: Amendment, target: Target, common: Overlap, value: Word) -
     motivated = mood.reacts or (
         change.motivated and target.recent and (target.ruling or change.move == "report")
     )
+    # The reason may as well follow: "4 is plenty, now that it's winter".
+    if cues.SUFFICES.search(text) and change.context and target.recent and target.ruling:
+        return True
     if cues.OFFERS.search(text) or change.move == "permit":
         return motivated or (common.anchored and bool(cues.NOW.search(text)))
     # "They changed the rules: under 12,000" says the bound again, with another value.
     bounds = all(grammar.AT_MOST.search(clause.text) for clause in (change.clause, target.clause))
-    if bounds and mood.reacts and change.motivated and _is_bare(change.clause, value):
+    if bounds and motivated and change.motivated and _is_bare(change.clause, value):
         return True
     if common.anchored:
-        return change.move != "state"
+        restated = change.motivated and target.recent and _wishes(change.clause) and not change.new_task
+        return change.move != "state" or restated
     return motivated and change.move != "state" and _is_bare(change.clause, value)
 
 

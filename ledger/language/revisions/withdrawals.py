@@ -72,6 +72,8 @@ def _turns_about(change: Amendment, target: Target, common: Overlap) -> bool:
         return False
     if change.clause.forbids:
         return change.mood.corrects and not change.values
+    if cues.RELENTS.search(change.clause.text) and target.recent:
+        return True
     return change.mood.reconsiders or (target.recent and bool(grammar.USES.search(change.clause.text)))
 
 
@@ -101,7 +103,11 @@ def _unnamed(change: Amendment, target: Target, common: Overlap) -> How | None:
             named = target.echoes(change.context, loosely=False) and not common.added
             return "revoke" if cues.OUTLIVED.search(text) or named else None
         case "permit" if old.forbids and echoed and not common.added:
-            return "revoke" if cues.PERMITS.search(text) and cues.NOW.search(text) else None
+            return (
+                "revoke"
+                if cues.PERMITS.search(text) and (cues.NOW.search(text) or change.mood.lasting)
+                else None
+            )
         case "narrow" if (
             old.forbids and change.mood.narrows and change.mood.reacts and cues.ONLY.search(text)
         ):
@@ -144,7 +150,11 @@ def _permitted(change: Amendment, target: Target, common: Overlap) -> How | None
         return None
     if "go ahead" in text and not (change.mood.lasting or awaited or "whenever" in text):
         return "once" if common.of_old >= 0.5 else None
-    lasts = cues.NOW.search(text) or change.mood.lasting
+    lasts = cues.NOW.search(text) or change.mood.lasting or "changed my mind" in text
+    # "Sundays are fine again" frees the very day that the ban was about.
+    day = all(word.measure == "weekday" and word.scoping for word in common.kept)
+    if day and common.kept and lasts and target.recent and not common.added:
+        return "revoke"
     if _leaves_the_object(target, common) or (not lasts and _for_a_case(change, target)):
         return "exception" if common.anchored and not common.foreign else None
     if target.recent and not common.added:

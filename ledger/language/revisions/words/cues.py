@@ -19,6 +19,7 @@ _ENDED = (
 )
 _RULE_ZH = "(?:规则|规定|规矩|要求|限制|约束|禁令|上限|条件|标准|[那这]一?条|说的)"
 _GAP = r"(?: \S{1,40})"
+_BY_NOW = "(?:now|after all|any ?(?:more|longer)|going forward|from here|these days)"
 
 RULE = phrases(f"{RULE_WORD}|budget|deadline|target|threshold", f"{_RULE_ZH}|预算|截止|ルール|制限|予算|예산")
 # The user's own earlier words, as opposed to a rule of some firewall or museum.
@@ -72,6 +73,9 @@ THAT = phrases(
     """,
     "当我没说|收回刚才",
 )
+# "That confirm rule is annoying, get rid of it."
+THAT_RULE = phrases(f"(?:that|my|the){_GAP}{{1,3}} (?:rule|restriction|requirement|constraint|ban)")
+DROPS_IT = phrases(f"^(?:(?:just|please|let's|so) ){{0,2}}(?:{DROP}|get rid of|remove|kill|lose) it$")
 # What is no longer asked of the agent was asked before, so it needs no name.
 OUTLIVED = phrases(
     "no longer (?:necessary|needed|required)|(?:necessary|needed|required) any ?more|stop doing (?:that|it)",
@@ -81,18 +85,22 @@ FORGOTTEN = phrases(
     "^(?:(?:actually|ok|oh|just|please|so|you can) ){0,3}(?:forget|never ?mind|scratch|scrap|ditch)"
 )
 RELEASED = phrases(
+    rf"""
+    (?:doesn't|don't|does not|do not) (?:have|need) to be
+    (?:i'm|we're|i am|we are) not (?!sure|\w{{1,20}}ing ).{{1,70}}any ?(?:more|longer)
+    we (?:don't|do not) (?!see|get|have|know|understand|find|hear).{{1,70}}any ?(?:more|longer)
+    (?:don't|do not|no) (?:need|have to) .{{0,60}}{_BY_NOW}|(?:can|may) (?:skip|omit|leave out) .{{1,40}}{_BY_NOW}
+    ^(?!an? )[a-z ]{{1,40}}(?:isn't|aren't|(?:is|are) not) (?:needed|required|necessary) {_BY_NOW}"""
     r"""
     no longer(?! than)|(?:don't|dont|do not|doesn't|no|not) (?:need|have to|want|care|require).{0,70}any ?more
-    (?:^don't|^do not|isn't|aren't|'m not|'re not|needn't) .{0,70}any ?(?:more|longer)
+    (?:^don't|^do not|isn't|aren't|needn't) .{0,70}any ?(?:more|longer)
     ^(?:(?:ok|please|you can|just|actually) ){0,2}(?:stop|quit) (?:\w{1,20}ing|with)|can stop \w{1,20}ing
     enough (?:with|of)|no more(?! than)
-    (?:don't|do not|no) (?:need|have to) .{0,60}(?:after all|now|from now on)
     (?:can|let's|just|please) (?:drop|ditch|lose|cut) the
     (?:skip|leave out|drop) .{1,40}(?:from now|going forward)|(?<!rule )can go$|leave (?:them|those) out
     (?:drop|lose|ditch) (?:them|those)|ya no|nicht mehr|plus besoin|não precisa mais|больше не
     (?:don't|do not|no) (?:need|have) to keep \w{1,20}ing|^(?:lose|ditch) the|(?:i'm|we're) done with the
-    (?:can|may) (?:skip|omit|leave out) .{1,40}now|(?:is|are) (?:now optional|optional now)
-    ^(?!an? )[a-z ]{1,40}(?:isn't|aren't|(?:is|are) not) (?:needed|required|necessary)(?: after all| now)
+    (?:is|are) (?:now optional|optional now)
     """,
     """
     (?:不用|不必|不需要|无需|没必要).{0,30}了|不再|(?:不用|不必|无需|不需要)再
@@ -107,7 +115,8 @@ PERMITS = phrases(
     you(?: \w{1,8})? (?:can|may)|we can|(?:you're|you are) (?:free|allowed|welcome|ok|okay|clear)|feel free
     go ahead|can (?:now|be)|i'm (?:fine|ok|okay|happy)|don't mind|can .{1,40}again
     (?:is|are|\w{1,20}'s) (?:now )?(?:an option|(?:back )?on the table|allowed|permitted|fair game)
-    back on the menu
+    back on the menu|(?:i'm|we're) (?:open to|(?:fine|ok|okay|happy) with)
+    changed my mind (?:on|about)(?! th(?:e|at|is) )
     (?:is|are) (?:unfrozen|unlocked|unblocked)|no longer (?:off[- ]limits|frozen|banned|forbidden)
     ^(?!go|stay|keep|put|throw|move|walk|right|far)[a-z]{3,20} away$|^[a-z]{3,20} whatever$
     whatever \w{1,20} you (?:like|want|need)
@@ -140,6 +149,7 @@ HENCEFORTH = phrases(
     """
     from now on|going forward|from here on|in (?:the )?future|everywhere|throughout|all of them|them all
     from here$|for the whole thing|across the board|for the rest of|de ahora en adelante|dorénavant
+    (?:as of|starting|from) today|permanently|for good
     stick with|ab sofort|ab jetzt|désormais|a partir de ahora|de agora em diante|отныне
     """,
     "以后|今后|往后|从现在|后面都|全部|一律|统一|これから|今後|之后都|앞으로",
@@ -153,13 +163,13 @@ RECONSIDERS = phrases(
     new (?:plan|convention)|tighter|stricter|cambio de planes|korrektur|finalement|tout compte fait
     передумала?
     me equivoqué|je me suis trompée?|planänderung|tighten (?:that|it)|i lied|come to think of it
-    on reflection
+    on reflection|that was (?:a|my) mistake
     """,
     "更正|纠正|说错|记错|搞错|看错|改主意|有变|想了想|やっぱり|訂正|생각해 ?보니",
 )
 CORRECTS = phrases(
     """
-    actually|really only|after all|^update|^change the|sorry|wait|en realidad|mejor|doch|en fait|na verdade
+    actually|oops|whoops|really only|after all|^update|^change the|sorry|wait|en realidad|mejor|doch|en fait|na verdade
     нет|лучше|al final|^nah|^hmm?,? no
     """,
     "不对|算了|改一下|调整一下|其实",
@@ -189,6 +199,7 @@ CHANGES = phrases(
     up (?:it|that|the \w{{1,12}}) to|^(?:up|down|go) to|push (?:it|that|the \w{{1,12}})(?: back| out)? to
     (?:is|are) the new|new (?:\w{{1,12}} )?(?:{RULE_WORD}|budget|deadline|date|target)|let's (?:say|do|go|use)
     make the \w{{1,12}}(?= \d)|call it|going with|back to|gave (?:me|us) until|instead
+    [a-z]{{2,20}} it is$|[-=]>|→|à la place|lieber|(?:súbe|bája)l[oa]
     can (?:only )?(?:spend|afford|manage|do)
     (?:migrating|standardi[sz]ing|moving over) (?:to|on)|geh auf|erhöhe? .{{0,20}}auf|(?:monte|baisse) à
     cambia\w{{0,4}}|sube|baja|que sean?|stattdessen|sagen wir|plutôt|passe à|muda|поменя\w{{1,3}}|давай
@@ -211,6 +222,7 @@ REPORTS = phrases(
 OBSERVES = phrases(
     r"""
     too \w{1,20}|(?:we're|we are|it's|i'm) (?:at|out|away|off)|costs?|took|takes|failed|opens|closes
+    (?:that's|that is|this is) .{1,40} not
     the \S{1,12} (?:one|pair|option)|number \d
     """,
     "太|不在|花了|用了|这[个家款]要|那[个家款]",
@@ -222,6 +234,8 @@ OFFERS = phrases(
     """,
     "就行|就够|只能|就好|也行|即可|可以|吧$|只给|批了",
 )
+RELENTS = phrases("(?:will|(?:i|we) do|let's|please) .{1,60}after all")
+SUFFICES = phrases("(?:is|are) (?:enough|plenty)|will do")
 INSTEAD = phrases(
     r"instead|switch(?:ed|ing)?|go with|, not|rather than|stattdessen|plutôt|en su lugar|вместо",
     "[改换][成为用到发叫]|统一换|还是换",
@@ -229,10 +243,23 @@ INSTEAD = phrases(
 REJECTED = re.compile(
     r"(?:instead of|rather than|in place of|, not|en (?:vez|lugar) de|\bstatt|au lieu de|вместо|而不是) ?"
     r"(?P<after>[^,;]{1,60}?)(?= for | in | on | from now| going |[,;]|$)"
+    r"|\brather (?:have|use|do|get) [^,;]{1,40}? than (?P<lesser>[^,;]{1,40})"
     r"|\bfrom (?!now|here)(?P<origin>[^,;]{1,40}?) to "
     r"|\b(?:replace|swap) (?P<object>[^,;]{1,40}?) (?:with|for) "
     r"|[从由](?P<source>[^,;从由]{1,20}?)[改换调变降提涨减加缩放]"
     r"|(?P<before>[^\s,;、はを]{1,12})(?:じゃなくて|ではなく| 말고| 대신)"
+)
+# "6 people not 4". With no comma, only a turn that corrects something is taken so.
+BARE_NOT = re.compile(
+    r"\b(?!(?:is|are|am|was|were|do|does|did|\w{1,4}ould|must|will|can|may|but|and|or|why|still|s|m|re) )"
+    r"\w{1,20} not (?!to )(?P<after>[^\s,;]{1,30}(?: [^\s,;]{1,30})?)$"
+)
+FAULTS = phrases(
+    r"""
+    (?:is|are|was|were) (?:wrong|a mistake|taken|out|no good|unrealistic|(?:way |far )?too \w{1,20})|vetoed
+    (?:clashe|conflict)s with|(?:we|i|they)(?:'ve)? (?:dropped|ditched|ruled out)|(?:sick|tired|bored) of
+    (?:doesn't|won't|don't) (?:work|speak|fit|suit|support)
+    """
 )
 # The clause takes up a value that the one before it only mentioned: "they want Vancouver, so use that".
 ADOPTS = phrases(

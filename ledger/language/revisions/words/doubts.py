@@ -22,7 +22,8 @@ UNREAL = phrases(
     not yet|would have|almost|nearly|was going to|in theory|ideally|next (?:year|quarter|sprint|month|time)
     one day we|^(?:quote|explain|tell (?!me))\w{0,20}.{0,30}(?::| that| why)
     you (?:keep|seem|always|just|kept|forgot|ignored)|wenn|falls|vielleicht|quizás?|peut-être|talvez|если|^si
-    может быть
+    can't wait|look(?:ing)? forward to|i hope|hopefully
+    может быть|(?:i|we|they) (?:once |already )?(?:tried|used to)|you(?:'ve)? (?:used|wrote|put|made|went|did)
     """,
     """
     如果|假如|假设|要是|万一|(?<!需要)的话|可能|也许|或许|(?<!不用)(?<!不用再)考虑|说不定|犹豫|到时候|回头
@@ -93,7 +94,9 @@ ONCE = phrases(
     (?:make|making|as) an exception|one[- ]off$|solo (?:por )?esta vez|por esta vez|ausnahmsweise
     nur dieses mal|nur diesmal|exceptionnellement|juste cette fois|pour cette fois|só desta vez|só dessa vez
     you (?:can|may) [a-z]{1,20}(?: it| them)? once(?= to |\W?$)
-    (?:today|tonight|tomorrow|this \w{1,12})(?: is|'s) an exception
+    (?:today|tonight|tomorrow|this(?: \w{1,12})?|it|that)(?: is|'s) (?:just |only )?an exception
+    (?:is|it's|that's|just|only) a one[- ](?:off|time)(?= for | so | and | because |\W{0,3}$|[,;:.])
+    ^one[- ](?:off|time)(?= for |[,;:.])|(?:algo|caso) puntual|einmalige (?:sache|ausnahme)
     solo por hoy|nur heute|juste pour (?:aujourd'hui|ce soir)|one[- ]time deal|special case
     только (?:в )?этот раз|в виде исключения
     """,
@@ -103,9 +106,29 @@ ONCE = phrases(
     이번(?: 한 ?번)?만|오늘만
     """,
 )
+# The turn is about a passing state of things, whichever of its sentences says so.
+TEMPORARY = phrases(
+    r"""
+    temporar(?:y|ily)|(?:not|nothing|isn't) permanent|short[- ]term|throwaway|stopgap
+    one[- ](?:off|time)(?! (?:script|job|task|payment|fee|code|password|migration))|not a (?:rule change|new rule)
+    then (?:revert|undo)|(?:go|switch) back to \S{1,20} (?:on|after|tomorrow|next)
+    until (?:the|this|it|i|we)|during th(?:e|is)
+    (?:an|quick|little) experiment|(?:just|only) (?:an? (?:\w{1,12} )?(?:test|trial|demo|check|run)|testing|trying)
+    for (?:the moment|the time being|now|today|tonight|tomorrow|a (?:bit|while|moment|minute|sec|second|day))
+    for (?:the|this|a|my|our|\w{1,12}'s) (?:\w{1,12} )?(?:demo|experiment|trial|rehearsal|screenshot|occasion)
+    (?:just|only) (?:for (?:th(?:is|at|e)|\w{1,12}'s)|this|during|while|until)(?! (?:project|repo|session|chat))
+    (?:today|tonight|tomorrow|(?:this|that) (?!project|repo)\w{1,12}) only|(?:just|only) (?:today|tonight|tomorrow)
+    (?:today|tonight|tomorrow|this \w{1,12})(?: is|'s) (?:special|different)|this time|while (?:i|we)
+    back to (?:normal|usual)|(?:switch|change|put|go|set|swap)(?: it| them)? back (?:after\w{0,5}|later|tomorrow|when)
+    (?:i|we)'ll (?:revert|undo|\w{1,8}(?: it)? back)|temporal(?:mente)?|por ahora|vorübergehend|testweise|nur für
+    temporaire(?:ment)?|provisoire(?:ment)?|por enquanto|временно|разово
+    """,
+    "临时|暂时|一次性|[这本]一?次(?:是|只)|试一下|再[改换]回|一時的|임시",
+)
 OCCASION = phrases(
     rf"""
-    this time|for now|for today|today|tonight|temporarily|(?:for|on) (?:this|that)(?: one)? {_OCCASION}
+    this time|for now|for today|(?<!as of )(?<!from )(?<!starting )today|tonight|temporarily
+    (?:for|on) (?:this|that)(?: one)? {_OCCASION}
     (?:for|on) (?:this|that) one|that (?:night|day|evening)|this {_OCCASION} only
     (?:just|only) (?:for )?(?:this|that|the next)|for once|on this occasion|this (?:round|batch|weekend)
     this one (?:without|straight|directly|can|you can)|for the next one

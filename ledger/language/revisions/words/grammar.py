@@ -30,6 +30,8 @@ REASON = phrases("because|since|as|now that", "因为|免得|以免")
 NO_SUBJECT = phrases(
     r"""
     [a-z]{1,20} says|i asked|passe à|tops$|leave (?:them|those|it) (?:out|off)|fair game|away(?=\W?$)|que sean?
+    push(?:ed)?(?= (?:back|out) |(?: it| that) (?:back|out))|(?<=got )pushed|(?<=been )pushed|open to|get rid of
+    à la place|lieber(?: bis)?|(?:súbe|bája)l[oa]|belongs?|it is$|^(?:eh|meh|um|uh|ah|whoops)
     on the (?:table|menu)(?= now| again|\W?$)
     (?:migrating|standardi[sz]ing) (?:to|on)|geh auf|hoch(?=\W?$)|monte à|por favor
     leave(?= .{1,40} (?:alone|untouched))|to play with|across the board|(?:pro|par|por) (?:nacht|nuit|noche)
@@ -48,13 +50,21 @@ ASIDE = phrases("until|while|unless|without|before|that|which", "[,(]")
 PLACE = re.compile("[^,]{2,6}[里中](?=不|别|禁止)")
 GERUND = re.compile("[a-z]{2,20}ing is ")
 IDENTIFIER = re.compile(r"[`/_#@]|\w\.\w")
-LIST = phrases("and|or|nor|y|und|oder|et|ou|и|или", "[、和或及]|, ")
+LIST = phrases(
+    "(?:and|or)(?! (?:up|above|over|under|below|more|less|fewer|higher|better)$)|nor|y|und|oder|et|ou|и|или",
+    "[、和或及]|, ",
+)
+# A wish, where "it is 5" may be a mere fact.
+WISHES = phrases(
+    "please|must(?! be)|should|needs? to|ha(?:s|ve) to|(?:i|we) (?:want|need)|^(?:use|put|keep|set|store|make|run it)"
+)
 ITS = phrases("it's|it is|that's|it has to|make it")
 NAMES_A_BAN = phrases("no-[a-z]{1,20}|avoiding", "不[^用再算作要限管设适]")
 NAMES_AN_ONLY = phrases("only", "只")
 FILLER = phrases(
     """
     ok|okay|fine|please|so|then|it's|that's|it is|we're on|is|now|use|say|under|max|about|more like|final|only
+    we're|we are|i'm an?|tops|at most|just|every|(?:i|we) (?:want|need)
     actually|no|sorry|mejor|son|теперь
     """,
     "现在|保留|最多|以内|[吧是就那用点要]",

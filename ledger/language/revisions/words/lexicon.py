@@ -130,6 +130,7 @@ _CHOICES = """
 
 # Words of ruling and of revising. They say what to do about a subject, never which subject.
 _EMPTY = """
+    mistake
     actually instead rather anymore longer forward onward onwards going go goes gone went ahead future
     henceforth earlier previous previously original originally old said say told tell mentioned gave given
     give set enough rule restriction requirement constraint instruction limit cap ceiling ban policy guideline
