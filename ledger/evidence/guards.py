@@ -10,6 +10,7 @@ from ledger.evidence.observation import Action
 from ledger.evidence.shell.commands import Command, locate, parse
 from ledger.evidence.shell.writes import removed_by, without_git_options
 from ledger.evidence.stored import Guard
+from ledger.text import shortened
 
 _MAX_PHRASE = 160
 _BUNDLE = re.compile(r"-[a-zA-Z]{1,5}")
@@ -51,7 +52,7 @@ def breach(guard: Guard, action: Action, *, confirmed: bool, project: str = "") 
 def _phrase(text: str) -> str:
     """The phrase goes to terminals and pins, so it is one short line of printable characters."""
     line = "".join(c if c.isprintable() else " " for c in text[: _MAX_PHRASE + 1])
-    return line if len(line) <= _MAX_PHRASE else line[: _MAX_PHRASE - 1] + "…"
+    return shortened(line, _MAX_PHRASE)
 
 
 def _names_tool(globs: Sequence[str], tool: str) -> bool:

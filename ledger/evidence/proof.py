@@ -11,6 +11,7 @@ from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.shell.commands import Command
 from ledger.evidence.staleness import in_order, matters
 from ledger.evidence.stored import Check, Proof, Running, Trial
+from ledger.text import shortened
 
 _MAX_RUNNING = 4
 _MAX_SHOWN = 200
@@ -71,8 +72,7 @@ def check_run(transcript: Transcript) -> tuple[str, Outcome] | None:
     outcomes = set(map(transcript.outcome, transcript.runs))
     # Without launchers and variables: they are noise in a checkpoint, and may hold secrets.
     shown = " ".join("; ".join(shlex.join(command.argv) for command in transcript.runs).split())
-    if len(shown) > _MAX_SHOWN:
-        shown = shown[: _MAX_SHOWN - 1] + "…"
+    shown = shortened(shown, _MAX_SHOWN)
     return shown, "failed" if "failed" in outcomes else "unknown" if "unknown" in outcomes else "ok"
 
 

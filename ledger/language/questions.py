@@ -4,6 +4,7 @@ import re
 
 from ledger.language.cutting.pastes import BULLET
 from ledger.language.cutting.sentences import sentences
+from ledger.text import shortened
 
 MAX_QUESTION_CHARS = 300
 _TAIL = 4_000
@@ -111,7 +112,4 @@ def _fitted(lines: list[str], question: str) -> str:
     room = MAX_QUESTION_CHARS // 2 if options else MAX_QUESTION_CHARS
     asked = question if len(question) <= room else "…" + question[1 - room :]
     share = (MAX_QUESTION_CHARS - len(asked)) // max(options, 1) - 1
-    return "\n".join(
-        asked if line == question else line if len(line) <= share else line[: share - 1] + "…"
-        for line in lines
-    )
+    return "\n".join(asked if line == question else shortened(line, share) for line in lines)

@@ -3,6 +3,7 @@
 from ledger.checkpoint import MAX_CHARACTERS, Checkpoint
 from ledger.recovery.pointers import pointer
 from ledger.secrets import mask
+from ledger.text import shortened
 
 _LONGEST_LINE = 800
 _OUTCOMES = {"ok": "passed", "failed": "failed", "unknown": "ran, with an unknown outcome"}
@@ -30,5 +31,4 @@ def describe(checkpoint: Checkpoint, session: str) -> list[str]:
 
 def clipped(text: str, most: int = MAX_CHARACTERS) -> str:
     """One line, masked before it is cut, since half a credential is no longer recognised."""
-    line = " ".join(mask(text[: 4 * most]).split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    return shortened(" ".join(mask(text[: 4 * most]).split()), most)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from ledger.carried import Carried
 from ledger.recovery.describing import describe
 from ledger.recovery.explaining import obstacle
 from ledger.sessions.session import Session
-from ledger.turns.carrying import Carried
 from ledger.turns.claims import shortfall, unproven
 
 Layer = Literal["contract", "checkpoint", "evidence", "scaffold"]

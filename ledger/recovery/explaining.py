@@ -1,8 +1,8 @@
 """Says in plain words where an entry came from, and why the model did or did not get it in a pin."""
 
+from ledger.carried import Carried
 from ledger.contract.entry import Entry
 from ledger.sessions.session import Session
-from ledger.turns.carrying import Carried
 
 
 def provenance(entry: Entry) -> str:

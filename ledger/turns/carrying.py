@@ -1,10 +1,9 @@
 """What a request carries of the contract, and what a new pin must add to that."""
 
-from typing import Literal
-
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ledger.carried import WAYS, Carried
 from ledger.checkpoint import Checkpoint
 from ledger.contract.amending import amended
 from ledger.contract.entry import Entry
@@ -13,10 +12,7 @@ from ledger.sessions.events import BudgetCut, PinKind
 from ledger.sessions.session import Session
 from ledger.turns.request import Sight, checkpoint_of
 
-Carried = Literal["native", "pinned", "absent"]
-
 SMALLEST_BUDGET = 400
-_LETTERS: dict[str, Carried] = {"n": "native", "p": "pinned", "a": "absent"}
 _RELEVANCE = 0.5
 _MOST_COMPARED = 4000
 _USUAL_LENGTH = 100
@@ -76,9 +72,7 @@ def carried(session: Session, sight: Sight) -> str:
 
 def carried_by_id(session: Session, letters: str) -> dict[str, Carried]:
     return {
-        name: _LETTERS[letter]
-        for name, letter in zip(session.entries, letters, strict=False)
-        if letter != "-"
+        name: WAYS[letter] for name, letter in zip(session.entries, letters, strict=False) if letter != "-"
     }
 
 

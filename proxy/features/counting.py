@@ -8,6 +8,7 @@ from contextlib import closing
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
+from ledger.carried import WAYS
 from ledger.prompt import Reply
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
@@ -44,7 +45,7 @@ class Metrics:
         self._added, self._added_sum = [0] * (len(_BOUNDS) + 1), 0.0
         self._turns: deque[int] = deque(maxlen=_MOST_WAITING)
         # A series that appears only with its first event hides that event from rate().
-        for how in survival.WAYS.values():
+        for how in WAYS.values():
             self._counts["entries_carried"].update({("first", how): 0, ("later", how): 0})
         self._counts["claims"].update({("supported",): 0, ("unsupported",): 0, ("unchecked",): 0})
         app.pipeline.watchers.append(self._ended)
@@ -58,7 +59,7 @@ class Metrics:
             with self._lock:
                 ids = [self._turns.popleft() for _ in range(len(self._turns))]
             for window, letters in survival.carried_by(database, ids):
-                for letter, how in survival.WAYS.items():
+                for letter, how in WAYS.items():
                     self._count(
                         "entries_carried", "later" if window else "first", how, by=letters.count(letter)
                     )

@@ -3,6 +3,8 @@
 import json
 import re
 
+from ledger.text import unescaped
+
 MAX_DECODED = 1 << 20
 _LENIENT = json.JSONDecoder(strict=False)
 _EDGE = 1 << 14
@@ -21,14 +23,6 @@ def decode(text: str) -> object:
         return None
 
 
-def unescape(body: str) -> str:
-    """The text of a JSON string, from a piece of its body that may be cut anywhere."""
-    for end in range(len(body), max(len(body) - 6, 0), -1):
-        if isinstance(text := decode(f'"{body[:end]}"'), str):
-            return text
-    return body.replace("\\n", "\n")
-
-
 def storable(text: str) -> str:
     """Without the lone surrogates and NULs of binary data, which stores refuse."""
     return (text if text.isascii() else text.encode("utf-8", "replace").decode()).replace("\0", "?")
@@ -37,7 +31,7 @@ def storable(text: str) -> str:
 def _members(piece: str) -> dict[str, object]:
     found = _MEMBER.finditer(piece)
     return {
-        m[1]: decode(m[3]) if m[3] else unescape(m[2])
+        m[1]: decode(m[3]) if m[3] else unescaped(m[2])
         for m in found
         if piece[m.start() - 1 : m.start()] != "\\"
     }

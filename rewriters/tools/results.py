@@ -7,7 +7,8 @@ import re
 from typing import NamedTuple
 
 from ledger.evidence.observation import CLOSING_CHARS, NO_OUTPUT, Action, Outcome, Result
-from rewriters.tools.decoding import MAX_DECODED, decode, storable, unescape
+from ledger.text import unescaped
+from rewriters.tools.decoding import MAX_DECODED, decode, storable
 from rewriters.tools.names import job_of, plain_name
 
 _HEAD = 600
@@ -177,7 +178,7 @@ def _envelope(output: str, commands: int) -> _Reading | None:
     if not streams and all(code is None for code in codes):
         return None
     if len(output) > MAX_DECODED:
-        streams = [unescape(output[-CLOSING_CHARS:].partition("\\n")[2].rpartition("\\n")[0])]
+        streams = [unescaped(output[-CLOSING_CHARS:].partition("\\n")[2].rpartition("\\n")[0])]
     streams = [text for text in streams if text]
     share = CLOSING_CHARS // max(len(streams), 1)
     return _Reading(

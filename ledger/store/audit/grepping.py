@@ -1,6 +1,5 @@
 """Finds a string in requests. A piece that many requests share is read once, so the work follows new content."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -8,25 +7,12 @@ from ledger.pieces import NO_PAGE, split_digests
 from ledger.store.content import blobs
 from ledger.store.content.requests import Logged
 from ledger.store.databases.database import Database
+from ledger.text import unescaped
 
 Look = Callable[[str], str]
 """Takes a piece as people would read it, and returns an excerpt, or "" for no match."""
 
 _MOST_REMEMBERED = 50_000
-_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\["\\/bfnrt]')
-_LETTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
-
-
-def unescaped(text: str) -> str:
-    """JSON text with its escapes read, so that its strings stand as they were typed."""
-
-    def read(escape: re.Match[str]) -> str:
-        letter = escape[0][1]
-        if letter == "u":
-            return bytes.fromhex(escape[0].replace("\\u", "")).decode("utf-16-be", "replace")
-        return _LETTERS.get(letter, letter)
-
-    return _ESCAPE.sub(read, text)
 
 
 class Grep:

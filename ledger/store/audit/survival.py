@@ -7,7 +7,6 @@ from msgspec import json
 from ledger.store.databases.database import Database
 from ledger.store.records import RequestRecord
 
-WAYS = {"n": "native", "p": "pinned", "a": "absent"}
 _AT_ONCE = 500
 _LOOKBACK = 20
 

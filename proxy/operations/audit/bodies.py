@@ -3,8 +3,8 @@
 from typing_extensions import TypedDict
 
 from ledger.secrets import LONGEST_CREDENTIAL, mask, mask_json
-from ledger.store.audit.grepping import unescaped
 from ledger.store.content import blobs, requests
+from ledger.text import unescaped
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions.reports import EntryReport, entry_report

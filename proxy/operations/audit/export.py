@@ -10,9 +10,9 @@ from ipaddress import ip_address
 from typing import Any, Literal, Unpack
 from urllib.parse import urlsplit
 
+from ledger.carried import WAYS
 from ledger.errors import NotAllowed
 from ledger.store.audit import selecting
-from ledger.store.audit.survival import WAYS
 from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
@@ -94,7 +94,7 @@ def _csv(rows: Rows) -> Iterator[str]:
     yield _csv_line(_COLUMNS)
     for _, report in rows:
         tokens = {f"{name}_tokens": count for name, count in report["usage"].items()}
-        ways = {
+        ways: dict[str, str] = {
             way: " ".join(name for name, how in report["carried"].items() if how == way)
             for way in WAYS.values()
         }

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from typing_extensions import TypedDict
 
+from ledger.carried import Carried
 from ledger.contract import edits
 from ledger.contract.entry import NO_ITEM, Kind
 from ledger.errors import NotAllowed, NotFound
@@ -13,7 +14,7 @@ from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
 from ledger.store.audit import survival
 from ledger.store.content import archive
-from ledger.turns.carrying import Carried, carried_by_id, next_window_draft
+from ledger.turns.carrying import carried_by_id, next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions.reports import EntryReport, entry_report

@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 from typing_extensions import TypedDict
 
+from ledger.carried import WAYS, Carried
 from ledger.errors import NotAllowed
 from ledger.store.content import requests
-from ledger.turns.carrying import Carried
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access
 from proxy.operations.sessions.reports import SessionSummary, list_sessions
@@ -16,7 +16,6 @@ MOST_COLUMNS = 5000
 _RECENT = 32
 _BYTES_PER_TOKEN = 4
 _RUN = re.compile("n+|p+|a+")
-_HOW: dict[str, Carried] = {"n": "native", "p": "pinned", "a": "absent"}
 
 
 class Column(TypedDict):
@@ -81,7 +80,7 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
     rows = zip_longest(*(turn.request.carried for turn in turns), fillvalue="-")
     runs = {
         entry: [
-            (turns[run.start()].number, turns[run.end() - 1].number, _HOW[run[0][0]])
+            (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])
             for run in _RUN.finditer("".join(letters))
         ]
         for entry, letters in zip(found.entries, rows, strict=False)

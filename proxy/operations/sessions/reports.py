@@ -4,6 +4,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from ledger.carried import WAYS
 from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Source, Status
 from ledger.secrets import mask
 from ledger.sessions.session import Session
@@ -238,7 +239,7 @@ def carried_last(access: Access, session: str) -> dict[str, str]:
     """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
     found = access.read(session)
     letters = zip(found.entries, survival.carried_last(access.database, found.id), strict=False)
-    return {entry: survival.WAYS[letter] for entry, letter in letters if letter in survival.WAYS}
+    return {entry: WAYS[letter] for entry, letter in letters if letter in WAYS}
 
 
 @operation("GET", "/totals", shows_sessions=False, stable=False)

@@ -2,11 +2,12 @@
 
 from typing_extensions import TypedDict
 
+from ledger.carried import Carried
 from ledger.errors import NotFound
 from ledger.sessions.session import Session
 from ledger.store.content import requests
 from ledger.store.records import ReplyRecord
-from ledger.turns.carrying import Carried, carried_by_id
+from ledger.turns.carrying import carried_by_id
 from proxy.operations import MAX_PAGE, operation, page, timestamp
 from proxy.operations.access import Access
 

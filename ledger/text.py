@@ -1,0 +1,22 @@
+"""Makes text fit to read: short enough, and free of JSON's escapes."""
+
+import re
+
+_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\["\\/bfnrt]')
+_LETTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def unescaped(text: str) -> str:
+    """JSON text with its escapes read, so that its strings stand as they were typed."""
+
+    def read(escape: re.Match[str]) -> str:
+        letter = escape[0][1]
+        if letter == "u":
+            return bytes.fromhex(escape[0].replace("\\u", "")).decode("utf-16-be", "replace")
+        return _LETTERS.get(letter, letter)
+
+    return _ESCAPE.sub(read, text)
