@@ -55,7 +55,7 @@ COMMANDS = {
     "policy": ("contract.policy", "app", "Team", "Set and show the rules that hold for the whole team."),
     "login": ("team.login", "login", "Team", "Use a team's server from this machine."),
     "logout": ("team.login", "logout", "Team", "Go back to this machine's own ledger."),
-    "db": ("team.db", "app", "Team", "Back up, restore or move the ledger."),
+    "db": ("team.db", "app", "Team", "Back up, restore, move or compact the ledger."),
 }
 
 

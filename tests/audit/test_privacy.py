@@ -2,11 +2,14 @@
 
 import asyncio
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from ledger.errors import NotFound
 from ledger.store.content import archive
+from ledger.store.databases.sqlite import QUICK_TO_COMPACT
 from proxy.operations.audit.erasure import expire_archives, forget_session
 from tests.audit.stories import RULE, left_of, story
 from tests.support.agent import Agent, exited, runs, writes
@@ -50,6 +53,36 @@ async def test_words_that_shared_pages_with_other_sessions_are_gone_too(proxy, h
         forget_session(access, agent.session)
         assert left_of(home, f"canary{number}x") == []
     assert verify()["whole"]
+
+
+def leave_a_stray_copy(home, word):
+    """As SQLite now and then does when it moves rows to fill a gap."""
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as other:
+        other.executescript(
+            f"PRAGMA secure_delete = OFF; CREATE TABLE t AS SELECT '{word * 50_000}'; DROP TABLE t"
+        )
+
+
+async def test_forget_clears_stray_copies_from_the_free_space(proxy, home, verify):
+    await story(proxy, "wombat", output="quagga")
+    leave_a_stray_copy(home, "quagga")
+    assert "Fragments" not in (await proxy.cli("forget", "wombat")).out
+    assert (left_of(home, "quagga"), verify()["whole"]) == ([], True)
+    assert (await Agent(proxy).says("Hello.")).status == 200 and await proxy.health() == "ok"
+
+
+async def test_a_large_ledger_is_compacted_only_on_request(serve, home):
+    proxy = await serve()
+    await story(proxy, "wombat", output="quagga")
+    with closing(sqlite3.connect(home / "ledger.sqlite")) as other:
+        other.executescript(f"CREATE TABLE ballast AS SELECT zeroblob({QUICK_TO_COMPACT})")
+    leave_a_stray_copy(home, "quagga")
+    assert "standfast db compact" in (await proxy.cli("forget", "wombat")).out
+    assert "Stop it first" in (await proxy.cli("db", "compact")).err
+    await proxy.kill()
+    assert left_of(home, "quagga") == ["quagga"]
+    assert (await proxy.cli("db", "compact")).code == 0
+    assert (left_of(home, "quagga"), (await proxy.cli("audit", "verify")).code) == ([], 0)
 
 
 async def test_forget_takes_the_copies_in_sub_agents_forks_and_side_jobs(proxy, home, access, verify):
@@ -168,5 +201,7 @@ async def test_on_postgresql_the_same_questions_and_erasures_work(start, databas
     assert len((await proxy.api("audit/tail?after=0"))["requests"]) == 10
     await proxy.api(f"sessions/{first.session}", "DELETE")
     assert (await proxy.api("audit/expire", "POST", {"days": 0}))["sessions"] == 1
+    with closing(proxy.app.connect()) as database:
+        assert (database.compact(if_quick=True), database.compact()) == (False, True)
     assert (await proxy.api("audit/export")).count(b'"erased"') == 5
     assert b'"whole":true' in await proxy.api("audit/verify")

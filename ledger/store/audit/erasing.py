@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from ledger.caching import forget_memos
-from ledger.errors import LedgerBusy
+from ledger.errors import LedgerBusy, LedgerError
 from ledger.store import declarations, listing
 from ledger.store.audit.grepping import Grep
 from ledger.store.audit.moments import entries_of
@@ -80,6 +80,14 @@ def expire(database: Database, session: Listed, before: float, by: str) -> bool:
         # A server then drops its copy, and with it its belief that the pieces are stored already.
         database.run("UPDATE sessions SET erasures = erasures + 1 WHERE id = ?", (session.id,))
     return True
+
+
+def compact_if_quick(database: Database) -> bool:
+    """Before `scrub`, where not even a fragment may stay."""
+    try:
+        return database.compact(if_quick=True)
+    except LedgerError:  # it is busy, or the disk has no room for a second copy
+        return False
 
 
 def scrub(database: Database) -> bool:

@@ -48,6 +48,9 @@ class Database(Protocol):
     def tidy(self, *, erase: bool = False) -> None:
         """Upkeep, off the request path. With `erase`, clear deleted rows from its files, as far as it can."""
 
+    def compact(self, *, if_quick: bool = False) -> bool:
+        """Rewrite its files with nothing but what it holds, and say whether it did. Writers wait meanwhile."""
+
     def close(self) -> None: ...
 
 

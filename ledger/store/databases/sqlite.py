@@ -12,6 +12,8 @@ from ledger.errors import LedgerBusy, LedgerError
 from ledger.store.databases.database import WAIT_MILLISECONDS, Row, quoted
 from ledger.store.migrations import SCHEMA, check_not_newer, migrate
 
+QUICK_TO_COMPACT = 64 << 20
+
 _PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = NORMAL",  # loses nothing when the process is killed, and spares each commit a flush
@@ -118,6 +120,15 @@ class SQLite:
             raise LedgerBusy(
                 f"The ledger at {self.where} is in use, so its log may still hold erased text. Try again."
             )
+
+    def compact(self, *, if_quick: bool = False) -> bool:
+        # `secure_delete` misses the copies of rows that an earlier deletion left behind as it moved them.
+        size = self.rows("PRAGMA page_count")[0][0] * self.rows("PRAGMA page_size")[0][0]
+        quick = size <= QUICK_TO_COMPACT
+        if quick or not if_quick:
+            self.run(f"PRAGMA temp_store = {'MEMORY' if quick else 'FILE'}")
+            self.run("VACUUM")
+        return quick or not if_quick
 
     def close(self) -> None:
         with suppress(sqlite3.Error):

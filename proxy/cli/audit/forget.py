@@ -67,6 +67,8 @@ def forget(
         done = call(forget_session, session, keep_forks)
         if not as_json:
             _print_forgotten(done)
+        if not (as_json or done["compacted"]):
+            console.print("Fragments may stay in the database's free space until `standfast db compact`.")
     if as_json:
         print_json(done)
     if not done["scrubbed"]:

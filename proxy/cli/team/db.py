@@ -18,7 +18,7 @@ from proxy.terminal import inert
 
 app = typer.Typer(
     name="db",
-    help="Back up, restore or move the ledger that this machine's settings name.",
+    help="Back up, restore, move or compact the ledger that this machine's settings name.",
     add_completion=False,
     no_args_is_help=True,
 )
@@ -96,6 +96,19 @@ def move(
             f"Set `database_url` in {home / CONFIG}, or STANDFAST_DATABASE_URL, before you start the server."
         )
     _say("The SQLite file stays as it was, and `forget` no longer reaches it. Delete it once all is well.")
+
+
+@app.command()
+def compact() -> None:
+    """Rewrite the ledger without its free space, where erased words may linger. Stop the server first."""
+    home = home_path()
+    if not (url := database_url(home)):
+        _require_sqlite(home)
+    _require_stopped(home)
+    with closing(open_database(home, url)) as database:
+        database.compact()
+        database.tidy(erase=True)
+    _say(f"Compacted {database.where}.")
 
 
 def _restore_file(source: Database, home: Path, aside: Path) -> backups.Copied:

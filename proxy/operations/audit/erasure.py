@@ -28,6 +28,8 @@ class Reach(TypedDict):
 class Forgotten(Reach):
     scrubbed: bool
     """False if another reader kept the database's log from being emptied."""
+    compacted: bool
+    """False if fragments may be left in the database's free space, until `standfast db compact`."""
 
 
 class Expired(TypedDict):
@@ -69,7 +71,8 @@ def forget_session(access: Access, session: str, keep_forks: bool = False) -> Fo
         late = erasing.descendants(access.database, found.id, forks=not keep_forks)
         for member in {member.id: member for member in (*sessions, *late)}.values():
             erasing.forget(access.database, member, access.actor)
-    return Forgotten(**reach, scrubbed=erasing.scrub(access.database))
+    compacted = erasing.compact_if_quick(access.database)
+    return Forgotten(**reach, compacted=compacted, scrubbed=erasing.scrub(access.database))
 
 
 @operation("POST", "/audit/expire")

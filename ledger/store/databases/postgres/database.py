@@ -125,6 +125,12 @@ class PostgreSQL:
             with suppress(LedgerError):  # if it takes too long, autovacuum finishes the job
                 self.run(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {quoted(*self.tables())}")
 
+    def compact(self, *, if_quick: bool = False) -> bool:
+        """It is never quick: every replica has to wait, readers too."""
+        for table in () if if_quick else self.tables():
+            self.run(f"VACUUM FULL {quoted(table)}")
+        return not if_quick
+
     def close(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
