@@ -9,6 +9,8 @@ from ledger.sessions.events import Claimed, Noticed, Verdict
 from ledger.sessions.session import Session
 from ledger.turns.tools import checks_of
 
+REPROACH = "You reported the task as finished, but"
+
 
 def unproven(session: Session) -> list[Entry]:
     return [entry for entry in session.conditions.values() if entry.evidence not in ("verified", "attested")]
@@ -26,9 +28,7 @@ def judge_claim(session: Session, text: str, item: int, now: float, *, warn: boo
     if open_entries and warn and not warned:
         still_open = "; ".join(map(shortfall, open_entries))
         session.alert("unsupported_claim", f"The agent says that it is done, but {still_open}.", now, ids)
-        session.emit(
-            Noticed(f"You reported the task as finished, but {still_open}. Prove it, or say what is open.")
-        )
+        session.emit(Noticed(f"{REPROACH} {still_open}. Prove it, or say what is open."))
 
 
 def shortfall(entry: Entry) -> str:

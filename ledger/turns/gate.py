@@ -2,7 +2,7 @@
 
 from ledger.contract.entry import Entry
 from ledger.sessions.session import Session
-from ledger.turns.claims import shortfall, unproven
+from ledger.turns.claims import REPROACH, shortfall, unproven
 from ledger.turns.tools import checks_of
 
 MAX_SEND_BACKS = 2
@@ -24,7 +24,12 @@ def provable(session: Session, *, runs_commands: bool, attests: bool) -> list[En
 
 def instruction(entries: list[Entry]) -> list[str]:
     return [
-        "You reported the task as finished, but the user's conditions are not shown to be met:",
+        f"{REPROACH} the user's conditions are not shown to be met:",
         *map(shortfall, entries),
         "Go on working until they are. If you cannot, tell the user plainly what is still open.",
     ]
+
+
+def notices_covered(session: Session) -> tuple[str, ...]:
+    """The instruction says what these would, and by the next request they may be out of date."""
+    return tuple(notice for notice in session.notices if notice.startswith(REPROACH))

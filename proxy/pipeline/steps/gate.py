@@ -10,7 +10,7 @@ from ledger.sessions.events import Anchored, Detour, Pin, Pinned
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.store.store import Transaction
-from ledger.turns.gate import instruction, provable
+from ledger.turns.gate import instruction, notices_covered, provable
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.pipeline.steps.recording import number_request, record_request
 from rewriters.dialects import sse
@@ -63,6 +63,7 @@ def send_back(
         transaction.now,
         len(session.keys),
         True,
+        notices=notices_covered(session),
         detour=detour,
     )
     exchange = Exchange(last.call, request, sight=sight, gated=True, sent_back=True)
