@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
 from mitmproxy.master import Master
@@ -28,6 +29,7 @@ def forward_proxy(handover: Handover, authority: Path, host: str, port: int) -> 
     started: Future[tuple[int, Callable[[], None]]] = Future()
 
     async def serve() -> None:
+        asyncio.get_running_loop().set_exception_handler(_unless_cancelled)
         master, servers = Master(Options()), proxyserver.Proxyserver()
         master.addons.add(
             core.Core(), servers, next_layer.NextLayer(), tlsconfig.TlsConfig(), Addon(handover)
@@ -67,3 +69,9 @@ def forward_proxy(handover: Handover, authority: Path, host: str, port: int) -> 
     finally:
         stop()
         thread.join(5)
+
+
+def _unless_cancelled(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """Early releases of Python 3.12 print a traceback for each connection that is open at the end."""
+    if not isinstance(context.get("exception"), asyncio.CancelledError):
+        loop.default_exception_handler(context)
