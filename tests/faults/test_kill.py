@@ -22,13 +22,16 @@ FORKING = """
 import os, socket, sys
 from proxy.server import running
 from proxy import settings
+from proxy.pipeline import pipeline
 from ledger.language.reading import read_turn
 from ledger.store.databases.opening import connect
 import uvicorn.protocols.http.httptools_impl
 import uvicorn.protocols.websockets.websockets_sansio_impl
 read_turn("Warm up.")
-for _ in sys.stdin:
+for life, _ in enumerate(sys.stdin):
     if os.fork() == 0:
+        if life % 3 == 1:  # these take every request in the steps that are meant for a huge one
+            pipeline.BULK_BYTES = 0
         running.serve(settings.load(port=0), lambda app: os.write(2, f"{os.getpid()} {app.url}\\n".encode()))
     os.wait()
 """
