@@ -86,7 +86,7 @@ class Transaction:
         self.lent: Loaded | None = None
         self.news: list[tuple[Session, list[Event]]] = []
         """What was committed, for those who report it. See `news_in`."""
-        self._store, self._facts, self._user, self._hurried = store, store.facts, user, hurried
+        self._store, self._facts, self._user, self.hurried = store, store.facts, user, hurried
         self._chain: Chain | None = None
         self._changed: dict[str, bool] = {}
         """The sessions with new events, each with whether any is news."""
@@ -108,7 +108,7 @@ class Transaction:
         kept = loaded = self._store.cache.take(session_id)
         if not loaded or loaded.stale or loaded.version > version or loaded.erasures != erasures:
             loaded = self._blank(session_id, erasures)
-        if self._hurried and version - loaded.version > _QUICK_TO_CATCH_UP:
+        if self.hurried and version - loaded.version > _QUICK_TO_CATCH_UP:
             if kept:
                 self._store.cache.keep(kept)
             raise LedgerBusy("A long session has to be loaded first.")

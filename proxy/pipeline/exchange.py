@@ -1,6 +1,6 @@
 """What passes between a transport and the pipeline."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -88,3 +88,10 @@ class Answer(Struct, frozen=True):
     cut: bool = False
     shown: bytes = b""
     """The stream that the client got, where the gate has joined several attempts."""
+
+
+HeadStart = Callable[[Exchange, int], None]
+"""Told of an exchange that is about to be committed, and how many of its body's bytes teach nothing.
+
+The transport may send those meanwhile, and the rest only if `admit` then returns that very exchange.
+"""

@@ -16,7 +16,7 @@ from proxy.journal import log
 from proxy.pipeline.background import Background
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
 from proxy.pipeline.desk import Desk
-from proxy.pipeline.exchange import Answer, Call, Exchange, Running
+from proxy.pipeline.exchange import Answer, Call, Exchange, HeadStart, Running
 from proxy.pipeline.health import Health, describe
 from proxy.pipeline.refusals import RefusedSpots, suspect
 from proxy.pipeline.steps import admitting, settling
@@ -58,7 +58,9 @@ class Pipeline:
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
         desk.listeners.append(self._weigh_pins)
 
-    async def admit(self, call: Call, running: Running | None = None) -> Exchange:
+    async def admit(
+        self, call: Call, running: Running | None = None, head_start: HeadStart | None = None
+    ) -> Exchange:
         """`running` is the exchange that this call steers, if it does."""
         try:
             earlier, shared = self._reader.match(call.user, call.dialect, call.body)
@@ -75,7 +77,8 @@ class Pipeline:
             await self._guard(call, request)
         settings = self.settings
         pinning = self._pinning(call, request) if settings.mode == "pin" else None
-        admission = Admission(call, request, pinning, self.advisers, settings.gate)
+        head_start = head_start if settings.on_error == "forward" else None
+        admission = Admission(call, request, pinning, self.advisers, settings.gate, head_start)
         try:
             if running:
                 steer = partial(admitting.admit_steering, call=call, request=request, running=running)

@@ -3,8 +3,9 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from proxy.journal import log
 from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
@@ -15,7 +16,7 @@ from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import ClientLeft, Inbound, too_large
 from proxy.relay.rejection import Rejection
 from proxy.relay.tap import Attempt, Tap
-from proxy.relay.upstream import Body, Response, Upstream, explain
+from proxy.relay.upstream import Begun, Body, Response, Upstream, explain
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice, spliced_parts
@@ -25,6 +26,7 @@ _LARGEST_REFUSAL = 1 << 20
 _QUICK_TO_INFLATE = 4096
 _QUICK_INFLATED = 1 << 20
 _UNWATCHED_SECONDS = 0.01
+_WORTH_A_HEAD_START = 16 << 10
 _MOST_FALSE_ENDINGS = 3
 
 
@@ -38,6 +40,7 @@ class HttpRelay:
         self._recording = asyncio.Lock()
         """Held over a step in the ledger, which a client's leaving must not part from its result."""
         self._sent, self._coding = b"", inbound.headers.get("content-encoding", "")
+        self._begun: tuple[Exchange, Begun] | None = None
         self._attempt: Attempt | None = None
         """The latest, which is the one that a client's leaving ends."""
 
@@ -53,6 +56,7 @@ class HttpRelay:
             if not self._left and isinstance(stop, asyncio.CancelledError):
                 raise
         finally:
+            self._abandon()
             self._stop_watching()
 
     async def _relay_model(self, dialect: Dialect) -> None:
@@ -82,7 +86,22 @@ class HttpRelay:
             raise too_large() from None
         except codings.Undecodable as error:
             return await self.pipeline.admit_unreadable(self.inbound.call(dialect, sent, arrived), str(error))
-        return await self.pipeline.admit(self.inbound.call(dialect, body, arrived))
+        call = self.inbound.call(dialect, body, arrived)
+        return await self.pipeline.admit(call, head_start=None if coding else self._head_start)
+
+    def _head_start(self, exchange: Exchange, repeated: int) -> None:
+        """Old history travels while the ledger commits, which hides most of the commit's time."""
+        self._abandon()
+        if repeated >= _WORTH_A_HEAD_START:
+            # Pins among those bytes only push more of them into the part that waits.
+            body = spliced_parts(exchange.call.body, exchange.edits)
+            if begun := self.upstream.begin(self.inbound.target.url, self._headers(exchange), body, repeated):
+                self._begun = exchange, begun
+
+    def _abandon(self) -> None:
+        if self._begun:
+            self._begun[1].abandon()
+            self._begun = None
 
     async def _again(self, failed: Exchange, tap: Tap) -> Exchange | None:
         async with self._recording:
@@ -91,22 +110,30 @@ class HttpRelay:
         return again
 
     async def _forward(self, exchange: Exchange) -> tuple[Response, Tap]:
-        attempt, call = Attempt(exchange), exchange.call
-        self._attempt = attempt
-        if not exchange.edits:
-            body: Body = [self._sent]
-        elif self._coding:
-            body = [await compute(self._encoded, exchange, heavy=len(call.body) > HEAVY_BYTES)]
+        attempt = self._attempt = Attempt(exchange)
+        if self._begun and self._begun[0] is exchange:
+            send: Callable[[], Awaitable[Response]] = self._begun[1].finish
+            self._begun = None
         else:
-            body = spliced_parts(call.body, exchange.edits)
+            self._abandon()
+            send = self._sender(self._headers(exchange), await self._body(exchange))
+        exchange.forwarded = time.perf_counter()
+        response = await self._reach(send)
+        attempt.tap = Tap.of(exchange.call.dialect, response)
+        return response, attempt.tap
+
+    def _headers(self, exchange: Exchange) -> RawHeaders:
         # A server that has seen the key would answer with its first reply, or refuse a different body.
         repeated = exchange.attempt > 1 or exchange.sent_back
         dropped = (b"content-length", b"idempotency-key") if repeated else (b"content-length",)
-        headers = [header for header in self.inbound.forwarded_headers if header[0] not in dropped]
-        exchange.forwarded = time.perf_counter()
-        response = await self._send(headers, body)
-        attempt.tap = Tap.of(call.dialect, response)
-        return response, attempt.tap
+        return [header for header in self.inbound.forwarded_headers if header[0] not in dropped]
+
+    async def _body(self, exchange: Exchange) -> Body:
+        if not exchange.edits:
+            return [self._sent]
+        if self._coding:
+            return [await compute(self._encoded, exchange, heavy=len(exchange.call.body) > HEAVY_BYTES)]
+        return spliced_parts(exchange.call.body, exchange.edits)
 
     def _encoded(self, exchange: Exchange) -> bytes:
         return codings.encode(splice(exchange.call.body, exchange.edits), self._coding)
@@ -118,13 +145,17 @@ class HttpRelay:
             self._watch_client()
         stored = _STORED_RESPONSE.search(inbound.path) if self._method == "GET" else None
         waiting = self.pipeline.background.get(inbound.user, stored[1]) if stored else None
-        with await self._send(inbound.forwarded_headers, self._upload() if has_body else None) as response:
+        send = self._sender(inbound.forwarded_headers, self._upload() if has_body else None)
+        with await self._reach(send) as response:
             await self._stream(response, waiting, Tap.of(waiting.call.dialect, response) if waiting else None)
 
-    async def _send(self, headers: RawHeaders, body: Body) -> Response:
+    def _sender(self, headers: RawHeaders, body: Body) -> Callable[[], Awaitable[Response]]:
+        return partial(self.upstream.send, self._method, self.inbound.target.url, headers, body)
+
+    async def _reach(self, send: Callable[[], Awaitable[Response]]) -> Response:
         target = self.inbound.target
         try:
-            return await self.upstream.send(self._method, target.url, headers, body)
+            return await send()
         except OSError as error:
             if self._left:
                 raise ClientLeft from error

@@ -7,6 +7,7 @@ It counts what reaches the upstream, so a pin is paid for on every request that 
 
 import argparse
 import asyncio
+import os
 import random
 import sys
 import tempfile
@@ -58,6 +59,8 @@ async def measure(turns, calls, window):
 
 
 def main():
+    # `make tools` puts the vocabulary there, so nothing is downloaded.
+    os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(ROOT / ".tools" / "tiktoken"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=30)
     parser.add_argument("--calls", type=int, default=20, help="tool calls a turn")

@@ -10,11 +10,12 @@ from ledger.sessions.placement import place
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.store.databases.database import Database
+from ledger.store.loading import news_in
 from ledger.store.store import Transaction
 from ledger.turns.recalling import recall
 from ledger.turns.reply import Sent
 from ledger.turns.request import Sight, forget_detours, glance, share_edits, take_steering, take_turn
-from proxy.pipeline.exchange import Call, Exchange, Running
+from proxy.pipeline.exchange import Call, Exchange, HeadStart, Running
 from proxy.pipeline.steps.gate import open_conditions
 from proxy.pipeline.steps.recording import number_request, record_request
 from proxy.pipeline.steps.toolbox import Toolbox
@@ -39,6 +40,7 @@ class Admission(Struct, frozen=True):
     """Without it, earlier pins are replayed and no new one is made."""
     advisers: Sequence[Adviser]
     gate: str
+    head_start: HeadStart | None = None
 
     def admit(self, transaction: Transaction) -> Exchange:
         session = self.place(transaction)
@@ -73,9 +75,19 @@ class Admission(Struct, frozen=True):
                 exchange.gated = self.gate == "enforce" and bool(open_conditions(session, request))
             anchors = session.view.anchors
         exchange.edits = edits_for(session, request, sight, anchors)
+        # Only on the event loop, and never for a request that brings the user's words or a new pin.
+        if self.head_start and transaction.hurried and not news_in(session.pending):
+            self.head_start(exchange, _repeated_bytes(request, sight))
         exchange.sent = Sent.of(session, chains=self.call.dialect.chains, warns=self.gate != "off")
         record_request(transaction, session, exchange)
         return exchange
+
+
+def _repeated_bytes(request: Request, sight: Sight) -> int:
+    """Up to the end of the history that the upstream has accepted before."""
+    own = sight.settled - sight.offset
+    # The element that holds the last of those items may hold a new one too.
+    return request.scan.starts[request.owners[own - 1]] if own > 0 and request.scan.starts else 0
 
 
 def edits_for(session: Session, request: Request, sight: Sight, anchors: Sequence[Anchor]) -> list[Edit]:

@@ -4,9 +4,9 @@ A general client builds URLs, header maps and stream objects that a relay only t
 fifth of a request's time here. This one writes the bytes that it is given, and changes nothing in a reply.
 """
 
-from proxy.relay.upstream.client import Body, Upstream
+from proxy.relay.upstream.client import Begun, Body, Upstream
 from proxy.relay.upstream.dialling import CONNECT_SECONDS, proxy_for
 from proxy.relay.upstream.failures import cause_of, explain
 from proxy.relay.upstream.response import Response
 
-__all__ = ["CONNECT_SECONDS", "Body", "Response", "Upstream", "cause_of", "explain", "proxy_for"]
+__all__ = ["CONNECT_SECONDS", "Begun", "Body", "Response", "Upstream", "cause_of", "explain", "proxy_for"]

@@ -3,11 +3,13 @@
 import asyncio
 import re
 import ssl
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
+
+from msgspec import Struct
 
 from proxy.home import SetupError
 from proxy.relay.codings import MAX_BODY
@@ -54,28 +56,36 @@ class Upstream:
 
     async def send(self, method: str, url: str, headers: RawHeaders, body: Body = None) -> Response:
         """Raises `OSError`. Only connecting has a time limit: a model may reason in silence for long."""
-        name = found[0] if (found := _ORIGIN.match(url)) else ""
-        origin = origin_at(name)
-        head = _head(method, origin, url[len(name) :].removeprefix("/"), headers)
-        idle = self._idle.setdefault(name, [])
+        origin, idle, head = self._prepare(method, url, headers)
         while True:
-            spare = idle.pop() if idle else None
-            if spare and not spare.is_quiet():
-                spare.drop()
-                continue
+            spare = _spare(idle)
             connection = spare or await dial(origin, lambda: self.trust, idle)
             response = connection.request(*_framed(head, headers, body), head_only=method == "HEAD")
             try:
-                await response.started()
-            except BaseException as error:
-                response.close()
+                return await response.started()
+            except OSError:
                 # The upstream may have let a spare connection go just now. A model request is never
                 # sent twice for that: it may have been received, and would be paid for again.
-                stale = spare and isinstance(error, OSError) and not response.heard
-                if stale and body is None and method in _HARMLESS_TWICE:
-                    continue
-                raise
-            return response
+                if not spare or response.heard or body is not None or method not in _HARMLESS_TWICE:
+                    raise
+
+    def begin(self, url: str, headers: RawHeaders, body: list[Buffer], most: int) -> "Begun | None":
+        """Write the start of a POST at once, if a spare connection is at hand: at most `most` bytes of its body."""
+        try:
+            _, idle, head = self._prepare("POST", url, headers)
+        except OSError:
+            return None  # `send` will say why
+        if not (connection := _spare(idle)):
+            return None
+        start, rest = _parted(body, min(most, SLICE))
+        connection.transport.writelines([head + _length(body), *start])
+        return Begun(connection, rest)
+
+    def _prepare(self, method: str, url: str, headers: RawHeaders) -> tuple[Origin, list[Connection], bytes]:
+        name = found[0] if (found := _ORIGIN.match(url)) else ""
+        origin = origin_at(name)
+        head = _head(method, origin, url[len(name) :].removeprefix("/"), headers)
+        return origin, self._idle.setdefault(name, []), head
 
     async def post(
         self, url: str, headers: Mapping[str, str], json: bytes, *, seconds: float
@@ -120,6 +130,27 @@ class Upstream:
         await asyncio.sleep(0)  # in which their sockets are closed
 
 
+class Begun(Struct, frozen=True):
+    """A request whose end is held back, so that the upstream can do nothing with it yet."""
+
+    connection: Connection
+    rest: list[Buffer]
+
+    def finish(self) -> Awaitable[Response]:
+        return self.connection.request(*_paced([], self.rest)).started()
+
+    def abandon(self) -> None:
+        self.connection.drop()
+
+
+def _spare(idle: list[Connection]) -> Connection | None:
+    while idle:
+        if (connection := idle.pop()).is_quiet():
+            return connection
+        connection.drop()
+    return None
+
+
 def _head(method: str, origin: Origin, path: str, headers: RawHeaders) -> bytes:
     """Without the header that frames the body, and the blank line."""
     target, lines = b"/" + path.encode(), b"".join([b"%b: %b\r\n" % header for header in headers])
@@ -139,12 +170,29 @@ def _framed(
 ) -> tuple[Sequence[Buffer], AsyncIterator[Buffer] | None]:
     """What is written at once, and what follows."""
     if isinstance(body, list):
-        size = sum(map(len, body))
-        head += b"content-length: %d\r\n\r\n" % size
-        return ([head, *filter(len, body)], None) if size <= SLICE else ([head], _slices(body))
+        return _paced([head + _length(body)], body)
     if body is None or any(name == b"content-length" for name, _ in headers):
         return [head + b"\r\n"], body
     return [head + b"transfer-encoding: chunked\r\n\r\n"], _chunks(body)
+
+
+def _length(body: list[Buffer]) -> bytes:
+    return b"content-length: %d\r\n\r\n" % sum(map(len, body))
+
+
+def _paced(head: list[Buffer], body: list[Buffer]) -> tuple[list[Buffer], AsyncIterator[Buffer] | None]:
+    return ([*head, *filter(len, body)], None) if sum(map(len, body)) <= SLICE else (head, _slices(body))
+
+
+def _parted(body: list[Buffer], at: int) -> tuple[list[Buffer], list[Buffer]]:
+    start: list[Buffer] = []
+    for index, part in enumerate(body):
+        if len(part) >= at:
+            view = memoryview(part)
+            return [*filter(len, start), view[:at]], [view[at:], *body[index + 1 :]]
+        start.append(part)
+        at -= len(part)
+    raise ValueError("The body is shorter than its start.")
 
 
 async def _slices(parts: Sequence[Buffer]) -> AsyncIterator[Buffer]:

@@ -43,7 +43,8 @@ class Connection(asyncio.Protocol):
         """`rest` is written while the response is read, since a refusal need not wait for the whole body."""
         if self.transport.is_closing():
             raise Broken("it closed the connection without a valid reply")
-        self.transport.writelines(start)
+        if start:
+            self.transport.writelines(start)
         if self._expiry:
             self._expiry.cancel()
         self._response = Response(self, head_only=head_only)

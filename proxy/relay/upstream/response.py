@@ -59,9 +59,15 @@ class Response:
         """All of it has arrived, and has been read."""
         return self._complete and not self._chunks
 
-    async def started(self) -> None:
-        while not self.status:
-            await self._more()
+    async def started(self) -> Self:
+        """Once its head has come. Whatever ends the wait sooner closes it."""
+        try:
+            while not self.status:
+                await self._more()
+        except BaseException:
+            self.close()
+            raise
+        return self
 
     async def read(self) -> bytes:
         """What has arrived since the last call; nothing at the end. A break is raised after all that preceded it."""
