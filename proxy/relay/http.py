@@ -92,8 +92,9 @@ class HttpRelay:
     def _head_start(self, exchange: Exchange, repeated: int) -> None:
         """Old history travels while the ledger commits, which hides most of the commit's time."""
         self._abandon()
+        # A pin only pushes more of the old bytes into the part that waits, but an edit may also take some out.
+        repeated -= sum([edit.end - edit.start for edit in exchange.edits])
         if repeated >= _WORTH_A_HEAD_START:
-            # Pins among those bytes only push more of them into the part that waits.
             body = spliced_parts(exchange.call.body, exchange.edits)
             if begun := self.upstream.begin(self.inbound.target.url, self._headers(exchange), body, repeated):
                 self._begun = exchange, begun
@@ -111,7 +112,7 @@ class HttpRelay:
 
     async def _forward(self, exchange: Exchange) -> tuple[Response, Tap]:
         attempt = self._attempt = Attempt(exchange)
-        if self._begun and self._begun[0] is exchange:
+        if self._begun and self._begun[0] is exchange and self._begun[1].is_awaited():
             send: Callable[[], Awaitable[Response]] = self._begun[1].finish
             self._begun = None
         else:

@@ -75,7 +75,7 @@ class Upstream:
             _, idle, head = self._prepare("POST", url, headers)
         except OSError:
             return None  # `send` will say why
-        if not (connection := _spare(idle)):
+        if most >= sum(map(len, body)) or not (connection := _spare(idle)):
             return None
         start, rest = _parted(body, min(most, SLICE))
         connection.transport.writelines([head + _length(body), *start])
@@ -136,6 +136,10 @@ class Begun(Struct, frozen=True):
     connection: Connection
     rest: list[Buffer]
 
+    def is_awaited(self) -> bool:
+        """False if the upstream has answered or left already. Writing more could then cost us its answer."""
+        return self.connection.is_quiet()
+
     def finish(self) -> Awaitable[Response]:
         return self.connection.request(*_paced([], self.rest)).started()
 
@@ -186,13 +190,12 @@ def _paced(head: list[Buffer], body: list[Buffer]) -> tuple[list[Buffer], AsyncI
 
 def _parted(body: list[Buffer], at: int) -> tuple[list[Buffer], list[Buffer]]:
     start: list[Buffer] = []
-    for index, part in enumerate(body):
-        if len(part) >= at:
-            view = memoryview(part)
-            return [*filter(len, start), view[:at]], [view[at:], *body[index + 1 :]]
-        start.append(part)
-        at -= len(part)
-    raise ValueError("The body is shorter than its start.")
+    rest: list[Buffer] = []
+    for part in body:
+        start.append(memoryview(part)[:at])
+        rest.append(memoryview(part)[at:])
+        at = max(at - len(part), 0)
+    return [*filter(len, start)], rest
 
 
 async def _slices(parts: Sequence[Buffer]) -> AsyncIterator[Buffer]:
