@@ -4,6 +4,7 @@ import asyncio
 import random
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -205,3 +206,9 @@ async def test_on_postgresql_the_same_questions_and_erasures_work(start, databas
         assert (database.compact(if_quick=True), database.compact()) == (False, True)
     assert (await proxy.api("audit/export")).count(b'"erased"') == 5
     assert b'"whole":true' in await proxy.api("audit/verify")
+
+
+async def test_a_members_forget_erases_without_holding_up_the_team(proxy, access):
+    agent = await story(proxy, "wombat")
+    done = forget_session(replace(access, role="member", user=""), agent.session)
+    assert (done["scrubbed"], done["compacted"], await proxy.api("sessions")) == (True, False, [])

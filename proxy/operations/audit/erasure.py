@@ -71,7 +71,8 @@ def forget_session(access: Access, session: str, keep_forks: bool = False) -> Fo
         late = erasing.descendants(access.database, found.id, forks=not keep_forks)
         for member in {member.id: member for member in (*sessions, *late)}.values():
             erasing.forget(access.database, member, access.actor)
-    compacted = erasing.compact_if_quick(access.database)
+    # It holds everyone up for a moment, which a member must not be able to do at will.
+    compacted = access.role == "admin" and erasing.compact_if_quick(access.database)
     return Forgotten(**reach, compacted=compacted, scrubbed=erasing.scrub(access.database))
 
 
