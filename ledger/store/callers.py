@@ -14,7 +14,7 @@ from ledger.errors import NotAllowed, NotFound
 from ledger.recovery.echoes import names_tool
 from ledger.sessions.marks import name_mark
 from ledger.sessions.session import Session
-from ledger.store import listing
+from ledger.store import index, listing
 from ledger.store.content import archive
 from ledger.store.databases.database import Database
 from ledger.store.loading import load
@@ -28,9 +28,8 @@ _LAST_ITEMS = 64
 
 
 def by_thread(database: Database, user: str, thread: str) -> str:
-    sql = "SELECT session FROM marks WHERE mark = ? AND owner = ? ORDER BY time DESC LIMIT 1"
-    if rows := database.rows(sql, (name_mark("thread", thread), user)):
-        return str(rows[0][0])
+    if found := index.marked(database, user, [name_mark("thread", thread)]):
+        return found[0]
     raise NotFound(
         "standfast has relayed no request of this thread. Tell the user that the client's model traffic "
         "must go through the same standfast as this tool."

@@ -73,6 +73,10 @@ def idle_with_content(database: Database, before: int, after_id: str, limit: int
     return [Listed(*row) for row in database.rows(sql, (after_id, before, limit))]
 
 
+def no_session(wanted: str) -> NotFound:
+    return NotFound(f"There is no session {wanted}. `standfast sessions` lists them.")
+
+
 def resolve(database: Database, wanted: str | None, user: str | None = None) -> Listed:
     """The session that a person means: by id, by name, by the start of its id, or else the latest."""
     if not wanted:
@@ -88,7 +92,7 @@ def resolve(database: Database, wanted: str | None, user: str | None = None) -> 
         or _select(database, user, "substr(id, 1, ?) = ?", len(start), start, limit=6)
     )
     if not found:
-        raise NotFound(f"There is no session {wanted}. `standfast sessions` lists them.")
+        raise no_session(wanted)
     if len(found) > 1:
         raise NotAllowed(
             f"Several sessions start with {wanted}: {', '.join(s.id for s in found)}. Type more of the id."

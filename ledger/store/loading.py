@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from msgspec import DecodeError, json
 
-from ledger.errors import LedgerError, NotFound
+from ledger.errors import LedgerError
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
 from ledger.store import records
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.databases.database import Database
+from ledger.store.listing import no_session
 from ledger.store.records import StoredItem
 
 CACHE_BYTES = 32 << 20
@@ -23,7 +24,7 @@ _BYTES_PER_HASH = 130
 _BYTES_PER_RESPONSE = 450
 _BYTES_PER_BYTE_OF_NEWS = 5
 _ROUTINE = frozenset({ev.Requested, ev.Archived, ev.Viewed, ev.Replied, ev.Called, ev.Observed})
-_EVENTS = json.Decoder(list[ev.Event])
+EVENTS = json.Decoder(list[ev.Event])
 
 
 def news_in(events: Sequence[ev.Event]) -> list[ev.Event]:
@@ -70,7 +71,7 @@ class Loaded:
             if until is not None and record.ref > until:
                 return
             try:
-                events = _EVENTS.decode(record.body or "[]")
+                events = EVENTS.decode(record.body or "[]")
                 for event in events:
                     self.session.apply(event)
             except (DecodeError, LookupError) as error:
@@ -89,10 +90,6 @@ def load(database: Database, session_id: str, version: int | None = None) -> Ses
     if not loaded.session.windows:
         raise no_session(session_id)
     return loaded.session
-
-
-def no_session(session_id: str) -> NotFound:
-    return NotFound(f"There is no session {session_id}. `standfast sessions` lists them.")
 
 
 class Cache:

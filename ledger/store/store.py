@@ -21,7 +21,8 @@ from ledger.store.content import blobs
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.databases.database import Database
 from ledger.store.discretion import DiscreetSession, for_keeping
-from ledger.store.loading import Cache, Loaded, news_in, no_session
+from ledger.store.listing import no_session
+from ledger.store.loading import Cache, Loaded, news_in
 from ledger.store.records import Chain, ReplyRecord, RequestRecord
 
 T = TypeVar("T")

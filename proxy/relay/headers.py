@@ -20,10 +20,7 @@ def end_to_end(headers: RawHeaders, *dropped: bytes) -> RawHeaders:
 
 
 def as_text(headers: RawHeaders) -> list[tuple[str, str]]:
-    try:
-        return [(name.decode(), value.decode()) for name, value in headers]
-    except UnicodeDecodeError:
-        return [(name.decode("latin-1"), _text(value)) for name, value in headers]
+    return [(name.decode("latin-1"), _text(value)) for name, value in headers]
 
 
 def _text(value: bytes) -> str:

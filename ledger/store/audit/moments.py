@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from msgspec import json
-
 from ledger.contract.entry import Entry
-from ledger.sessions.events import EntryAdded, Event, Inherited
+from ledger.sessions.events import EntryAdded, Inherited
 from ledger.store.content import requests
 from ledger.store.databases.database import Database, owned_by
+from ledger.store.loading import EVENTS
 from ledger.store.records import COLUMNS, Record
 
-_EVENTS = json.Decoder(list[Event])
 _LONGEST_PAUSE = 86_400_000
 """Milliseconds after its last request for which a session counts as at work."""
 _EARLIER = 10
@@ -35,7 +33,7 @@ def entries_of(database: Database, session_id: str) -> Iterator[Entry]:
         "ORDER BY ref"
     )
     for (body,) in database.rows(sql, (session_id, '%"EntryAdded"%', '%"Inherited"%')):
-        for event in _EVENTS.decode(body):
+        for event in EVENTS.decode(body):
             if isinstance(event, EntryAdded):
                 yield event.entry
             elif isinstance(event, Inherited):

@@ -8,16 +8,16 @@ from msgspec import json
 from ledger.errors import NotFound
 from ledger.pieces import split_digests
 from ledger.prompt import item as new_item
-from ledger.sessions.events import Called, Event
+from ledger.sessions.events import Called
 from ledger.sessions.session import Session
 from ledger.store import records
 from ledger.store.content import blobs
 from ledger.store.content.blobs import ITEM_CHUNK
 from ledger.store.databases.database import Database
+from ledger.store.loading import EVENTS
 from ledger.store.records import StoredItem
 
 _ITEMS = json.Decoder(list[StoredItem])
-_EVENTS = json.Decoder(list[Event])
 _PAGE = 256
 
 
@@ -106,7 +106,7 @@ def call_of(database: Database, session: Session, result: Archived) -> Called | 
     """The call that a tool result answers."""
     number, found = result.item.number, None
     for record in records.of_session(database, result.holder, "events"):
-        for event in _EVENTS.decode(record.body) if record.body and '"Called"' in record.body else ():
+        for event in EVENTS.decode(record.body) if record.body and '"Called"' in record.body else ():
             if isinstance(event, Called) and event.item < number:
                 answered = new_item("result", call_id=event.call_id).key == session.keys[number]
                 found = event if answered else found
