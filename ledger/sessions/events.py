@@ -50,6 +50,8 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     """The notices that it delivers. The others wait for a later pin."""
     checkpoint: bool = False
     detour: Detour | None = None
+    progress: int = 0
+    """A fingerprint of what it says about the state of the work. See `ledger.turns.progress`."""
 
 
 class Held(Struct, frozen=True, omit_defaults=True):

@@ -1,11 +1,13 @@
 """Decides a turn's new pin: what it says, where it goes, and how long it may be."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.sessions.events import Anchored, Pin, Pinned
 from ledger.sessions.session import Session
 from ledger.sessions.view import Anchor, Spot
 from ledger.turns.carrying import SMALLEST_BUDGET, Draft, draft, shrink_if_looping
+from ledger.turns.progress import is_outdated, progress
 from ledger.turns.request import Sight
 from rewriters.dialects.dialect import Carrier
 from rewriters.pins.render import Counter, estimate, render
@@ -42,8 +44,11 @@ class Offer(Struct, frozen=True):
 
 def plan(session: Session, request: Request, sight: Sight, pinning: Pinning, now: float) -> Offer | None:
     shrink_if_looping(session)
+    if outdated := is_outdated(session, sight.numbers):
+        session.emit(Anchored(session.view.anchors, owes=True))
     wanted = draft(session, sight, pinning.reminder_tokens)
     if wanted:
+        wanted = replace(wanted, replaces=True) if outdated else wanted
         return offer(session, request, sight, wanted, pinning, now)
     # The client is trying again with a pin that has never been through.
     anchors = session.view.anchors
@@ -87,6 +92,7 @@ def offer(
         rendered.omitted,
         rendered.notices,
         rendered.checkpoint,
+        progress=progress(session, sight.numbers, rendered.entries, whole=wanted.kind == "window"),
     )
     anchor = Anchor(number, *placed)
     session.emit(Pinned(pin))
