@@ -1,5 +1,6 @@
 """Reads decoded JSON that may hold anything: a value of the wrong type reads as an empty one."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -8,6 +9,8 @@ from msgspec import json
 from rewriters.scan import Unreadable, decode
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
+_SAMPLE = 1024
+_BINARY = re.compile(r"data:[^,]{0,200};base64,|[\w+/=\r\n-]+\Z", re.ASCII)
 
 
 def parsed(text: str) -> Any:
@@ -49,7 +52,26 @@ def text_of(content: object, separator: str = "\n") -> str:
 
 
 def as_text(value: object) -> str:
-    """A tool's arguments or output, which may be text, parts or any JSON."""
+    """A tool's arguments, which may be text, parts or any JSON."""
     if isinstance(value, str) or value is None:
         return value or ""
     return text_of(value) or json.encode(value).decode()
+
+
+def output_text(value: object) -> str:
+    """What a tool gave back, without images, files and other binary parts: a model reads none of them as text."""
+    if isinstance(value, str) or value is None:
+        return value or ""
+    return text_of(value) or json.encode(_without_binary(value)).decode()
+
+
+def _without_binary(value: object) -> object:
+    if isinstance(value, dict):
+        # The text of a plain document stands under the same key as the bytes of any other.
+        is_text = value.get("type") in _TEXT_PARTS
+        return value if is_text else {key: _without_binary(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_without_binary(inner) for inner in value]
+    if isinstance(value, str) and len(value) > _SAMPLE and _BINARY.match(value[:_SAMPLE]):
+        return f"[{len(value)} characters of binary data]"
+    return value

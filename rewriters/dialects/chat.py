@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
-from rewriters.dialects.dialect import Carrier, Dialect, error_text, is_prose, spoken
+from rewriters.dialects.dialect import Carrier, Dialect, error_text, honours_developer, is_prose, spoken
 from rewriters.dialects.names import name_in
 from rewriters.dialects.seam import SEPARATOR, Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
-from rewriters.values import as_text, mapping, number, objects, parts_of, string, text_of
+from rewriters.values import as_text, mapping, number, objects, output_text, parts_of, string, text_of
 
 
 class ChatCompletions(Dialect):
@@ -22,12 +22,7 @@ class ChatCompletions(Dialect):
         return path.endswith("/chat/completions")
 
     def default_carrier(self, upstream_host: str) -> Carrier:
-        # Elsewhere a developer message may be refused or, worse, dropped without a word.
-        return (
-            "developer"
-            if upstream_host == "api.openai.com" or upstream_host.endswith(".api.openai.com")
-            else "system"
-        )
+        return "developer" if honours_developer(upstream_host) else "system"
 
     def items(self, element: dict[str, Any], harness: Harness) -> list[Item]:
         content = element.get("content")
@@ -41,9 +36,9 @@ class ChatCompletions(Dialect):
                 return spoken(text_of(content, "")) + [_call(call) for call in calls]
             case "tool" | "function":
                 call_id = name_in(element.get("tool_call_id")) or name_in(element.get("name"))
-                return [harness.read_result(item("result", as_text(content), call_id=call_id))]
+                return [harness.read_result(item("result", output_text(content), call_id=call_id))]
             case _:
-                return [item("context", as_text(content))]
+                return [item("context", output_text(content))]
 
     def reply(self, body: dict[str, Any]) -> Reply:
         if body.get("error") or body.get("object") == "error":

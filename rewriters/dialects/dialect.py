@@ -16,6 +16,11 @@ from rewriters.values import mapping, string
 
 Carrier = Literal["developer", "system", "user"]
 
+_HONOUR_DEVELOPER = (
+    *(".api.openai.com", ".chatgpt.com"),
+    *(".openai.azure.com", ".openai.azure.us", ".cognitiveservices.azure.com"),
+)
+
 
 class Links(Struct, frozen=True, gc=False):
     """What a request's own fields say about its place."""
@@ -97,6 +102,11 @@ class Dialect(ABC):
     def error(self, status: int, code: str, message: str) -> dict[str, object]:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def honours_developer(host: str) -> bool:
+    """Elsewhere a developer message may be refused or, worse, dropped without a word."""
+    return f".{host}".endswith(_HONOUR_DEVELOPER)
 
 
 def spoken(text: str) -> list[Item]:

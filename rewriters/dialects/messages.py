@@ -10,7 +10,7 @@ from rewriters.dialects.names import name_in
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
-from rewriters.values import as_text, mapping, number, objects, parsed, parts_of, string, text_of
+from rewriters.values import as_text, mapping, number, objects, output_text, parsed, parts_of, string, text_of
 
 _ERROR_TYPES = {
     401: "authentication_error",
@@ -175,7 +175,7 @@ def _call(block: dict[str, Any]) -> Item:
 
 
 def _result(block: dict[str, Any], harness: Harness) -> Item:
-    text, status = as_text(block.get("content")), block.get("status")
+    text, status = output_text(block.get("content")), block.get("status")
     if status == "running":
         return item("context", text)  # the call stays open for a later result
     failed = status == "failed" or block.get("is_error")

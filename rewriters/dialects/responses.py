@@ -7,12 +7,21 @@ from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
 from rewriters.dialects import sse
-from rewriters.dialects.dialect import NO_LINKS, Carrier, Dialect, Links, error_text, is_prose, spoken
+from rewriters.dialects.dialect import (
+    NO_LINKS,
+    Carrier,
+    Dialect,
+    Links,
+    error_text,
+    honours_developer,
+    is_prose,
+    spoken,
+)
 from rewriters.dialects.names import name_in
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan, decode
-from rewriters.values import as_text, mapping, number, objects, parts_of, string, text_of
+from rewriters.values import as_text, mapping, number, objects, output_text, parts_of, string, text_of
 
 _WHOLE = re.compile(
     rb'"type"\s*:\s*"(?:response\.(?:output_item\.done|created|completed|failed|incomplete)|error)"'
@@ -52,7 +61,7 @@ class Responses(Dialect):
         return path.endswith(("/responses", "/responses/compact"))
 
     def default_carrier(self, upstream_host: str) -> Carrier:
-        return "developer"
+        return "developer" if honours_developer(upstream_host) else "user"
 
     def message(self, role: str, text: str) -> dict[str, object]:
         return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
@@ -107,7 +116,7 @@ class Responses(Dialect):
             ]
         if call_id and kind.endswith("_output"):
             return [harness.read_result(_result(element, call_id))]
-        said = as_text(element.get("output")) or text_of(element.get("content"))
+        said = output_text(element.get("output")) or text_of(element.get("content"))
         return [item("context", said or f"{kind} {string(element.get('id'))}")]
 
     def payloads(self, stream: bytes) -> list[bytes]:
@@ -194,7 +203,7 @@ def _result(element: dict[str, Any], call_id: str) -> Item:
     if not runs:
         failed = {"failed": True, "completed": False}.get(string(element.get("status")))
         patched = element.get("type") == "apply_patch_call_output"
-        return item("result", as_text(output), call_id=call_id, is_error=failed if patched else None)
+        return item("result", output_text(output), call_id=call_id, is_error=failed if patched else None)
     codes = [mapping(run["outcome"]).get("exit_code") for run in runs]
     known = [code for code in codes if isinstance(code, int)]
     code = next((code for code in known if code), 0) if len(known) == len(codes) else None

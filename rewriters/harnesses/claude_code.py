@@ -13,7 +13,7 @@ from rewriters.harnesses.forms import tags
 from rewriters.harnesses.forms.answers import quoted_answers
 from rewriters.harnesses.harness import Clues, Harness
 from rewriters.pins.wrapper import without_pins
-from rewriters.values import as_text, mapping, objects, parsed, string
+from rewriters.values import mapping, objects, output_text, parsed, string
 
 _SESSION = "x-claude-code-session-id"
 _HINTS: dict[str, RequestKind] = {"compaction": "compaction", "auxiliary": "side"}
@@ -124,7 +124,7 @@ class ClaudeCode(Harness):
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
         # The text of a skill or a custom command has no mark but its place.
         expansions = sum(
-            as_text(block.get("content")).startswith("Launching skill:")
+            output_text(block.get("content")).startswith("Launching skill:")
             for block in objects(element.get("content"))
             if block.get("type") == "tool_result"
         )

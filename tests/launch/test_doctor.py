@@ -91,12 +91,12 @@ async def test_the_probe_passes_when_the_model_reads_the_pin(doctor, model, dial
 
 
 async def test_the_probe_finds_a_server_that_drops_a_carrier_silently(doctor, model):
-    model.decide = repeats_the_word(ignoring="developer")
+    model.decide = repeats_the_word(ignoring="system")
 
-    verdict, detail = (await doctor("--probe", "--model", "m", "--dialect", "responses"))["probe"]
+    verdict, detail = (await doctor("--probe", "--model", "m", "--dialect", "chat"))["probe"]
 
     assert verdict == "fail"
-    assert 'the `developer` carrier is dropped silently. Set carrier = "system"' in detail
+    assert 'the `system` carrier is dropped silently. Set carrier = "developer"' in detail
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,13 @@
 import pytest
 from aiohttp import web
 
+from proxy.relay.routing import Router
+from proxy.settings import Settings
+from rewriters.dialects import DIALECTS
 from tests.support import wire
 from tests.support.agent import INSTRUCTIONS, Agent, exited, runs
 from tests.support.model import pins_in, refusal
+from tests.support.proxy import proxy_in_process
 
 RULE = "Never edit migrations/."
 
@@ -24,7 +28,8 @@ def roles_with_pins(received):
 @pytest.mark.parametrize(
     ("dialect", "carrier", "roles"),
     [
-        ("responses", "auto", ["developer"]),
+        ("responses", "auto", ["user"]),
+        ("responses", "developer", ["developer"]),
         ("chat", "auto", ["system"]),
         ("messages", "auto", ["user"]),
         ("chat", "developer", ["developer"]),
@@ -39,6 +44,34 @@ async def test_a_window_pin_travels_in_its_carrier(start, dialect, carrier, role
     assert roles_with_pins(resumed.got) == roles
     assert RULE in resumed.pin
     assert resumed.got.text.startswith(INSTRUCTIONS) or dialect == "chat"
+
+
+@pytest.mark.parametrize(
+    ("upstream", "carriers"),
+    [
+        ("https://api.openai.com/v1", ["developer", "developer", "user"]),
+        ("https://eu.api.openai.com/v1", ["developer", "developer", "user"]),
+        ("https://chatgpt.com/backend-api/codex", ["developer", "developer", "user"]),
+        ("https://example.openai.azure.com/openai/v1", ["developer", "developer", "user"]),
+        ("http://localhost:11434/v1", ["user", "system", "user"]),
+        ("https://notchatgpt.com/v1", ["user", "system", "user"]),
+    ],
+)
+def test_only_a_host_that_is_known_to_honour_it_gets_a_developer_message(home, upstream, carriers):
+    target = Router(Settings(home=home, upstream=upstream)).route("/v1/responses", "", {})
+    assert [target.carrier_for(DIALECTS[name]) for name in ("responses", "chat", "messages")] == carriers
+
+
+async def test_a_pin_stays_in_its_carrier_for_its_window_when_the_default_changes(home, model):
+    async with proxy_in_process(home, model, carrier="developer") as proxy:
+        agent = await compacted(proxy, "responses")
+        resumed = await agent.says("Carry on.")
+    async with proxy_in_process(home, model) as agent.proxy:
+        later = await agent.says("More.")
+        assert later.got.items[: len(resumed.got.items)] == resumed.got.items
+        assert roles_with_pins(later.got) == ["developer"]
+        await agent.compacts()
+        assert roles_with_pins((await agent.says("Carry on.")).got) == ["user"]
 
 
 async def test_a_later_pin_leaves_the_system_text_alone_and_never_parts_a_call_from_its_result(proxy):

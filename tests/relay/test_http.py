@@ -37,8 +37,8 @@ async def open_stream(request):
     return response
 
 
-async def test_odd_but_valid_json_goes_upstream_byte_for_byte_also_around_a_pin(proxy):
-    agent = Agent(proxy, "responses", "odd")
+async def test_odd_but_valid_json_goes_upstream_byte_for_byte_also_around_a_pin(start):
+    agent = Agent(await start(carrier="developer"), "responses", "odd")
     await agent.says(RULE)
     body = b'{ "z":1e400,\n"input" : [ {"type":"new_kind","x":"\\ud83d"} ,{"content":"caf\\u00e9",'
     body += b'"role":"user"}\t], "a":1.10}'

@@ -120,7 +120,8 @@ async def test_steering_is_the_users_words_and_its_successor_is_followed(proxy):
     assert (await agent.requests())[-1]["carried"][(await agent.entry(RULE))["id"]] == "native"
 
 
-async def test_a_refused_pin_is_relayed_and_the_next_try_uses_another_carrier(proxy):
+async def test_a_refused_pin_is_relayed_and_the_next_try_uses_another_carrier(start):
+    proxy = await start(carrier="developer")
     async with connect(proxy, headers={"x-standfast-session": "s"}) as socket:
         await turn(socket, user(RULE))
         proxy.model.script.append(refusal(400, "Invalid value: 'developer' is not a supported role."))
