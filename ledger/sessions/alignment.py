@@ -3,6 +3,7 @@
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.prompt import FROM_MODEL, HISTORY, Prompt
 from ledger.sessions.session import Session
@@ -61,7 +62,11 @@ def align(session: Session, prompt: Prompt) -> Alignment:
 def _held(session: Session, prompt: Prompt) -> View:
     if prompt.previous:
         # A reply that a crash kept from the ledger can only have answered the latest request.
-        return session.held.get(prompt.previous, session.view)
+        held = session.held.get(prompt.previous, session.view)
+        if all(anchor.pin in session.pins for anchor in held.anchors):
+            return held
+        # A chain taken up from long ago holds pins that are no longer in memory, so it gets a new one.
+        return replace(held, anchors=tuple(anchor for anchor in held.anchors if anchor.pin in session.pins))
     return session.last_held
 
 

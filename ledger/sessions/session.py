@@ -5,11 +5,11 @@ about the same request sees the earlier ones; the caller then stores what is `pe
 """
 
 from dataclasses import dataclass, field
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 from msgspec.structs import replace
 
-from ledger.checkpoint import Note, Work
+from ledger.checkpoint import Checkpoint, Note, Work
 from ledger.contract.entry import NO_ITEM, Change, Entry
 from ledger.evidence.observation import Action
 from ledger.prompt import Item, Role
@@ -19,13 +19,21 @@ from ledger.sessions.view import Spot, Unrolled, View
 MAX_VIEWS = 4
 MAX_OPEN_CALLS = 256
 MAX_NOTICES = 8
+RECENT_REPORTS = 64
+"""How many alerts, and how many claims, a session at work remembers."""
+RECENT_PINS = 8
 _FEW_RUNS = 8
 _MOST_RAGGED = 16
+_NO_CHECKPOINT = Checkpoint()
+
+T = TypeVar("T")
 
 
 @dataclass(eq=False, slots=True)
 class Session:
     id: str
+    whole: bool = False
+    """Loaded to be read, so it keeps every alert, claim, pin and checkpoint. At work it keeps those in use."""
     opened: ev.SessionOpened = field(default_factory=lambda: ev.SessionOpened("", "", 0))
     project: str = ""
     requests: int = 0
@@ -88,6 +96,7 @@ class Session:
     notes: dict[str, list[Note]] = field(default_factory=dict)
     claims: list[ev.Claimed] = field(default_factory=list)
     alerts: list[ev.Alerted] = field(default_factory=list)
+    alerts_raised: int = 0
 
     # Not yet stored.
     pending: list[ev.Event] = field(default_factory=list)
@@ -150,6 +159,8 @@ class Session:
             case ev.ProjectSet():
                 self.project = event.project
             case ev.WindowOpened():
+                if not self.whole and self.windows[-1].checkpoint != _NO_CHECKPOINT:
+                    self.windows[-1] = replace(self.windows[-1], checkpoint=_NO_CHECKPOINT)
                 self.windows.append(event)
                 self.turns_per_window.append(0)
                 self.truncated = False
@@ -200,9 +211,10 @@ class Session:
             case ev.ResponseExtended():
                 self.continued[event.response] = event.by
             case ev.Claimed():
-                self.claims.append(event)
+                self._report(self.claims, event)
             case ev.Alerted():
-                self.alerts.append(event)
+                self._report(self.alerts, event)
+                self.alerts_raised += 1
             case ev.Noticed():
                 self.notices = [*(text for text in self.notices if text != event.text), event.text]
                 del self.notices[:-MAX_NOTICES]
@@ -233,12 +245,30 @@ class Session:
         self.turns_per_window[-1] += 1
 
     def _reply(self, event: ev.Replied) -> None:
+        if event.pins != self.replied.pins and not self.whole:
+            self._release_pins()
         self.replied, self.tokens_at_reply = event, self.tokens
         self.truncated |= event.truncated
         if event.held:
             self._hold(event.response, event.held)
         if event.ends_turn:
             self.turn_open, self.question, self.confirmed = False, event.question, False
+
+    def _report(self, reports: list[T], report: T) -> None:
+        reports.append(report)
+        if not self.whole:
+            del reports[:-RECENT_REPORTS]
+
+    def _release_pins(self) -> None:
+        """Only once a new pin is accepted: until then a refusal may bring the old ones back."""
+        anchored = {anchor.pin for view in (*self.views, self.last_held) for anchor in view.anchors}
+        self.pins = {
+            number: pin
+            for number, pin in self.pins.items()
+            if number in anchored
+            or number > self.pins_made - RECENT_PINS
+            or (pin.kind == "gate" and pin.since > self.turn_item)
+        }
 
     def _hold(self, response: str, held: ev.Held) -> None:
         view = self.view

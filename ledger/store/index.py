@@ -30,7 +30,7 @@ def index_row(session: Session, version: int) -> tuple[object, ...]:
         int(opened.at * 1000),
         *(text.replace("\0", "") for text in (session.project, session.title[:200])),
         *(int(session.updated * 1000), version),
-        *(session.requests, len(session.windows), len(session.in_force()), len(session.alerts)),
+        *(session.requests, len(session.windows), len(session.in_force()), session.alerts_raised),
     )
 
 

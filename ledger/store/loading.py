@@ -22,8 +22,12 @@ _BYTES_PER_SESSION = 8000
 _BYTES_PER_ITEM = 250
 _BYTES_PER_HASH = 130
 _BYTES_PER_RESPONSE = 450
+_BYTES_PER_WINDOW = 200
+_BYTES_PER_CLAIM = 50
 _BYTES_PER_BYTE_OF_NEWS = 5
 _ROUTINE = frozenset({ev.Requested, ev.Archived, ev.Viewed, ev.Replied, ev.Called, ev.Observed})
+_PASSING = frozenset({ev.Pinned, ev.Alerted, ev.Claimed, ev.Noticed, ev.Anchored, ev.WindowOpened})
+"""News that a session at work does not keep for good."""
 EVENTS = json.Decoder(list[ev.Event])
 
 
@@ -43,9 +47,18 @@ class Loaded:
     packed: list[StoredItem] = field(default_factory=list)
     """The first of the session's pending items, where their text has been handed to `blobs` already."""
     news_bytes: int = 0
+    passing_bytes: int = 0
 
     def note(self, news: Sequence[ev.Event]) -> None:
-        self.news_bytes += len(json.encode(news)) if news else 0
+        lasting = [event for event in news if type(event) not in _PASSING]
+        self.news_bytes += len(json.encode(lasting)) if lasting else 0
+        if len(lasting) < len(news):
+            session = self.session
+            self.passing_bytes = (
+                sum(len(pin.text) for pin in session.pins.values())
+                + sum(len(alert.message) for alert in session.alerts)
+                + _BYTES_PER_CLAIM * len(session.claims)
+            )
 
     def pack(self) -> None:
         """Hand the text of each pending item to `blobs`."""
@@ -63,7 +76,8 @@ class Loaded:
             + _BYTES_PER_ITEM * len(session.keys)
             + _BYTES_PER_HASH * (len(session.phrases) + len(self.blobs.stored))
             + _BYTES_PER_RESPONSE * len(session.held)
-            + _BYTES_PER_BYTE_OF_NEWS * self.news_bytes
+            + _BYTES_PER_WINDOW * len(session.windows)
+            + _BYTES_PER_BYTE_OF_NEWS * (self.news_bytes + self.passing_bytes)
         )
 
     def catch_up(self, database: Database, until: int | None = None) -> None:
@@ -85,7 +99,7 @@ class Loaded:
 
 def load(database: Database, session_id: str, version: int | None = None) -> Session:
     """A session as it stands, or as it stood at a version, for reading."""
-    loaded = Loaded(Session(session_id), BlobWriter(keep=False))
+    loaded = Loaded(Session(session_id, whole=True), BlobWriter(keep=False))
     loaded.catch_up(database, version)
     if not loaded.session.windows:
         raise no_session(session_id)

@@ -177,6 +177,8 @@ def _surviving_anchors(alignment: Alignment, moved: Shift) -> tuple[Anchor, ...]
         held = alignment.held.anchors
         sent = {START, *alignment.numbers[alignment.offset - 1 : alignment.shared]}
         pins = {anchor.pin for anchor in held}
+        if moved.cause in ("compaction", "truncation"):  # the server no longer shows them
+            held = tuple(anchor for anchor in held if anchor.spot == "system")
         return (*held, *(anchor for anchor in anchors if anchor.pin not in pins and anchor.item in sent))
     if alignment.extends and moved.cause != "empty":
         return anchors

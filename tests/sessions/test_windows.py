@@ -1,5 +1,8 @@
 """A rule outlives every kind of new window."""
 
+import base64
+import secrets
+
 import pytest
 
 from tests.support.agent import DIALECTS, Agent, exited, runs
@@ -62,7 +65,8 @@ async def test_an_empty_window_gets_the_contract_and_the_turn_in_hand(proxy):
     assert (await agent.ledger())["window_list"][-1]["cause"] == "empty"
 
 
-async def test_the_pin_follows_an_opaque_compaction_item(proxy):
+async def test_the_pin_follows_an_opaque_compaction_item(start):
+    proxy = await start(carrier="developer")
     agent = Agent(proxy, "responses")
     first = await agent.says(TASK)
     proxy.model.script.append(Turn(compaction="opaque-state"))
@@ -168,3 +172,49 @@ async def test_an_old_command_is_not_pinned_to_run_again(proxy):
     await agent.says("revert that")
     await agent.compacts()
     assert "revert that" not in (await agent.says("Carry on.")).pin
+
+
+@pytest.mark.parametrize("keeps_first", [False, True])
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_a_sliding_clients_pin_follows_the_evidence(proxy, dialect, keeps_first):
+    agent = Agent(proxy, dialect, "sliding")
+    await agent.says("Hello.")
+    await agent.says(f"{TASK} Finish only when pytest passes.", runs("pytest"))
+
+    async def works(code, steps):
+        exchange = await agent.returns(exited(code), runs("ls"))
+        for step in range(steps):
+            del agent.history[keeps_first:-3]
+            exchange = await agent.returns(exited(0), runs("pytest" if step == steps - 1 else "ls"))
+        (pin,) = exchange.pins
+        assert RULE in pin
+        return pin
+
+    passed, failed = await works(0, 4), await works(1, 4)
+    assert "verified" in passed and "failed" not in passed
+    assert "failed" in failed and "verified" not in failed
+
+
+BYTES = base64.b64encode(secrets.token_bytes(300_000)).decode()
+URL = f"data:image/png;base64,{BYTES}"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "output"),
+    [
+        ("responses", [{"type": "input_image", "image_url": URL}]),
+        ("responses", [{"type": "input_file", "filename": "a.pdf", "file_data": BYTES}]),
+        ("responses", [{"type": "encrypted_content", "encrypted_content": BYTES}]),
+        ("responses", {"type": "computer_screenshot", "image_url": URL}),
+        ("chat", [{"type": "image_url", "image_url": {"url": URL}}]),
+        ("chat", [{"type": "input_audio", "input_audio": {"data": BYTES, "format": "wav"}}]),
+        ("messages", [{"type": "image", "source": {"type": "base64", "data": BYTES}}]),
+        ("messages", [{"type": "document", "source": {"type": "base64", "data": BYTES}}]),
+    ],
+)
+async def test_binary_results_bring_no_reminder_and_text_of_their_size_does(proxy, dialect, output):
+    agent = Agent(proxy, dialect)
+    await agent.says(TASK, runs("look"))
+    for _ in range(2):
+        assert (await agent.returns(output, runs("look"))).unchanged
+    assert RULE in (await agent.returns("a line of a log\n" * 20_000)).pin

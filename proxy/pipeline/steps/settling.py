@@ -68,9 +68,9 @@ def settle(
         if exchange.sent_back and reply.state == "failed":
             # The client keeps the attempt before this one.
             forget_detours(session, sent.view.anchors[-1].item, only_last=True)
-        seen, claims = _as_shown(session, exchange, answer, reply), len(session.claims)
+        seen, first = _as_shown(session, exchange, answer, reply), len(session.keys)
         take_reply(session, request.prompt, sent, seen, Toolbox(transaction.database), transaction.now)
-        if any(claim.verdict == "unsupported" for claim in session.claims[claims:]):
+        if any(claim.verdict == "unsupported" and claim.item >= first for claim in session.claims[-1:]):
             exchange.unsupported = reply
     record_reply(transaction, session, exchange, answer, reply)
 
