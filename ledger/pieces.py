@@ -1,17 +1,21 @@
 """How a body is cut up for keeping.
 
 Each request repeats the last, so a body is kept as its pieces. Their digests are listed in pages, each of
-which names the page before it, so the pages of a shared prefix are shared too.
+which names the page before it, so the pages of a shared prefix are shared too. A large piece is cut again, into parts.
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
 DIGEST_BYTES = 20
 PAGE_PIECES = 16
 NO_PAGE = bytes(DIGEST_BYTES)
+
+_SHORTEST_PART, _LONGEST_PART, _LOOK_AHEAD = 4 << 10, 32 << 10, 4 << 10
+_BIT_OF_BYTE = bytes(hashlib.sha256(bytes([byte])).digest()[0] & 1 for byte in range(256))
+_END_OF_PART = bytes([0, 0, 0, 1, 0, 1, 1, 0, 0, 1, 1, 1])
 
 
 def digest_of(data: bytes) -> bytes:
@@ -20,6 +24,23 @@ def digest_of(data: bytes) -> bytes:
 
 def split_digests(joined: bytes) -> list[bytes]:
     return [joined[start : start + DIGEST_BYTES] for start in range(0, len(joined), DIGEST_BYTES)]
+
+
+def parts_of(data: bytes) -> Iterator[bytes]:
+    """Cuts where the content says, about every 8 KB, so a long text gives the same parts whatever surrounds it.
+
+    Each byte counts as one bit, and a part ends with a fixed run of them. A rolling hash would take a loop in Python.
+    """
+    start = 0
+    while start < len(data):
+        end = min(start + _LONGEST_PART, len(data))
+        for at in range(start + _SHORTEST_PART, end, _LOOK_AHEAD):
+            bits = data[at - len(_END_OF_PART) : at + _LOOK_AHEAD].translate(_BIT_OF_BYTE)
+            if (found := bits.find(_END_OF_PART)) >= 0:
+                end = at + found
+                break
+        yield data[start:end]
+        start = end
 
 
 class Pieces(Struct, frozen=True):

@@ -9,6 +9,10 @@ _COLUMNS = (
     "id, owner, name, relation, parent, client, project, title, "
     "created, updated, requests, windows, entries, alerts"
 )
+_HAS_CONTENT = (
+    "(EXISTS (SELECT 1 FROM blobs WHERE session = sessions.id) OR "
+    "EXISTS (SELECT 1 FROM records WHERE session = sessions.id AND kind = 'attempt' AND body IS NOT NULL))"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +68,14 @@ def with_event(database: Database, user: str, since: int, json: str) -> list[Lis
     return _select(database, user, f"updated >= ? AND {holds}", since, f"%{json}%", limit=2**62)
 
 
+def has_content(database: Database, session_id: str) -> bool:
+    return bool(database.rows(f"SELECT 1 FROM sessions WHERE id = ? AND {_HAS_CONTENT}", (session_id,)))
+
+
 def idle_with_content(database: Database, before: int, after_id: str, limit: int) -> list[Listed]:
     """In order of id."""
     sql = (
-        f"SELECT {_COLUMNS} FROM sessions WHERE id > ? AND updated < ? AND "
-        "EXISTS (SELECT 1 FROM blobs WHERE session = sessions.id) ORDER BY id LIMIT ?"
+        f"SELECT {_COLUMNS} FROM sessions WHERE id > ? AND updated < ? AND {_HAS_CONTENT} ORDER BY id LIMIT ?"
     )
     return [Listed(*row) for row in database.rows(sql, (after_id, before, limit))]
 

@@ -10,6 +10,7 @@ from ledger.errors import LedgerError
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
 from ledger.store import records
+from ledger.store.content import attempts
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.databases.database import Database
 from ledger.store.listing import no_session
@@ -85,7 +86,9 @@ class Loaded:
             if until is not None and record.ref > until:
                 return
             try:
-                events = EVENTS.decode(record.body or "[]")
+                events = EVENTS.decode(body := record.body or "[]")
+                if '"gate"' in body:
+                    events = [attempts.put_back(database, self.session.id, event) for event in events]
                 for event in events:
                     self.session.apply(event)
             except (DecodeError, LookupError) as error:

@@ -6,6 +6,7 @@
 | items   | the last item's number       | a list of `StoredItem`              |
 | request | its number in the session    | a `RequestRecord`                   |
 | reply   | the number of its request    | a `ReplyRecord`                     |
+| attempt | the number of the gate's pin | a `Detour`                          |
 | erasure | how many the session has had | an `Erasure`                        |
 
 Other kinds, such as a team's users and reads, and seals, are chained alike. Those about no session have "" for it.
@@ -117,7 +118,7 @@ class Erasure(Struct, frozen=True):
     """It accounts for what is missing from the session's earlier records, and for nothing later."""
 
     what: Literal["content", "session"]
-    """The archive only, or every record's body too."""
+    """The archive and the attempts only, or every record's body too."""
     by: str
 
 

@@ -17,7 +17,7 @@ from ledger.errors import LedgerBusy
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
 from ledger.store import index, records
-from ledger.store.content import blobs
+from ledger.store.content import attempts
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.databases.database import Database
 from ledger.store.discretion import DiscreetSession, for_keeping
@@ -138,8 +138,9 @@ class Transaction:
         # An id is short enough to type, so two may meet. A forgotten session still has its records.
         while records.any_of(self.database, session_id := secrets.token_hex(6)):
             pass
-        self.loaded[session_id] = self._blank(session_id, 0)
-        return self.loaded[session_id].session
+        loaded = self.loaded[session_id] = self._blank(session_id, 0)
+        loaded.blobs.opening = True
+        return loaded.session
 
     def drop_forgotten(self) -> None:
         """Let go of sessions that were erased since they were last used."""
@@ -168,7 +169,7 @@ class Transaction:
         standing = self._standing(lent.session.id)
         if not standing or standing[2] != lent.erasures:
             return False
-        blobs.store(self.database, lent.session.id, lent.blobs.hand_over(most))
+        lent.blobs.store(self.database, lent.session.id, lent.session.user, most)
         return bool(lent.blobs.new)
 
     def take_back(self, lent: Loaded) -> bool:
@@ -191,7 +192,7 @@ class Transaction:
                     facts.pop((session.user, mark), None)
                 session.pending_marks = []
             if loaded.blobs.new:
-                blobs.store(database, session_id, loaded.blobs.hand_over())
+                loaded.blobs.store(database, session_id, session.user)
             if session_id in self._changed:
                 (index.put if self._changed[session_id] else index.advance)(database, session, loaded.version)
                 facts[session_id] = session.user, loaded.version, loaded.erasures
@@ -233,6 +234,9 @@ class Transaction:
             if news := news_in(events):
                 loaded.note(news)
                 self.news.append((session, news))
+                events, turned_back = attempts.set_apart(events)
+                for pin, attempt in turned_back.items():
+                    self._append(attempts.KIND, session, pin, attempt)
             self._changed[session.id] = bool(news) or self._changed.get(session.id, False)
             if news or not keeps:
                 events = [for_keeping(event, keeps_content=keeps) for event in events]

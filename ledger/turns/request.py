@@ -103,9 +103,9 @@ def glance(session: Session, prompt: Prompt) -> Sight:
 
 
 def forget_detours(session: Session, item: int, *, only_last: bool = False) -> None:
-    """The reply that these pins stood in never reached the client's history."""
+    """The reply that these pins stood in never reached the client's history, or retention has erased it."""
     anchors = session.view.anchors
-    gone = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.item == item]
+    gone = [a for a in anchors if a.spot == "reply" and (a.item == item or not session.pins[a.pin].detour)]
     gone = gone[-1:] if only_last else gone
     if gone:
         session.emit(Anchored(tuple(anchor for anchor in anchors if anchor not in gone)))

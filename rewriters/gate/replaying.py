@@ -35,6 +35,8 @@ def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
     attempts = [
         (pin.detour, request.dialect.message(pin.detour.role, pin.text)) for pin in pins if pin.detour
     ]
+    if not attempts:
+        return []  # retention has erased them
     if attempts[0][0].elements:
         # The client saw only the last attempt. Reasoning has no item, so go by what precedes the reply.
         position = scan.starts[owners[first - 1] + 1 if first else 0]

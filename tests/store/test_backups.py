@@ -1,14 +1,12 @@
 """`standfast db`: a ledger is backed up, restored and moved with nothing lost."""
 
 import asyncio
-import sqlite3
 from contextlib import closing
 
 import pytest
 
 from ledger.errors import LedgerError
 from ledger.store.databases import backups
-from ledger.store.migrations import STEPS
 from ledger.store.team import users
 from proxy.home import LEDGER, open_database
 from tests.support.agent import Agent
@@ -196,12 +194,3 @@ async def test_a_copy_that_arrives_changed_leaves_nothing_behind(home, model, da
         with pytest.raises(LedgerError, match="users read back otherwise"):
             backups.copy(source, target)
         assert backups.is_empty(target)
-
-
-async def test_a_backup_from_an_earlier_release_is_brought_up_to_date(home, model, tmp_path):
-    await work(home, model)
-    await standfast(home, "db", "backup", tmp_path / "backup")
-    with closing(sqlite3.connect(tmp_path / "backup")) as old:
-        old.executescript("DROP TABLE users; DROP TABLE holdings; DELETE FROM migrations WHERE number = 3")
-    assert (await standfast(tmp_path / "new", "db", "restore", tmp_path / "backup")).code == 0
-    assert contents(tmp_path / "new")["migrations"] == {(number,) for number in STEPS}

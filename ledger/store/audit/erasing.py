@@ -8,7 +8,7 @@ from ledger.errors import LedgerBusy, LedgerError
 from ledger.store import declarations, listing
 from ledger.store.audit.grepping import Grep
 from ledger.store.audit.moments import entries_of
-from ledger.store.content import requests
+from ledger.store.content import attempts, requests, sharing
 from ledger.store.databases.database import Database, quoted
 from ledger.store.listing import Listed
 from ledger.store.records import Chain, Erasure
@@ -52,6 +52,7 @@ def forget(database: Database, session: Listed, by: str) -> None:
     """Call it while writing, and `scrub` afterwards."""
     forget_memos()
     declarations.forget_session(database, session.id)
+    sharing.release(database, session.id)
     # From the catalogue, so that a table added later cannot be overlooked.
     for table, columns in database.tables().items():
         if "session" in columns and table not in _EMPTIED:
@@ -72,10 +73,13 @@ def expired(database: Database, before: float) -> Iterator[Listed]:
 def expire(database: Database, session: Listed, before: float, by: str) -> bool:
     """Erase its archive, unless it has come to life meanwhile. `scrub` afterwards."""
     with database.writing():
-        archived = database.rows("SELECT 1 FROM blobs WHERE session = ? LIMIT 1", (session.id,))
-        if not archived or not _idle(database, session.id, int(before * 1000)):
+        if not listing.has_content(database, session.id) or not _idle(
+            database, session.id, int(before * 1000)
+        ):
             return False
         database.run("DELETE FROM blobs WHERE session = ?", (session.id,))
+        sharing.release(database, session.id)
+        attempts.erase(database, session.id)
         _account(database, session, Erasure("content", by))
         # A server then drops its copy, and with it its belief that the pieces are stored already.
         database.run("UPDATE sessions SET erasures = erasures + 1 WHERE id = ?", (session.id,))

@@ -16,11 +16,12 @@ from msgspec import DecodeError, json
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import NO_PAGE, digest_of, split_digests
 from ledger.store import records, seals
-from ledger.store.content import blobs
+from ledger.store.content import attempts, blobs
 from ledger.store.databases.database import Database
 from ledger.store.index import INDEXED, index_row
 from ledger.store.loading import load
 from ledger.store.records import COLUMNS, GENESIS, Record, ReplyRecord, RequestRecord, StoredItem
+from ledger.store.team import oversight
 
 What = Literal["changed", "removed", "reordered"]
 Head = tuple[int, bytes]
@@ -76,8 +77,9 @@ class Verification:
                 f"the chain ends at record {self.head[0]}, and the exported head is record {self.anchor[0]}"
             )
             raise Fault(self.head[0] + 1, "removed", detail)
-        for sealed in (seals.POLICIES, seals.BINDINGS):
+        for sealed in (seals.POLICIES, seals.BINDINGS, seals.USERS):
             self._check_sealed(sealed)
+        self._check_users_remain()
         yield from self._check_sessions()
 
     def _read(self, read: Callable[[], T], seq: int, what: str, session: object = "") -> T:
@@ -132,7 +134,8 @@ class Verification:
             return Fault(record.seq, what, f"{detail} ({record.kind} record)", record.session)
 
         if record.body is None:
-            if record.kind == "erasure" or self._erased(record) != "session":
+            excuses = ("session", "content") if record.kind == attempts.KIND else ("session",)
+            if record.kind == "erasure" or self._erased(record) not in excuses:
                 raise fault("removed", "its body is gone, and no erasure accounts for that")
             return
         if not isinstance(record.body, str) or digest_of(record.body.encode()) != bytes(record.digest):
@@ -190,7 +193,7 @@ class Verification:
         self._sound.update((session, digest) for digest in digests)
 
     def _check_sealed(self, sealed: seals.Sealed) -> None:
-        latest = f"SELECT ref, MAX(seq) FROM {sealed.seals} GROUP BY ref ORDER BY 2"
+        latest = f"SELECT {sealed.filed_by}, MAX(seq) FROM {sealed.seals} GROUP BY 1 ORDER BY 2"
         for key, seq in self.database.rows(latest):
             row = f"{sealed.label.format(key)}, which it seals,"
             if self._read(partial(seals.intact, self.database, sealed, key), seq, row):
@@ -198,9 +201,20 @@ class Verification:
             if self.database.rows(f"SELECT 1 FROM {sealed.table} WHERE {sealed.key} = ?", (key,)):
                 raise Fault(seq, "changed", f"{row} is not as it was stored")
             raise Fault(seq, "removed", f"{row} is gone")
-        unsealed = f"SELECT {sealed.key} FROM {sealed.table} EXCEPT SELECT ref FROM {sealed.seals}"
+        unsealed = (
+            f"SELECT {sealed.key} FROM {sealed.table} EXCEPT SELECT {sealed.filed_by} FROM {sealed.seals}"
+        )
         for (key,) in self.database.rows(unsealed):
             raise Fault(self.head[0] + 1, "removed", f"no record seals {sealed.label.format(key)}")
+
+    def _check_users_remain(self) -> None:
+        """One whose row went before users were sealed has no seal to miss it."""
+        sql = (
+            f"SELECT seq, owner FROM records WHERE session = '' AND kind = '{oversight.USER}' AND "
+            "NOT EXISTS (SELECT 1 FROM users WHERE name = records.owner) ORDER BY seq LIMIT 1"
+        )
+        for seq, name in self.database.rows(sql):
+            raise Fault(seq, "removed", f"user {name}, whom it adds, is gone")
 
     def _check_sessions(self) -> Iterator[None]:
         """The list of sessions is outside the chain, and decides what is shown and to whom."""

@@ -1,6 +1,16 @@
 """Content under its hash, compressed.
 
 An item's text is also in the JSON that brought it, so it is kept as its difference from that blob, its base.
+
+What other sessions are likely to repeat is shared with them: whatever is large, and all that a session opens with,
+which is its instructions, its tools and a fork's history. The rest is the session's own, and cheaper to write.
+
+| First byte | Then                                           |
+|------------|------------------------------------------------|
+| p, z       | the content, plain or compressed               |
+| b          | the digest of its base, and the difference     |
+| j          | the digests of its parts                       |
+| s          | the key under which one of the above is shared |
 """
 
 import re
@@ -11,8 +21,18 @@ from contextlib import suppress
 from itertools import accumulate, chain, islice, takewhile
 
 from ledger.errors import LedgerError, NotFound
-from ledger.pieces import DIGEST_BYTES, NO_PAGE, PAGE_PIECES, Pieces, digest_of, page_of, split_digests
-from ledger.store.databases.database import Database
+from ledger.pieces import (
+    DIGEST_BYTES,
+    NO_PAGE,
+    PAGE_PIECES,
+    Pieces,
+    digest_of,
+    page_of,
+    parts_of,
+    split_digests,
+)
+from ledger.store.content import sharing
+from ledger.store.databases.database import Database, placeholders
 from ledger.store.records import Recipe
 
 if sys.version_info >= (3, 14):
@@ -22,14 +42,18 @@ else:
 
 ITEM_CHUNK = 1 << 18
 """Characters of an item's text in one blob, so that a range of a huge one is read without the rest."""
+LARGE = 32 << 10
+"""Bytes from which a blob is kept as its parts."""
 
 _MOST_KNOWN = 2048
 _BYTES_PER_ROW = 1000
 """Storing a row takes about as long as storing this much more of its data."""
-_PLAIN, _PACKED, _BASED = b"p", b"z", b"b"
+_PLAIN, _PACKED, _BASED, _JOINED, _SHARED = b"p", b"z", b"b", b"j", b"s"
 _BASE = slice(1, 1 + DIGEST_BYTES)
 _WORTH_PACKING = 256
+_WORTH_SHARING = 512
 _BATCH = 64
+_AT_ONCE = 500
 _LARGEST_BASE = 1 << 18
 _MOST_CANDIDATES = 16
 _DEEPEST = 32
@@ -42,19 +66,44 @@ class BlobWriter:
 
     def __init__(self, *, keep: bool) -> None:
         self.keep = keep
+        self.opening = False
+        """The session is new, and has not come to its second request."""
         self.stored: set[bytes] = set()
         self.new: dict[bytes, bytes] = {}
+        self._to_share: set[bytes] = set()
         self._bases: deque[tuple[bytes, bytes]] = deque(maxlen=_MOST_CANDIDATES)
         self._last = Recipe()
 
     def put(self, data: bytes, digest: bytes | None = None) -> bytes:
         digest = digest or digest_of(data)
-        if self.keep and digest not in self.stored and digest not in self.new:
-            packs = len(data) >= _WORTH_PACKING
-            self.new[digest] = _PACKED + zstd.compress(data, 1) if packs else _PLAIN + data
-            if packs and len(data) <= _LARGEST_BASE:
+        if self._lacks(digest):
+            if len(data) < LARGE:
+                self._add(digest, _packed(data), self.opening)
+            else:
+                parts = [self._put_whole(part, shares=True) for part in parts_of(data)]
+                # Data with no place to cut may be its own only part.
+                if len(parts) > 1:
+                    self._add(digest, _JOINED + b"".join(parts), True)
+            if _WORTH_PACKING <= len(data) <= _LARGEST_BASE:
                 self._bases.append((digest, data))
         return digest
+
+    def put_reply(self, data: bytes) -> bytes:
+        """A stream repeats itself, so it packs best whole. But a first reply may echo what many sessions send."""
+        return self.put(data) if self.opening or len(data) < LARGE else self._put_whole(data, shares=False)
+
+    def _put_whole(self, data: bytes, *, shares: bool) -> bytes:
+        if self._lacks(digest := digest_of(data)):
+            self._add(digest, _packed(data), shares)
+        return digest
+
+    def _lacks(self, digest: bytes) -> bool:
+        return self.keep and digest not in self.stored and digest not in self.new
+
+    def _add(self, digest: bytes, packed: bytes, shares: bool) -> None:
+        self.new[digest] = packed
+        if shares and len(packed) >= _WORTH_SHARING:
+            self._to_share.add(digest)
 
     def put_text(self, text: str) -> bytes:
         """The digests of its chunks."""
@@ -65,22 +114,19 @@ class BlobWriter:
 
     def _put_chunk(self, text: bytes) -> bytes:
         digest = digest_of(text)
-        if (
-            len(text) >= _WORTH_PACKING
-            and self._bases
-            and digest not in self.stored
-            and digest not in self.new
-        ):
+        if len(text) >= _WORTH_PACKING and self._bases and self._lacks(digest):
             sample = _SAME_IN_JSON.search(text, len(text) // 2)
             for name, base in self._bases:
                 # A much larger base would make every reading of the text slow.
                 if sample and len(text) < len(base) <= 8 * len(text) and sample[0] in base:
-                    self.new[digest] = _BASED + name + zstd.compress(text, 3, zstd_dict=_prefix(base))
+                    difference = zstd.compress(text, 3, zstd_dict=_prefix(base))
+                    self._add(digest, _BASED + name + difference, self.opening or len(text) >= LARGE)
                     break
         return self.put(text, digest)
 
     def put_body(self, pieces: Pieces) -> Recipe:
         pages, digests, stored = pieces.pages, pieces.digests, self.stored
+        self.opening = self.opening and self._last == Recipe()
         if self.keep:
             done = len(pages)
             while done and pages[done - 1] not in stored:
@@ -95,8 +141,19 @@ class BlobWriter:
         self._last = Recipe(head, pages[-1] if pages else b"", b"".join(rest))
         return self._last
 
-    def hand_over(self, most: int | None = None) -> dict[bytes, bytes]:
-        """The new blobs, or the first `most` bytes of them, which count as stored from now on."""
+    def store(self, database: Database, session: str, user: str, most: int | None = None) -> None:
+        """Write the new blobs, or about `most` bytes of them, which count as stored from now on."""
+        given, shared = self._hand_over(most), {}
+        for digest in self._to_share & given.keys():
+            key = sharing.key_of(user, given[digest])
+            shared[key], given[digest] = given[digest], _SHARED + key
+            self._to_share.remove(digest)
+        if shared:
+            sharing.share(database, session, shared)
+        rows = [(session, digest, data) for digest, data in given.items()]
+        database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def _hand_over(self, most: int | None) -> dict[bytes, bytes]:
         self._bases.clear()
         if most is None:
             given, self.new = self.new, {}
@@ -111,11 +168,6 @@ class BlobWriter:
         return given
 
 
-def store(database: Database, session: str, packed: dict[bytes, bytes]) -> None:
-    rows = [(session, digest, data) for digest, data in packed.items()]
-    database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
-
-
 class NotKept(NotFound):
     """Content that a record names is not there."""
 
@@ -124,20 +176,42 @@ class Damaged(LedgerError):
     """Content is not what its digest says."""
 
 
+def _packed(data: bytes) -> bytes:
+    return _PACKED + zstd.compress(data, 1) if len(data) >= _WORTH_PACKING else _PLAIN + data
+
+
 def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:
     return zstd.ZstdDict(base, is_raw=True).as_prefix
 
 
 def fetch(database: Database, session: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
-    """Those that are kept, and their bases, still packed."""
+    """Those that are kept, with their bases and parts, still packed."""
     found: dict[bytes, bytes] = {}
-    while digests:
-        sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({', '.join('?' * len(digests))})"
-        rows = [(bytes(digest), data) for digest, data in database.rows(sql, (session, *digests))]
-        found.update(rows)
-        based = (data for _, data in rows if isinstance(data, bytes | memoryview) and data[:1] == _BASED)
-        digests = list({bytes(data[_BASE]) for data in based} - found.keys())
+    waiting = list(digests)
+    while waiting:
+        some, waiting = waiting[:_AT_ONCE], waiting[_AT_ONCE:]
+        sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({placeholders(some)})"
+        rows = {bytes(digest): data for digest, data in database.rows(sql, (session, *some))}
+        keys = {digest: bytes(data[1:]) for digest, data in rows.items() if _form(data) == _SHARED}
+        shared = sharing.fetch(database, list(keys.values()))
+        for digest, key in keys.items():
+            del rows[digest]
+            if key in shared:
+                rows[digest] = shared[key]
+        found |= rows
+        waiting += {needed for data in rows.values() for needed in _needs(data) if needed not in found}
     return found
+
+
+def _form(data: object) -> bytes:
+    """An edit of the database may have left any value."""
+    return bytes(data[:1]) if isinstance(data, bytes | memoryview) else b""
+
+
+def _needs(data: bytes) -> list[bytes]:
+    if _form(data) == _JOINED:
+        return split_digests(bytes(data[1:]))
+    return [bytes(data[_BASE])] if _form(data) == _BASED else []
 
 
 def unpack(found: dict[bytes, bytes], digest: bytes, depth: int = 0) -> bytes:
@@ -149,6 +223,8 @@ def unpack(found: dict[bytes, bytes], digest: bytes, depth: int = 0) -> bytes:
         if data[:1] == _BASED and depth < _DEEPEST:
             base = unpack(found, bytes(data[_BASE]), depth + 1)
             content = zstd.decompress(data[_BASE.stop :], _prefix(base))
+        elif data[:1] == _JOINED and depth < _DEEPEST:
+            content = b"".join([unpack(found, part, depth + 1) for part in _needs(data)])
         else:
             content = bytes(data[1:]) if data[:1] == _PLAIN else zstd.decompress(data[1:])
         if digest_of(content) == digest:

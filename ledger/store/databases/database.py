@@ -59,6 +59,10 @@ def quoted(*names: str) -> str:
     return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
+def placeholders(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))
+
+
 def owned_by(user: str) -> str:
     """A condition whose one parameter is the user. It lets the database use an index that holds only a team's."""
     return "owner = ? AND owner != ''" if user else "owner = ?"

@@ -52,8 +52,9 @@ class SQLite:
         try:
             for pragma in _PRAGMAS:
                 self.rows(f"PRAGMA {pragma}")
-            check_not_newer(self, self.rows("PRAGMA user_version")[0][0])
-            if migrate(self, _TYPES):
+            check_not_newer(self, found := self.rows("PRAGMA user_version")[0][0])
+            migrate(self, _TYPES)
+            if found != SCHEMA:
                 self.run(f"PRAGMA user_version = {SCHEMA}")
         except LedgerError:
             self.close()

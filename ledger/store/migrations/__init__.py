@@ -1,6 +1,7 @@
 """The schema, as numbered steps: a module `mNNN_name.py` with `STATEMENTS`. A released step never changes.
 
-Each database fills in its own words for {bytes}, {serial} and {compact}.
+Each database fills in its own words for {bytes}, {serial} and {compact}. A step may also have a function `finish`,
+for what SQL cannot do. All steps are taken in one transaction, so a process that is killed leaves none half done.
 """
 
 import importlib
@@ -13,11 +14,11 @@ STEPS = {int(module.name[1:4]): module.name for module in pkgutil.iter_modules(_
 SCHEMA = max(STEPS)
 
 
-def migrate(database: Database, types: dict[str, str]) -> bool:
-    """Bring the schema up to date, and say whether that took any step."""
+def migrate(database: Database, types: dict[str, str]) -> None:
+    """Bring the schema up to date."""
     try:
         if _taken(database) == STEPS.keys():
-            return False
+            return
     except LedgerTooNew:
         raise
     except LedgerError:
@@ -25,10 +26,12 @@ def migrate(database: Database, types: dict[str, str]) -> bool:
     with database.writing():
         database.run("CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)")
         for number in sorted(STEPS.keys() - _taken(database)):
-            for statement in importlib.import_module(f"{__name__}.{STEPS[number]}").STATEMENTS:
+            step = importlib.import_module(f"{__name__}.{STEPS[number]}")
+            for statement in step.STATEMENTS:
                 database.run(statement.format(**types))
+            if hasattr(step, "finish"):
+                step.finish(database)
             database.run("INSERT INTO migrations VALUES (?)", (number,))
-    return True
 
 
 def _taken(database: Database) -> set[int]:

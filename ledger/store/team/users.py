@@ -1,9 +1,10 @@
-"""A team's users. Only a token's hash is kept, and every change is a chained record."""
+"""A team's users. Only a token's hash is kept, and every change is chained and sealed."""
 
 from typing import Literal, NamedTuple
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.store.databases.database import Database
+from ledger.store.seals import USERS, seal
 from ledger.store.team import oversight
 
 Role = Literal["member", "auditor", "admin"]
@@ -45,7 +46,7 @@ def add(database: Database, name: str, role: Role, token_hash: str, by: str, now
                 f"There is already a user {name}. `standfast users rotate {name}` gives them a new token."
             )
         database.run(f"INSERT INTO users ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", user)
-        oversight.note_user_change(database, by, f"add {role}", name, now)
+        _chain(database, by, f"add {role}", name, now)
     return user
 
 
@@ -54,7 +55,7 @@ def rotate(database: Database, name: str, role: Role | None, token_hash: str, by
         user = _named(database, name)
         user = user._replace(role=role or user.role, token_hash=token_hash, issued=int(now * 1000), revoked=0)
         _save(database, user)
-        oversight.note_user_change(database, by, f"rotate {user.role}", name, now)
+        _chain(database, by, f"rotate {user.role}", name, now)
     return user
 
 
@@ -63,7 +64,7 @@ def revoke(database: Database, name: str, by: str, now: float) -> User:
         user = _named(database, name)
         if not user.revoked:
             _save(database, user := user._replace(revoked=int(now * 1000)))
-            oversight.note_user_change(database, by, "revoke", name, now)
+            _chain(database, by, "revoke", name, now)
     return user
 
 
@@ -80,6 +81,11 @@ def _named(database: Database, name: str) -> User:
     if not rows:
         raise NotFound(f"There is no user {name}. `standfast users list` shows them.")
     return User(*rows[0])
+
+
+def _chain(database: Database, by: str, action: str, name: str, now: float) -> None:
+    oversight.note_user_change(database, by, action, name, now)
+    seal(database, USERS, name, name)
 
 
 def _save(database: Database, user: User) -> None:

@@ -66,7 +66,7 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
 def record_reply(
     transaction: Transaction, session: Session, exchange: Exchange, answer: Answer, reply: Reply
 ) -> None:
-    arrived, put = exchange.call.arrived, transaction.blobs(session).put
+    arrived, put = exchange.call.arrived, transaction.blobs(session).put_reply
     chunks = (answer.body[start : start + _REPLY_CHUNK] for start in range(0, len(answer.body), _REPLY_CHUNK))
     record = ReplyRecord(
         status=answer.status,
