@@ -10,6 +10,9 @@ from ledger.errors import StandfastError
 from ledger.store.databases.database import Database
 
 CONFIG, LEDGER, TOKEN = "config.toml", "ledger.sqlite", "admin-token"
+LOG = "serve.log"
+BEFORE_RESTORE, RESTORED = "before-restore-", "restored-"
+"""How the names start of the ledgers that `db restore` writes."""
 _LARGEST_FILE = 1 << 20
 
 

@@ -58,6 +58,10 @@ def by_id(database: Database, session_id: str) -> list[Listed]:
     return _select(database, None, "id = ?", session_id, limit=1)
 
 
+def ids(database: Database) -> list[str]:
+    return [session for (session,) in database.rows("SELECT id FROM sessions")]
+
+
 def side_jobs(database: Database, user: str, since: int) -> list[Listed]:
     return _select(database, user, "relation = 'side' AND updated >= ?", since, limit=2**62)
 

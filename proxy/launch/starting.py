@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from proxy.home import SetupError
+from proxy.home import LOG, SetupError
 from proxy.launch.leases import ON_DEMAND, take_lock
 from proxy.launch.way import STANDFAST
 from proxy.presence import Presence, find_server
@@ -16,7 +16,6 @@ from proxy.server.greeting import notice_due
 from proxy.server.listening import is_free
 from proxy.settings import Settings
 
-LOG = "serve.log"
 _START_SECONDS = 120
 _LARGEST_LOG = 5 << 20
 _UNREACHED = "could not reach the upstream"

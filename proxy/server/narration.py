@@ -1,4 +1,7 @@
-"""What the log says: one readable line for each event that matters."""
+"""What the log says: one readable line for each event that matters.
+
+It quotes nothing from a session, not even its name: a log is copied to places that `forget` cannot reach.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +11,7 @@ from ledger.prompt import Reply
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
 from proxy.journal import log
-from proxy.terminal import count, one_line
+from proxy.terminal import count
 
 if TYPE_CHECKING:
     from proxy.pipeline.exchange import Answer, Exchange
@@ -20,6 +23,17 @@ CAUSES: dict[ev.Cause, str] = {
     "empty": "the history was dropped",
     "sliding": "the oldest messages slid out",
     "truncation": "the server dropped the oldest messages",
+}
+_ALERTS = {
+    "absent": "the model cannot see every entry in force",
+    "unsupported_claim": "the agent says that it is done, and the evidence does not show it",
+    "violation": "a tool call breaks a rule",
+    "scaffold": "the new window lacks instructions, a tool or a file that the last one had",
+    "control": "a `standfast:` line failed",
+    "policy": "the policy file cannot be used",
+    "adopted": "an adopted file has changed",
+    "unreadable": "a request was forwarded as sent, with no pin",
+    "degraded": "a request may have gone unrecorded",
 }
 _MOST_IDS = 8
 
@@ -52,9 +66,7 @@ def report_exchange(exchange: "Exchange", answer: "Answer", reply: Reply) -> Non
 def _line(session: Session, event: ev.Event) -> str | None:
     match event:
         case ev.SessionOpened(relation="main"):
-            return f"new session ({event.client})" + (
-                f' named "{one_line(event.name, 40)}"' if event.name else ""
-            )
+            return f"new session ({event.client})"
         case ev.SessionOpened(relation="fork" | "subagent"):
             kind = "fork" if event.relation == "fork" else "sub-agent"
             return f"new {kind} of {event.parent[:8] or 'an unknown session'}"
@@ -64,15 +76,18 @@ def _line(session: Session, event: ev.Event) -> str | None:
         ):
             return f"window {event.number}: {CAUSES[event.cause]}"
         case ev.Pinned(pin=pin):
-            more = f" and {len(pin.entries) - _MOST_IDS} more" if len(pin.entries) > _MOST_IDS else ""
-            what = [
-                " ".join(sorted(pin.entries[:_MOST_IDS])) + more,
-                f"{' '.join(pin.retired)} retired" if pin.retired else "",
-            ]
+            what = [_ids(pin.entries), f"{' '.join(pin.retired)} retired" if pin.retired else ""]
             size = "~" * pin.estimated + count(pin.tokens, "token")
             return f"pinned {', '.join(filter(None, what)) or 'a note'} ({pin.kind} pin, {size})"
         case ev.PinsSwitched():
             return f"pins switched {'on' if event.on else 'off'}"
         case ev.Alerted():
-            return f"ALERT {event.kind}: {one_line(event.message, 400)}"
+            about = f" ({_ids(event.entries)})" if event.entries else ""
+            meaning = _ALERTS.get(event.kind, "something needs a look")
+            return f"ALERT {event.kind}: {meaning}{about}. See `standfast show {session.id[:8]}`."
     return None
+
+
+def _ids(entries: Sequence[str]) -> str:
+    more = f" and {len(entries) - _MOST_IDS} more" if len(entries) > _MOST_IDS else ""
+    return " ".join(sorted(entries[:_MOST_IDS])) + more

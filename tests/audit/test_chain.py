@@ -12,6 +12,7 @@ from proxy.operations.audit.chain import audit_head
 from proxy.operations.audit.erasure import forget_session
 from proxy.operations.contract.bindings import adopt_file, promote_entry, remove_binding
 from proxy.operations.contract.policy import set_policy
+from proxy.operations.users import add_user, revoke_user, rotate_user
 from tests.audit.stories import left_of, story
 
 
@@ -174,6 +175,37 @@ async def test_standing_rules_cannot_be_changed_swapped_removed_or_planted(
         assert fault(verify()) == named, edit
         sql(f"DELETE FROM {table}")
         sql(f"INSERT INTO {table} SELECT * FROM saved")
+
+
+@pytest.mark.parametrize(
+    ("edit", "told"),
+    [
+        ("UPDATE users SET role = 'admin' WHERE name = 'ana'", "changed: user ana,"),
+        ("UPDATE users SET token_hash = 'another' WHERE name = 'ana'", "changed: user ana,"),
+        ("UPDATE users SET created = 1 WHERE name = 'ana'", "changed: user ana,"),
+        ("UPDATE users SET issued = 1 WHERE name = 'ana'", "changed: user ana,"),
+        ("UPDATE users SET revoked = 0", "changed: user ben,"),
+        ("REPLACE INTO users SELECT * FROM earlier WHERE name = 'ana'", "changed: user ana,"),
+        ("UPDATE users SET name = 'eve' WHERE name = 'ana'", "removed: user ana,"),
+        ("DELETE FROM users WHERE name = 'ben'", "removed: user ben,"),
+        ("INSERT INTO users VALUES ('eve', 'admin', 'a hash', 1, 1, 0)", "no record seals user eve"),
+    ],
+)
+def test_users_cannot_be_changed_brought_back_removed_or_planted(access, sql, verify, edit, told):
+    for name in ("ana", "ben"):
+        add_user(access, name)
+    sql("CREATE TEMP TABLE earlier AS SELECT * FROM users")
+    rotate_user(access, "ana", "auditor")
+    revoke_user(access, "ben")
+    assert verify()["whole"]
+    sql(edit)
+    assert told in verify()["fault"]["message"]
+
+
+def test_revoking_a_planted_user_puts_them_on_the_chain(access, sql, verify):
+    sql("INSERT INTO users VALUES ('eve', 'admin', 'a hash', 1, 1, 0)")
+    revoke_user(access, "eve")
+    assert verify()["whole"]
 
 
 async def test_a_withdrawn_or_forgotten_binding_verifies_and_cannot_be_brought_back(

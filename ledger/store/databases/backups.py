@@ -20,6 +20,7 @@ from ledger.store.audit.verifying import Fault, Verification
 from ledger.store.databases.database import Database, Row, quoted
 from ledger.store.databases.sqlite import SQLite
 
+DRAFT = ".standfast-draft-"
 _SIDE_FILES = ("-wal", "-shm")
 
 
@@ -98,7 +99,7 @@ def opened_backup(path: Path, scratch: Path) -> Iterator[SQLite]:
         try:
             with path.open("rb"):
                 pass  # for the reason, which SQLite would not give
-            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as backup:
+            with _read_only(path) as backup:
                 backup.execute("SELECT 1 FROM migrations, records LIMIT 1")
                 draft.touch(0o600)
                 with closing(sqlite3.connect(draft)) as copied:
@@ -118,6 +119,15 @@ def opened_backup(path: Path, scratch: Path) -> Iterator[SQLite]:
             yield database
 
 
+def sessions_in(path: Path) -> set[str]:
+    """Those of a SQLite ledger, which is only read, so an older one is not brought up to date."""
+    try:
+        with _read_only(path) as ledger:
+            return {session for (session,) in ledger.execute("SELECT id FROM sessions")}
+    except sqlite3.Error as error:
+        raise LedgerError(f"Cannot read {path}: {error}.") from error
+
+
 def move_file(path: Path, to: Path) -> None:
     """Rename a SQLite ledger with its log, which may hold its latest commits."""
     try:
@@ -128,6 +138,10 @@ def move_file(path: Path, to: Path) -> None:
         raise LedgerError(f"Cannot move {path} to {to}: {error.strerror}.") from error
 
 
+def _read_only(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True))
+
+
 def _tables(database: Database) -> dict[str, list[str]]:
     return {table: columns for table, columns in database.tables().items() if table != "migrations"}
 
@@ -135,7 +149,7 @@ def _tables(database: Database) -> dict[str, list[str]]:
 @contextmanager
 def _draft(folder: Path) -> Iterator[Path]:
     try:
-        scratch = tempfile.mkdtemp(prefix=".standfast-draft-", dir=folder)
+        scratch = tempfile.mkdtemp(prefix=DRAFT, dir=folder)
     except OSError as error:
         raise NotAllowed(f"Cannot write to {folder}: {error.strerror}.") from error
     try:

@@ -103,6 +103,11 @@ def _print_forgotten(done: Forgotten) -> None:
     relatives = ", ".join(f"{other['relation']} {other['id']}" for other in others)
     console.print(f"Erased session {first['id']}" + (f", and with it {relatives}." if others else "."))
     _print_copies(done)
+    # A server of an earlier release does not report these.
+    for name in done.get("unreached", ()):
+        console.print(
+            text(f"{name} in the home folder could not be cleared, and may hold its words. Delete it.")
+        )
     console.print(
         "Backups, exports, your client's own history and the provider's are untouched.", style="dim"
     )

@@ -12,7 +12,16 @@ from ledger.errors import LedgerError, NotAllowed, NotFound
 from ledger.store.databases import backups
 from ledger.store.databases.database import Database
 from ledger.store.databases.sqlite import SQLite
-from proxy.home import CONFIG, LEDGER, database_url, home_path, make_home, open_database
+from proxy.home import (
+    BEFORE_RESTORE,
+    CONFIG,
+    LEDGER,
+    RESTORED,
+    database_url,
+    home_path,
+    make_home,
+    open_database,
+)
 from proxy.presence import find_server
 from proxy.terminal import inert
 
@@ -51,7 +60,7 @@ def restore(
 ) -> None:
     """Check a backup and make it the ledger. Stop the server first."""
     home, path = make_home(home_path()), _path(file)
-    url, aside = database_url(home), home / f"before-restore-{_now()}.sqlite"
+    url, aside = database_url(home), home / f"{BEFORE_RESTORE}{_now()}.sqlite"
     _require_stopped(home)
     with backups.opened_backup(path, home) as source:
         if not replace and _occupied(home, url):
@@ -95,7 +104,7 @@ def move(
         _say(
             f"Set `database_url` in {home / CONFIG}, or STANDFAST_DATABASE_URL, before you start the server."
         )
-    _say("The SQLite file stays as it was, and `forget` no longer reaches it. Delete it once all is well.")
+    _say("The SQLite file stays as it was, and retention no longer reaches it. Delete it once all is well.")
 
 
 @app.command()
@@ -113,7 +122,7 @@ def compact() -> None:
 
 def _restore_file(source: Database, home: Path, aside: Path) -> backups.Copied:
     # The old file need not even open: a damaged ledger is the usual reason to restore.
-    fresh = home / f"restored-{_now()}.sqlite"
+    fresh = home / f"{RESTORED}{_now()}.sqlite"
     copied, _ = backups.back_up(source, fresh)
     backups.move_file(home / LEDGER, aside)
     backups.move_file(fresh, home / LEDGER)

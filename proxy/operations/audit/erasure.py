@@ -1,14 +1,21 @@
 """Erasing: one session for good, or the archives whose time is up."""
 
 import time
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from typing_extensions import TypedDict
 
-from ledger.errors import NotAllowed
+from ledger.errors import LedgerError, NotAllowed
 from ledger.store import declarations, listing
 from ledger.store.audit import erasing
+from ledger.store.databases.backups import sessions_in
+from ledger.store.databases.sqlite import SQLite
 from proxy.operations import operation
 from proxy.operations.access import Access
+from proxy.operations.audit import leftovers
 from proxy.operations.sessions.reports import SessionSummary, summary
 
 _DAY = 86400
@@ -30,6 +37,8 @@ class Forgotten(Reach):
     """False if another reader kept the database's log from being emptied."""
     compacted: bool
     """False if fragments may be left in the database's free space, until `standfast db compact`."""
+    unreached: list[str]
+    """Files in the home folder that may still hold its words, and could not be cleared of them."""
 
 
 class Expired(TypedDict):
@@ -54,6 +63,43 @@ def _reach(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[lis
     )
 
 
+def _erase(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[list[str], Reach]:
+    sessions, reach = _reach(access, found, keep_forks)
+    with access.database.writing():
+        # The search for side jobs is too slow to hold the lock for, but a sub-agent may have started during it.
+        late = erasing.descendants(access.database, found.id, forks=not keep_forks)
+        going = {member.id: member for member in (*sessions, *late)}
+        for member in going.values():
+            erasing.forget(access.database, member, access.actor)
+    return list(going), reach
+
+
+def _erase_from_copy(access: Access, gone: list[str], keep_forks: bool, path: Path) -> None:
+    if sessions_in(path).isdisjoint(gone):
+        return
+    with closing(SQLite(path)) as copy:
+        for session in gone:
+            for found in listing.by_id(copy, session):
+                _erase(replace(access, database=copy), found, keep_forks)
+        copy.compact()
+        copy.tidy(erase=True)
+
+
+def _clear_home(access: Access, gone: list[str], keep_forks: bool) -> list[str]:
+    """Gives the files that it could not clear. One of them must not keep it from the others."""
+    home, database, unreached = access.home, access.database, []
+    for paths, clear in (
+        (leftovers.logs(home), partial(leftovers.blank_quotes, database=database)),
+        (leftovers.ledger_copies(home, database), partial(_erase_from_copy, access, gone, keep_forks)),
+    ):
+        for path in paths:
+            try:
+                clear(path)
+            except (LedgerError, OSError):
+                unreached.append(str(path.relative_to(home)))
+    return unreached
+
+
 @operation("GET", "/sessions/{session}/erasure")
 def forget_preview(access: Access, session: str, keep_forks: bool = False) -> Reach:
     """What forgetting a session would erase, and what it would leave."""
@@ -64,16 +110,11 @@ def forget_preview(access: Access, session: str, keep_forks: bool = False) -> Re
 def forget_session(access: Access, session: str, keep_forks: bool = False) -> Forgotten:
     """Erase a session for good, with the sub-agents, side jobs and forks that hold copies of its words."""
     access.require_writer()
-    found = access.find(session)
-    sessions, reach = _reach(access, found, keep_forks)
-    with access.database.writing():
-        # The search for side jobs is too slow to hold the lock for, but a sub-agent may have started during it.
-        late = erasing.descendants(access.database, found.id, forks=not keep_forks)
-        for member in {member.id: member for member in (*sessions, *late)}.values():
-            erasing.forget(access.database, member, access.actor)
+    gone, reach = _erase(access, access.find(session), keep_forks)
     # It holds everyone up for a moment, which a member must not be able to do at will.
     compacted = access.role == "admin" and erasing.compact_if_quick(access.database)
-    return Forgotten(**reach, compacted=compacted, scrubbed=erasing.scrub(access.database))
+    scrubbed, unreached = erasing.scrub(access.database), _clear_home(access, gone, keep_forks)
+    return Forgotten(**reach, compacted=compacted, scrubbed=scrubbed, unreached=unreached)
 
 
 @operation("POST", "/audit/expire")
