@@ -13,7 +13,9 @@ DIGEST_BYTES = 20
 PAGE_PIECES = 16
 NO_PAGE = bytes(DIGEST_BYTES)
 
-_SHORTEST_PART, _LONGEST_PART, _LOOK_AHEAD = 4 << 10, 32 << 10, 4 << 10
+_SHORTEST_PART, _LONGEST_PART = 4 << 10, 64 << 10
+_SLICE = 1 << 20
+"""No other thread runs during one call on bytes."""
 _BIT_OF_BYTE = bytes(hashlib.sha256(bytes([byte])).digest()[0] & 1 for byte in range(256))
 _END_OF_PART = bytes([0, 0, 0, 1, 0, 1, 1, 0, 0, 1, 1, 1])
 
@@ -29,16 +31,15 @@ def split_digests(joined: bytes) -> list[bytes]:
 def parts_of(data: bytes) -> Iterator[bytes]:
     """Cuts where the content says, about every 8 KB, so a long text gives the same parts whatever surrounds it.
 
-    Each byte counts as one bit, and a part ends with a fixed run of them. A rolling hash would take a loop in Python.
+    Each byte counts as one bit, and a part ends before a fixed run of them. A rolling hash would take a loop in Python.
     """
-    start = 0
+    start, base, bits = 0, 0, b""
     while start < len(data):
         end = min(start + _LONGEST_PART, len(data))
-        for at in range(start + _SHORTEST_PART, end, _LOOK_AHEAD):
-            bits = data[at - len(_END_OF_PART) : at + _LOOK_AHEAD].translate(_BIT_OF_BYTE)
-            if (found := bits.find(_END_OF_PART)) >= 0:
-                end = at + found
-                break
+        if end > base + len(bits):
+            base, bits = start, data[start : start + _SLICE].translate(_BIT_OF_BYTE)
+        if (found := bits.find(_END_OF_PART, start - base + _SHORTEST_PART, end - base)) >= 0:
+            end = base + found
         yield data[start:end]
         start = end
 

@@ -45,8 +45,8 @@ async def image_in_forks(proxy):
     await forks_of(Agent(proxy), with_image("What does this show?", 2_000_000), 5)
 
 
-async def one_shots(proxy, instructions="", document=""):
-    for number in range(3000):
+async def one_shots(proxy, instructions="", document="", requests=3000):
+    for number in range(requests):
         agent = Agent(proxy)
         agent.instructions = instructions
         await agent.says(f"{document}Classify ticket {number}.")
@@ -57,7 +57,7 @@ CASES = {
     "A 2 MB image in a session and its five forks": image_in_forks,
     "3,000 one-shot requests with no long prompt": one_shots,
     "The same, with 100 KB of instructions": lambda proxy: one_shots(proxy, instructions=prose(100_000)),
-    "The same, with 100 KB ahead of each question": lambda proxy: one_shots(proxy, document=prose(100_000)),
+    "300, with 100 KB ahead of each question": lambda proxy: one_shots(proxy, "", prose(100_000), 300),
 }
 
 

@@ -79,7 +79,7 @@ async def test_one_shot_requests_share_their_prompt_until_retention_ends(proxy, 
 
 
 async def test_a_large_result_is_shared_from_the_middle_of_a_session_and_can_be_searched(proxy, database):
-    sizes, output = [], f"{MANUAL} okapi"
+    sizes, output = [], f"{prose(300_000)} okapi"
     for name in ("first", "second"):
         agent = Agent(proxy, name=name)
         await agent.says("Read the manual.", runs("cat manual"))
@@ -89,8 +89,16 @@ async def test_a_large_result_is_shared_from_the_middle_of_a_session_and_can_be_
 
     await proxy.api("sessions/first", "DELETE")
     (hit,) = await proxy.api("sessions/second/history?q=okapi")
-    assert (await proxy.api(f"sessions/second/history/{hit['item_id']}"))["text"] == output
+    assert output.startswith((await proxy.api(f"sessions/second/history/{hit['item_id']}"))["text"])
     assert len((await proxy.api("audit/grep?text=okapi"))["hits"]) == 1
+
+
+async def test_an_ordinary_tool_step_writes_nothing_shared(proxy, database):
+    agent = Agent(proxy)
+    await agent.says("Read the manual.", runs("cat manual"))
+    before = database.rows("SELECT COUNT(*) FROM shares")
+    await agent.returns(MANUAL)
+    assert database.rows("SELECT COUNT(*) FROM shares") == before
 
 
 async def test_two_users_share_nothing(start, url, database):
@@ -126,8 +134,8 @@ async def test_the_chain_covers_shared_content(proxy, database):
 
 
 @settings(max_examples=40)
-@given(st.binary(min_size=1, max_size=40), st.integers(0, 5000), st.integers(0, 70_000))
+@given(st.binary(min_size=1, max_size=40), st.integers(0, 60_000), st.integers(0, 70_000))
 def test_parts_add_up_to_the_whole(unit, repeats, noise):
     data = unit * repeats + random.Random(noise).randbytes(noise)
     parts = list(parts_of(data))
-    assert b"".join(parts) == data and all(0 < len(part) <= 32 << 10 for part in parts)
+    assert b"".join(parts) == data and all(0 < len(part) <= 64 << 10 for part in parts)

@@ -42,9 +42,8 @@ else:
 
 ITEM_CHUNK = 1 << 18
 """Characters of an item's text in one blob, so that a range of a huge one is read without the rest."""
-LARGE = 32 << 10
-"""Bytes from which a blob is kept as its parts."""
-
+_LARGE, _LARGE_AT_OPENING = 256 << 10, 32 << 10
+"""Bytes from which a blob is cut into parts. That takes time, which an agent's ordinary step should not pay."""
 _MOST_KNOWN = 2048
 _BYTES_PER_ROW = 1000
 """Storing a row takes about as long as storing this much more of its data."""
@@ -77,7 +76,7 @@ class BlobWriter:
     def put(self, data: bytes, digest: bytes | None = None) -> bytes:
         digest = digest or digest_of(data)
         if self._lacks(digest):
-            if len(data) < LARGE:
+            if len(data) < (_LARGE_AT_OPENING if self.opening else _LARGE):
                 self._add(digest, _packed(data), self.opening)
             else:
                 parts = [self._put_whole(part, shares=True) for part in parts_of(data)]
@@ -90,7 +89,7 @@ class BlobWriter:
 
     def put_reply(self, data: bytes) -> bytes:
         """A stream repeats itself, so it packs best whole. But a first reply may echo what many sessions send."""
-        return self.put(data) if self.opening or len(data) < LARGE else self._put_whole(data, shares=False)
+        return self.put(data) if self.opening or len(data) < _LARGE else self._put_whole(data, shares=False)
 
     def _put_whole(self, data: bytes, *, shares: bool) -> bytes:
         if self._lacks(digest := digest_of(data)):
@@ -120,7 +119,7 @@ class BlobWriter:
                 # A much larger base would make every reading of the text slow.
                 if sample and len(text) < len(base) <= 8 * len(text) and sample[0] in base:
                     difference = zstd.compress(text, 3, zstd_dict=_prefix(base))
-                    self._add(digest, _BASED + name + difference, self.opening or len(text) >= LARGE)
+                    self._add(digest, _BASED + name + difference, self.opening)
                     break
         return self.put(text, digest)
 
