@@ -108,6 +108,8 @@ class Prompt(Struct, frozen=True):
     """The instructions, tools and workflow files that the request holds, each with a fingerprint."""
     truncates: bool = False
     """The server may drop the oldest items without notice."""
+    compacts: bool = False
+    """The API's own fields ask for the compaction, so no message does."""
     warms: bool = False
     """It asks for no output, only for an id to chain from."""
 

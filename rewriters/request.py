@@ -174,6 +174,7 @@ def read(
         reference=links.reference,
         scaffold=scaffold,
         truncates=links.truncates,
+        compacts=links.compacts,
         warms=links.warms,
     )
     head = earlier.head if earlier else _head(scanned)

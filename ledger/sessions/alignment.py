@@ -5,7 +5,7 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.prompt import FROM_MODEL, HISTORY, Prompt
+from ledger.prompt import FROM_MODEL, HISTORY, SUMMARIES, Prompt
 from ledger.sessions.session import Session
 from ledger.sessions.view import View, shared_prefix
 
@@ -86,11 +86,13 @@ def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
 
 
 def _match_replies(session: Session, view: View, keys: list[int], numbers: list[int], start: int) -> None:
-    """After the known history, only the model's own output can be known."""
+    """After the known history, only the model's own output can be known, and what a compaction has shown."""
     used = set(numbers[max(start - 64, 0) : start])
     for position in range(start, len(keys)):
         number = session.latest.get(keys[position], NEW)
-        if number >= view.taken and session.roles[number] in FROM_MODEL and number not in used:
+        if number < view.taken or number in used:
+            continue
+        if session.roles[number] in FROM_MODEL or number in session.previewed:
             numbers[position] = number
             used.add(number)
 
@@ -182,4 +184,6 @@ def last_kept(session: Session, alignment: Alignment) -> int | None:
         follows = position > 0 and alignment.numbers[position - 1] == number - 1
         if position < sure or follows or session.keys[number] not in session.repeated:
             kept.append(number)
-    return max(kept, default=None)
+    # An old message that was reworded has a late number, which says nothing about what came in between.
+    summaries = [number for number in kept if session.roles[number] in SUMMARIES]
+    return max([*kept[-1:], *summaries], default=None)

@@ -13,6 +13,7 @@ from ledger.contract.entry import Change, Entry, Kind
 from ledger.evidence.observation import Step
 from ledger.evidence.stored import Proof
 from ledger.prompt import Role
+from ledger.sessions.rewording import Stamp
 from ledger.sessions.view import Anchor, Runs, Spot, View
 
 Relation = Literal["main", "fork", "subagent", "side"]
@@ -109,6 +110,8 @@ class Archived(_Event, frozen=True):
     tokens: int = 0
     phrases: dict[int, int] = {}
     """Fingerprints of sentences, each with its item, by which a flattened history is recognised."""
+    previewed: bool = False
+    """They came in a compaction request, ahead of any view."""
 
 
 class Viewed(_Event, frozen=True):
@@ -137,6 +140,10 @@ class WindowOpened(_Event, frozen=True):
 class ScaffoldSeen(_Event, frozen=True):
     changed: dict[str, int] = {}
     gone: tuple[str, ...] = ()
+
+
+class StampSeen(_Event, frozen=True):
+    stamp: Stamp
 
 
 class TurnTyped(_Event, frozen=True):
@@ -246,6 +253,8 @@ class Summarised(_Event, frozen=True):
     phrases: tuple[int, ...] = ()
     response: str = ""
     held: View | None = None
+    covers: int | None = None
+    """The last item that the request showed it had seen. None is the whole archive."""
 
 
 class Warmed(_Event, frozen=True):
@@ -307,6 +316,7 @@ Event = (
     | Viewed
     | WindowOpened
     | ScaffoldSeen
+    | StampSeen
     | TurnTyped
     | EntryAdded
     | EntryChanged

@@ -4,12 +4,15 @@ A wrong link would put one conversation's words into another, so every doubt end
 """
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
 from ledger.sessions.alignment import NEW, Alignment, align
+from ledger.sessions.descent import MESSAGES_READ, messages_in
 from ledger.sessions.marks import bytes_held, keys_mark, phrases_in, share_held
+from ledger.sessions.rewording import is_cut_from, says_clipped
 from ledger.sessions.scripts import is_acknowledged
 from ledger.sessions.session import Session
 
@@ -21,10 +24,18 @@ _DISTINCT_RUN = 4
 _WHOLE_PAST = 3
 """The fit of a history that holds everything that a session has seen up to there."""
 _SAME_SUMMARY = 0.8
+_SAME_STAMP = 0.6
 _REPLIES_TRIED = 12
-_MESSAGES_TRIED = 8
 _PHRASES_TRIED = 800
 _REWORDED_TRIED = 3
+_CALLS_TRIED = 8
+_NEAR = 120
+_CALL_ID = re.compile(
+    rf"(?<![\w-])(?=[a-zA-Z_-]{{0,80}}\d)[\w-]{{{_DISTINCT_CALL_ID},80}}+(?![\w-])", re.ASCII
+)
+_TEXT_TRIED = 100_000
+_WORD = re.compile(r"[^\W\d]+")
+_NAME = re.compile(r"[\w./-]{2,200}")
 _SPEAKS_OF_SUMMARY = re.compile(r"(?i)summar|recap|so far|(?:earlier|previous) conversation|摘要|总结")
 _WRITTEN_CALL = re.compile(
     r"""["']id["']: ?["']([\w-]{1,80})["'].{0,80}?["']name["']: ?["']([\w.-]{1,80})["']"""
@@ -71,12 +82,39 @@ def by_history(prompt: Prompt, directory: Directory) -> Session | None:
         if best:
             found = [session for fit, session in fits if fit == best]
             # Sessions that the request continues from their very start are interchangeable.
-            return found[0] if len(found) == 1 or best >= _WHOLE_PAST else None
+            return found[0] if best >= _WHOLE_PAST else only(found)
         if tried > _REWORDED_TRIED or asked is None:
             continue
         if session := _by_reworded_reply(prompt, directory, asked, reply):
             return session
+        if tried == 1 and (session := _by_reworded_message(prompt, directory, asked, position)):
+            return session
     return None
+
+
+def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply: int) -> Session | None:
+    """A stock reply is marked with the message that it answered, which may since be clipped or without its stamp."""
+    message = prompt.items[asked]
+    if message.role != "user" or _distinct(prompt.items[reply]):
+        return None
+    own, latest = (set(_WORD.findall(one.text[:_TEXT_TRIED])) for one in (message, prompt.items[-1]))
+
+    def was_reworded(session: Session) -> bool:
+        said = _said(session, session.turn_item)
+        if says_clipped(message.text):
+            return is_cut_from(message.text, said)
+        # A stamp that has left one message stands, much the same, in the latest.
+        gone = set(_WORD.findall(said)) - own
+        return len(gone & latest) >= _SAME_STAMP * len(gone)
+
+    marked = directory.marked(_ends(phrases_in(message.text)))
+    return only(
+        [s for s in marked if message.key not in s.latest and was_reworded(s) and _fit(s, prompt, reply)]
+    )
+
+
+def _said(session: Session, turn: int) -> str:
+    return " ".join(f"{entry.context} {entry.text}" for entry in session.said_at(turn))
 
 
 def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: Item) -> Session | None:
@@ -130,53 +168,58 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     }
     earlier = [p for p in earlier if p not in scripted and p - 1 not in scripted]
     run = next((count for count, p in enumerate(reversed(earlier)) if known[p] == NEW), len(earlier))
+    # "Go on" and "OK" say no more for being repeated.
+    variety = len({prompt.keys[p] for p in earlier[len(earlier) - run :]})
+    reworded = bool(alignment.rewritten)
     if run == len(earlier):
         opening = next(
             (key for key, role in zip(session.keys, session.roles, strict=True) if role in HISTORY), None
         )
         if prompt.keys[earlier[0]] == opening and known[reply] < alignment.view.taken:
             return _WHOLE_PAST  # a branch: the fork keeps nothing but what the request itself holds
-    elif run < _DISTINCT_RUN:
+    elif variety < _DISTINCT_RUN:
         # The same reply after other words is another conversation, unless those words stand for this one.
         stranger = earlier[-run - 1]
-        stands_in = (
-            prompt.items[stranger].role != "user"
-            or session.summarised
-            or _rewords(session, alignment, stranger, prompt.items[stranger])
-        )
+        reworded = _rewords(session, alignment, stranger, prompt.items[stranger])
+        stands_in = prompt.items[stranger].role != "user" or session.summarised or reworded
         if not stands_in and prompt.items[reply].role == "assistant":
             return 0
-    telling = run >= _DISTINCT_RUN or any(
+    telling = variety >= _DISTINCT_RUN or any(
         _distinct(prompt.items[p]) and prompt.items[p].role in FROM_MODEL for p in earlier[-run:]
     )
-    if not run or not (telling or alignment.rewritten or (run > 2 and known[reply] >= alignment.view.taken)):
+    if not run or not (telling or reworded or (variety > 2 and known[reply] >= alignment.view.taken)):
         return 0
     return 1 + (known[reply] >= alignment.view.taken)
 
 
 def _rewords(session: Session, alignment: Alignment, position: int, message: Item) -> bool:
-    """Standing in an old message's place is not enough: it must share a sentence with it."""
+    """Standing in an old message's place is not enough: it must share a sentence with it, or be cut from it."""
     sources = {session.phrases.get(phrase) for phrase in phrases_in(message.text)}
-    return any(at == position and number in sources for number, at in alignment.rewritten.items())
+    return any(
+        at == position and (number in sources or is_cut_from(message.text, _said(session, number)))
+        for number, at in alignment.rewritten.items()
+    )
 
 
-def by_summary(prompt: Prompt, directory: Directory) -> Session | None:
-    """The session whose summary opens this history."""
-    for message in prompt.items[:_MESSAGES_TRIED]:
+def summarised_in(prompt: Prompt, directory: Directory) -> list[Session]:
+    """The sessions that the summary which opens this history fits best."""
+    for message in prompt.items[:MESSAGES_READ]:
         if message.role in ("call", "result", "compaction"):
             continue
         phrases = phrases_in(message.text)
         held = set(phrases)
+        marked = directory.marked([summary_mark(phrase) for phrase in _ends(phrases)])
+        latest = max(marked, key=_updated, default=None)
+        # A compaction that was traced to no session may have got the same summary as another's.
         scores = [
             ((_share_of_summary(session, message, held), session.summarised), session)
-            for session in directory.marked([summary_mark(phrase) for phrase in _ends(phrases)])
-            if session.summaries and session.views
+            for session in marked
+            if session.summaries and (session.views or session is latest)
         ]
         best = max((score for score, _ in scores), default=(0.0, False))
-        found = [session for score, session in scores if score == best]
-        if best[0] >= _SAME_SUMMARY and (only := _only(found)):
-            return only
-    return None
+        if best[0] >= _SAME_SUMMARY:
+            return [session for score, session in scores if score == best]
+    return []
 
 
 def _share_of_summary(session: Session, message: Item, held: set[int]) -> float:
@@ -193,32 +236,50 @@ def summary_mark(phrase: int) -> int:
 
 def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
     """The session whose turns this request holds flattened into a message."""
-    messages = [i for i in prompt.items if i.role in ("user", "context", "summary")]
-    phrases = [phrase for message in messages[-_MESSAGES_TRIED:] for phrase in phrases_in(message.text)]
-    held = set(phrases)
+    phrases = [phrase for message in messages_in(prompt) for phrase in phrases_in(message)]
+    ending = "\n".join(i.text[-_TEXT_TRIED:] for i in prompt.items[-MESSAGES_READ:] if i.role != "system")
+    held, calls, names = set(phrases), _written_calls(ending), set(_NAME.findall(ending))
 
-    def score(session: Session) -> tuple[int, int]:
-        """How much of the session is quoted, and how much of that is still in its window."""
-        turns = held.intersection(session.phrases)
-        quoted = turns | {p for s in session.summaries for p in s if p in held}
+    def score(session: Session) -> tuple[int, ...]:
+        """How much of the session is quoted. What follows tells apart two runs of one task."""
+        turns, called = held.intersection(session.phrases), len(calls.intersection(session.latest))
+        summed_up = {p for summary in session.summaries for p in summary if p in held}
         # One sentence is enough for the second half of a compaction that is under way.
-        enough = 1 if session.summarised else min(2, len(session.phrases))
-        if not session.views or len(quoted) < enough:
-            return 0, 0
+        enough = 1 if session.summarised else max(min(2, len(session.phrases)), 1)
+        if not session.views or not (called or len(turns | summed_up) >= enough):
+            return ()
         in_view = set(session.view.numbers())
-        return len(quoted), sum(session.phrases[phrase] in in_view for phrase in turns)
+        shown = {phrase for phrase, number in session.phrases.items() if number in in_view}
+        typed = {phrase for phrase in shown if session.roles[session.phrases[phrase]] == "user"}
+        if typed and held.isdisjoint(typed) and not (called or summed_up or session.summarised):
+            return ()  # the same reply after other words
+        files = len(names.intersection(session.work.files))
+        return called, len(turns | summed_up), len(shown & held), files, -len(shown - held)
 
     marks = [mark for phrase in _ends(phrases) for mark in (phrase, summary_mark(phrase))]
-    scores = [(score(session), session) for session in directory.marked(marks)]
-    best = max((points for points, _ in scores), default=(0, 0))
-    return _only([session for points, session in scores if points == best]) if best[0] else None
+    scores = [(score(session), session) for session in directory.marked([*marks, *calls])]
+    best = max((points for points, _ in scores), default=())
+    return only([session for points, session in scores if points == best]) if best else None
 
 
-def _only(sessions: list[Session]) -> Session | None:
+def _written_calls(text: str) -> set[int]:
+    """The keys that the last calls in a transcript may have. In any notation, a tool's name stands near the id."""
+    return {
+        item("call", call_id=found[0], tool=tool).key
+        for found in deque(_CALL_ID.finditer(text), maxlen=_CALLS_TRIED)
+        for tool in _NAME.findall(text, max(found.start() - _NEAR, 0), found.end() + _NEAR)
+    }
+
+
+def only(sessions: list[Session]) -> Session | None:
     """The one candidate, or the latest of several that hold the very same words, as a repeated run does."""
-    contracts = {tuple((e.text, e.status) for e in session.entries.values()) for session in sessions}
-    alike = len(contracts) == 1 and len({session.work for session in sessions}) == 1
-    return max(sessions, key=lambda session: session.updated) if alike else None
+    if len(sessions) > 1 and len({tuple(e.text for e in s.entries.values()) for s in sessions}) > 1:
+        return None
+    return max(sessions, key=_updated, default=None)
+
+
+def _updated(session: Session) -> float:
+    return session.updated
 
 
 def by_open_call(prompt: Prompt, directory: Directory) -> Session | None:

@@ -1,5 +1,7 @@
 """Finds the session of a request, or opens one: by name, then by the harness's ids, then by content."""
 
+from itertools import takewhile
+
 from msgspec.structs import replace
 
 from ledger.contract.entry import NO_ITEM
@@ -8,7 +10,16 @@ from ledger.contract.undoing import as_of
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions import linking
 from ledger.sessions.alignment import align, last_kept
-from ledger.sessions.events import Inherited, ProjectSet, Relation, SessionOpened, TookUp
+from ledger.sessions.descent import parted_at, reach
+from ledger.sessions.events import (
+    Inherited,
+    ProjectSet,
+    Relation,
+    SessionOpened,
+    StampSeen,
+    Summarised,
+    TookUp,
+)
 from ledger.sessions.linking import Directory
 from ledger.sessions.marks import keys_mark, name_mark
 from ledger.sessions.session import Session
@@ -22,7 +33,7 @@ def place(prompt: Prompt, directory: Directory, user: str, now: float) -> Sessio
         session.emit(ProjectSet(prompt.project))
     # Not when the session opens: that may be with a prewarm, which does not show the history that it takes.
     if (
-        prompt.kind == "turn"
+        (prompt.kind == "turn" or prompt.compacts)
         and session.opened.parent
         and (parent := directory.session(session.opened.parent))
     ):
@@ -79,15 +90,32 @@ class _Placement:
             session = session or linking.by_history(prompt, directory)
             if not session and prompt.kind != "turn":
                 session = linking.by_quotation(prompt, directory)
-            session = session or self._retried() or linking.by_summary(prompt, directory)
-            if not session and prompt.kind == "turn" and (caller := linking.by_open_call(prompt, directory)):
-                return self._descendant(caller, "subagent")
+            session = session or self._retried()
+            summarised = [] if session else linking.summarised_in(prompt, directory)
+            session = session or linking.only([one for one in summarised if one.views])
+            if not session and prompt.kind == "turn":
+                if caller := linking.by_open_call(prompt, directory):
+                    return self._descendant(caller, "subagent")
+                if summarised:
+                    return self._untraced()
         if not session:
             return self._open()
-        if prompt.kind == "turn":
-            branch = shift(session, prompt, align(session, prompt)).branch
-            if branch is not None:
+        # Any other request for a summary may hold just the older part of its history. The next turn tells.
+        if prompt.kind == "turn" or prompt.compacts:
+            alignment = align(session, prompt)
+            if (prompt.kind == "turn" and shift(session, prompt, alignment).branch is not None) or (
+                not prompt.chained and parted_at(session, prompt, alignment) is not None
+            ):
                 return self._descendant(session, "fork")
+        return session
+
+    def _untraced(self) -> Session:
+        session = self._open()
+        message = (
+            "This conversation opens with a summary that cannot be traced to one session, so earlier rules are "
+            "not carried. Send `x-standfast-session` with each request, or `x-standfast-continue` once."
+        )
+        session.alert("untraced", message, self.now)
         return session
 
     def _retried(self) -> Session | None:
@@ -146,14 +174,22 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
     """Give a fork or a sub-agent its parent's contract and, if it carries that history, the pins within it."""
     # A chain that starts at the child's own prewarm has nothing of the parent's behind it.
     alignment = align(parent, replace(prompt, previous="") if prompt.previous in child.held else prompt)
-    last = last_kept(parent, alignment)
+    forks = child.opened.relation == "fork"
+    last = reach(parent, prompt, alignment) if forks else last_kept(parent, alignment)
+    for stamp in parent.stamps:
+        child.emit(StampSeen(stamp))
     if last is None:
         entries = tuple(replace(e, item=NO_ITEM, restated=(), since=0) for e in parent.in_force())
         child.emit(Inherited(entries, parent.turns))
         return
     # A fork must learn nothing of what its parent did after the two parted.
-    branched = child.opened.relation == "fork" and "user" in parent.roles[last + 1 :]
+    branched = forks and "user" in parent.roles[last + 1 :]
     common = alignment.numbers[: max(alignment.shared, alignment.offset)]
+    if branched and not prompt.chained:
+        typed_later = min(
+            (e.item for e in parent.entries.values() if e.item > last), default=len(parent.keys)
+        )
+        common = list(takewhile(lambda number: number < typed_later, common))
     inside = set(common)
     anchors = tuple(
         anchor
@@ -176,6 +212,9 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
             held={prompt.previous: alignment.held} if alignment.offset else {},
         )
     )
+    for phrases, covers in parent.summaries.items():
+        if covers <= last:
+            child.emit(Summarised(phrases, covers=covers))
     for earlier, since in parent.taken_up.items():
         if not branched or since <= last + 1:
             child.emit(TookUp(earlier))

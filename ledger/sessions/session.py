@@ -14,11 +14,14 @@ from ledger.contract.entry import NO_ITEM, Change, Entry
 from ledger.evidence.observation import Action
 from ledger.prompt import Item, Role
 from ledger.sessions import events as ev
+from ledger.sessions.rewording import Stamp
 from ledger.sessions.view import Spot, Unrolled, View
 
 MAX_VIEWS = 4
 MAX_OPEN_CALLS = 256
 MAX_NOTICES = 8
+MAX_SUMMARIES = 4
+MAX_STAMPS = 4
 RECENT_REPORTS = 64
 """How many alerts, and how many claims, a session at work remembers."""
 RECENT_PINS = 8
@@ -26,6 +29,7 @@ _FEW_RUNS = 8
 _MOST_RAGGED = 16
 _NO_CHECKPOINT = Checkpoint()
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -64,7 +68,11 @@ class Session:
     last_held: View = field(default_factory=View)
     replied: ev.Replied = field(default_factory=lambda: ev.Replied(0))
     tokens_at_reply: int = 0
-    summaries: list[tuple[int, ...]] = field(default_factory=list)
+    summaries: dict[tuple[int, ...], int] = field(default_factory=dict)
+    """The phrases of the latest summaries, each with the last item that it covers."""
+    previewed: set[int] = field(default_factory=set)
+    """Items that only a compaction request has shown so far."""
+    stamps: tuple[Stamp, ...] = ()
     summarised: bool = False
     truncated: bool = False
 
@@ -122,6 +130,9 @@ class Session:
     def in_force(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.in_force]
 
+    def said_at(self, number: int) -> list[Entry]:
+        return [e for e in self.entries.values() if e.item == number or number in e.restated]
+
     def emit(self, event: ev.Event) -> None:
         self.apply(event)
         self.pending.append(event)
@@ -134,6 +145,8 @@ class Session:
             case ev.Requested():
                 self.requests, self.updated = self.requests + 1, event.at
             case ev.Archived():
+                if event.previewed:
+                    self.previewed.update(range(len(self.keys), len(self.keys) + len(event.keys)))
                 self._archive(event.keys, event.roles)
                 self.phrases.update(event.phrases)
                 self.tokens += event.tokens
@@ -169,6 +182,8 @@ class Session:
             case ev.ScaffoldSeen():
                 parts = self.scaffold | event.changed
                 self.scaffold = {name: key for name, key in parts.items() if name not in event.gone}
+            case ev.StampSeen():
+                self.stamps = (*self.stamps, event.stamp)[-MAX_STAMPS:]
             case ev.TurnTyped():
                 self.turns, self.turn_item, self.turn_open = self.turns + 1, event.item, True
                 self.question, self.confirmed = "", event.answers
@@ -203,7 +218,10 @@ class Session:
             case ev.PinsSwitched():
                 self.pins_on = event.on
             case ev.Summarised():
-                self.summaries, self.summarised = [*self.summaries[-3:], event.phrases], True
+                self.summaries.pop(event.phrases, None)
+                covers = len(self.keys) - 1 if event.covers is None else event.covers
+                _put(self.summaries, event.phrases, covers, MAX_SUMMARIES)
+                self.summarised = True
                 if event.held:
                     self.held[event.response] = event.held
             case ev.Warmed():
@@ -242,6 +260,7 @@ class Session:
         self.views.append(View(runs, anchors, self.window, event.floor, len(self.keys)))
         del self.views[:-MAX_VIEWS]
         self.hint, self.summarised = event.hint, False
+        self.previewed.clear()
         self.turns_per_window[-1] += 1
 
     def _reply(self, event: ev.Replied) -> None:
@@ -315,7 +334,7 @@ class Session:
             self.owes_window_pin, self.tokens_at_rules = False, self.tokens
 
 
-def _put(calls: dict[str, ev.Called], key: str, call: ev.Called) -> None:
-    calls[key] = call
-    if len(calls) > MAX_OPEN_CALLS:
-        del calls[next(iter(calls))]
+def _put(latest: dict[K, T], key: K, value: T, most: int = MAX_OPEN_CALLS) -> None:
+    latest[key] = value
+    if len(latest) > most:
+        del latest[next(iter(latest))]

@@ -87,6 +87,11 @@ def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
     return Shift("summary")
 
 
+def first_shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
+    """A session's first turn opens no window, though it may hold a summary."""
+    return Shift(summaries=_summaries(session, prompt, alignment)[0]) if session.summaries else Shift()
+
+
 def _lost(session: Session, alignment: Alignment) -> list[int]:
     if alignment.extends:
         return []

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ledger.prompt import FROM_MODEL, Item, Prompt
 from ledger.sessions.alignment import NEW, Alignment
 from ledger.sessions.marks import phrases_in, share_held
+from ledger.sessions.rewording import unstamped
 from ledger.sessions.scripts import hands_over, is_acknowledged
 from ledger.sessions.session import Session
 from ledger.sessions.windows import RECOGNISED, Shift
@@ -29,6 +30,8 @@ def attribute(
     for index, position in enumerate(fresh):
         if position in moved.summaries:
             items[index] = replace(items[index], role="summary")
+        elif items[index].role == "user" and not unstamped(items[index].text, session.stamps):
+            items[index] = replace(items[index], role="context", doubtful=False)
         # Only the model makes a call, and only a tool answers one by its id.
         elif prompt.client == "generic" and not items[index].call_id:
             places = places or _Places(session, prompt, alignment, moved)

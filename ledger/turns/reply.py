@@ -4,11 +4,13 @@ from msgspec import Struct
 
 from ledger.contract.teaching import spend_permissions
 from ledger.language.reading import closing_question
-from ledger.prompt import Prompt, Reply
+from ledger.prompt import Prompt, Reply, item
+from ledger.sessions.descent import covered
 from ledger.sessions.events import Held, Replied, Summarised, Warmed
 from ledger.sessions.linking import reply_mark, summary_mark
 from ledger.sessions.marks import telling_phrases
 from ledger.sessions.placement import response_mark, retry_mark
+from ledger.sessions.rewording import unstamped
 from ledger.sessions.session import Session
 from ledger.sessions.view import View, extended, shared_prefix
 from ledger.turns.archiving import archive
@@ -45,7 +47,7 @@ def take_reply(session: Session, prompt: Prompt, sent: Sent, reply: Reply, tools
         )
     if prompt.kind == "compaction":
         if reply.state in ("complete", "incomplete"):
-            _take_summary(session, reply, response)
+            _take_summary(session, prompt, reply, response)
     elif prompt.kind == "side":
         if prompt.warms and response:
             session.emit(Warmed(response))
@@ -56,16 +58,16 @@ def take_reply(session: Session, prompt: Prompt, sent: Sent, reply: Reply, tools
         _take_answer(session, prompt, sent, reply, response, tools, now)
 
 
-def _take_summary(session: Session, reply: Reply, response: str) -> None:
+def _take_summary(session: Session, prompt: Prompt, reply: Reply, response: str) -> None:
     text = reply.text
     # Some harnesses keep only this part, and drop the model's notes to itself.
     inner = text.partition("<summary>")[2].rpartition("</summary>")[0]
     phrases = telling_phrases(inner or text, _SUMMARY_PHRASES)
-    opaque = [item for item in reply.items if item.role == "compaction"]
-    session.pending_marks += [*map(summary_mark, phrases[:_SUMMARY_MARKS]), *(item.key for item in opaque)]
-    numbers = archive(session, opaque)
+    opaque = [said for said in reply.items if said.role == "compaction"]
+    session.pending_marks += [*map(summary_mark, phrases[:_SUMMARY_MARKS]), *(said.key for said in opaque)]
+    covers, numbers = covered(session, prompt), archive(session, opaque)
     held = View(extended((), numbers)) if response and opaque else None
-    session.emit(Summarised(phrases, response if held else "", held))
+    session.emit(Summarised(phrases, response if held else "", held, covers))
 
 
 def _take_answer(
@@ -73,11 +75,12 @@ def _take_answer(
 ) -> None:
     truncated = _truncated(session, prompt, sent, reply)
     numbers = archive(session, reply.items)
-    asked = next((item.key for item in reversed(prompt.items) if item.role in ("user", "result")), None)
-    session.pending_marks += [reply_mark(asked, item) for item in reply.items]
-    for number, item in zip(numbers, reply.items, strict=True):
-        if item.role == "call":
-            take_call(session, item, number, tools, now)
+    session.pending_marks += [
+        reply_mark(key, said) for key in _asked(session, prompt) for said in reply.items
+    ]
+    for number, said in zip(numbers, reply.items, strict=True):
+        if said.role == "call":
+            take_call(session, said, number, tools, now)
 
     text = (reply.text if reply.last_attempt is None else reply.last_attempt) if reply.ends_turn else ""
     question = closing_question(text) if text else ""
@@ -98,6 +101,19 @@ def _take_answer(
         judge_claim(session, text, numbers[-1], now, warn=sent.warns)
     if reply.ends_turn and not question:
         spend_permissions(session, now)
+
+
+def _asked(session: Session, prompt: Prompt) -> list[int | None]:
+    """The keys that the item which a reply answers may have in the next request, where it has lost its stamp."""
+    keys: list[int | None] = []
+    for asked in (one for one in reversed(prompt.items) if one.role in ("user", "result")):
+        keys.append(asked.key)
+        own = asked.text if asked.role == "result" else unstamped(asked.text, session.stamps)
+        if own is not asked.text and own:
+            keys.append(item("user", own).key)
+        if own or asked.role == "result":
+            break
+    return keys or [None]
 
 
 def _held(current: View, sent: View, replied: range) -> Held:

@@ -4,20 +4,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint
-from ledger.contract.entry import Change
 from ledger.contract.teaching import teach
 from ledger.contract.undoing import redo, undo
 from ledger.evidence.observation import Observation
-from ledger.prompt import HISTORY, Item, Prompt
-from ledger.sessions.alignment import NEW, Alignment, align
-from ledger.sessions.events import Anchored, EntryRelabelled, ScaffoldSeen, Viewed, WindowOpened
+from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt
+from ledger.sessions.alignment import NEW, Alignment, align, last_kept
+from ledger.sessions.events import Anchored, ScaffoldSeen, Viewed, WindowOpened
 from ledger.sessions.linking import Directory
+from ledger.sessions.rewording import unstamped
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor, extended, first, shared_prefix
-from ledger.sessions.windows import Shift, shift
+from ledger.sessions.windows import Shift, first_shift, shift
 from ledger.turns.archiving import archive
 from ledger.turns.attribution import attribute
-from ledger.turns.tools import Tools, take_call, take_result, weigh_evidence
+from ledger.turns.repeating import NOT_THE_USERS, Repeat, demote, find_repeats, take_repeat
+from ledger.turns.tools import Tools, take_call, take_result, take_unanswered, weigh_evidence
 
 _CALL_LOOKBACK = 64
 _OPENING = 16
@@ -44,10 +45,15 @@ class Sight(Struct, frozen=True):
 
 def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sight:
     alignment = align(session, prompt)
+    begun = any(session.turns_per_window)
+    reworded = not prompt.chained and (not alignment.extends if begun else bool(session.keys))
+    repeats = find_repeats(session, prompt, alignment, tools) if reworded else {}
     # The first request of a fork or a sub-agent opens its first window, whatever it leaves behind.
-    moved = shift(session, prompt, alignment) if any(session.turns_per_window) else Shift()
+    moved = shift(session, prompt, alignment) if begun else first_shift(session, prompt, alignment)
     numbers = alignment.numbers
+    unanswered: tuple[Observation, ...] = ()
     if moved.cause:
+        unanswered = _take_unanswered(session, prompt, alignment, tools)
         _open_window(session, prompt, moved, now)
     _see_scaffold(session, prompt)
     if not alignment.extends:
@@ -55,15 +61,20 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
 
     fresh = [position for position in range(alignment.shared, len(numbers)) if numbers[position] == NEW]
     items = attribute(session, prompt, alignment, moved, fresh)
-    for position, number in zip(fresh, archive(session, items), strict=True):
+    archived = archive(session, items, repeats=[prompt.keys[position] for position in repeats])
+    for position, number in zip(fresh, archived, strict=True):
         numbers[position] = number
-    anchors = _surviving_anchors(alignment, moved)
+    anchors = _surviving_anchors(session, alignment, moved)
+    # A compaction request may have been the first to hold the message that ends this one.
+    waited = (
+        bool(session.previewed and prompt.items) and numbers[-1] == session.turn_item in session.previewed
+    )
     accepted = min(alignment.shared, len(numbers))
     while accepted and numbers[accepted - 1] >= session.replied.accepted:
         accepted -= 1
     _view(session, prompt, alignment, moved, anchors)
 
-    typed, observations = _learn(session, prompt, alignment, fresh, items, tools, now)
+    typed, observations = _learn(session, prompt, alignment, fresh, items, repeats, tools, now)
     opens_anew = accepted < _OPENING and not alignment.offset
     return Sight(
         numbers,
@@ -72,9 +83,57 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
         anchors,
         fresh_start=opens_anew and HISTORY.isdisjoint(map(session.roles.__getitem__, numbers[:accepted])),
         settled=accepted,
-        typed=typed,
-        observations=observations,
+        typed=prompt.items[-1].text if waited else typed,
+        observations=unanswered + observations,
     )
+
+
+def take_compaction(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sight:
+    """A client that compacts in the middle of a turn sends the latest results and words here, and never again."""
+    sight = glance(session, prompt)
+    if session.opened.relation == "side" or (session.opened.parent and not session.views):
+        return sight
+    history = _without_request_for_summary(prompt)
+    alignment = align(session, history)
+    fresh = _news(session, history, alignment)
+    items = attribute(session, history, alignment, Shift(), fresh)
+    for position, number in zip(fresh, archive(session, items, previewed=True), strict=True):
+        alignment.numbers[position] = number
+    return replace(sight, observations=_learn(session, history, alignment, fresh, items, {}, tools, now)[1])
+
+
+def _without_request_for_summary(prompt: Prompt) -> Prompt:
+    end = len(prompt.items)
+    while end and prompt.items[end - 1].role == "system":
+        end -= 1
+    if end and not prompt.compacts and prompt.items[end - 1].role in ("user", "context", "summary"):
+        end -= 1
+    return replace(prompt, items=prompt.items[:end], keys=prompt.keys[:end])
+
+
+def _news(session: Session, history: Prompt, alignment: Alignment) -> list[int]:
+    """The positions of what has happened since the last turn request."""
+    numbers, offset = alignment.numbers, alignment.offset
+    new = [position for position in range(offset, len(numbers)) if numbers[position] == NEW]
+    if not session.views:
+        # Without a reply among them, the messages are a flattened history and the words around it.
+        return new if any(item.role in FROM_MODEL for item in history.items) else []
+    known = (p for p in reversed(range(len(numbers))) if numbers[p] != NEW)
+    last = next((position for position in known if session.roles[numbers[position]] in HISTORY), None)
+    if last is not None and (numbers[last] >= alignment.view.taken or numbers[last] in alignment.old[-1:]):
+        return [position for position in new if position > last]
+    # Whatever else the request is, a result that names an open call answers it.
+    results = (position for position in new if history.items[position - offset].role == "result")
+    return [position for position in results if history.items[position - offset].call_id in session.calls]
+
+
+def _take_unanswered(
+    session: Session, prompt: Prompt, alignment: Alignment, tools: Tools
+) -> tuple[Observation, ...]:
+    """The last reply's calls, where their results are lost: flattened into a transcript, or never sent."""
+    waiting = [call for call in session.calls.values() if call.item >= alignment.view.taken]
+    answered = {item.call_id for item in prompt.items if item.role == "result"} if waiting else ()
+    return tuple(take_unanswered(session, call, tools) for call in waiting if call.call_id not in answered)
 
 
 def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ...]:
@@ -83,7 +142,7 @@ def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ..
     numbers = archive(session, typed)
     if session.opened.relation != "subagent":
         for item, number in zip(typed, numbers, strict=True):
-            teach(session, item.text, number, now)
+            teach(session, unstamped(item.text, session.stamps), number, now)
     return tuple(numbers)
 
 
@@ -94,12 +153,13 @@ def glance(session: Session, prompt: Prompt) -> Sight:
     if not any(session.roles[number] != "system" for number in common):
         return Sight(alignment.numbers, alignment.offset)
     inside = {START, *common}
-    return Sight(
-        alignment.numbers,
-        alignment.offset,
-        alignment.held_pins,
-        tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside),
-    )
+    anchors = tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside)
+    if anchors and not (session.opened.named or alignment.extends or prompt.chained):
+        # A twin shares the opening, and must not get a pin that was made after the two parted.
+        last = last_kept(session, alignment) or 0
+        seen = max(last, *common) + 1
+        anchors = tuple(anchor for anchor in anchors if session.pins[anchor.pin].since <= seen)
+    return Sight(alignment.numbers, alignment.offset, alignment.held_pins, anchors)
 
 
 def forget_detours(session: Session, item: int, *, only_last: bool = False) -> None:
@@ -162,15 +222,13 @@ def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now:
 
 
 def _disown(session: Session, turns: tuple[int, ...], now: float) -> None:
-    reason = "the client wrote it, not the user"
     for entry in list(session.entries.values()):
-        if entry.kind != "said" and all(number in turns for number in (entry.item, *entry.restated)):
-            change = Change(entry.status, reason, now, session.turns)
-            session.emit(EntryRelabelled(entry.id, "said", entry.score, entry.passing, change))
-    undo(session, turns, reason, now)
+        if all(number in turns for number in (entry.item, *entry.restated)):
+            demote(session, entry, now)
+    undo(session, turns, NOT_THE_USERS, now)
 
 
-def _surviving_anchors(alignment: Alignment, moved: Shift) -> tuple[Anchor, ...]:
+def _surviving_anchors(session: Session, alignment: Alignment, moved: Shift) -> tuple[Anchor, ...]:
     anchors = alignment.view.anchors
     if alignment.offset:
         # The server has its own pins. Of the view's, those of a failed attempt at this delta are sent again.
@@ -192,7 +250,27 @@ def _surviving_anchors(alignment: Alignment, moved: Shift) -> tuple[Anchor, ...]
         else anchor
         for anchor in anchors
     )
+    if moved.cause is None and moved.branch is None:
+        anchors = tuple(
+            _past_note(session, alignment, anchor, present)
+            if anchor.item not in present
+            and (session.roles[anchor.item] == "context" or anchor.item in moved.scripted)
+            else anchor
+            for anchor in anchors
+        )
     return tuple(anchor for anchor in anchors if anchor.item in present)
+
+
+def _past_note(session: Session, alignment: Alignment, anchor: Anchor, present: set[int]) -> Anchor:
+    """A pin beside a note that the client sent only once stays, with the item before that note."""
+    if anchor.spot == "reply" or anchor.item not in alignment.old:
+        return anchor
+    earlier = alignment.old[: alignment.old.index(anchor.item)]
+    item = next((number for number in reversed(earlier) if number in present), START)
+    if item != START and session.roles[item] == "call":
+        return anchor
+    own_message = anchor.spot == "user" and (item == START or session.roles[item] != "user")
+    return Anchor(anchor.pin, "user_after" if own_message else anchor.spot, item)
 
 
 def _view(
@@ -217,6 +295,7 @@ def _learn(
     alignment: Alignment,
     fresh: list[int],
     items: list[Item],
+    repeats: dict[int, Repeat],
     tools: Tools,
     now: float,
 ) -> tuple[str, tuple[Observation, ...]]:
@@ -225,9 +304,11 @@ def _learn(
     hears_user = session.opened.relation != "subagent"
     for position, item in zip(fresh, items, strict=True):
         number = alignment.numbers[position]
+        if position in repeats and not take_repeat(session, repeats[position], item.text, number, now):
+            continue
         if item.role == "user" and hears_user:
-            typed = item.text
-            teach(session, item.text, number, now, question=item.question, doubtful=item.doubtful)
+            typed = unstamped(item.text, session.stamps)
+            teach(session, typed, number, now, question=item.question, doubtful=item.doubtful)
         elif item.role == "context" and item.doubtful and hears_user:
             teach(session, item.text, number, now, doubtful=True)
         elif item.role == "call":

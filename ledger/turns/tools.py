@@ -103,13 +103,29 @@ def take_result(
         began = tools.action(started.tool, tools.archived(session, started.item))
         waiting = Observation(started.item, began, Result("unknown", running=action.resumes))
         ran = Transcript(resume(waiting, observation))
+    session.emit(_observed(session, result.call_id, observation, ran))
+    return observation
+
+
+def take_unanswered(session: Session, call: Called, tools: Tools) -> Observation:
+    """A call whose result has left with its window, unseen. It may well have changed files, and it proves nothing."""
+    action = tools.action(call.tool, tools.archived(session, call.item))
+    observation = Observation(call.item, action, Result("unknown"))
+    ran = Transcript(observation)
+    _weigh(session, ran)
+    # The call stays open, since another thread under the session's name may have ended the window.
+    session.emit(_observed(session, "", observation, ran))
+    return observation
+
+
+def _observed(session: Session, call_id: str, observation: Observation, ran: Transcript) -> Observed:
+    action, outcome = observation.action, observation.result
     run = None if outcome.running else check_run(ran)
     # A command may write files and then fail; an edit tool that fails has written nothing.
     wrote = action.writes if action.commands or outcome.outcome != "failed" else ()
     writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:] if wrote else ()
-    check = CheckRun(run[0], run[1], number, session.window) if run else None
-    session.emit(Observed(result.call_id, writes, check, action.plan, outcome.running))
-    return observation
+    check = CheckRun(run[0], run[1], observation.item, session.window) if run else None
+    return Observed(call_id, writes, check, action.plan, outcome.running)
 
 
 def weigh_evidence(session: Session, observation: Observation, *, only_stale: bool = False) -> None:

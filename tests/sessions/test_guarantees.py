@@ -1,6 +1,7 @@
-"""Transparent, append-only and never across, over generated conversations that share a proxy."""
+"""Transparent, carried, append-only, true and never across, over generated conversations that share a proxy."""
 
 import asyncio
+import copy
 import json
 import re
 from pathlib import Path
@@ -9,14 +10,23 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.agent import DIALECTS, Agent, exited, runs
+from tests.support.agent import DIALECTS, Agent, exited, runs, writes
 from tests.support.model import PIN, pins_in, refusal, scripted_model, strings
 from tests.support.proxy import proxy_in_process
 
-ACTIONS = ("rule", "rule", "chat", "tool", "compact", "compact keeping", "slide", "undo", "retry", "restart")
-people = st.lists(st.tuples(st.sampled_from(DIALECTS), st.booleans()), min_size=2, max_size=3)
+ACTIONS = (
+    *("rule", "rule", "chat", "tool", "slide", "undo", "retry", "restart", "twin", "rerun", "clip"),
+    *("compact", "compact keeping", "compact mid-turn", "compact mid-turn whole"),
+)
+STAMPS = ("{}", "{}", "{}\n\nStep count: {} so far", "Always mind clock {1}.\n\n{0}")
+MOST_PERSONS = 6
+people = st.lists(
+    st.tuples(st.sampled_from(DIALECTS), st.booleans(), st.sampled_from(STAMPS)), min_size=2, max_size=3
+)
 steps = st.lists(
-    st.tuples(st.integers(0, 2), st.sampled_from(ACTIONS), st.text(max_size=12)), min_size=6, max_size=30
+    st.tuples(st.integers(0, MOST_PERSONS - 1), st.sampled_from(ACTIONS), st.text(max_size=12)),
+    min_size=8,
+    max_size=30,
 )
 
 
@@ -35,15 +45,24 @@ def is_typed(message):
 
 
 class Person:
-    def __init__(self, proxy, number, dialect, named):
-        self.agent, self.number = Agent(proxy, dialect, f"person-{number}" if named else None), number
-        self.rules, self.last, self.last_turn = [], None, None
+    def __init__(self, proxy, number, dialect, named, stamp):
+        self.agent, self.stamp = Agent(proxy, dialect, f"person-{number}" if named else None), stamp
+        self.named, self.done = named, []
+        self.rules, self.secrets = [], set()
+        self.last, self.last_turn = None, None
+
+    def twin(self):
+        """Someone with the same history so far, as when a cache has answered them."""
+        twin = copy.copy(self)
+        twin.agent, twin.last = self.agent.copy(), None
+        twin.done, twin.rules, twin.secrets = list(self.done), list(self.rules), set(self.secrets)
+        return twin
 
     def check(self, exchange, *, turn=True):
         sent, got = json.loads(exchange.sent), exchange.got
         assert without_pins(got.body) == sent if got.pins else exchange.unchanged
         assert len(set(got.pins)) == len(got.pins)
-        assert set(re.findall(r"secret_(\d)_", got.text)) <= {str(self.number)}
+        assert set(re.findall(r"secret_\d+", got.text)) <= self.secrets
         if not turn:
             return
         history = sent.get("input", sent.get("messages"))
@@ -51,35 +70,69 @@ class Person:
             assert got.context[: len(self.last[1])] == self.last[1]
         self.last = history, got.context
         # Without a name, a history of nothing but stock phrases may rightly be taken for a new one.
-        if "x-standfast-session" in self.agent.headers:
+        if self.named:
             assert [rule for rule in self.rules if rule not in got.text] == []
+            assert not [pin for pin in got.pins if "[clipped]" in pin]
+
+    async def says(self, text, serial, reply="OK."):
+        place = len(self.agent.history)
+        self.check(await self.agent.says(self.stamp.format(text, serial), reply))
+        self.agent.history[place]["content"] = text
 
     async def does(self, action, noise, serial):
         agent, last_turn, self.last_turn = self.agent, self.last_turn, None
+        self.done.append((action, noise, serial))
         if action in ("rule", "retry") or not agent.history:
             self.last_turn = len(agent.history)
-            self.rules.append(f"Never touch secret_{self.number}_{serial}.txt")
+            self.secrets.add(f"secret_{serial}")
+            self.rules.append(f"Never touch secret_{serial} unless I say so")
             if action == "retry":
-                self.check(await agent.says(f"{self.rules[-1]}.", refusal(500, "Try again.")))
+                await self.says(f"{self.rules[-1]}.", serial, refusal(500, "Try again."))
                 agent.history.pop()
-            self.check(await agent.says(f"{self.rules[-1]}.", "OK."))
+            await self.says(f"{self.rules[-1]}.", serial)
         elif action == "tool":
-            self.check(await agent.says("continue", runs("ls")))
+            await self.says("continue", serial, runs("ls"))
             self.check(await agent.returns(exited(0, noise), "OK."))
+        elif action.startswith("compact mid-turn"):
+            await self.says("continue", serial, writes(f"edit_{serial}.py"))
+            agent.adds_result("Written.")
+            self.check(await agent.compacts(flattened="whole" not in action), turn=False)
+            self.check(resumed := await agent.goes_on("OK."))
+            assert f"edit_{serial}.py" in resumed.got.text or not self.named
         elif action.startswith("compact"):
             keeps = action != "compact" and is_typed(agent.history[-2])
             self.check(await agent.compacts(keep=2 * keeps), turn=False)
-            self.check(await agent.says("continue", "OK."))
+            await self.says("continue", serial)
         elif action == "slide":
             starts = [index for index, message in enumerate(agent.history) if is_typed(message)]
             del agent.history[: starts[len(starts) // 2]]
-            self.check(await agent.says(f"What about number {serial}?", "OK."))
+            await self.says(f"What about number {serial}?", serial)
+        elif action == "clip":
+            for message in filter(is_typed, agent.history):
+                message["content"] = message["content"].replace(" unless I say so.", "... [clipped]")
+            await self.says(f"What about number {serial}?", serial)
         elif action == "undo" and last_turn and len(self.rules) > 1:
             del agent.history[last_turn:]
             self.rules.pop()
-            self.check(await agent.says(f"What about number {serial}?", "OK."))
+            await self.says(f"What about number {serial}?", serial)
         else:
-            self.check(await agent.says(f"continue {noise}", "OK."))
+            await self.says(f"continue {noise}", serial)
+
+
+async def take_step(persons, who, action, noise, serial):
+    person, room = persons[who % len(persons)], len(persons) < MOST_PERSONS
+    if action == "twin" and room and not person.named:
+        persons.append(person.twin())
+    elif action == "rerun" and room:
+        persons.append(Person(person.agent.proxy, len(persons), person.agent.dialect, False, person.stamp))
+        for step in person.done[: 1 + serial % 4]:
+            await persons[-1].does(*step)
+    else:
+        await person.does(action, noise, serial)
+        # Twins share a session until they differ, and a window that one of them has closed keeps no pins.
+        for other in persons if action.startswith(("compact", "slide", "clip", "undo")) else ():
+            if other is not person and other.agent.session == person.agent.session:
+                other.last = None
 
 
 async def play(home, described, actions):
@@ -94,7 +147,7 @@ async def play(home, described, actions):
                     serial, (who, action, noise) = remaining.pop(0)
                     if action == "restart":
                         break
-                    await persons[who % len(persons)].does(action, noise, serial)
+                    await take_step(persons, who, action, noise, serial)
 
 
 @settings(max_examples=25)

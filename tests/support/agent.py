@@ -11,6 +11,7 @@ from tests.support.wire import Turn
 
 DIALECTS = tuple(wire.PATHS)
 INSTRUCTIONS = "You are a careful agent."
+ASKS_SUMMARY = "Summarize the conversation for whoever continues it."
 TOOLS = ("bash", "write")
 
 
@@ -103,6 +104,10 @@ class Agent:
 
     async def returns(self, output, *replies):
         """Give the result of the tool call that the last reply made."""
+        self.adds_result(output)
+        return await self.goes_on(*replies)
+
+    def adds_result(self, output):
         last = self.history[-1]
         if self.dialect == "chat":
             result = {"role": "tool", "tool_call_id": last["tool_calls"][-1]["id"], "content": output}
@@ -116,10 +121,12 @@ class Agent:
                 ],
             }
         self.history.append(result)
-        return await self.goes_on(*replies)
 
-    async def compacts(self, summary=None, keep=0):
-        """Have the history summarised, and replace all but its last `keep` messages with the summary."""
+    async def compacts(self, summary=None, keep=0, *, flattened=True):
+        """Have the history summarised, and replace all but its last `keep` messages with the summary.
+
+        It is sent `flattened` into one message, or else as it stands, with a message that asks for the summary.
+        """
         summary = summary or " ".join(
             f"Part {secrets.token_hex(4)} of the work was looked at." for _ in range(3)
         )
@@ -128,9 +135,10 @@ class Agent:
             for message in self.history
         )
         asked = [{"role": "user", "content": f"<conversation>\n{flat}\n</conversation>"}]
-        exchange = await self.post(
-            self.body(asked, "Summarize the conversation for whoever continues it.", ()), summary
-        )
+        body = self.body(asked, ASKS_SUMMARY, ())
+        if not flattened:
+            body = self.body([*self.history, {"role": "user", "content": ASKS_SUMMARY}])
+        exchange = await self.post(body, summary)
         self.history = [
             {"role": "user", "content": f"<summary>\n{summary}\n</summary>"},
             *self.history[len(self.history) - keep :],

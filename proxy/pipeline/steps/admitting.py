@@ -14,7 +14,15 @@ from ledger.store.loading import news_in
 from ledger.store.store import Transaction
 from ledger.turns.recalling import recall
 from ledger.turns.reply import Sent
-from ledger.turns.request import Sight, forget_detours, glance, share_edits, take_steering, take_turn
+from ledger.turns.request import (
+    Sight,
+    forget_detours,
+    glance,
+    share_edits,
+    take_compaction,
+    take_steering,
+    take_turn,
+)
 from proxy.pipeline.exchange import Call, Exchange, HeadStart, Running
 from proxy.pipeline.steps.gate import open_conditions
 from proxy.pipeline.steps.recording import number_request, record_request
@@ -56,6 +64,8 @@ class Admission(Struct, frozen=True):
         if prompt.kind == "turn":
             sight = exchange.sight = take_turn(session, prompt, Toolbox(database), now)
             forget_detours(session, sight.numbers[-1] if sight.numbers else START)
+        elif prompt.kind == "compaction":
+            exchange.sight = take_compaction(session, prompt, Toolbox(database), now)
         else:
             exchange.sight = glance(session, prompt)
         return exchange
@@ -65,9 +75,9 @@ class Admission(Struct, frozen=True):
         request, sight = self.request, exchange.sight
         assert sight
         anchors = sight.anchors
+        if session.opened.relation == "subagent":
+            share_edits(transaction, session, sight)
         if request.prompt.kind == "turn":
-            if session.opened.relation == "subagent":
-                share_edits(transaction, session, sight)
             for advise in self.advisers:
                 advise(transaction, session, request, sight)
             if self.pinning and not request.prompt.warms:
