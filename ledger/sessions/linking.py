@@ -237,7 +237,8 @@ def summary_mark(phrase: int) -> int:
 def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
     """The session whose turns this request holds flattened into a message."""
     phrases = [phrase for message in messages_in(prompt) for phrase in phrases_in(message)]
-    ending = "\n".join(i.text[-_TEXT_TRIED:] for i in prompt.items[-MESSAGES_READ:] if i.role != "system")
+    ending = "\n".join(i.text for i in prompt.items[-MESSAGES_READ:] if i.role != "system")
+    ending = ending[-_TEXT_TRIED:]
     held, calls, names = set(phrases), _written_calls(ending), set(_NAME.findall(ending))
 
     def score(session: Session) -> tuple[int, ...]:

@@ -1,13 +1,11 @@
 """Knows a turn that comes back in another form, clipped or without the client's stamp, so that it teaches once."""
 
-from collections.abc import Iterable
-from functools import cache
 from itertools import chain, islice
 
 from msgspec import Struct
 
 from ledger.contract.entry import Change, Entry
-from ledger.prompt import HISTORY, SUMMARIES, Prompt
+from ledger.prompt import FROM_MODEL, HISTORY, SUMMARIES, Prompt
 from ledger.sessions.alignment import NEW, Alignment
 from ledger.sessions.events import EntryChanged, EntryRelabelled, EntryRestated, StampSeen
 from ledger.sessions.rewording import (
@@ -39,69 +37,86 @@ def find_repeats(session: Session, prompt: Prompt, alignment: Alignment, tools: 
     numbers, items = alignment.numbers, prompt.items
     added = range(alignment.shared, len(numbers))
     new = [p for p in added if numbers[p] == NEW and (items[p].role == "user" or items[p].doubtful)]
-    present = set(numbers)
-    in_place = {position: number for number, position in alignment.rewritten.items()}
+    if not new:
+        return {}
     # Nobody types ahead of a reply, a summary or something that the session has seen.
-    past = max(
-        (p for p in added if items[p].role in HISTORY and (numbers[p] != NEW or items[p].role != "user")),
-        default=-1,
-    )
-
-    @cache
-    def text_of(number: int) -> str:
-        # Where no content is kept, the entries are all that is left of a turn.
-        return tools.archived(session, number) or "\n".join(e.text for e in session.said_at(number))
-
-    def missing_turns() -> Iterable[int]:
-        earlier = range(len(session.roles) - 1, -1, -1)
-        return islice(
-            (n for n in earlier if session.roles[n] == "user" and n not in present), _TURNS_COMPARED
-        )
-
-    repeats: dict[int, Repeat] = {}
+    history = (p for p in reversed(added) if items[p].role in HISTORY)
+    past = next((p for p in history if numbers[p] != NEW or items[p].role != "user"), -1)
+    search, repeats = _Search(session, prompt, alignment, tools), {}
     for position in new:
-        text = items[position].text
-        if position > past and not (len(text) <= _LONGEST_SEARCHED and says_clipped(text)):
+        text, repeat = items[position].text, None
+        if position < past or (len(text) <= _LONGEST_SEARCHED and says_clipped(text)):
+            repeat = search.earlier_turn(position, is_latest=position == new[-1])
+        elif past >= 0:
+            repeat = search.stamp_message(position)
+        if not repeat:
             continue
-        same_place = [in_place[position]] if position in in_place else []
-        # While the agent works, only the client can have changed a number in the message.
-        if same_place and position == new[-1] and _differ_in_stamp(session, text, text_of(same_place[0])):
-            repeats[position] = Repeat(same_place[0])
-            continue
-        turn = next((n for n in chain(same_place, missing_turns()) if is_cut_from(text, text_of(n))), None)
-        if turn is None:
-            continue
-        misread = False
-        if turn >= session.turn_item and unstamped(text_of(turn), session.stamps).strip() != text.strip():
-            misread = _note(session, stamps_around(text, text_of(turn)), prompt, position)
-        repeats[position] = Repeat(turn, misread)
-
-    # A stamp may be a message of its own, just ahead of the user's.
-    old, before_last = alignment.old, len(numbers) - 2
-    if len(old) > 1 and old[-1] in present and old[-2] not in present and session.roles[old[-2]] == "user":
-        stamps = [stamp_like(f"\n{text_of(old[-2])}")] if past < before_last and before_last in new else []
-        if stamps and not stamps[0].taken_from(items[before_last].text.strip()):
-            repeats[before_last] = Repeat(old[-2], _note(session, stamps, prompt, past))
-    for position, repeat in repeats.items():
-        if repeat.turn in old and not any(item.role in SUMMARIES for item in items[position:]):
+        repeats[position] = repeat
+        if repeat.turn in alignment.old and not any(item.role in SUMMARIES for item in items[position:]):
             alignment.rewritten.setdefault(repeat.turn, position)
     return repeats
 
 
-def _differ_in_stamp(session: Session, text: str, earlier: str) -> bool:
-    own, earlier = (without_numbers(unstamped(one, session.stamps).strip()) for one in (text, earlier))
-    return own == earlier
+class _Search:
+    def __init__(self, session: Session, prompt: Prompt, alignment: Alignment, tools: Tools) -> None:
+        self.session, self.items, self.alignment, self.tools = session, prompt.items, alignment, tools
+        self.present = set(alignment.numbers)
+        self._texts: dict[int, str] = {}
 
+    def earlier_turn(self, position: int, *, is_latest: bool) -> Repeat | None:
+        session, text = self.session, self.items[position].text
+        in_place = [number for number, at in self.alignment.rewritten.items() if at == position]
+        # While the agent works, only the client can have changed a number in the message.
+        if in_place and is_latest and self._form(text) == self._form(self._text(in_place[0])):
+            return Repeat(in_place[0])
+        earlier = range(len(session.roles) - 1, -1, -1)
+        missing = (n for n in earlier if session.roles[n] == "user" and n not in self.present)
+        turns = chain(in_place, islice(missing, _TURNS_COMPARED))
+        turn = next((number for number in turns if is_cut_from(text, self._text(number))), None)
+        if turn is None:
+            return None
+        if turn < session.turn_item or unstamped(self._text(turn), session.stamps).strip() == text.strip():
+            return Repeat(turn)
+        # What has left the message is a stamp if it now ends the request. Otherwise it was clipped.
+        stamps = stamps_around(text, self._text(turn))
+        latest = [item.text.strip() for item in self.items[position + 1 :][-2:] if item.role != "assistant"]
+        if not stamps or not all(any(stamp.taken_from(one) != one for one in latest) for stamp in stamps):
+            return Repeat(turn)
+        return self._stamped(turn, stamps)
 
-def _note(session: Session, stamps: list[Stamp], prompt: Prompt, after: int) -> bool:
-    """Whether what has left a message now stands at the end of the request. Otherwise it was clipped."""
-    latest = [item.text.strip() for item in prompt.items[after + 1 :][-2:] if item.role != "assistant"]
-    if not stamps or not all(any(stamp.taken_from(text) != text for text in latest) for stamp in stamps):
-        return False
-    for stamp in stamps:
-        if stamp not in session.stamps:
-            session.emit(StampSeen(stamp))
-    return True
+    def stamp_message(self, position: int) -> Repeat | None:
+        """One of the last request's two closing messages has left it, and one like it stands in that place now."""
+        session, ending, back = self.session, self.alignment.old[-2:], position - len(self.items)
+        gone = [number for number in ending if number not in self.present]
+        if (
+            back < -len(ending)
+            or len(ending) < 2
+            or gone != [ending[back]]
+            or session.roles[gone[0]] != "user"
+        ):
+            return None
+        answered = max(self.present) >= self.alignment.view.taken
+        if not answered or any(session.roles[number] in FROM_MODEL for number in ending):
+            return None
+        stamp = stamp_like(f"\n{self._text(gone[0])}")
+        is_stamp = stamp.opening and not stamp.taken_from(self.items[position].text.strip())
+        return self._stamped(gone[0], [stamp]) if is_stamp else None
+
+    def _stamped(self, turn: int, stamps: list[Stamp]) -> Repeat:
+        for stamp in stamps:
+            if stamp not in self.session.stamps:
+                self.session.emit(StampSeen(stamp))
+        return Repeat(turn, misread=True)
+
+    def _form(self, text: str) -> str:
+        return without_numbers(unstamped(text, self.session.stamps).strip())
+
+    def _text(self, turn: int) -> str:
+        if turn not in self._texts:
+            # Where no content is kept, the entries are all that is left of a turn.
+            kept = self.tools.archived(self.session, turn)
+            self._texts[turn] = kept or "\n".join(entry.text for entry in self.session.said_at(turn))
+        return self._texts[turn]
 
 
 def take_repeat(session: Session, repeat: Repeat, text: str, number: int, now: float) -> bool:

@@ -136,4 +136,14 @@ async def test_a_stamp_that_is_a_message_of_its_own_costs_no_pin(start, dialect,
         pins.update((await agent.goes_on()).pins)
         agent.history.remove(stamp)
     assert len(pins) == 1
-    assert not [text for text in await texts(agent, status="active") if "steps" in text]
+    assert [entry["status"] for entry in await agent.entries() if "steps" in entry["text"]] == ["undone"]
+
+
+async def test_a_labelled_message_that_the_user_edits_is_no_stamp(proxy):
+    agent = Agent(proxy, name="named")
+    await agent.says(TASK)
+    await agent.says("Note: never use floats.")
+    del agent.history[2:]
+    for text in ("Note: never use doubles.", "Note: never round twice."):
+        await agent.says(text)
+        assert (await agent.entry(text.removeprefix("Note: ")))["status"] == "active"

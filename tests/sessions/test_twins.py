@@ -61,7 +61,7 @@ async def test_a_twin_that_loses_its_history_gets_its_own_rule_and_not_the_other
 
 
 async def test_twins_that_get_the_same_summary_one_after_the_other_stay_apart(twins):
-    first, second = twins
+    first = twins[0]
     await first.says(OTHER_RULE, "OK.")
     for agent in twins:
         await agent.compacts(SUMMARY)
