@@ -11,6 +11,7 @@ _COLUMNS = (
 )
 _HAS_CONTENT = (
     "(EXISTS (SELECT 1 FROM blobs WHERE session = sessions.id) OR "
+    "EXISTS (SELECT 1 FROM shares WHERE holder = sessions.id) OR "
     "EXISTS (SELECT 1 FROM records WHERE session = sessions.id AND kind = 'attempt' AND body IS NOT NULL))"
 )
 

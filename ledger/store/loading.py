@@ -102,7 +102,8 @@ class Loaded:
 
 def load(database: Database, session_id: str, version: int | None = None) -> Session:
     """A session as it stands, or as it stood at a version, for reading."""
-    loaded = Loaded(Session(session_id, whole=True), BlobWriter(keep=False))
+    session = Session(session_id, whole=True)
+    loaded = Loaded(session, BlobWriter(session, keep=False))
     loaded.catch_up(database, version)
     if not loaded.session.windows:
         raise no_session(session_id)

@@ -169,7 +169,7 @@ class Transaction:
         standing = self._standing(lent.session.id)
         if not standing or standing[2] != lent.erasures:
             return False
-        lent.blobs.store(self.database, lent.session.id, lent.session.user, most)
+        lent.blobs.store(self.database, most)
         return bool(lent.blobs.new)
 
     def take_back(self, lent: Loaded) -> bool:
@@ -192,7 +192,7 @@ class Transaction:
                     facts.pop((session.user, mark), None)
                 session.pending_marks = []
             if loaded.blobs.new:
-                loaded.blobs.store(database, session_id, session.user)
+                loaded.blobs.store(database)
             if session_id in self._changed:
                 (index.put if self._changed[session_id] else index.advance)(database, session, loaded.version)
                 facts[session_id] = session.user, loaded.version, loaded.erasures
@@ -214,9 +214,8 @@ class Transaction:
 
     def _blank(self, session_id: str, erasures: int) -> Loaded:
         keeps = self._store.keeps_content
-        return Loaded(
-            (Session if keeps else DiscreetSession)(session_id), BlobWriter(keep=keeps), 0, erasures
-        )
+        session = (Session if keeps else DiscreetSession)(session_id)
+        return Loaded(session, BlobWriter(session, keep=keeps), 0, erasures)
 
     def _append(self, kind: str, session: Session, ref: int, body: object) -> int:
         self._chain = self._chain or Chain(self.database, self.now, self.fact(records.head))

@@ -11,6 +11,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from ledger.store.audit.erasing import scrub
 from proxy.home import open_database
 from tests.support.agent import Agent
 from tests.support.model import scripted_model
@@ -66,7 +67,7 @@ async def measure(play):
         async with scripted_model() as model, proxy_in_process(Path(folder), model) as proxy:
             await play(proxy)
         with closing(open_database(Path(folder))) as database:
-            database.tidy(erase=True)
+            assert scrub(database)
             return Path(database.where).stat().st_size
 
 

@@ -13,6 +13,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from ledger.store.audit.erasing import scrub
 from proxy.home import open_database
 from tests.support.agent import Agent, exited, runs
 from tests.support.model import scripted_model
@@ -46,7 +47,7 @@ async def measure(output_bytes, window):
         async with scripted_model() as model, proxy_in_process(Path(folder), model) as proxy:
             _, sent, unique = await work(proxy, REQUESTS, output_bytes, window)
         with closing(open_database(Path(folder))) as database:
-            database.tidy(erase=True)
+            assert scrub(database)
             return sent, unique, Path(database.where).stat().st_size
 
 

@@ -8,7 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.pieces import parts_of
+from ledger.sessions.events import SessionOpened
+from ledger.store.audit import erasing
 from ledger.store.databases.backups import fault_in
+from ledger.store.store import Store
 from tests.benchmarks.sharing import forks_of, prose, with_image
 from tests.support.agent import DIALECTS, Agent, runs
 from tests.team.people import Team
@@ -76,6 +79,31 @@ async def test_one_shot_requests_share_their_prompt_until_retention_ends(proxy, 
 
     assert (await proxy.api("audit/expire", "POST", {"days": 0}))["sessions"] == 6
     assert (stored(database), fault_in(database)) == (0, "")
+
+
+async def test_a_part_stays_for_as_long_as_any_text_has_it(proxy, database):
+    first, second = Agent(proxy), Agent(proxy)
+    await between_a_date_and_a_question(first, 1)
+    await between_a_date_and_a_question(first, 2)
+    exchange = await between_a_date_and_a_question(second, 30)
+    await proxy.api(f"sessions/{first.session}", "DELETE")
+    assert (await last_body(second), fault_in(database)) == (exchange.sent, "")
+    await proxy.api(f"sessions/{second.session}", "DELETE")
+    assert (stored(database), database.rows("SELECT * FROM shares")) == (0, [])
+
+
+def test_parts_that_were_stored_ahead_of_a_crash_go_with_retention(database):
+    store = Store(database)
+    with store.transaction("") as transaction:
+        session = transaction.create()
+        session.emit(SessionOpened("", "generic", 1))
+        lent = transaction.lend(session)
+    lent.blobs.put(MANUAL.encode())
+    with store.transaction("") as transaction:
+        assert transaction.store_ahead(lent, 10_000)
+    assert stored(database) > 0
+    (listed,) = erasing.expired(database, 2)
+    assert erasing.expire(database, listed, 2, "retention") and stored(database) == 0
 
 
 async def test_a_large_result_is_shared_from_the_middle_of_a_session_and_can_be_searched(proxy, database):

@@ -9,14 +9,14 @@ which is its instructions, its tools and a fork's history. The rest is the sessi
 |------------|------------------------------------------------|
 | p, z       | the content, plain or compressed               |
 | b          | the digest of its base, and the difference     |
-| j          | the digests of its parts                       |
+| j          | the keys of its parts                          |
 | s          | the key under which one of the above is shared |
 """
 
 import re
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, islice, takewhile
 
@@ -31,7 +31,9 @@ from ledger.pieces import (
     parts_of,
     split_digests,
 )
+from ledger.sessions.session import Session
 from ledger.store.content import sharing
+from ledger.store.content.sharing import JOINED
 from ledger.store.databases.database import Database, placeholders
 from ledger.store.records import Recipe
 
@@ -47,12 +49,11 @@ _LARGE, _LARGE_AT_OPENING = 256 << 10, 32 << 10
 _MOST_KNOWN = 2048
 _BYTES_PER_ROW = 1000
 """Storing a row takes about as long as storing this much more of its data."""
-_PLAIN, _PACKED, _BASED, _JOINED, _SHARED = b"p", b"z", b"b", b"j", b"s"
+_PLAIN, _PACKED, _BASED, _SHARED = b"p", b"z", b"b", b"s"
 _BASE = slice(1, 1 + DIGEST_BYTES)
 _WORTH_PACKING = 256
 _WORTH_SHARING = 512
 _BATCH = 64
-_AT_ONCE = 500
 _LARGEST_BASE = 1 << 18
 _MOST_CANDIDATES = 16
 _DEEPEST = 32
@@ -63,13 +64,13 @@ _SAME_IN_JSON = re.compile(rb'[^"\\\x00-\x1f]{16}')
 class BlobWriter:
     """Gathers one session's new blobs, and knows some that are there already."""
 
-    def __init__(self, *, keep: bool) -> None:
-        self.keep = keep
+    def __init__(self, session: Session, *, keep: bool) -> None:
+        self._session, self.keep = session, keep
         self.opening = False
         """The session is new, and has not come to its second request."""
         self.stored: set[bytes] = set()
         self.new: dict[bytes, bytes] = {}
-        self._to_share: set[bytes] = set()
+        self._shares: list[sharing.Share] = []
         self._bases: deque[tuple[bytes, bytes]] = deque(maxlen=_MOST_CANDIDATES)
         self._last = Recipe()
 
@@ -77,32 +78,34 @@ class BlobWriter:
         digest = digest or digest_of(data)
         if self._lacks(digest):
             if len(data) < (_LARGE_AT_OPENING if self.opening else _LARGE):
-                self._add(digest, _packed(data), self.opening)
+                self._add(digest, _packed(data))
             else:
-                parts = [self._put_whole(part, shares=True) for part in parts_of(data)]
-                # Data with no place to cut may be its own only part.
-                if len(parts) > 1:
-                    self._add(digest, _JOINED + b"".join(parts), True)
+                parts = [_packed(part) for part in parts_of(data)]
+                self._share(digest, sharing.joined(self._session.user, self._session.id, parts))
             if _WORTH_PACKING <= len(data) <= _LARGEST_BASE:
                 self._bases.append((digest, data))
         return digest
 
     def put_reply(self, data: bytes) -> bytes:
         """A stream repeats itself, so it packs best whole. But a first reply may echo what many sessions send."""
-        return self.put(data) if self.opening or len(data) < _LARGE else self._put_whole(data, shares=False)
-
-    def _put_whole(self, data: bytes, *, shares: bool) -> bytes:
+        if self.opening or len(data) < _LARGE:
+            return self.put(data)
         if self._lacks(digest := digest_of(data)):
-            self._add(digest, _packed(data), shares)
+            self._add(digest, _packed(data))
         return digest
 
     def _lacks(self, digest: bytes) -> bool:
         return self.keep and digest not in self.stored and digest not in self.new
 
-    def _add(self, digest: bytes, packed: bytes, shares: bool) -> None:
-        self.new[digest] = packed
-        if shares and len(packed) >= _WORTH_SHARING:
-            self._to_share.add(digest)
+    def _add(self, digest: bytes, packed: bytes) -> None:
+        if self.opening and len(packed) >= _WORTH_SHARING:
+            self._share(digest, [sharing.whole(self._session.user, self._session.id, packed)])
+        else:
+            self.new[digest] = packed
+
+    def _share(self, digest: bytes, shares: list[sharing.Share]) -> None:
+        self.new[digest] = _SHARED + shares[0].key
+        self._shares += shares
 
     def put_text(self, text: str) -> bytes:
         """The digests of its chunks."""
@@ -119,7 +122,7 @@ class BlobWriter:
                 # A much larger base would make every reading of the text slow.
                 if sample and len(text) < len(base) <= 8 * len(text) and sample[0] in base:
                     difference = zstd.compress(text, 3, zstd_dict=_prefix(base))
-                    self._add(digest, _BASED + name + difference, self.opening)
+                    self._add(digest, _BASED + name + difference)
                     break
         return self.put(text, digest)
 
@@ -140,31 +143,32 @@ class BlobWriter:
         self._last = Recipe(head, pages[-1] if pages else b"", b"".join(rest))
         return self._last
 
-    def store(self, database: Database, session: str, user: str, most: int | None = None) -> None:
+    def store(self, database: Database, most: int | None = None) -> None:
         """Write the new blobs, or about `most` bytes of them, which count as stored from now on."""
-        given, shared = self._hand_over(most), {}
-        for digest in self._to_share & given.keys():
-            key = sharing.key_of(user, given[digest])
-            shared[key], given[digest] = given[digest], _SHARED + key
-            self._to_share.remove(digest)
-        if shared:
-            sharing.share(database, session, shared)
-        rows = [(session, digest, data) for digest, data in given.items()]
-        database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
-
-    def _hand_over(self, most: int | None) -> dict[bytes, bytes]:
         self._bases.clear()
+        if self._shares:
+            count = _fitting((share.data for share in self._shares), most)
+            shares, self._shares = self._shares[:count], self._shares[count:]
+            sharing.store(database, shares)
+            if most is not None:
+                return  # a blob's row follows all that it names
         if most is None:
             given, self.new = self.new, {}
         else:
-            sizes = accumulate(len(data) + _BYTES_PER_ROW for data in self.new.values())
-            count = 1 + sum(1 for _ in takewhile(lambda size: size < most, sizes))
-            given = {digest: self.new.pop(digest) for digest in list(islice(self.new, count))}
+            first = list(islice(self.new, _fitting(self.new.values(), most)))
+            given = {digest: self.new.pop(digest) for digest in first}
         self.stored.update(given)
         if len(self.stored) > _MOST_KNOWN and not self.new:
             # What the next request will ask about.
             self.stored &= {*split_digests(self._last.head + self._last.page + self._last.rest)}
-        return given
+        rows = [(self._session.id, digest, data) for digest, data in given.items()]
+        database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
+
+
+def _fitting(rows: Iterable[bytes], most: int | None) -> int:
+    """How many of them make about so many bytes, and at least one."""
+    sizes = accumulate(len(data) + _BYTES_PER_ROW for data in rows)
+    return 1 + sum(1 for _ in takewhile(lambda size: most is None or size < most, sizes))
 
 
 class NotKept(NotFound):
@@ -179,26 +183,24 @@ def _packed(data: bytes) -> bytes:
     return _PACKED + zstd.compress(data, 1) if len(data) >= _WORTH_PACKING else _PLAIN + data
 
 
+def _unpacked(data: bytes) -> bytes:
+    return bytes(data[1:]) if data[:1] == _PLAIN else zstd.decompress(data[1:])
+
+
 def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:
     return zstd.ZstdDict(base, is_raw=True).as_prefix
 
 
 def fetch(database: Database, session: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
-    """Those that are kept, with their bases and parts, still packed."""
+    """Those that are kept and their bases by digest, and what these name of the shared by key. All still packed."""
     found: dict[bytes, bytes] = {}
-    waiting = list(digests)
-    while waiting:
-        some, waiting = waiting[:_AT_ONCE], waiting[_AT_ONCE:]
-        sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({placeholders(some)})"
-        rows = {bytes(digest): data for digest, data in database.rows(sql, (session, *some))}
-        keys = {digest: bytes(data[1:]) for digest, data in rows.items() if _form(data) == _SHARED}
-        shared = sharing.fetch(database, list(keys.values()))
-        for digest, key in keys.items():
-            del rows[digest]
-            if key in shared:
-                rows[digest] = shared[key]
+    while digests:
+        sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({placeholders(digests)})"
+        rows = {bytes(digest): data for digest, data in database.rows(sql, (session, *digests))}
+        rows |= sharing.fetch(database, _named(rows.values(), _SHARED))
+        rows |= sharing.fetch(database, _named(rows.values(), JOINED))
         found |= rows
-        waiting += {needed for data in rows.values() for needed in _needs(data) if needed not in found}
+        digests = list({bytes(data[_BASE]) for data in rows.values() if _form(data) == _BASED} - found.keys())
     return found
 
 
@@ -207,28 +209,32 @@ def _form(data: object) -> bytes:
     return bytes(data[:1]) if isinstance(data, bytes | memoryview) else b""
 
 
-def _needs(data: bytes) -> list[bytes]:
-    if _form(data) == _JOINED:
-        return split_digests(bytes(data[1:]))
-    return [bytes(data[_BASE])] if _form(data) == _BASED else []
+def _named(rows: Iterable[bytes], form: bytes) -> list[bytes]:
+    return [key for data in rows if _form(data) == form for key in split_digests(bytes(data[1:]))]
 
 
 def unpack(found: dict[bytes, bytes], digest: bytes, depth: int = 0) -> bytes:
     """One of those that were fetched. It refuses any content but that of the digest, which a record gives."""
-    if digest not in found:
-        raise NotKept("That content is not kept: it was erased, or the archive holds only hashes.")
-    data = found[digest]
+    data = _kept(found, digest)
     with suppress(zstd.ZstdError, TypeError, ValueError):
+        if data[:1] == _SHARED:
+            data = _kept(found, bytes(data[1:]))
         if data[:1] == _BASED and depth < _DEEPEST:
             base = unpack(found, bytes(data[_BASE]), depth + 1)
             content = zstd.decompress(data[_BASE.stop :], _prefix(base))
-        elif data[:1] == _JOINED and depth < _DEEPEST:
-            content = b"".join([unpack(found, part, depth + 1) for part in _needs(data)])
+        elif data[:1] == JOINED:
+            content = b"".join([_unpacked(_kept(found, key)) for key in _named([data], JOINED)])
         else:
-            content = bytes(data[1:]) if data[:1] == _PLAIN else zstd.decompress(data[1:])
+            content = _unpacked(data)
         if digest_of(content) == digest:
             return content
     raise Damaged("Stored content was changed or is damaged. `standfast audit verify` says where.")
+
+
+def _kept(found: dict[bytes, bytes], name: bytes) -> bytes:
+    if name not in found:
+        raise NotKept("That content is not kept: it was erased, or the archive holds only hashes.")
+    return found[name]
 
 
 def read(database: Database, session: str, digests: Sequence[bytes]) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from ledger.store.seals import USERS, seal
 STATEMENTS = (
     # See content/sharing.py for these two.
     "CREATE TABLE shared_blobs (key {bytes} PRIMARY KEY, data {bytes} NOT NULL)",
-    "CREATE TABLE shares (session TEXT NOT NULL, key {bytes} NOT NULL, PRIMARY KEY (session, key)) {compact}",
+    "CREATE TABLE shares (holder TEXT NOT NULL, key {bytes} NOT NULL, PRIMARY KEY (holder, key)) {compact}",
     "CREATE INDEX shares_by_key ON shares (key)",
 )
 
