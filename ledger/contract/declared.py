@@ -95,4 +95,6 @@ def reconcile(session: Session, wanted: Mapping[Origin, Declared], now: float) -
 
 
 def _says(entry: Entry, rule: Declared) -> bool:
-    return entry.text == rule.text and entry.kind == rule.kind and entry.guard == rule.guard
+    # A passage keeps its id when an outer heading changes, and one that was dropped stays so.
+    same_place = entry.context == rule.context or entry.status != "active"
+    return entry.text == rule.text and entry.kind == rule.kind and entry.guard == rule.guard and same_place

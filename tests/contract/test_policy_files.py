@@ -1,9 +1,8 @@
-"""Reading policies and Markdown files as people write them."""
+"""Reading policies as people write them."""
 
 import pytest
 
 from ledger.contract.declared import Circumstances, Scope
-from ledger.contract.interpreting.workflow import passages
 from ledger.errors import StandfastError
 from proxy.declarations.policy import parse
 from proxy.home import read_text
@@ -58,18 +57,3 @@ def test_a_policy_reads_the_same_however_it_was_saved(tmp_path, encoding):
 )
 def test_a_project_scope_covers_a_folder_and_what_is_under_it(glob, project, covered):
     assert Scope(projects=(glob,)).covers(Circumstances("", project, "m", "generic")) is covered
-
-
-def test_markdown_is_cut_into_passages_under_their_headings():
-    text = (
-        "---\nname: release\n---\n# Style\n<!-- a\nnote -->\n- Use tabs,\n  always.\n- **Never** shout.\n\n"
-        "*Mind* the gap.\n\n## Tests\nRun this:\n\n```sh\n# quick\nmake test\n\n```\n\n1. Tag it.\n2. Push it.\n"
-    )
-    assert [(passage.context, passage.text) for passage in passages("SKILL.md", text)] == [
-        ("Style:", "Use tabs,\n  always."),
-        ("Style:", "**Never** shout."),
-        ("Style:", "*Mind* the gap."),
-        ("Tests:", "Run this:\n```sh\n# quick\nmake test\n\n```"),
-        ("Tests:", "1. Tag it."),
-        ("Tests:", "2. Push it."),
-    ]

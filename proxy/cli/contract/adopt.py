@@ -59,6 +59,8 @@ def _adopt(file: Path, session: str, project: str, as_json: bool) -> None:
         print_json(bound)
         return
     print_rules(bound[0]["rules"])
+    if omitted := bound[0].get("left_out"):  # an older server does not say
+        console.print(text(f"Left out: {', '.join(omitted)}."))
     for one in bound:
         console.print(
             text(f"Adopted {file.name} (sha256 {one['sha256'][:12]}) for {_where(one)}, as {one['name']}.")

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from ledger.contract import edits
 from ledger.contract.declared import Declared
-from ledger.contract.interpreting.workflow import passages
+from ledger.contract.interpreting.workflow import left_out, passages
 from ledger.errors import NotAllowed, NotFound
 from ledger.secrets import mask
 from ledger.store import declarations
@@ -36,6 +36,10 @@ class BindingReport(TypedDict):
     rules: list[RuleReport]
 
 
+class Adoption(BindingReport):
+    left_out: list[str]
+
+
 def _report(binding: Binding) -> BindingReport:
     return BindingReport(
         id=binding.id,
@@ -60,7 +64,7 @@ def list_bindings(access: Access) -> list[BindingReport]:
 @operation("POST", "/bindings")
 def adopt_file(
     access: Access, path: str, text: str, session: str = "", project: str = "", home_folder: str = ""
-) -> BindingReport:
+) -> Adoption:
     """Bind a policy (*.toml) or a Markdown file, as it stands, to one session or one project folder.
 
     Adopting the same path for the same place again confirms its new text. `home_folder` is what `~` means.
@@ -73,19 +77,20 @@ def adopt_file(
     if name.lower().endswith(".toml"):
         from proxy.declarations.policy import parse
 
-        rules = parse(text, path, home_folder=_path(home_folder))
+        rules, omitted = parse(text, path, home_folder=_path(home_folder)), []
     else:
-        rules = passages(name, text)
+        rules, omitted = passages(name, text), left_out(text)
     if not rules:
         raise NotAllowed(f"{path} holds nothing to adopt.")
     binding = Binding(0, access.own, time.time(), rules, project=project, path=path, digest=digest(text))
     if not session:
         with access.database.writing():
-            return _report(_bind(access.database, binding))
+            return Adoption(**_report(_bind(access.database, binding)), left_out=omitted)
     with access.change(session) as (found, _):
         edits.check_owned(found)
         access.require_own(found.user)
-        return _report(_bind(access.database, replace(binding, session=found.id)))
+        bound = _bind(access.database, replace(binding, session=found.id))
+        return Adoption(**_report(bound), left_out=omitted)
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/promote")
