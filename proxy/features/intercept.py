@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import partial
+from urllib.parse import urlsplit
 
 from proxy.home import SetupError
 from proxy.journal import Quiet, log
@@ -44,23 +45,30 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
     def check_token(token: str) -> asyncio.Future[object]:
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(identify(app, token), loop))
 
+    tls = app.tls
     handover = Handover(
         hosts,
         app.url,
         partial(admit, settings.home),
         distrusted,
         check_token if settings.team else None,
+        certificate=(lambda: tls.pem) if tls else None,
     )
     with forward_proxy(handover, authority.folder, settings.host, port) as bound:
-        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        host = (tls and urlsplit(app.public_url).hostname) or settings.host
         log.info(
-            "Intercepting %s: set HTTPS_PROXY=http://%s%s:%d and trust %s (see `standfast certs trust`).",
+            "Intercepting %s: set HTTPS_PROXY=%s://%s%s:%d and trust %s (see `standfast certs trust`).",
             ", ".join(hosts.names),
+            "https" if tls else "http",
             "you:TOKEN@" if settings.team else "",
-            host,
+            f"[{host}]" if ":" in host else host,
             bound,
             authority.certificate,
         )
+        if settings.team and not tls:
+            log.warning(
+                "Tokens reach the forward proxy in the clear. `tls_hosts` or `tls_cert` gives it TLS."
+            )
         yield
 
 

@@ -2,14 +2,18 @@
 
 import base64
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hmac import compare_digest
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from mitmproxy import http
 from mitmproxy.proxy import layers
 from mitmproxy.proxy.layers.http._upstream_proxy import HttpUpstreamProxy
 from msgspec import json
+from OpenSSL import SSL
 
 from ledger.errors import StandfastError
 from proxy.addresses import host_and_port, origin_of, origin_prefix
@@ -71,6 +75,12 @@ class Addon:
         if tunnel := self._tunnels.get(data.context.client.id):
             # The certificate names the host that was asked for, and nothing else that the CA may not sign.
             data.context.client.sni, tunnel.offered = tunnel.host, True
+
+    def tls_start_client(self, data: Any) -> None:
+        """TLS before any tunnel is meant for the proxy itself, and hides the token that comes next."""
+        if self._handover.certificate and data.context.client.id not in self._tunnels:
+            data.ssl_conn = SSL.Connection(_own_tls(self._handover.certificate()))
+            data.ssl_conn.set_accept_state()
 
     async def requestheaders(self, flow: Any) -> None:
         await self._direct(flow)
@@ -148,6 +158,18 @@ class Addon:
             return False
         flow.response = None
         return True
+
+
+@lru_cache(maxsize=1)
+def _own_tls(pem: bytes) -> Any:
+    context = SSL.Context(SSL.TLS_SERVER_METHOD)
+    context.set_min_proto_version(SSL.TLS1_2_VERSION)
+    own, *issuers = x509.load_pem_x509_certificates(pem)
+    context.use_certificate(own)
+    for issuer in issuers:
+        context.add_extra_chain_cert(issuer)
+    context.use_privatekey(load_pem_private_key(pem, None))
+    return context
 
 
 def _refuse(flow: Any, status: int, code: str, message: str) -> None:

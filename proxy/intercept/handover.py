@@ -19,9 +19,11 @@ class Handover:
     check_token: Callable[[str], Awaitable[object]] | None = None
     """On a team's server. It raises unless the token is a user's."""
     password: str = field(default="", repr=False)
-    """What a client must give, where `base` holds a token that is not for all who can reach the port."""
+    """What a client must give, where the port serves one agent."""
     ca: Path | None = None
     """Vouches for a listener on another machine."""
+    certificate: Callable[[], bytes] | None = None
+    """The server's own chain and key as PEM, for a client that speaks TLS to the forward proxy itself."""
 
 
 def distrust_message(host: str) -> str:

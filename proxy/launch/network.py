@@ -54,11 +54,12 @@ def intercepted(
     authority = authority_for(way.home, hosts)
     with certificate_errors():
         launch.environment |= child_environment(authority, launch.environment)
-    password = secrets.token_urlsafe(24) if way.team else ""
+    # Every account can reach the port, which adds the team's token and the login of the machine's own proxy.
+    password = secrets.token_urlsafe(24)
     handover = Handover(hosts, way.base, way.admit, distrusted, password=password, ca=ca)
     with forward_proxy(handover, authority.folder, "127.0.0.1", 0) as port:
         for name in ("HTTPS_PROXY", "HTTP_PROXY"):
-            _set(launch, name, f"http://{password and f'standfast:{password}@'}127.0.0.1:{port}")
+            _set(launch, name, f"http://standfast:{password}@127.0.0.1:{port}")
         # The forward proxy still honours the entries that the agent loses.
         _set(launch, "NO_PROXY", ",".join(entry for entry in _exempt(launch) if not _hides(entry, hosts)))
         launch.environment["NODE_USE_ENV_PROXY"] = "1"

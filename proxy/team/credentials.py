@@ -8,7 +8,9 @@ from proxy.access.tokens import START, TOKEN
 from proxy.api.login import IN_PATH
 from proxy.relay.headers import RawHeaders
 
-_OWN_HEADER = b"x-standfast-token"
+AFTER_PROJECT = ";standfast-token="
+"""Starts a token at the end of the OpenAI-Project header, for a client that can add no header."""
+_OWN_HEADER, _PROJECT_HEADER = b"x-standfast-token", b"openai-project"
 _KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key")
 _KEY_PARAMETERS = ("key", "api_key", "api-key", "apikey", "access_token")
 _KEY_PROTOCOL = "openai-insecure-api-key."
@@ -61,6 +63,10 @@ def presented(path: str, query: str, headers: RawHeaders, subprotocols: list[str
         text = value.decode("latin-1").strip()
         if name == _OWN_HEADER:
             found.tokens += [text] if text else []
+        elif name == _PROJECT_HEADER and AFTER_PROJECT in text:
+            project, _, token = text.partition(AFTER_PROJECT)
+            found.tokens.append(token)
+            found.headers += [(name, project.encode("latin-1"))] if project else []
         elif not (name in _KEY_HEADERS and is_token(text.rpartition(" ")[2], name)):
             found.headers.append((name, value))
     parameters = []

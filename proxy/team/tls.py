@@ -22,6 +22,8 @@ class Tls:
         self.authority: Path | None = None
         """The certificate that teammates must trust, if standfast issued the server's."""
         self.context = _context()
+        self.pem = b""
+        """The chain and key in `context`, for the forward proxy, which uses another TLS library."""
         self.reload()
 
     def reload(self) -> None:
@@ -31,6 +33,7 @@ class Tls:
             for context in (_context(), self.context):
                 # Without a password to try, OpenSSL would ask the terminal for one.
                 context.load_cert_chain(certificate, key, password="")
+            self.pem = b"\n".join(file.read_bytes() for file in (certificate, key) if file)
         except OSError as error:
             files = f"{certificate} and {key}" if key else str(certificate)
             cause = (

@@ -12,6 +12,7 @@ from aiohttp import web
 from proxy.api.login import Login, save_login
 from tests.launch.agents import Codex, chatgpt_login
 from tests.support.proxy import standfast
+from tests.team.people import turn
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Never edit migrations/."}]}
 
@@ -168,6 +169,32 @@ async def test_a_teams_forward_proxy_needs_a_token_and_reaches_only_its_upstream
     assert token not in json.dumps(upstream.last.headers)
 
 
+async def test_a_teams_forward_proxy_speaks_tls_as_well_as_plain_http(
+    newer_python, serve, secure, home, model
+):
+    upstream = await secure("upstream")
+    proxy = await serve(
+        *("--team", "--tls-hosts", "127.0.0.1", "--intercept-port", "0"),
+        *("--upstream", upstream.url, "--upstream-ca", str(upstream.ca)),
+    )
+    forward, ca = (await proxy.logged(r"HTTPS_PROXY=(https://\S+) and trust (\S+)")).groups()
+    token = (await proxy.cli("users", "add", "ada")).out.split()[-1]
+    both = trusting(ca)
+    both.load_verify_locations(home / "tls" / "standfast-ca.pem")
+    secured = proxy.forward = forward.replace("TOKEN", token)
+
+    for url in (secured, secured.replace("https:", "http:")):
+        assert (await post(proxy, upstream.url, ca, proxy=url, ssl=both))[0] == 200
+    async with proxy.http.ws_connect(f"{upstream.url}/v1/responses", proxy=secured, ssl=both) as socket:
+        assert (await turn(socket))["type"] == "response.completed"
+    with pytest.raises(aiohttp.ClientHttpProxyError, match="407"):
+        await post(proxy, upstream.url, ca, proxy=forward, ssl=both)
+    # Only the team's own CA vouches for the port.
+    with pytest.raises(aiohttp.ClientConnectorCertificateError):
+        await post(proxy, upstream.url, ca)
+    assert len(upstream.received) == 3
+
+
 async def test_codex_keeps_the_rules_through_a_compaction_by_interception(
     newer_python, secure, start, model, home, tmp_path
 ):
@@ -229,12 +256,14 @@ async def test_run_reaches_a_teams_server_that_has_its_own_ca(flags, newer_pytho
     assert [session["user"] for session in await team.api("sessions")] == ["ada"]
 
 
-async def test_after_a_login_only_the_agent_can_use_its_forward_proxy(
-    newer_python, secure, start, model, tmp_path
+@pytest.mark.parametrize("team", [True, False], ids=["team", "alone"])
+async def test_only_the_agent_can_use_its_forward_proxy(
+    team, newer_python, secure, start, model, home, tmp_path
 ):
-    provider, laptop = await secure("provider"), tmp_path / "laptop"
-    team = await start(team=True, upstream=provider.url, upstream_ca=provider.ca)
-    save_login(laptop, Login(team.url, (await team.api("users", "POST", {"name": "ada"}))["token"]))
+    provider, laptop = await secure("provider"), tmp_path / "laptop" if team else home
+    proxy = await start(team=team, upstream=provider.url, upstream_ca=provider.ca)
+    if team:
+        save_login(laptop, Login(proxy.url, (await proxy.api("users", "POST", {"name": "ada"}))["token"]))
     stranger = (
         "import os, urllib.request\n"
         "os.environ['https_proxy'] = 'http://' + os.environ['https_proxy'].rpartition('@')[2].removeprefix('http://')\n"

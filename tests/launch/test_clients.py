@@ -90,11 +90,65 @@ def test_a_folder_that_claude_code_does_not_trust_cannot_choose_the_provider(red
 
 
 def test_any_other_command_gets_the_usual_variables(redirect):
-    environment = redirect("aider", AZURE_OPENAI_ENDPOINT="https://shop.openai.azure.com/").environment
+    environment = redirect("aider").environment
 
     assert environment["OPENAI_BASE_URL"] == environment["OPENAI_API_BASE"] == "/_to/https/api.openai.com/v1"
     assert environment["ANTHROPIC_BASE_URL"] == "/_to/https/api.anthropic.com"
-    assert environment["AZURE_OPENAI_ENDPOINT"] == "/_to/https/shop.openai.azure.com"
+
+
+URL, KEY = "OPENAI_BASE_URL=https://other.test/v1\n", "OPENAI_API_KEY=theirs\n"
+OTHER, USUAL = "/_to/https/other.test/v1", "/_to/https/api.openai.com/v1"
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "env", "leads_to", "said"),
+    [
+        ("python app.py", {"shop/.env": KEY}, {}, USUAL, "By default"),
+        ("python app.py", {"shop/.env.example": URL, "shop/.env/pyvenv.cfg": ""}, {}, USUAL, "By default"),
+        ("python app.py", {"shop/.env": f"# {URL}", ".env": URL + KEY}, {}, USUAL, "By default"),
+        ("python app.py", {"shop/.env": f"\ufeffexport {URL}{KEY}"}, {}, OTHER, ".env says"),
+        ("python app.py", {".env": (URL + KEY).lower()}, {}, OTHER, ".env says"),
+        ("python src/app.py", {"shop/src/.env": URL + KEY, "shop/src/app.py": ""}, {}, OTHER, ".env says"),
+        ("python -m bot.main", {"shop/bot/.env": URL + KEY}, {}, OTHER, ".env says"),
+        ("node --env-file=keys app.js", {"shop/keys": URL + KEY}, {}, OTHER, "keys says"),
+        ("node app.js", {"shop/keys": URL + KEY}, {"DOTENV_CONFIG_PATH": "keys"}, OTHER, "keys says"),
+        ("npm start", {"shop/.env.local": URL + KEY}, {}, OTHER, ".env.local says"),
+        ("npm start", {"shop/.env": KEY, "shop/.env.staging": URL + KEY}, {}, None, "may load either"),
+        ("llm hello", {"shop/.env": URL + KEY}, {}, None, "may or may not load"),
+        ("python app.py", {"shop/.env": URL + KEY}, {"OPENAI_API_KEY": "mine"}, None, "may or may not load"),
+        ("python app.py", {"shop/.env": f"OPENAI_BASE_URL=${{HOST}}/v1\n{KEY}"}, {}, None, "cannot read"),
+        ("node app.js", {"shop/.env": URL.replace("=", ": ") + KEY}, {}, None, "cannot read"),
+        ("python app.py", {}, {"OPENAI_API_KEY": "sk-or-v1-made-up"}, None, "another provider's key"),
+        ("python app.py", {}, {"OPENAI_API_BASE": "https://other.test/v1"}, None, ""),
+        ("node app.js", {"shop/.env": "AZURE_OPENAI_API_KEY=theirs"}, {}, None, "an Azure client"),
+        ("python app.py", {"shop/.env": f"{KEY}AZURE_OPENAI_API_KEY=theirs"}, {}, USUAL, "By default"),
+    ],
+)
+def test_a_base_url_is_set_only_where_it_takes_no_key_elsewhere(
+    redirect, command, files, env, leads_to, said
+):
+    launch = redirect(command, files, **env)
+
+    assert launch.environment.get("OPENAI_BASE_URL") == leads_to
+    assert said in " ".join(launch.warnings)
+
+
+def test_each_variable_leads_on_to_its_own_value(redirect):
+    given = {"OPENAI_BASE_URL": "a.test", "OPENAI_API_BASE": "b.test", "ANTHROPIC_API_URL": "c.test"}
+
+    environment = redirect("aider", **{name: f"https://{host}" for name, host in given.items()}).environment
+
+    assert {name: environment[name].removeprefix("/_to/https/") for name in given} == given
+    assert "ANTHROPIC_BASE_URL" not in environment
+
+
+def test_the_base_url_of_an_anthropic_profile_is_not_overruled(redirect):
+    launch = redirect(
+        "python app.py", {".config/anthropic/configs/work.json": {"base_url": "https://a.test"}}
+    )
+
+    assert "ANTHROPIC_BASE_URL" not in launch.environment
+    assert "work.json names a provider" in launch.warnings[0]
 
 
 def test_an_agent_that_already_points_at_the_proxy_is_not_sent_through_twice(redirect):

@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import pytest
 
@@ -36,3 +37,28 @@ async def test_run_gives_the_agent_the_mcp_server(kind, arguments, listed, tmp_p
     agent.first[1:] = arguments
 
     assert re.search(listed, await agent.says("Hello."))
+
+
+@pytest.mark.parametrize(
+    ("file", "folder"),
+    [
+        ("user/.claude.json", "shop"),
+        ("shop/.claude/settings.local.json", "shop/api"),
+        ("shop/.claude/settings.local.json", "worktree"),
+    ],
+)
+async def test_claude_code_keeps_a_gateway_from_any_of_its_files(file, folder, tmp_path, home, model, serve):
+    proxy = await serve(HTTPS_PROXY=model.url)
+    agent = ClaudeCode(tmp_path, home, model)
+    git = ["git", "-C", agent.project, "-c", "user.name=a", "-c", "user.email=a@example.test"]
+    for command in (["init"], ["commit", "--allow-empty", "-m", "a"], ["worktree", "add", "../worktree"]):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    agent.project = tmp_path / folder
+    for made in (agent.project, (tmp_path / file).parent):
+        made.mkdir(exist_ok=True)
+    agent.config.rename(tmp_path / file)
+
+    await agent.says("Hello.")
+
+    assert model.last.headers["x-api-key"] == "made-up-key"
+    assert await proxy.api("sessions")

@@ -2,9 +2,7 @@
 
 import pytest
 
-from proxy.launch.clients import client_for
-from proxy.launch.clients.client import Launch
-from proxy.launch.way import Way
+from proxy.api.login import Login, save_login
 from tests.launch import agents
 from tests.support.codex import FULL, Codex, request_kind, shell, summary_for
 from tests.support.proxy import standfast
@@ -42,13 +40,18 @@ async def test_after_a_login_run_takes_codex_to_the_teams_server_over_tls(start,
     assert ana.token not in repr(model.received) + printed
 
 
-def test_with_a_provider_of_its_own_codex_gets_the_token_off_its_command_line(tmp_path):
-    (tmp_path / "config.toml").write_text(
-        'model_provider = "own"\n[model_providers.own]\nbase_url = "https://a.test/v1"'
-    )
-    launch = Launch("codex", [], {"CODEX_HOME": str(tmp_path)}, tmp_path, tmp_path)
+@pytest.mark.parametrize("websocket", [True, False], ids=["built-in", "own provider"])
+async def test_the_token_is_on_no_command_line_and_hidden_from_the_models_commands(team, tmp_path, websocket):
+    ana, laptop, model = await team.add("ana"), tmp_path / "laptop", team.model
+    save_login(laptop, Login(team.proxy.url, ana.token))
+    agent = agents.Codex(tmp_path, laptop, model, websocket=websocket)
+    agent.env["OPENAI_PROJECT"] = "proj_shop"
+    model.script += [shell("ps -ww -o args -s $(ps -o sid= -p $PPID); env"), "That is all for now."]
 
-    client_for("codex").redirect(launch, Way(tmp_path, "https://team.test/t/sft_secret", tmp_path, team=True))
+    await agent.says("List the processes.")
 
-    assert "https://team.test/_project/" in repr(launch.arguments)
-    assert "sft_secret" not in repr(launch.arguments)
+    assert f'base_url="{team.proxy.url}/_project/' in model.last.text
+    assert "OPENAI_PROJECT=proj_shop\n" in model.last.text
+    assert ana.token not in repr(model.received)
+    assert model.last.headers.get("openai-project") == ("proj_shop" if websocket else None)
+    assert len(await ana.api("sessions")) == 1

@@ -23,8 +23,9 @@ from proxy.intercept import require_mitmproxy
 from proxy.intercept.handover import distrust_message
 from proxy.launch import network
 from proxy.launch.clients import CLIENTS, client_for
-from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
+from proxy.launch.clients.client import Client, Launch, McpServer
 from proxy.launch.leases import AGENTS, take_lock
+from proxy.launch.providers import OPENAI, OPENAI_API, find
 from proxy.launch.starting import ensure_server, watch_log
 from proxy.launch.summary import perhaps_resumed, summarise
 from proxy.launch.way import STANDFAST, Way
@@ -53,7 +54,8 @@ def run(
 ) -> None:
     """Launch an agent through the proxy, with its own provider and login: standfast run -- codex
 
-    It knows codex, claude, opencode and pi. Any other command gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.
+    It knows codex, claude, opencode and pi. Any other command gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL,
+    unless that could send its key to another provider.
     """
     if os.name != "posix":
         raise SetupError(
@@ -75,7 +77,7 @@ def run(
             server = _local_server(chosen)
             root = server.url
             if not (upstream or intercept or client.name):
-                _mention_other_upstream(server, client.providers(launch)[0])
+                _mention_other_upstream(server, launch)
         way = Way(home, root, client.project(launch), bool(login), upstream)
         if intercept:
             client.keep_in_process(launch)
@@ -93,6 +95,8 @@ def run(
         # A team's server that cannot be reached is better found now than in the middle of a turn.
         before = call(list_sessions, side=True) if login else _sessions() or []
         failures = watch_log(home)
+        for warning in launch.warnings:
+            _say(warning)
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     flags = ["--intercept"] * intercept + ["--upstream", upstream] * bool(upstream) + ["--no-mcp"] * (not mcp)
     with suppress(OSError):  # the terminal may be gone
@@ -136,8 +140,8 @@ def _local_server(chosen: Settings) -> Presence:
     return server
 
 
-def _mention_other_upstream(server: Presence, provider: str) -> None:
-    if provider == OPENAI != server.upstream:
+def _mention_other_upstream(server: Presence, launch: Launch) -> None:
+    if server.upstream != OPENAI and find(OPENAI_API, launch.survey()).assumed:
         _say(
             f"The command keeps its own provider. To send it to {server.upstream}, add `--upstream default`."
         )

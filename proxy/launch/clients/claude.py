@@ -1,7 +1,9 @@
 """Claude Code. The `env` of its settings files beats the environment, so the base URL goes in --settings too."""
 
 import json
+import os
 import shlex
+import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +11,8 @@ from typing import Any
 
 from proxy.addresses import origin_of
 from proxy.home import SetupError, read_text
-from proxy.launch.clients.client import ANTHROPIC, Client, Launch, McpServer, pretty
+from proxy.launch.clients.client import Client, Launch, McpServer, pretty
+from proxy.launch.providers import ANTHROPIC
 from proxy.launch.way import Way
 from rewriters.values import mapping, string
 
@@ -55,16 +58,17 @@ class ClaudeCode(Client):
 def _variables(launch: Launch) -> dict[str, Any]:
     """Its environment as it will see it, after each settings file has had its say."""
     folder = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home / ".claude")
-    files = {
-        "user": folder / "settings.json",
-        "project": launch.folder / ".claude" / "settings.json",
-        "local": launch.folder / ".claude" / "settings.local.json",
-    }
-    sources = [",".join(files), *(value for _, value in launch.options("--setting-sources"))][-1]
-    variables: dict[str, Any] = dict(launch.environment)
-    for source, file in files.items():
+    files = [
+        ("user", folder / "settings.json"),
+        ("project", launch.folder / ".claude" / "settings.json"),
+        ("local", launch.folder / ".claude" / "settings.local.json"),
+        ("local", _repository(launch) / ".claude" / "settings.local.json"),
+    ]
+    sources = ["user,project,local", *(value for _, value in launch.options("--setting-sources"))][-1]
+    variables: dict[str, Any] = launch.environment | mapping(_state(launch).get("env"))
+    for source, file in files:
         found = mapping(_read(file).get("env")) if source in sources else {}
-        if _BASE_URL in found and file != files["user"] and not _trusts_project(launch):
+        if _BASE_URL in found and source != "user" and not _trusts_project(launch):
             # Claude Code would ask first. A cloned repository must not get the user's key through us.
             raise SetupError(
                 f"{file} sets {_BASE_URL}, and Claude Code has not been told to trust this folder. "
@@ -77,11 +81,26 @@ def _variables(launch: Launch) -> dict[str, Any]:
 def _trusts_project(launch: Launch) -> bool:
     if {"-p", "--print"} & set(launch.arguments):
         return True  # it asks nobody in this mode
-    state = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home) / ".claude.json"
+    projects = mapping(_state(launch).get("projects"))
+    folders = (launch.folder, _repository(launch))
+    return any(mapping(projects.get(str(folder))).get("hasTrustDialogAccepted") for folder in folders)
+
+
+def _repository(launch: Launch) -> Path:
+    """The main checkout, whose local settings also hold in its subfolders and worktrees."""
+    with suppress(OSError, subprocess.SubprocessError):
+        ask = ["git", "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel"]
+        said = subprocess.run(ask, cwd=launch.folder, capture_output=True, check=True, timeout=10).stdout
+        common, top = (Path(os.fsdecode(line)) for line in said.splitlines()[-2:])
+        return common.parent if common.name == ".git" else top
+    return launch.folder
+
+
+def _state(launch: Launch) -> dict[str, Any]:
+    file = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home) / ".claude.json"
     with suppress(OSError, ValueError):
-        projects = mapping(mapping(json.loads(state.read_bytes())).get("projects"))
-        return bool(mapping(projects.get(str(launch.folder))).get("hasTrustDialogAccepted"))
-    return False
+        return mapping(json.loads(file.read_bytes()))
+    return {}
 
 
 def _given(launch: Launch) -> dict[str, Any]:

@@ -7,9 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from proxy.home import write_private
+from proxy.launch.providers import (
+    ANTHROPIC,
+    APIS,
+    OPENAI,
+    OPENAI_API,
+    Finding,
+    Surroundings,
+    find,
+    named_urls,
+)
+from proxy.launch.surroundings import survey
 from proxy.launch.way import Way
+from proxy.relay.routing import shown
 
-OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com"
+_TEAMS = "the team's upstream"
 
 
 @dataclass(slots=True)
@@ -22,10 +34,15 @@ class Launch:
     folder: Path
     scratch: Path
     """A private folder that lasts as long as the agent."""
+    warnings: list[str] = field(default_factory=list)
+    """For the user, before the agent starts."""
 
     @property
     def user_home(self) -> Path:
         return Path(self.environment.get("HOME") or Path.home())
+
+    def survey(self) -> Surroundings:
+        return survey(self.program, self.arguments, dict(self.environment), self.folder)
 
     def options(self, *names: str) -> Iterator[tuple[slice, str]]:
         """Where an option stands and its value, in any spelling: `-c v`, `-cv`, `--config v`, `--config=v`."""
@@ -66,23 +83,38 @@ class Client:
 
     def providers(self, launch: Launch) -> list[str]:
         """The base URLs that it would use by itself, as far as they can be told beforehand."""
-        return [_openai(launch), _anthropic(launch), launch.environment.get("AZURE_OPENAI_ENDPOINT", "")]
+        return [*named_urls(launch.survey()), OPENAI, ANTHROPIC]
 
     def project(self, launch: Launch) -> Path:
         return launch.folder
 
     def redirect(self, launch: Launch, way: Way) -> None:
-        """Send its model requests through the proxy."""
-        openai, anthropic, azure = self.providers(launch)
-        environment = launch.environment
-        # On a team's server, a command that names no provider gets the team's.
-        teams = way.team and not way.upstream and openai == OPENAI
-        environment["OPENAI_BASE_URL"] = f"{way.base}/v1" if teams else way.to(openai)
-        environment["OPENAI_API_BASE"] = environment["OPENAI_BASE_URL"]
-        environment["ANTHROPIC_BASE_URL"] = way.to(anthropic, versioned=False)
-        environment["ANTHROPIC_API_BASE"] = environment["ANTHROPIC_BASE_URL"]
-        if azure:
-            environment["AZURE_OPENAI_ENDPOINT"] = way.to(azure, versioned=False)
+        """Send its model requests through the proxy, where it is known how they would go on from there."""
+        around, assumed = launch.survey(), []
+        for api in APIS:
+            teams = way.team and api is OPENAI_API
+            found = find(api, around, any_key=teams)
+            if way.upstream and (api.usual or found.urls):
+                found = Finding(dict.fromkeys(api.urls, way.upstream))
+            # On a team's server, a command that names no provider gets the team's.
+            teams &= found.assumed
+            for name, url in found.urls.items():
+                launch.environment[name] = f"{way.base}/v1" if teams else way.to(url, versioned=api.versioned)
+            if found.assumed:
+                assumed.append(f"{api.urls[0]} leads to {_TEAMS if teams else api.usual}")
+            elif found.file:
+                leads = " and ".join(f"{name} leads to {shown(url)}" for name, url in found.urls.items())
+                launch.warnings.append(f"{leads}, as {found.file} says.")
+            elif found.doubt:
+                launch.warnings.append(
+                    f"{api.urls[0]} is left unset: {found.doubt}. Requests that depend on it go past the "
+                    "proxy and get no pins. To bring them in, export it, or add --upstream URL or --intercept."
+                )
+        if assumed:
+            launch.warnings.append(
+                f"By default, {' and '.join(assumed)}. If the command's own code or settings fall back on another "
+                "provider, its key would go to the wrong one: export the variable, or add --intercept."
+            )
 
     def keep_in_process(self, launch: Launch) -> None:
         """Interception reaches only the requests of the process that it launches."""
@@ -100,15 +132,6 @@ class Client:
             f"# In your shell's profile:\nexport OPENAI_BASE_URL={root}/v1\nexport ANTHROPIC_BASE_URL={root}\n\n"
             f"# For a client that speaks MCP:\n{pretty({'mcpServers': {'standfast': server.table()}})}"
         )
-
-
-def _openai(launch: Launch) -> str:
-    return launch.environment.get("OPENAI_BASE_URL") or launch.environment.get("OPENAI_API_BASE") or OPENAI
-
-
-def _anthropic(launch: Launch) -> str:
-    environment = launch.environment
-    return environment.get("ANTHROPIC_BASE_URL") or environment.get("ANTHROPIC_API_BASE") or ANTHROPIC
 
 
 def pretty(value: object) -> str:

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from proxy.home import SetupError, read_toml
-from proxy.launch.clients.client import OPENAI, Client, Launch, McpServer
+from proxy.launch.clients.client import Client, Launch, McpServer
+from proxy.launch.providers import OPENAI
 from proxy.launch.way import Way
+from proxy.team.credentials import AFTER_PROJECT
 from rewriters.values import mapping, string
 
 CHATGPT = "https://chatgpt.com/backend-api/codex"
-_TOKEN = "STANDFAST_TEAM_TOKEN"
+_TOKEN, _PROJECT = "STANDFAST_TEAM_TOKEN", "OPENAI_PROJECT"
 _NO_MODEL = {"login", "logout", "help", "--help", "-h", "--version", "-V"}
 _UNATTENDED = {"exec", "e", "review"}
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}
@@ -40,14 +42,14 @@ class Codex(Client):
         url = url or way.upstream or _by_login(launch)
         if name in _LOCAL_PORTS:
             launch.environment["CODEX_OSS_BASE_URL"] = way.to(url)
-        elif name == "openai":
-            _override(launch, "openai_base_url", way.to(url))
-        else:
-            if way.team:
-                # Everyone on the machine can read a command line. The built-in provider takes no headers.
-                way, launch.environment[_TOKEN] = way.apart_from_token()
-                _override(launch, f"model_providers.{name}.env_http_headers.x-standfast-token", _TOKEN)
-            _override(launch, f"model_providers.{name}.base_url", way.to(url))
+            return
+        if way.team:
+            way, token = way.apart_from_token()
+            _pass_token(launch, name, token)
+            self.keep_in_process(launch)  # a daemon has an environment of its own
+        _override(
+            launch, "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url", way.to(url)
+        )
 
     def keep_in_process(self, launch: Launch) -> None:
         if not {*_NO_MODEL, *_UNATTENDED, "--no-daemon", "--remote"} & set(launch.arguments):
@@ -153,6 +155,20 @@ def _by_login(launch: Launch) -> str:
             "Codex is not logged in, and its provider depends on the login. Run `codex login` first."
         )
     return OPENAI if status.returncode or "api key" in said else CHATGPT
+
+
+def _pass_token(launch: Launch, provider: str, token: str) -> None:
+    """In a header that Codex fills from its environment, since every account can read a command line."""
+    if provider == "openai":
+        # The built-in provider takes no new header, but sends this variable as OpenAI-Project.
+        variable, own = _PROJECT, launch.environment.get(_PROJECT, "").partition(AFTER_PROJECT)[0]
+        launch.environment[variable] = f"{own}{AFTER_PROJECT}{token}"
+    else:
+        variable, own = _TOKEN, ""
+        launch.environment[variable] = token
+        _override(launch, f"model_providers.{provider}.env_http_headers.x-standfast-token", variable)
+    # The commands that the model runs do not get it.
+    _override(launch, f"shell_environment_policy.set.{variable}", own)
 
 
 def _override(launch: Launch, key: str, value: object) -> None:
