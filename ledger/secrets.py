@@ -5,50 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from ledger.credentials import credentials_in
+
 MASK = "[masked]"
 LONGEST_CREDENTIAL = 20_000
-
-# Each pattern's last group is the credential. In JSON text, the `n` of an escaped line break is no letter.
-_TOKENS = re.compile(
-    r"""(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))(
-        (?:sk|rk|pk)[-_](?=[A-Za-z0-9_-]{0,200}\d)[A-Za-z0-9_-]{16,400}
-      | (?:gh[pousr]|github_pat|hf|npm|gsk|sft|whsec|dop_v1|shpat)_[A-Za-z0-9_-]{20,400}
-      | (?:glpat|xox[abeprs]|xapp|xai|pypi|GOCSPX)-[A-Za-z0-9_-]{16,400}
-      | (?:ya29|SG)\.[A-Za-z0-9_.-]{30,2000}
-      | (?:AKIA|ASIA)[A-Z0-9]{16}
-      | AIza[A-Za-z0-9_-]{30,60}
-      | eyJ[A-Za-z0-9_-]{8,2000}+\.[A-Za-z0-9_-]{8,8000}+\.[A-Za-z0-9_-]{8,2000}
-    )""",
-    re.VERBOSE,
-)
-_PRIVATE_KEY = re.compile(
-    r"""(-----BEGIN[ ][A-Z ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----
-        (?:(?:Proc-Type|DEK-Info):[ ][A-Z0-9,-]{1,80}|[A-Za-z0-9+/=\s]|\\{1,4}[nr/])*+
-        (?:-----END[ ][A-Z ]{0,40}-----)?)""",
-    re.VERBOSE,
-)
-_IN_URL = re.compile(r"://[^\s:/@\"\\]{0,100}+:([^\s/@\"\\]{1,200}+)(?=@)")
-_WEBHOOK = re.compile(r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([A-Za-z0-9/_-]{20,200})")
-# A value counts only if it holds a digit or a symbol: "the password is required" is prose.
-_NAMED = re.compile(
-    r"""(?ix)
-    (?: (?: password | passwd | passphrase | secret | (?:api|access|account|secret|private)[ _-]?key
-          | (?<!max_)token | 密码 | 密钥 | 口令 | \\u5bc6\\u7801 | \\u5bc6\\u94a5 | \\u53e3\\u4ee4 )
-        \\{0,3}["']?[ ]{0,2} (?: [:=：] | [ ]is[ ] | 是 | \\u662f | \\uff1a ) [ ]{0,2}\\{0,3}["']?
-      | \bbearer[ ] )
-    (?= [A-Za-z_./-]{0,200}+ [0-9!@#$%^&*+] ) ( [A-Za-z0-9!@#$%^&*+_./=~-]{6,400} )
-    """
-)
-# Here the form leaves no doubt, so letters alone will do.
-_ASSIGNED = re.compile(
-    r"""(?x)
-    (?: (?:PASSWORD|PASSWD|SECRET|_KEY|_TOKEN)=\\{0,3}["']? (?=[A-Za-z]{8})
-      | [Pp]assword\\{0,3}":[ ]?\\{0,3}" (?=[A-Za-z]{6,100}+\\{0,3}")
-      | [Aa]uthorization\\{0,3}"?:[ ]?\\{0,3}"?Basic[ ] )
-    ( [A-Za-z0-9+/=_-]{6,400} )
-    """
-)
-_PATTERNS = (_PRIVATE_KEY, _TOKENS, _IN_URL, _WEBHOOK, _NAMED, _ASSIGNED)
 
 _STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)', re.DOTALL)
 _DELTA = re.compile(r'"(delta|content|text|thinking|reasoning|reasoning_content|arguments|partial_json)": ?$')
@@ -70,7 +30,7 @@ def _mask_parts(parts: Sequence[str]) -> list[str]:
     """The parts of one text. A credential is masked where it starts, and taken out of the parts that it runs into."""
     text = "".join(parts)
     spans: list[tuple[int, int]] = []
-    for start, end in sorted(found.span(1) for pattern in _PATTERNS for found in pattern.finditer(text)):
+    for start, end in sorted(credentials_in(text)):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
