@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from proxy.api.login import Login, save_login
-from tests.launch.agents import Codex, chatgpt_login
+from tests.launch.agents import ClaudeCode, Codex, Opencode, Pi, chatgpt_login
 from tests.support.proxy import standfast
 from tests.team.people import turn
 
@@ -279,6 +279,20 @@ async def test_only_the_agent_can_use_its_forward_proxy(
     agent.standfast, agent.flags = newer_python, ["--intercept"]
     assert "1 entry in force" in await agent.says("Never edit migrations/.")
     assert provider.last.headers["upgrade"] == "websocket"
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Opencode, Pi])
+async def test_an_agent_gives_its_forward_proxy_the_password(
+    kind, newer_python, secure, start, model, home, tmp_path
+):
+    provider = await secure("provider")
+    await start(upstream_ca=provider.ca)
+    agent, url = kind(tmp_path, home, model), f"https://localhost:{provider.port}"
+    agent.config.write_text(agent.config.read_text().replace(model.url, url))
+    agent.env["STANDFAST_INTERCEPT_HOSTS"] = url
+    agent.standfast, agent.flags = newer_python, ["--intercept"]
+
+    assert "See `standfast show" in await agent.says("Never edit migrations/.")
 
 
 @pytest.mark.parametrize("log_format", ["text", "json"])
