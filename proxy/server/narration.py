@@ -28,6 +28,7 @@ _ALERTS = {
     "absent": "the model cannot see every entry in force",
     "unsupported_claim": "the agent says that it is done, and the evidence does not show it",
     "violation": "a tool call breaks a rule",
+    "untraced": "a summary cannot be traced to one session, so no earlier rule is carried",
     "scaffold": "the new window lacks instructions, a tool or a file that the last one had",
     "control": "a `standfast:` line failed",
     "policy": "the policy file cannot be used",
