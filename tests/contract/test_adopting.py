@@ -52,6 +52,7 @@ def test_a_passage_has_the_id_that_stored_ledgers_know_it_by():
             ["Never: Git: Rebase", "Always: Git: Rebase"],
         ),
         ("Never\n=====\nGit\n---\n- Rebase", ["Never: Git: Rebase"]),
+        ("# Never\nRebase.\n---\nSquash.", ["Never: Rebase.", "Never: Squash."]),
         ("  # Never\n  - Rebase\n  - Squash", ["Never: Rebase", "Never: Squash"]),
         ("#\xa0Never\n-\xa0Rebase\n-\xa0Squash", ["Never: Rebase", "Never: Squash"]),
         ("# Never\n\xa0- Rebase\n\xa0- Squash", ["Never: Rebase", "Never: Squash"]),

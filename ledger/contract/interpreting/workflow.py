@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MAX_CHARACTERS = 16_000
 _BOLD_LEVEL = 7
+_LONGEST_LEAD = 300
 _COLONS = (":", "：")
 _FRONT_MATTER = re.compile(r"\s*+(---[^\S\n]*\n(?=[\w-]+:).*?\n---)[^\S\n]*(?=\n|$)", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
@@ -119,7 +120,7 @@ def _cut(text: str) -> Iterator[_Passage]:
     sections = [_Section(0, "", "", [])]
     for node in SyntaxTreeNode(_parser(html=False).parse(_plain(text))).children:
         name = sections[-1].name
-        if node.type == "heading":
+        if node.type == "heading" and not _is_prose_above_a_line(node):
             title = node.children[0].content
             sections.append(_Section(int(node.tag[1:]), title, title if "#" in node.markup else name, []))
         elif node.type == "paragraph" and (bold := _BOLD_LINE.fullmatch(_words(node, lines))):
@@ -156,7 +157,8 @@ def _group(nodes: Sequence["SyntaxTreeNode"], lines: Sequence[str]) -> Iterator[
             yield leads, whole
         blocks = blocks[1 + len(led) :]
         if block.type == "paragraph" and words and not led:
-            leads = (_SENTENCE_END.split(words)[-1],)
+            last = _SENTENCE_END.split(words)[-1]
+            leads = (last,) if len(last) <= _LONGEST_LEAD else ()
         elif not (blocks and block.type == "list_item" and blocks[0].type == "list_item"):
             leads = ()
 
@@ -170,13 +172,21 @@ def _led_by_first(blocks: Sequence["SyntaxTreeNode"], words: str) -> list["Synta
     return [block for block in blocks[1:] if block.parent is blocks[1].parent]
 
 
+def _is_prose_above_a_line(heading: "SyntaxTreeNode") -> bool:
+    """Markdown makes a heading of a paragraph with `---` under it, where people mean a dividing line."""
+    title = heading.children[0].content
+    return heading.markup == "-" and ("\n" in title or title.endswith((".", "。")))
+
+
 def _is_list(node: "SyntaxTreeNode") -> bool:
     return node.type in ("bullet_list", "ordered_list")
 
 
 def _source(node: "SyntaxTreeNode", lines: Sequence[str]) -> str:
     assert node.map
-    return "\n".join(lines[slice(*node.map)]).rstrip()
+    start, end = node.map
+    is_underlined = node.type == "heading" and node.markup == "-"
+    return "\n".join(lines[start : end - is_underlined]).rstrip()
 
 
 def _words(node: "SyntaxTreeNode", lines: Sequence[str]) -> str:
