@@ -17,7 +17,8 @@ _RUN = re.compile(r"[A-Za-z0-9]+")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STAND_IN = re.compile(
     r"""(?x) \$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_][A-Za-z_]*$ | \$\d$ | \$env: | [<\[{(] | \#\{ | %[\w()]+%?$
-    | (?i: your | .*(?:xxxx|\*\*\*|\.\.\.|[_-]here$|placeholder|redacted) ) | (?:pass(?:word)?|token|\W*)$"""
+    | (?i: your(?:[_ -]|pass|api|key|secret|token) | .*(?:xxxx|\*\*\*|\.\.\.|[_-]here$|placeholder|redacted) )
+    | (?:pass(?:word)?|token|\W*)$"""
 )
 _CODE = re.compile(
     r"""(?x) [&*!@$]? [A-Za-z_]\w*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )*+ (?: [(\[] | <[A-Za-z] )
@@ -28,15 +29,17 @@ _CODE = re.compile(
     | (?:~|\.\.?)?/[\w.-]++/ | \.\.?/ | [\w./-]+\.[a-z]{2,4}$ | [\w.+-]++@[\w.-]+\.[a-z]{2,8}$
     | \w+:// | arn: | -{1,2}[a-z]"""
 )
-# What is said about a password or a key, and is none.
+# Types, algorithms and what else is said about a password or a key, and is none.
 _ABOUT = re.compile(
-    r"""(?ix) (?: \w+(?:ed|ing|[ai]ble|ly|ive|ory|ary|al|ent|ant|ful|less|ous|tion|ic) | (?:un|non|in)-?\w+
-    | a?lways | already | again | below | above | before | blank | broken | correct | empty | enough | false | wrong
-    | right | hidden | known | given | chosen | written | shown | stolen | taken | forgotten | reset | secure
-    | private | strong | short | simple | valid | plain(?:-?text)? | clear-?text | random | default | elsewhere
-    | there | yours | theirs | string | boolean | number | varchar | admin-only | too-\w+ | (?:ba|s)?crypt
-    | (?:argon2|sha|md|pbkdf|base|utf|aes|rsa|hs|rs|es|erc|oauth)-?\d*(?:id|url)? | (?:\w+-)+(?:\w+ed|only|sensitive)
-    | \d+-\w+ | (?:my|the|new|old|user|db)?_?(?:pass(?:word|wd|phrase)?|pwd|token|(?:api_?)?key)s? )[!?]*"""
+    r"""(?ix) (?: required | optional | missing | hashed | encrypted | (?:in)?correct | (?:in)?valid | undefined
+    | unknown | blank | empty | false | wrong | hidden | plain(?:-?text)? | clear-?text | string | boolean | number
+    | varchar | (?:b|s)crypt | (?:argon2|sha|md|pbkdf|base|utf|aes|rsa|hs|rs|es|erc|oauth)-?\d{0,4}(?:id|url)?
+    | \d{1,3}-[a-z]+ | (?:my|the|new|old|user|db)?_?(?:pass(?:word|wd|phrase)?|pwd|token|(?:api_?)?key)s? )[!?]*"""
+)
+_DESCRIPTION = re.compile(
+    r"""(?ix) (?: [a-z-]+(?:ed|ing|[ai]ble|ly|ive|[oa]ry|al|[ea]nt|ful|less|ous|tion|ic|where) | (?:un|non-|too-)[a-z]+
+    | (?:long|short|weak|strong)(?:er)? | (?:in)?secure | always | already | before | enough | broken | chosen | written
+    | stolen | forgotten | private | simple | complex | random | default | theirs | (?-i:secret) )!?"""
 )
 
 
@@ -72,6 +75,16 @@ def _is_given(value: str) -> bool:
 
 def _is_literal(value: str) -> bool:
     return _is_given(value) and not _ABOUT.fullmatch(value) and not _is_code(value)
+
+
+def _is_word_password(value: str) -> bool:
+    return _is_literal(value) and not _DESCRIPTION.fullmatch(value)
+
+
+def _is_assigned(value: str) -> bool:
+    """In a shell's `NAME=value`, a bare word is no variable."""
+    is_word = value.replace("_", "").isalnum() and not value.isupper()
+    return _is_given(value) and not _ABOUT.fullmatch(value) and (is_word or not _is_code(value))
 
 
 def _is_code(value: str) -> bool:
@@ -194,7 +207,7 @@ _BY_FORM = _compiled(
     (_VENDORS, _is_issued),
     (r"""://[^\s:/@"\\]{0,100}+:(?!\d+[?\#])([^\s/"\\]{1,200})(?=@[\w\[$<{])""", _is_given),
     (rf"(?:{_OPTION}|{_SQL})(?:{_QUOTED}|{_OPEN}(?!-){_VALUE})", _is_given),
-    (rf"{_VARIABLE}(?!`){_OPEN}(?=[\w@#$%^&*+!/.-]{{6}}){_VALUE}", _is_literal),
+    (rf"{_VARIABLE}(?!`){_OPEN}(?=[\w@#$%^&*+!/.-]{{6}}){_VALUE}", _is_assigned),
 )
 # These are tried only where a name starts, which saves a pass over the text for each.
 _NAME = re.compile(
@@ -203,7 +216,7 @@ _NAME = re.compile(
 _BY_NAME = _compiled(
     (rf"{_PASSWORD}(?:{_SET}|{_SAID}|(?<=password)[ ](?!`)){_QUOTED}", _is_quoted_password),
     (rf"{_PASSWORD}(?:{_SET}|{_SAID}|>(?=\w)){_OPEN}{_VALUE}", _is_password),
-    (rf"{_PASSWORD}(?:{_SAID}(?<!to[ ])|{_IS}[ ]?){_LAST_WORD}", _is_literal),
+    (rf"{_PASSWORD}(?:{_SAID}(?<!to[ ])|{_IS}[ ]?){_LAST_WORD}", _is_word_password),
     (
         rf"(?:password[ ]|(?<=--)(?:pass|token|secret|api-key)[ ]|密码[ ]?|bearer[ ]){_OPEN}{_VALUE}",
         _is_named_key,

@@ -44,6 +44,9 @@ I changed the password to «hunter22».
 Log in as ada with password «hunter22».
 **Password:** «hunter22»
 pw: «hunter22»
+The password is «unicorn42».
+DB_PASSWORD=«my_secret_password»
+{"password": "«interesting»"}
 The key password is «hunter22».
 Staging password: «swordfish»
 Use the password "«swordfish»" for staging.
@@ -82,6 +85,7 @@ cache_key = "a81f03c77be24d19"
 The token is ERC-20, and the max token is 128000.
 The password is hashed with bcrypt. The password is incorrect. The password is case-sensitive.
 The password for staging is in the vault.
+If the password is longer, reject it. The password is secret, and the password is unique.
 The password is 12 characters long, and the password is SHA-256.
 Send the password to admin@shop.test.
 Hash each password with argon2id.
