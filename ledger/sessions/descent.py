@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions.alignment import NEW, Alignment, align, last_kept
 from ledger.sessions.marks import phrases_in, share_held
+from ledger.sessions.rewording import is_cut_from
 from ledger.sessions.session import Session
 from ledger.sessions.windows import RECOGNISED
 from ledger.text import unescaped
@@ -19,6 +20,10 @@ MESSAGES_READ = 8
 def messages_in(prompt: Prompt) -> list[str]:
     """The texts that may hold a flattened history."""
     return [i.text for i in prompt.items if i.role in ("user", "context", "summary")][-MESSAGES_READ:]
+
+
+def words_at(session: Session, turn: int) -> str:
+    return " ".join(f"{entry.context} {entry.text}" for entry in session.said_at(turn))
 
 
 def parted_at(session: Session, prompt: Prompt, alignment: Alignment) -> int | None:
@@ -39,7 +44,13 @@ def reach(session: Session, prompt: Prompt, alignment: Alignment) -> int | None:
         held = set() if message.call_id else set(phrases_in(message.text))
         covers += [last for summary, last in summaries.items() if share_held(summary, held) >= RECOGNISED]
     last = _last_shown(session, alignment) if covers else last_kept(session, alignment)
-    return max([*covers, *alignment.rewritten, *(() if last is None else (last,))], default=None)
+    # Standing in a turn's place is not enough: between two stock replies any message does.
+    reworded = [
+        number
+        for number, position in alignment.rewritten.items()
+        if is_cut_from(prompt.items[position].text, words_at(session, number))
+    ]
+    return max([*covers, *reworded, *(() if last is None else (last,))], default=None)
 
 
 def _last_shown(session: Session, alignment: Alignment) -> int | None:

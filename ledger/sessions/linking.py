@@ -10,7 +10,7 @@ from typing import Protocol
 
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
 from ledger.sessions.alignment import NEW, Alignment, align
-from ledger.sessions.descent import MESSAGES_READ, messages_in
+from ledger.sessions.descent import MESSAGES_READ, messages_in, words_at
 from ledger.sessions.marks import bytes_held, keys_mark, phrases_in, share_held
 from ledger.sessions.rewording import is_cut_from, says_clipped
 from ledger.sessions.scripts import is_acknowledged
@@ -100,7 +100,7 @@ def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply
     own, latest = (set(_WORD.findall(one.text[:_TEXT_TRIED])) for one in (message, prompt.items[-1]))
 
     def was_reworded(session: Session) -> bool:
-        said = _said(session, session.turn_item)
+        said = words_at(session, session.turn_item)
         if says_clipped(message.text):
             return is_cut_from(message.text, said)
         # A stamp that has left one message stands, much the same, in the latest.
@@ -111,10 +111,6 @@ def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply
     return only(
         [s for s in marked if message.key not in s.latest and was_reworded(s) and _fit(s, prompt, reply)]
     )
-
-
-def _said(session: Session, turn: int) -> str:
-    return " ".join(f"{entry.context} {entry.text}" for entry in session.said_at(turn))
 
 
 def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: Item) -> Session | None:
@@ -170,13 +166,15 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     run = next((count for count, p in enumerate(reversed(earlier)) if known[p] == NEW), len(earlier))
     # "Go on" and "OK" say no more for being repeated.
     variety = len({prompt.keys[p] for p in earlier[len(earlier) - run :]})
-    reworded = bool(alignment.rewritten)
+    reworded = False
     if run == len(earlier):
         opening = next(
             (key for key, role in zip(session.keys, session.roles, strict=True) if role in HISTORY), None
         )
-        if prompt.keys[earlier[0]] == opening and known[reply] < alignment.view.taken:
-            return _WHOLE_PAST  # a branch: the fork keeps nothing but what the request itself holds
+        if prompt.keys[earlier[0]] == opening:
+            if known[reply] < alignment.view.taken:
+                return _WHOLE_PAST  # a branch: the fork keeps nothing but what the request itself holds
+            reworded = bool(alignment.rewritten)
     elif variety < _DISTINCT_RUN:
         # The same reply after other words is another conversation, unless those words stand for this one.
         stranger = earlier[-run - 1]
@@ -196,7 +194,7 @@ def _rewords(session: Session, alignment: Alignment, position: int, message: Ite
     """Standing in an old message's place is not enough: it must share a sentence with it, or be cut from it."""
     sources = {session.phrases.get(phrase) for phrase in phrases_in(message.text)}
     return any(
-        at == position and (number in sources or is_cut_from(message.text, _said(session, number)))
+        at == position and (number in sources or is_cut_from(message.text, words_at(session, number)))
         for number, at in alignment.rewritten.items()
     )
 

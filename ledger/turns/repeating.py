@@ -5,7 +5,7 @@ from itertools import chain, islice
 from msgspec import Struct
 
 from ledger.contract.entry import Change, Entry
-from ledger.prompt import FROM_MODEL, HISTORY, SUMMARIES, Prompt
+from ledger.prompt import HISTORY, SUMMARIES, Prompt
 from ledger.sessions.alignment import NEW, Alignment
 from ledger.sessions.events import EntryChanged, EntryRelabelled, EntryRestated, StampSeen
 from ledger.sessions.rewording import (
@@ -30,6 +30,8 @@ class Repeat(Struct, frozen=True):
     """The item that it repeats."""
     misread: bool = False
     """A stamp was taken for the user's words in that turn, or the other way round."""
+    renumbered: bool = False
+    """It is that turn whole, with other numbers in its stamp."""
 
 
 def find_repeats(session: Session, prompt: Prompt, alignment: Alignment, tools: Tools) -> dict[int, Repeat]:
@@ -68,7 +70,7 @@ class _Search:
         in_place = [number for number, at in self.alignment.rewritten.items() if at == position]
         # While the agent works, only the client can have changed a number in the message.
         if in_place and is_latest and self._form(text) == self._form(self._text(in_place[0])):
-            return Repeat(in_place[0])
+            return Repeat(in_place[0], renumbered=True)
         earlier = range(len(session.roles) - 1, -1, -1)
         missing = (n for n in earlier if session.roles[n] == "user" and n not in self.present)
         turns = chain(in_place, islice(missing, _TURNS_COMPARED))
@@ -96,7 +98,8 @@ class _Search:
         ):
             return None
         answered = max(self.present) >= self.alignment.view.taken
-        if not answered or any(session.roles[number] in FROM_MODEL for number in ending):
+        beside = all(session.roles[number] in ("user", "result") for number in ending)
+        if not (answered and beside) or gone[0] in self.alignment.rewritten:
             return None
         stamp = stamp_like(f"\n{self._text(gone[0])}")
         is_stamp = stamp.opening and not stamp.taken_from(self.items[position].text.strip())
@@ -122,10 +125,10 @@ class _Search:
 def take_repeat(session: Session, repeat: Repeat, text: str, number: int, now: float) -> bool:
     """Note which entries the model can still read in it. True if it has words that were never taught."""
     own = unstamped(text, session.stamps)
-    shown = " ".join(without_numbers(own).split())
+    shown = " ".join(own.split())
     unread = own
     for entry in session.said_at(repeat.turn):
-        if " ".join(without_numbers(entry.text).split()) in shown:
+        if repeat.renumbered or " ".join(entry.text.split()) in shown:
             session.emit(EntryRestated(entry.id, number))
             unread = unread.replace(entry.text, "")
         elif (

@@ -130,7 +130,7 @@ async def take_step(persons, who, action, noise, serial):
     else:
         await person.does(action, noise, serial)
         # Twins share a session until they differ, and a window that one of them has closed keeps no pins.
-        for other in persons if action.startswith(("compact", "slide", "clip", "undo")) else ():
+        for other in persons:
             if other is not person and other.agent.session == person.agent.session:
                 other.last = None
 

@@ -147,3 +147,18 @@ async def test_a_labelled_message_that_the_user_edits_is_no_stamp(proxy):
     for text in ("Note: never use doubles.", "Note: never round twice."):
         await agent.says(text)
         assert (await agent.entry(text.removeprefix("Note: ")))["status"] == "active"
+
+
+async def test_a_rule_that_is_clipped_off_is_not_taken_for_its_like_with_another_number(proxy):
+    agent, rules = Agent(proxy, name="named"), ["Never restart server 1.", "Never restart server 2."]
+    await agent.says(" ".join(rules))
+    agent.history[0] = user(f"{rules[0]} [truncated]")
+    assert rules[1] in (await agent.says("Go on.")).pin
+
+
+async def test_a_sliding_client_that_stamps_loses_no_rule(proxy):
+    agent, rules = Agent(proxy, name="named"), [f"Never restart server {n}." for n in range(4)]
+    for n, rule in enumerate(rules):
+        del agent.history[:-2]
+        exchange = await says_stamped(agent, STAMPS[4], rule, n, "OK.")
+        assert all(earlier in exchange.got.text for earlier in rules[:n])
