@@ -117,6 +117,11 @@ class Prompt(Struct, frozen=True):
     def chained(self) -> bool:
         return bool(self.previous or self.conversation)
 
+    @property
+    def anonymous(self) -> bool:
+        """Only its content tells which session it belongs to."""
+        return not (self.name or self.thread.id or self.chained)
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     input: int = 0

@@ -67,7 +67,7 @@ def _last_shown(session: Session, alignment: Alignment) -> int | None:
 
 def covered(session: Session, prompt: Prompt) -> int | None:
     """The last item that a summary of this request can stand for, or None for all of them."""
-    if session.opened.named or prompt.chained:
+    if not prompt.anonymous:
         return None
     text = "\n".join(messages_in(prompt))
     last = reach(session, prompt, align(session, prompt))

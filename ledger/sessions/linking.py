@@ -82,7 +82,7 @@ def by_history(prompt: Prompt, directory: Directory) -> Session | None:
         if best:
             found = [session for fit, session in fits if fit == best]
             # Sessions that the request continues from their very start are interchangeable.
-            return found[0] if best >= _WHOLE_PAST else only(found)
+            return found[0] if best >= _WHOLE_PAST else only(_holding_most(found, prompt))
         if tried > _REWORDED_TRIED or asked is None:
             continue
         if session := _by_reworded_reply(prompt, directory, asked, reply):
@@ -90,6 +90,13 @@ def by_history(prompt: Prompt, directory: Directory) -> Session | None:
         if tried == 1 and (session := _by_reworded_message(prompt, directory, asked, position)):
             return session
     return None
+
+
+def _holding_most(sessions: list[Session], prompt: Prompt) -> list[Session]:
+    if len(sessions) == 1:
+        return sessions
+    counts = [sum(key in session.latest for key in prompt.keys) for session in sessions]
+    return [session for count, session in zip(counts, sessions, strict=True) if count == max(counts)]
 
 
 def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply: int) -> Session | None:
@@ -185,7 +192,9 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     telling = variety >= _DISTINCT_RUN or any(
         _distinct(prompt.items[p]) and prompt.items[p].role in FROM_MODEL for p in earlier[-run:]
     )
-    if not run or not (telling or reworded or (variety > 2 and known[reply] >= alignment.view.taken)):
+    # A stock reply may be the latest of any session, so what it answers has to be in view too.
+    latest = variety > 2 and known[reply] >= alignment.view.taken and known[earlier[-2]] in alignment.old
+    if not run or not (telling or reworded or latest):
         return 0
     return 1 + (known[reply] >= alignment.view.taken)
 

@@ -154,7 +154,7 @@ def glance(session: Session, prompt: Prompt) -> Sight:
         return Sight(alignment.numbers, alignment.offset)
     inside = {START, *common}
     anchors = tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside)
-    if anchors and not (session.opened.named or alignment.extends or prompt.chained):
+    if anchors and prompt.anonymous and not alignment.extends:
         # A twin shares the opening, and must not get a pin that was made after the two parted.
         last = last_kept(session, alignment) or 0
         seen = max(last, *common) + 1

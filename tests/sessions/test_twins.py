@@ -140,3 +140,13 @@ async def test_a_transcript_with_no_sentence_in_it_is_traced_by_its_calls(proxy)
     await agent.says("Fix it. No tabs.", runs("ls"))
     await agent.compacts()
     assert "No tabs." in (await agent.goes_on()).pin
+
+
+async def test_a_client_without_an_id_gets_no_later_rule_of_a_twin_that_has_one(proxy):
+    named, other = Agent(proxy, name="named"), Agent(proxy)
+    await named.says(TASK, REPLY)
+    other.history = list(named.history)
+    await named.says(OTHER_RULE)
+    await other.compacts()
+    pin = (await other.says("Carry on.")).pin
+    assert RULE in pin and OTHER_RULE not in pin
