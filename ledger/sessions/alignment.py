@@ -173,15 +173,20 @@ def _find_rewritten(session: Session, prompt: Prompt, alignment: Alignment) -> N
             alignment.rewritten[old[index]] = position
 
 
-def last_kept(session: Session, alignment: Alignment) -> int | None:
-    """The latest item of the session's history that the request surely holds, if it holds any."""
+def last_kept(session: Session, alignment: Alignment, *, strict: bool = False) -> int | None:
+    """The latest item of the session's history that the request surely holds, if it holds any.
+
+    If `strict`, a row of repeated items counts only where it follows a sure one.
+    """
     sure = max(alignment.shared, alignment.offset)
-    kept = []
+    kept: list[int] = []
     for position, number in enumerate(alignment.numbers):
         if number == NEW or session.roles[number] not in HISTORY:
             continue
         # A repeated item may have been matched with a later twin.
         follows = position > 0 and alignment.numbers[position - 1] == number - 1
+        if follows and strict and session.roles[number - 1] in HISTORY:
+            follows = kept[-1:] == [number - 1]
         if position < sure or follows or session.keys[number] not in session.repeated:
             kept.append(number)
     # An old message that was reworded has a late number, which says nothing about what came in between.

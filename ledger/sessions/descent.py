@@ -43,7 +43,9 @@ def reach(session: Session, prompt: Prompt, alignment: Alignment) -> int | None:
     for message in prompt.items[:MESSAGES_READ]:
         held = set() if message.call_id else set(phrases_in(message.text))
         covers += [last for summary, last in summaries.items() if share_held(summary, held) >= RECOGNISED]
-    last = _last_shown(session, alignment) if covers else last_kept(session, alignment)
+    last = (
+        _last_shown(session, alignment) if covers else last_kept(session, alignment, strict=prompt.anonymous)
+    )
     # Standing in a turn's place is not enough: between two stock replies any message does.
     reworded = [
         number
@@ -62,7 +64,7 @@ def _last_shown(session: Session, alignment: Alignment) -> int | None:
     ):
         numbers.pop()
     numbers = [NEW if n != NEW and session.roles[n] == "summary" else n for n in numbers]
-    return last_kept(session, replace(alignment, numbers=numbers))
+    return last_kept(session, replace(alignment, numbers=numbers), strict=True)
 
 
 def covered(session: Session, prompt: Prompt) -> int | None:

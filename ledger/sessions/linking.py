@@ -114,10 +114,12 @@ def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply
         gone = set(_WORD.findall(said)) - own
         return len(gone & latest) >= _SAME_STAMP * len(gone)
 
-    marked = directory.marked(_ends(phrases_in(message.text)))
-    return only(
-        [s for s in marked if message.key not in s.latest and was_reworded(s) and _fit(s, prompt, reply)]
-    )
+    def fits(session: Session) -> bool:
+        if message.key in session.latest:  # a retry
+            return session.window == 0 and align(session, prompt).shared > reply
+        return was_reworded(session) and bool(_fit(session, prompt, reply))
+
+    return only(list(filter(fits, directory.marked(_ends(phrases_in(message.text))))))
 
 
 def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: Item) -> Session | None:
@@ -159,7 +161,7 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     numbers = alignment.numbers
     if alignment.extends and numbers[reply] != NEW and alignment.shared:
         latest = numbers[reply] >= alignment.view.taken
-        return _WHOLE_PAST + 1 + latest if session.window == 0 else 1 + latest
+        return _WHOLE_PAST + 1 + latest if session.window == 0 else _WHOLE_PAST - 1
     known = [session.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
     earlier = [p for p in range(reply + 1) if prompt.items[p].role in HISTORY]
     # Files that a client hands over in a scripted exchange change as the work goes on.
