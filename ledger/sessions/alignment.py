@@ -114,6 +114,9 @@ def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> 
     for position in rest:
         if keys[position] not in session.repeated:
             take(position, session.latest.get(keys[position], NEW))
+    # A history that is changed in place still has the last reply just after it, however often that was said.
+    if len(old) < len(keys) - 1 and alignment.view.taken < len(session.keys):
+        take(len(old), alignment.view.taken)
     _unmatch_repeated_ending(session, numbers, after, used)
     for position in reversed(rest[:-1]):
         if (later := numbers[position + 1]) != NEW:

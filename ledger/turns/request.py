@@ -216,7 +216,7 @@ def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now:
     if moved.scripted:
         _disown(session, moved.scripted, now)
     if moved.branch is not None:
-        abandoned = {number for number in range(moved.branch + 1, len(session.keys)) if number not in present}
+        abandoned = set(range(moved.branch + 1, len(session.keys))).difference(present, alignment.rewritten)
         undo(session, abandoned, "its turn was undone", now)
     redo(session, present, now)
 

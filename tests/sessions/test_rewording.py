@@ -162,3 +162,12 @@ async def test_a_sliding_client_that_stamps_loses_no_rule(proxy):
         del agent.history[:-2]
         exchange = await says_stamped(agent, STAMPS[4], rule, n, "OK.")
         assert all(earlier in exchange.got.text for earlier in rules[:n])
+
+
+async def test_a_clip_among_stamps_and_stock_replies_undoes_no_turn(proxy):
+    agent = Agent(proxy, "messages", "named")
+    for n, text in enumerate(["go on", "go on", PERMISSION, "go on"]):
+        await says_stamped(agent, STAMPS[1], text, n, "OK.")
+    agent.history[4] = user(CLIPS[0])
+    assert PERMISSION in (await says_stamped(agent, STAMPS[1], "What is left?", 4)).pin
+    assert (await agent.entry(PERMISSION))["status"] == "active"
