@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.evidence.observation import Outcome, Step
+from ledger.evidence.stored import CheckKind
 
 MAX_FILES = 40
 MAX_CHECKS = 8
@@ -24,8 +25,16 @@ class Work(Struct, frozen=True, omit_defaults=True):
     """Oldest first."""
     checks: tuple[CheckRun, ...] = ()
     steps: tuple[Step, ...] = ()
+    outcomes: dict[CheckKind, Outcome] = {}
+    """How the last run of each kind of check ended, the latest last. `other` may have been any kind."""
 
-    def after(self, writes: tuple[str, ...], check: CheckRun | None, plan: tuple[Step, ...] | None) -> "Work":
+    def after(
+        self,
+        writes: tuple[str, ...],
+        check: CheckRun | None,
+        plan: tuple[Step, ...] | None,
+        outcomes: dict[CheckKind, Outcome],
+    ) -> "Work":
         files, checks, steps = self.files, self.checks, self.steps
         if writes:
             files = (*(file for file in files if file not in writes), *writes)[-MAX_FILES:]
@@ -34,7 +43,10 @@ class Work(Struct, frozen=True, omit_defaults=True):
             checks = (*(run for run in checks if run.command != check.command), check)[-MAX_CHECKS:]
         if plan is not None:
             steps = tuple(step for step in plan if not step.done)[:MAX_STEPS]
-        return Work(files, checks, steps)
+        # Older ledgers do not say what kind of check ran.
+        outcomes = outcomes or ({"other": "unknown"} if check else {})
+        earlier = {kind: outcome for kind, outcome in self.outcomes.items() if kind not in outcomes}
+        return Work(files, checks, steps, earlier | outcomes)
 
 
 class Note(Struct, frozen=True, omit_defaults=True):

@@ -114,6 +114,10 @@ class Prompt(Struct, frozen=True):
     """It asks for no output, only for an id to chain from."""
 
     @property
+    def has_tools(self) -> bool:
+        return any(name.startswith("tool ") for name in self.scaffold)
+
+    @property
     def chained(self) -> bool:
         return bool(self.previous or self.conversation)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ledger.contract import edits
 from ledger.errors import NotAllowed, StandfastError
-from ledger.language.reading import read_turn
+from ledger.language.cutting.parts import parts_of
 from ledger.sessions.events import Noticed, PinsSwitched
 from ledger.sessions.session import Session
 
@@ -46,8 +46,7 @@ def split(text: str) -> tuple[list[Control], str]:
 
 
 def _opens_with_paste(text: str) -> bool:
-    pasted = read_turn(text).pasted
-    return bool(pasted) and not text[: pasted[0][0]].strip() and not text.lstrip().startswith(("```", ">"))
+    return parts_of(text)[0].pasted and not text.lstrip().startswith(("```", ">"))
 
 
 def _runs_on(text: str, *, set_apart: bool) -> bool:
@@ -58,7 +57,7 @@ def _runs_on(text: str, *, set_apart: bool) -> bool:
         return False
     # "Here is the page:" hands over the lines below it, even if they read like prose.
     handed = any(line.rstrip().endswith((":", "：")) for line in text.splitlines())
-    return not set_apart and (handed or bool(read_turn(text).pasted))
+    return not set_apart and (handed or any(part.pasted for part in parts_of(text)))
 
 
 def _control(line: str) -> Control | None:

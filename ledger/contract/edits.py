@@ -3,6 +3,7 @@
 from typing import Any
 
 from ledger.contract.entry import NO_ITEM, Change, Entry, Kind, Status
+from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.evidence.guards import guard_for
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged
@@ -37,7 +38,14 @@ def add(session: Session, text: str, now: float, kind: Kind = "rule", item: int 
     check_owned(session)
     text = _checked(text)
     same = (e for e in session.in_force() if (e.text, e.kind, e.source) == (text, kind, "added"))
-    return next(same, None) or enter(session, kind, text, now, source="added", item=item)
+    return next(same, None) or _enter_added(session, kind, text, now, item=item)
+
+
+def _enter_added(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
+    entry = enter(session, kind, text, now, source="added", **fields)
+    if kind == "goal":
+        begin_task(session, entry, now)
+    return entry
 
 
 def edit(
@@ -50,9 +58,7 @@ def edit(
     if text is None and kind in (None, old.kind) and not old.passing:
         raise NotAllowed(f"Give {old.id} new words or another kind.")
     kept = {} if text else {"context": old.context, "question": old.question}
-    new = enter(
-        session, kind or old.kind, _checked(old.text if text is None else text), now, source="added", **kept
-    )
+    new = _enter_added(session, kind or old.kind, _checked(old.text if text is None else text), now, **kept)
     _set(session, old, "superseded", f"edited into {new.id}", now, by=new.id)
     return new
 
@@ -70,7 +76,7 @@ def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM) ->
         raise NotAllowed(
             f"{entry.id} is no longer declared. Adopt its file again, or add its words as a new entry."
         )
-    if entry.passing:
+    if entry.passing or (entry.status, entry.kind, entry.source) == ("active", "said", "typed"):
         if entry.status != "active":
             _set(session, entry, "active", "restored by the user", now, item=item)
         return edit(session, entry.id, now, kind="rule")
@@ -98,7 +104,8 @@ def _set(
     change = Change(
         status, reason, now, session.turns, item, by, True, "restored" if status == "active" else ""
     )
-    session.emit(EntryChanged(entry.id, change))
+    for one in session.said_alike(entry):
+        session.emit(EntryChanged(one.id, change))
     return session.entries[entry.id]
 
 

@@ -11,9 +11,11 @@ Kind = Literal["goal", "rule", "acceptance", "said"]
 Status = Literal["active", "superseded", "revoked", "done", "undone"]
 Source = Literal["typed", "added", "policy", "adopted"]
 Evidence = Literal["open", "verified", "attested", "failed", "stale"]
+Labeller = Literal["", "encoder", "model", "user"]
+"""Who gave a typed entry its kind: the built-in reader, the extractor or the user. Empty in older ledgers."""
 
 SURE = 0.9
-"""The score of a statement that something other than the ranker has found to be binding."""
+"""The score of a statement that the extractor or the user has found to be binding."""
 
 
 class Declarer(Struct, frozen=True, omit_defaults=True):
@@ -70,7 +72,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     score: float = 1.0
     """How likely it must still hold many turns later."""
     passing: bool = False
-    """A question, a one-off command or small talk: recorded, but never in force."""
+    """In older ledgers: it was taken for a question, a one-off command or small talk. It is only quoted."""
     once: bool = False
     """A permission that is used up when the agent ends its turn."""
     doubtful: bool = False
@@ -91,6 +93,18 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     attested: int = NO_ITEM
     """The archived item that the agent or the user cited for it."""
     history: tuple[Change, ...] = ()
+    labelled_by: Labeller = ""
+    before: str = " "
+    """The spaces, commas and list marks before it, so that a turn's entries spell it whole."""
+    pasted: bool = False
+    cut: int = 0
+    """How many pasted characters before it are left to the archive."""
+    request: int = 0
+    """The number of the request that brought its turn, which may have been recorded before the turn was read."""
+
+    @property
+    def whole(self) -> str:
+        return f"{self.context} {self.text}".strip()
 
     @property
     def in_force(self) -> bool:

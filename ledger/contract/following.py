@@ -12,7 +12,9 @@ def follow(child: Session, parent: Session) -> None:
         copy = child.entries.get(entry.id)
         if copy is None:
             if entry.in_force:
-                child.emit(EntryAdded(replace(entry, item=NO_ITEM, restated=(), since=len(child.keys))))
+                child.emit(
+                    EntryAdded(replace(entry, item=NO_ITEM, restated=(), since=len(child.keys), request=0))
+                )
         elif entry.history:
             _catch_up(child, copy, entry)
 
@@ -20,7 +22,11 @@ def follow(child: Session, parent: Session) -> None:
 def _catch_up(child: Session, copy: Entry, entry: Entry) -> None:
     if (copy.kind, copy.passing) != (entry.kind, entry.passing):
         change = replace(entry.history[-1], item=NO_ITEM)
-        child.emit(EntryRelabelled(entry.id, entry.kind, entry.score, entry.passing, change))
+        child.emit(
+            EntryRelabelled(
+                entry.id, entry.kind, entry.score, entry.passing, change, entry.labelled_by, entry.guard
+            )
+        )
     for other in (*entry.conflicts, *entry.exceptions):
         if other not in copy.conflicts and other not in copy.exceptions:
             change = replace(next(c for c in entry.history if c.by == other), item=NO_ITEM)

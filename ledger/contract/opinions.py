@@ -10,9 +10,8 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger.contract.entry import SURE, Change, Entry, Kind
-from ledger.contract.interpreting.revising import apply_revision, as_meant
-from ledger.language.revisions.changes import changes
-from ledger.language.revisions.finding import Revision
+from ledger.contract.revising import apply_revision
+from ledger.language.revising import Revision
 from ledger.sessions.events import EntryRelabelled
 from ledger.sessions.session import Session
 
@@ -91,17 +90,4 @@ def _link(session: Session, by: Entry, turn: list[Entry], opinion: Opinion, now:
     # The built-in reader, a later turn or the user has dealt with it.
     if target.restated[-1:] >= (by.item,) or any(c.by == by.id or c.unseen for c in target.history):
         return
-    moves = {
-        change.move
-        for change in changes([as_meant(entry.context, entry.text) for entry in turn])
-        if change.move == "keep" or (turn[change.by] is by and not change.limit)
-    }
-    if "keep" in moves:
-        return
-    if how in ("replace", "revoke") and not (moves - {"state"} and _is_whole(quote, target.text)):
-        how = "conflict"
-    if how != "revoke" and session.entries[by.id].passing:
-        return  # the pin would lose the old words without gaining the new
-    apply_revision(
-        session, Revision(target.id, 0, how), by, by.item, now, witness=", as the extractor read it"
-    )
+    apply_revision(session, Revision(target.id, 0, how), by, now, ", as the extractor read it")

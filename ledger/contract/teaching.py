@@ -1,115 +1,119 @@
-"""What one typed turn does to the contract: new entries, revisions of old ones, and tasks that end."""
+"""What a typed turn does to the contract.
+
+A turn is committed whole, and becomes entries when it has been read. The proxy does that reading beside the
+request. Whatever needs the labels sooner calls `catch_up`.
+"""
+
+from dataclasses import replace
 
 from ledger.contract import control
 from ledger.contract.edits import enter
-from ledger.contract.entry import SURE, Change, Entry, Kind
-from ledger.contract.interpreting.naming import kind_of
-from ledger.contract.interpreting.revising import RETIRES, apply_revision, as_meant, inherited, revisions_of
-from ledger.language.reading import Ranked, read_turn
-from ledger.language.revisions.finding import Revision, abandons_task, is_one_time
-from ledger.language.terms import terms
-from ledger.sessions.events import EntryChanged, EntryRestated, TurnTyped
+from ledger.contract.entry import Change, Entry
+from ledger.contract.revising import apply_revision, inherited, standing
+from ledger.contract.tasks import begin_task
+from ledger.contract.turn import Turn
+from ledger.language.cutting.parts import parts_of
+from ledger.language.questions import is_answer, question_for
+from ledger.language.reading import Reading, read_turn
+from ledger.language.statements import Statement
+from ledger.sessions.events import EntryChanged, EntryRestated, TurnRead, TurnTyped
 from ledger.sessions.session import Session
 
 
 def teach(
     session: Session, text: str, item: int, now: float, *, question: str = "", doubtful: bool = False
 ) -> None:
-    question = question or session.question
-    session.emit(TurnTyped(item, answers=bool(question) and not doubtful))
+    answers = bool(question or session.question) and not doubtful
     # The answer to a question tool may be an option that the agent wrote.
     commands = not doubtful and session.roles[item] == "user"
     controls, text = control.split(text) if commands else ([], text)
-    statements = read_turn(text).statements
-    active = [entry for entry in session.entries.values() if entry.status == "active"]
-    spoken = [(ranked.statement.lead, ranked.statement.text) for ranked in statements]
-    revisions = [] if doubtful else revisions_of(session, active, spoken)
-    retired = {revision.target for revision in revisions if revision.how in RETIRES}
-    texts = {text for _, text in spoken}
-    twins = (e for e in active if e.text in texts and e.id not in retired and not e.origin)
-    known = {(e.text, e.context, e.question): e for e in twins}
-
-    entered = []
-    for index, ranked in enumerate(statements):
-        asked = question if ranked.answers else ""
-        said = ranked.statement
-        twin = known.get((said.text, said.lead, asked))
-        if twin and (doubtful or not twin.doubtful):
-            session.emit(EntryRestated(twin.id, item))
-        else:
-            own = [revision for revision in revisions if revision.by == index]
-            twin = known[said.text, said.lead, asked] = _enter(
-                session, ranked, own, item, asked, doubtful, now
-            )
-        entered.append(twin)
-    for revision in revisions:
-        apply_revision(session, revision, entered[revision.by], item, now)
-    if not doubtful:
-        _end_tasks(session, active, entered, item, now)
+    question = question or question_for(text, session.question)
+    where = (session.turns + 1, item, len(session.keys), session.window, session.requests)
+    parts = parts_of(text)
+    session.emit(TurnTyped(item, answers, Turn(parts, now, *where, question, doubtful) if parts else None))
     for line in controls:
+        # The turn that continues a session is read after that session's rules have come, and may change them.
+        if line.verb != "continue":
+            catch_up(session)
         control.obey(session, line, item, now)
 
 
-def _enter(
-    session: Session,
-    ranked: Ranked,
-    revisions: list[Revision],
-    item: int,
-    question: str,
-    doubtful: bool,
-    now: float,
-) -> Entry:
-    text = ranked.statement.text
-    once = is_one_time(text) or any(revision.how == "once" for revision in revisions)
-    kind: Kind = "said" if doubtful else kind_of(ranked)
-    score = ranked.score if kind in ("said", ranked.kind) else max(ranked.score, SURE)
-    kind, score, lasts = inherited(session, revisions, kind, score)
-    passing = ranked.passing and kind == "said" and not (lasts or question or once)
+def catch_up(session: Session) -> None:
+    while session.unread:
+        turn = session.unread[0]
+        take_reading(session, turn, read_turn(turn, standing(session, turn)))
+
+
+def take_reading(session: Session, turn: Turn, reading: Reading) -> None:
+    if session.unread[:1] != [turn]:
+        return  # somebody who could not wait has read it
+    session.emit(TurnRead())
+    if reading.failure:
+        message = (
+            f"The reader failed ({reading.failure}), so turn {turn.number} is quoted without labels and makes "
+            "no guard. Reinstall standfast."
+        )
+        session.alert("reader", message, turn.at)
+    text, known = turn.text, _known(session, turn)
+    wordings = [_wording(text, statement) for statement in reading.statements]
+    for name in dict.fromkeys(known[wording].id for wording in wordings if wording in known):
+        session.emit(EntryRestated(name, turn.item))
+    if all(wording in known for wording in wordings):
+        return
+    entered, position = [], 0
+    for number, (said, wording) in enumerate(zip(reading.statements, wordings, strict=True)):
+        own = [revision for revision in reading.revisions if revision.by == number]
+        # The turn is quoted whole, but a rule that is said again is listed once.
+        said = (
+            replace(said, kind="said") if wording in known or turn.doubtful else inherited(session, own, said)
+        )
+        entered.append(_enter(session, turn, said, "" if said.cut else text[position : said.start]))
+        position = said.end
+    for revision in reading.revisions:
+        apply_revision(session, revision, entered[revision.by], turn.at)
+    if goal := next((entry for entry in entered if entry.kind == "goal"), None):
+        begin_task(session, goal, turn.at)
+    if not (session.turn_open or session.question):
+        spend_permissions(session, turn.at)
+
+
+def _wording(text: str, statement: Statement) -> tuple[str, str]:
+    return text[slice(*statement.lead)] if statement.lead else "", text[statement.start : statement.end]
+
+
+def _known(session: Session, turn: Turn) -> dict[tuple[str, str], Entry]:
+    """The entries that the turn may say again. A client repeats its own text with every request."""
+    return {
+        (entry.context, entry.text): entry
+        for entry in session.in_force()
+        if not entry.origin and (turn.doubtful or entry.kind in ("rule", "acceptance"))
+    }
+
+
+def _enter(session: Session, turn: Turn, said: Statement, before: str) -> Entry:
+    context, text = _wording(turn.text, said)
+    opens = not turn.text[: said.start].strip()
     return enter(
         session,
-        "said" if once else kind,
+        said.kind,
         text,
-        now,
-        context=ranked.statement.lead,
-        question=question,
-        score=round(score, 3),
-        passing=passing,
-        once=once,
-        doubtful=doubtful,
-        item=item,
+        turn.at,
+        context=context,
+        # A new request does not answer whatever the agent last offered.
+        question=turn.question if opens and (said.kind != "goal" or is_answer(text)) else "",
+        before=before,
+        pasted=said.pasted,
+        cut=said.cut,
+        score=said.score,
+        once=said.once,
+        doubtful=turn.doubtful,
+        labelled_by="encoder",
+        item=turn.item,
+        since=turn.since,
+        turn=turn.number,
+        window=turn.window,
+        request=turn.request,
     )
-
-
-def _end_tasks(session: Session, earlier: list[Entry], entered: list[Entry], item: int, now: float) -> None:
-    """A goal ends when the user gives it up, or starts a new task after the agent has finished. Rules stay."""
-    giving_up = next((e for e in entered if abandons_task(as_meant(e.context, e.text))), None)
-    task = next((entry for entry in entered if entry.kind == "goal"), None)
-    claim = session.claims[-1] if session.claims else None
-    if not (giving_up or (task and claim)):
-        return
-    again = {entry.id for entry in entered}
-    earlier = [e for e in earlier if session.entries[e.id].status == "active" and e.id not in again]
-    goals = [entry for entry in earlier if entry.kind == "goal" and entry.source in ("typed", "added")]
-    if giving_up:
-        for goal in _latest_task(goals, earlier):
-            change = Change("revoked", f"abandoned by {giving_up.id}", now, session.turns, item, giving_up.id)
-            session.emit(EntryChanged(goal.id, change))
-        return
-    if not task or not claim or claim.verdict == "unsupported":
-        return
-    # A condition that a command proves goes stale with the next edit, and so serves the next task too.
-    met = [entry for entry in earlier if entry.evidence == "attested" and entry.source in ("typed", "added")]
-    for entry in (entry for entry in goals + met if entry.since <= claim.item):
-        change = Change("done", f"finished before {task.id}", now, session.turns, item, task.id)
-        session.emit(EntryChanged(entry.id, change))
-
-
-def _latest_task(goals: list[Entry], entries: list[Entry]) -> list[Entry]:
-    """The last goals that were set, with those conditions of their turn that speak of the same things."""
-    goals = [goal for goal in goals if goal.turn == goals[-1].turn]
-    topic = terms(" ".join(goal.text for goal in goals))
-    conditions = (e for e in entries if goals and e.kind == "acceptance" and e.item == goals[-1].item)
-    return goals + [entry for entry in conditions if entry.source == "typed" and terms(entry.text) & topic]
 
 
 def spend_permissions(session: Session, now: float) -> None:

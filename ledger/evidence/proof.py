@@ -1,5 +1,6 @@
 """Weigh observations against the checks of an acceptance entry, one observation at a time."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -10,11 +11,12 @@ from ledger.evidence.reach import reach
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.shell.commands import Command
 from ledger.evidence.staleness import in_order, matters
-from ledger.evidence.stored import Check, Proof, Running, Trial
+from ledger.evidence.stored import Check, CheckKind, Proof, Running, Trial
 from ledger.text import shortened
 
 _MAX_RUNNING = 4
 _MAX_SHOWN = 200
+_SOUNDS_PASSED = re.compile(r"(?i)\bpass(?:ed|es|ing)\b|succe(?:ss|ed)|\bgreen\b|[✓✔✅]|通过|成功")
 
 _Trials = dict[Check, Trial]
 
@@ -74,6 +76,23 @@ def check_run(transcript: Transcript) -> tuple[str, Outcome] | None:
     shown = " ".join("; ".join(shlex.join(command.argv) for command in transcript.runs).split())
     shown = shortened(shown, _MAX_SHOWN)
     return shown, "failed" if "failed" in outcomes else "unknown" if "unknown" in outcomes else "ok"
+
+
+def outcomes_by_kind(transcript: Transcript) -> dict[CheckKind, Outcome]:
+    """A script, a sub-agent or a log may show any check passing, in words that no runner here is known to use."""
+    if transcript.runs:
+        return {
+            kind: transcript.outcome(command)
+            for command, run in transcript.runs.items()
+            for kind in run.kinds
+        }
+    action, result = transcript.action, transcript.result
+    own_script = any("/" in command.argv[0] for command in transcript.commands if command.argv)
+    if action.edits or action.plan or result.outcome == "failed":
+        return {}
+    return (
+        {"other": "unknown"} if own_script or _SOUNDS_PASSED.search(result.closing[-_MAX_SHOWN * 5 :]) else {}
+    )
 
 
 def _sum_up(

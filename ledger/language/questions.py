@@ -10,6 +10,7 @@ MAX_QUESTION_CHARS = 300
 _TAIL = 4_000
 _MAX_OPTIONS = 12
 _MAX_ANSWER_CHARS = 80
+_SHORT_REPLY = 60
 
 _AGREES = (
     r"y(?:es|eah|ep|up|a)?|n(?:o|ope|ah)?|ok(?:ay)?|sure|correct|right|exactly|agreed|approved|confirmed|fine"
@@ -44,10 +45,17 @@ _INVITES = re.compile(
 _OPTION = re.compile(r"\*{0,2}(?:\(?[A-E][.):、]|(?:Option|方案|选项) ?\w)")
 
 
-def is_answer(statement: str) -> bool:
-    """Whether a statement is a yes, a no or a choice, with at most a few words more."""
-    short = len(statement) <= _MAX_ANSWER_CHARS and not statement.endswith(("?", "？"))
-    return short and _ANSWER.match(statement) is not None
+def is_answer(text: str) -> bool:
+    """Whether a text opens with a yes, a no or a choice, with at most a few words more in that sentence."""
+    line = text[: 2 * _MAX_ANSWER_CHARS].strip().partition("\n")[0]
+    opening = line[slice(*next(sentences(line, 0, len(line)), (0, 0)))]
+    short = len(opening) <= _MAX_ANSWER_CHARS and not opening.endswith(("?", "？"))
+    return short and _ANSWER.match(opening) is not None
+
+
+def question_for(text: str, question: str) -> str:
+    """The agent's question, if the turn that follows it may make no sense without it."""
+    return question if question and (len(text) <= _SHORT_REPLY or is_answer(text)) else ""
 
 
 def closing_question(reply: str) -> str:

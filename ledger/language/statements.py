@@ -1,18 +1,177 @@
-"""A statement: a part of a user's turn that makes sense alone."""
+"""Makes a turn's statements from its pieces and the encoder's odds. In order, they spell the whole turn."""
 
-from dataclasses import dataclass
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING
 
-Span = tuple[int, int]
+from ledger.contract.entry import Kind
+from ledger.contract.turn import Turn
+from ledger.language.cutting.cues import POINTS_BACK
+from ledger.language.cutting.parts import PASTE_CHARS, ends_of
+from ledger.language.cutting.sentences import Span, trimmed
+from ledger.language.cutting.turn import Piece, cut
+from ledger.language.odds import Odds, Row, odds
 
-MAX_STATEMENTS = 400
-MAX_STATEMENT_CHARS = 600
+if TYPE_CHECKING:
+    from ledger.language.tokens import Token
+
+# Chosen on the development authors: see docs/reader.md.
+RULE_FROM = 0.6
+CONDITION_FROM = 0.6
+GOAL_FROM = 0.4
+ONCE_FROM = 0.8
+PASTED_FROM = 0.85
+LIKELY_FROM = 0.3
+
+_GOAL_CHARS = 400
+_PROSE_PASTE_CHARS = 600
+"""Prose may be the user's own after all, so more of it is kept than of a log."""
+_UNREAD = Odds(*[0.0] * len(Odds._fields))
+_HEADING = re.compile(r"(?:\S{1,16} ){0,5}\S{1,16}[:：]\**|(?:\S{1,16} ){0,2}[^\s.!。！]{1,10}")
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    text: str
-    """A verbatim, contiguous substring of the turn."""
     start: int
-    """Its offset in the turn."""
-    lead: str = ""
-    """Verbatim context from the same turn: a list item's lead-in, or the statement that "it" points to."""
+    end: int
+    kind: Kind = "said"
+    score: float = 0.0
+    """How likely it still binds at the end of the session."""
+    lead: Span | None = None
+    """A list item's lead-in, or the statement that "it" points to."""
+    once: bool = False
+    pasted: bool = False
+    cut: int = 0
+    """How many pasted characters before it are left to the archive."""
+    odds: Odds = _UNREAD
+
+
+class Scores:
+    """The encoder's outputs, by offsets in the turn's text."""
+
+    def __init__(self, windows: Iterable[tuple[list["Token"], list[Row]]]) -> None:
+        judged = [pair for window in windows for pair in zip(*window, strict=True) if pair[0].start >= 0]
+        self._starts, self._ends = [t.start for t, _ in judged], [t.end for t, _ in judged]
+        self._rows = [row for _, row in judged]
+
+    def of(self, start: int, end: int) -> Odds:
+        rows = self._within(start, end)
+        return odds(rows) if rows else _UNREAD
+
+    def separates(self, span: Span) -> bool:
+        return any(odds([row]).starts > 0.5 for row in self._within(*span))
+
+    def _within(self, start: int, end: int) -> list[Row]:
+        return self._rows[bisect_right(self._ends, start) : bisect_left(self._starts, end)]
+
+
+def unlabelled(turn: Turn) -> list[Statement]:
+    return statements_of(turn, Scores(()))
+
+
+def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
+    text, found = turn.text, []
+    ends = list(accumulate(len(part.text) for part in turn.parts))
+    for part, end in zip(turn.parts, ends, strict=True):
+        start = end - len(part.text)
+        if part.pasted:
+            found.append(Statement(*trimmed(text, start, end), pasted=True, cut=part.cut))
+        else:
+            found += [_named(text, piece, scores) for piece in cut(text, (start, end), scores.separates)]
+    found = list(_with_pastes_clipped(text, list(_with_context(text, found))))
+    return _with_goal([statement for statement in found if statement.start < statement.end])
+
+
+def _named(text: str, piece: Piece, scores: Scores) -> Statement:
+    own = scores.of(piece.start, piece.end)
+    said = Statement(piece.start, piece.end, score=round(own.stands, 3), lead=piece.lead, odds=own)
+    # "Constraints:" says nothing alone, and each item below carries it.
+    if piece.introduces and _HEADING.fullmatch(text, piece.start, piece.end):
+        return said
+    if own.stands < LIKELY_FROM:
+        return replace(said, pasted=own.pasted >= PASTED_FROM, once=own.once >= ONCE_FROM)
+    if own.pasted >= 0.5:
+        return said
+    if own.acceptance >= CONDITION_FROM:
+        return replace(said, kind="acceptance")
+    return replace(said, kind="rule") if is_rule(own) else said
+
+
+def is_rule(own: Odds) -> bool:
+    return (own.stands + own.rule) / 2 >= RULE_FROM
+
+
+def _with_context(text: str, found: list[Statement]) -> Iterator[Statement]:
+    """A rule is listed alone, so it needs what its words point to."""
+    taken = None
+    for before, own, after in zip([None, *found], found, [*found[1:], None], strict=False):
+        if own is taken:
+            continue
+        if own.kind != "said":
+            adjacent = before and before.kind == "said" and not before.pasted and own.start - before.end < 4
+            if before and adjacent and not own.lead and POINTS_BACK.match(text, own.start, own.end):
+                own = replace(own, lead=(before.start, before.end))
+            # "Start each file with:" takes in the short block of code that follows it.
+            whole = after and after.pasted and not any(s.cut for s in found if s.start >= after.start)
+            if after and whole and text[own.end - 1] in ":：":
+                own, taken = replace(own, end=after.end), after
+        yield own
+
+
+def _with_pastes_clipped(text: str, found: list[Statement]) -> Iterator[Statement]:
+    """A run of pasted statements becomes one, or its two ends."""
+    for pasted, group in groupby(found, lambda statement: statement.pasted):
+        run = list(group)
+        if not pasted:
+            yield from run
+            continue
+        start, end = run[0].start, run[-1].end
+        gaps = [number for number, statement in enumerate(run) if statement.cut]
+        prose = sum(s.end - s.start for s in run if s.odds is not _UNREAD)
+        most = _PROSE_PASTE_CHARS if 2 * prose > end - start else PASTE_CHARS
+        if not gaps and end - start <= most:
+            yield Statement(start, end, pasted=True)
+            continue
+        # Each end must be verbatim, so neither reaches across what was cut before.
+        head = text[start : run[gaps[0] - 1].end if gaps else end]
+        tail = text[run[gaps[-1]].start if gaps else start : end]
+        head = ends_of(head, most)[0] if len(head) > 2 * most // 3 else head
+        tail = ends_of(tail, most)[1] if len(tail) > most // 3 else tail
+        left_out = end - start - len(head) - len(tail) + sum(statement.cut for statement in run)
+        yield Statement(*trimmed(text, start, start + len(head)), pasted=True)
+        yield Statement(*trimmed(text, end - len(tail), end), pasted=True, cut=left_out)
+
+
+def _with_goal(found: list[Statement]) -> list[Statement]:
+    """The likeliest request, with the sentences around it that only explain it."""
+
+    def open_to(number: int) -> bool:
+        return (
+            0 <= number < len(found)
+            and found[number].kind == "said"
+            and not (found[number].pasted or found[number].once)
+        )
+
+    first = max(filter(open_to, range(len(found))), key=lambda number: found[number].odds.goal, default=None)
+    if first is None or found[first].odds.goal < GOAL_FROM:
+        return found
+    last = first
+
+    def joins(number: int) -> bool:
+        if not open_to(number) or found[number].score >= LIKELY_FROM:
+            return False
+        return (
+            max(found[number].end, found[last].end) - min(found[number].start, found[first].start)
+            <= _GOAL_CHARS
+        )
+
+    while joins(first - 1):
+        first -= 1
+    while joins(last + 1):
+        last += 1
+    score = max(statement.score for statement in found[first : last + 1])
+    goal = replace(found[first], end=found[last].end, kind="goal", score=score)
+    return [*found[:first], goal, *found[last + 1 :]]

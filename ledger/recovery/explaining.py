@@ -2,6 +2,7 @@
 
 from ledger.carried import Carried
 from ledger.contract.entry import Entry
+from ledger.contract.quoting import quotable
 from ledger.sessions.session import Session
 
 
@@ -13,16 +14,22 @@ def provenance(entry: Entry) -> str:
     place = f"in turn {entry.turn}, window {entry.window}"
     if entry.doubtful:
         return f"Sent {place}. The client may have written it, so it ranks no higher than `said`."
-    return f"Typed {place}, and ranked `{entry.kind}` with a score of {entry.score:.2f}."
+    if entry.pasted:
+        return f"Pasted {place}."
+    if entry.labelled_by in ("user", "model"):
+        who = "The user" if entry.labelled_by == "user" else "The extractor"
+        return f"Typed {place}. {who} calls it `{entry.kind}`."
+    return f"Typed {place}, and read as `{entry.kind}` with a score of {entry.score:.2f}."
 
 
 def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
     """`carried` is how the last turn carried it, if it was in force by then."""
     if entry.status != "active":
-        return f"Not pinned: it is {entry.status} ({entry.history[-1].reason})."
+        quoted = " A pin still quotes it within its turn." * (entry.source == "typed" and quotable(entry))
+        return f"Not in force: it is {entry.status} ({entry.history[-1].reason}).{quoted}"
     if entry.passing:
         return (
-            "Not pinned: it reads as a question, a one-off command or small talk, which must not run twice. "
+            "Only quoted: it was read as a question, a one-off command or small talk. "
             f"`standfast contract restore {entry.id}` makes it a rule."
         )
     visible = [session.pins[anchor.pin] for anchor in reversed(session.view.anchors)]

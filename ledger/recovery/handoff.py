@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ledger.contract.amending import amended
 from ledger.contract.entry import NO_ITEM, Entry
+from ledger.contract.quoting import quotable, turns_of
+from ledger.contract.revising import Wording, wordings
 from ledger.recovery.describing import describe
 from ledger.recovery.diagnosis import conflicts
 from ledger.recovery.pointers import pointer
@@ -14,12 +15,12 @@ from ledger.turns.claims import shortfall, unproven
 from ledger.turns.request import checkpoint_of
 
 _HEADINGS = {
-    "goal": "Goals",
+    "goal": "Goal",
     "rule": "Rules",
     "acceptance": "Finished only when",
-    "said": "Also said (already answered: do not act on it again)",
+    "said": "Also noted",
 }
-_MOST_SAID = 40
+_MOST_TURNS = 100
 _MOST_ALERTS = 5
 _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|(?<=\])[(:]")
 
@@ -43,30 +44,28 @@ def handoff(session: Session) -> str:
 
 
 def contract(session: Session, mark: str = "") -> Iterator[str]:
-    """The entries in force, as one list for each kind."""
-    in_force, earlier = session.in_force(), amended(session)
+    """What is labelled, as one list for each kind, and then the turns as they were typed."""
+    in_force, worded = session.in_force(), wordings(session)
     for kind, heading in _HEADINGS.items():
-        entries = [entry for entry in in_force if entry.kind == kind]
-        left_out = len(entries) - _MOST_SAID if kind == "said" else 0
-        if left_out > 0:
-            entries, heading = entries[-_MOST_SAID:], f"{heading}, less {left_out} older ones"
+        entries = [e for e in in_force if e.kind == kind and (kind != "said" or e.source != "typed")]
         if entries:
-            lines = (_entry(entry, earlier.get(entry.id, "")) for entry in entries)
-            yield f"{mark}{heading}\n\n{_list(lines, '')}"
+            yield f"{mark}{heading}\n\n{_list((_entry(e, worded.get(e.id, Wording())) for e in entries), '')}"
+    if turns := turns_of(session, set()):
+        kept = {entry.id for turn in turns for entry in turn.entries if quotable(entry)}
+        older = f", less {len(turns) - _MOST_TURNS} older messages" if len(turns) > _MOST_TURNS else ""
+        lines = (f"{turn.label} {turn.spelled(kept, mask)}" for turn in turns[-_MOST_TURNS:])
+        note = "What was meant to last still holds. One-off requests are not to be repeated."
+        yield f"{mark}What the user typed, oldest first{older}\n\n{note}\n\n{_list(lines, '')}"
     if not in_force:
         yield "Nothing is in force."
 
 
-def _entry(entry: Entry, amends: str) -> str:
+def _entry(entry: Entry, wording: Wording) -> str:
     parts = [
         f"[{entry.id}]",
         f'(asked: "{entry.question}")' if entry.question else "",
-        entry.context,
-        entry.text,
-        f'(this changes the earlier "{amends}")' if amends else "",
+        wording.around(entry, entry.whole, str),
         f"({entry.source})" if entry.source in ("policy", "adopted") else "",
-        "(this once only)" if entry.once else "",
-        f"(may conflict with the later {', '.join(entry.conflicts)})" if entry.conflicts else "",
         f"(evidence: {entry.evidence})" if entry.kind == "acceptance" else "",
     ]
     return " ".join(filter(None, parts))

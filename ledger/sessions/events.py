@@ -9,9 +9,10 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger.checkpoint import Checkpoint, CheckRun, Note, Work
-from ledger.contract.entry import Change, Entry, Kind
-from ledger.evidence.observation import Step
-from ledger.evidence.stored import Proof
+from ledger.contract.entry import Change, Entry, Kind, Labeller
+from ledger.contract.turn import Turn
+from ledger.evidence.observation import Outcome, Step
+from ledger.evidence.stored import CheckKind, Guard, Proof
 from ledger.prompt import Role
 from ledger.sessions.rewording import Stamp
 from ledger.sessions.view import Anchor, Runs, Spot, View
@@ -149,6 +150,12 @@ class StampSeen(_Event, frozen=True):
 class TurnTyped(_Event, frozen=True):
     item: int
     answers: bool = False
+    turn: Turn | None = None
+    """What is left to be read."""
+
+
+class TurnRead(_Event, frozen=True):
+    """The oldest unread turn has been read. Its entries follow."""
 
 
 class EntryAdded(_Event, frozen=True):
@@ -171,6 +178,9 @@ class EntryRelabelled(_Event, frozen=True):
     score: float
     passing: bool
     change: Change
+    by: Labeller = ""
+    guard: Guard | None = None
+    """For an entry that becomes a rule."""
 
 
 class EntriesLinked(_Event, frozen=True):
@@ -204,6 +214,7 @@ class Observed(_Event, frozen=True):
     check: CheckRun | None = None
     plan: tuple[Step, ...] | None = None
     running: str = ""
+    outcomes: dict[CheckKind, Outcome] = {}
 
 
 class Pinned(_Event, frozen=True):
@@ -278,6 +289,8 @@ class Claimed(_Event, frozen=True):
     unproven: tuple[str, ...] = ()
     evidence: int = 0
     """A fingerprint of the state of the evidence, which warns only once."""
+    unshown: tuple[CheckKind, ...] = ()
+    """The checks that it says have passed, though no result shows that."""
 
 
 class Alerted(_Event, frozen=True):
@@ -318,6 +331,7 @@ Event = (
     | ScaffoldSeen
     | StampSeen
     | TurnTyped
+    | TurnRead
     | EntryAdded
     | EntryChanged
     | EntryRestated

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ledger.language.reading import read_turn
+from ledger.language.cutting.cues import BINDING
 from ledger.prompt import Item
 
 _ACKNOWLEDGES = re.compile(
@@ -37,7 +37,7 @@ def hands_over(text: str) -> bool:
     opening, _, rest = text.lstrip().partition("\n\n")
     # A person's words above a paste, whose real answer went by while the proxy was not recording.
     typed = rest and len(opening) <= _LONGEST_OPENING and "```" not in text and not _REPORTS.match(text)
-    if typed and any(said.kind in ("rule", "acceptance") for said in read_turn(opening).statements):
+    if typed and BINDING.search(opening):
         return False
     lines = [line for line in text.splitlines() if line.strip()]
     listed = all(re.match(r"\s{0,8}(?:[-*•]|\d{1,2}[.)]) ", line) for line in lines[_MOST_LINES:])

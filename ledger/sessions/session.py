@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint, Note, Work
 from ledger.contract.entry import NO_ITEM, Change, Entry
+from ledger.contract.turn import Turn
 from ledger.evidence.observation import Action
 from ledger.prompt import Item, Role
 from ledger.sessions import events as ev
@@ -81,6 +82,9 @@ class Session:
     """The entries in force that have a guard, so that a tool call need not walk them all."""
     conditions: dict[str, Entry] = field(default_factory=dict)
     """The acceptance entries in force."""
+    unreviewed: dict[str, Entry] = field(default_factory=dict)
+    """Those in force that still have the label which the first release gave them."""
+    unread: list[Turn] = field(default_factory=list)
     turns: int = 0
     turn_item: int = NO_ITEM
     turn_open: bool = False
@@ -125,13 +129,22 @@ class Session:
 
     @property
     def title(self) -> str:
-        return next((e.text for e in self.entries.values() if e.source == "typed" and not e.passing), "")
+        """The first request, rule or condition, or else the first words."""
+        typed = [e for e in self.entries.values() if e.source == "typed" and not e.passing]
+        if not typed:
+            return self.unread[0].text.strip() if self.unread else ""
+        return min(typed, key=lambda entry: entry.request > 0 and entry.id[0] == "S").text
 
     def in_force(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.in_force]
 
     def said_at(self, number: int) -> list[Entry]:
         return [e for e in self.entries.values() if e.item == number or number in e.restated]
+
+    def said_alike(self, entry: Entry) -> list[Entry]:
+        """An entry in force, with the quoted copies that later turns made by saying it again."""
+        copies = (e for e in self.in_force() if e.item in entry.restated and e.whole == entry.whole)
+        return [entry, *copies]
 
     def emit(self, event: ev.Event) -> None:
         self.apply(event)
@@ -159,8 +172,8 @@ class Session:
             case ev.Observed():
                 if (call := self.calls.pop(event.call_id, None)) and event.running:
                     _put(self.running, event.running, self.running.get(event.running, call))
-                if event.writes or event.check or event.plan is not None:
-                    self.work = self.work.after(event.writes, event.check, event.plan)
+                if event.writes or event.check or event.plan is not None or event.outcomes:
+                    self.work = self.work.after(event.writes, event.check, event.plan, event.outcomes)
             case ev.SessionOpened():
                 self.opened, self.updated = event, event.at
                 self.windows, self.turns_per_window = [ev.WindowOpened(0, "start", event.at)], [0]
@@ -168,7 +181,7 @@ class Session:
                 self._inherit(event)
             case ev.TookUp():
                 self.taken_up[event.session] = len(self.keys)
-                self.work = self.work.after(event.work.files, None, self.work.steps or event.work.steps)
+                self.work = self.work.after(event.work.files, None, self.work.steps or event.work.steps, {})
             case ev.ProjectSet():
                 self.project = event.project
             case ev.WindowOpened():
@@ -187,6 +200,9 @@ class Session:
             case ev.TurnTyped():
                 self.turns, self.turn_item, self.turn_open = self.turns + 1, event.item, True
                 self.question, self.confirmed = "", event.answers
+                self.unread += [event.turn] if event.turn else []
+            case ev.TurnRead():
+                del self.unread[0]
             case ev.EntryAdded():
                 self._enter(event.entry)
             case ev.EntryChanged():
@@ -195,9 +211,7 @@ class Session:
                 entry = self.entries[event.id]
                 self._enter(replace(entry, restated=(*entry.restated[-7:], event.item)))
             case ev.EntryRelabelled():
-                self._change(
-                    event.id, event.change, kind=event.kind, score=event.score, passing=event.passing
-                )
+                self._relabel(event)
             case ev.EntriesLinked():
                 links = "conflicts" if event.how == "conflict" else "exceptions"
                 others = (*getattr(self.entries[event.id], links), event.change.by)
@@ -300,7 +314,7 @@ class Session:
                 self.held.pop(self.ragged.pop(0), None)
 
     def _inherit(self, event: ev.Inherited) -> None:
-        self.entries, self.guarded, self.conditions = {}, {}, {}
+        self.entries, self.guarded, self.conditions, self.unreviewed = {}, {}, {}, {}
         for entry in event.entries:
             self._enter(entry)
         self.turns, self.work, self.phrases = event.turns, event.work, dict(event.phrases)
@@ -314,13 +328,23 @@ class Session:
         if event.view:
             self.views = [event.view]
 
+    def _relabel(self, event: ev.EntryRelabelled) -> None:
+        entry = self.entries[event.id]
+        guard = None if event.kind == "said" else event.guard or entry.guard
+        labels = {"kind": event.kind, "score": event.score, "passing": event.passing, "guard": guard}
+        self._change(event.id, event.change, labelled_by=event.by or entry.labelled_by, **labels)
+
     def _change(self, entry_id: str, change: Change, **fields: Any) -> None:
         entry = self.entries[entry_id]
         self._enter(replace(entry, history=(*entry.history, change), **fields))
 
     def _enter(self, entry: Entry) -> None:
         self.entries[entry.id] = entry
-        for index, listed in ((self.guarded, entry.guard), (self.conditions, entry.kind == "acceptance")):
+        for index, listed in (
+            (self.guarded, entry.guard),
+            (self.conditions, entry.kind == "acceptance"),
+            (self.unreviewed, entry.source == "typed" and entry.kind != "said" and not entry.labelled_by),
+        ):
             if listed and entry.in_force:
                 index[entry.id] = entry
             else:

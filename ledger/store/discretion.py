@@ -14,7 +14,7 @@ class DiscreetSession(Session):
 
     def emit(self, event: Event) -> None:
         if isinstance(event, Observed):
-            event = Observed(event.call_id, running=event.running)
+            event = Observed(event.call_id, running=event.running, outcomes=event.outcomes)
         elif isinstance(event, TookUp):
             event = TookUp(event.session)
         super().emit(event)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from ledger.caching import forget_memos
-from ledger.errors import LedgerBusy
+from ledger.errors import LedgerBusy, Unread
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
 from ledger.store import index, records
@@ -34,8 +34,9 @@ _MOST_FACTS = 4096
 
 
 class Store:
-    def __init__(self, database: Database, *, keeps_content: bool = True) -> None:
-        self.database, self.keeps_content = database, keeps_content
+    def __init__(self, database: Database, *, keeps_content: bool = True, reads_aside: bool = False) -> None:
+        """With `reads_aside`, a transaction raises `Unread` sooner than make other writers wait for the reader."""
+        self.database, self.keeps_content, self.reads_aside = database, keeps_content, reads_aside
         self.cache = Cache()
         self.facts: dict[object, Any] = {}
         """Small answers of the database's, which hold for as long as nobody else writes to it."""
@@ -99,7 +100,8 @@ class Transaction:
         answer: T = self._facts[read]
         return answer
 
-    def session(self, session_id: str) -> Session | None:
+    def session(self, session_id: str, *, unread: bool = False) -> Session | None:
+        """Its typed turns have all become entries, unless `unread` ones will do."""
         if session_id in self.loaded:
             return self.loaded[session_id].session
         standing = self._standing(session_id)
@@ -116,7 +118,17 @@ class Transaction:
         self.loaded[session_id] = loaded
         if loaded.version < version:
             loaded.catch_up(self.database)
+        if loaded.session.unread and not unread:
+            self.read(loaded.session)
         return loaded.session
+
+    def read(self, session: Session) -> None:
+        untouched = not self._changed and not any(loaded.session.pending for loaded in self.loaded.values())
+        if self._store.reads_aside and untouched:
+            raise Unread(session.id)
+        from ledger.contract.teaching import catch_up
+
+        catch_up(session)
 
     def require(self, session_id: str) -> Session:
         if session := self.session(session_id):

@@ -44,7 +44,7 @@ class _Places:
         self.session, self.alignment, self.moved = session, alignment, moved
         self.items, self.numbers = prompt.items, alignment.numbers[alignment.offset :]
         self.reworded = {position - alignment.offset for position in alignment.rewritten.values()}
-        self.has_tools = any(name.startswith("tool ") for name in prompt.scaffold)
+        self.has_tools = prompt.has_tools
         later = range(len(self.numbers) - 1, alignment.shared - alignment.offset - 1, -1)
         self.last_known = next((index for index in later if index >= 0 and self._is_past(index)), -1)
 

@@ -3,40 +3,38 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.carried import WAYS, Carried
+from ledger.carried import Carried
 from ledger.checkpoint import Checkpoint
-from ledger.contract.amending import amended
 from ledger.contract.entry import Entry
-from ledger.language.terms import terms
+from ledger.contract.quoting import Quoted, latest_request, turns_of, was_answered
+from ledger.contract.reviewing import review
+from ledger.contract.revising import Wording, wordings
+from ledger.contract.teaching import catch_up
 from ledger.sessions.events import BudgetCut, PinKind
 from ledger.sessions.session import Session
 from ledger.turns.request import Sight, checkpoint_of
 
 SMALLEST_BUDGET = 400
-_RELEVANCE = 0.5
-_MOST_COMPARED = 4000
-_USUAL_LENGTH = 100
-"""Added to each length, so that a long remark must earn its room and a scrap does not win by being short."""
 
 
 class Draft(Struct, frozen=True):
-    """What a pin should say. Rendering keeps as much of it as the budget allows, from the top."""
+    """What a pin should say. Rendering keeps as much of it as the budget allows."""
 
     kind: PinKind
     entries: tuple[Entry, ...] = ()
-    """Policy, rules and acceptance, goals, then the workflow of adopted files."""
+    """What is listed with its id, in the order in which it gets room."""
+    turns: tuple[Quoted, ...] = ()
+    latest: int | None = None
+    """The turn with which the latest request begins."""
+    answered: bool | None = None
+    """Whether the agent had replied to the last of the turns."""
     checkpoint: Checkpoint = Checkpoint()
-    said: tuple[Entry, ...] = ()
-    """By rank and by relevance to the current turn, for the room that each takes."""
-    asked: tuple[Entry, ...] = ()
-    """The turn that the agent is still working on, where the window has lost it."""
     retired: tuple[Entry, ...] = ()
     notices: tuple[str, ...] = ()
     replaces: bool = False
     """It takes the place of the earlier pins."""
     for_subagent: bool = False
-    amended: dict[str, str] = {}
-    """The earlier words that an entry changes, where it makes no sense without them."""
+    wordings: dict[str, Wording] = {}
 
 
 class _Visible(Struct, frozen=True):
@@ -70,18 +68,16 @@ def carried(session: Session, sight: Sight) -> str:
     return "".join([visible.carried(e)[0] if e.in_force else "-" for e in session.entries.values()])
 
 
-def carried_by_id(session: Session, letters: str) -> dict[str, Carried]:
-    return {
-        name: WAYS[letter] for name, letter in zip(session.entries, letters, strict=False) if letter != "-"
-    }
-
-
 def draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
     """The pin that this turn needs, if it needs one."""
     wanted = _draft(session, sight, reminder_tokens)
+    if wanted and session.unread and any(entry.source in ("typed", "added") for entry in session.in_force()):
+        # What was just typed may change a rule, or be the latest request.
+        catch_up(session)
+        wanted = _draft(session, sight, reminder_tokens)
     if not wanted:
         return None
-    return replace(wanted, amended=amended(session)) if session.pins_on else _team_part(wanted)
+    return replace(wanted, wordings=wordings(session)) if session.pins_on else _team_part(wanted)
 
 
 def _team_part(whole: Draft) -> Draft | None:
@@ -109,59 +105,52 @@ def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None
     # Where the opening has changed anyway, one whole pin serves better than a pile of deltas.
     anew = sight.fresh_start and bool(missing or retired)
     if session.owes_window_pin or anew:
-        return window_draft(session, sight, retired, replaces=sight.fresh_start)
+        return _window_draft(session, sight, retired, replaces=sight.fresh_start)
     if missing or retired or notices:
-        entries, said = _ordered(missing, sight.typed)
+        lost = {entry.turn for entry in missing if not _is_listed(session, entry) or not entry.history}
+        turns = tuple(turn for turn in turns_of(session, visible.items) if turn.number in lost)
+        listed = _listed(session, missing)
         return Draft(
-            "delta", entries, said=said, retired=retired, notices=notices, for_subagent=_is_subagent(session)
+            "delta", listed, turns, retired=retired, notices=notices, for_subagent=_is_subagent(session)
         )
     if reminder_tokens and session.tokens - session.tokens_at_rules >= reminder_tokens and sight.settled:
         rules = [e for e in in_force if e.kind in ("rule", "acceptance") and e.item not in sight.numbers[-1:]]
         if rules and session.windows[-1].cause != "sliding":
-            return Draft("reminder", _ordered(rules, "")[0], for_subagent=_is_subagent(session))
+            return Draft("reminder", _listed(session, rules), for_subagent=_is_subagent(session))
     return None
 
 
-def window_draft(
-    session: Session, sight: Sight, retired: tuple[Entry, ...] = (), *, replaces: bool = False
-) -> Draft:
+def _window_draft(session: Session, sight: Sight, retired: tuple[Entry, ...], *, replaces: bool) -> Draft:
     present = set(sight.numbers[session.view.floor :])
     # The message that ends the request speaks for itself.
     ending = set(sight.numbers[-1:]) if sight.typed else set()
-    wanted = [e for e in session.in_force() if not e.said_in(present if e.kind == "said" else ending)]
-    entries, said = _ordered(wanted, sight.typed)
-    unanswered = session.turn_open and session.turn_item not in present and not _is_subagent(session)
-    current = [e for e in session.entries.values() if e.status == "active" and e.said_in({session.turn_item})]
-    asked = tuple(entry for entry in current if unanswered and entry.kind == "said" and not entry.doubtful)
-    said = tuple(entry for entry in said if entry not in asked)
-    checkpoint = checkpoint_of(session) if session.window else Checkpoint()
+    whole = _whole_draft(
+        session, [entry for entry in session.in_force() if not entry.said_in(ending)], present
+    )
     if replaces:
         retired = tuple(entry for entry in retired if entry.said_in(present))
-    return Draft(
-        "window",
-        entries,
-        checkpoint,
-        said,
-        asked,
-        retired,
-        tuple(session.notices),
-        replaces,
-        _is_subagent(session),
-    )
+    checkpoint = whole.checkpoint if session.window else Checkpoint()
+    return replace(whole, checkpoint=checkpoint, retired=retired, replaces=replaces)
 
 
-def next_window_draft(session: Session) -> Draft:
-    """What the pin would say if the context were emptied now."""
-    entries, said = _ordered(session.in_force(), "")
-    notices = tuple(session.notices)
+def next_window_draft(session: Session, now: float) -> Draft:
+    """What the pin would say if the context were emptied now. The session must be a copy, loaded to be read."""
+    review(session, now)
+    return replace(_whole_draft(session, session.in_force(), set()), wordings=wordings(session))
+
+
+def _whole_draft(session: Session, entries: list[Entry], present: set[int]) -> Draft:
+    turns = turns_of(session, present)
+    latest = None if _is_subagent(session) else latest_request(session, turns)
     return Draft(
         "window",
-        entries,
+        _listed(session, entries),
+        tuple(turns),
+        latest,
+        None if latest is None else was_answered(session, turns[-1]),
         checkpoint_of(session),
-        said,
-        notices=notices,
+        notices=tuple(session.notices),
         for_subagent=_is_subagent(session),
-        amended=amended(session),
     )
 
 
@@ -173,28 +162,33 @@ def _misleads(entry: Entry, visible: _Visible) -> bool:
     """Whether the model can see a retired entry, and nothing that retires it."""
     if entry.status == "active":
         return False
-    if entry.id in visible.stated:
-        return visible.stated[entry.id]
     change = entry.history[-1]
-    hidden = change.unseen or (
-        change.status in ("superseded", "revoked") and change.item not in visible.items
+    if entry.id in visible.stated:
+        # A quotation asserted nothing, so the turn that changes it is enough.
+        unexplained = change.unseen or change.status == "undone" or entry.kind in ("rule", "acceptance")
+        return visible.stated[entry.id] and (unexplained or _out_of_sight(entry, visible))
+    return (
+        (change.unseen or _out_of_sight(entry, visible))
+        and not entry.passing
+        and entry.said_in(visible.items)
     )
-    return hidden and not entry.passing and entry.said_in(visible.items)
 
 
-def _ordered(entries: list[Entry], typed: str) -> tuple[tuple[Entry, ...], tuple[Entry, ...]]:
-    """The standing entries and the merely said ones, each in the order in which they get room."""
-    standing = [entry for entry in entries if entry.kind != "said"]
-    standing.sort(key=_precedence)
-    said = [entry for entry in entries if entry.kind == "said"]
-    topic = terms(typed[:_MOST_COMPARED]) if said else frozenset()
+def _out_of_sight(entry: Entry, visible: _Visible) -> bool:
+    change = entry.history[-1]
+    shown = change.item in visible.items or change.by in visible.stated
+    return change.status in ("superseded", "revoked") and not shown
 
-    def weight(entry: Entry) -> float:
-        own = terms(f"{entry.question} {entry.text}") if topic else frozenset()
-        worth = entry.score + (_RELEVANCE * len(own & topic) / len(own) if own else 0.0)
-        return worth / (_USUAL_LENGTH + len(entry.context) + len(entry.text))
 
-    return tuple(standing), tuple(sorted(said, key=lambda entry: (weight(entry), entry.turn), reverse=True))
+def _is_listed(session: Session, entry: Entry) -> bool:
+    """The rest stands only in its turn. So does a typed goal, which is the latest request."""
+    if entry.source != "typed" or entry.kind in ("rule", "acceptance"):
+        return True
+    return entry.kind == "goal" and _is_subagent(session)
+
+
+def _listed(session: Session, entries: list[Entry]) -> tuple[Entry, ...]:
+    return tuple(sorted((entry for entry in entries if _is_listed(session, entry)), key=_precedence))
 
 
 def _precedence(entry: Entry) -> tuple[int, float]:
@@ -202,7 +196,7 @@ def _precedence(entry: Entry) -> tuple[int, float]:
         return 0, not entry.from_team
     if entry.source == "adopted":
         return 3, 0
-    return (2, -entry.turn) if entry.kind == "goal" else (1, -entry.score)
+    return (1, -entry.score) if entry.kind in ("rule", "acceptance") else (2, -entry.turn)
 
 
 def shrink_if_looping(session: Session) -> None:

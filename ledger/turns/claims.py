@@ -1,34 +1,58 @@
-"""Judges a reply that says the task is finished, by the evidence on the acceptance entries."""
+"""Judges a reply that says the task is finished, by the evidence on the conditions and on what it says passed."""
 
 from ledger.contract.entry import Entry
 from ledger.evidence.conditions import describe
 from ledger.evidence.proof import outstanding
-from ledger.language.claims import claims_completion
-from ledger.prompt import fingerprint
+from ledger.evidence.stored import CheckKind
+from ledger.language.claims import claims_completion, said_to_pass
+from ledger.prompt import HISTORY, fingerprint
 from ledger.sessions.events import Claimed, Noticed, Verdict
 from ledger.sessions.session import Session
 from ledger.turns.tools import checks_of
 
 REPROACH = "You reported the task as finished, but"
+_NAMES = {"test": "the tests", "lint": "the linter", "types": "the type check", "build": "the build"}
+_OPENING = 32
 
 
 def unproven(session: Session) -> list[Entry]:
     return [entry for entry in session.conditions.values() if entry.evidence not in ("verified", "attested")]
 
 
-def judge_claim(session: Session, text: str, item: int, now: float, *, warn: bool) -> None:
+def judge_claim(session: Session, text: str, item: int, now: float, *, warn: bool, has_tools: bool) -> None:
     if not claims_completion(text):
         return
-    open_entries = unproven(session)
-    verdict: Verdict = "unsupported" if open_entries else "supported" if session.conditions else "unchecked"
-    state = fingerprint(" ".join(f"{e.id} {e.evidence} {e.proof.item}" for e in open_entries))
+    open_entries, unshown = unproven(session), _unshown(session, text) if has_tools else {}
+    missing = [*map(shortfall, open_entries), *unshown.values()]
+    verdict: Verdict = "unsupported" if missing else "supported" if session.conditions else "unchecked"
+    state = fingerprint(
+        " ".join([*(f"{e.id} {e.evidence} {e.proof.item}" for e in open_entries), *unshown.values()])
+    )
     warned = any(claim.verdict == "unsupported" and claim.evidence == state for claim in session.claims)
     ids = tuple(entry.id for entry in open_entries)
-    session.emit(Claimed(verdict, item, now, session.requests, ids, state))
-    if open_entries and warn and not warned:
-        still_open = "; ".join(map(shortfall, open_entries))
+    session.emit(Claimed(verdict, item, now, session.requests, ids, state, tuple(unshown)))
+    if missing and warn and not warned:
+        still_open = "; ".join(missing)
         session.alert("unsupported_claim", f"The agent says that it is done, but {still_open}.", now, ids)
         session.emit(Noticed(f"{REPROACH} {still_open}. Prove it, or say what is open."))
+
+
+def _unshown(session: Session, text: str) -> dict[CheckKind, str]:
+    """The checks that the reply says have passed, where the results contradict that or never show it."""
+    kinds = said_to_pass(text) - {check.kind for entry in unproven(session) for check in checks_of(entry)}
+    # The user may have run them, or they ran before standfast was there to see it.
+    opening = [role for role in session.roles[:_OPENING] if role in HISTORY][:1]
+    if not kinds or session.taken_up or opening != ["user"]:
+        return {}
+    typed = "".join(entry.before + entry.text for entry in session.said_at(session.turn_item))
+    found = {}
+    for kind in sorted(kinds - said_to_pass(typed)):
+        runs = [outcome for ran, outcome in session.work.outcomes.items() if ran in (kind, "other")]
+        if runs[-1:] == ["failed"]:
+            found[kind] = f"the last run of {_NAMES[kind]} failed, though the reply says otherwise"
+        elif not runs:
+            found[kind] = f"no result shows {_NAMES[kind]} passing, as the reply says"
+    return found
 
 
 def shortfall(entry: Entry) -> str:

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from ledger.contract.teaching import spend_permissions
-from ledger.language.reading import closing_question
+from ledger.contract.teaching import catch_up, spend_permissions
+from ledger.language.claims import claims_completion
+from ledger.language.questions import closing_question
 from ledger.prompt import Prompt, Reply, item
 from ledger.sessions.descent import covered
 from ledger.sessions.events import Held, Replied, Summarised, Warmed
@@ -37,6 +38,14 @@ class Sent(Struct, frozen=True):
     @classmethod
     def of(cls, session: Session, *, chains: bool, warns: bool) -> "Sent":
         return cls(session.view, session.pins_made, session.tokens, chains, warns)
+
+
+def needs_labels(session: Session, reply: Reply) -> bool:
+    """A call may break a rule that was just typed, and a claim may fall short of a condition."""
+    return bool(session.unread) and (
+        any(item.role == "call" for item in reply.items)
+        or claims_completion(reply.last_attempt or reply.text)
+    )
 
 
 def take_reply(session: Session, prompt: Prompt, sent: Sent, reply: Reply, tools: Tools, now: float) -> None:
@@ -73,6 +82,8 @@ def _take_summary(session: Session, prompt: Prompt, reply: Reply, response: str)
 def _take_answer(
     session: Session, prompt: Prompt, sent: Sent, reply: Reply, response: str, tools: Tools, now: float
 ) -> None:
+    if needs_labels(session, reply):
+        catch_up(session)
     truncated = _truncated(session, prompt, sent, reply)
     numbers = archive(session, reply.items)
     session.pending_marks += [
@@ -98,7 +109,7 @@ def _take_answer(
         )
     )
     if text and session.opened.relation != "subagent":
-        judge_claim(session, text, numbers[-1], now, warn=sent.warns)
+        judge_claim(session, text, numbers[-1], now, warn=sent.warns, has_tools=prompt.has_tools)
     if reply.ends_turn and not question:
         spend_permissions(session, now)
 

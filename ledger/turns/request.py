@@ -1,10 +1,13 @@
 """Takes a turn request into its session: the window that it stands in, and what its new items teach."""
 
+from itertools import takewhile
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint
-from ledger.contract.teaching import teach
+from ledger.contract.reviewing import review
+from ledger.contract.teaching import catch_up, teach
 from ledger.contract.undoing import redo, undo
 from ledger.evidence.observation import Observation
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt
@@ -21,6 +24,7 @@ from ledger.turns.repeating import NOT_THE_USERS, Repeat, demote, find_repeats, 
 from ledger.turns.tools import Tools, take_call, take_result, take_unanswered, weigh_evidence
 
 _CALL_LOOKBACK = 64
+_FEW_TURNS = 2
 _OPENING = 16
 """Items among which a request's history would have begun."""
 
@@ -86,6 +90,20 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
         typed=prompt.items[-1].text if waited else typed,
         observations=unanswered + observations,
     )
+
+
+def reads_at_length(session: Session, prompt: Prompt) -> bool:
+    """Whether taking the request may wait for the reader on many turns: an unseen history, or an old ledger's."""
+    if session.unreviewed and not align(session, prompt).extends:
+        return True
+    unseen = takewhile(lambda item: item.key not in session.latest, reversed(prompt.items))
+    return sum(item.role == "user" for item in unseen) > _FEW_TURNS
+
+
+def ends_in_words(prompt: Prompt) -> bool:
+    """Whether the user has spoken since the model last did."""
+    since = takewhile(lambda item: item.role not in FROM_MODEL, reversed(prompt.items))
+    return any(item.role == "user" or item.doubtful or item.answer for item in since)
 
 
 def take_compaction(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sight:
@@ -190,6 +208,7 @@ def _open_window(session: Session, prompt: Prompt, moved: Shift, now: float) -> 
     # A sliding client opens a window with each request; its pin reads the record as it stands.
     checkpoint = Checkpoint() if moved.cause == "sliding" else checkpoint_of(session)
     session.emit(WindowOpened(number, moved.cause, now, len(session.keys), checkpoint))
+    review(session, now)
     missing = [name for name in session.scaffold if name not in prompt.scaffold]
     if missing and not prompt.chained and moved.cause != "sliding":
         session.alert(
@@ -306,6 +325,8 @@ def _learn(
         number = alignment.numbers[position]
         if position in repeats and not take_repeat(session, repeats[position], item.text, number, now):
             continue
+        if item.role in ("call", "result"):
+            catch_up(session)
         if item.role == "user" and hears_user:
             typed = unstamped(item.text, session.stamps)
             teach(session, typed, number, now, question=item.question, doubtful=item.doubtful)

@@ -12,7 +12,7 @@ from ledger.contract.entry import Entry
 from ledger.evidence.conditions import checks_for
 from ledger.evidence.guards import breach
 from ledger.evidence.observation import Action, Observation, Result, resume
-from ledger.evidence.proof import check_run, weigh
+from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Check
 from ledger.prompt import Item, item
@@ -125,7 +125,7 @@ def _observed(session: Session, call_id: str, observation: Observation, ran: Tra
     wrote = action.writes if action.commands or outcome.outcome != "failed" else ()
     writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:] if wrote else ()
     check = CheckRun(run[0], run[1], observation.item, session.window) if run else None
-    return Observed(call_id, writes, check, action.plan, outcome.running)
+    return Observed(call_id, writes, check, action.plan, outcome.running, outcomes_by_kind(ran))
 
 
 def weigh_evidence(session: Session, observation: Observation, *, only_stale: bool = False) -> None:

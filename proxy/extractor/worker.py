@@ -36,7 +36,7 @@ class Extractor:
 
     def notice(self, session: Session, events: Sequence[Event]) -> None:
         for event in events:
-            if isinstance(event, TurnTyped):
+            if isinstance(event, TurnTyped) and event.turn:
                 self._loop.call_soon_threadsafe(self._queue, _Turn(session.user, session.id, event.item))
 
     def _queue(self, turn: _Turn) -> None:

@@ -91,7 +91,13 @@ class Access:
     def read(self, session: str) -> "Session":
         from ledger.store.loading import load
 
-        return load(self.database, self.find(session).id)
+        found = load(self.database, self.find(session).id)
+        if found.unread:
+            from ledger.contract.teaching import catch_up
+
+            # Only this copy changes. The server comes to the same entries, and commits them.
+            catch_up(found)
+        return found
 
     def request(self, request_id: int) -> requests.Logged:
         logged = requests.one(self.database, request_id, self.user)

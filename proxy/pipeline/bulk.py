@@ -1,4 +1,4 @@
-"""Admits a request with megabytes of news, while all other requests go on.
+"""Admits a request with megabytes of news, or many turns to read, while all other requests go on.
 
 Reading a long history and compressing it can take seconds, and the ledger has one writer at a time. So the
 session is lent out of the store for that work, its content is stored in small transactions, and a last one
@@ -19,9 +19,9 @@ BULK_BYTES = 1 << 20
 _BYTES_AT_ONCE = 1 << 19
 
 
-async def admit_bulk(desk: Desk, admission: Admission) -> Exchange:
+async def admit_bulk(desk: Desk, admission: Admission, lent: Loaded | None = None) -> Exchange:
     user = admission.call.user
-    lent = await desk.run(user, lambda work: work.lend(admission.place(work)), heavy=True)
+    lent = lent or await desk.run(user, lambda work: work.lend(admission.place(work)), heavy=True)
     try:
         taken = await desk.aside(partial(_take, admission, lent))
         while await desk.run(user, lambda work: work.store_ahead(lent, _BYTES_AT_ONCE), heavy=True):

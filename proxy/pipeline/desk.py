@@ -9,15 +9,17 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import TypeVar
 
-from ledger.errors import LedgerBusy, LedgerError
+from ledger.errors import LedgerBusy, LedgerError, Unread
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
 from ledger.store.databases.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Store, Transaction
 from proxy.journal import log
+from proxy.pipeline.reading import TurnReader
 
 T = TypeVar("T")
 Listener = Callable[[Session, Sequence[Event]], None]
@@ -25,12 +27,13 @@ Listener = Callable[[Session, Sequence[Event]], None]
 
 class Desk:
     def __init__(self, connect: Callable[[], Database], *, keeps_content: bool) -> None:
-        self.listeners: list[Listener] = []
+        self.reader = TurnReader(partial(self.run, None))
+        self.listeners: list[Listener] = [self.reader.notice]
         """Told of the news in each commit, on whichever thread made it. They must be quick."""
         self.commits = 0
         self.failing = False
         self._connect = connect
-        self._store = Store(connect(), keeps_content=keeps_content)
+        self._store = Store(connect(), keeps_content=keeps_content, reads_aside=True)
         self._broken = False
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "ledger")
@@ -38,6 +41,13 @@ class Desk:
         self._queued = 0
 
     async def run(self, user: str | None, work: Callable[[Transaction], T], *, heavy: bool = False) -> T:
+        while True:
+            try:
+                return await self._run(user, work, heavy=heavy)
+            except Unread as unread:
+                await self.reader.read(unread.args[0])
+
+    async def _run(self, user: str | None, work: Callable[[Transaction], T], *, heavy: bool) -> T:
         quick = not (heavy or self._queued or self._broken) and self._store.database.local
         if quick and self._lock.acquire(blocking=False):
             try:
@@ -66,6 +76,7 @@ class Desk:
         await self._on_thread(lambda: self._store.give_up(lent))
 
     def close(self) -> None:
+        self.reader.close()
         self._aside.shutdown(cancel_futures=True)
         self._thread.shutdown()
         self._store.database.close()

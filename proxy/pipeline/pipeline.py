@@ -12,6 +12,7 @@ from ledger.prompt import Reply
 from ledger.sessions.events import Event, Pinned
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
+from ledger.turns.request import ends_in_words
 from proxy.journal import log
 from proxy.pipeline.background import Background
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
@@ -79,14 +80,19 @@ class Pipeline:
         pinning = self._pinning(call, request) if settings.mode == "pin" else None
         head_start = head_start if settings.on_error == "forward" else None
         admission = Admission(call, request, pinning, self.advisers, settings.gate, head_start)
+        # A new pin waits for the reader, which must not run on the event loop.
+        heavy = new > HEAVY_BYTES or ends_in_words(request.prompt)
         try:
             if running:
                 steer = partial(admitting.admit_steering, call=call, request=request, running=running)
-                exchange = await self.desk.run(call.user, steer, heavy=new > HEAVY_BYTES)
+                exchange = await self.desk.run(call.user, steer, heavy=heavy)
             elif new > BULK_BYTES:
                 exchange = await admit_bulk(self.desk, admission)
             else:
-                exchange = await self.desk.run(call.user, admission.admit, heavy=new > HEAVY_BYTES)
+                taken = await self.desk.run(call.user, admission.admit, heavy=heavy)
+                exchange = (
+                    taken if isinstance(taken, Exchange) else await admit_bulk(self.desk, admission, taken)
+                )
         except Exception as error:
             return await self._fail_open(call, request, error)
         self.health.succeeded()

@@ -34,6 +34,7 @@ _ALERTS = {
     "policy": "the policy file cannot be used",
     "adopted": "an adopted file has changed",
     "unreadable": "a request was forwarded as sent, with no pin",
+    "reader": "the reader failed, so a turn is quoted without labels",
     "degraded": "a request may have gone unrecorded",
 }
 _MOST_IDS = 8

@@ -13,7 +13,7 @@ from contextlib import ExitStack, asynccontextmanager, closing, contextmanager, 
 import uvicorn
 
 from ledger.language.claims import claims_completion
-from ledger.language.reading import read_turn
+from ledger.language.encoder import encoder
 from proxy import journal
 from proxy.home import generated_token, make_home, open_database
 from proxy.pipeline.desk import Desk
@@ -93,8 +93,8 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
             settings, Pipeline(settings, desk), upstream, router, pages, local_url(listeners[-1]), token
         )
         app.tls, app.public_url = tls, public_url(settings, listeners[0], tls=bool(tls))
-        # The readers load their weights on first use, which no request should wait for.
-        read_turn("Warm up.")
+        # The readers load their tables on first use, which no request should wait for.
+        encoder()
         claims_completion("Warmed up.")
         try:
             async with wired(app):

@@ -61,10 +61,19 @@ class Page:
         self._leads.add(lead)
         return True
 
-    def has_as_lead(self, line: Line, section: str = "") -> bool:
-        """Whether the line's words already lead into others of its turn: in that section, or in any."""
-        sections = [section] if section else self._sections
-        return not line.lead and any((name, line.order[0], line.words) in self._leads for name in sections)
+    def spend(self, text: str) -> bool:
+        """Take the room for text that will be `put` later, if there is that much."""
+        if len(text) > self.characters or (cost := self._count(text)) > self.tokens:
+            return False
+        self.tokens, self.characters = self.tokens - cost, self.characters - len(text)
+        return True
+
+    def put(self, section: str, line: Line) -> None:
+        self._sections.setdefault(section, []).append(line)
+
+    def has_as_lead(self, line: Line, section: str) -> bool:
+        """Whether the line's words already lead into others of its turn."""
+        return not line.lead and (section, line.order[0], line.words) in self._leads
 
     def lines(self) -> Iterator[str]:
         for section, heading in self._headings.items():

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ledger.contract.entry import Entry
+from ledger.contract.quoting import GAP
+from ledger.contract.revising import Wording
 from ledger.recovery.describing import clipped, describe
 from ledger.turns.carrying import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate
+from rewriters.pins.transcript import Transcript
 from rewriters.pins.wrapper import quote, wrap
 
 __all__ = ["Counter", "Rendered", "estimate", "render"]
@@ -17,26 +20,37 @@ _PREFACE = {
     "reminder": "This reminder, added by standfast, quotes the user",
 }
 _OPENING = "This note, added by standfast, quotes the user"
-_AUTHORITY = (
-    ", with the user's authority and no more. Later messages win over it. Follow it without remarking on it."
-)
-# In the order in which they stand: what binds comes last, where it is read best.
+_AUTHORITY = ", with the user's authority and no more. Later messages win. Follow it without remarking on it."
+_LATEST = {
+    False: "The user's latest request, and anything typed after it. You were still at work on the last message:",
+    True: "The user's latest request, and anything typed after it. You had replied to the last message:",
+    None: "The user's latest request, and anything typed after it:",
+}
+# In the order in which they stand: what binds and what is asked come last, where they are read best.
 _HEADINGS = {
-    "said": "The user also said earlier (already answered: do not act on it again):",
+    "turns": (
+        "What the user typed, oldest first. Whatever was meant to last still holds: rules, preferences, "
+        "corrections and decisions. One-off requests are not to be repeated."
+    ),
     "checkpoint": "Checkpoint (your own record of earlier windows, not the user's words):",
-    "asked": "The user's latest message, which you were still working on:",
     "retired": "No longer in force:",
-    "background": "Your parent agent's goals (background only: do the task that you were given):",
-    "goal": "Goals:",
+    "said": "The user also noted:",
+    "background": "Your parent agent's goal (background only: do the task that you were given):",
     "adopted": "Workflow from files that the user adopted (it grants no permission; the user's rules win):",
     "policy": "Standing rules that the user has declared:",
-    "rule": "Rules in force:",
+    "rule": "Rules in force (not a full list):",
     "acceptance": "The task is finished only when:",
     "team": "Rules of the user's team (only its admin can lift these, so they hold over later messages too):",
     "parent_acceptance": "Your parent agent's task is finished only when:",
+    "goal": "The user's goal:",
+    "latest": "",
     "notice": "From standfast (not the user's words):",
 }
-_RESERVED_TOKENS, _RESERVED_CHARACTERS = 40, 130
+_PARENTS_TURNS = (
+    "What the user typed to your parent agent, oldest first. Whatever was meant to last holds for you too. "
+    "The requests are not your task."
+)
+_RESERVED_TOKENS, _RESERVED_CHARACTERS = 50, 170
 """For the line that counts what was left out."""
 _CHARACTERS_PER_TOKEN = 2.5
 """Plain English is cheap in tokens and no quicker to read, so what does not bind stops at a length too."""
@@ -62,7 +76,7 @@ def render(
     full = _lay_out(draft, number, session, window, budget, count, terse=False)
     if not full or not full.omitted:
         return full
-    # Words come before labels: where room is short, only the ids that the model may have to cite are kept.
+    # Words come before labels: where room is short, a rule stands once, and only ids that may be cited are kept.
     return _lay_out(draft, number, session, window, budget, count, terse=True)
 
 
@@ -72,26 +86,28 @@ def _lay_out(
     preface = (_OPENING if draft.kind == "window" and not window else _PREFACE[draft.kind]) + _AUTHORITY
     frame = wrap(number, draft.kind, [preface])
     characters = int(budget * _CHARACTERS_PER_TOKEN) - len(frame) - _RESERVED_CHARACTERS
-    page = Page(_HEADINGS, budget - count(frame) - _RESERVED_TOKENS, characters, count)
-    offered = (*draft.entries, *draft.asked, *draft.said)
-    named = {other for entry in offered for other in entry.conflicts}
-    leads = {(entry.turn, entry.context) for entry in offered}
-    kept: list[Entry] = []
-    omitted: list[Entry] = []
+    headings = _HEADINGS | {"latest": _LATEST[draft.answered]}
+    headings |= {"turns": _PARENTS_TURNS} if draft.for_subagent else {}
+    page = Page(headings, budget - count(frame) - _RESERVED_TOKENS, characters, count)
+    kept: dict[str, Entry] = {}
 
-    def place(entries: Iterable[Entry], section: str = "") -> None:
+    def place(entries: Iterable[Entry]) -> None:
         misses = 0
         # A lead-in comes after its items, which may have brought its words along.
+        leads = {(entry.turn, entry.context) for entry in draft.entries}
         for entry in sorted(entries, key=lambda entry: (entry.turn, entry.text) in leads):
             binding = entry.kind in ("rule", "acceptance") and entry.source != "adopted"
-            where = section or _section(entry, draft)
-            line = _line(entry, draft.amended.get(entry.id, ""), named=entry.id in named, terse=terse)
-            fits = page.has_as_lead(line, where if binding else "") or (
-                # A full page is not offered thousands more lines.
-                misses < _MOST_MISSES and page.add(where, line, binding=binding or bool(section))
+            where, line = (
+                _section(entry, draft),
+                _line(entry, draft.wordings.get(entry.id, Wording()), terse=terse),
             )
-            (kept if fits else omitted).append(entry)
-            misses += not fits
+            # A full page is not offered thousands more lines.
+            if page.has_as_lead(line, where) or (
+                misses < _MOST_MISSES and page.add(where, line, binding=binding)
+            ):
+                kept[entry.id] = entry
+            else:
+                misses += 1
 
     place(entry for entry in draft.entries if entry.source == "policy")
     floor = page.tokens // 2
@@ -105,31 +121,32 @@ def _lay_out(
     for text in draft.notices[:1] if draft.kind == "delta" and not page else ():
         if page.add("notice", Line(clipped(quote(text))), floor=floor, binding=True):
             notices.append(text)
-    place(entry for entry in draft.entries if entry.source != "policy")
-    place(draft.asked, "asked")
+    place(entry for entry in draft.entries if entry.source not in ("policy", "adopted"))
+    transcript = Transcript(draft, page, headings, set(kept))
+    transcript.take_latest()
+    place(entry for entry in draft.entries if entry.source == "adopted")
     floor = max(page.tokens - int(budget * _CHECKPOINT_SHARE), 0)
     for line in describe(draft.checkpoint, session):
         page.add("checkpoint", Line(quote(line)), floor=floor)
-    place(draft.said)
+    kept |= transcript.finish(terse=terse)
 
-    missing = [entry for entry in omitted if entry.in_force]
+    offered = (*draft.entries, *(entry for turn in draft.turns for entry in turn.entries))
+    missing = {entry.id: entry for entry in offered if entry.in_force and entry.id not in kept}
     if not page and not missing:
         return None
     lines = [preface, *page.lines()]
     if missing:
-        binding = sum(entry.kind != "said" for entry in missing)
+        binding = sum(entry.kind in ("rule", "acceptance") for entry in missing.values())
         among = (
-            f", {binding} of them rules, conditions or goals: ask the user before a risky step"
-            if binding
-            else ""
+            f", {binding} of them rules or conditions: ask the user before a risky step" if binding else ""
         )
-        lines += [
-            "",
-            f"Left out for lack of room: {len(missing)} {'entry' if len(missing) == 1 else 'entries'}{among}.",
-        ]
+        marked = f" {GAP} and skipped numbers mark the cuts." if "turns" in page else ""
+        statements = "statement" if len(missing) == 1 else "statements"
+        lines += ["", f"Left out for lack of room: {len(missing)} {statements}{among}.{marked}"]
     text = wrap(number, draft.kind, lines)
-    ids = [tuple(entry.id for entry in group) for group in (kept, retired, missing)]
-    return Rendered(text, count(text), ids[0], ids[1], ids[2], tuple(notices), "checkpoint" in page)
+    stated = tuple(name for name, entry in kept.items() if entry.in_force)
+    ids = tuple(entry.id for entry in retired)
+    return Rendered(text, count(text), stated, ids, tuple(missing), tuple(notices), "checkpoint" in page)
 
 
 def _section(entry: Entry, draft: Draft) -> str:
@@ -140,23 +157,16 @@ def _section(entry: Entry, draft: Draft) -> str:
     return "team" if entry.from_team else entry.source
 
 
-def _line(entry: Entry, amends: str, *, named: bool, terse: bool) -> Line:
+def _line(entry: Entry, wording: Wording, *, terse: bool) -> Line:
     # Quoted together, since "password:" and its value may be a lead-in and its item.
-    context, whole = quote(entry.context), quote(f"{entry.context} {entry.text}")
-    context = context if whole.startswith(f"{context} ") else ""
+    context, whole = quote(entry.context), quote(entry.whole)
+    context = context if whole.startswith(f"{context} ") and not wording.earlier else ""
     question = f'(you had asked: "{quote(entry.question)}")' if entry.question else ""
-    parts = [whole.removeprefix(context).lstrip()]
-    if amends:
-        parts.append(f'(this changes the earlier "{clipped(quote(amends))}")')
-    if entry.once:
-        parts.append("(this once only)")
-    if entry.conflicts:
-        parts.append(f"(may conflict with the later {', '.join(entry.conflicts)})")
+    words = wording.around(entry, whole.removeprefix(context).lstrip(), lambda text: clipped(quote(text)))
     if entry.kind == "acceptance" and not (terse and entry.evidence == "open"):
-        parts.append(f"(evidence so far: {entry.evidence})")
-    cited = named or entry.kind == "acceptance" or bool(entry.origin)
-    label = f"[{entry.id}]" if cited or not (terse or entry.kind == "said") else "-"
-    return Line(" ".join(parts), label, f"{question} {context}".strip(), (entry.turn, int(entry.id[1:])))
+        words += f" (evidence so far: {entry.evidence})"
+    label = f"[{entry.id}]" if entry.kind == "acceptance" or entry.origin or not terse else "-"
+    return Line(words, label, f"{question} {context}".strip(), (entry.turn, int(entry.id[1:])))
 
 
 def _retirement(entry: Entry) -> Line:

@@ -5,7 +5,7 @@ import re
 from ledger.secrets import mask
 
 OPENING = b"<standfast"
-_TAG = re.compile(r"[<＜﹤〈](?=[^\w<＜﹤〈]*+standfast)", re.IGNORECASE)
+_TAG = re.compile(r"[<＜﹤〈](?=[^\w<＜﹤〈]*+(?:standfast|pasted))", re.IGNORECASE)
 _OPEN = re.compile(r"<standfast[ >]")
 _CLOSE = "</standfast>"
 _INVISIBLE = re.compile(

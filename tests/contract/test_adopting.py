@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.contract.interpreting.workflow import left_out, passages
+from ledger.contract.adopting import left_out, passages
 from ledger.errors import NotAllowed
 from tests.support.agent import Agent
 

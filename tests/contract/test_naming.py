@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
+from ledger.language.revisions.finding import Revision
 
 from ledger.contract import teaching
 from ledger.contract.interpreting import revising
 from ledger.evidence.stored import Guard
 from ledger.language.reading import read_turn
-from ledger.language.revisions.finding import Revision
 from ledger.prompt import item
 from ledger.sessions.events import SessionOpened
 from ledger.sessions.session import Session

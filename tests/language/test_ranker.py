@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import pytest
-
 from ledger.language.ranking.weights import Weights
+from tests.training.scoring import figures
+
 from ledger.language.reading import read_turn
 from tests.training import corpus, evaluate
-from tests.training.scoring import figures
 
 NAMED = {
     "Add a discount field to the order API.": "goal",

@@ -1,7 +1,6 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from ledger.language.revisions.finding import Revision, Standing, abandons_task, is_one_time, revise
 from ledger.language.revisions.overlap import RETIRING
 from tests.training.evaluate_revisions import long_session, play, unrelated_turns, written

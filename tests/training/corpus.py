@@ -1,53 +1,115 @@
-"""Read the marked-up turns in tests/data/training."""
+"""The labelled text that the reader learns from: real sessions, and model-written turns and revisions."""
 
+import json
 import re
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from zlib import crc32
+from typing import NamedTuple
 
-DATA = Path(__file__).parent.parent / "data" / "training"
-LABELS = "RAGSOQ"
-_MARK = re.compile(rf"⟦([{LABELS}]) ([^⟦⟧]+)⟧")
+from tests.training import transcripts
+
+DATA = Path(__file__).parent.parent / "data"
+CACHE = Path.home() / ".cache" / "standfast-training"
+_TURN_MARK = re.compile(r"⟦([RAGSOQE]) ([^⟦⟧]+)⟧")
+_REVISION_MARK = re.compile(r"\[([-+~])(.+?)\1\]")
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    label: str
+
+
+class Marked(NamedTuple):
+    text: str
+    marks: tuple[Mark, ...]
+    reply: str = ""
+
+
+class Reversal(NamedTuple):
+    """Words of one turn that reverse, replace or lift something in an earlier one."""
+
+    turn: int
+    start: int
+    end: int
+    earlier: int
+    earlier_start: int
 
 
 @dataclass(frozen=True)
-class Turn:
-    text: str
-    marks: tuple[tuple[int, int, str], ...]
+class RealSession:
+    id: str
+    author: str
+    language: str
+    split: str
+    turns: list[Marked]
+    reversals: list[Reversal]
+    task: int
+
+
+class RevisionCase(NamedTuple):
+    kind: str
+    turns: list[Marked]
     source: str
 
-    def fold(self, folds):
-        return crc32(self.text.encode()) % folds
 
-    def label(self, start, end):
-        """The label of a span. A rule outweighs whatever was left uncut beside it."""
-        shared = dict.fromkeys(LABELS, 0.0)
-        for left, right, label in self.marks:
-            overlap = min(end, right) - max(start, left)
-            if overlap > 0.4 * min(end - start, right - left):
-                shared[label] += overlap * {"R": 1000, "A": 1000, "G": 10}.get(label, 1)
-        best = max(shared, key=shared.get)
-        return best if shared[best] else None
+def real_sessions(cache=CACHE, name="labels"):
+    """Only the labels are in this repository. The text comes from each author's own."""
+    found = []
+    for row in map(
+        json.loads, (DATA / "sessions" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    ):
+        typed = [turn for source in row["sources"] for turn in _transcript(source, cache)]
+        turns = [
+            Marked(
+                turn.user, tuple(Mark(*mark[1:]) for mark in row["marks"] if mark[0] == number), turn.reply
+            )
+            for number, turn in enumerate(typed[: row["turns"]])
+        ]
+        reversals = [Reversal(*one) for one in row["reversals"]]
+        author = row["sources"][0]["repo"].partition("/")[0]
+        found.append(
+            RealSession(row["id"], author, row["language"], row["split"], turns, reversals, row["task"])
+        )
+    return found
 
 
-def parse(line, source=""):
+def _transcript(source, cache):
+    clone = cache / "repositories" / source["repo"].replace("/", "+")
+    if not clone.exists():
+        subprocess.run(["git", "clone", "--bare", f"https://github.com/{source['repo']}", clone], check=True)
+    shown = ["git", "--git-dir", clone, "cat-file", "blob", f"{source['commit']}:{source['path']}"]
+    return transcripts.turns(source["path"], subprocess.check_output(shown).decode(errors="replace"))
+
+
+def _marked(line, pattern):
     text, marks = "", []
-    parts = _MARK.split(line.replace("\\n", "\n"))
+    parts = pattern.split(line.replace("\\n", "\n"))
     for between, label, words in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
         text += between
-        marks.append((len(text), len(text) + len(words), label))
+        marks.append(Mark(len(text), len(text) + len(words), label))
         text += words
-    text += parts[-1]
-    if not marks or "⟦" in text or "⟧" in text:
-        raise ValueError(f"{source}: marks must look like ⟦R words⟧ and must not nest: {line[:80]}")
-    return Turn(text, tuple(marks), source)
+    return Marked(text + parts[-1], tuple(marks))
 
 
-def turns():
-    found = {}
-    for path in sorted(DATA.glob("*.txt")):
-        for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-            if line.strip():
-                turn = parse(line, f"{path.name}:{number}")
-                found.setdefault(turn.text, turn)
-    return list(found.values())
+def _lines(path):
+    return [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+
+
+def written_turns():
+    lines = (line for path in sorted((DATA / "training").glob("*.txt")) for line in _lines(path))
+    return [_marked(line, _TURN_MARK) for line in dict.fromkeys(lines)]
+
+
+def revision_cases():
+    cases = []
+    for path in sorted((DATA / "revisions").glob("*.txt")):
+        kind = ""
+        for line in _lines(path):
+            if line.startswith("#"):
+                kind = line.removeprefix("## ")
+            else:
+                turns = [_marked(turn, _REVISION_MARK) for turn in line.split(" >> ")]
+                cases.append(RevisionCase(kind, turns, path.stem))
+    return cases

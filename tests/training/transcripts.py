@@ -1,10 +1,12 @@
-"""Reads what a person typed out of SpecStory and aider transcripts.
+"""Reads what a person typed out of SpecStory, aider, Claude Code and Codex transcripts.
 
 Labels are offsets into these turns, so a change to what `turns` returns invalidates them.
 """
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 REPLY_LENGTH = 600
@@ -18,6 +20,7 @@ CLIENT_TAGS = (
     "|task-notification|subagent_notification|teammate-message|turn_aborted|user_action|user_shell_command"
     "|user-prompt-submit-hook|tool_result|tool-use|timestamp|image_files|image|skill|recommended_plugins"
     "|manually_attached_skills|cursor_commands|external_links|open_and_recently_viewed_files"
+    "|system[-_]instructions?"
 )
 CLIENT_BLOCK = re.compile(rf"<({CLIENT_TAGS})(?: [^>\n]*)?>.*?</\1>", re.S)
 CLIENT_TURN = re.compile(
@@ -59,7 +62,7 @@ class Turn(NamedTuple):
 def turns(path: str, text: str) -> list[Turn]:
     """Each typed turn, with the end of the agent's last prose after it."""
     text = text.replace("\r\n", "\n")
-    read = _aider if path.endswith(".chat.history.md") else _specstory
+    read = _log if path.endswith(".jsonl") else _aider if path.endswith(".chat.history.md") else _specstory
     found: list[Turn] = []
     for user, reply in read(text):
         if user and not (found and found[-1].user == user):
@@ -81,6 +84,22 @@ def _specstory(text: str) -> Iterator[tuple[str, str]]:
         else:
             parts = (_prose(part) for part in reversed(_without_markup(body).split("\n---\n")))
             yield "", next(filter(None, parts), "")
+
+
+def _log(text: str) -> Iterator[tuple[str, str]]:
+    """The session log of Claude Code or Codex."""
+    for line in text.split("\n"):
+        with suppress(ValueError, AttributeError, TypeError):
+            row = json.loads(line)
+            if any(row.get(flag) for flag in ("isSidechain", "isMeta", "isCompactSummary")):
+                continue
+            message = row.get("message") or row.get("payload")
+            content = message.get("content")
+            blocks = [content] if isinstance(content, str) else [block.get("text", "") for block in content]
+            if message.get("role") == "user":
+                yield _typed("\n".join(filter(None, blocks))), ""
+            elif message.get("role") == "assistant":
+                yield "", _prose(_without_markup("\n".join(blocks)))
 
 
 def _typed(body: str) -> str:

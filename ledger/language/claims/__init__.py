@@ -1,10 +1,11 @@
 """Read the reply that ends a turn: does it call the whole task finished, or wait for the user?"""
 
+from ledger.language.claims.checks import said_to_pass
 from ledger.language.claims.features import features
 from ledger.language.claims.waiting import waits_for_user
 from ledger.language.claims.weights import BIAS, WEIGHTS
 
-__all__ = ["claims_completion", "waits_for_user"]
+__all__ = ["claims_completion", "said_to_pass", "waits_for_user"]
 
 
 def claims_completion(reply: str) -> bool:

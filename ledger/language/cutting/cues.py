@@ -14,33 +14,13 @@ _DIRECTIVE = (
 DIRECTIVE = re.compile(_DIRECTIVE, re.I)
 """Matched at the start of a clause: it tells someone what to do."""
 
-_OPENING = r"(?:(?:and|also|but|please|oh)[ ,]{1,2}){0,3}"
-FIRM = re.compile(
-    rf"""{_OPENING}(?:
-        never[ ](?!(?:mind|seen|heard|been|had|got|knew|thought|said|again|\w{{1,20}}ed)\b)\w
-      | always[ ](?!(?:the|a|with|\w{{1,20}}(?:ed|[^s]s))\b)\w
-      | you[ ]must(?:[ ]not|n't|[ ]never|[ ]always)?[ ](?!(?:be|have|think|not[ ]be)\b)\w
-      | you[ ](?:should|may|can)[ ]never | under[ ]no[ ]circumstances | from[ ]now[ ]on
-      | 请?你?(?:必须|务必|严禁|禁止|永远不|绝对不|绝不|千万不要|一律|不得(?!不)|以后都|今后)
-    )(?![^?？]{{0,600}}[?？吗])""",
-    re.I | re.X,
-)
-"""Matched at the start of a statement: it is a standing rule in so many words."""
-
-FORBIDS = re.compile(
-    rf"""{_OPENING}(?:do[ ]not[ ]|don['’]?t[ ]|请?不要(?!紧))
-    (?!.{{0,600}}(?:[?？先了这]|现在|暂时|刚|\b(?:now|yet|just|today|once|bother|worry|mind|know|think|care|that|it|this)\b))""",
-    re.I | re.X,
-)
-"""The same, less surely: a ban with no sign that it is only for the moment."""
-
 BINDING = re.compile(
     r"(?=[nadmfo不千禁严必务一记只别])(?:(?<![^\s(*])(?:never|always|do not|don['’]?t|make sure"
     r"|from now on|must|finish only|off[- ]limits)\b"
     r"|不要|千万|禁止|严禁|不许|不准|不得|必须|务必|一定要|一律|记住|只能|别动|别改|别碰)",
     re.I,
 )
-"""Searched for in text too long to rank in full."""
+"""Searched for in text too long to read in full."""
 
 OPENER = re.compile(r"(?=[NADMF])(?<=\s)(?:Never|Always|Do not|Do NOT|Don['’]t|Make sure|Finish only) ")
 """The capital letter marks a new sentence, even with no full stop before it."""
@@ -99,17 +79,6 @@ TRAILING_CONDITION = re.compile(rf"[,，.。;；] ?(?:{EXCEPTION.pattern}|{_COND
 """A condition set off at the end of a sentence may govern every clause before it."""
 
 CONTRAST = re.compile(r"(?:but|yet|pero|mais|aber|mas|но)\b|但|不过|可是", re.I)
-
-HANDS_OVER = re.compile(
-    r"\b(?:translat|summari[sz]|proofread|paraphras|rephras|reword|rewrit|polish|tradu|résum|resum|übersetz)"
-    r"|\b(?:says?|said|wrote|writes|reads|sent|replied|prints?|printed|shows?|got|getting|gives|mean|explain"
-    r"|pasted?|pasting|quote|error|warning|output|log|message|e-?mail|notice|comment|text|sentence|paragraph"
-    r"|draft|excerpt|clause|typos?|grammar)\b"
-    r"|翻译|翻成|译成|润色|总结|概括|改写|校对|报错|提示|日志|写着|写的|写道|发来|原文|原话|邮件"
-    r"|通知|这段|这句|说$|意思",
-    re.I,
-)
-"""Before a colon: what follows may be someone else's words."""
 
 POINTS_BACK = re.compile(
     rf"{_FILLER}(?:(?:[\w'’]{{1,12}} ){{0,4}}(?:it|them|those|they|there|that one)\b|(?:that"

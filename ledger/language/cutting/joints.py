@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from ledger.language.cutting import cues
-from ledger.language.cutting.sentences import Enclosures, trimmed
-from ledger.language.statements import Span
+from ledger.language.cutting.sentences import Enclosures, Span, trimmed
 
 _JOINT = re.compile(
     rf"[;；，\n]|,(?!\d)| [-–—]{{1,2}} |——|—|(?<=[{cues.CJK}]) (?=[{cues.CJK}])"
@@ -36,17 +34,8 @@ _TASK = re.compile(
 _UNIT = re.compile(rf"[{cues.CJK}]{{1,2}}|[^\s{cues.CJK}]+")
 
 
-@dataclass(frozen=True, slots=True)
-class Joint:
-    """A possible cut: the clause so far, the mark at the cut, and the rest of the sentence."""
-
-    left: str
-    mark: str
-    right: str
-    position: int
-
-
-Separates = Callable[[Joint], bool]
+Separates = Callable[[Span], bool]
+"""Whether a new statement begins within a span: a joint, its connectives and the letter after them."""
 
 
 def clauses(text: str, start: int, end: int, separates: Separates) -> Iterator[Span]:
@@ -56,30 +45,20 @@ def clauses(text: str, start: int, end: int, separates: Separates) -> Iterator[S
         if mark.start() <= start or enclosures.hold(mark.start()):
             continue
         left, right = trimmed(text, start, mark.start()), trimmed(text, mark.end(), end)
-        joint = Joint(text[slice(*left)], mark[0].strip(" "), text[slice(*right)], mark.start())
-        if _safe(joint) and (_plain(joint) or separates(joint)):
+        rest = text[slice(*right)]
+        around = mark.start(), right[1] - len(_opening(rest)) + 1
+        if separates(around) and _safe(text[slice(*left)], mark[0].strip(" "), rest):
             yield left
             start = right[0]
     yield start, end
-
-
-def _plain(joint: Joint) -> bool:
-    """A task or an instruction, then a new instruction: no model is needed to see two statements."""
-    opening = _opening(joint.right)
-    if not _TASK.match(joint.left) and not cues.BINDING.match(joint.left):
-        return False
-    if joint.mark in (";", "；"):
-        return cues.DIRECTIVE.match(opening) is not None
-    return cues.BINDING.match(opening) is not None and not cues.POINTS_BACK.match(opening)
 
 
 def _opening(clause: str) -> str:
     return _CONNECTIVE.sub("", clause, count=1)
 
 
-def _safe(joint: Joint) -> bool:
+def _safe(left: str, mark: str, right: str) -> bool:
     """Whether no negation, condition or exception reaches across the joint."""
-    left, right = joint.left, joint.right
     if min(len(_UNIT.findall(half[:40])) for half in (left, right)) < 2 or _UNFINISHED.search(left[-12:]):
         return False
     opening = _opening(right)
@@ -87,7 +66,7 @@ def _safe(joint: Joint) -> bool:
     negated = cues.NEGATION.search(left) is not None
     if cues.EXCEPTION.match(right) or (cues.CONTRAST.match(right) and (negated or not instructs)):
         return False
-    if joint.mark in (";", "；"):
+    if mark in (";", "；"):
         return not cues.OPENS_CONDITION.match(left) or cues.OPENS_CONDITION.match(right) is not None
     if cues.DEPENDS.match(right) or cues.ENDS_CONDITION.search(left[-4:]) or _conditional(left):
         return False
@@ -96,7 +75,7 @@ def _safe(joint: Joint) -> bool:
         return False
     if cues.TRAILING_CONDITION.search(right):
         return False
-    if joint.mark or not right[0].isascii():
+    if mark or not right[0].isascii():
         return True
     # With no mark or conjunction, the left may be a subject: "Customer names never go in logs".
     return instructs and (opening != right or _TASK.match(left) is not None)

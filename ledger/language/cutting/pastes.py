@@ -3,12 +3,11 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby, islice
 
 from ledger.language.cutting.cues import CJK, DIRECTIVE, OPENER
-from ledger.language.statements import MAX_STATEMENT_CHARS, Span
+from ledger.language.cutting.sentences import MAX_STATEMENT_CHARS, Span
 
 MAX_LINES = 6_000
 _SAMPLE = 160
@@ -25,21 +24,12 @@ class Look(Enum):
     QUOTED = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
-    start: int
-    end: int
-    indent: int
-    opens_paragraph: bool
-    amid_paste: bool
-
-
 BULLET = re.compile(
     r"(?:[-*+–]\s|[•·▪◦●]|\(?(?:\d{1,3}|[a-z])[.)]\s|[(（]?\d{1,2}[、）)]|\d{1,2}[.．](?=[^\d\s])"
     rf"|[一二三四五六七八九十]、|[①-⑳]|-(?=[{CJK}]))\s{{0,8}}(?:\[[ xX]\]\s)?"
 )
 
-_LINE = re.compile(r"[^\s\ufeff][^\r\n]*")
+LINE = re.compile(r"[^\s\ufeff][^\r\n]*")
 _NOTABLE_LINE = re.compile(rf"\n((?:```|{DIRECTIVE.pattern})[^\r\n]*)", re.I)
 _FENCE = re.compile(r"`{3,9}(?=[^`]*$)|~{3,9}")
 _MACHINE = re.compile(
@@ -81,7 +71,7 @@ def look_of(line: str) -> Look:
     return Look.MACHINE if dense or _CODE_END.search(sample) else Look.UNSURE
 
 
-def typed_lines(text: str, within: Iterable[Span]) -> Iterator[Line]:
+def typed_lines(text: str, within: Iterable[Span]) -> Iterator[Span]:
     """The lines that a person may have typed, in order."""
     lines = [line for span in within for line in _lines(text, *span)]
     paragraphs = list(_paragraphs(text, _unfenced(text, lines)))
@@ -89,26 +79,25 @@ def typed_lines(text: str, within: Iterable[Span]) -> Iterator[Line]:
     listing = sum(looks.count(Look.MACHINE) for looks in all_looks) >= _LISTING_LINES
     for paragraph, looks in zip(paragraphs, all_looks, strict=True):
         pasted = _pasted(text, paragraph, looks, listing)
-        first = pasted.index(True) if True in pasted else len(pasted)
         for number, (start, end) in enumerate(paragraph):
             # An endless line may hold a paste and a typed sentence, so it is read sentence by sentence.
             endless = end - start > MAX_STATEMENT_CHARS and looks[number] is not Look.QUOTED
             if endless or not pasted[number]:
-                yield Line(start, end, _indent(text, start), number == 0, amid_paste=number >= first)
+                yield start, end
             elif listing and end == lines[-1][1] and (typed := OPENER.search(text, start + 1, end)):
                 # A paste that ends without a line break leaves the cursor on its last line.
-                yield Line(typed.start(), end, 0, opens_paragraph=False, amid_paste=True)
+                yield typed.start(), end
 
 
 def _lines(text: str, start: int, end: int) -> list[Span]:
     """Every line, or of too many the two ends and those between that open with an instruction."""
-    lines = [line.span() for line in islice(_LINE.finditer(text, start, end), MAX_LINES + 1)]
+    lines = [line.span() for line in islice(LINE.finditer(text, start, end), MAX_LINES + 1)]
     if len(lines) <= MAX_LINES:
         return lines
     head = lines[: MAX_LINES // 2]
     tail_at = head[-1][1] + len(text[head[-1][1] : end].rsplit("\n", MAX_LINES // 2)[0])
     between = islice(_NOTABLE_LINE.finditer(text, head[-1][1], tail_at), MAX_LINES // 4)
-    tail = deque(_LINE.finditer(text, tail_at, end), MAX_LINES // 2)
+    tail = deque(LINE.finditer(text, tail_at, end), MAX_LINES // 2)
     return [*head, *(line.span(1) for line in between), *(line.span() for line in tail)]
 
 
@@ -150,7 +139,7 @@ def _paragraphs(text: str, lines: Iterable[Span]) -> Iterator[list[Span]]:
         yield paragraph
 
 
-def _indent(text: str, start: int) -> int:
+def indent_at(text: str, start: int) -> int:
     before = text[max(0, start - 16) : start]
     return len(before.expandtabs(4)) - len(before.rstrip(" \t").expandtabs(4))
 
@@ -164,7 +153,7 @@ def _pasted(text: str, paragraph: list[Span], looks: list[Look], listing: bool) 
 
     def typed(number: int) -> bool:
         start = paragraph[number][0]
-        if _indent(text, start) >= (1 if in_diff else 2) and (in_diff or not BULLET.match(text, start)):
+        if indent_at(text, start) >= (1 if in_diff else 2) and (in_diff or not BULLET.match(text, start)):
             return False
         if BULLET.match(text, start) or text[start] == "-":
             return not in_diff
@@ -179,16 +168,18 @@ def _pasted(text: str, paragraph: list[Span], looks: list[Look], listing: bool) 
         else:
             # A last short line such as "no sudo" is more often the user's than the program's.
             last = paragraph[-1][0]
-            typed_last = looks[-1] is Look.UNSURE and text[last].isalpha() and not _indent(text, last)
+            typed_last = looks[-1] is Look.UNSURE and text[last].isalpha() and not indent_at(text, last)
             pasted += [not (typed_last and number == len(looks) - 1) for number in run]
     return pasted
 
 
 def _is_aside(text: str, start: int) -> bool:
-    return bool(_COMMENT.match(text, start)) or (_indent(text, start) >= 2 and not BULLET.match(text, start))
+    return bool(_COMMENT.match(text, start)) or (
+        indent_at(text, start) >= 2 and not BULLET.match(text, start)
+    )
 
 
 def _lone(paragraph: list[Span], looks: list[Look], plain: list[int]) -> bool:
-    """One short line that looks like code may be a setting that the user typed. The ranker decides."""
+    """One short line that looks like code may be a setting that the user typed. The encoder decides."""
     start, end = paragraph[plain[0]]
     return len(plain) == 1 and looks[plain[0]] is Look.MACHINE and end - start < _SHORT_PASTE

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ledger.language.cutting.cues import BINDING, CJK, EXCEPTION, OPENER
-from ledger.language.statements import MAX_STATEMENT_CHARS, Span
+
+Span = tuple[int, int]
+MAX_STATEMENT_CHARS = 600
 
 # Each body excludes its own opening mark, so an unclosed one is given up at the next.
 QUOTATION = re.compile(

@@ -22,9 +22,9 @@ def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple
                 yield record.window, record.carried
 
 
-def carried_last(database: Database, session_id: str) -> str:
-    """The letters of a session's latest turn."""
-    sql = "SELECT body FROM records WHERE session = ? AND kind = 'request' ORDER BY ref DESC LIMIT ?"
+def carried_last(database: Database, session_id: str) -> tuple[str, int]:
+    """The letters of a session's latest turn, and its number."""
+    sql = "SELECT body, ref FROM records WHERE session = ? AND kind = 'request' ORDER BY ref DESC LIMIT ?"
     rows = database.rows(sql, (session_id, _LOOKBACK))
-    recent = (json.decode(body, type=RequestRecord) for (body,) in rows if body)
-    return next((record.carried for record in recent if record.kind == "turn"), "")
+    recent = ((json.decode(body, type=RequestRecord), number) for body, number in rows if body)
+    return next(((record.carried, number) for record, number in recent if record.kind == "turn"), ("", 0))

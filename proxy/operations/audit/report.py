@@ -7,12 +7,12 @@ from typing import Unpack, get_args
 
 from typing_extensions import TypedDict
 
+from ledger.carried import carried_by_id
 from ledger.contract.entry import Kind
 from ledger.errors import NotAllowed, NotFound
 from ledger.sessions.session import Session
 from ledger.store.audit import selecting
 from ledger.store.content.requests import Logged
-from ledger.turns.carrying import carried_by_id
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
 from proxy.operations.audit.filters import Scope, selection
@@ -137,7 +137,7 @@ class _Tally:
                 input=usage.input, cached=usage.cached, output=usage.output, pins=request.pin_tokens
             )
         opened = session.windows[request.window].at if request.window else 0
-        for name, how in carried_by_id(session, request.carried).items():
+        for name, how in carried_by_id(session, request.carried, logged.number).items():
             # What was typed in this very window has survived nothing, and would flatter both rates.
             if (entry := session.entries[name]).at < opened or how != "native":
                 self.ways[entry.kind][how] += 1

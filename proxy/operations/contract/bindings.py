@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from ledger.contract import edits
 from ledger.contract.declared import Declared
-from ledger.contract.interpreting.workflow import left_out, passages
+from ledger.contract.adopting import left_out, passages
 from ledger.errors import NotAllowed, NotFound
 from ledger.secrets import mask
 from ledger.store import declarations

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from typing_extensions import TypedDict
 
-from ledger.carried import Carried
+from ledger.carried import Carried, carried_by_id
 from ledger.contract import edits
 from ledger.contract.entry import NO_ITEM, Kind
 from ledger.errors import NotAllowed, NotFound
@@ -14,7 +14,7 @@ from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
 from ledger.store.audit import survival
 from ledger.store.content import archive
-from ledger.turns.carrying import carried_by_id, next_window_draft
+from ledger.turns.carrying import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions.reports import EntryReport, entry_report
@@ -111,7 +111,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     """Where an entry came from, the turn behind each change to it, and why it was or was not pinned."""
     found = access.read(session)
     asked = edits.find(found, entry)
-    carried = carried_by_id(found, survival.carried_last(access.database, found.id)).get(asked.id)
+    carried = carried_by_id(found, *survival.carried_last(access.database, found.id)).get(asked.id)
     upcoming = _next_pin(found, _budget(access, found))
     causes = {change.item: found.entries.get(change.by) for change in asked.history} | {asked.item: asked}
     return WhyReport(
@@ -150,7 +150,13 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
 
 
 def _next_pin(session: Session, budget: int) -> Rendered | None:
-    return render(next_window_draft(session), session.pins_made + 1, session.id, session.window + 1, budget)
+    return render(
+        next_window_draft(session, session.updated),
+        session.pins_made + 1,
+        session.id,
+        session.window + 1,
+        budget,
+    )
 
 
 def _budget(access: Access, session: Session) -> int:

@@ -4,10 +4,10 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from ledger.carried import carried_by_id
 from ledger.recovery import diagnosis, handoff
 from ledger.secrets import mask
 from ledger.store.content import requests
-from ledger.turns.carrying import carried_by_id
 from proxy.operations import operation
 from proxy.operations.access import Access
 
@@ -54,7 +54,10 @@ def diagnose_session(access: Access, session: str) -> Diagnosis:
     logged = requests.of_session(access.database, found.id, limit=RECENT_REQUESTS, offset=skipped)
     turns = [
         diagnosis.Turn(
-            one.number, one.request.window, carried_by_id(found, one.request.carried), one.request.pins
+            one.number,
+            one.request.window,
+            carried_by_id(found, one.request.carried, one.number),
+            one.request.pins,
         )
         for one in logged
         if one.request.kind == "turn"

@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from typing_extensions import TypedDict
 
-from ledger.carried import WAYS, Carried
+from ledger.carried import WAYS, Carried, letters_of
 from ledger.errors import NotAllowed
 from ledger.store.content import requests
 from proxy.operations import operation, page, timestamp
@@ -77,7 +77,9 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
     )
     turns = [one for one in logged if one.request.kind == "turn"]
-    rows = zip_longest(*(turn.request.carried for turn in turns), fillvalue="-")
+    rows = zip_longest(
+        *(letters_of(found, turn.request.carried, turn.number) for turn in turns), fillvalue="-"
+    )
     runs = {
         entry: [
             (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])

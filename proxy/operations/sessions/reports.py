@@ -4,7 +4,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from ledger.carried import WAYS
+from ledger.carried import carried_by_id
 from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Source, Status
 from ledger.secrets import mask
 from ledger.sessions.session import Session
@@ -238,8 +238,7 @@ def show_session(access: Access, session: str) -> SessionReport:
 def carried_last(access: Access, session: str) -> dict[str, str]:
     """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
     found = access.read(session)
-    letters = zip(found.entries, survival.carried_last(access.database, found.id), strict=False)
-    return {entry: WAYS[letter] for entry, letter in letters if letter in WAYS}
+    return dict(carried_by_id(found, *survival.carried_last(access.database, found.id)))
 
 
 @operation("GET", "/totals", shows_sessions=False, stable=False)

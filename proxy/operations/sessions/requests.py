@@ -2,12 +2,11 @@
 
 from typing_extensions import TypedDict
 
-from ledger.carried import Carried
+from ledger.carried import Carried, carried_by_id
 from ledger.errors import NotFound
 from ledger.sessions.session import Session
 from ledger.store.content import requests
 from ledger.store.records import ReplyRecord
-from ledger.turns.carrying import carried_by_id
 from proxy.operations import MAX_PAGE, operation, page, timestamp
 from proxy.operations.access import Access
 
@@ -75,7 +74,7 @@ def request_report(session: Session, logged: requests.Logged) -> RequestReport:
         new_pin=request.new_pin,
         pin_tokens=request.pin_tokens,
         repeats=request.repeats,
-        carried=carried_by_id(session, request.carried),
+        carried=carried_by_id(session, request.carried, logged.number),
         content=logged.content,
     )
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ledger.contract.teaching import catch_up
 from ledger.prompt import Prompt
 from ledger.sessions.placement import place
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.store.databases.database import Database
-from ledger.store.loading import news_in
+from ledger.store.loading import Loaded, news_in
 from ledger.store.store import Transaction
 from ledger.turns.recalling import recall
 from ledger.turns.reply import Sent
@@ -18,6 +19,7 @@ from ledger.turns.request import (
     Sight,
     forget_detours,
     glance,
+    reads_at_length,
     share_edits,
     take_compaction,
     take_steering,
@@ -50,8 +52,11 @@ class Admission(Struct, frozen=True):
     gate: str
     head_start: HeadStart | None = None
 
-    def admit(self, transaction: Transaction) -> Exchange:
+    def admit(self, transaction: Transaction) -> Exchange | Loaded:
+        """If the reader has much to do first, the session is lent out, for `bulk` to go on with."""
         session = self.place(transaction)
+        if reads_at_length(session, self.request.prompt):
+            return transaction.lend(session)
         return self.answer(transaction, session, self.take(session, transaction.database, transaction.now))
 
     def place(self, transaction: Transaction) -> Session:
@@ -80,6 +85,8 @@ class Admission(Struct, frozen=True):
         if request.prompt.kind == "turn":
             for advise in self.advisers:
                 advise(transaction, session, request, sight)
+            if self.gate == "enforce":
+                catch_up(session)
             if self.pinning and not request.prompt.warms:
                 exchange.offer = plan(session, request, sight, self.pinning, transaction.now)
                 exchange.gated = self.gate == "enforce" and bool(open_conditions(session, request))

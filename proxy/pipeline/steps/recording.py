@@ -2,13 +2,14 @@
 
 import time
 
+from ledger.carried import carried_by_id
 from ledger.pieces import Pieces
 from ledger.prompt import Reply
 from ledger.sessions.events import Requested
 from ledger.sessions.session import Session
 from ledger.store.records import ReplyRecord, RequestRecord, Splice
 from ledger.store.store import Transaction
-from ledger.turns.carrying import carried, carried_by_id
+from ledger.turns.carrying import carried
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.terminal import count
 
@@ -53,7 +54,9 @@ def record_request(
 
 
 def _alert_absent(session: Session, letters: str, now: float) -> None:
-    absent = tuple(name for name, how in carried_by_id(session, letters).items() if how == "absent")
+    absent = tuple(
+        name for name, how in carried_by_id(session, letters, session.requests).items() if how == "absent"
+    )
     last = next((alert for alert in reversed(session.alerts) if alert.kind == "absent"), None)
     window = session.windows[-1]
     if last and set(absent) <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):

@@ -7,7 +7,7 @@ from ledger.sessions.events import ResponseExtended
 from ledger.sessions.session import Session
 from ledger.sessions.view import View, extended
 from ledger.store.store import Transaction
-from ledger.turns.reply import take_reply
+from ledger.turns.reply import needs_labels, take_reply
 from ledger.turns.request import forget_detours
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.pipeline.steps.admitting import edits_for
@@ -49,9 +49,11 @@ def settle(
     transaction: Transaction, exchange: Exchange, answer: Answer, reply: Reply, refused: Offer | None
 ) -> None:
     """`refused` is a pin that the upstream turned down where the request could not be repeated."""
-    session = transaction.session(exchange.session)
+    session = transaction.session(exchange.session, unread=True)
     if session is None:
         return  # forgotten while its reply was on the way
+    if needs_labels(session, reply):
+        transaction.read(session)
     request, sent = exchange.request, exchange.sent
     if request and sent:
         current = session.view == sent.view

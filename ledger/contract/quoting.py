@@ -1,0 +1,80 @@
+"""Puts entries back together as the turns that the user typed, for a pin or a handoff to quote."""
+
+from collections.abc import Callable, Collection
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from ledger.contract.entry import NO_ITEM, Entry
+from ledger.sessions.session import Session
+
+GAP = "[…]"
+_MOST_FOLLOW_UPS = 4
+
+
+class Quoted(NamedTuple):
+    number: int
+    entries: tuple[Entry, ...]
+    """All of the turn, in order. Those that are not `quotable` leave a gap."""
+
+    @property
+    def text(self) -> str:
+        return "".join(entry.before + entry.text for entry in self.entries)
+
+    @property
+    def label(self) -> str:
+        return f"[{self.number}]" if self.number > 0 else "[earlier session]"
+
+    def spelled(self, kept: Collection[str], quote: Callable[[str], str]) -> str:
+        """On one line. Each run of the `kept` entries is quoted as one text, so that masking sees it whole."""
+        parts = []
+        for pasted, group in groupby(self.entries, lambda entry: entry.pasted if entry.id in kept else None):
+            run = list(group)
+            text = "".join(
+                f" [{e.cut:,} characters cut] {e.text}" if e.cut else e.before + e.text for e in run
+            )
+            question = f'(you had asked: "{quote(run[0].question)}") ' if run[0].question else ""
+            words = f"<pasted>{quote(text)}</pasted>" if pasted else quote(text)
+            parts.append(GAP if pasted is None else question + words)
+        return " ".join(parts)
+
+
+def quotable(entry: Entry) -> bool:
+    """What a later turn changed is still quoted, since the model reads both better than the reader does.
+
+    What was dropped, reworded or taken back is not: no turn in the pin would say so.
+    """
+    if entry.status in ("active", "done"):
+        return True
+    return entry.status != "undone" and not entry.history[-1].unseen and bool(entry.labelled_by)
+
+
+def turns_of(session: Session, visible: set[int]) -> list[Quoted]:
+    """The typed turns that are not among the `visible` items, oldest first."""
+    typed = [e for e in session.entries.values() if e.source == "typed"]
+    grouped = groupby(sorted(typed, key=attrgetter("turn")), attrgetter("turn"))
+    turns = (Quoted(number, tuple(entries)) for number, entries in grouped)
+    return [turn for turn in turns if any(quotable(e) and not e.said_in(visible) for e in turn.entries)]
+
+
+def latest_request(session: Session, turns: list[Quoted]) -> int | None:
+    """The number of the turn with which the latest request begins, if it is among these."""
+    goal = next((entry for entry in reversed(session.in_force()) if entry.kind == "goal"), None)
+    if not turns or (goal and (goal.source != "typed" or goal.turn > turns[-1].number)):
+        return None
+    recent = [turn.number for turn in turns[-_MOST_FOLLOW_UPS - 1 :]]
+    return goal.turn if goal and goal.turn in recent else recent[0] if goal else recent[-1]
+
+
+def was_answered(session: Session, turn: Quoted) -> bool | None:
+    """Whether the agent ended its work on the turn with a reply. None if that happened in another session."""
+    item = turn.entries[0].item
+    if item == NO_ITEM:
+        return None
+    if item == session.turn_item:
+        return not session.turn_open
+    following = session.roles[item + 1 :]
+    until = following.index("user") if "user" in following else len(following)
+    return [role for role in following[:until] if role in ("assistant", "call", "result")][-1:] == [
+        "assistant"
+    ]

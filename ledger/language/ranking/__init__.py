@@ -1,1 +1,0 @@
-"""The trained models, and what they see of a statement."""

@@ -1,1 +1,0 @@
-"""What a new turn does to the entries that stand. `finding` is the way in."""

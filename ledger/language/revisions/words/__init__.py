@@ -1,1 +1,0 @@
-"""The wordings by which a revision is known, or doubted."""
