@@ -10,11 +10,13 @@ from ledger.contract.quoting import Quoted, latest_request, turns_of, was_answer
 from ledger.contract.reviewing import review
 from ledger.contract.revising import Wording, wordings
 from ledger.contract.teaching import catch_up
+from ledger.language.terms import terms
 from ledger.sessions.events import BudgetCut, PinKind
 from ledger.sessions.session import Session
 from ledger.turns.request import Sight, checkpoint_of
 
 SMALLEST_BUDGET = 400
+_MOST_COMPARED = 4000
 
 
 class Draft(Struct, frozen=True):
@@ -28,6 +30,8 @@ class Draft(Struct, frozen=True):
     """The turn with which the latest request begins."""
     answered: bool | None = None
     """Whether the agent had replied to the last of the turns."""
+    topic: frozenset[str] = frozenset()
+    """The terms of what the user has just typed. In a full pin, what shares them ranks higher."""
     checkpoint: Checkpoint = Checkpoint()
     retired: tuple[Entry, ...] = ()
     notices: tuple[str, ...] = ()
@@ -129,8 +133,9 @@ def _window_draft(session: Session, sight: Sight, retired: tuple[Entry, ...], *,
     )
     if replaces:
         retired = tuple(entry for entry in retired if entry.said_in(present))
+    topic = terms(sight.typed[:_MOST_COMPARED])
     checkpoint = whole.checkpoint if session.window else Checkpoint()
-    return replace(whole, checkpoint=checkpoint, retired=retired, replaces=replaces)
+    return replace(whole, checkpoint=checkpoint, retired=retired, replaces=replaces, topic=topic)
 
 
 def next_window_draft(session: Session, now: float) -> Draft:
@@ -148,7 +153,7 @@ def _whole_draft(session: Session, entries: list[Entry], present: set[int]) -> D
         tuple(turns),
         latest,
         None if latest is None else was_answered(session, turns[-1]),
-        checkpoint_of(session),
+        checkpoint=checkpoint_of(session),
         notices=tuple(session.notices),
         for_subagent=_is_subagent(session),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ledger.contract.entry import Entry
 from ledger.contract.quoting import Quoted, quotable
+from ledger.language.terms import terms
 from ledger.secrets import mask
 from ledger.turns.carrying import Draft
 from rewriters.pins.page import Line, Page
@@ -14,6 +15,7 @@ _RECENT_SHARE = 0.2
 _USUAL_LENGTH = 30
 """Added to each length, so that a long remark must earn its room and a scrap does not win by being short."""
 _AGE_WEIGHT = 0.5
+_RELEVANCE = 0.5
 _MOST_MISSES = 50
 
 
@@ -60,7 +62,9 @@ class Transcript:
 
         def worth(place: int, entry: Entry) -> float:
             age = 1 - _AGE_WEIGHT * (1 - place / len(self._turns))
-            return age * entry.score / (_USUAL_LENGTH + len(entry.question) + len(entry.text))
+            own = terms(entry.text) if self._draft.topic else frozenset()
+            relevance = _RELEVANCE * len(own & self._draft.topic) / (len(own) + 1)
+            return (age * entry.score + relevance) / (_USUAL_LENGTH + len(entry.question) + len(entry.text))
 
         ranked = [
             (worth(place, entry), turn, entry)

@@ -2,6 +2,7 @@
 
 import json
 
+from ledger.contract.teaching import catch_up
 from ledger.prompt import Reply, item
 from ledger.sessions.placement import place
 from ledger.sessions.session import Session
@@ -48,6 +49,7 @@ class Memory:
         said = item("assistant", reply) if isinstance(reply, str) else reply
         answer = Reply("complete", response, (said,), ends_turn=said.role != "call")
         take_reply(session, prompt, Sent.of(session, chains=bool(response), warns=True), answer, tools, 1.0)
+        catch_up(session)
         return session
 
     def says(self, *turns):

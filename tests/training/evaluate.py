@@ -9,7 +9,6 @@ import lzma
 from collections import defaultdict
 from pathlib import Path
 
-from ledger.contract.teaching import catch_up
 from ledger.turns.carrying import next_window_draft
 from rewriters.pins.render import render
 from tests.support.memory import Memory, assistant, user
@@ -26,7 +25,6 @@ def replayed(turns):
         reply = turn.reply or f"This is reply {number}."
         session = memory.sends([*memory.history, user(turn.text)], reply)
         memory.history += [user(turn.text), assistant(reply)]
-        catch_up(session)
     return session
 
 

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from ledger.contract import edits
-from ledger.contract.declared import Declared
 from ledger.contract.adopting import left_out, passages
+from ledger.contract.declared import Declared
 from ledger.errors import NotAllowed, NotFound
 from ledger.secrets import mask
 from ledger.store import declarations
