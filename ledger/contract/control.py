@@ -17,7 +17,7 @@ _CONTINUE = re.compile(
 _ID = re.compile(r"[A-Z]\d{1,9}")
 _BETWEEN_IDS = re.compile(r"[\s,，、和;.。!\[\]]+")
 _ALONE = ("off", "on")
-_WITH_ARGUMENT = ("keep", "drop", "restore")
+_WITH_ARGUMENT = ("keep", "drop", "restore", "confirm", "dismiss")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +78,9 @@ def obey(session: Session, control: Control, item: int, now: float) -> None:
             session.emit(PinsSwitched(control.verb == "on", now))
         elif control.verb == "keep":
             edits.add(session, control.argument, now, item=item)
+        elif control.verb in ("confirm", "dismiss"):
+            judge = edits.confirm if control.verb == "confirm" else edits.dismiss
+            judge(session, _ids(session, control), now, item)
         elif control.verb != "continue":
             change = edits.drop if control.verb == "drop" else edits.restore
             for entry_id in _ids(session, control):

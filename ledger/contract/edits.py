@@ -1,15 +1,21 @@
 """The changes that a person makes to a contract on purpose: from the chat, the CLI, the API or the console."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from ledger.contract.entry import NO_ITEM, Change, Entry, Kind, Status
+from ledger.contract.entry import NO_ITEM, SURE, Change, Entry, Kind, Status
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.evidence.guards import guard_for
-from ledger.sessions.events import Attested, EntryAdded, EntryChanged
+from ledger.secrets import mask
+from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
 MAX_ENTRY_CHARACTERS = 4000
+_BINDING = ("rule", "acceptance")
+_DISMISSED = 0.1
+"""The score of a dismissed statement, so that a full pin gives its room to what may still bind."""
+_MOST_TOLD, _TOLD_CHARACTERS = 12, 200
 
 
 def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
@@ -76,13 +82,101 @@ def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM) ->
         raise NotAllowed(
             f"{entry.id} is no longer declared. Adopt its file again, or add its words as a new entry."
         )
-    if entry.passing or (entry.status, entry.kind, entry.source) == ("active", "said", "typed"):
+    if restoring_confirms(entry):
         if entry.status != "active":
             _set(session, entry, "active", "restored by the user", now, item=item)
-        return edit(session, entry.id, now, kind="rule")
+        return confirm(session, [entry.id], now, item)[0]
     if entry.status == "active":
         raise NotAllowed(f"{entry.id} is already in force.")
     return _set(session, entry, "active", "restored by the user", now, item=item)
+
+
+def restoring_confirms(entry: Entry) -> bool:
+    """It is quoted already, so all that `restore` can add is to make it a rule."""
+    return entry.passing or (entry.status, entry.kind, entry.source) == ("active", "said", "typed")
+
+
+def confirm(session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM) -> list[Entry]:
+    """Each becomes a rule, or stays a condition, and keeps its id and its place in its turn."""
+    entries = _judgeable(session, entry_ids)
+    # It would still be used up with its turn, so a new entry has to carry its words.
+    lasting = {e.id: edit(session, e.id, now, kind="rule").id for e in entries if e.once and e.kind == "said"}
+    raised = [entry for entry in entries if entry.kind not in _BINDING and entry.id not in lasting]
+    for entry in (entry for entry in entries if entry.id not in lasting):
+        # An id keeps the letter of its first kind, so a dismissed condition comes back as one.
+        first: Kind = "acceptance" if entry.id[0] == "A" else "rule"
+        kind = entry.kind if entry.kind in _BINDING else first
+        _judge(session, entry, kind, max(entry.score, SURE), "confirmed", now, item)
+    _tell(session, "The user has confirmed that these words of theirs still hold", raised)
+    return [session.entries[lasting.get(entry.id, entry.id)] for entry in entries]
+
+
+def dismiss(session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM) -> list[Entry]:
+    """Each is only quoted from now on: it is not listed, makes no guard and is not suggested again."""
+    entries = _judgeable(session, entry_ids)
+    pinned = {name for anchor in session.view.anchors for name in session.pins[anchor.pin].entries}
+    listed = [e for e in entries if e.kind in _BINDING and (e.id in pinned or e.labelled_by == "user")]
+    for entry in entries:
+        _judge(session, entry, "said", min(entry.score, _DISMISSED), "dismissed", now, item)
+    _tell(session, "The user says that these words of theirs are no standing rule or condition", listed)
+    return [session.entries[entry.id] for entry in entries]
+
+
+def _judgeable(session: Session, entry_ids: Iterable[str]) -> list[Entry]:
+    """All are checked before any changes, since the chat has no transaction to roll back."""
+    entries = {entry.id: entry for entry in (_editable(session, name) for name in entry_ids)}
+    if not entries:
+        raise NotAllowed("Name at least one entry.")
+    for entry in entries.values():
+        if entry.status != "active":
+            raise NotAllowed(f"{entry.id} is {entry.status}. Restore it first.")
+        if entry.source != "typed":
+            raise NotAllowed(
+                f"{entry.id} was {entry.source} on purpose, so there is nothing to confirm or dismiss. "
+                f"`standfast contract drop {entry.id}` takes it out of force."
+            )
+    return list(entries.values())
+
+
+def _judge(
+    session: Session, entry: Entry, kind: Kind, score: float, verb: str, now: float, item: int
+) -> None:
+    if (entry.kind, entry.labelled_by) != (kind, "user"):
+        change = Change("active", f"{verb} by the user", now, session.turns, item)
+        guard = None if kind == "said" else guard_for(entry.whole)
+        session.emit(EntryRelabelled(entry.id, kind, score, False, change, "user", guard))
+
+
+def _tell(session: Session, news: str, entries: list[Entry]) -> None:
+    """A new label changes no words, so no pin would follow without a notice. A session holds only a few."""
+
+    def words(entry: Entry) -> str:
+        whole = mask(entry.whole)
+        return whole if len(whole) <= _TOLD_CHARACTERS else f"{whole[:_TOLD_CHARACTERS]}…"
+
+    for start in range(0, len(entries), _MOST_TOLD):
+        named = "; ".join(f'[{entry.id}] "{words(entry)}"' for entry in entries[start : start + _MOST_TOLD])
+        session.emit(Noticed(f"{news}: {named}"))
+
+
+def likely_rules(session: Session) -> list[Entry]:
+    """What may be a rule and is not listed as one, for the user to judge. The likeliest come first."""
+    # Most commands never ask, and need not wait for the reader to load.
+    from ledger.language.statements import LIKELY_FROM
+
+    if _follows_parent(session):
+        return []
+    in_force = session.in_force()
+    settled = {e.whole for e in in_force if e.kind in _BINDING or e.labelled_by == "user"}
+    # Words that were typed again are suggested once, where they stood last.
+    likely = {
+        entry.whole: entry
+        for entry in in_force
+        if entry.source == "typed"
+        and entry.score >= LIKELY_FROM
+        and not (entry.pasted or entry.doubtful or entry.once or entry.whole in settled)
+    }
+    return sorted(likely.values(), key=lambda entry: (-entry.score, -entry.turn))
 
 
 def attest(session: Session, entry_id: str, item: int, who: str, now: float) -> Entry:
@@ -120,8 +214,12 @@ def _checked(text: str) -> str:
     return text
 
 
+def _follows_parent(session: Session) -> bool:
+    return session.opened.relation == "subagent" and bool(session.opened.parent)
+
+
 def check_owned(session: Session) -> None:
-    if session.opened.relation == "subagent" and session.opened.parent:
+    if _follows_parent(session):
         raise NotAllowed(
             f"A sub-agent follows its parent's contract. Change session {session.opened.parent}."
         )

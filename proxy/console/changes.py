@@ -47,6 +47,20 @@ def restore_entry(visit: Visit) -> Outcome:
     return {"message": f"{restored['id']} is in force. {_NEXT}"}
 
 
+def _ticked(visit: Visit) -> list[str]:
+    return [name.removeprefix("ticked-") for name in visit.values if name.startswith("ticked-")]
+
+
+def confirm_entries(visit: Visit) -> Outcome:
+    confirmed = editing.confirm_entries(visit.access, visit["session"], _ticked(visit))
+    return {"message": f"Confirmed {', '.join(entry['id'] for entry in confirmed)}."}
+
+
+def dismiss_entries(visit: Visit) -> Outcome:
+    dismissed = editing.dismiss_entries(visit.access, visit["session"], _ticked(visit))
+    return {"message": f"Dismissed {', '.join(entry['id'] for entry in dismissed)}. The words stay quoted."}
+
+
 def switch_pins(visit: Visit) -> Outcome:
     switch = visit.choice("switch", ("on", "off"))
     editing.switch_pins(visit.access, visit["session"], switch == "on")
@@ -97,6 +111,8 @@ CHANGES: dict[str, Change] = {
     "/sessions/{session}/entries/{entry}/edit": edit_entry,
     "/sessions/{session}/entries/{entry}/drop": drop_entry,
     "/sessions/{session}/entries/{entry}/restore": restore_entry,
+    "/sessions/{session}/confirm": confirm_entries,
+    "/sessions/{session}/dismiss": dismiss_entries,
     "/sessions/{session}/pins": switch_pins,
     "/sessions/{session}/notes/edit": edit_note,
     "/sessions/{session}/notes/delete": delete_note,

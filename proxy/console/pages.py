@@ -18,6 +18,7 @@ from proxy.operations.contract.editing import preview_pin, why_entry
 from proxy.operations.contract.policy import show_policy
 from proxy.operations.recovering import history as archive
 from proxy.operations.recovering.notes import list_notes
+from proxy.operations.sessions.arranging import arranged
 from proxy.operations.sessions.conversation import request_conversation
 from proxy.operations.sessions.picture import evidence_items, session_health, session_picture
 from proxy.operations.sessions.reports import show_session, totals
@@ -40,7 +41,8 @@ def _live(visit: Visit, session: str = "") -> Values:
 
 def _session(visit: Visit, wanted: str = "") -> tuple[str, Values]:
     found = visit.access.find(wanted or visit["session"]).id
-    return found, _live(visit, found) | {"session": show_session(visit.access, found)}
+    live, report = _live(visit, found), show_session(visit.access, found)
+    return found, live | {"session": report, "contract": arranged(report)}
 
 
 def _paged(name: str, rows: list[Any], size: int, offset: int) -> Values:
@@ -58,7 +60,8 @@ def overview(visit: Visit) -> Values:
     session, values = _session(visit)
     picture = session_picture(visit.access, session, visit.number("until") or None)
     proofs = evidence_items(visit.access, session)
-    return values | shaping.overview(values["session"], picture) | {"proofs": proofs}
+    drawn = shaping.overview(values["session"], picture, everything=bool(visit["all"]))
+    return values | drawn | {"proofs": proofs}
 
 
 def contract(visit: Visit) -> Values:

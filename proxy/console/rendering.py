@@ -9,6 +9,7 @@ from jinja2.runtime import Context
 from ledger.errors import StandfastError
 from ledger.secrets import mask
 from proxy.console.shaping import unpacked
+from proxy.operations.sessions.arranging import only_quoted, tally
 from proxy.server.app import PREFIX
 from proxy.terminal import ago, count, inert
 from proxy.times import zone_named
@@ -57,8 +58,10 @@ def _environment() -> Environment:
         "ago": ago,
         "of": count,
         "masked": mask,
+        "tally": tally,
         "unpacked": unpacked,
         "n": "{:,}".format,
     }
+    environment.tests["only_quoted"] = only_quoted
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

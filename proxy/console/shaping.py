@@ -1,6 +1,8 @@
 """Arranges what the operations answer for the eye: what comes first, what is folded, what is marked."""
 
 import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from itertools import groupby
 from typing import Any, get_args
 
@@ -8,8 +10,9 @@ from msgspec import DecodeError, json
 
 from ledger.contract.entry import Kind
 from ledger.secrets import mask
+from proxy.operations.sessions.arranging import lacking, only_quoted
 from proxy.operations.sessions.conversation import Message
-from proxy.operations.sessions.picture import Column, Picture
+from proxy.operations.sessions.picture import Picture
 from proxy.operations.sessions.reports import ClaimReport, EntryReport, SessionReport
 
 _ROWS_IN_VIEW = 16
@@ -18,9 +21,11 @@ _MOST_WORDS = 16
 _LONGEST_UNPACKED = 200_000
 
 
-def overview(session: SessionReport, picture: Picture) -> dict[str, Any]:
+def overview(session: SessionReport, picture: Picture, *, everything: bool) -> dict[str, Any]:
     runs, columns = picture["runs"], picture["columns"]
-    entries = [entry for entry in session["entries"] if entry["id"] in runs or entry["in_force"]]
+    carried = [entry for entry in session["entries"] if entry["id"] in runs or entry["in_force"]]
+    listed = [entry for entry in carried if not only_quoted(entry)]
+    entries = carried if everything or not listed else listed
 
     def place(entry: EntryReport) -> tuple[bool, int]:
         # Where the rows must scroll, what went missing is not left for the reader to find.
@@ -47,7 +52,14 @@ def overview(session: SessionReport, picture: Picture) -> dict[str, Any]:
         "causes": [window["cause"] for window in session["window_list"]],
     }
     ids = {column["number"]: column["id"] for column in columns}
-    return {"picture": drawn, "rows": entries, "marks": marks, "ids": ids, "sums": _sums(columns)}
+    return {
+        "picture": drawn,
+        "rows": entries,
+        "marks": marks,
+        "ids": ids,
+        "sums": _sums(picture, entries),
+        "others": len(carried) - len(listed) if listed else 0,
+    }
 
 
 def _told(claim: ClaimReport) -> str:
@@ -55,15 +67,20 @@ def _told(claim: ClaimReport) -> str:
         "The agent said that it was done, "
         + {
             "supported": "and the evidence bears that out.",
-            "unsupported": f"without evidence for {', '.join(claim['unproven'])}.",
+            "unsupported": f"without evidence for {lacking(claim)}.",
             "unchecked": "with no condition to check that against.",
         }[claim["verdict"]]
     )
 
 
-def _sums(columns: list[Column]) -> dict[str, Any]:
-    pinned, absent = sum(c["pinned"] for c in columns), sum(c["absent"] for c in columns)
-    carried = pinned + sum(c["native"] for c in columns)
+def _sums(picture: Picture, rows: list[EntryReport]) -> dict[str, Any]:
+    """Of the cells that are drawn."""
+    columns, cells = picture["columns"], Counter[str]()
+    turns = [column["number"] for column in columns if column["kind"] == "turn"]
+    for row in rows:
+        for first, final, how in picture["runs"].get(row["id"], ()):
+            cells[how] += bisect_right(turns, final) - bisect_left(turns, first)
+    pinned, absent, carried = cells["pinned"], cells["absent"], cells["pinned"] + cells["native"]
     # Rounded down: 100% must mean that nothing was ever absent.
     share = f"{1000 * carried // (carried + absent) / 10:g}%" if carried + absent else "–"
     last = next((column for column in reversed(columns) if column["kind"] == "turn"), None)

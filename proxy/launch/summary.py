@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from proxy.operations.sessions.reports import SessionSummary
+from ledger.errors import StandfastError
+from proxy.cli.calling import call
+from proxy.operations.sessions.arranging import only_quoted
+from proxy.operations.sessions.reports import SessionSummary, show_session
 from proxy.terminal import count, one_line
 
 _MOST_SESSIONS = 5
@@ -24,19 +27,32 @@ def _lines(before: Sequence[SessionSummary], after: Sequence[SessionSummary]) ->
     grown = [s for s in after if s["requests"] > _requests(earlier.get(s["id"]))]
     lines = []
     # Titles and the like count only as a sign that traffic arrived.
-    for session in [session for session in grown if session["relation"] != "side"] or grown:
+    told = [session for session in grown if session["relation"] != "side"] or grown
+    for session in told[:_MOST_SESSIONS]:
         old = earlier.get(session["id"])
         requests = session["requests"] - _requests(old)
         facts = [count(requests, "request")]
         if compactions := session["windows"] - (old["windows"] if old else 1):
             facts.append(count(compactions, "new window"))
-        facts.append(f"{count(session['in_force'], 'entry', 'entries')} in force")
+        facts += _contract(session["id"])
         if alerts := session["alert_count"] - (old["alert_count"] if old else 0):
             facts.append(count(alerts, "ALERT"))
         short = one_line(session["id"][:8])
         lines.append(f"{', '.join(facts)}. See `standfast show {short}`.")
-    more = len(lines) - _MOST_SESSIONS
-    return lines[:_MOST_SESSIONS] + ([f"And {more} more: see `standfast sessions`."] if more > 0 else [])
+    more = len(told) - _MOST_SESSIONS
+    return lines + ([f"And {more} more: see `standfast sessions`."] if more > 0 else [])
+
+
+def _contract(session: str) -> list[str]:
+    try:
+        report = call(show_session, session)
+    except StandfastError:
+        return []  # the agent's exit code and the way to resume matter more
+    in_force = [entry for entry in report["entries"] if entry["in_force"]]
+    quoted, likely = sum(map(only_quoted, in_force)), len(report["likely_rules"])
+    facts = [f"{count(len(in_force) - quoted, 'entry', 'entries')} in force"]
+    facts += [f"{count(quoted, 'other statement')} quoted"] if quoted else []
+    return facts + ([f"{count(likely, 'likely rule')} to confirm"] if likely else [])
 
 
 def _requests(session: SessionSummary | None) -> int:

@@ -11,11 +11,11 @@ from ledger.contract.entry import Kind
 from proxy.cli.arguments import AsJson, SessionArgument, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, text
-from proxy.cli.sessions.showing import print_entries
+from proxy.cli.sessions.showing import print_contract
 from proxy.operations.access import LATEST
 from proxy.operations.contract import editing
 from proxy.operations.contract.bindings import promote_entry
-from proxy.operations.sessions.reports import EntryReport, carried_last, show_session
+from proxy.operations.sessions.reports import EntryReport, show_session
 from proxy.terminal import count, inert
 
 app = typer.Typer(
@@ -47,16 +47,32 @@ def _by_default(context: typer.Context) -> None:
 @app.command()
 def show(
     session: SessionOption = LATEST,
-    everything: Annotated[bool, typer.Option("--all", "-a", help="Include entries not in force.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", "-a", help="Include what is only quoted, and what is retired.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List the entries in force, and how the last turn carried each."""
+    """List the likely rules, then what is in force and how the last turn carried it."""
     report = call(show_session, session)
     if as_json:
         print_json([entry for entry in report["entries"] if everything or entry["in_force"]])
         return
     console.print(f"Session {report['id']}{'' if report['pins_on'] else ' (pins are off)'}", style="bold")
-    print_entries(report["entries"], call(carried_last, report["id"]), everything=everything)
+    print_contract(report, everything=everything)
+
+
+@app.command()
+def confirm(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
+    """Make rules of typed statements, or vouch for the reader's rules and conditions."""
+    session = _resolved(session)
+    _print_changed("Confirmed", call(editing.confirm_entries, session, entries), session, as_json)
+
+
+@app.command()
+def dismiss(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
+    """Say that typed statements are no rules. They stay quoted, and are not suggested again."""
+    session = _resolved(session)
+    _print_changed("Dismissed", call(editing.dismiss_entries, session, entries), session, as_json)
 
 
 @app.command()
@@ -96,7 +112,7 @@ def drop(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = F
 
 @app.command()
 def restore(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Put retired entries back in force, or make a rule of a one-off."""
+    """Put retired entries back in force, or confirm a statement that is only quoted."""
     session = _resolved(session, entries)
     _print_changed("Restored", [call(editing.restore_entry, session, e) for e in entries], session, as_json)
 

@@ -1,19 +1,25 @@
 """`standfast status`, `sessions` and `show`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, get_args
+from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 from rich.text import Text
 
-from ledger.contract.entry import Kind
 from proxy.cli.arguments import AsJson, SessionArgument
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, table, text
-from proxy.cli.sessions.status import headline, print_alerts, print_status
+from proxy.cli.sessions.status import headline, last_turn, print_alerts, print_status
 from proxy.operations.access import LATEST
-from proxy.operations.sessions.reports import EntryReport, carried_last, list_sessions, show_session
-from proxy.terminal import ago
+from proxy.operations.sessions.arranging import Contract, arranged, lacking
+from proxy.operations.sessions.reports import (
+    EntryReport,
+    SessionReport,
+    carried_last,
+    list_sessions,
+    show_session,
+)
+from proxy.terminal import ago, count
 
 _STYLES = {
     "native": "green",
@@ -25,6 +31,7 @@ _STYLES = {
     "stale": "yellow",
 }
 _RECENT = 8
+_MOST_CHARACTERS = 300
 
 
 def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
@@ -70,7 +77,7 @@ def sessions(
 def show(
     session: SessionArgument = LATEST,
     everything: Annotated[
-        bool, typer.Option("--all", "-a", help="Include entries that are not in force.")
+        bool, typer.Option("--all", "-a", help="Include what is only quoted, and what is retired.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -80,8 +87,7 @@ def show(
         print_json(report)
         return
     console.print(headline(report))
-    heading("Contract" if report["pins_on"] else "Contract (pins are switched off)")
-    print_entries(report["entries"], call(carried_last, report["id"]), everything=everything)
+    print_contract(report, everything=everything)
     heading("Windows")
     windows = table("Window", "Opened", "By", "Pins", wide="Pins")
     for window in report["window_list"][-_RECENT:]:
@@ -100,31 +106,71 @@ def show(
     if report["claims"]:
         heading("Claims of being done")
         for claim in report["claims"][-_RECENT:]:
-            console.print(f"{clock(claim['time'])}  {claim['verdict']}  {' '.join(claim['unproven'])}")
+            console.print(f"{clock(claim['time'])}  {claim['verdict']}  {lacking(claim)}")
     print_alerts(report["alerts"][-_RECENT:])
 
 
-def print_entries(entries: Sequence[EntryReport], carried: Mapping[str, str], *, everything: bool) -> None:
-    shown = sorted(
-        (e for e in entries if everything or e["in_force"]),
-        key=lambda entry: get_args(Kind).index(entry["kind"]),
+def print_contract(report: SessionReport, *, everything: bool) -> None:
+    contract, carried = arranged(report), call(carried_last, report["id"])
+    if contract.suggested:
+        more = len(report["likely_rules"]) > len(contract.suggested)
+        heading(
+            f"Likely rules (the best {len(contract.suggested)} of {len(report['likely_rules']):,})"
+            if more
+            else "Likely rules"
+        )
+        likely = table("Id", "Turn", "Words", wide="Words")
+        for entry in contract.suggested:
+            likely.add_row(entry["id"], str(entry["turn"]), _words(entry, contract, everything=everything))
+        console.print(likely)
+        console.print(
+            "`standfast contract confirm ID...` makes them rules. `dismiss ID...` leaves them quoted.",
+            style="dim",
+        )
+
+    def print_entries(title: str, entries: Sequence[EntryReport]) -> None:
+        heading(title)
+        listed = table("Id", "Kind", "Last turn", "Words", wide="Words")
+        for entry in entries:
+            idle = "one-off" if entry["status"] == "active" else entry["status"]
+            state = carried.get(entry["id"], "new") if entry["in_force"] else idle
+            words = _words(entry, contract, everything=everything)
+            listed.add_row(entry["id"], entry["kind"], Text(state, _STYLES.get(state, "dim")), words)
+        console.print(listed if entries else "No rule, condition or goal is in force.")
+
+    print_entries("In force" if report["pins_on"] else "In force (pins are switched off)", contract.listed)
+    if everything:
+        for title, entries in (("Also said", contract.quoted), ("No longer in force", contract.retired)):
+            if entries:
+                print_entries(title, entries)
+        return
+    rest = []
+    if contract.quoted:
+        ways = last_turn(carried.get(entry["id"]) for entry in contract.quoted)
+        rest.append(f"{count(len(contract.quoted), 'other statement')}, only quoted{ways}.")
+    if contract.retired:
+        rest.append(f"{len(contract.retired):,} no longer in force.")
+    if rest:
+        console.print(f"\n{' '.join(rest)} Add --all to see them.", style="dim")
+
+
+def _words(entry: EntryReport, contract: Contract, *, everything: bool) -> Text:
+    def clipped(words: str, style: str = "") -> Text:
+        return text(words, style, None if everything else _MOST_CHARACTERS)
+
+    lead = entry["question"] or entry["context"]
+    words = Text.assemble(
+        ("[pasted] " * entry["pasted"], "yellow"),
+        clipped(lead, "dim"),
+        " " if lead else "",
+        clipped(entry["text"], "" if entry["in_force"] else "dim"),
     )
-    listed = table("Id", "Kind", "Last turn", "Words", wide="Words")
-    for entry in shown:
-        state = (
-            carried.get(entry["id"], "new")
-            if entry["in_force"]
-            else "one-off"
-            if entry["status"] == "active"
-            else entry["status"]
+    if entry["kind"] == "acceptance":
+        words.append(f" [{entry['evidence']}]", _STYLES.get(entry["evidence"], "yellow"))
+    if entry["labelled_by"] == "user":
+        words.append(*((" [dismissed]", "dim") if entry["kind"] == "said" else (" [confirmed]", "green")))
+    for old in contract.earlier.get(entry["id"], ()):
+        words += Text.assemble(
+            f"\nchanges {old['id']}: ", clipped(f"{old['context']} {old['text']}"), style="dim"
         )
-        lead = entry["question"] or entry["context"]
-        words = Text.assemble(
-            text(lead, "dim"), " " if lead else "", text(entry["text"], "" if entry["in_force"] else "dim")
-        )
-        if entry["kind"] == "acceptance":
-            words.append(f" [{entry['evidence']}]", _STYLES.get(entry["evidence"], "yellow"))
-        listed.add_row(entry["id"], entry["kind"], Text(state, _STYLES.get(state, "dim")), words)
-    console.print(listed if shown else "Nothing is in force.")
-    if len(shown) < len(entries):
-        console.print(f"{len(entries) - len(shown)} more, retired or one-off: add --all.", style="dim")
+    return words

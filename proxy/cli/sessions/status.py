@@ -1,6 +1,6 @@
 """What `standfast status` prints. It does without Typer, to start quickly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -11,14 +11,8 @@ from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, text
 from proxy.home import home_path
 from proxy.operations.access import LATEST
-from proxy.operations.sessions.reports import (
-    AlertReport,
-    SessionReport,
-    SessionSummary,
-    carried_last,
-    show_session,
-    totals,
-)
+from proxy.operations.sessions.arranging import tally
+from proxy.operations.sessions.reports import AlertReport, SessionSummary, session_standing, totals
 from proxy.presence import find_server
 from proxy.terminal import ago, count, inert
 
@@ -26,16 +20,15 @@ from proxy.terminal import ago, count, inert
 def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
     login = saved_login(home_path())
     server, held = _team_server(login) if login else _own_server(), call(totals)
-    report = call(show_session, session) if held["sessions"] or session != LATEST else None
-    carried = call(carried_last, report["id"]) if report else {}
+    report = call(session_standing, session) if held["sessions"] or session != LATEST else None
+    carried = report["carried"] if report else {}
     if as_json:
-        brief = {key: report[key] for key in SessionSummary.__annotations__} if report else None  # type: ignore[literal-required]
         print_json(
             {
                 "running": bool(server),
                 "server": server,
                 **held,
-                "session": brief,
+                "session": report["session"] if report else None,
                 "carried": carried,
             }
         )
@@ -54,12 +47,21 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
     )
     if not report:
         return
-    console.print(Text.assemble("Session  ", headline(report)))
-    ways = [f"{sum(how == way for how in carried.values())} {way}" for way in ("native", "pinned", "absent")]
-    console.print(
-        f"Contract {count(report['in_force'], 'entry', 'entries')} in force; in the last turn {', '.join(ways)}"
-    )
+    console.print(Text.assemble("Session  ", headline(report["session"])))
+    listed = {name: kind for name, kind in report["kinds"].items() if kind != "said"}
+    said = report["kinds"].keys() - listed.keys()
+    ways = last_turn(carried.get(name) for name in listed)
+    console.print(f"Contract {tally(listed.values())} in force{ways}", soft_wrap=True)
+    if said:
+        ways = last_turn(carried.get(name) for name in said)
+        console.print(f"Quoted   {count(len(said), 'other statement')}{ways}", soft_wrap=True)
     print_alerts(report["alerts"][-3:])
+
+
+def last_turn(carried: Iterable[str | None]) -> str:
+    ways = list(carried)
+    counts = [f"{ways.count(way):,} {way}" for way in ("native", "pinned", "absent")]
+    return f"; in the last turn {', '.join(counts)}" if any(ways) else ""
 
 
 def _own_server() -> dict[str, Any] | None:
@@ -75,7 +77,7 @@ def _team_server(login: Login) -> dict[str, Any]:
     return {"url": login.url, "health": state, "user": caller["name"], "role": caller["role"]}
 
 
-def headline(report: SessionReport) -> Text:
+def headline(report: SessionSummary) -> Text:
     facts = [
         report["client"],
         count(report["windows"], "window"),

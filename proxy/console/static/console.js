@@ -101,7 +101,7 @@ async function post(url, fields) {
 }
 
 async function submit(form, button) {
-  const fields = new FormData(form, button), action = form.getAttribute("action");
+  const fields = new FormData(form, button), action = button?.getAttribute("formaction") ?? form.getAttribute("action");
   if (form.getAttribute("method") !== "post") return go(`${action}?${new URLSearchParams(fields)}`);
   const outcome = await post(action, fields);
   if (!outcome) return;

@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from ledger.carried import Carried, carried_by_id
 from ledger.contract import edits
-from ledger.contract.entry import NO_ITEM, Kind
+from ledger.contract.entry import NO_ITEM, Entry, Kind
 from ledger.errors import NotAllowed, NotFound
 from ledger.recovery import explaining
 from ledger.secrets import mask
@@ -85,9 +85,26 @@ def drop_entry(access: Access, session: str, entry: str) -> EntryReport:
 
 @operation("POST", "/sessions/{session}/entries/{entry}/restore")
 def restore_entry(access: Access, session: str, entry: str) -> EntryReport:
-    """Put a retired entry back in force, or make a rule of a statement that was taken for a one-off."""
+    """Put a retired entry back in force, or confirm a statement that is only quoted."""
     with access.change(session) as (found, transaction):
-        return entry_report(edits.restore(found, entry, transaction.now))
+        if edits.restoring_confirms(edits.find(found, entry)):
+            access.require_own(found.user)
+        return _report(found, edits.restore(found, entry, transaction.now))
+
+
+@operation("POST", "/sessions/{session}/confirm")
+def confirm_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
+    """Make rules of typed statements, or vouch for the reader's rules and conditions. All change, or none."""
+    with access.change(session) as (found, transaction):
+        access.require_own(found.user)
+        return [entry_report(entry) for entry in edits.confirm(found, entries, transaction.now)]
+
+
+@operation("POST", "/sessions/{session}/dismiss")
+def dismiss_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
+    """Say that typed statements are no rules. They stay quoted, and make no guard. All change, or none."""
+    with access.change(session) as (found, transaction):
+        return [entry_report(entry) for entry in edits.dismiss(found, entries, transaction.now)]
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/attest")
@@ -116,7 +133,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     causes = {change.item: found.entries.get(change.by) for change in asked.history} | {asked.item: asked}
     return WhyReport(
         session=found.id,
-        entry=entry_report(asked),
+        entry=_report(found, asked),
         provenance=explaining.provenance(asked),
         carried=carried,
         reason=explaining.pinning(found, asked, carried),
@@ -147,6 +164,10 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
         omitted=list(pin.omitted),
         pins_on=found.pins_on,
     )
+
+
+def _report(session: Session, entry: Entry) -> EntryReport:
+    return entry_report(entry, likely=entry in edits.likely_rules(session))
 
 
 def _next_pin(session: Session, budget: int) -> Rendered | None:

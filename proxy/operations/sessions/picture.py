@@ -7,7 +7,9 @@ from typing_extensions import TypedDict
 
 from ledger.carried import WAYS, Carried, letters_of
 from ledger.errors import NotAllowed
+from ledger.sessions.session import Session
 from ledger.store.content import requests
+from ledger.store.loading import load
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access
 from proxy.operations.sessions.reports import SessionSummary, list_sessions
@@ -32,6 +34,9 @@ class Column(TypedDict):
     native: int
     pinned: int
     absent: int
+    """Of the goal, the rules and the conditions."""
+    left_out: int
+    """The other statements that were absent, as many are once a pin is full."""
 
 
 class Picture(TypedDict):
@@ -43,9 +48,15 @@ class SessionHealth(SessionSummary):
     recent: list[Column]
 
 
-def _column(logged: requests.Logged) -> Column:
+def _kinds(session: Session) -> list[str]:
+    return [entry.kind for entry in session.entries.values()]
+
+
+def _column(logged: requests.Logged, kinds: list[str]) -> Column:
     request, reply = logged.request, logged.reply
     reported = reply.usage.input if reply else 0
+    absent = request.carried.count("a")
+    left_out = absent and list(zip(request.carried, kinds, strict=False)).count(("a", "said"))
     return Column(
         id=logged.id,
         number=logged.number,
@@ -59,7 +70,8 @@ def _column(logged: requests.Logged) -> Column:
         pin_tokens=request.pin_tokens,
         native=request.carried.count("n"),
         pinned=request.carried.count("p"),
-        absent=request.carried.count("a"),
+        absent=absent - left_out,
+        left_out=left_out,
     )
 
 
@@ -87,7 +99,10 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         ]
         for entry, letters in zip(found.entries, rows, strict=False)
     }
-    return Picture(columns=list(map(_column, logged)), runs={entry: r for entry, r in runs.items() if r})
+    kinds = _kinds(found)
+    return Picture(
+        columns=[_column(one, kinds) for one in logged], runs={entry: r for entry, r in runs.items() if r}
+    )
 
 
 @operation("GET", "/session-health", stable=False)
@@ -96,9 +111,11 @@ def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[Ses
 
     def recent(listed: SessionSummary) -> list[Column]:
         skipped = max(listed["requests"] - _RECENT, 0)
-        return list(
-            map(_column, requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped))
-        )
+        logged = requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped)
+        # Loading a session is the costly part, and only what was absent needs its kind.
+        lacked = any("a" in one.request.carried for one in logged)
+        kinds = _kinds(load(access.database, listed["id"])) if lacked else []
+        return [_column(one, kinds) for one in logged]
 
     return [
         SessionHealth(**listed, recent=recent(listed))

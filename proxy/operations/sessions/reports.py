@@ -5,7 +5,8 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from ledger.carried import carried_by_id
-from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Source, Status
+from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Labeller, Source, Status
+from ledger.evidence.stored import CheckKind
 from ledger.secrets import mask
 from ledger.sessions.session import Session
 from ledger.store import listing, records
@@ -52,6 +53,10 @@ class EntryReport(TypedDict):
     context: str
     question: str
     score: float
+    pasted: bool
+    likely: bool
+    """It may be a rule, is not listed as one, and the user has neither confirmed nor dismissed it."""
+    labelled_by: Labeller
     time: str
     turn: int
     window: int
@@ -86,6 +91,8 @@ class ClaimReport(TypedDict):
     request: int
     item_id: int
     unproven: list[str]
+    unshown: list[CheckKind]
+    """The checks that the reply says have passed, where the results contradict that or never show it."""
 
 
 class AlertReport(TypedDict):
@@ -99,9 +106,20 @@ class AlertReport(TypedDict):
 class SessionReport(SessionSummary):
     pins_on: bool
     entries: list[EntryReport]
+    likely_rules: list[str]
+    """The ids of the `likely` entries, the likeliest first."""
+    earlier_wordings: dict[str, list[str]]
+    """For each entry in force that revised others, their ids, oldest first."""
     window_list: list[WindowReport]
     pins: list[PinReport]
     claims: list[ClaimReport]
+    alerts: list[AlertReport]
+
+
+class Standing(TypedDict):
+    session: SessionSummary
+    kinds: dict[str, Kind]
+    carried: dict[str, str]
     alerts: list[AlertReport]
 
 
@@ -132,7 +150,7 @@ def summary(listed: listing.Listed) -> SessionSummary:
     )
 
 
-def entry_report(entry: Entry) -> EntryReport:
+def entry_report(entry: Entry, *, likely: bool = False) -> EntryReport:
     history = [
         ChangeReport(
             time=timestamp(c.at),
@@ -156,6 +174,9 @@ def entry_report(entry: Entry) -> EntryReport:
         context=mask(entry.context),
         question=mask(entry.question),
         score=entry.score,
+        pasted=entry.pasted,
+        likely=likely,
+        labelled_by=entry.labelled_by,
         time=timestamp(entry.at),
         turn=entry.turn,
         window=entry.window,
@@ -170,10 +191,21 @@ def _item(number: int) -> int | None:
 
 
 def session_report(listed: listing.Listed, session: Session) -> SessionReport:
+    # These load the reader, which `status` and `sessions` do without.
+    from ledger.contract.edits import likely_rules
+    from ledger.contract.revising import wordings
+
+    likely = dict.fromkeys(entry.id for entry in likely_rules(session))
     return SessionReport(
         **summary(listed),
         pins_on=session.pins_on,
-        entries=[entry_report(entry) for entry in session.entries.values()],
+        entries=[entry_report(entry, likely=entry.id in likely) for entry in session.entries.values()],
+        likely_rules=list(likely),
+        earlier_wordings={
+            name: [old.id for old in wording.earlier]
+            for name, wording in wordings(session).items()
+            if wording.earlier
+        },
         window_list=[
             WindowReport(number=w.number, cause=w.cause, time=timestamp(w.at), first_item=w.item)
             for w in session.windows
@@ -200,20 +232,25 @@ def session_report(listed: listing.Listed, session: Session) -> SessionReport:
                 request=c.request,
                 item_id=c.item,
                 unproven=list(c.unproven),
+                unshown=list(c.unshown),
             )
             for c in session.claims
         ],
-        alerts=[
-            AlertReport(
-                kind=a.kind,
-                message=mask(a.message),
-                time=timestamp(a.at),
-                request=a.request,
-                entries=list(a.entries),
-            )
-            for a in session.alerts
-        ],
+        alerts=_alerts(session),
     )
+
+
+def _alerts(session: Session) -> list[AlertReport]:
+    return [
+        AlertReport(
+            kind=a.kind,
+            message=mask(a.message),
+            time=timestamp(a.at),
+            request=a.request,
+            entries=list(a.entries),
+        )
+        for a in session.alerts
+    ]
 
 
 @operation("GET", "/sessions")
@@ -237,8 +274,24 @@ def show_session(access: Access, session: str) -> SessionReport:
 @operation("GET", "/sessions/{session}/carried", stable=False)
 def carried_last(access: Access, session: str) -> dict[str, str]:
     """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
-    found = access.read(session)
-    return dict(carried_by_id(found, *survival.carried_last(access.database, found.id)))
+    return _carried_last(access, access.read(session))
+
+
+def _carried_last(access: Access, session: Session) -> dict[str, str]:
+    return dict(carried_by_id(session, *survival.carried_last(access.database, session.id)))
+
+
+@operation("GET", "/sessions/{session}/standing", stable=False)
+def session_standing(access: Access, session: str) -> Standing:
+    """A session in brief: the kind of each entry in force, how the latest turn carried it, and the alerts."""
+    listed = access.find(session)
+    found = access.read(listed.id)
+    return Standing(
+        session=summary(listed),
+        kinds={entry.id: entry.kind for entry in found.in_force()},
+        carried=_carried_last(access, found),
+        alerts=_alerts(found),
+    )
 
 
 @operation("GET", "/totals", shows_sessions=False, stable=False)

@@ -30,7 +30,7 @@ def record_request(
     if "a" in letters:
         _alert_absent(session, letters, transaction.now)
     anchors = session.view.anchors if is_turn else sight.anchors if sight else ()
-    blobs = transaction.blobs(session)
+    blobs, exchange.unasked = transaction.blobs(session), session.unasked
     record = RequestRecord(
         kind=request.prompt.kind if request else "side",
         window=session.view.window if is_turn else session.window,
@@ -61,9 +61,19 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
     window = session.windows[-1]
     if last and set(absent) <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
         return
-    listed = " ".join(absent[:12]) + (" …" if len(absent) > 12 else "")
-    message = f"The model cannot see {count(len(absent), 'entry', 'entries')} in force: {listed}."
-    session.alert("absent", f"{message} `standfast contract why {absent[0]}` says why.", now, absent)
+    # A full pin leaves out hundreds of remarks, and a missing rule must not be lost among them.
+    named = [name for name in absent if session.entries[name].kind != "said"]
+    others = len(absent) - len(named)
+    if named:
+        listed = " ".join(named[:12]) + (" …" if len(named) > 12 else "")
+        message = f"The model cannot see {count(len(named), 'entry', 'entries')} in force: {listed}"
+        message += f", nor {count(others, 'other statement')}." if others else "."
+    else:
+        message = (
+            f"The model cannot see {count(others, 'statement')}, but no rule, condition or goal is absent."
+        )
+    why = f"`standfast contract why {(named or absent)[0]}` says why."
+    session.alert("absent", f"{message} {why}", now, absent)
 
 
 def record_reply(
