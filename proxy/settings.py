@@ -75,10 +75,13 @@ class Settings(BaseSettings):
     webhook_url: Url | None = None
 
     policy: File | None = None
+    extractor: Annotated[Literal["off", "upstream"], _word] = "off"
+    extractor_batch: int = Field(default=10, ge=1)
+    extractor_quiet: float = Field(default=600, gt=0)
     extractor_url: Url | None = None
     extractor_model: str = ""
     extractor_key: SecretStr | None = None
-    extractor_timeout: float = Field(default=20, gt=0)
+    extractor_timeout: float = Field(default=120, gt=0)
 
     upstream_key: SecretStr | None = None
     upstreams: dict[str, NamedUpstream] = {}

@@ -101,6 +101,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """How many pasted characters before it are left to the archive."""
     request: int = 0
     """The number of the request that brought its turn, which may have been recorded before the turn was read."""
+    excerpt: bool = False
+    """A rule or condition that the extractor found inside another entry. That one spells the turn."""
 
     @property
     def whole(self) -> str:
@@ -108,7 +110,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     @property
     def in_force(self) -> bool:
-        return self.status == "active" and not self.passing
+        unlisted = self.excerpt and self.kind not in ("rule", "acceptance")
+        return self.status == "active" and not (self.passing or unlisted)
 
     @property
     def from_team(self) -> bool:

@@ -5,6 +5,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ledger.contract.entry import NO_ITEM, Entry
 from ledger.sessions.session import Session
 
@@ -51,7 +53,9 @@ def quotable(entry: Entry) -> bool:
 
 def turns_of(session: Session, visible: set[int]) -> list[Quoted]:
     """The typed turns that are not among the `visible` items, oldest first."""
-    typed = [e for e in session.entries.values() if e.source == "typed"]
+    typed = [e for e in session.entries.values() if e.source == "typed" and not e.excerpt]
+    for gone in (e for e in session.entries.values() if e.excerpt and not quotable(e)):
+        typed = [replace(e, text=e.text.replace(gone.text, GAP)) if e.turn == gone.turn else e for e in typed]
     grouped = groupby(sorted(typed, key=attrgetter("turn")), attrgetter("turn"))
     turns = (Quoted(number, tuple(entries)) for number, entries in grouped)
     return [turn for turn in turns if any(quotable(e) and not e.said_in(visible) for e in turn.entries)]

@@ -158,6 +158,17 @@ class TurnRead(_Event, frozen=True):
     """The oldest unread turn has been read. Its entries follow."""
 
 
+class Consulted(_Event, frozen=True):
+    """The extractor has answered, or failed to."""
+
+    asked: int = 0
+    """How many turns the session had when it was asked."""
+    through: int = 0
+    """The last turn that it is not to be sent again."""
+    goal: str = ""
+    """The entry that it takes for the goal."""
+
+
 class EntryAdded(_Event, frozen=True):
     entry: Entry
 
@@ -332,6 +343,7 @@ Event = (
     | StampSeen
     | TurnTyped
     | TurnRead
+    | Consulted
     | EntryAdded
     | EntryChanged
     | EntryRestated

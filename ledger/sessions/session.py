@@ -85,6 +85,7 @@ class Session:
     unreviewed: dict[str, Entry] = field(default_factory=dict)
     """Those in force that still have the label which the first release gave them."""
     unread: list[Turn] = field(default_factory=list)
+    consulted: ev.Consulted = field(default_factory=ev.Consulted)
     turns: int = 0
     turn_item: int = NO_ITEM
     turn_open: bool = False
@@ -134,6 +135,11 @@ class Session:
         if not typed:
             return self.unread[0].text.strip() if self.unread else ""
         return min(typed, key=lambda entry: entry.request > 0 and entry.id[0] == "S").text
+
+    @property
+    def unasked(self) -> int:
+        """How many turns were typed since the extractor was last asked. Nobody types to a sub-agent."""
+        return self.turns - self.consulted.asked if self.opened.relation in ("main", "fork") else 0
 
     def in_force(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.in_force]
@@ -203,6 +209,8 @@ class Session:
                 self.unread += [event.turn] if event.turn else []
             case ev.TurnRead():
                 del self.unread[0]
+            case ev.Consulted():
+                self.consulted = event
             case ev.EntryAdded():
                 self._enter(event.entry)
             case ev.EntryChanged():
@@ -318,6 +326,11 @@ class Session:
         for entry in event.entries:
             self._enter(entry)
         self.turns, self.work, self.phrases = event.turns, event.work, dict(event.phrases)
+        judged = [entry for entry in event.entries if entry.labelled_by == "model"]
+        through = max([0, *(entry.turn for entry in judged)])
+        self.consulted = ev.Consulted(
+            through, through, next((e.id for e in judged[::-1] if e.kind == "goal"), "")
+        )
         self._archive(event.keys, event.roles)
         self.inherited = len(event.keys)
         self.held |= event.held

@@ -62,7 +62,7 @@ class Splice(Struct, frozen=True, array_like=True):
 
 
 class RequestRecord(Struct, frozen=True, omit_defaults=True):
-    kind: RequestKind
+    kind: RequestKind | Literal["extractor"]
     window: int
     client: str
     dialect: str

@@ -1,93 +1,195 @@
-"""Takes committed turns to the extractor one at a time, and its opinions back to the ledger."""
+"""Takes a session's typed turns to the extractor in batches, and its opinion and its cost back to the ledger."""
 
 import asyncio
-from collections.abc import Sequence
+import time
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import urlsplit
 
-from ledger.contract.opinions import revisable, statements_of, weigh
-from ledger.sessions.events import Event, TurnTyped
-from ledger.sessions.session import Session
+from ledger.contract.opinions import Batch, Opinion, give_up, next_batch, weigh
+from ledger.pieces import Pieces
+from ledger.prompt import Reply
+from ledger.sessions.events import Requested
+from ledger.store.records import RequestRecord
 from ledger.store.store import Transaction
-from proxy.extractor.asking import ExtractorFailed, opinions, question
-from proxy.journal import log
+from proxy.extractor.asking import ExtractorFailed, opinion_in, question
+from proxy.extractor.endpoints import Endpoint, configured, in_flight
+from proxy.journal import Quiet, log
+from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.health import describe
+from proxy.pipeline.steps.recording import record_reply
+from proxy.relay.routing import shown
 from proxy.relay.upstream import cause_of
 from proxy.server.app import App
+from proxy.visit import current
+from rewriters.dialects.replies import read_reply
 
-MOST_WAITING = 256
-_ENDPOINT = "/chat/completions"
+MOST_WAITING = 1024
+"""Sessions. Past that, a session's turns wait for one of its later requests."""
+_MOST_AT_ONCE = 4
+_SECONDS_BETWEEN_WARNINGS = 600
 
 
-@dataclass(frozen=True, slots=True)
-class _Turn:
+@dataclass(slots=True)
+class _Pending:
+    """A session with turns that are yet to be sent. Nothing else holds its key."""
+
     user: str
-    session: str
-    item: int
+    endpoint: Endpoint
+    timer: asyncio.TimerHandle
+    least: int
+    """How many turns must be waiting when the timer fires: a batch that was under way may have taken them."""
+    due: bool = False
 
 
 class Extractor:
     def __init__(self, app: App) -> None:
-        self._app, self._loop = app, asyncio.get_running_loop()
-        url = urlsplit(app.settings.extractor_url or "")
-        self._url = url._replace(path=url.path.rstrip("/").removesuffix(_ENDPOINT) + _ENDPOINT).geturl()
-        self._problem = ""
-        self.waiting: asyncio.Queue[_Turn] = asyncio.Queue(MOST_WAITING)
+        self._app, self._settings, self._loop = app, app.settings, asyncio.get_running_loop()
+        self._fixed = configured(app.settings) if app.settings.extractor_url else None
+        self._pending: dict[str, _Pending] = {}
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._room, self._quiet = asyncio.Semaphore(_MOST_AT_ONCE), Quiet(_SECONDS_BETWEEN_WARNINGS)
 
-    def notice(self, session: Session, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, TurnTyped) and event.turn:
-                self._loop.call_soon_threadsafe(self._queue, _Turn(session.user, session.id, event.item))
-
-    def _queue(self, turn: _Turn) -> None:
-        if self.waiting.full():
-            self._report("it cannot keep up")
-        else:
-            self.waiting.put_nowait(turn)
-
-    async def work(self) -> None:
-        while True:
-            turn = await self.waiting.get()
-            try:
-                await self._consult(turn)
-            except TimeoutError:
-                self._report(f"it took over {self._app.settings.extractor_timeout:g} s")
-            except OSError as error:
-                self._report(cause_of(error))
-            except Exception as error:
-                self._report(describe(error).rstrip("."))
-            finally:
-                self.waiting.task_done()
-
-    async def _consult(self, turn: _Turn) -> None:
-        def ask(transaction: Transaction) -> bytes | None:
-            session = transaction.session(turn.session)
-            if not session or not (statements := statements_of(session, turn.item)):
-                return None
-            model = self._app.settings.extractor_model
-            return question(model, statements, revisable(session, statements[0].turn))
-
-        def record(transaction: Transaction) -> None:
-            if session := transaction.session(turn.session):
-                weigh(session, turn.item, found, transaction.now)
-
-        desk = self._app.pipeline.desk
-        if body := await desk.run(turn.user, ask, heavy=True):
-            found = opinions(await self._post(body))
-            await desk.run(turn.user, record, heavy=True)
-            self._problem = ""
-
-    async def _post(self, body: bytes) -> bytes:
-        settings, key = self._app.settings, self._app.settings.extractor_key
-        headers = {"authorization": f"Bearer {key.get_secret_value()}"} if key else {}
-        status, reply = await self._app.upstream.post(
-            self._url, headers, body, seconds=settings.extractor_timeout
+    def notice(self, exchange: Exchange) -> None:
+        """It only sets a timer, so the request goes on at once."""
+        prompt, name = exchange.request.prompt if exchange.request else None, exchange.session
+        if not prompt or prompt.kind == "side" or prompt.warms:
+            return
+        before = self._pending.pop(name, None)
+        if before:
+            before.timer.cancel()
+        if not exchange.unasked or len(self._pending) >= MOST_WAITING:
+            return
+        try:
+            endpoint = self._fixed or in_flight(exchange.call, prompt.model, shared=current.get().shared)
+        except ExtractorFailed as refusal:
+            self._report(str(refusal))
+            return
+        compacts, full = prompt.kind == "compaction", exchange.unasked >= self._settings.extractor_batch
+        # A client may have another model write its summaries.
+        endpoint = before.endpoint if before and compacts else endpoint
+        # What was due while a batch was under way stays due.
+        urgent = compacts or bool(before and before.due and before.least == 1)
+        timer = self._loop.call_later(
+            0 if urgent or full else self._settings.extractor_quiet, self._start, name
         )
-        if status != 200:
-            raise ExtractorFailed(f"it answered {status}. Check the `extractor_*` settings")
-        return reply
+        least = self._settings.extractor_batch if full and not urgent else 1
+        self._pending[name] = _Pending(exchange.call.user, endpoint, timer, least)
+
+    async def close(self) -> None:
+        for pending in self._pending.values():
+            pending.timer.cancel()
+        self._pending.clear()
+        for task in (tasks := list(self._running.values())):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _start(self, name: str) -> None:
+        self._pending[name].due = True
+        if name not in self._running:
+            self._running[name] = asyncio.create_task(self._work(name))
+
+    async def _work(self, name: str) -> None:
+        try:
+            while (pending := self._pending.get(name)) and pending.due:
+                del self._pending[name]
+                async with self._room:
+                    await self._catch_up(name, pending)
+        except Exception as error:
+            self._report(describe(error).rstrip("."))
+        finally:
+            del self._running[name]
+
+    async def _catch_up(self, name: str, pending: _Pending) -> None:
+        run = partial(self._app.pipeline.desk.run, pending.user, heavy=True)
+        left = await run(partial(_waiting, name))
+        if left < pending.least:
+            if left and name not in self._pending:
+                pending.least, pending.due = 1, False
+                pending.timer = self._loop.call_later(self._settings.extractor_quiet, self._start, name)
+                self._pending[name] = pending
+            return
+        while begun := await run(partial(_begin, name, pending)):
+            batch, exchange = begun
+            answer, problem = await self._ask(pending.endpoint, exchange)
+            reply, opinion = read_reply(pending.endpoint.dialect, answer.status, answer.body), None
+            try:
+                opinion = None if problem else opinion_in(reply)
+            except ExtractorFailed as error:
+                problem = str(error)
+            if not await run(partial(_end, batch, exchange, answer, reply, opinion)):
+                self._report(problem or "none of its quotes was verbatim")
+                return
+            if batch.through == batch.asked:
+                return
+
+    async def _ask(self, endpoint: Endpoint, exchange: Exchange) -> tuple[Answer, str]:
+        seconds, body = self._settings.extractor_timeout, exchange.call.body
+        try:
+            status, reply = await self._app.upstream.post(
+                endpoint.url, endpoint.headers, body, seconds=seconds
+            )
+        except TimeoutError:
+            return Answer(502), f"it took over {seconds:g} s. Raise `extractor_timeout`"
+        except OSError as error:
+            return Answer(502), cause_of(error)
+        problem = (
+            "" if status == 200 else f"it answered {status}. `standfast audit show {exchange.id}` has more"
+        )
+        return Answer(status, reply, "application/json", time.perf_counter()), problem
 
     def _report(self, problem: str) -> None:
-        if problem != self._problem:
-            log.warning("The extractor gave no opinion, so the built-in ranker stands: %s.", problem)
-        self._problem = problem
+        if self._quiet.is_over(problem.partition(".")[0]):
+            log.warning("The extractor gave no opinion, so the built-in reader's labels stand: %s.", problem)
+
+
+def _waiting(name: str, transaction: Transaction) -> int:
+    session = transaction.session(name, unread=True)
+    return session.unasked if session else 0
+
+
+def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batch, Exchange] | None:
+    """The question is recorded before it is sent, so that no call goes unrecorded."""
+    session, endpoint = transaction.session(name), pending.endpoint
+    if not session or not (batch := next_batch(session)):
+        return None
+    if not batch.turns:
+        weigh(session, batch, Opinion(), transaction.now)
+        return None
+    body, url = question(endpoint.dialect, endpoint.model, batch), urlsplit(shown(endpoint.url))
+    call = Call(
+        pending.user, endpoint.dialect, "http", url.path, {}, body, url.netloc, "user", time.perf_counter()
+    )
+    # It is no sign of life: the session does not become the latest, nor is it kept for longer.
+    session.emit(Requested(session.updated))
+    record = RequestRecord(
+        kind="extractor",
+        window=session.window,
+        client="standfast",
+        dialect=endpoint.dialect.name,
+        transport="http",
+        path=call.path,
+        upstream=call.upstream,
+        model=endpoint.model,
+        size=len(body),
+        body=transaction.blobs(session).put_body(Pieces((), (), (), bytes, [body])),
+    )
+    recorded = transaction.record("request", session, session.requests, record)
+    return batch, Exchange(call, session=name, id=recorded, number=session.requests)
+
+
+def _end(
+    batch: Batch,
+    exchange: Exchange,
+    answer: Answer,
+    reply: Reply,
+    opinion: Opinion | None,
+    transaction: Transaction,
+) -> bool:
+    session = transaction.session(exchange.session)
+    if not session:
+        return True  # forgotten meanwhile
+    if not (taken := opinion is not None and weigh(session, batch, opinion, transaction.now)):
+        give_up(session, batch)
+    record_reply(transaction, session, exchange, answer, reply)
+    return taken

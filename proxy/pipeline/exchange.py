@@ -34,6 +34,8 @@ class Call(Struct, frozen=True):
     """Its host and port."""
     carrier: Carrier
     arrived: float = 0
+    url: str = ""
+    """Where it goes. With the query, so it is never logged or stored."""
 
 
 class Exchange(Struct):
@@ -46,6 +48,8 @@ class Exchange(Struct):
     id: int = 0
     """Of its record; zero if the ledger could not take it."""
     number: int = 0
+    unasked: int = 0
+    """How many of the session's typed turns the extractor has not been asked about."""
     sight: Sight | None = None
     body: Recipe | None = None
     """Where its content was stored ahead of its record."""

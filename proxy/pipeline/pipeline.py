@@ -52,6 +52,8 @@ class Pipeline:
         self.advisers: list[Adviser] = [self.health.tell_session]
         self.guards: list[Callable[[Call, Request | None], Awaitable[None]]] = []
         """Awaited before a call is admitted. What they raise stops it: they fail closed."""
+        self.admitted: list[Callable[[Exchange], None]] = []
+        """Told of each call that the ledger took, before it is forwarded. They must be quick."""
         self.watchers: list[Callable[[Exchange, Answer, Reply], None]] = []
         """Told of each exchange that has ended, on the event loop, whether or not the ledger took it."""
         self.background = Background()
@@ -96,6 +98,11 @@ class Pipeline:
         except Exception as error:
             return await self._fail_open(call, request, error)
         self.health.succeeded()
+        for tell in self.admitted:
+            try:
+                tell(exchange)
+            except Exception as error:
+                log.error("%s", describe(error))
         return exchange
 
     async def admit_unreadable(self, call: Call, reason: str) -> Exchange:

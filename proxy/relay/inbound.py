@@ -63,8 +63,9 @@ class Inbound(Struct):
     def call(self, dialect: Dialect, body: bytes, arrived: float) -> Call:
         upstream, carrier = self.target.name, self.target.carrier_for(dialect)
         transport: Literal["http", "ws"] = "http" if self.scope["type"] == "http" else "ws"
-        path = _storable_path(self.target.url.partition("?")[0])
-        return Call(self.user, dialect, transport, path, self.headers, body, upstream, carrier, arrived)
+        url = self.target.url
+        path = _storable_path(url.partition("?")[0])
+        return Call(self.user, dialect, transport, path, self.headers, body, upstream, carrier, arrived, url)
 
 
 @memoised(1 << 16, weight=2)

@@ -22,6 +22,9 @@ def greet(app: "App") -> None:
         lines = [f"{relaying}, for a team. Each person points their agent at it:", "", *_team_greeting(app)]
     if app.tls and app.tls.authority:
         lines += [f"Clients must trust this CA certificate: {app.tls.authority}", ""]
+    if settings.extractor == "upstream":
+        spends = "The extractor is on: it asks each session's own model, and spends that session's API key."
+        lines += [spends, "`standfast report` shows the cost.", ""]
     if notice := notice_due(settings):
         lines += [notice, ""]
     if settings.log_format == "json":

@@ -11,9 +11,9 @@ from proxy.relay.headers import RawHeaders
 AFTER_PROJECT = ";standfast-token="
 """Starts a token at the end of the OpenAI-Project header, for a client that can add no header."""
 _OWN_HEADER, _PROJECT_HEADER = b"x-standfast-token", b"openai-project"
-_KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key")
+KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key")
 _KEY_PARAMETERS = ("key", "api_key", "api-key", "apikey", "access_token")
-_KEY_PROTOCOL = "openai-insecure-api-key."
+KEY_PROTOCOL = "openai-insecure-api-key."
 _TELLING = 12
 """A shorter admin token may stand in a header by chance."""
 
@@ -67,7 +67,7 @@ def presented(path: str, query: str, headers: RawHeaders, subprotocols: list[str
             project, _, token = text.partition(AFTER_PROJECT)
             found.tokens.append(token)
             found.headers += [(name, project.encode("latin-1"))] if project else []
-        elif not (name in _KEY_HEADERS and is_token(text.rpartition(" ")[2], name)):
+        elif not (name in KEY_HEADERS and is_token(text.rpartition(" ")[2], name)):
             found.headers.append((name, value))
     parameters = []
     for parameter in query.split("&"):
@@ -77,7 +77,7 @@ def presented(path: str, query: str, headers: RawHeaders, subprotocols: list[str
     protocols = [
         protocol
         for protocol in subprotocols
-        if not (protocol.startswith(_KEY_PROTOCOL) and is_token(protocol.removeprefix(_KEY_PROTOCOL), b""))
+        if not (protocol.startswith(KEY_PROTOCOL) and is_token(protocol.removeprefix(KEY_PROTOCOL), b""))
     ]
     # A token also turns up where nobody meant to send it, as in a Referer.
     found.headers = [

@@ -22,7 +22,8 @@ Since = Annotated[
 ]
 Until = Annotated[str, typer.Option(help="A day counts whole.", metavar="TIME", rich_help_panel=_PANEL)]
 Kind = Annotated[
-    Literal["turn", "compaction", "side"] | None, typer.Option(case_sensitive=False, rich_help_panel=_PANEL)
+    Literal["turn", "compaction", "side", "extractor"] | None,
+    typer.Option(case_sensitive=False, rich_help_panel=_PANEL),
 ]
 Model = Annotated[str, typer.Option(help="Any part of its name.", rich_help_panel=_PANEL)]
 Client = Annotated[str, typer.Option(help="Such as codex, or generic.", rich_help_panel=_PANEL)]

@@ -69,6 +69,11 @@ def _print_report(found: Report) -> None:
         "Claims": ", ".join(f"{number:,} {verdict}" for verdict, number in claims.items()),
         "Alerts": ", ".join(f"{number:,} {kind}" for kind, number in found["alerts"].items()) or "none",
     }
+    if (extractor := found["extractor"])["calls"]:
+        lines["Extractor"] = (
+            f"{count(extractor['calls'], 'call')} ({extractor['failed']:,} failed), "
+            f"{extractor['input']:,} input and {extractor['output']:,} output tokens"
+        )
     console.print()
     for label, line in lines.items():
         console.print(Text.assemble((f"{label:<14}", "bold"), text(line)))

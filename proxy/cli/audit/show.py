@@ -76,8 +76,9 @@ def show(
 
 def _print_record(request: RequestReport) -> None:
     usage, by = request["usage"], f", by {request['user']}" if request["user"] else ""
+    article = "an" if request["kind"] == "extractor" else "a"
     lines = {
-        "Request": f"{request['id']}, a {request['kind']} request on {options.local(request['time'])}",
+        "Request": f"{request['id']}, {article} {request['kind']} request on {options.local(request['time'])}",
         "Session": f"{request['session']}{by}: its request {request['number']}, in window {request['window']}",
         "Client": f"{request['client']}, {request['dialect']} over {request['transport']}, {request['size']:,} bytes",
         "Upstream": f"{request['upstream']} {request['path']}, model {request['model'] or 'not named'}",

@@ -22,6 +22,12 @@ def serve(
     gate: Annotated[
         str | None, Option(help='On an unproven "done": off, warn or enforce.', show_default="warn")
     ] = None,
+    extractor: Annotated[
+        str | None,
+        Option(
+            help="upstream: each session's own model finds the rules, at its key's cost.", show_default="off"
+        ),
+    ] = None,
     observe: Annotated[bool, Option("--observe", help="Record and report, but add no pin.")] = False,
     on_error: Annotated[
         str | None, Option(help="If the ledger fails: forward or refuse.", show_default="forward")
@@ -56,6 +62,7 @@ def serve(
         carrier=carrier,
         pin_budget=pin_budget,
         gate=gate,
+        extractor=extractor,
         mode="observe" if observe else None,
         on_error=on_error,
         intercept_port=intercept_port,

@@ -14,7 +14,7 @@ from proxy.operations.access import Access, Forbidden
 from proxy.operations.sessions.requests import RequestReport, request_report
 from proxy.times import Edge, read_time, zone_named
 
-KindFilter = Literal["", "turn", "compaction", "side"]
+KindFilter = Literal["", "turn", "compaction", "side", "extractor"]
 CarriedFilter = Literal["", "native", "pinned", "absent"]
 
 _MOST_SESSIONS = 256

@@ -42,6 +42,15 @@ class Tokens(TypedDict):
     cache_hits: float | None
 
 
+class Extraction(TypedDict):
+    """What standfast itself asked of a model. None of it is in the report's other figures."""
+
+    calls: int
+    failed: int
+    input: int
+    output: int
+
+
 class Claims(TypedDict):
     supported: int
     unsupported: int
@@ -61,6 +70,7 @@ class Report(TypedDict):
     most_absent: dict[str, int]
     """The sessions that lost most, each with its count."""
     tokens: Tokens
+    extractor: Extraction
     claims: Claims
     alerts: dict[str, int]
     objective: float | None
@@ -101,6 +111,7 @@ def audit_report(access: Access, *, objective: float | None = None, **scope: Unp
             overhead=_share(tokens["pins"], tokens["input"]),
             cache_hits=_share(tokens["cached"], tokens["input"]),
         ),
+        extractor=tally.extractor,
         claims=Claims(
             supported=counts["supported"], unsupported=counts["unsupported"], unchecked=counts["unchecked"]
         ),
@@ -115,6 +126,7 @@ class _Tally:
         self.counts, self.tokens, self.alerts, self.absent = (Counter[str]() for _ in range(4))
         self.ways = {kind: Counter[str]() for kind in get_args(Kind)}
         self.sessions: set[str] = set()
+        self.extractor = Extraction(calls=0, failed=0, input=0, output=0)
 
     def add_events(self, session: Session, wanted: selecting.Selection) -> None:
         def within(at: float) -> bool:
@@ -126,6 +138,12 @@ class _Tally:
 
     def add_request(self, session: Session, logged: Logged) -> None:
         request = logged.request
+        if request.kind == "extractor":
+            self.extractor["calls"] += 1
+            self.extractor["failed"] += selecting.has_failed(logged)
+            self.extractor["input"] += logged.reply.usage.input if logged.reply else 0
+            self.extractor["output"] += logged.reply.usage.output if logged.reply else 0
+            return
         self.counts.update(("requests", request.kind))
         if session.opened.relation != "side":
             self.sessions.add(session.id)

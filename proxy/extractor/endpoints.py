@@ -1,0 +1,65 @@
+"""Where the extractor's question goes, and with whose key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, urlsplit
+
+from ledger.secrets import MASK
+from proxy.extractor.asking import ExtractorFailed
+from proxy.pipeline.exchange import Call
+from proxy.relay.routing import shown
+from proxy.settings import Settings
+from proxy.team.credentials import KEY_HEADERS, KEY_PROTOCOL
+from rewriters.dialects import DIALECTS
+from rewriters.dialects.dialect import Dialect
+
+_CHAT = "/chat/completions"
+_KEYS = tuple(name.decode() for name in KEY_HEADERS)
+_ACCOUNT = ("anthropic-version", "anthropic-workspace-id", "openai-organization", "openai-project")
+"""They say how the key is read and who is billed. The client's other headers are about its own conversation."""
+_LOGIN_HOSTS = (".chatgpt.com", ".githubcopilot.com")
+_LOGIN_TOKENS = ("sk-ant-oat", "eyJ", "ya29.", "gho_", "ghu_", "tid=")
+"""How the tokens of a sign-in start: Claude's, any JWT, Google's and GitHub's."""
+_HARMLESS_PARAMETERS = ("api-version", "beta")
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    dialect: Dialect
+    model: str
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)
+
+
+def configured(settings: Settings) -> Endpoint:
+    url, key = urlsplit(settings.extractor_url or ""), settings.extractor_key
+    url = url._replace(path=url.path.rstrip("/").removesuffix(_CHAT) + _CHAT)
+    headers = {"authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+    return Endpoint(DIALECTS["chat"], settings.extractor_model, url.geturl(), headers)
+
+
+def in_flight(call: Call, model: str, *, shared: bool) -> Endpoint:
+    """The call's own endpoint, if whatever pays for it is an API key that the client sent."""
+    url = urlsplit(call.url)
+    headers = {name: call.headers[name] for name in (*_KEYS, *_ACCOUNT) if name in call.headers}
+    for protocol in map(str.strip, call.headers.get("sec-websocket-protocol", "").split(",")):
+        if protocol.startswith(KEY_PROTOCOL):
+            headers.setdefault("authorization", f"Bearer {protocol.removeprefix(KEY_PROTOCOL)}")
+    if shared:
+        raise ExtractorFailed("the session uses the server's key, which the extractor never spends")
+    if (
+        url.username is not None
+        or MASK in shown(call.url)
+        or any(name not in _HARMLESS_PARAMETERS for name, _ in parse_qsl(url.query))
+    ):
+        raise ExtractorFailed("the upstream's URL may hold a stored key, which the extractor never spends")
+    if (
+        f".{url.hostname}".endswith(_LOGIN_HOSTS)
+        or "/backend-api/" in url.path
+        or "chatgpt-account-id" in call.headers
+        or "oauth" in call.headers.get("anthropic-beta", "")
+        or any(headers.get(name, "").strip().rpartition(" ")[2].startswith(_LOGIN_TOKENS) for name in _KEYS)
+    ):
+        raise ExtractorFailed("the session uses a subscription or a sign-in, and no API key")
+    path = url.path.rstrip("/").removesuffix("/compact")
+    return Endpoint(call.dialect, model, url._replace(path=path).geturl(), headers)
