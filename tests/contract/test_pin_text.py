@@ -19,18 +19,18 @@ def pin_of(*entries, budget=6000, **options):
     session = Session("s")
     session.emit(SessionOpened("", "generic", 0))
     for kind, text, fields in entries:
-        enter(session, kind, text, 0, **fields)
-    return render(next_window_draft(session), 1, "s", 1, budget, **options)
+        enter(session, kind, text, 0, **{"labelled_by": "encoder"} | fields)
+    return render(next_window_draft(session, 0), 1, "s", 1, budget, **options)
 
 
 def test_room_goes_to_the_team_then_policy_rules_goals_workflow_and_what_was_said():
     words = "with enough words in it to take some room " * 6
     entries = [
-        ("said", f"low {words}", {"score": 0.1}),
-        ("said", f"high {words}", {"score": 0.5}),
+        ("said", f"low {words}", {"score": 0.1, "turn": -30}),
+        ("said", f"high {words}", {"score": 0.5, "turn": -31}),
         ("rule", f"file {words}", {"source": "adopted", "origin": Origin(Declarer("adopted", 1), "a#1")}),
-        ("goal", f"goal {words}", {}),
-        ("rule", f"rule {words}", {}),
+        ("goal", f"goal {words}", {"turn": 1}),
+        ("rule", f"rule {words}", {"source": "added"}),
         ("rule", f"mine {words}", {"source": "policy", "origin": Origin(USER, "a", 1)}),
         ("rule", f"team {words}", {"source": "policy", "origin": Origin(TEAM, "a", 1)}),
     ]
@@ -62,22 +62,21 @@ async def test_a_full_pin_counts_what_is_missing_and_raises_an_alert(start):
     await agent.compacts()
     pin = (await agent.says("Carry on.")).pin
     absent = [name for name, how in (await agent.requests())[-1]["carried"].items() if how == "absent"]
-    assert f"Left out for lack of room: {len(absent)} entries" in pin
+    assert f"Left out for lack of room: {len(absent)} statements" in pin
     assert "absent" in await agent.alerts()
     assert "filled the pin" in (await agent.proxy.api(f"sessions/work/entries/{absent[0]}"))["reason"]
 
 
 async def test_of_what_was_said_the_part_about_this_turn_gets_room_first(start):
-    agent = Agent(await start(pin_budget=300), name="work")
-    await agent.says("Hello.")
+    agent = Agent(await start(pin_budget=400), name="work")
     for text in [
-        "The warehouse printer jams on Fridays.",
-        *(f"Room {n} has a blue door." for n in range(30)),
+        "Why did the warehouse printer jam on Friday?",
+        *(f"Why is room {n} so cold?" for n in range(30)),
     ]:
-        await agent.proxy.api("sessions/work/entries", "POST", {"text": text, "kind": "said"})
+        await agent.says(text)
     await agent.compacts()
     pin = (await agent.says("What about the warehouse printer?")).pin
-    assert "jams on Fridays" in pin
+    assert "jam on Friday" in pin
     assert "Left out" in pin
 
 
@@ -86,8 +85,12 @@ def test_only_what_binds_takes_a_pin_past_its_length_however_cheap_the_tokens():
         return len(text) // 6
 
     words = "the quarterly report goes to the regional office before the end of the month"
-    assert len(pin_of(*[("said", f"{n} {words}", {}) for n in range(400)], count=cheap).text) <= 15_000
-    assert not pin_of(*[("rule", f"{n} {words}", {}) for n in range(300)], count=cheap).omitted
+    assert (
+        len(pin_of(*[("said", f"{n} {words}", {"turn": n}) for n in range(400)], count=cheap).text) <= 15_000
+    )
+    assert not pin_of(
+        *[("rule", f"{n} {words}", {"source": "added"}) for n in range(300)], count=cheap
+    ).omitted
 
 
 def test_the_items_of_a_list_share_one_copy_of_their_lead_in():
@@ -95,16 +98,20 @@ def test_the_items_of_a_list_share_one_copy_of_their_lead_in():
     assert "- Never touch these:\n  [R1] a/\n  [R2] b/" in pin.text
 
 
-@pytest.mark.parametrize("kind", ["said", "rule"])
-def test_a_lead_in_that_is_an_entry_itself_is_carried_by_that_copy(kind):
+def test_a_lead_in_that_is_a_rule_itself_is_carried_by_that_copy():
     lead = "House style:"
-    pin = pin_of((kind, lead, {}), *[("rule", text, {"context": lead}) for text in ("no commas", "no jokes")])
-    assert pin.text.count(lead) == 1
+    pin = pin_of(
+        ("rule", lead, {}), *[("rule", text, {"context": lead}) for text in ("no commas", "no jokes")]
+    )
+    assert pin.text.partition("Rules in force")[2].count(lead) == 1
     assert len(pin.entries) == 3
 
 
 def test_a_full_pin_gives_up_labels_before_words_but_keeps_the_ids_of_conditions():
-    entries = [("acceptance", "Ann approves.", {}), *[("rule", f"Leave unit {n} be.", {}) for n in range(40)]]
+    entries = [
+        ("acceptance", "Ann approves.", {"source": "added"}),
+        *[("rule", f"Leave unit {n} be.", {"source": "added"}) for n in range(40)],
+    ]
     roomy = pin_of(*entries)
     assert "[R40]" in roomy.text
     tight = pin_of(*entries, budget=roomy.tokens - 20)
@@ -113,12 +120,32 @@ def test_a_full_pin_gives_up_labels_before_words_but_keeps_the_ids_of_conditions
     assert "[A1] Ann approves." in tight.text
 
 
+def test_a_full_pin_keeps_what_ranks_highest_in_order_and_marks_the_cuts():
+    filler = "and here are some words that only take up room"
+    entries = [
+        ("said", f"{name} {turn} {filler}.", {"turn": turn, "score": score})
+        for turn in range(1, 60)
+        for name, score in (("decision", 0.4 if turn % 10 == 0 else 0.02), ("remark", 0.01))
+    ]
+    pin = pin_of(*entries, budget=700)
+    places = [pin.text.index(f"[{turn}] decision {turn} {filler}. […]") for turn in (10, 20, 30, 40)]
+    assert places == sorted(places)
+    assert f"Left out for lack of room: {len(pin.omitted)} statements. […] and skipped numbers" in pin.text
+
+
+def test_a_list_item_is_never_quoted_without_its_lead_in():
+    rest = [("said", f"Why is room {n} so cold today?", {"turn": n, "score": 0.1}) for n in range(2, 60)]
+    lead, item = ("said", "Do not:", {"turn": 1, "score": 0}), {"turn": 1, "score": 0.5, "context": "Do not:"}
+    assert "Do not: drop tables" in pin_of(lead, ("said", "drop tables", item), *rest, budget=400).text
+
+
 @pytest.mark.parametrize(
     ("context", "text"),
     [("", f"Use {KEY}."), ("", f"Use sk-\u200b{KEY[3:]}."), ("The password:", "a1B2a1B2!")],
 )
 def test_credentials_are_masked(context, text):
-    assert "a1B2" not in pin_of(("rule", text, {"context": context})).text
+    lead = [("said", context, {})] if context else []
+    assert "a1B2" not in pin_of(*lead, ("rule", text, {"context": context})).text
 
 
 PIECES = [
@@ -133,7 +160,8 @@ PIECES = [
     "\u2028",
     "\u200b",
     "\u200d",
-    "Goals:",
+    "pasted",
+    "No longer in force:",
     "x",
 ]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
@@ -145,5 +173,6 @@ def test_quoted_text_forges_no_tag_or_heading_and_breaks_no_budget(parts, budget
     pin = pin_of(*entries, budget=budget)
     bare = pin.text.lower().replace("＜", "<").translate(dict.fromkeys(map(ord, " /\u200b\u200d")))
     assert bare.count("<standfast") == 2
-    assert "Goals:" not in pin.text.splitlines()
+    assert "No longer in force:" not in pin.text.splitlines()
+    assert "<pasted" not in bare
     assert pin.tokens <= budget

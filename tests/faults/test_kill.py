@@ -23,11 +23,11 @@ import os, socket, sys
 from proxy.server import running
 from proxy import settings
 from proxy.pipeline import pipeline
-from ledger.language.reading import read_turn
+from ledger.language.encoder import encoder
 from ledger.store.databases.opening import connect
 import uvicorn.protocols.http.httptools_impl
 import uvicorn.protocols.websockets.websockets_sansio_impl
-read_turn("Warm up.")
+encoder()
 for life, _ in enumerate(sys.stdin):
     if os.fork() == 0:
         if life % 3 == 1:  # these take every request in the steps that are meant for a huge one

@@ -2,13 +2,15 @@
 
 import json
 
+from ledger.contract.turn import Turn
 from ledger.evidence.conditions import checks_for
 from ledger.evidence.guards import breach
 from ledger.evidence.observation import Observation
 from ledger.evidence.proof import check_run, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Guard, Proof
-from ledger.language.reading import read_turn
+from ledger.language.cutting.parts import parts_of
+from ledger.language.statements import unlabelled
 from ledger.secrets import mask
 from ledger.sessions.events import Pin
 from ledger.sessions.view import Anchor
@@ -84,9 +86,9 @@ def tap(data):
 def cut(data):
     """Statements are verbatim, and no text can close or forge the wrapper of the pin that quotes it."""
     text = data.decode(errors="replace")
-    for ranked in read_turn(text).statements:
-        said = ranked.statement
-        assert text[said.start : said.start + len(said.text)] == said.text
+    turn = Turn(parts_of(text), 0)
+    for said in unlabelled(turn):
+        assert turn.text[said.start : said.end] in text
     pin = wrap(1, "window", [quote(text)])
     assert pins_in(pin) == [pin]
     mask(text)

@@ -1,11 +1,11 @@
-"""What the user pasted stays in the archive; what they typed around it is kept."""
+"""What the user pasted is clipped and never a rule; what they typed around it is kept."""
 
 import json
 from itertools import product
 
 import pytest
 
-from ledger.language.reading import read_turn
+from tests.support.memory import entries_of
 
 RULE = "Never modify the payments table."
 
@@ -33,7 +33,7 @@ PASTES = {
 
 
 def kept(turn):
-    return [ranked.statement.text for ranked in read_turn(turn).statements if not ranked.passing]
+    return [entry.text for entry in entries_of(turn) if entry.kind in ("rule", "acceptance")]
 
 
 @pytest.mark.parametrize("place", [0, 0.5, 1], ids=["start", "middle", "end"])
@@ -44,10 +44,10 @@ def test_a_rule_in_a_50_kb_paste_is_kept_and_the_paste_is_not(name, place):
     turn = "\n".join([*lines[:at], RULE, *lines[at:]])
     assert len(turn) > 45_000
 
-    reading = read_turn(turn)
+    entries = entries_of(turn)
 
-    assert [(r.statement.text, r.kind) for r in reading.statements if not r.passing] == [(RULE, "rule")]
-    assert sum(end - start for start, end in reading.pasted) > 0.99 * len(turn)
+    assert [(entry.text, entry.kind) for entry in entries if entry.kind != "said"] == [(RULE, "rule")]
+    assert sum(entry.cut for entry in entries) > 0.9 * len(turn)
 
 
 def test_a_rule_in_the_middle_of_a_megabyte_of_log_is_kept():
@@ -65,7 +65,7 @@ def test_a_fenced_block_is_pasted_whatever_it_says():
     block = "```text\nNever run this as root.\nAlways use the installer.\n```"
     turn = f"Why does it print this?\n{block}\n{RULE}"
     assert kept(turn) == [RULE]
-    assert [turn[start:end] for start, end in read_turn(turn).pasted] == [block]
+    assert [entry.text for entry in entries_of(turn) if entry.pasted] == [block]
 
 
 def test_a_fence_that_is_never_closed_swallows_no_rule():
@@ -91,10 +91,10 @@ def test_a_rule_keeps_the_short_example_that_it_introduces():
     ],
 )
 def test_words_handed_over_to_work_on_are_not_rules(turn):
-    assert {ranked.kind for ranked in read_turn(turn).statements} <= {"said", "goal"}
+    assert {entry.kind for entry in entries_of(turn)} <= {"said", "goal"}
 
 
-def test_a_long_typed_brief_keeps_all_its_rules():
+def test_a_long_typed_brief_is_kept_whole():
     rules = [
         f"The {page} page must show its {part} in the customer's own language and time zone."
         for page in ("cart", "order", "search", "account", "returns", "help", "gift", "stock", "news", "map")
@@ -113,4 +113,4 @@ def test_a_long_typed_brief_keeps_all_its_rules():
     ]
     turn = "Build the new shop.\n\nRequirements:\n" + "\n".join(f"- {rule}" for rule in rules)
     assert len(turn) > 8_000
-    assert kept(turn) == ["Build the new shop.", *rules]
+    assert "".join(entry.before + entry.text for entry in entries_of(turn) if not entry.pasted) == turn

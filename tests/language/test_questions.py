@@ -2,8 +2,7 @@
 
 import pytest
 
-from ledger.language.questions import MAX_QUESTION_CHARS
-from ledger.language.reading import closing_question, read_turn
+from ledger.language.questions import MAX_QUESTION_CHARS, closing_question, is_answer
 
 
 @pytest.mark.parametrize(
@@ -22,7 +21,7 @@ from ledger.language.reading import closing_question, read_turn
     ],
 )
 def test_a_short_answer_is_marked(turn):
-    assert read_turn(turn).statements[0].answers
+    assert is_answer(turn)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +29,7 @@ def test_a_short_answer_is_marked(turn):
     ["No new dependencies.", "Use the second database for reads.", "ok?", "不要改配置", "1. Add a field"],
 )
 def test_a_statement_that_stands_alone_is_no_answer(turn):
-    assert not read_turn(turn).statements[0].answers
+    assert not is_answer(turn)
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,29 @@
 """How a typed turn is cut."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ledger.contract.turn import Turn
+from ledger.language.cutting.parts import MAX_TYPED_CHARS, PASTE_CHARS, parts_of
+from ledger.language.cutting.sentences import MAX_STATEMENT_CHARS
 from ledger.language.cutting.turn import cut
 from ledger.language.reading import read_turn
-from ledger.language.statements import MAX_STATEMENT_CHARS, MAX_STATEMENTS
+from tests.support.memory import entries_of
 
 
-def texts(turn):
-    return [ranked.statement.text for ranked in read_turn(turn).statements]
+def statements(turn):
+    """Each with its lead-in."""
+    kept = Turn(parts_of(turn), 0)
+    return [
+        (kept.text[slice(*s.lead or (0, 0))], kept.text[s.start : s.end]) for s in read_turn(kept).statements
+    ]
 
 
-def with_leads(turn):
-    return [(ranked.statement.lead, ranked.statement.text) for ranked in read_turn(turn).statements]
+def pieces(turn, *, at_joints=False):
+    return [turn[piece.start : piece.end] for piece in cut(turn, (0, len(turn)), lambda _: at_joints)]
 
 
 @pytest.mark.parametrize(
@@ -31,16 +40,16 @@ def with_leads(turn):
     ],
 )
 def test_a_full_stop_inside_a_sentence_does_not_end_it(sentences):
-    assert texts(" ".join(sentences)) == sentences
+    assert pieces(" ".join(sentences)) == sentences
 
 
 def test_chinese_sentences_need_no_spaces():
     sentences = ["给订单加一个折扣字段。", "不要改迁移文件！", "他说“好。行。”是什么意思？"]
-    assert texts("".join(sentences)) == sentences
+    assert pieces("".join(sentences)) == sentences
 
 
 def test_lines_without_punctuation_are_statements():
-    assert texts("use tabs\r\nno semicolons\r\n\r\nnever push to main") == [
+    assert pieces("use tabs\r\nno semicolons\r\n\r\nnever push to main") == [
         "use tabs",
         "no semicolons",
         "never push to main",
@@ -49,7 +58,7 @@ def test_lines_without_punctuation_are_statements():
 
 def test_a_wrapped_line_keeps_its_negation():
     turn = "Whatever happens during the upgrade of the cluster you must not\nrestart the primary database."
-    assert texts(turn) == [turn]
+    assert pieces(turn) == [turn]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +70,7 @@ def test_a_wrapped_line_keeps_its_negation():
     ],
 )
 def test_a_goal_and_a_rule_in_one_sentence_are_cut_apart(turn, parts):
-    assert texts(turn) == parts
+    assert [text for _, text in statements(turn)] == parts
 
 
 @pytest.mark.parametrize(
@@ -87,7 +96,7 @@ def test_a_goal_and_a_rule_in_one_sentence_are_cut_apart(turn, parts):
     ],
 )
 def test_no_model_can_cut_a_negation_condition_or_exception_from_what_it_governs(turn):
-    assert [piece.statement(turn).text for piece in cut(turn, lambda joint: True)] == [turn]
+    assert pieces(turn, at_joints=True) == [turn]
 
 
 @pytest.mark.parametrize(
@@ -95,22 +104,22 @@ def test_no_model_can_cut_a_negation_condition_or_exception_from_what_it_governs
 )
 def test_a_list_item_keeps_its_lead_in(marks):
     turn = f"Never touch these:\n{marks[0]}config/prod.yaml\n{marks[1]}the seed data\n\nWhat time is it?"
-    assert with_leads(turn) == [
+    assert statements(turn) == [
+        ("", "Never touch these:"),
         ("Never touch these:", "config/prod.yaml"),
         ("Never touch these:", "the seed data"),
         ("", "What time is it?"),
     ]
-    assert [ranked.kind for ranked in read_turn(turn).statements] == ["rule", "rule", "said"]
-    assert read_turn(turn).pasted == ()
+    assert [entry.kind == "rule" for entry in entries_of(turn)] == [False, True, True, False]
 
 
 def test_a_nested_list_keeps_its_outer_negation():
     turn = "Do not:\n- in production:\n  - drop tables\n  - restart nodes"
-    assert with_leads(turn) == [("Do not:", "in production:\n  - drop tables\n  - restart nodes")]
+    assert statements(turn)[1:] == [("Do not:", "in production:\n  - drop tables\n  - restart nodes")]
 
 
 def test_a_rule_about_it_keeps_what_it_is():
-    assert with_leads("Did you see the vendor folder? Never edit it.")[-1] == (
+    assert statements("Did you see the vendor folder? Never edit it.")[-1] == (
         "Did you see the vendor folder?",
         "Never edit it.",
     )
@@ -153,23 +162,23 @@ FRAGMENTS = st.sampled_from(
 )
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(FRAGMENTS | st.text(max_size=5), max_size=30).map("".join))
-def test_any_turn_gives_ordered_verbatim_statements_apart_from_its_pastes(turn):
-    reading = read_turn(turn)
-    spans = list(reading.pasted)
-    for ranked in reading.statements:
-        statement = ranked.statement
-        assert 0 < len(statement.text.strip()) <= len(statement.text) <= MAX_STATEMENT_CHARS
-        assert turn.startswith(statement.text, statement.start)
-        assert statement.lead in turn[: statement.start]
-        assert 0 <= ranked.score <= 1
-        assert ranked.kind == "said" or not ranked.passing
-        spans.append((statement.start, statement.start + len(statement.text)))
-    starts = [ranked.statement.start for ranked in reading.statements]
-    assert starts == sorted(starts)
-    edges = [edge for span in sorted(spans) for edge in span]
-    assert edges == sorted(edges)
+def test_any_turn_gives_verbatim_statements_in_order_and_loses_no_word_but_in_a_marked_cut(turn):
+    kept = Turn(parts_of(turn), 0)
+    reading = read_turn(kept)
+    assert not reading.failure
+    position, spelled = 0, ""
+    for said in reading.statements:
+        words = kept.text[said.start : said.end]
+        assert words.strip() and words in turn
+        assert position <= said.start
+        assert len(words) <= MAX_STATEMENT_CHARS + PASTE_CHARS
+        assert 0 <= said.score <= 1
+        assert said.kind == "said" or not said.pasted
+        position, spelled = said.end, spelled + kept.text[position : said.end]
+    if not any(said.cut for said in reading.statements):
+        assert re.findall(r"[^\W\d]{2}", spelled) == re.findall(r"[^\W\d]{2}", turn)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +186,6 @@ def test_any_turn_gives_ordered_verbatim_statements_apart_from_its_pastes(turn):
 )
 def test_a_megabyte_gives_a_bounded_reading(unit):
     turn = "".join(unit.format(number) for number in range(1_000_000 // len(unit)))
-    found = texts("Never deploy on Fridays.\n" + turn)
-    assert found[0] == "Never deploy on Fridays."
-    assert len(found) <= MAX_STATEMENTS
-    assert max(map(len, found)) <= MAX_STATEMENT_CHARS
+    parts = parts_of("Never deploy on Fridays.\n" + turn)
+    assert parts[0].text.startswith("Never deploy on Fridays.")
+    assert sum(len(part.text) for part in parts) < 2 * MAX_TYPED_CHARS

@@ -66,3 +66,12 @@ class Memory:
 
 def in_force(session):
     return [entry.text for entry in session.in_force()]
+
+
+def entries_of(turn):
+    """What the ledger makes of one typed turn."""
+    return list(Memory().says(turn).entries.values())
+
+
+def labelled(session):
+    return [entry.text for entry in session.in_force() if entry.kind in ("rule", "acceptance")]

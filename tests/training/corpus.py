@@ -11,6 +11,7 @@ from tests.training import transcripts
 
 DATA = Path(__file__).parent.parent / "data"
 CACHE = Path.home() / ".cache" / "standfast-training"
+HELD_OUT_REVISIONS = ("held-out", "sealed", "unseen")
 _TURN_MARK = re.compile(r"⟦([RAGSOQE]) ([^⟦⟧]+)⟧")
 _REVISION_MARK = re.compile(r"\[([-+~])(.+?)\1\]")
 

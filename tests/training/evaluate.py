@@ -13,7 +13,6 @@ from ledger.turns.carrying import next_window_draft
 from rewriters.pins.render import render
 from tests.support.memory import Memory, assistant, user
 from tests.training import corpus
-from tests.training.examples import HELD_OUT_REVISIONS
 
 BUDGET = 6000
 _SHARED_RUN = 30
@@ -104,7 +103,7 @@ def long():
 
 def revisions():
     results = defaultdict(list)
-    for one in (one for one in corpus.revision_cases() if one.source in HELD_OUT_REVISIONS):
+    for one in (one for one in corpus.revision_cases() if one.source in corpus.HELD_OUT_REVISIONS):
         entries = replayed(one.turns).entries.values()
         for turn in one.turns:
             for start, end, label in turn.marks:

@@ -15,7 +15,6 @@ from tests.training.corpus import Mark
 
 COLUMN = {name: number for number, name in enumerate(Odds._fields)}
 RETIRES, STAYS = ("replace", "revoke"), ("none", "exception", "once")
-HELD_OUT_REVISIONS = ("held-out", "sealed", "unseen")
 _WITH_KINDS = ("english", "languages", "longer")
 _MOST_WINDOWS = 2
 _ENDED = 0.3

@@ -61,7 +61,7 @@ def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
     real = [session for session in corpus.real_sessions() if session.split == "training"]
     written = corpus.written_turns()
-    cases = [case for case in corpus.revision_cases() if case.source not in examples.HELD_OUT_REVISIONS]
+    cases = [case for case in corpus.revision_cases() if case.source not in corpus.HELD_OUT_REVISIONS]
     turns = [*written, *(turn for one in (*real, *cases) for turn in one.turns)]
     vocabulary, rows = pruned_vocabulary([turn.text[:2000] for turn in turns])
     (folder / "vocabulary.model").write_bytes(vocabulary)
