@@ -102,7 +102,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     request: int = 0
     """The number of the request that brought its turn, which may have been recorded before the turn was read."""
     excerpt: bool = False
-    """A rule or condition that the extractor found inside another entry. That one spells the turn."""
+    """A rule or condition that the extractor found in or across other entries. Those spell the turn."""
 
     @property
     def whole(self) -> str:

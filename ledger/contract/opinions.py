@@ -29,6 +29,8 @@ _BATCH_CHARACTERS = 24_000
 _TURN_CHARACTERS = 8000
 _EARLIER_CHARACTERS = 6000
 _SHORTEST_QUOTE = 4
+_UNQUOTABLE = "\0"
+"""Stands for a paste, so that no quote reaches across one."""
 _LISTED = ("rule", "acceptance")
 
 
@@ -151,9 +153,9 @@ class _Weighing:
         self._session, self._batch, self._now = session, batch, now
         # As they are now: the user may have changed them while the extractor was thinking.
         self._turns = {
-            turn.number: [session.entries[entry.id] for entry in turn.entries if entry.id in batch.shown]
-            for turn in batch.turns
+            turn.number: [session.entries[entry.id] for entry in turn.entries] for turn in batch.turns
         }
+        self._shown = [e for entries in self._turns.values() for e in entries if e.id in batch.shown]
 
     def find(self, quote: Quote) -> list[Place]:
         """Only its spaces may differ from what was typed. Models miscount, so its turn is just a hint."""
@@ -162,8 +164,11 @@ class _Weighing:
         for number in sorted(self._turns, key=lambda number: (number != quote.turn, -number)):
             text, spans = "", []
             for entry in self._turns[number]:
-                start = len(text := text + entry.before)
-                spans.append((entry, start, len(text := text + mask(entry.text))))
+                if entry.id in self._batch.shown:
+                    start = len(text := text + entry.before)
+                    spans.append((entry, start, len(text := text + mask(entry.text))))
+                else:
+                    text += _UNQUOTABLE
             if (found := pattern.search(text)) and (
                 len(found[0]) >= _SHORTEST_QUOTE or found[0] == text.strip()
             ):
@@ -177,13 +182,11 @@ class _Weighing:
     def take(self, opinion: Opinion) -> str:
         """Gives the id of the goal."""
         goal = self._goal(opinion)
-        named: list[tuple[Kind, Place]] = [
-            ("acceptance", p) for q in opinion.conditions for p in self.find(q)
-        ]
-        named += [("rule", place) for quote in opinion.rules for place in self.find(quote)]
-        self._demote({place.entry.id for _, place in named})
-        for kind, place in named:
-            self._promote(kind, place, in_goal=goal is not None and goal.id == place.entry.id)
+        named: list[tuple[Kind, list[Place]]] = [("acceptance", self.find(q)) for q in opinion.conditions]
+        named += [("rule", self.find(quote)) for quote in opinion.rules]
+        self._demote({place.entry.id for _, places in named for place in places})
+        for kind, places in named:
+            self._promote(kind, places, goal.id if goal else "")
         for change in opinion.changes:
             self._revise(change)
         self._set_goal(goal)
@@ -195,12 +198,12 @@ class _Weighing:
         places = [place for place in self.find(opinion.goal) if _may_be_goal(place.entry)]
         longest = max(places, key=lambda place: place.end - place.start, default=None)
         # With a quote that is discarded, the built-in reader's goal stands.
-        own = (e for entries in self._turns.values() for e in entries if e.kind == "goal" and e.in_force)
+        own = (e for e in self._shown if e.kind == "goal" and e.in_force)
         return longest.entry if longest else next(own, self._batch.goal)
 
     def _demote(self, named: set[str]) -> None:
         session = self._session
-        listed = (e for entries in self._turns.values() for e in entries if e.kind in _LISTED and e.in_force)
+        listed = (e for e in self._shown if e.kind in _LISTED and e.in_force)
         demoted = [entry for entry in listed if entry.id not in named and not _is_users(entry)]
         for entry in demoted:
             self._label(entry, "said")
@@ -211,45 +214,44 @@ class _Weighing:
             )
             session.emit(Noticed(f"{news}: {'; '.join(words)}"))
 
-    def _promote(self, kind: Kind, place: Place, *, in_goal: bool) -> None:
-        session = self._session
-        entry = session.entries[place.entry.id]
-        last = entry.history[-1] if entry.history else Change("active", "", 0)
+    def _promote(self, kind: Kind, places: list[Place], goal: str) -> None:
+        found = []
+        for place in places:
+            entry = self._session.entries[place.entry.id]
+            # The reader makes one entry of a request and the sentences around it.
+            is_request = entry.id == goal or entry.id.startswith("G")
+            if self._may_bind(entry, kind):
+                found.append((entry, _clauses(place) if is_request else entry.text))
+        # One quote is one rule, also where the reader cut it into pieces that say nothing alone.
+        if len(places) == len(found) > 1 and all(e.kind == "said" and text == e.text for e, text in found):
+            found = [(found[0][0], found[0][1] + "".join(e.before + text for e, text in found[1:]))]
+        for entry, text in found:
+            if self._is_settled(entry, text):
+                continue
+            if text == entry.text and entry.status == "active" and not (entry.id == goal or entry.once):
+                self._label(entry, kind)
+                continue
+            fields = {name: getattr(entry, name) for name in ("context", "item", "since", "turn", "window")}
+            fields["history"] = (self._change(entry, f"the extractor found it in {entry.id}"),)
+            enter(
+                self._session, kind, text, entry.at, score=SURE, labelled_by="model", excerpt=True, **fields
+            )
+
+    def _may_bind(self, entry: Entry, kind: Kind) -> bool:
         if entry.labelled_by == "user" or (entry.labelled_by == "model" and entry.kind in _LISTED):
-            return
-        # The extractor corrects the built-in reader only about turns that it saw, and reopens no finished task.
-        if entry.status != "active" and (
-            last.unseen
-            or entry.status == "undone"
-            or kind == "acceptance"
-            or (entry.status != "done" and last.turn > self._batch.through)
-        ):
-            return
-        text = _clauses(place) if in_goal or entry.id.startswith("G") else entry.text
+            return False
+        if entry.status == "active":
+            return True
+        # It corrects the built-in reader only about turns that it saw, and reopens no finished task.
+        last = entry.history[-1]
+        seen = entry.status == "done" or (entry.status != "undone" and last.turn <= self._batch.through)
+        return kind == "rule" and seen and not last.unseen
+
+    def _is_settled(self, entry: Entry, text: str) -> bool:
+        """The same words are listed already, or the user has judged them."""
         whole = f"{entry.context} {text}".strip()
-        if any(
-            other.whole == whole
-            and (other.labelled_by == "user" or (other.in_force and other.kind in _LISTED))
-            for other in session.entries.values()
-            if other.id != entry.id
-        ):
-            return
-        if text == entry.text and entry.status == "active" and not (in_goal or entry.once):
-            self._label(entry, kind)
-            return
-        kept = {name: getattr(entry, name) for name in ("context", "item", "since", "turn", "window")}
-        history = (self._change(entry, f"the extractor found it in {entry.id}"),)
-        enter(
-            session,
-            kind,
-            text,
-            entry.at,
-            score=SURE,
-            labelled_by="model",
-            excerpt=True,
-            history=history,
-            **kept,
-        )
+        same = (e for e in self._session.entries.values() if e.whole == whole and e.id != entry.id)
+        return any(e.labelled_by == "user" or (e.in_force and e.kind in _LISTED) for e in same)
 
     def _revise(self, change: Revised) -> None:
         session, places, earlier = self._session, self.find(change), change.earlier.split()

@@ -55,10 +55,14 @@ def turns_of(session: Session, visible: set[int]) -> list[Quoted]:
     """The typed turns that are not among the `visible` items, oldest first."""
     typed = [e for e in session.entries.values() if e.source == "typed" and not e.excerpt]
     for gone in (e for e in session.entries.values() if e.excerpt and not quotable(e)):
-        typed = [replace(e, text=e.text.replace(gone.text, GAP)) if e.turn == gone.turn else e for e in typed]
+        typed = [_without(entry, gone.text) if entry.turn == gone.turn else entry for entry in typed]
     grouped = groupby(sorted(typed, key=attrgetter("turn")), attrgetter("turn"))
     turns = (Quoted(number, tuple(entries)) for number, entries in grouped)
     return [turn for turn in turns if any(quotable(e) and not e.said_in(visible) for e in turn.entries)]
+
+
+def _without(entry: Entry, words: str) -> Entry:
+    return replace(entry, text=GAP if entry.text in words else entry.text.replace(words, GAP))
 
 
 def latest_request(session: Session, turns: list[Quoted]) -> int | None:

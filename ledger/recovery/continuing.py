@@ -23,6 +23,7 @@ _KEPT = (
     "before",
     "pasted",
     "cut",
+    "excerpt",
 )
 
 

@@ -243,6 +243,19 @@ async def test_a_rule_inside_a_request_is_listed_alone_and_the_turn_stays_whole(
     assert f"[2] {typed}\n" in (await agent.says("Carry on.")).pin
 
 
+@pytest.mark.parametrize(("verb", "quoted"), [("dismiss", True), ("drop", False)])
+async def test_one_quote_is_one_rule_which_the_user_can_take_back(agent, reader, verb, quoted):
+    typed = "The sky is blue today. The sea is grey."
+    await batch(agent, reader, typed, REQUEST, opinion([typed], goal=REQUEST))
+    [rule] = await agent.entries(kind="rule")
+    assert rule["text"] == typed
+    await agent.says(f"standfast: {verb} {rule['id']}")
+    await agent.compacts()
+    resumed, following = await agent.says("Carry on."), await agent.says("Go on.")
+    assert (f"[1] {typed}" in resumed.pin, following.pins) == (quoted, resumed.pins)
+    assert (await listed(agent), await agent.alerts()) == ([], [])
+
+
 async def test_one_goal_is_current_and_a_nudge_does_not_end_it(agent, reader):
     other = "Now write a script that exports all customers to CSV."
     await batch(agent, reader, REQUEST, other, opinion(goal=REQUEST))
