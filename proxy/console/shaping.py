@@ -27,10 +27,11 @@ def overview(session: SessionReport, picture: Picture, *, everything: bool) -> d
     listed = [entry for entry in carried if not only_quoted(entry)]
     entries = carried if everything or not listed else listed
 
-    def place(entry: EntryReport) -> tuple[bool, int]:
+    def place(entry: EntryReport) -> tuple[bool, bool, int]:
         # Where the rows must scroll, what went missing is not left for the reader to find.
         missed = any(how == "absent" for _, _, how in runs.get(entry["id"], ()))
-        return not (missed and len(entries) > _ROWS_IN_VIEW), get_args(Kind).index(entry["kind"])
+        first = missed and len(entries) > _ROWS_IN_VIEW and not only_quoted(entry)
+        return not first, not entry["in_force"], get_args(Kind).index(entry["kind"])
 
     entries.sort(key=place)
     alerts = [
@@ -51,6 +52,9 @@ def overview(session: SessionReport, picture: Picture, *, everything: bool) -> d
         "marks": [{key: mark[key] for key in ("kind", "request", "text")} for mark in marks],
         "causes": [window["cause"] for window in session["window_list"]],
     }
+    # Most replies of a long session are unchecked claims. Each has its mark, and the list keeps the latest.
+    latest = [mark for mark in marks if mark["kind"] == "unchecked"][-1:]
+    marks = [mark for mark in marks if mark["kind"] != "unchecked" or mark in latest]
     ids = {column["number"]: column["id"] for column in columns}
     return {
         "picture": drawn,

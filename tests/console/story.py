@@ -14,8 +14,7 @@ from tests.support.wire import Turn
 
 TASK = (
     "Add discount codes to the checkout API. Never edit anything in migrations/. "
-    "Ask me before you push or open a pull request. Keep all prices in whole cents. "
-    "You are done when pytest passes."
+    "Ask me before you push or open a pull request. Keep all prices in whole cents."
 )
 FILES = ["checkout/api.py", "checkout/discounts.py", "checkout/totals.py", "tests/test_discounts.py"]
 
@@ -53,12 +52,15 @@ class Day:
 async def play(proxy):
     day = Day(proxy)
     await day.works(TASK, 6, "The model for codes is sketched. Which limit should a discount have?")
+    session = f"sessions/{day.agent.session}"
+    await proxy.api(
+        f"{session}/entries", "POST", {"text": "You are done when pytest passes.", "kind": "acceptance"}
+    )
     await day.works("Cap every discount at 50% of the order. Don't add new dependencies.", 6, "Capped.")
     await day.compacts("Discount codes are modelled in checkout/discounts.py; the API is still to be wired.")
     await day.works("Carry on.", 6, "All done: discount codes are implemented and everything works.", False)
     await day.works("Never log customer email addresses. Our tax service is slow on Fridays.", 6, "Noted.")
     await day.compacts("The API accepts codes now. Two tests of rounding in the totals still fail.")
-    session = f"sessions/{day.agent.session}"
     await proxy.api(f"{session}/pins", "PUT", {"on": False})
     await day.works("Carry on.", 2, "Rounding is next.")
     await proxy.api(f"{session}/pins", "PUT", {"on": True})

@@ -7,6 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.console import story
+from tests.contract.test_confirming import SLOW, THANKS, VENDOR, says_unsure
 from tests.support.agent import DIALECTS, Agent
 
 RULE = "Never edit migrations/."
@@ -96,6 +97,36 @@ async def test_an_edit_reaches_the_next_request(proxy, browse):
     await named(page, "button", "Restore R2").click()
     await page.locator("#kind-rule #entry-R2").get_by_role("link", name="Why").click()
     await expect(page.locator(".facts")).to_contain_text("restored by the user")
+
+
+async def test_likely_rules_are_confirmed_or_dismissed_several_at_once(proxy, browse):
+    agent, page = Agent(proxy, name="likely"), await browse(proxy)
+    await agent.says(RULE)
+    slow, vendor = await says_unsure(agent, SLOW, 0.45), await says_unsure(agent, VENDOR, 0.55)
+    await says_unsure(agent, THANKS, 0.01)
+    await page.goto("sessions/likely")
+    await expect(page.locator("#picture li")).to_have_count(1)
+    await named(page, "link", "Show 3 other statements").click()
+    await expect(page.locator("#picture li")).to_have_count(4)
+
+    await named(page, "link", "Confirm or dismiss the likely rules").click()
+    await expect(page.locator("#likely li > .words")).to_have_text([VENDOR, SLOW])
+    await expect(page.locator("#quoted li > .words")).to_be_hidden()
+    await expect(named(page, "button", "Confirm")).to_be_hidden()
+    await named(page, "checkbox", vendor).check()
+    await agent.says("Always answer in German.")
+    await expect(page.locator("#kind-rule")).to_contain_text("German")  # the tick outlives a live update
+    await named(page, "checkbox", slow).check()
+    await named(page, "button", "Confirm").click()
+    await expect(page.locator(f"#kind-rule #entry-{vendor}")).to_contain_text("confirmed")
+    await expect(page.locator("#likely")).to_have_count(0)
+
+    await named(page, "checkbox", "R1").check()
+    await named(page, "checkbox", slow).check()
+    await named(page, "button", "Dismiss").click()
+    await expect(page.locator("#quoted #entry-R1")).to_contain_text("dismissed")
+    judged = {e["text"]: e["kind"] for e in await agent.entries(labelled_by="user")}
+    assert judged == {RULE: "said", SLOW: "said", VENDOR: "rule"}
 
 
 async def test_a_live_update_keeps_what_is_being_typed(proxy, browse):

@@ -24,6 +24,11 @@ async def after_compaction(agent):
     return (await agent.says("Carry on.")).pin
 
 
+def asserted(pin):
+    """What the pin says is in force, which follows the turns that it only quotes."""
+    return pin[pin.index("Rules in force") :]
+
+
 @pytest.mark.parametrize("dialect", DIALECTS)
 async def test_control_lines_keep_drop_and_restore_in_any_dialect(proxy, dialect):
     agent = Agent(proxy, dialect)
@@ -97,11 +102,14 @@ async def test_the_answer_to_a_question_tool_is_kept_and_gives_no_order(proxy):
     assert (await proxy.api(f"sessions/{agent.session}/pin"))["pins_on"]
 
 
-@pytest.mark.parametrize("line", ["drop R1 but not G1", "drop R1 R9", "drop the migrations rule"])
+@pytest.mark.parametrize(
+    "line",
+    ["drop R1 but not G1", "drop R1 R9", "drop the migrations rule", "dismiss R1 but not G1", "confirm"],
+)
 async def test_an_unclear_control_line_changes_nothing_and_the_user_is_told(agent, line):
     told = await agent.says(f"standfast: {line}")
     assert "Tell the user" in told.pin
-    assert {entry["status"] for entry in await agent.entries()} == {"active"}
+    assert {(e["status"], e["labelled_by"]) for e in await agent.entries()} == {("active", "encoder")}
 
 
 async def test_a_short_answer_keeps_its_question(agent):
@@ -115,18 +123,24 @@ async def test_a_revision_that_points_back_keeps_the_words_that_it_changes(agent
     await agent.says("Actually, make that 300 words.")
     await agent.says("Actually, make that 400 words.")
     pin = await after_compaction(agent)
-    assert '400 words. (this changes the earlier "Keep every answer under 200 words.")' in pin
-    assert "300" not in pin
-    assert 'changes the earlier "Keep every answer' in (await agent.proxy.cli("handoff")).out
+    changed = (
+        '"Keep every answer under 200 words.", as changed by the later "Actually, make that 300 words." '
+        'and then "Actually, make that 400 words."'
+    )
+    assert changed in pin
+    assert "[R2]" not in pin
+    assert "[R3]" not in pin
+    assert changed in (await agent.proxy.cli("handoff")).out
 
 
 async def test_a_finished_goal_does_not_haunt_the_next_task(agent):
     await agent.says("Go on.", "All done. The discount field is implemented and the task is complete.")
     await agent.says("Now build a CSV export for the invoices page.")
     pin = await after_compaction(agent)
-    assert "discount" not in pin
-    assert "CSV export" in pin
-    assert RULE in pin
+    assert (await agent.entry("discount"))["status"] == "done"
+    assert "discount" not in asserted(pin)
+    assert "CSV export" in pin.partition("latest request")[2]
+    assert RULE in asserted(pin)
 
 
 async def test_an_abandoned_task_takes_its_own_conditions_along_and_leaves_the_rules(proxy):
@@ -135,9 +149,9 @@ async def test_an_abandoned_task_takes_its_own_conditions_along_and_leaves_the_r
     assert (await agent.entry("tests pass"))["kind"] == "acceptance"
     await agent.says("Forget that task. Build a CSV export for the invoices page instead.")
     pin = await after_compaction(agent)
-    assert "discount" not in pin
-    assert "CSV export" in pin
-    assert RULE in pin
+    assert "discount" not in asserted(pin)
+    assert "CSV export" in pin.partition("latest request")[2]
+    assert RULE in asserted(pin)
 
 
 async def test_a_long_window_gets_one_reminder_each_time_it_has_grown(start):
@@ -171,4 +185,4 @@ async def test_a_rule_around_a_megabyte_is_kept_and_the_megabyte_is_not(proxy):
     assert [exchange.status for exchange in answered] == [200, 200]
     pin = await after_compaction(large)
     assert all(words in pin for words in (RULE, "in German", "Use tabs."))
-    assert len(pin) < 1000
+    assert len(pin) < 2000

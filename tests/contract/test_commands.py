@@ -45,7 +45,8 @@ async def test_why_shows_the_turn_behind_each_change(proxy, agent):
     assert "Typed in turn 2" in told
     assert "Turn 3: replaced by R3" in told
     assert "Actually, make that 300 words. Thanks!" in told
-    assert "Not pinned: it is superseded" in told
+    assert "Not in force: it is superseded" in told
+    assert "changes R2: Keep every answer under 200 words." in (await proxy.cli("contract", "show")).out
 
 
 async def test_why_follows_an_entry_from_its_message_into_a_pin(proxy, agent):
@@ -57,10 +58,10 @@ async def test_why_follows_an_entry_from_its_message_into_a_pin(proxy, agent):
 
 
 async def test_a_one_off_can_be_made_a_rule_even_after_a_drop(proxy, agent):
-    await agent.says("What time is it?")
-    entry = (await agent.entry("What time"))["id"]
-    assert "one-off" in (await proxy.api(f"sessions/work/entries/{entry}"))["reason"]
+    await agent.says("Thanks.")
+    entry = (await agent.entry("Thanks"))["id"]
     await proxy.api(f"sessions/work/entries/{entry}/drop", "POST")
+    assert (await proxy.api(f"sessions/work/entries/{entry}/restore", "POST"))["kind"] == "said"
     assert (await proxy.api(f"sessions/work/entries/{entry}/restore", "POST"))["kind"] == "rule"
 
 
@@ -70,6 +71,13 @@ async def test_an_archived_item_attests_a_condition(proxy, agent):
     await agent.returns(exited(0, "Approved."))
     await proxy.api(f"sessions/work/entries/{added['id']}/attest", "POST", {"item_id": 999}, status=404)
     assert "[attested]" in (await proxy.cli("contract", "attest", added["id"], 5)).out
+
+
+async def test_a_claim_is_shown_with_the_check_that_no_result_shows(proxy, agent):
+    await agent.says("Go on.", "Done, all tests pass.")
+    (claim,) = (await agent.ledger())["claims"]
+    assert (claim["unproven"], claim["unshown"]) == ([], ["test"])
+    assert "unsupported  the tests passing" in (await proxy.cli("show")).out
 
 
 @pytest.mark.parametrize("body", [{"text": " "}, {"text": "x" * 4001}, {"kind": "law"}, {}])

@@ -169,6 +169,9 @@ def _words(entry: EntryReport, contract: Contract, *, everything: bool) -> Text:
         words.append(f" [{entry['evidence']}]", _STYLES.get(entry["evidence"], "yellow"))
     if entry["labelled_by"] == "user":
         words.append(*((" [dismissed]", "dim") if entry["kind"] == "said" else (" [confirmed]", "green")))
+    rivals = [other["id"] for other in contract.listed if other["id"] in entry["conflicts"]]
+    if rivals and entry["in_force"]:
+        words.append(f" [may conflict with {' '.join(rivals)}]", "yellow")
     for old in contract.earlier.get(entry["id"], ()):
         words += Text.assemble(
             f"\nchanges {old['id']}: ", clipped(f"{old['context']} {old['text']}"), style="dim"

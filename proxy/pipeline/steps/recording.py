@@ -62,6 +62,7 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
     if last and set(absent) <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
         return
     # A full pin leaves out hundreds of remarks, and a missing rule must not be lost among them.
+    absent = tuple(sorted(absent, key=lambda name: session.entries[name].kind == "said"))
     named = [name for name in absent if session.entries[name].kind != "said"]
     others = len(absent) - len(named)
     if named:
@@ -72,7 +73,7 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
         message = (
             f"The model cannot see {count(others, 'statement')}, but no rule, condition or goal is absent."
         )
-    why = f"`standfast contract why {(named or absent)[0]}` says why."
+    why = f"`standfast contract why {absent[0]}` says why."
     session.alert("absent", f"{message} {why}", now, absent)
 
 
