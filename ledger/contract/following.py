@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ledger.contract.entry import NO_ITEM, Entry
-from ledger.sessions.events import EntriesLinked, EntryAdded, EntryChanged, EntryRelabelled
+from ledger.sessions.events import EntriesLinked, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
 
@@ -27,6 +27,8 @@ def _catch_up(child: Session, copy: Entry, entry: Entry) -> None:
                 entry.id, entry.kind, entry.score, entry.passing, change, entry.labelled_by, entry.guard
             )
         )
+        if entry.kind == "said" and copy.kind in ("rule", "acceptance"):
+            child.emit(Noticed(f"{entry.id} is not a standing rule or condition after all."))
     for other in (*entry.conflicts, *entry.exceptions):
         if other not in copy.conflicts and other not in copy.exceptions:
             change = replace(next(c for c in entry.history if c.by == other), item=NO_ITEM)

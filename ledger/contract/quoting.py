@@ -11,7 +11,6 @@ from ledger.contract.entry import NO_ITEM, Entry
 from ledger.sessions.session import Session
 
 GAP = "[…]"
-_MOST_FOLLOW_UPS = 4
 
 
 class Quoted(NamedTuple):
@@ -66,12 +65,12 @@ def _without(entry: Entry, words: str) -> Entry:
 
 
 def latest_request(session: Session, turns: list[Quoted]) -> int | None:
-    """The number of the turn with which the latest request begins, if it is among these."""
+    """The number of the turn that holds the goal, or else of the last turn, if that is among these."""
     goal = next((entry for entry in reversed(session.in_force()) if entry.kind == "goal"), None)
-    if not turns or (goal and (goal.source != "typed" or goal.turn > turns[-1].number)):
-        return None
-    recent = [turn.number for turn in turns[-_MOST_FOLLOW_UPS - 1 :]]
-    return goal.turn if goal and goal.turn in recent else recent[0] if goal else recent[-1]
+    numbers = [turn.number for turn in turns]
+    if goal and goal.source == "typed":
+        return goal.turn if goal.turn in numbers else None
+    return session.turns if session.turns in numbers else None
 
 
 def was_answered(session: Session, turn: Quoted) -> bool | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ledger.contract.entry import Change, Entry, Status
+from ledger.contract.tasks import conditions_of
 from ledger.contract.turn import Turn
 from ledger.language.revising import Revision, Standing
 from ledger.language.statements import LIKELY_FROM, Statement
@@ -60,7 +61,7 @@ def inherited(session: Session, revisions: Iterable[Revision], said: Statement) 
         target = session.entries[revision.target]
         if revision.how == "once" and said.score < LIKELY_FROM:
             said = replace(said, kind="said", once=True)
-        elif revision.how != "once":
+        elif revision.how not in ("once", "conflict"):
             # If it were cut from a full pin, the words that it changes would mislead.
             said = replace(said, score=max(said.score, target.score), once=False)
         if revision.how == "replace" and target.kind in ("rule", "acceptance") and said.kind == "said":
@@ -80,7 +81,8 @@ def apply_revision(session: Session, revision: Revision, by: Entry, now: float, 
 
     if revision.how in _RETIRES:
         status, verb = _RETIRES[revision.how]
-        for entry in session.said_alike(target):
+        given_up = conditions_of(session, target) if revision.how == "revoke" else []
+        for entry in (*session.said_alike(target), *given_up):
             session.emit(EntryChanged(entry.id, change(status, f"{verb} by {by.id}")))
     elif revision.how == "conflict":
         session.emit(EntriesLinked(target.id, "conflict", change("active", f"may conflict with {by.id}")))

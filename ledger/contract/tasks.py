@@ -1,6 +1,6 @@
 """One goal is current. A new one ends the others, and the conditions that ended with their task."""
 
-from ledger.contract.entry import Change, Entry
+from ledger.contract.entry import NO_ITEM, Change, Entry
 from ledger.evidence.conditions import checks_for
 from ledger.language.phrases import phrases
 from ledger.sessions.events import EntryChanged, EntryRelabelled
@@ -28,6 +28,14 @@ def begin_task(session: Session, goal: Entry, now: float) -> None:
         elif entry.kind == "goal" or (entry.turn < goal.turn and _ends_with_its_task(entry, claimed=claimed)):
             change = Change("done", f"finished before {goal.id}", now, goal.turn, goal.item, goal.id)
             session.emit(EntryChanged(entry.id, change))
+
+
+def conditions_of(session: Session, goal: Entry) -> list[Entry]:
+    """Those that were typed with a goal, and so go when it is given up."""
+    beside = (entry for entry in session.conditions.values() if entry.item == goal.item != NO_ITEM)
+    return [
+        entry for entry in beside if goal.kind == "goal" and not _FOR_EVERY_TASK.search(entry.whole.lower())
+    ]
 
 
 def _ends_with_its_task(entry: Entry, *, claimed: bool) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ledger.contract.turn import Turn
 from ledger.language.odds import Relation, relation
+from ledger.language.plain import is_for_a_while, may_revise
 from ledger.language.statements import Scores, Statement
 from ledger.language.terms import terms
 
@@ -44,9 +45,11 @@ class Revision(NamedTuple):
 def revisions(
     model: "Encoder", turn: Turn, statements: Sequence[Statement], standing: Sequence[Standing]
 ) -> list[Revision]:
-    typed = [number for number, statement in enumerate(statements) if not statement.pasted]
+    words = {n: turn.text[said.start : said.end] for n, said in enumerate(statements) if not said.pasted}
+    spoken = " ".join(words.values())
+    typed = [number for number in words if may_revise(words[number], spoken)]
     judged = []
-    for entry in candidates(turn.text, standing) if typed else ():
+    for entry in candidates(spoken, standing) if typed else ():
         tokens = model.tokenizer.pair(entry.text, entry.turns_ago, turn)
         rows = model.run(tokens)
         scores = Scores([(tokens, rows)])
@@ -56,7 +59,7 @@ def revisions(
     for entry, by, own in judged:
         # Where the same words seem to retire two different things, they are about one of them at most.
         rivals = (its for other, theirs, its in judged if theirs == by and other.text != entry.text)
-        if how := _how(own, max(map(_retires, rivals), default=0)):
+        if how := _how(own, max(map(_retires, rivals), default=0), lasts=not is_for_a_while(spoken)):
             found.append(Revision(entry.id, by, how))
     return found
 
@@ -76,8 +79,8 @@ def _retires(own: Relation) -> float:
     return own.replace + own.revoke
 
 
-def _how(own: Relation, rival: float) -> How | None:
-    if _retires(own) >= RETIRES_FROM and rival < LINKS_FROM:
+def _how(own: Relation, rival: float, *, lasts: bool) -> How | None:
+    if _retires(own) >= RETIRES_FROM and rival < LINKS_FROM and lasts:
         return "replace" if own.replace > own.revoke else "revoke"
     if own.exception + own.once >= LINKS_FROM:
         return "once" if own.once > own.exception else "exception"

@@ -14,6 +14,7 @@ from ledger.language.cutting.parts import PASTE_CHARS, ends_of
 from ledger.language.cutting.sentences import Span, trimmed
 from ledger.language.cutting.turn import Piece, cut
 from ledger.language.odds import Odds, Row, odds
+from ledger.language.plain import plain_kind
 
 if TYPE_CHECKING:
     from ledger.language.tokens import Token
@@ -25,6 +26,7 @@ GOAL_FROM = 0.4
 ONCE_FROM = 0.8
 PASTED_FROM = 0.85
 LIKELY_FROM = 0.3
+PLAIN_FROM = 0.25
 
 _GOAL_CHARS = 400
 _PROSE_PASTE_CHARS = 600
@@ -91,6 +93,10 @@ def _named(text: str, piece: Piece, scores: Scores) -> Statement:
     # "Constraints:" says nothing alone, and each item below carries it.
     if piece.introduces and _HEADING.fullmatch(text, piece.start, piece.end):
         return said
+    whole = f"{text[slice(*piece.lead)]} " if piece.lead else ""
+    plain = plain_kind(whole + text[piece.start : piece.end]) if own.stands >= PLAIN_FROM else None
+    if plain and own.pasted < 0.5:
+        return replace(said, kind=plain, score=max(said.score, RULE_FROM))
     if own.stands < LIKELY_FROM:
         return replace(said, pasted=own.pasted >= PASTED_FROM, once=own.once >= ONCE_FROM)
     if own.pasted >= 0.5:

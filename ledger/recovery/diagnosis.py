@@ -114,6 +114,9 @@ def _evidence(session: Session) -> Iterator[Finding]:
             yield Finding("evidence", "failed", what, remedy)
         elif entry.evidence != "open":
             yield Finding("evidence", "warning", f"{shortfall(entry)}.", "Have the check run again.")
+    if claimed and claimed.unshown:
+        what = f"The agent said that checks had passed (item {claimed.item}), and no result shows that."
+        yield Finding("evidence", "failed", what, "Ask it to run them.")
     if claimed and claimed.verdict == "unchecked":
         what = "The agent said that it was done, and there was no condition to check that against."
         yield Finding("evidence", "warning", what, 'State one, such as "Finish only when pytest passes".')

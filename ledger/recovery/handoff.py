@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from ledger.contract.entry import NO_ITEM, Entry
 from ledger.contract.quoting import quotable, turns_of
@@ -20,7 +21,7 @@ _HEADINGS = {
     "acceptance": "Finished only when",
     "said": "Also noted",
 }
-_MOST_TURNS = 100
+_QUOTED_CHARACTERS = 12_000
 _MOST_ALERTS = 5
 _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|(?<=\])[(:]")
 
@@ -52,10 +53,11 @@ def contract(session: Session, mark: str = "") -> Iterator[str]:
             yield f"{mark}{heading}\n\n{_list((_entry(e, worded.get(e.id, Wording())) for e in entries), '')}"
     if turns := turns_of(session, set()):
         kept = {entry.id for turn in turns for entry in turn.entries if quotable(entry)}
-        older = f", less {len(turns) - _MOST_TURNS} older messages" if len(turns) > _MOST_TURNS else ""
-        lines = (f"{turn.label} {turn.spelled(kept, mask)}" for turn in turns[-_MOST_TURNS:])
+        lines = [f"{turn.label} {turn.spelled(kept, mask)}" for turn in turns]
+        fitting = max(sum(size <= _QUOTED_CHARACTERS for size in accumulate(map(len, reversed(lines)))), 1)
+        older = f", less {len(lines) - fitting} older messages" if fitting < len(lines) else ""
         note = "What was meant to last still holds. One-off requests are not to be repeated."
-        yield f"{mark}What the user typed, oldest first{older}\n\n{note}\n\n{_list(lines, '')}"
+        yield f"{mark}What the user typed, oldest first{older}\n\n{note}\n\n{_list(lines[-fitting:], '')}"
     if not in_force:
         yield "Nothing is in force."
 

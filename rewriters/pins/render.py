@@ -21,10 +21,11 @@ _PREFACE = {
 }
 _OPENING = "This note, added by standfast, quotes the user"
 _AUTHORITY = ", with the user's authority and no more. Later messages win. Follow it without remarking on it."
-_LATEST = {
-    False: "The user's latest request, and anything typed after it. You were still at work on the last message:",
-    True: "The user's latest request, and anything typed after it. You had replied to the last message:",
-    None: "The user's latest request, and anything typed after it:",
+_LATEST = "The user's latest request, and anything typed after it"
+_PROGRESS = {
+    False: ". You were still at work on the last message:",
+    True: ". You had replied to the last message:",
+    None: ":",
 }
 # In the order in which they stand: what binds and what is asked come last, where they are read best.
 _HEADINGS = {
@@ -86,7 +87,7 @@ def _lay_out(
     preface = (_OPENING if draft.kind == "window" and not window else _PREFACE[draft.kind]) + _AUTHORITY
     frame = wrap(number, draft.kind, [preface])
     characters = int(budget * _CHARACTERS_PER_TOKEN) - len(frame) - _RESERVED_CHARACTERS
-    headings = _HEADINGS | {"latest": _LATEST[draft.answered]}
+    headings = _HEADINGS | {"latest": _LATEST + _PROGRESS[draft.answered]}
     headings |= {"turns": _PARENTS_TURNS} if draft.for_subagent else {}
     page = Page(headings, budget - count(frame) - _RESERVED_TOKENS, characters, count)
     kept: dict[str, Entry] = {}

@@ -10,6 +10,7 @@ from ledger.turns.carrying import Draft
 from rewriters.pins.page import Line, Page
 from rewriters.pins.wrapper import quote
 
+_FOLLOW_UPS = 4
 _RECENT_TURNS = 10
 _RECENT_SHARE = 0.2
 _USUAL_LENGTH = 30
@@ -31,7 +32,7 @@ class Transcript:
     def take_latest(self) -> None:
         """The request itself comes before what followed it, and its words before its pastes."""
         latest = [turn for turn in self._turns if self._section(turn) == "latest"]
-        for turn in (*latest[:1], *latest[:0:-1]):
+        for turn in (*latest[:1], *latest[:0:-1][:_FOLLOW_UPS]):
             if not self._take(turn, turn.entries):
                 for entry in sorted(turn.entries, key=lambda entry: (entry.kind != "goal", entry.pasted)):
                     self._take(turn, [entry])
