@@ -12,7 +12,7 @@ WAYS: dict[str, Carried] = {way[0]: way for way in get_args(Carried)}
 
 def letters_of(session: "Session", letters: str, request: int) -> str:
     """A record's letters, with those of the entries that were cut from that request's turns after it had left."""
-    later = islice(session.entries.values(), len(letters), None)
+    later = islice(session.entries.values(), len(letters), None) if request else ()
     return (letters + "".join("n" if entry.request == request else "-" for entry in later)).rstrip("-")
 
 

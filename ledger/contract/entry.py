@@ -41,6 +41,13 @@ class Origin(Struct, frozen=True, omit_defaults=True):
         return f"{self.declarer}/{self.id}{f' v{self.version}' if self.version else ''}"
 
 
+class Label(Struct, frozen=True):
+    kind: Kind
+    score: float
+    labelled_by: Labeller
+    guard: Guard | None
+
+
 class Change(Struct, frozen=True, omit_defaults=True):
     """One step in an entry's history."""
 
@@ -56,6 +63,8 @@ class Change(Struct, frozen=True, omit_defaults=True):
     """The conversation does not show it, so the model has to be told."""
     cause: Literal["", "remainder", "restored", "rewound", "undeclared"] = ""
     """For the changes that a later decision looks back at. `reason` is for people only."""
+    was: Label | None = None
+    """For a new label: the one before it, which comes back if the turn that caused it is undone."""
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):

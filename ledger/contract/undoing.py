@@ -1,24 +1,29 @@
 """What becomes of the contract when user turns are taken back."""
 
 from collections.abc import Collection
+from itertools import pairwise, takewhile
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from ledger.contract.entry import NO_ITEM, Change, Entry, Status
-from ledger.sessions.events import EntryChanged
+from ledger.contract.entry import NO_ITEM, Change, Entry, Label, Status
+from ledger.sessions.events import EntryChanged, EntryRelabelled
 from ledger.sessions.session import Session
 
 _LINKS = ("conflicts", "exceptions")
 
 
 def undo(session: Session, turns: Collection[int], reason: str, now: float) -> None:
-    """Retire what the turns said, and bring back what they retired."""
+    """Retire what the turns said, and bring back what they retired or relabelled."""
     for entry in list(session.entries.values()):
         taken_back = entry.cut_by in turns or all(n in turns for n in (entry.item, *entry.restated))
         if entry.status != "undone" and taken_back:
             _rewind(session, entry, "undone", reason, now)
         elif entry.status not in ("active", "undone") and entry.history[-1].item in turns:
             _rewind(session, entry, "active", "the turn that retired it was undone", now)
+    for entry in session.in_force():
+        if label := _label_before(entry, turns):
+            reason = "the turn that relabelled it was undone"
+            _relabel(session, entry, label, Change("active", reason, now, session.turns, cause="rewound"))
 
 
 def redo(session: Session, present: set[int], now: float) -> None:
@@ -31,6 +36,24 @@ def redo(session: Session, present: set[int], now: float) -> None:
             session.emit(EntryChanged(entry.id, replace(retirement, at=now)))
         elif back:
             _rewind(session, entry, "active", "its turn came back", now)
+    for entry in session.in_force():
+        labels = [change for change in reversed(entry.history) if change.was]
+        for later, change in pairwise(labels) if labels and labels[0].cause == "rewound" else ():
+            if later.was and later.cause == "rewound" and change.item in present:
+                _relabel(session, entry, later.was, replace(change, at=now))
+                break
+
+
+def _label_before(entry: Entry, turns: Collection[int]) -> Label | None:
+    """The label that it had, if these turns gave it its latest ones."""
+    labels = (change for change in reversed(entry.history) if change.was)
+    given = list(takewhile(lambda change: change.item in turns, labels))
+    return given[-1].was if given else None
+
+
+def _relabel(session: Session, entry: Entry, label: Label, change: Change) -> None:
+    kind, score, by, guard = label.kind, label.score, label.labelled_by, label.guard
+    session.emit(EntryRelabelled(entry.id, kind, score, entry.passing, change, by, guard))
 
 
 def _rewind(session: Session, entry: Entry, status: Status, reason: str, now: float) -> None:
@@ -61,5 +84,7 @@ def as_of(session: Session, last: int) -> tuple[Entry, ...]:
         restated = tuple(number for number in entry.restated if number <= last)
         by = {change.by for change in history}
         links = {name: tuple(filter(by.__contains__, getattr(entry, name))) for name in _LINKS}
+        if label := _label_before(entry, range(last + 1, len(session.keys))):
+            entry = replace(entry, **asdict(label))
         entries.append(replace(entry, history=history, status=status, restated=restated, **links))
     return tuple(entries)

@@ -81,7 +81,12 @@ def covered(session: Session, prompt: Prompt) -> int | None:
 
 
 def _taught_after(session: Session, last: int | None) -> bool:
-    return last is None or any(
-        entry.item > last and entry.status != "undone" and session.roles[entry.item] != "context"
+    if last is None:
+        return True
+    later = {
+        (entry.question, entry.text)
         for entry in session.entries.values()
-    )
+        if entry.item > last and entry.status != "undone" and session.roles[entry.item] != "context"
+    }
+    # One more "go on" holds no words that a twin has not typed too.
+    return bool(later and later - {(e.question, e.text) for e in session.in_force() if e.item <= last})

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, assert_never
 from msgspec.structs import replace
 
 from ledger.checkpoint import Checkpoint, Note, Work
-from ledger.contract.entry import NO_ITEM, Change, Entry
+from ledger.contract.entry import NO_ITEM, Change, Entry, Label
 from ledger.contract.turn import Turn
 from ledger.evidence.observation import Action
 from ledger.prompt import Item, Role
@@ -134,7 +134,7 @@ class Session:
         typed = [e for e in self.entries.values() if e.source == "typed" and not e.passing]
         if not typed:
             return self.unread[0].text.strip() if self.unread else ""
-        return min(typed, key=lambda entry: entry.request > 0 and entry.id[0] == "S").text
+        return min(typed, key=lambda entry: bool(entry.labelled_by) and entry.id[0] == "S").text
 
     @property
     def unasked(self) -> int:
@@ -324,7 +324,7 @@ class Session:
     def _inherit(self, event: ev.Inherited) -> None:
         self.entries, self.guarded, self.conditions, self.unreviewed = {}, {}, {}, {}
         for entry in event.entries:
-            self._enter(entry)
+            self._enter(replace(entry, request=0))  # that number counts the parent's requests
         self.turns, self.work, self.phrases = event.turns, event.work, dict(event.phrases)
         judged = [entry for entry in event.entries if entry.labelled_by == "model"]
         through = max([0, *(entry.turn for entry in judged)])
@@ -345,7 +345,8 @@ class Session:
         entry = self.entries[event.id]
         guard = None if event.kind == "said" else event.guard or entry.guard
         labels = {"kind": event.kind, "score": event.score, "passing": event.passing, "guard": guard}
-        self._change(event.id, event.change, labelled_by=event.by or entry.labelled_by, **labels)
+        change = replace(event.change, was=Label(entry.kind, entry.score, entry.labelled_by, entry.guard))
+        self._change(event.id, change, labelled_by=event.by or entry.labelled_by, **labels)
 
     def _change(self, entry_id: str, change: Change, **fields: Any) -> None:
         entry = self.entries[entry_id]

@@ -56,7 +56,11 @@ async def test_a_turn_first_seen_in_a_compaction_request_is_taught_once(proxy, n
     await agent.says(TASK)
     agent.history.append({"role": "user", "content": RULE})
     await agent.compacts(keep=keep, flattened=False)
-    assert (await agent.goes_on()).got.text.count(RULE) == 1
+    resumed = await agent.goes_on()
+    # A turn that the model can still see is not repeated. A lost one is quoted once, and its rule listed once.
+    stated = sorted(line for line in resumed.pin.splitlines() if RULE in line)
+    assert stated == ([] if keep else [f"[2] {RULE}", f"[R1] {RULE}"])
+    assert resumed.sent.decode().count(RULE) == keep
     assert [entry["text"] for entry in await agent.entries()][2:] == [RULE]
     assert len(await proxy.api("sessions")) == 1
 

@@ -4,12 +4,13 @@ import asyncio
 
 import pytest
 
-from tests.support.agent import Agent, exited
+from tests.support.agent import Agent, exited, writes
 from tests.support.model import refusal
 from tests.support.wire import Turn
 
 TASK = "Add a discount field to the order API. Never edit migrations/."
 RULE, LATER_RULE = "Never edit migrations/.", "Always write comments in Spanish."
+NEXT_TASK = "Now add a tax field to the invoice API."
 ERRAND = "Find every caller of create_order. Never touch the README."
 
 
@@ -60,6 +61,47 @@ async def test_an_edited_turn_is_undone_and_what_it_revoked_comes_back(proxy):
     assert (await agent.ledger())["windows"] == 1
     await agent.compacts()
     assert LATER_RULE not in (await agent.says("Carry on.")).pin
+
+
+async def labels(agent):
+    return {entry["text"]: entry["kind"] for entry in await agent.entries(status="active")}
+
+
+async def test_an_undone_turn_gives_back_the_labels_that_it_changed_until_it_returns(proxy):
+    agent = Agent(proxy, name="named")
+    await agent.says(TASK)
+    before = await labels(agent)
+    await agent.says(f"standfast: dismiss R1\n{NEXT_TASK}")
+    after, whole = await labels(agent), list(agent.history)
+    assert (list(before.values()), list(after.values())) == (["goal", "rule"], ["said", "said", "goal"])
+
+    del agent.history[2:]
+    await agent.says("standfast: on", writes("migrations/0007.py"))
+    assert await labels(agent) == before
+    assert await agent.alerts() == ["violation"]
+    agent.history = whole
+    await agent.says("standfast: on")
+    assert await labels(agent) == after
+
+
+async def test_a_fork_has_the_labels_of_the_point_where_it_parted(proxy):
+    original = Agent(proxy)
+    await original.says(TASK)
+    fork, before = original.copy(), await labels(original)
+    await original.says(f"standfast: dismiss R1\n{NEXT_TASK}")
+    await fork.says(LATER_RULE)
+    assert await labels(fork) == before | {LATER_RULE: "rule"}
+
+
+async def test_a_forks_compaction_is_not_said_to_carry_what_its_parents_request_of_that_number_brought(proxy):
+    original = Agent(proxy)
+    await original.says(TASK)
+    await original.says(LATER_RULE)
+    fork = original.copy()
+    await original.says(NEXT_TASK)
+    await fork.says("Never use floats for money.")
+    await fork.compacts()
+    assert [(r["kind"], len(r["carried"])) for r in await fork.requests()] == [("turn", 4), ("compaction", 0)]
 
 
 async def test_without_an_id_a_branch_is_a_fork_that_knows_nothing_of_the_other_branch(proxy):

@@ -43,7 +43,7 @@ async def test_a_clipped_message_teaches_nothing_and_the_whole_one_is_pinned(pro
     before = await texts(agent)
     agent.history[2] = user(clipped)
     assert PERMISSION in (await agent.says("How far are you?")).pin
-    assert await texts(agent, status="active") == await texts(agent) == before
+    assert await texts(agent, status="active") == await texts(agent) == [*before, "How far are you?"]
 
 
 @pytest.mark.parametrize("headers", [{}, {"x-opencode-session-id": "one"}])

@@ -127,12 +127,20 @@ async def test_a_sliding_client_always_carries_the_rule_in_one_pin(proxy, dialec
 
 async def test_a_sliding_client_keeps_its_pin_while_that_carries_the_contract(proxy):
     agent = Agent(proxy)
-    await agent.says(TASK)
+    await agent.says(TASK, runs("ls"))
     seen = set()
     for step in range(8):
-        agent.history = agent.history[-4:]
-        seen.update((await agent.says(f"What about part {step}?")).pins)
+        agent.history = agent.history[-3:]
+        seen.update((await agent.returns(exited(0, f"part {step}"), runs("ls"))).pins)
     assert len(seen) == 1
+
+
+async def test_a_sliding_clients_pin_takes_in_each_turn_that_slides_away_and_no_other(proxy):
+    agent, typed = Agent(proxy), [TASK, *(f"What about part {step}?" for step in range(8))]
+    for count, text in enumerate(typed, 1):
+        agent.history = agent.history[-4:]
+        seen = (await agent.says(text)).got.text
+        assert [seen.count(turn) for turn in typed[:count]] == [1] * count
 
 
 async def test_server_side_truncation_shows_in_the_usage_and_brings_a_pin(proxy):
@@ -166,12 +174,14 @@ async def test_a_client_that_keeps_its_first_message_and_drops_the_middle_loses_
     assert (await agent.entry(RULE))["status"] == "active"
 
 
-async def test_an_old_command_is_not_pinned_to_run_again(proxy):
+async def test_an_old_command_is_only_quoted_and_is_not_to_run_again(proxy):
     agent = Agent(proxy)
-    await agent.says(TASK)
-    await agent.says("revert that")
+    for text in (TASK, "revert that", "Now add a tax field to the invoice API."):
+        await agent.says(text)
     await agent.compacts()
-    assert "revert that" not in (await agent.says("Carry on.")).pin
+    quoted, _, asserted = (await agent.says("Carry on.")).pin.partition("Rules in force")
+    assert "One-off requests are not to be repeated." in quoted and "[2] revert that" in quoted
+    assert "revert that" not in asserted
 
 
 @pytest.mark.parametrize("keeps_first", [False, True])

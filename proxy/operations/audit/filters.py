@@ -64,11 +64,12 @@ def reports(access: Access, found: Iterable[Logged]) -> Iterator[tuple[Logged, R
     contracts: OrderedDict[str, Session] = OrderedDict()
     for logged in found:
         contract = contracts.pop(logged.session, None)
-        if contract is None or len(contract.entries) < len(logged.request.carried):
+        if contract is None or contract.requests < logged.number:
             try:
-                contract = Session(logged.session, entries=access.read(logged.session).entries)
+                whole = access.read(logged.session)
             except NotFound:
                 continue  # forgotten a moment ago
+            contract = Session(whole.id, requests=whole.requests, entries=whole.entries)
         contracts[logged.session] = contract
         if len(contracts) > _MOST_SESSIONS:
             contracts.popitem(last=False)
