@@ -5,9 +5,9 @@ The reader labels only what it is sure of. Everything else is `said`, which is n
 
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
+from ledger.caching import memoised
 from ledger.contract.turn import Turn
 from ledger.language.odds import odds
 from ledger.language.revising import Revision, Standing, revisions
@@ -30,7 +30,8 @@ def read_turn(turn: Turn, standing: tuple[Standing, ...] = ()) -> Reading:
         return _read(turn, standing)
 
 
-@lru_cache(maxsize=1)
+# The last few readings, which an erasure clears.
+@memoised(800, weight=0)
 def _read(turn: Turn, standing: tuple[Standing, ...]) -> Reading:
     try:
         # Most commands never read a turn, and need not wait for NumPy to load.
