@@ -11,12 +11,21 @@ def follow(child: Session, parent: Session) -> None:
     for entry in parent.entries.values():
         copy = child.entries.get(entry.id)
         if copy is None:
-            if entry.in_force:
-                child.emit(
-                    EntryAdded(replace(entry, item=NO_ITEM, restated=(), since=len(child.keys), request=0))
-                )
+            if is_handed_down(entry):
+                child.emit(EntryAdded(copy_of(entry, len(child.keys))))
         elif entry.history:
             _catch_up(child, copy, entry)
+
+
+def is_handed_down(entry: Entry) -> bool:
+    """What was retired is still a part of its turn, and "make that 300" says nothing without it."""
+    return entry.in_force or (entry.source == "typed" and entry.status != "undone")
+
+
+def copy_of(entry: Entry, since: int) -> Entry:
+    """For a session that has none of its parent's items."""
+    history = tuple(replace(change, item=NO_ITEM) for change in entry.history)
+    return replace(entry, item=NO_ITEM, restated=(), since=since, request=0, history=history)
 
 
 def _catch_up(child: Session, copy: Entry, entry: Entry) -> None:

@@ -58,7 +58,8 @@ def take_reading(session: Session, turn: Turn, reading: Reading) -> None:
     wordings = [_wording(text, statement) for statement in reading.statements]
     for name in dict.fromkeys(known[wording].id for wording in wordings if wording in known):
         session.emit(EntryRestated(name, turn.item))
-    if all(wording in known for wording in wordings):
+    # A person who says a rule again may be going back to it, so their turn keeps its place in the order.
+    if turn.doubtful and all(wording in known for wording in wordings):
         return
     entered, position = [], 0
     for number, (said, wording) in enumerate(zip(reading.statements, wordings, strict=True)):

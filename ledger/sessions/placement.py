@@ -4,8 +4,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from ledger.contract.entry import NO_ITEM
-from ledger.contract.following import follow
+from ledger.contract.following import copy_of, follow, is_handed_down
 from ledger.contract.undoing import as_of
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions import linking
@@ -179,7 +178,7 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
     for stamp in parent.stamps:
         child.emit(StampSeen(stamp))
     if last is None:
-        entries = tuple(replace(e, item=NO_ITEM, restated=(), since=0) for e in parent.in_force())
+        entries = tuple(copy_of(entry, 0) for entry in parent.entries.values() if is_handed_down(entry))
         child.emit(Inherited(entries, parent.turns))
         return
     # A fork must learn nothing of what its parent did after the two parted.

@@ -150,6 +150,14 @@ async def test_a_sub_agent_inherits_the_rules_and_teaches_nothing(proxy, name):
         assert not [entry for entry in ledger["entries"] if "README" in entry["text"]]
 
 
+async def test_a_sub_agent_reads_its_parents_turns_whole_though_a_part_is_finished(proxy):
+    parent, child = Agent(proxy), Agent(proxy)
+    await parent.says(TASK, "All done. The task is complete.")
+    await parent.says(NEXT_TASK, Turn(calls=[("task", {"prompt": ERRAND})]))
+    assert (await parent.entry("discount"))["status"] == "done"
+    assert f"[1] {TASK}" in (await child.says(ERRAND)).pin
+
+
 async def test_a_side_request_teaches_nothing_and_gets_no_pin(proxy):
     agent = Agent(proxy, name="named")
     await agent.says(TASK)

@@ -59,7 +59,7 @@ async def test_a_clipped_message_is_known_wherever_it_stands(proxy, where, heade
         await agent.compacts()
         agent.history.insert(where == "after a summary", user(CLIPS[0]))
     assert PERMISSION in (await agent.says(RULE)).pin
-    assert await texts(agent, status="active") == await texts(agent) == before
+    assert await texts(agent, status="active") == await texts(agent) == [*before, RULE]
 
 
 async def test_a_clipped_message_is_known_where_no_content_is_kept(start):
@@ -120,7 +120,7 @@ async def test_a_stamp_that_changes_while_the_agent_works_is_taught_once_and_tak
         assert (await agent.returns(exited(0), runs("ls") if n < 2 else "OK.")).unchanged
     agent.history[0] = user(TASK)
     assert (await says_stamped(agent, stamp, RULE, 0)).unchanged
-    assert " ".join(await texts(agent, status="active")) == TASK
+    assert " ".join(await texts(agent, status="active")) == f"{TASK} {RULE}"
 
 
 @pytest.mark.parametrize("leads", [True, False])

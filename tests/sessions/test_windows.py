@@ -174,6 +174,16 @@ async def test_a_client_that_keeps_its_first_message_and_drops_the_middle_loses_
     assert (await agent.entry(RULE))["status"] == "active"
 
 
+async def test_a_rule_that_the_user_goes_back_to_has_the_last_word_and_is_listed_once(proxy):
+    agent, doubt = Agent(proxy), "Hmm, that folder looks messy."
+    for text in (RULE, doubt, RULE):
+        await agent.says(text)
+    await agent.compacts()
+    pin = (await agent.says("Carry on.")).pin
+    assert pin.index(f"[2] {doubt}") < pin.index(f"[3] {RULE}")
+    assert [entry["text"] for entry in await agent.entries(kind="rule")] == [RULE]
+
+
 async def test_an_old_command_is_only_quoted_and_is_not_to_run_again(proxy):
     agent = Agent(proxy)
     for text in (TASK, "revert that", "Now add a tax field to the invoice API."):
