@@ -8,10 +8,15 @@ from dataclasses import replace
 
 import pytest
 
+from ledger.contract.teaching import teach
 from ledger.errors import NotFound
+from ledger.prompt import item
 from ledger.store.content import archive
 from ledger.store.databases.sqlite import QUICK_TO_COMPACT
+from ledger.store.store import Store
+from ledger.turns import archiving
 from proxy.operations.audit.erasure import expire_archives, forget_session
+from proxy.operations.audit.question import audit_at
 from tests.audit.stories import RULE, left_of, story
 from tests.support.agent import Agent, exited, runs, writes
 from tests.support.postgres import database_url, postgres  # noqa: F401
@@ -212,3 +217,18 @@ async def test_a_members_forget_erases_without_holding_up_the_team(proxy, access
     agent = await story(proxy, "wombat")
     done = forget_session(replace(access, role="member", user=""), agent.session)
     assert (done["scrubbed"], done["compacted"], await proxy.api("sessions")) == (True, False, [])
+
+
+async def test_a_turn_that_a_crash_left_unread_is_audited_and_forgotten_like_any_other(proxy, home, access):
+    titler, agent = Agent(proxy), Agent(proxy, name="cut short")
+    asked = [{"role": "user", "content": RULE}]
+    await titler.post(titler.body(asked, "You are a title generator. Generate a brief title.", ()))
+    await agent.says("Hello.")
+    await agent.ledger()
+    with Store(access.database).transaction("") as transaction:
+        session = transaction.require(agent.session)
+        teach(session, RULE, *archiving.archive(session, [item("user", RULE)]), transaction.now)
+
+    assert [found["entry"]["text"] for found in audit_at(access, "now", "email")["findings"]] == [RULE]
+    forget_session(access, agent.session)
+    assert left_of(home, RULE) == []

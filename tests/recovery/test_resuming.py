@@ -145,7 +145,9 @@ async def test_a_header_continues_a_session_once_and_outlives_compaction(proxy):
     assert (await new.says("Go on.")).pins == first.pins
     await new.compacts()
     pin = (await new.says("Go on.")).pin
-    assert pin.count(RULE) == 1 and "Fix rounding" in pin
+    # Once in its turn, and once as a rule.
+    stated = sorted(line.partition("]")[0] for line in pin.splitlines() if RULE in line)
+    assert stated == ["[R1", "[earlier session"] and "Fix rounding" in pin
 
     third = Agent(proxy, name="wednesday")
     assert RULE in (await third.says(f"standfast: continue {new.session}")).pin

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ledger.contract.entry import Entry
-from ledger.sessions.events import EntryAdded, Inherited
+from ledger.sessions.events import EntryAdded, Inherited, TurnRead, TurnTyped
 from ledger.store.content import requests
 from ledger.store.databases.database import Database, owned_by
-from ledger.store.loading import EVENTS
+from ledger.store.loading import EVENTS, load
 from ledger.store.records import COLUMNS, Record
 
 _LONGEST_PAUSE = 86_400_000
@@ -28,16 +28,26 @@ def sessions_at(database: Database, time: int, user: str | None, limit: int) -> 
 
 def entries_of(database: Database, session_id: str) -> Iterator[Entry]:
     """Every entry that a session ever had, as it was when it came."""
-    sql = (
-        "SELECT body FROM records WHERE session = ? AND kind = 'events' AND (body LIKE ? OR body LIKE ?) "
-        "ORDER BY ref"
-    )
-    for (body,) in database.rows(sql, (session_id, '%"EntryAdded"%', '%"Inherited"%')):
+    tags = [f'%"{event.__name__}"%' for event in (EntryAdded, Inherited, TurnTyped, TurnRead)]
+    tagged = " OR ".join("body LIKE ?" for _ in tags)
+    sql = f"SELECT body FROM records WHERE session = ? AND kind = 'events' AND ({tagged}) ORDER BY ref"
+    unread = 0
+    for (body,) in database.rows(sql, (session_id, *tags)):
         for event in EVENTS.decode(body):
             if isinstance(event, EntryAdded):
                 yield event.entry
             elif isinstance(event, Inherited):
                 yield from event.entries
+            elif isinstance(event, TurnTyped) and event.turn:
+                unread += 1
+            elif isinstance(event, TurnRead):
+                unread -= 1
+    # The server may have stopped between committing a turn and reading it.
+    if unread:
+        from ledger.contract.teaching import catch_up
+
+        catch_up(session := load(database, session_id))
+        yield from (event.entry for event in session.pending if isinstance(event, EntryAdded))
 
 
 def nearest_turn(database: Database, session_id: str, time: int, *, after: bool) -> requests.Logged | None:

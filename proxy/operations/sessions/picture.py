@@ -52,7 +52,7 @@ def _kinds(session: Session) -> list[str]:
     return [entry.kind for entry in session.entries.values()]
 
 
-def _column(logged: requests.Logged, kinds: list[str]) -> Column:
+def _column(logged: requests.Logged, kinds: list[str], letters: str = "") -> Column:
     request, reply = logged.request, logged.reply
     reported = reply.usage.input if reply else 0
     absent = request.carried.count("a")
@@ -68,7 +68,7 @@ def _column(logged: requests.Logged, kinds: list[str]) -> Column:
         estimated=not reported,
         cached=reply.usage.cached if reply else 0,
         pin_tokens=request.pin_tokens,
-        native=request.carried.count("n"),
+        native=(letters or request.carried).count("n"),
         pinned=request.carried.count("p"),
         absent=absent - left_out,
         left_out=left_out,
@@ -89,9 +89,8 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
     )
     turns = [one for one in logged if one.request.kind == "turn"]
-    rows = zip_longest(
-        *(letters_of(found, turn.request.carried, turn.number) for turn in turns), fillvalue="-"
-    )
+    carried = {turn.id: letters_of(found, turn.request.carried, turn.number) for turn in turns}
+    rows = zip_longest(*carried.values(), fillvalue="-")
     runs = {
         entry: [
             (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])
@@ -101,7 +100,8 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
     }
     kinds = _kinds(found)
     return Picture(
-        columns=[_column(one, kinds) for one in logged], runs={entry: r for entry, r in runs.items() if r}
+        columns=[_column(one, kinds, carried.get(one.id, "")) for one in logged],
+        runs={entry: r for entry, r in runs.items() if r},
     )
 
 
