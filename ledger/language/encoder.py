@@ -1,4 +1,6 @@
-"""Runs the reader's network, a small BERT encoder with one row of outputs for each token.
+"""Runs the reader's two networks, small BERT encoders with one row of outputs for each token.
+
+One reads a turn, and the other an earlier statement beside a turn.
 
 NumPy does the arithmetic, on weights that are mapped from their files for each run. ONNX Runtime is a little
 faster, but holds about 100 MB for as long as the proxy runs.
@@ -7,7 +9,7 @@ faster, but holds about 100 MB for as long as the proxy runs.
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +31,11 @@ class Encoder:
         threadpool_limits(1)
         self.tokenizer = Tokenizer((MODEL / "vocabulary.model").read_bytes())
 
-    def run(self, tokens: Sequence[Token]) -> list[Row]:
+    def run(self, network: Literal["turns", "pairs"], tokens: Sequence[Token]) -> list[Row]:
         """The log-odds of `Odds` and then of `Relation`, for each token."""
-        rows: list[Row] = _outputs(np.array([token[:2] for token in tokens], np.int32).tobytes()).tolist()
+        rows: list[Row] = _outputs(
+            network, np.array([token[:2] for token in tokens], np.int32).tobytes()
+        ).tolist()
         return rows
 
 
@@ -42,9 +46,9 @@ def encoder() -> Encoder:
 
 # People type "continue" and "yes" all day.
 @memoised(1 << 20, weight=8)
-def _outputs(tokens: bytes) -> Matrix:
+def _outputs(name: str, tokens: bytes) -> Matrix:
     ids, roles = np.frombuffer(tokens, np.int32).reshape(-1, 2).T
-    network = np.load(str(MODEL / "network.npy"), mmap_mode="r").view(np.ndarray)[0]
+    network = np.load(str(MODEL / f"{name}.npy"), mmap_mode="r").view(np.ndarray)[0]
     words = np.load(str(MODEL / "embeddings.npy"), mmap_mode="r")[ids] * network["step"]
     hidden = _norm(words + network["positions"][: len(ids)], network["norm"])
     for layer in network["layers"]:

@@ -38,7 +38,7 @@ def _read(turn: Turn, standing: tuple[Standing, ...]) -> Reading:
         from ledger.language.encoder import encoder
 
         model = encoder()
-        windows = [(tokens, model.run(tokens)) for tokens in model.tokenizer.windows(turn)]
+        windows = [(tokens, model.run("turns", tokens)) for tokens in model.tokenizer.windows(turn)]
         statements = statements_of(turn, Scores(windows))
         # Few turns change anything, and each earlier statement would cost as much as the turn itself.
         revises = any(odds(rows[:1]).revises >= _REVISES_FROM for _, rows in windows)

@@ -51,7 +51,7 @@ def revisions(
     judged = []
     for entry in candidates(spoken, standing) if typed else ():
         tokens = model.tokenizer.pair(entry.text, entry.turns_ago, turn)
-        rows = model.run(tokens)
+        rows = model.run("pairs", tokens)
         scores = Scores([(tokens, rows)])
         by = max(typed, key=lambda n: scores.of(statements[n].start, statements[n].end).revises)
         judged.append((entry, by, relation(rows[0])))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sentencepiece import SentencePieceProcessor
 
 from ledger.contract.turn import Turn
+from ledger.language.terms import terms
 
 WINDOW = 192
 _OVERLAP = 32
@@ -28,6 +29,8 @@ class Role(IntEnum):
     LAST_TURN = 5
     TURN_BEFORE_LAST = 6
     OLDER = 7
+    SHARED = 8
+    """In a pair: the turn uses a word of the earlier statement."""
 
 
 class Token(NamedTuple):
@@ -60,7 +63,11 @@ class Tokenizer:
         role = Role(min(Role.LAST_TURN + turns_ago - 1, Role.OLDER))
         later = [token for token in self._of_turn(turn) if token.role is not Role.PASTED]
         del later[_LATER // 2 : -_LATER // 2]
-        return [self._open, *self._context(earlier, role)[:_EARLIER], self._close, *later, self._close]
+        before = self._context(earlier, role)[:_EARLIER]
+        pieces = {token.id: self._pieces.id_to_piece(token.id).strip("▁") for token in before}
+        words = {number for number, piece in pieces.items() if terms(piece)}
+        later = [token._replace(role=Role.SHARED) if token.id in words else token for token in later]
+        return [self._open, *before, self._close, *later, self._close]
 
     def _context(self, text: str, role: Role) -> list[Token]:
         return [Token(number, role) for number in self._pieces.encode(_UNENCODABLE.sub(" ", text))]

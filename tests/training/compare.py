@@ -48,7 +48,9 @@ def linear(training, judged):
 def encoded(judged):
     model, scores = encoder(), {}
     for turn in dict.fromkeys(turn for turn, *_ in judged):
-        scores[turn] = Scores((tokens, model.run(tokens)) for tokens in model.tokenizer.windows(turn))
+        scores[turn] = Scores(
+            (tokens, model.run("turns", tokens)) for tokens in model.tokenizer.windows(turn)
+        )
     found = [scores[turn].of(*span) for turn, span, _ in judged]
     return [(name, np.array([getattr(own, name) for own in found])) for name in OUTPUTS]
 

@@ -11,6 +11,7 @@ from ledger.language.cutting.turn import cut
 from ledger.language.odds import Odds, Relation
 from ledger.language.questions import closing_question, question_for
 from ledger.language.revising import Standing, candidates
+from ledger.language.terms import terms
 from tests.training.corpus import Mark
 
 COLUMN = {name: number for number, name in enumerate(Odds._fields)}
@@ -216,3 +217,20 @@ def of_revision(tokenizer, case):
         entry = Standing("", turn.turn.text[start:end], 1, ago)
         by = spans if "none" not in relations else ()
         yield pair_example(tokenizer, entry, last, relations, by, f"{source} pair")
+
+
+def of_strangers(tokenizer, cases):
+    """Each change beside a statement from another case, which it is not about however sure it sounds."""
+    chance = random.Random(0)
+    earlier = [cut_as_marked(case.turns[0], keys=True) for case in cases]
+    texts = [one.turn.text[start:end] for one in earlier for start, end, marks in one.statements if marks]
+    for case in cases:
+        if any(mark.label in "-~" for turn in case.turns for mark in turn.marks):
+            last = cut_as_marked(case.turns[-1], keys=True)
+            alike = [text for text in chance.sample(texts, 40) if text.isascii() == last.turn.text.isascii()]
+            # With so few words of its own, "scratch that" may be about whatever was just said.
+            ago = chance.choice((1, 2, 2, 3)) if len(terms(last.turn.text)) > 3 else 3
+            for text in alike[:1]:
+                yield pair_example(
+                    tokenizer, Standing("", text, 1, ago), last, ("none",), (), "stranger pair"
+                )

@@ -1,6 +1,7 @@
-"""Fine-tunes the encoder on a folder that `prepare` wrote: python -m tests.training.fit FOLDER
+"""Fine-tunes the encoder on a folder that `prepare` wrote: python -m tests.training.fit FOLDER NETWORK
 
-It writes network.npy there after each epoch, and uses a GPU if there is one.
+`turns` learns from all the examples. `pairs` starts from that network, and goes on with revisions alone. Each is
+written to the folder after each epoch. A GPU is used if there is one.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from torch.nn import functional
 from tqdm import tqdm
 from transformers import BertConfig, BertModel, get_linear_schedule_with_warmup
 
-BATCH, ROLES, ODDS, RELATIONS, POSITIONS = 32, 8, 8, 5, 256
+BATCH, ROLES, ODDS, RELATIONS, POSITIONS = 32, 9, 8, 5, 256
 DROPPED = 0.03
 """The share of words that each step hides."""
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -94,7 +95,7 @@ def fit(network, table, examples, options):
             optimiser.step()
             schedule.step()
             optimiser.zero_grad()
-        export(copy.deepcopy(network).cpu(), options.out or options.folder / "network.npy")
+        export(copy.deepcopy(network).cpu(), options.folder / f"{options.network}.npy")
 
 
 def record(fields):
@@ -103,48 +104,71 @@ def record(fields):
     return np.array(tuple(arrays.values()), [(name, a.dtype, a.shape) for name, a in arrays.items()])
 
 
+def parts_of(layer):
+    """A layer's dense maps and its norms, under the names that the shipped file gives them."""
+    attention = layer.attention.self
+    dense = {
+        "attention": (attention.query, attention.key, attention.value),
+        "merge": (layer.attention.output.dense,),
+        "widen": (layer.intermediate.dense,),
+        "narrow": (layer.output.dense,),
+    }
+    return dense, {"attention_norm": layer.attention.output.LayerNorm, "norm": layer.output.LayerNorm}
+
+
 @torch.no_grad()
 def export(network, path):
-    def dense(*parts):
+    def dense(parts):
         weight, bias = (torch.cat([getattr(part, name) for part in parts]) for name in ("weight", "bias"))
         scale = weight.abs().amax(1) / 127
-        return record(
-            {"weight": (weight.T / scale).round().to(torch.int8).contiguous(), "scale": scale, "bias": bias}
-        )
+        return record({"weight": (weight.T / scale).round().to(torch.int8), "scale": scale, "bias": bias})
 
     def norm(part):
         return record({"weight": part.weight.data, "bias": part.bias.data})
 
     def layer(own, roles):
-        attention = own.attention.self
-        return record(
-            {
-                "roles": roles.data,
-                "attention": dense(attention.query, attention.key, attention.value),
-                "merge": dense(own.attention.output.dense),
-                "attention_norm": norm(own.attention.output.LayerNorm),
-                "widen": dense(own.intermediate.dense),
-                "narrow": dense(own.output.dense),
-                "norm": norm(own.output.LayerNorm),
-            }
-        )
+        maps, norms = parts_of(own)
+        fields = {name: dense(parts) for name, parts in maps.items()} | {n: norm(p) for n, p in norms.items()}
+        return record({"roles": roles.data, **fields})
 
-    bert = network.bert
+    embeddings = network.bert.embeddings
     fields = {
         "step": np.float32(network.step),
-        "positions": bert.embeddings.position_embeddings.weight[:POSITIONS]
-        + bert.embeddings.token_type_embeddings.weight[0],
-        "norm": norm(bert.embeddings.LayerNorm),
-        "layers": np.stack(list(map(layer, bert.encoder.layer, network.roles))),
-        "head": dense(network.head),
+        "positions": embeddings.position_embeddings.weight[:POSITIONS]
+        + embeddings.token_type_embeddings.weight[0],
+        "norm": norm(embeddings.LayerNorm),
+        "layers": np.stack(list(map(layer, network.bert.encoder.layer, network.roles))),
+        "head": dense([network.head]),
     }
     np.save(path, record(fields)[None])
+
+
+@torch.no_grad()
+def restore(network, path):
+    def fill(parts, weight, bias):
+        weights, biases = (torch.tensor(whole.copy()).chunk(len(parts)) for whole in (weight, bias))
+        for part, own_weight, own_bias in zip(parts, weights, biases, strict=True):
+            part.weight.copy_(own_weight)
+            part.bias.copy_(own_bias)
+
+    def dense(parts, kept):
+        fill(parts, (kept["weight"] * kept["scale"]).T, kept["bias"])
+
+    saved = np.load(path)[0]
+    dense([network.head], saved["head"])
+    for own, roles, kept in zip(network.bert.encoder.layer, network.roles, saved["layers"], strict=True):
+        maps, norms = parts_of(own)
+        roles[: len(kept["roles"])] = torch.tensor(kept["roles"].copy())
+        for name, parts in maps.items():
+            dense(parts, kept[name])
+        for name, part in norms.items():
+            fill([part], kept[name]["weight"], kept[name]["bias"])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--out", type=Path)
+    parser.add_argument("network", choices=("turns", "pairs"))
     for name, default in {
         "layers": 6,
         "frozen": 2,
@@ -157,8 +181,11 @@ def main():
     options = parser.parse_args()
     torch.manual_seed(options.seed)
     table = torch.from_numpy(np.load(options.folder / "embeddings.npy")).to(DEVICE)
-    examples = pickle.loads(lzma.decompress((options.folder / "examples.xz").read_bytes()))
-    fit(Network(options.folder, options).to(DEVICE).train(), table, examples, options)
+    examples = pickle.loads(lzma.decompress((options.folder / f"{options.network}.xz").read_bytes()))
+    network = Network(options.folder, options)
+    if options.network == "pairs":
+        restore(network, options.folder / "turns.npy")
+    fit(network.to(DEVICE).train(), table, examples, options)
 
 
 if __name__ == "__main__":

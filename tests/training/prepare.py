@@ -30,6 +30,7 @@ COMMONEST = {
     ".": 3_500,
 }
 _SPECIAL = 3
+_LONGEST_PAIR = 64
 _EMBEDDINGS = "embeddings.word_embeddings.weight"
 
 
@@ -80,7 +81,10 @@ def main(folder):
     tokenizer = Tokenizer(vocabulary)
     sources = ((examples.of_real, real), (examples.of_written, written), (examples.of_revision, cases))
     found = [example for make, items in sources for item in items for example in make(tokenizer, item)]
-    (folder / "examples.xz").write_bytes(lzma.compress(pickle.dumps(found), preset=2))
+    pairs = [one for one in found if "pair" in one["source"] and len(one["ids"]) <= _LONGEST_PAIR]
+    pairs += examples.of_strangers(tokenizer, cases)
+    for name, own in (("turns", found), ("pairs", pairs)):
+        (folder / f"{name}.xz").write_bytes(lzma.compress(pickle.dumps(own), preset=2))
     print(f"{len(rows):,} pieces; examples: {dict(Counter(example['source'] for example in found))}")
 
 
