@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +14,8 @@ from ledger.language.revising import Standing
 from ledger.sessions.events import Event, TurnTyped
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
+from proxy.journal import log
+from proxy.pipeline.health import describe
 
 MOST_WAITING = 256
 """Sessions. Past that, a session's turns are read when it is next used."""
@@ -57,9 +58,11 @@ class TurnReader:
     async def _work(self) -> None:
         while self._waiting:
             del self._waiting[session_id := next(iter(self._waiting))]
-            # The turn stays unread, and the session's next request reports the fault if it lasts.
-            with suppress(Exception):
+            try:
                 await self.read(session_id)
+            except Exception as error:
+                # A deleted ledger fails only once, so the next request might have nothing to report.
+                log.error("A turn stays unread until its session's next request. %s", describe(error))
 
 
 def _next_job(session_id: str, transaction: Transaction) -> tuple[Turn, tuple[Standing, ...]] | None:
