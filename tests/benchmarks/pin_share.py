@@ -26,7 +26,7 @@ SOURCES = ("web-en", "infra-en", "maintenance-en", "systems-en", "coding-mixed")
 
 async def measure(turns, calls, window):
     chance, count = random.Random(0), cache(load())
-    typed = chance.sample([turn.text for turn in corpus.turns() if turn.source.startswith(SOURCES)], turns)
+    typed = chance.sample([turn.text for source in SOURCES for turn in corpus.written_turns(source)], turns)
     files = sorted(path for path in (ROOT / "ledger").rglob("*.py") if path.stat().st_size > 500)
     total = pinned = requests = largest = 0
     windows = 1

@@ -98,8 +98,8 @@ def _lines(path):
     return [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
 
 
-def written_turns():
-    lines = (line for path in sorted((DATA / "training").glob("*.txt")) for line in _lines(path))
+def written_turns(source="*"):
+    lines = (line for path in sorted((DATA / "training").glob(f"{source}.txt")) for line in _lines(path))
     return [_marked(line, _TURN_MARK) for line in dict.fromkeys(lines)]
 
 
