@@ -38,7 +38,7 @@ async def test_serve_prints_the_line_to_export_what_is_kept_and_then_what_matter
     assert not [path for path in home.rglob("*") if path.is_file() and path.stat().st_mode & 0o077]
 
     status = (await proxy.cli("status", "--json")).json
-    assert (status["running"], status["carried"]) == (True, {"R1": "pinned"})
+    assert (status["running"], status["carried"]) == (True, {"R1": "pinned", "S1": "native"})
     await proxy.kill()
     assert "not running" in (await proxy.cli("status")).out
 

@@ -63,12 +63,13 @@ async def test_a_session_alternates_through_compactions_and_outlives_a_killed_re
     last = await everyone(first, lambda agent: agent.says("Finish up."))
 
     for agent, opening, *later, final in zip(agents, resumed, replayed, retried, last, strict=True):
-        assert [opening.got.text.count(rule) for rule in RULES] == [1, 1, 0]
+        # Once in its turn, and once as a rule.
+        assert [opening.got.text.count(rule) for rule in RULES] == [2, 2, 0]
         for exchange in later:
             assert exchange.pins == [opening.pin]
             assert exchange.got.context[: len(opening.got.context)] == opening.got.context
         assert len(final.pins) == 1
-        assert [final.pin.count(rule) for rule in RULES] == [1, 1, 1]
+        assert [final.pin.count(rule) for rule in RULES] == [2, 2, 2]
         assert [e["text"] for e in await agent.entries(status="active") if e["text"] in RULES] == RULES
         assert not {"absent", "degraded"} & set(await agent.alerts())
     assert len(await first.api("sessions")) == len(agents)
