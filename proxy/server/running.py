@@ -94,7 +94,8 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         )
         app.tls, app.public_url = tls, public_url(settings, listeners[0], tls=bool(tls))
         # The readers load their tables on first use, which no request should wait for.
-        encoder()
+        with suppress(OSError, RuntimeError):  # a damaged model costs the labels, and each turn says so
+            encoder()
         claims_completion("Warmed up.")
         try:
             async with wired(app):
