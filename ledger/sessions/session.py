@@ -129,6 +129,10 @@ class Session:
         return self.views[-1] if self.views else View()
 
     @property
+    def just_slid(self) -> bool:
+        return self.windows[-1].cause == "sliding" and self.turns_per_window[-1] <= 1
+
+    @property
     def title(self) -> str:
         """The first request, rule or condition, or else the first words."""
         typed = [e for e in self.entries.values() if e.source == "typed" and not e.passing]

@@ -107,9 +107,10 @@ def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None
     retired, notices = tuple(misleading), tuple(session.notices) if session.pins_on else ()
 
     # Where the opening has changed anyway, one whole pin serves better than a pile of deltas.
-    anew = sight.fresh_start and bool(missing or retired)
+    # Behind a client that slides its middle, each delta would grow to a budget of its own.
+    anew = (sight.fresh_start or session.just_slid) and bool(missing or retired)
     if session.owes_window_pin or anew:
-        return _window_draft(session, sight, retired, replaces=sight.fresh_start)
+        return _window_draft(session, sight, retired, replaces=sight.fresh_start or anew)
     if missing or retired or notices:
         lost = {entry.turn for entry in missing if not _is_listed(session, entry) or not entry.history}
         turns = tuple(turn for turn in turns_of(session, visible.items) if turn.number in lost)

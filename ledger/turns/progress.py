@@ -25,7 +25,7 @@ def progress(session: Session, shown: list[int], entries: Collection[str], *, wh
 
 def is_outdated(session: Session, shown: list[int]) -> bool:
     """Whether history has just slid away from under a pin that the work has moved on from."""
-    if session.windows[-1].cause != "sliding" or session.turns_per_window[-1] > 1 or not session.pins_on:
+    if not (session.just_slid and session.pins_on):
         return False
     pins = (session.pins[anchor.pin] for anchor in session.view.anchors if anchor.spot != "reply")
     return any(

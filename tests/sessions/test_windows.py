@@ -143,6 +143,21 @@ async def test_a_sliding_clients_pin_takes_in_each_turn_that_slides_away_and_no_
         assert [seen.count(turn) for turn in typed[:count]] == [1] * count
 
 
+@pytest.mark.parametrize("kept", [0, 2], ids=["the end", "the opening and the end"])
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_a_sliding_clients_pins_share_one_budget_and_alert_once_when_it_is_full(start, dialect, kept):
+    agent = Agent(await start(pin_budget=500), dialect, "sliding")
+    for text in ("Hello.", TASK):
+        await agent.says(text)
+    for step in range(24):
+        del agent.history[kept:-4]
+        exchange = await agent.says(
+            f"What does function {step} of the orders module return for an empty cart?"
+        )
+        assert RULE in exchange.got.text and len(exchange.pins) <= 1
+    assert await agent.alerts() == ["absent"]
+
+
 async def test_server_side_truncation_shows_in_the_usage_and_brings_a_pin(proxy):
     agent, previous, pinned = Agent(proxy, "responses"), {}, []
     for text in [TASK, *(f"Read this. {'lorem ' * 600}" for _ in range(6))]:

@@ -59,7 +59,9 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
     )
     last = next((alert for alert in reversed(session.alerts) if alert.kind == "absent"), None)
     window = session.windows[-1]
-    if last and set(absent) <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
+    # Once a sliding client's pin is full, every turn pushes one more remark out of it.
+    news = {name for name in absent if window.cause != "sliding" or session.entries[name].kind != "said"}
+    if last and news <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
         return
     # A full pin leaves out hundreds of remarks, and a missing rule must not be lost among them.
     absent = tuple(sorted(absent, key=lambda name: session.entries[name].kind == "said"))
