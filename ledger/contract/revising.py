@@ -50,7 +50,7 @@ def standing(session: Session, turn: Turn) -> tuple[Standing, ...]:
         and (entry.kind != "said" or entry.score >= LIKELY_FROM or turn.number - entry.turn <= _RECENT_TURNS)
     ]
     return tuple(
-        Standing(entry.id, entry.whole, entry.score, max(turn.number - entry.turn, 1))
+        Standing(entry.id, entry.whole, entry.score, max(turn.number - entry.turn, 1), entry.kind == "goal")
         for entry in entries[-_MOST_STANDING:]
     )
 
@@ -66,7 +66,7 @@ def inherited(session: Session, revisions: Iterable[Revision], said: Statement) 
             said = replace(said, score=max(said.score, target.score), once=False)
         if revision.how == "replace" and target.kind in ("rule", "acceptance") and said.kind == "said":
             said = replace(said, kind=target.kind)
-        elif revision.how == "revoke" and said.kind == "goal":
+        elif revision.how == "revoke" and not said.kind == target.kind == "goal":
             said = replace(said, kind="said")
     return said
 

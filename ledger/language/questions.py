@@ -48,6 +48,8 @@ _OPTION = re.compile(r"\*{0,2}(?:\(?[A-E][.):、]|(?:Option|方案|选项) ?\w)"
 def is_answer(text: str) -> bool:
     """Whether a text opens with a yes, a no or a choice, with at most a few words more in that sentence."""
     line = text[: 2 * _MAX_ANSWER_CHARS].strip().partition("\n")[0]
+    if BULLET.match(line):
+        return False
     opening = line[slice(*next(sentences(line, 0, len(line)), (0, 0)))]
     short = len(opening) <= _MAX_ANSWER_CHARS and not opening.endswith(("?", "？"))
     return short and _ANSWER.match(opening) is not None

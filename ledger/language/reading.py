@@ -13,7 +13,6 @@ from ledger.language.odds import odds
 from ledger.language.revising import Revision, Standing, revisions
 from ledger.language.statements import Scores, Statement, statements_of, unlabelled
 
-_REVISES_FROM = 0.1
 _LOCK = threading.Lock()
 
 
@@ -40,8 +39,7 @@ def _read(turn: Turn, standing: tuple[Standing, ...]) -> Reading:
         model = encoder()
         windows = [(tokens, model.run("turns", tokens)) for tokens in model.tokenizer.windows(turn)]
         statements = statements_of(turn, Scores(windows))
-        # Few turns change anything, and each earlier statement would cost as much as the turn itself.
-        revises = any(odds(rows[:1]).revises >= _REVISES_FROM for _, rows in windows)
-        return Reading(statements, revisions(model, turn, statements, standing) if revises else ())
+        revises = max((odds(rows[:1]).revises for _, rows in windows), default=0)
+        return Reading(statements, revisions(model, turn, statements, standing, revises))
     except Exception as error:
         return Reading(unlabelled(turn), failure=type(error).__name__)

@@ -11,23 +11,27 @@ from ledger.contract.entry import Kind
 from ledger.contract.turn import Turn
 from ledger.language.cutting.cues import POINTS_BACK
 from ledger.language.cutting.parts import PASTE_CHARS, ends_of
+from ledger.language.cutting.pastes import Look, look_of
 from ledger.language.cutting.sentences import Span, trimmed
 from ledger.language.cutting.turn import Piece, cut
 from ledger.language.odds import Odds, Row, odds
-from ledger.language.plain import plain_kind
+from ledger.language.plain import is_about_finishing, may_be_a_rule, plain_kind
 
 if TYPE_CHECKING:
     from ledger.language.tokens import Token
 
 # Chosen on the development authors: see docs/reader.md.
-RULE_FROM = 0.6
+STANDS_FROM = 0.75
+RULE_FROM = 0.2
 CONDITION_FROM = 0.6
-GOAL_FROM = 0.4
+GOAL_FROM = 0.2
 ONCE_FROM = 0.8
 PASTED_FROM = 0.85
 LIKELY_FROM = 0.3
 PLAIN_FROM = 0.25
 
+_FEW_WORDS = 30
+_FEW_PARTS = 9
 _GOAL_CHARS = 400
 _PROSE_PASTE_CHARS = 600
 """Prose may be the user's own after all, so more of it is kept than of a log."""
@@ -82,32 +86,43 @@ def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
         if part.pasted:
             found.append(Statement(*trimmed(text, start, end), pasted=True, cut=part.cut))
         else:
-            found += [_named(text, piece, scores) for piece in cut(text, (start, end), scores.separates)]
+            for piece in cut(text, (start, end), scores.separates):
+                after_paste = len(turn.parts) <= _FEW_PARTS and _follows_machine_text(text, piece, start)
+                found.append(_named(text, piece, scores, after_paste=after_paste))
     found = list(_with_pastes_clipped(text, list(_with_context(text, found))))
-    return _with_goal([statement for statement in found if statement.start < statement.end])
+    return _with_goal([statement for statement in found if text[statement.start : statement.end].strip()])
 
 
-def _named(text: str, piece: Piece, scores: Scores) -> Statement:
+def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Statement:
     own = scores.of(piece.start, piece.end)
     said = Statement(piece.start, piece.end, score=round(own.stands, 3), lead=piece.lead, odds=own)
     # "Constraints:" says nothing alone, and each item below carries it.
     if piece.introduces and _HEADING.fullmatch(text, piece.start, piece.end):
         return said
-    whole = f"{text[slice(*piece.lead)]} " if piece.lead else ""
-    plain = plain_kind(whole + text[piece.start : piece.end]) if own.stands >= PLAIN_FROM else None
-    if plain and own.pasted < 0.5:
-        return replace(said, kind=plain, score=max(said.score, RULE_FROM))
+    words = f"{text[slice(*piece.lead or (0, 0))]} {text[piece.start : piece.end]}".strip()
+    # The names under "Never touch these:" sound like no rule at all.
+    may_bind = bool(piece.lead) or max(own.stands, own.rule) >= PLAIN_FROM
+    # The encoder takes whatever follows a log for more of it, but people do type a rule there.
+    if (after_paste or (may_bind and own.pasted < 0.5)) and (plain := plain_kind(words)):
+        return replace(said, kind=plain, score=max(said.score, STANDS_FROM))
     if own.stands < LIKELY_FROM:
-        return replace(said, pasted=own.pasted >= PASTED_FROM, once=own.once >= ONCE_FROM)
+        # A few words that open a turn may be typed, and the mark would say that they were not.
+        opens = not piece.start and piece.end <= _FEW_WORDS
+        return replace(said, pasted=own.pasted >= PASTED_FROM and not opens, once=own.once >= ONCE_FROM)
     if own.pasted >= 0.5:
         return said
-    if own.acceptance >= CONDITION_FROM:
+    if own.acceptance >= CONDITION_FROM and is_about_finishing(words):
         return replace(said, kind="acceptance")
-    return replace(said, kind="rule") if is_rule(own) else said
+    lasts = own.rule >= RULE_FROM or (own.stands >= STANDS_FROM and own.acceptance < CONDITION_FROM)
+    return replace(said, kind="rule") if lasts and may_be_a_rule(words) else said
 
 
-def is_rule(own: Odds) -> bool:
-    return (own.stands + own.rule) / 2 >= RULE_FROM
+def _follows_machine_text(text: str, piece: Piece, part_start: int) -> bool:
+    if part_start and not text[part_start : piece.start].strip():
+        return True
+    above, _, own_line = text[max(piece.start - PASTE_CHARS, 0) : piece.start].rpartition("\n")
+    previous = above.rstrip().rpartition("\n")[2].strip()
+    return not own_line and bool(previous) and look_of(previous) is Look.MACHINE
 
 
 def _with_context(text: str, found: list[Statement]) -> Iterator[Statement]:
@@ -158,7 +173,7 @@ def _with_goal(found: list[Statement]) -> list[Statement]:
         return (
             0 <= number < len(found)
             and found[number].kind == "said"
-            and not (found[number].pasted or found[number].once)
+            and not (found[number].pasted or found[number].once or found[number].odds.pasted >= 0.5)
         )
 
     first = max(filter(open_to, range(len(found))), key=lambda number: found[number].odds.goal, default=None)

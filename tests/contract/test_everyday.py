@@ -68,7 +68,7 @@ async def test_a_changed_limit_is_listed_with_the_words_that_it_changes(start):
     reminder = (await agent.returns("a gift\n" * 500)).pin
     assert 'kind="reminder"' in reminder
     for pin in (window, reminder):
-        (rule,) = [line for line in section(pin, "Rules in force").splitlines() if line.startswith("[")]
+        (rule,) = [line for line in section(pin, "Rules in force").splitlines() if "50 euros" in line]
         assert rule.index("Keep it under 50 euros.") < rule.index("Actually 80 euros is fine")
 
 

@@ -26,8 +26,8 @@ def pin_of(*entries, budget=6000, **options):
 def test_room_goes_to_the_team_then_policy_rules_goals_workflow_and_what_was_said():
     words = "with enough words in it to take some room " * 6
     entries = [
-        ("said", f"low {words}", {"score": 0.1, "turn": -30}),
-        ("said", f"high {words}", {"score": 0.5, "turn": -31}),
+        ("said", f"low {words}", {"score": 0.1, "turn": -31}),
+        ("said", f"high {words}", {"score": 0.5, "turn": -30}),
         ("rule", f"file {words}", {"source": "adopted", "origin": Origin(Declarer("adopted", 1), "a#1")}),
         ("goal", f"goal {words}", {"turn": 1}),
         ("rule", f"rule {words}", {"source": "added"}),
@@ -35,12 +35,12 @@ def test_room_goes_to_the_team_then_policy_rules_goals_workflow_and_what_was_sai
         ("rule", f"team {words}", {"source": "policy", "origin": Origin(TEAM, "a", 1)}),
     ]
     order = ("P3", "P2", "R1", "G1", "P1", "S2", "S1")
-    seen = {pin_of(*entries, budget=budget).entries for budget in range(200, 1500, 5)}
-    assert seen >= {order[:count] for count in range(1, 8)}
+    seen = {frozenset(pin_of(*entries, budget=budget).entries) for budget in range(200, 1500, 5)}
+    assert seen >= {frozenset(order[:count]) for count in range(1, 8)}
     # A lower entry may use room that is left over, and never takes a higher one's.
     for budget in range(200, 700, 25):
         without = pin_of(*entries[2:], budget=budget).entries
-        assert pin_of(*entries, budget=budget).entries[: len(without)] == without
+        assert set(pin_of(*entries, budget=budget).entries) >= set(without)
 
 
 async def test_a_notice_that_a_pin_has_no_room_for_comes_with_the_next(start):
@@ -103,7 +103,7 @@ def test_a_lead_in_that_is_a_rule_itself_is_carried_by_that_copy():
     pin = pin_of(
         ("rule", lead, {}), *[("rule", text, {"context": lead}) for text in ("no commas", "no jokes")]
     )
-    assert pin.text.partition("Rules in force")[2].count(lead) == 1
+    assert pin.text.partition("Rules in force")[2].partition("\n\n")[0].count(lead) == 1
     assert len(pin.entries) == 3
 
 

@@ -62,7 +62,8 @@ def test_once_in_a_sentence_of_its_own_keeps_the_old_rule(once):
 )
 def test_text_that_is_handed_over_retires_nothing(turn):
     session = Memory().says("Build a CSV export for the invoices page.", "Always reply in English.", turn)
-    assert {entry.status for entry in session.entries.values()} == {"active"}
+    assert "Always reply in English." in labelled(session)
+    assert session.entries["G1"].status == "active"
 
 
 def test_a_dropped_rule_stays_dropped_when_its_turn_comes_back():

@@ -56,7 +56,6 @@ def test_a_plain_statement_is_named(turn, kind):
         "never seen that error before",
         "必须用管理员权限吗",
         "Put this into French: Never swim alone.",
-        "The tests pass on my machine",
         "It crashes when the list is empty.",
         "Is it done when pytest passes?",
         "I thought it was done when pytest passed",

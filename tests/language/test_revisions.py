@@ -73,7 +73,7 @@ def test_that_rule_retires_nothing_where_it_could_be_either_of_two():
 
 def test_a_rule_that_was_said_twice_is_listed_once_and_revoked_twice():
     chat = Memory()
-    assert labelled(chat.says("Never use emojis.", "Write the intro. Never use emojis.")) == [
+    assert labelled(chat.says("Never use emojis.", "Add an intro page to the site. Never use emojis.")) == [
         "Never use emojis."
     ]
     assert "Never use emojis." not in in_force(chat.says("Forget the rule about emojis."))

@@ -2,6 +2,7 @@
 
 import random
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -199,7 +200,11 @@ def of_revision(tokenizer, case):
         return dict.fromkeys(("stands", "rule"), case.kind != "hold" or "+" in marks) if marks else {}
 
     yield from turn_examples(tokenizer, last, last_targets, changes or None, source)
-    yield from turn_examples(tokenizer, turns[0], first_targets, False, source)
+    # Nearly every case opens with a terse rule. Taken whole, they would teach that any short turn is one.
+    if crc32(turns[0].turn.text.encode()) % 4 == 0:
+        yield from turn_examples(tokenizer, turns[0], first_targets, False, source)
+    for between in (turn for turn in turns[1:-1] if not turn.marks):
+        yield from turn_examples(tokenizer, between, lambda _: {"stands": 0, "rule": 0}, False, source)
     standing = [(ago, turn, *one) for ago, turn in enumerate(turns[-2::-1], 1) for one in turn.statements]
     alone = sum("+" in marks for *_, marks in standing) == 1
     for ago, turn, start, end, marks in standing:

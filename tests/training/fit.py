@@ -1,6 +1,6 @@
 """Fine-tunes the encoder on a folder that `prepare` wrote: python -m tests.training.fit FOLDER NETWORK
 
-`turns` learns from all the examples. `pairs` starts from that network, and goes on with revisions alone. Each is
+`turns` learns from all the examples. `pairs` should start from that network, and learns from revisions alone. Each is
 written to the folder after each epoch. A GPU is used if there is one.
 """
 
@@ -169,6 +169,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("network", choices=("turns", "pairs"))
+    parser.add_argument("--start", type=Path, help="a network to go on from")
     for name, default in {
         "layers": 6,
         "frozen": 2,
@@ -183,8 +184,8 @@ def main():
     table = torch.from_numpy(np.load(options.folder / "embeddings.npy")).to(DEVICE)
     examples = pickle.loads(lzma.decompress((options.folder / f"{options.network}.xz").read_bytes()))
     network = Network(options.folder, options)
-    if options.network == "pairs":
-        restore(network, options.folder / "turns.npy")
+    if options.start:
+        restore(network, options.start)
     fit(network.to(DEVICE).train(), table, examples, options)
 
 

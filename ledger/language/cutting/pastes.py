@@ -169,7 +169,9 @@ def _pasted(text: str, paragraph: list[Span], looks: list[Look], listing: bool) 
             # A last short line such as "no sudo" is more often the user's than the program's.
             last = paragraph[-1][0]
             typed_last = looks[-1] is Look.UNSURE and text[last].isalpha() and not indent_at(text, last)
-            pasted += [not (typed_last and number == len(looks) - 1) for number in run]
+            # So is one such as "now this" that opens the turn.
+            typed_first = looks[0] is Look.UNSURE and not paragraph[0][0] and text[0].isalpha()
+            pasted += [not ((typed_last and n == len(looks) - 1) or (typed_first and not n)) for n in run]
     return pasted
 
 
