@@ -10,12 +10,12 @@ from proxy.cli import importing
 
 # name: (module under proxy.cli, its function or Typer, panel, one line of help)
 COMMANDS = {
-    "serve": ("server.serve", "serve", "Run", "Start the proxy."),
-    "demo": ("server.demo", "demo", "Run", "See a rule outlive a compaction. Offline, no key."),
-    "run": ("server.run", "run", "Run", "Launch an agent through the proxy: standfast run -- codex"),
-    "setup": ("server.setup", "setup", "Run", "Print the permanent configuration for a client."),
-    "doctor": ("server.doctor", "doctor", "Run", "Check the set-up, and say how to mend it."),
-    "certs": ("server.certs", "app", "Run", "The local CA for interception."),
+    "serve": ("serve", "serve", "Run", "Start the proxy."),
+    "demo": ("demo.command", "demo", "Run", "See a rule outlive a compaction. Offline, no key."),
+    "run": ("launch.run", "run", "Run", "Launch an agent through the proxy: standfast run -- codex"),
+    "setup": ("launch.setup", "setup", "Run", "Print the permanent configuration for a client."),
+    "doctor": ("doctor.command", "doctor", "Run", "Check the set-up, and say how to mend it."),
+    "certs": ("certs", "app", "Run", "The local CA for interception."),
     "status": ("sessions.showing", "status", "Look", "Is the proxy running, and how is the latest session?"),
     "sessions": ("sessions.showing", "sessions", "Look", "List sessions, latest first."),
     "show": ("sessions.showing", "show", "Look", "Show a session: contract, windows, pins and alerts."),

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, nullcontext
 
 from proxy.features import every
 from proxy.journal import log
-from proxy.launch.leases import AGENTS, ON_DEMAND, take_lock
+from proxy.leases import AGENTS, ON_DEMAND, take_lock
 from proxy.presence import Presence, announced
 from proxy.relay.routing import shown
 from proxy.server.app import App

@@ -5,10 +5,10 @@ import os
 
 import pytest
 
+from proxy.cli.launch.clients import client_for
+from proxy.cli.launch.clients.client import Launch
+from proxy.cli.launch.way import Way
 from proxy.home import SetupError
-from proxy.launch.clients import client_for
-from proxy.launch.clients.client import Launch
-from proxy.launch.way import Way
 from tests.launch.agents import chatgpt_login
 from tests.support import parts
 from tests.support.codex import offline

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from proxy.launch.clients.client import Client, Launch, McpServer, pretty
-from proxy.launch.clients.redirect import SCRIPT, brief_script
-from proxy.launch.way import Way
+from proxy.cli.launch.clients.client import Client, Launch, McpServer, pretty
+from proxy.cli.launch.clients.redirect import SCRIPT, brief_script
+from proxy.cli.launch.way import Way
 
 _SUBCOMMANDS = {"install", "remove", "uninstall", "update", "list", "config"}
 

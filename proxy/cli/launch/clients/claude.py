@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from proxy.addresses import origin_of
+from proxy.cli.launch.clients.client import Client, Launch, McpServer, pretty
+from proxy.cli.launch.providers import ANTHROPIC
+from proxy.cli.launch.way import Way
 from proxy.home import SetupError, read_text
-from proxy.launch.clients.client import Client, Launch, McpServer, pretty
-from proxy.launch.providers import ANTHROPIC
-from proxy.launch.way import Way
 from rewriters.values import mapping, string
 
 _BASE_URL, _TOOL_SEARCH = "ANTHROPIC_BASE_URL", "ENABLE_TOOL_SEARCH"

@@ -17,11 +17,11 @@ from proxy.addresses import origin_of
 from proxy.api.login import is_logged_in, saved_login
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
+from proxy.cli.doctor import Finding, machine
+from proxy.cli.doctor.upstreams import Probe, check_upstream, probe_path
+from proxy.cli.launch.clients import CLIENTS
 from proxy.cli.output import console, print_json, text
-from proxy.doctor import Finding, machine
-from proxy.doctor.upstreams import Probe, check_upstream, probe_path
 from proxy.home import SetupError, home_path
-from proxy.launch.clients import CLIENTS
 from proxy.operations.sessions.reports import list_sessions
 from proxy.presence import find_server
 from proxy.relay.rejection import Rejection

@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp import web
 
-from proxy.demo.story import Compaction, Turn
+from proxy.cli.demo.story import Compaction, Turn
 
 
 def _replies(story: Sequence[Turn | Compaction]) -> Iterator[dict[str, Any]]:

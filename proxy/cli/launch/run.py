@@ -18,17 +18,17 @@ from proxy import settings
 from proxy.addresses import origin_of
 from proxy.api.login import saved_login
 from proxy.cli.calling import call
+from proxy.cli.launch import network
+from proxy.cli.launch.clients import CLIENTS, client_for
+from proxy.cli.launch.clients.client import Client, Launch, McpServer
+from proxy.cli.launch.providers import OPENAI, OPENAI_API, find
+from proxy.cli.launch.starting import ensure_server, watch_log
+from proxy.cli.launch.summary import perhaps_resumed, summarise
+from proxy.cli.launch.way import STANDFAST, Way
 from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.handover import distrust_message
-from proxy.launch import network
-from proxy.launch.clients import CLIENTS, client_for
-from proxy.launch.clients.client import Client, Launch, McpServer
-from proxy.launch.leases import AGENTS, take_lock
-from proxy.launch.providers import OPENAI, OPENAI_API, find
-from proxy.launch.starting import ensure_server, watch_log
-from proxy.launch.summary import perhaps_resumed, summarise
-from proxy.launch.way import STANDFAST, Way
+from proxy.leases import AGENTS, take_lock
 from proxy.operations.sessions.reports import SessionSummary, list_sessions
 from proxy.presence import Presence
 from proxy.settings import Settings
@@ -61,7 +61,7 @@ def run(
         raise SetupError(
             "`standfast run` needs Linux, macOS or WSL. Use `standfast serve` and `standfast setup`."
         )
-    from proxy.launch.child import end_like, run_child
+    from proxy.cli.launch.child import end_like, run_child
 
     chosen, client, upstream = settings.load(port=port), client_for(command[0]), upstream.strip()
     _check(command[0], client, intercept, upstream)

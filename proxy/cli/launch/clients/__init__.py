@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from pathlib import PurePath
 
-from proxy.launch.clients.client import Client
+from proxy.cli.launch.clients.client import Client
 
 _MODULES = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
 CLIENTS: dict[str, Client] = {m.CLIENT.name: m.CLIENT for m in _MODULES if hasattr(m, "CLIENT")}

@@ -14,9 +14,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from proxy.demo.agent import Agent
-from proxy.demo.model import scripted_model
-from proxy.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
+from proxy.cli.demo.agent import Agent
+from proxy.cli.demo.model import scripted_model
+from proxy.cli.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
 from proxy.journal import log
 from proxy.server.app import App
 from proxy.server.running import serving

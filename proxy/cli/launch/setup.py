@@ -10,9 +10,9 @@ from typer import Argument, Option
 from proxy import settings
 from proxy.addresses import NAMED
 from proxy.api.login import saved_login
+from proxy.cli.launch.clients import CLIENTS, client_for
+from proxy.cli.launch.clients.client import McpServer
 from proxy.home import SetupError
-from proxy.launch.clients import CLIENTS, client_for
-from proxy.launch.clients.client import McpServer
 from proxy.presence import find_server
 
 

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from proxy.cli.launch.clients.client import Client, Launch, McpServer, pretty
+from proxy.cli.launch.clients.redirect import SCRIPT, brief_script
+from proxy.cli.launch.way import Way
 from proxy.home import SetupError
-from proxy.launch.clients.client import Client, Launch, McpServer, pretty
-from proxy.launch.clients.redirect import SCRIPT, brief_script
-from proxy.launch.way import Way
 from rewriters.values import mapping
 
 _CONTENT = "OPENCODE_CONFIG_CONTENT"

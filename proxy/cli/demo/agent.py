@@ -5,7 +5,7 @@ from typing import Any
 
 from openai import AsyncOpenAI
 
-from proxy.demo.story import INSTRUCTIONS, SUMMARISER, Compaction, Turn
+from proxy.cli.demo.story import INSTRUCTIONS, SUMMARISER, Compaction, Turn
 
 _TOOLS: Any = [
     {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}

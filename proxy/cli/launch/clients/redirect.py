@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from proxy.addresses import ORIGINS
-from proxy.launch.clients.client import Launch
-from proxy.launch.way import Way
+from proxy.cli.launch.clients.client import Launch
+from proxy.cli.launch.way import Way
 
 SCRIPT = Path(__file__).with_suffix(".mjs")
 

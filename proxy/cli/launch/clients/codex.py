@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from proxy.cli.launch.clients.client import Client, Launch, McpServer
+from proxy.cli.launch.providers import OPENAI
+from proxy.cli.launch.way import Way
 from proxy.home import SetupError, read_toml
-from proxy.launch.clients.client import Client, Launch, McpServer
-from proxy.launch.providers import OPENAI
-from proxy.launch.way import Way
 from proxy.team.credentials import AFTER_PROJECT
 from rewriters.values import mapping, string
 

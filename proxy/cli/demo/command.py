@@ -27,7 +27,7 @@ def demo(
 
 
 async def _run(with_console: bool, browser: bool) -> None:
-    from proxy.demo.play import played
+    from proxy.cli.demo.play import played
 
     async with played(console) as app:
         console.print("\nTry it on your own agent: standfast run -- codex   (or: standfast serve)")

@@ -7,10 +7,10 @@ from pathlib import Path
 from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from proxy.addresses import host_and_port
+from proxy.cli.launch.clients.client import Launch
+from proxy.cli.launch.way import Way
 from proxy.intercept.handover import Handover
 from proxy.intercept.scope import ModelHosts, authority_for, certificate_errors, model_hosts
-from proxy.launch.clients.client import Launch
-from proxy.launch.way import Way
 from proxy.settings import Settings
 
 

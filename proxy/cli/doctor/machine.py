@@ -14,11 +14,11 @@ from pathlib import Path
 from certs.authority import key_file
 from certs.issuing import Identity
 from ledger.errors import StandfastError
-from proxy.doctor import Finding
+from proxy.cli.doctor import Finding
+from proxy.cli.launch.clients.client import Client
 from proxy.home import make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
-from proxy.launch.clients.client import Client
 from proxy.pipeline import tokenizer
 from proxy.presence import Presence
 from proxy.server.listening import is_free

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from proxy.launch.providers import ANTHROPIC_API, APIS, Surroundings, Variables
+from proxy.cli.launch.providers import ANTHROPIC_API, APIS, Surroundings, Variables
 from rewriters.values import mapping, string
 
 _RUNNER = re.compile(r"python[\d.]*|node|bun|deno|tsx|ruby|uv|poetry|pipenv|npm|pnpm|yarn|make|go|cargo")

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from proxy.cli.launch.way import STANDFAST
 from proxy.home import LOG, SetupError
-from proxy.launch.leases import ON_DEMAND, take_lock
-from proxy.launch.way import STANDFAST
+from proxy.leases import ON_DEMAND, take_lock
 from proxy.presence import Presence, find_server
 from proxy.server.greeting import notice_due
 from proxy.server.listening import is_free

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from proxy.home import write_private
-from proxy.launch.providers import (
+from proxy.cli.launch.providers import (
     ANTHROPIC,
     APIS,
     OPENAI,
@@ -17,8 +16,9 @@ from proxy.launch.providers import (
     find,
     named_urls,
 )
-from proxy.launch.surroundings import survey
-from proxy.launch.way import Way
+from proxy.cli.launch.surroundings import survey
+from proxy.cli.launch.way import Way
+from proxy.home import write_private
 from proxy.relay.routing import shown
 
 _TEAMS = "the team's upstream"

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import DecodeError, json
 
-from proxy.doctor import Finding
+from proxy.cli.doctor import Finding
 from proxy.relay.routing import Provider, Target, shown
 from proxy.relay.upstream import CONNECT_SECONDS, Upstream, explain
 from proxy.terminal import one_line

@@ -1,1 +1,0 @@
-"""Commands that start the proxy or an agent, and check the set-up."""
