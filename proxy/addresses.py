@@ -16,6 +16,12 @@ from urllib.parse import quote, urlsplit
 from proxy.home import SetupError, make_home
 
 PROJECT, TO, NAMED = "/_project/", "/_to/", "/u/"
+PREFIX = "/_standfast"
+"""Starts the path of each of standfast's own routes."""
+IN_PATH = "/t/"
+"""Starts a path that holds a team member's token."""
+INTERCEPTED = "x-standfast-intercepted"
+"""The header that the forward proxy sets. A web page cannot send it, because its preflight is refused."""
 ORIGINS = "origins"
 _HOST = re.compile(r"[a-z0-9._-]{1,200}|[0-9a-f:.]{2,45}")
 _PORTS = {"http": 80, "https": 443}

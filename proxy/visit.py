@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 from msgspec import Struct
 
-from proxy.access.identity import Identity
+from proxy.team.identity import Identity
 
 
 class Visit(Struct, eq=False):

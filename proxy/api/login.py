@@ -4,10 +4,9 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from proxy.addresses import IN_PATH
 from proxy.home import SetupError, make_home, read_text, write_private
 
-IN_PATH = "/t/"
-"""Starts a path that holds a token."""
 _FILE, _CA = "login.json", "login-ca.pem"
 
 

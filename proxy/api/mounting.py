@@ -8,9 +8,9 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import LedgerError, NotFound, StandfastError
-from proxy.access.identity import Forbidden, Identity, Unauthenticated, bearer, identify
-from proxy.journal import log
-from proxy.relay.rejection import Rejection
+from proxy.log import log
+from proxy.rejection import Rejection
+from proxy.team.identity import Forbidden, Identity, Unauthenticated, bearer, identify
 
 if TYPE_CHECKING:
     from proxy.server.app import App

@@ -15,10 +15,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import StandfastError
-from proxy.access.identity import Identity, access_for
+from proxy.addresses import PREFIX
 from proxy.api.mounting import public_message, status_of
 from proxy.operations import Route, all_routes
-from proxy.server.app import PREFIX, App
+from proxy.server.app import App
+from proxy.team.identity import Identity, access_for
 
 ROOT = f"{PREFIX}/api"
 MAX_REQUEST = 2 << 20

@@ -8,9 +8,9 @@ from jinja2.runtime import Context
 
 from ledger.errors import StandfastError
 from ledger.secrets import mask
+from proxy.addresses import PREFIX
 from proxy.console.shaping import unpacked
 from proxy.operations.sessions.arranging import only_quoted, tally
-from proxy.server.app import PREFIX
 from proxy.terminal import ago, count, inert
 from proxy.times import zone_named
 

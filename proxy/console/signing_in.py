@@ -17,10 +17,11 @@ from starlette.responses import JSONResponse, Response
 
 from ledger.store.databases.database import Database
 from ledger.store.team import console
-from proxy.access.identity import Identity, Unauthenticated, identify, recheck
-from proxy.access.tokens import hash_of
+from proxy.addresses import PREFIX
 from proxy.console.guards import KEY_HEADER
-from proxy.server.app import PREFIX, App
+from proxy.server.app import App
+from proxy.team.identity import Identity, Unauthenticated, identify, recheck
+from proxy.team.tokens import hash_of
 
 T = TypeVar("T")
 SIGN_IN_SECONDS = 12 * 3600

@@ -16,17 +16,17 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import NotAllowed, StandfastError
 from ledger.store.databases.database import Database
-from proxy.access.identity import Identity, Unauthenticated, access_for
+from proxy.addresses import PREFIX
 from proxy.api.mounting import public_message, status_of
 from proxy.console import changes, guards, pages
 from proxy.console.rendering import render, usable_zone
 from proxy.console.signing_in import sign_in, sign_out, signed_in, with_database
 from proxy.console.visit import Visit
-from proxy.journal import log
+from proxy.log import describe, log
 from proxy.operations.console import pulse
-from proxy.pipeline.health import describe
-from proxy.relay.rejection import Rejection
-from proxy.server.app import PREFIX, App
+from proxy.rejection import Rejection
+from proxy.server.app import App
+from proxy.team.identity import Identity, Unauthenticated, access_for
 
 MAX_FORM = 256 << 10
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ledger.contract.declared import Declared
 from proxy.home import SetupError, read_text
-from proxy.journal import log
+from proxy.log import log
 from proxy.terminal import inert
 
 POLICY = "policy.toml"

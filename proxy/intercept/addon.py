@@ -16,10 +16,9 @@ from msgspec import json
 from OpenSSL import SSL
 
 from ledger.errors import StandfastError
-from proxy.addresses import host_and_port, origin_of, origin_prefix
+from proxy.addresses import INTERCEPTED, host_and_port, origin_of, origin_prefix
 from proxy.intercept.handover import Handover
 from proxy.relay.upstream import proxy_for
-from proxy.server.pages import INTERCEPTED
 from rewriters.dialects import error_body
 
 _TOKEN_HEADER = "x-standfast-token"

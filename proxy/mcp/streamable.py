@@ -7,11 +7,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.access.identity import access_for
 from proxy.api.mounting import public_message
 from proxy.mcp.server import Context, build_server
 from proxy.operations.tools.agent import use_tool
 from proxy.server.app import App
+from proxy.team.identity import access_for
 
 MAX_REQUEST = 1 << 20
 

@@ -6,9 +6,9 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.store.team import console, users
-from proxy.access.tokens import hash_of
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
+from proxy.team.tokens import hash_of
 
 LINK_SECONDS = 300
 

@@ -8,9 +8,9 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed
 from ledger.store.team import users
 from ledger.store.team.users import Role
-from proxy.access.tokens import announce_change, hash_of, new_token
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
+from proxy.team.tokens import announce_change, hash_of, new_token
 
 _NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
 

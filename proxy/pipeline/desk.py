@@ -18,7 +18,7 @@ from ledger.sessions.session import Session
 from ledger.store.databases.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Store, Transaction
-from proxy.journal import log
+from proxy.log import log
 from proxy.pipeline.reading import TurnReader
 
 T = TypeVar("T")

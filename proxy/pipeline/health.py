@@ -1,27 +1,15 @@
 """Makes a failure loud: a log line, a degraded health check, and an alert once the ledger can take one."""
 
 import time
-import traceback
-from pathlib import Path
 
-from ledger.errors import StandfastError
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
 from ledger.turns.request import Sight
-from proxy.journal import log
+from proxy.log import describe, log
 from rewriters.request import Request
 
 _QUIET_SECONDS = 10
 _MOST_OWED = 1000
-
-
-def describe(error: Exception) -> str:
-    """An error's cause. The text of an unforeseen one is left out: it may quote a request."""
-    if isinstance(error, StandfastError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
-    return f"standfast hit a bug ({type(error).__name__}{place}). Please report it."
 
 
 class Health:

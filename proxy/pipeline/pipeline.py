@@ -13,12 +13,12 @@ from ledger.sessions.events import Event, Pinned
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
 from ledger.turns.request import ends_in_words
-from proxy.journal import log
+from proxy.log import describe, log
 from proxy.pipeline.background import Background
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
 from proxy.pipeline.desk import Desk
 from proxy.pipeline.exchange import Answer, Call, Exchange, HeadStart, Running
-from proxy.pipeline.health import Health, describe
+from proxy.pipeline.health import Health
 from proxy.pipeline.refusals import RefusedSpots, suspect
 from proxy.pipeline.steps import admitting, settling
 from proxy.pipeline.steps.admitting import Admission, Adviser

@@ -14,8 +14,7 @@ from ledger.language.revising import Standing
 from ledger.sessions.events import Event, TurnTyped
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
-from proxy.journal import log
-from proxy.pipeline.health import describe
+from proxy.log import describe, log
 
 MOST_WAITING = 256
 """Sessions. Past that, a session's turns are read when it is next used."""

@@ -6,7 +6,7 @@ neither, so it is loaded, in the background, only when a pin first comes near.
 
 import threading
 
-from proxy.journal import log
+from proxy.log import log
 from rewriters.pins.render import Counter
 
 ENCODING = "o200k_base"

@@ -10,9 +10,9 @@ from starlette.types import Send
 
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.pipeline.pipeline import Pipeline
+from proxy.rejection import Rejection
 from proxy.relay import codings
 from proxy.relay.headers import RawHeaders, end_to_end
-from proxy.relay.rejection import Rejection
 from proxy.relay.tap import MAX_REPLY, Tap
 from proxy.relay.upstream import Response
 from rewriters.dialects.replies import read_reply

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from proxy.journal import log
+from proxy.log import log
 from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
+from proxy.rejection import Rejection
 from proxy.relay import codings
 from proxy.relay.gated import GatedReply
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import ClientLeft, Inbound, too_large
-from proxy.relay.rejection import Rejection
 from proxy.relay.tap import Attempt, Tap
 from proxy.relay.upstream import Begun, Body, Response, Upstream, explain
 from rewriters.dialects import dialect_for

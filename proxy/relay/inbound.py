@@ -10,9 +10,9 @@ from starlette.types import Message, Receive, Scope, Send
 
 from ledger.caching import memoised
 from proxy.pipeline.exchange import Call
+from proxy.rejection import Rejection
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
-from proxy.relay.rejection import Rejection
 from proxy.relay.routing import Target, shown
 from rewriters.dialects.dialect import Dialect
 

@@ -12,7 +12,7 @@ from ledger.secrets import MASK, mask
 from proxy import addresses
 from proxy.addresses import NAMED, TO, origin_of
 from proxy.home import SetupError
-from proxy.relay.rejection import Rejection
+from proxy.rejection import Rejection
 from proxy.settings import Settings
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Carrier, Dialect

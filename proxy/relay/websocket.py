@@ -8,13 +8,13 @@ from msgspec import json
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from proxy.journal import log
+from proxy.log import log
 from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
+from proxy.rejection import Rejection
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, refusal, respond
 from proxy.relay.lanes import Frame, Lanes, read_frame
-from proxy.relay.rejection import Rejection
 from proxy.relay.upstream import Upstream, explain
 from proxy.visit import current
 from rewriters.dialects import dialect_for

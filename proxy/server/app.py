@@ -10,31 +10,29 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
 from ledger.store.databases.database import Database
-from proxy.access.tokens import START
-from proxy.api.login import IN_PATH
+from proxy.addresses import IN_PATH, PREFIX
 from proxy.api.mounting import public_message
 from proxy.home import open_database
-from proxy.journal import Quiet, log
-from proxy.pipeline.health import describe
+from proxy.log import Quiet, describe, log
 from proxy.pipeline.pipeline import Pipeline, Refused
+from proxy.rejection import Rejection
 from proxy.relay.http import HttpRelay
 from proxy.relay.inbound import Inbound, refusal, reject, respond
-from proxy.relay.rejection import Rejection
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.server.arriving import read_headers
-from proxy.server.pages import Pages
+from proxy.server.origins import OriginCheck
 from proxy.settings import Settings
 from proxy.team.credentials import split_path
+from proxy.team.tokens import START
 from proxy.terminal import one_line
 from proxy.visit import Visit, current
 
 if TYPE_CHECKING:
-    from proxy.team.door import Door
+    from proxy.team.auth import TeamAuth
     from proxy.team.roster import Roster
     from proxy.team.tls import Tls
 
-PREFIX = "/_standfast"
 LOCAL_USER = ""
 _UNUSUAL = (PREFIX, IN_PATH + START)
 
@@ -45,7 +43,7 @@ class App:
     pipeline: Pipeline
     upstream: Upstream
     router: Router
-    pages: Pages
+    pages: OriginCheck
     url: str
     """Where programs on this machine reach it, without TLS."""
     token: str
@@ -54,7 +52,7 @@ class App:
     public_url: str = ""
     """Where people reach it."""
     roster: "Roster | None" = None
-    door: "Door | None" = None
+    door: "TeamAuth | None" = None
     """Both are None unless it serves a team."""
     tls: "Tls | None" = None
     visits: set[Visit] = field(default_factory=set)

@@ -12,7 +12,7 @@ _TOLD = "privacy-notice-shown"
 
 
 def greet(app: "App") -> None:
-    from proxy.journal import log
+    from proxy.log import log
 
     settings = app.settings
     mode = ", observing only" if settings.mode == "observe" else ""

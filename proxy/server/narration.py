@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ledger.prompt import Reply
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
-from proxy.journal import log
+from proxy.log import log
 from proxy.terminal import count
 
 if TYPE_CHECKING:

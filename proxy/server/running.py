@@ -14,8 +14,8 @@ import uvicorn
 
 from ledger.language.claims import claims_completion
 from ledger.language.encoder import encoder
-from proxy import journal
 from proxy.home import generated_token, make_home, open_database
+from proxy.log import Json, log, printing
 from proxy.pipeline.desk import Desk
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.codings import MAX_BODY
@@ -24,7 +24,7 @@ from proxy.relay.upstream import Upstream
 from proxy.server.app import App
 from proxy.server.listening import check_proxies, check_reach, listen, local_url, public_url
 from proxy.server.loops import refuse_loops
-from proxy.server.pages import Pages
+from proxy.server.origins import OriginCheck
 from proxy.server.tuning import tune
 from proxy.server.wiring import wired
 from proxy.settings import Settings
@@ -58,7 +58,7 @@ class _Server(uvicorn.Server):
         for server in self.servers:
             server.close()
         if busy := sum(visit.in_turn for visit in visits):
-            journal.log.info("Stopping after %s. A second signal stops at once.", count(busy, "open request"))
+            log.info("Stopping after %s. A second signal stops at once.", count(busy, "open request"))
         while any(v.socket and v.in_turn for v in visits) and time.monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
             if self.force_exit:
@@ -81,7 +81,7 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
         router = Router(settings)
         host, port = listeners[0].getsockname()[:2]
         refuse_loops(router, host, port)
-        pages = Pages(settings.allowed_origins, port)
+        pages = OriginCheck(settings.allowed_origins, port)
         tls = Tls(settings) if settings.tls_cert or settings.tls_key or settings.tls_hosts else None
         if tls:
             # The certificate names the machine as others know it, so its own commands get a way in of their own.
@@ -158,6 +158,6 @@ def serve(settings: Settings, ready: Callable[[App], None]) -> None:
         import uvloop
 
         factory = uvloop.new_event_loop
-    formatter = journal.Json() if settings.log_format == "json" else None
-    with journal.printing(formatter), asyncio.Runner(loop_factory=factory) as runner:
+    formatter = Json() if settings.log_format == "json" else None
+    with printing(formatter), asyncio.Runner(loop_factory=factory) as runner:
         runner.run(run())

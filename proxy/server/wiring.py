@@ -5,14 +5,16 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from starlette.types import ASGIApp
 
+from proxy.addresses import PREFIX
 from proxy.api.mounting import Lazy, with_token
 from proxy.declarations.adviser import DeclaredRules
 from proxy.declarations.files import POLICY, PolicyFile
-from proxy.features import extractor, intercept, metrics, presence, retention, team, upkeep, webhook
 from proxy.recovery.continuation import continue_earlier
 from proxy.recovery.pointing import point
 from proxy.server import narration
-from proxy.server.app import PREFIX, App
+from proxy.server.app import App
+from proxy.services import intercept, metrics, presence, retention, team, upkeep, webhook
+from proxy.services.extractor import starting as extractor
 
 
 @asynccontextmanager

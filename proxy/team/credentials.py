@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from hmac import compare_digest
 from urllib.parse import unquote
 
-from proxy.access.tokens import START, TOKEN
-from proxy.api.login import IN_PATH
+from proxy.addresses import IN_PATH
 from proxy.relay.headers import RawHeaders
+from proxy.team.tokens import START, TOKEN
 
 AFTER_PROJECT = ";standfast-token="
 """Starts a token at the end of the OpenAI-Project header, for a client that can add no header."""

@@ -8,7 +8,7 @@ from ledger.errors import LedgerError
 from ledger.sessions.marks import name_mark
 from ledger.store.team import holdings
 from proxy.pipeline.pipeline import Pipeline
-from proxy.relay.rejection import Rejection
+from proxy.rejection import Rejection
 from proxy.team.references import Reference
 
 _MOST_REMEMBERED = 50_000

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from proxy.relay.rejection import Rejection
+from proxy.rejection import Rejection
 
 
 class Limits:

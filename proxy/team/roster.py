@@ -14,9 +14,8 @@ from ledger.errors import LedgerError
 from ledger.store.databases.database import Database
 from ledger.store.team import users
 from ledger.store.team.users import User
-from proxy.access.tokens import last_change
-from proxy.journal import Quiet, log
-from proxy.pipeline.health import describe
+from proxy.log import Quiet, describe, log
+from proxy.team.tokens import last_change
 
 REFRESH_SECONDS = 1.0
 _PATIENCE_SECONDS = 3.0

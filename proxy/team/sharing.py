@@ -10,9 +10,9 @@ from starlette.types import Message, Receive, Send
 from ledger.prompt import Reply
 from proxy.pipeline.exchange import Answer, Call, Exchange
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
+from proxy.rejection import Rejection
 from proxy.relay.inbound import ClientLeft, Inbound
 from proxy.relay.lanes import read_frame
-from proxy.relay.rejection import Rejection
 from proxy.relay.routing import Router
 from proxy.team.holdings import Holdings
 from proxy.team.references import Endpoint, Reference, endpoint_at, references_among, references_in

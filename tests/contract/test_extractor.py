@@ -7,8 +7,8 @@ from collections import deque
 import pytest
 from aiohttp import web
 
-from proxy.extractor.asking import INSTRUCTIONS
 from proxy.home import SetupError
+from proxy.services.extractor.asking import INSTRUCTIONS
 from tests.support import wire
 from tests.support.agent import DIALECTS, Agent, writes
 from tests.support.model import scripted_model

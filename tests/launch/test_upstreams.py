@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from proxy.addresses import admit, origin_prefix, project_prefix
 from proxy.home import SetupError
-from proxy.relay.rejection import Rejection
+from proxy.rejection import Rejection
 from proxy.relay.routing import Router, shown
 from proxy.settings import Settings
 from tests.support.agent import Agent

@@ -6,7 +6,7 @@ import json
 import pytest
 from aiohttp import WSMsgType, web
 
-from proxy.journal import log
+from proxy.log import log
 from proxy.relay.lanes import Lanes
 from tests.support import wire
 from tests.support.agent import Agent

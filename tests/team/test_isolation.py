@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from proxy.access.identity import Unauthenticated, identify, recheck
+from proxy.team.identity import Unauthenticated, identify, recheck
 
 
 @pytest.mark.parametrize("name", ["work", None])

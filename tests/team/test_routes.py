@@ -10,11 +10,11 @@ import pytest
 from ledger.errors import LedgerError
 from ledger.store import records
 from ledger.store.team import oversight
+from proxy.addresses import PREFIX
 from proxy.console.guards import KEY_HEADER
 from proxy.console.site import build_console
 from proxy.operations import all_routes
 from proxy.operations.tools.arguments import TOOLS
-from proxy.server.app import PREFIX
 from tests.support.agent import Agent
 from tests.team import routes
 

@@ -17,7 +17,7 @@ from rich.text import Text
 from proxy.cli.demo.agent import Agent
 from proxy.cli.demo.model import scripted_model
 from proxy.cli.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
-from proxy.journal import log
+from proxy.log import log
 from proxy.server.app import App
 from proxy.server.running import serving
 from proxy.settings import Settings

@@ -24,7 +24,7 @@ from proxy.cli.output import console, print_json, text
 from proxy.home import SetupError, home_path
 from proxy.operations.sessions.reports import list_sessions
 from proxy.presence import find_server
-from proxy.relay.rejection import Rejection
+from proxy.rejection import Rejection
 from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, shown
 from proxy.relay.upstream import Upstream
 from proxy.server.loops import leads_to, looping

@@ -6,8 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from proxy import addresses
-from proxy.addresses import NAMED, origin_of
-from proxy.api.login import IN_PATH
+from proxy.addresses import IN_PATH, NAMED, origin_of
 from proxy.home import SetupError
 from proxy.relay.routing import shown
 from proxy.server.loops import leads_to

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 import typer
 
-from proxy.api.login import IN_PATH, Login, forget_login, save_login
+from proxy.addresses import IN_PATH
+from proxy.api.login import Login, forget_login, save_login
 from proxy.cli.output import console
 from proxy.home import SetupError, home_path
 from proxy.operations.users import who_am_i

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
-from proxy.features import every
 from proxy.server.app import App
+from proxy.services import every
 
 _SECONDS = 1
 

@@ -7,12 +7,13 @@ from contextlib import asynccontextmanager, suppress
 from starlette.types import Receive, Scope, Send
 
 from ledger.errors import LedgerError
+from proxy.addresses import PREFIX
 from proxy.api.mounting import with_token
-from proxy.features import every
-from proxy.features.counting import CONTENT_TYPE, Metrics
+from proxy.rejection import Rejection
 from proxy.relay.inbound import respond
-from proxy.relay.rejection import Rejection
-from proxy.server.app import PREFIX, App
+from proxy.server.app import App
+from proxy.services import every
+from proxy.services.counting import CONTENT_TYPE, Metrics
 
 _TALLY_SECONDS = 60
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from ledger.errors import StandfastError
 from ledger.store.databases.database import Database
 from ledger.store.team.users import Role, User
-from proxy.access.tokens import hash_of
 from proxy.home import TOKEN
 from proxy.operations.access import OPERATOR, Access, Forbidden
+from proxy.team.tokens import hash_of
 
 if TYPE_CHECKING:
     from proxy.server.app import App

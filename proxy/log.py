@@ -5,17 +5,29 @@ import logging
 import queue
 import sys
 import time
+import traceback
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from logging.handlers import QueueHandler, QueueListener
+from pathlib import Path
 
+from ledger.errors import StandfastError
 from ledger.secrets import MASK
-from proxy.access.tokens import TOKEN
+from proxy.team.tokens import TOKEN
 
 log = logging.getLogger("standfast")
 
 _MOST_WAITING = 10_000
+
+
+def describe(error: Exception) -> str:
+    """An error's cause. The text of an unexpected error is left out, because it may quote a request."""
+    if isinstance(error, StandfastError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
+    return f"standfast hit a bug ({type(error).__name__}{place}). Please report it."
 
 
 class Quiet:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 from ledger.secrets import MASK
-from proxy.extractor.asking import ExtractorFailed
 from proxy.pipeline.exchange import Call
 from proxy.relay.routing import shown
+from proxy.services.extractor.asking import ExtractorFailed
 from proxy.settings import Settings
 from proxy.team.credentials import KEY_HEADERS, KEY_PROTOCOL
 from rewriters.dialects import DIALECTS

@@ -12,15 +12,14 @@ from ledger.prompt import Reply
 from ledger.sessions.events import Requested
 from ledger.store.records import RequestRecord
 from ledger.store.store import Transaction
-from proxy.extractor.asking import ExtractorFailed, opinion_in, question
-from proxy.extractor.endpoints import Endpoint, configured, in_flight
-from proxy.journal import Quiet, log
+from proxy.log import Quiet, describe, log
 from proxy.pipeline.exchange import Answer, Call, Exchange
-from proxy.pipeline.health import describe
 from proxy.pipeline.steps.recording import record_reply
 from proxy.relay.routing import shown
 from proxy.relay.upstream import cause_of
 from proxy.server.app import App
+from proxy.services.extractor.asking import ExtractorFailed, opinion_in, question
+from proxy.services.extractor.endpoints import Endpoint, configured, in_flight
 from proxy.visit import current
 from rewriters.dialects.replies import read_reply
 

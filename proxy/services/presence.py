@@ -6,12 +6,12 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 
-from proxy.features import every
-from proxy.journal import log
 from proxy.leases import AGENTS, ON_DEMAND, take_lock
+from proxy.log import log
 from proxy.presence import Presence, announced
 from proxy.relay.routing import shown
 from proxy.server.app import App
+from proxy.services import every
 
 LINGER_SECONDS = 3600
 """A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""

@@ -2,14 +2,15 @@
 
 from msgspec import json
 
-from proxy.relay.headers import RawHeaders
 from rewriters.dialects import error_body
 
 
 class Rejection(Exception):
     """The message names cause and remedy, and goes to the client in its dialect's shape."""
 
-    def __init__(self, status: int, code: str, message: str, headers: RawHeaders | None = None) -> None:
+    def __init__(
+        self, status: int, code: str, message: str, headers: list[tuple[bytes, bytes]] | None = None
+    ) -> None:
         super().__init__(message)
         self.status, self.code, self.headers = status, code, headers or []
 

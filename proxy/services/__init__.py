@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from proxy.journal import log
-from proxy.pipeline.health import describe
+from proxy.log import describe, log
 
 
 @asynccontextmanager

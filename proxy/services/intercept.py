@@ -7,7 +7,7 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from proxy.home import SetupError
-from proxy.journal import Quiet, log
+from proxy.log import Quiet, log
 from proxy.server.app import App
 
 
@@ -24,12 +24,12 @@ def _intercepting(app: App, port: int) -> Iterator[None]:
 
     require_mitmproxy()
 
-    from proxy.access.identity import identify
     from proxy.addresses import admit
     from proxy.intercept.engine import forward_proxy
     from proxy.intercept.handover import Handover, distrust_message
     from proxy.intercept.scope import authority_for, model_hosts
     from proxy.server.listening import listen
+    from proxy.team.identity import identify
 
     settings, loop = app.settings, asyncio.get_running_loop()
     listen(settings.host, port, "--intercept-port").close()

@@ -22,7 +22,7 @@ async def running(app: App) -> AsyncIterator[None]:
     # Its own requests would be typed turns, each of which it would be asked about.
     if f"{settings.extractor_url}/".replace("//localhost:", "//127.0.0.1:").startswith(f"{app.url}/"):
         raise SetupError("`extractor_url` is this proxy. Point it at the model's own server.")
-    from proxy.extractor.worker import Extractor
+    from proxy.services.extractor.worker import Extractor
 
     extractor = Extractor(app)
     app.pipeline.admitted.append(extractor.notice)

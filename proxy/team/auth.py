@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 from starlette.types import Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.access.identity import Identity, Unauthenticated, identify, still_good
 from proxy.pipeline.exchange import Call
+from proxy.rejection import Rejection
 from proxy.relay.inbound import Inbound
-from proxy.relay.rejection import Rejection
 from proxy.team.credentials import Presented, holds_token, presented, with_key
+from proxy.team.identity import Identity, Unauthenticated, identify, still_good
 from proxy.team.limits import Limits
 from proxy.team.sharing import Sharing
 from proxy.visit import Visit, current
@@ -28,7 +28,7 @@ _POLICY_VIOLATION, _TRY_LATER = 1008, 1013
 _OF_A_REVERSE_PROXY = (b"forwarded", b"x-forwarded-", b"x-real-ip", b"via")
 
 
-class Door:
+class TeamAuth:
     def __init__(self, app: "App") -> None:
         self._app = app
         self._limits = Limits(app.settings.rate_limit, app.settings.concurrency_limit)

@@ -8,17 +8,15 @@ import ipaddress
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from proxy.addresses import host_and_port, origin_of
+from proxy.addresses import INTERCEPTED, host_and_port, origin_of
 from proxy.home import SetupError
 from proxy.terminal import one_line
 
-INTERCEPTED = "x-standfast-intercepted"
-"""Set by the forward proxy. A page needs leave to send it, and asking for that leave is refused."""
 _HERE = (".localhost", ".internal")
 _NO_ORIGIN = "null"
 
 
-class Pages:
+class OriginCheck:
     def __init__(self, allowed: Sequence[str], port: int) -> None:
         self.usual_hosts = frozenset((None, f"127.0.0.1:{port}", f"localhost:{port}", f"[::1]:{port}"))
         """A request with one of these and no `Origin` needs no closer look."""

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, closing
 from itertools import islice
 
 from ledger.store.store import Transaction
-from proxy.features import every
-from proxy.journal import log
+from proxy.log import log
 from proxy.server.app import App
+from proxy.services import every
 from proxy.terminal import count
 
 _DAY = 86400

@@ -10,7 +10,7 @@ from msgspec import json
 from ledger.secrets import mask
 from ledger.sessions.events import Alerted, Event
 from ledger.sessions.session import Session
-from proxy.journal import log
+from proxy.log import log
 from proxy.operations import timestamp
 from proxy.relay.upstream import cause_of
 from proxy.server.app import App

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 
-from proxy.features import every
 from proxy.server.app import App
+from proxy.services import every
 
 _RELOAD_SECONDS = 3600
 
@@ -14,11 +14,11 @@ _RELOAD_SECONDS = 3600
 async def running(app: App) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
         if app.settings.team:
-            from proxy.team.door import Door
+            from proxy.team.auth import TeamAuth
             from proxy.team.roster import REFRESH_SECONDS, Roster
 
             roster = app.roster = Roster(app.connect, app.settings.home, app.settings.token_grace_seconds)
-            door = app.door = Door(app)
+            door = app.door = TeamAuth(app)
 
             async def check_tokens() -> None:
                 await roster.refresh()

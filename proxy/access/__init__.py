@@ -1,1 +1,0 @@
-"""Tokens, and who is behind one."""
