@@ -7,8 +7,7 @@ from ledger.evidence.conditions import describe
 from ledger.evidence.observation import Action, Result
 from ledger.evidence.proof import outstanding
 from ledger.evidence.shell.commands import SCAFFOLDING, parse
-from ledger.recovery.echoes import is_own_call
-from ledger.recovery.pointers import ROLE_NAMES
+from ledger.recovery.history import ROLE_NAMES, is_own_call
 from ledger.sessions.session import Session
 from ledger.turns.tools import checks_of
 

@@ -1,7 +1,7 @@
 """A checkpoint in words, for a pin, a handoff or the agent's tools."""
 
 from ledger.checkpoint import MAX_CHARACTERS, Checkpoint
-from ledger.recovery.pointers import pointer
+from ledger.recovery.history import pointer
 from ledger.secrets import mask
 from ledger.text import shortened
 

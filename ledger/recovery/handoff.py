@@ -9,7 +9,7 @@ from ledger.contract.quoting import quotable, turns_of
 from ledger.contract.revising import Wording, wordings
 from ledger.recovery.describing import describe
 from ledger.recovery.diagnosis import conflicts
-from ledger.recovery.pointers import pointer
+from ledger.recovery.history import pointer
 from ledger.secrets import mask
 from ledger.sessions.session import Session
 from ledger.turns.claims import shortfall, unproven

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.recovery.echoes import names_tool
+from ledger.recovery.history import names_tool
 from ledger.sessions.marks import name_mark
 from ledger.sessions.session import Session
 from ledger.store import index, listing

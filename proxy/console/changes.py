@@ -5,9 +5,7 @@ from collections.abc import Callable
 from ledger.contract.entry import Kind
 from ledger.store.team.users import Role
 from proxy.console.visit import Visit
-from proxy.operations import users
-from proxy.operations.contract import editing
-from proxy.operations.recovering import notes
+from proxy.operations import contract, recovery, users
 from proxy.terminal import inert
 
 Outcome = dict[str, str]
@@ -24,26 +22,26 @@ def _edited(typed: str, shown: str) -> str | None:
 
 
 def add_entry(visit: Visit) -> Outcome:
-    added = editing.add_entry(visit.access, visit["session"], visit["text"], visit.choice("kind", _KINDS))
+    added = contract.add_entry(visit.access, visit["session"], visit["text"], visit.choice("kind", _KINDS))
     return {"message": f"{added['id']} is in force. {_NEXT}"}
 
 
 def edit_entry(visit: Visit) -> Outcome:
-    old = editing.why_entry(visit.access, visit["session"], visit["entry"])["entry"]
+    old = contract.why_entry(visit.access, visit["session"], visit["entry"])["entry"]
     text, kind = _edited(visit["text"], old["text"]), visit.choice("kind", _KINDS)
     if text is None and kind == old["kind"]:
         return {"message": "Nothing was changed."}
-    new = editing.edit_entry(visit.access, visit["session"], old["id"], text, kind)
+    new = contract.edit_entry(visit.access, visit["session"], old["id"], text, kind)
     return {"message": f"{new['id']} supersedes {old['id']}. {_NEXT}"}
 
 
 def drop_entry(visit: Visit) -> Outcome:
-    dropped = editing.drop_entry(visit.access, visit["session"], visit["entry"])
+    dropped = contract.drop_entry(visit.access, visit["session"], visit["entry"])
     return {"message": f"{dropped['id']} is no longer in force. You can restore it below."}
 
 
 def restore_entry(visit: Visit) -> Outcome:
-    restored = editing.restore_entry(visit.access, visit["session"], visit["entry"])
+    restored = contract.restore_entry(visit.access, visit["session"], visit["entry"])
     return {"message": f"{restored['id']} is in force. {_NEXT}"}
 
 
@@ -52,29 +50,29 @@ def _ticked(visit: Visit) -> list[str]:
 
 
 def confirm_entries(visit: Visit) -> Outcome:
-    confirmed = editing.confirm_entries(visit.access, visit["session"], _ticked(visit))
+    confirmed = contract.confirm_entries(visit.access, visit["session"], _ticked(visit))
     return {"message": f"Confirmed {', '.join(entry['id'] for entry in confirmed)}."}
 
 
 def dismiss_entries(visit: Visit) -> Outcome:
-    dismissed = editing.dismiss_entries(visit.access, visit["session"], _ticked(visit))
+    dismissed = contract.dismiss_entries(visit.access, visit["session"], _ticked(visit))
     return {"message": f"Dismissed {', '.join(entry['id'] for entry in dismissed)}. The words stay quoted."}
 
 
 def switch_pins(visit: Visit) -> Outcome:
     switch = visit.choice("switch", ("on", "off"))
-    editing.switch_pins(visit.access, visit["session"], switch == "on")
+    contract.switch_pins(visit.access, visit["session"], switch == "on")
     return {"message": f"New pins are {switch} in this session."}
 
 
 def edit_note(visit: Visit) -> Outcome:
-    old = notes.note_versions(visit.access, visit["session"], visit["name"])[-1]
+    old = recovery.note_versions(visit.access, visit["session"], visit["name"])[-1]
 
     def lines(name: str, shown: list[str]) -> list[str] | None:
         typed = _edited(visit[name], "\n".join(shown))
         return None if typed is None else [line.strip() for line in typed.splitlines() if line.strip()]
 
-    new = notes.write_note(
+    new = recovery.write_note(
         visit.access,
         visit["session"],
         old["name"],
@@ -88,7 +86,7 @@ def edit_note(visit: Visit) -> Outcome:
 
 
 def delete_note(visit: Visit) -> Outcome:
-    notes.delete_note(visit.access, visit["session"], visit["name"])
+    recovery.delete_note(visit.access, visit["session"], visit["name"])
     return {"message": "The note is out of every later checkpoint."}
 
 

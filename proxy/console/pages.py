@@ -10,20 +10,21 @@ from ledger.errors import NotAllowed, NotFound
 from ledger.store.content.requests import Side
 from proxy.console import shaping
 from proxy.console.visit import Visit
-from proxy.operations.audit import audit_at
-from proxy.operations.audit.access_log import access_log
-from proxy.operations.audit.bodies import masked_body
-from proxy.operations.console import pulse
-from proxy.operations.contract.editing import preview_pin, why_entry
-from proxy.operations.contract.policy import show_policy
-from proxy.operations.recovering import history as archive
-from proxy.operations.recovering.notes import list_notes
-from proxy.operations.sessions.arranging import arranged
-from proxy.operations.sessions.conversation import request_conversation
-from proxy.operations.sessions.picture import evidence_items, session_health, session_picture
-from proxy.operations.sessions.reports import show_session, totals
-from proxy.operations.sessions.requests import list_requests, request_body, show_request
-from proxy.operations.users import team_overview
+from proxy.operations import history as archive
+from proxy.operations.console import evidence_items, pulse, session_health, session_picture
+from proxy.operations.contract import preview_pin, why_entry
+from proxy.operations.policy import show_policy
+from proxy.operations.recovery import list_notes
+from proxy.operations.requests import (
+    list_requests,
+    masked_body,
+    request_body,
+    request_conversation,
+    show_request,
+)
+from proxy.operations.sessions import arranged, show_session, totals
+from proxy.operations.survival import audit_at
+from proxy.operations.users import access_log, team_overview
 
 Values = dict[str, Any]
 Page = Callable[[Visit], Values]

@@ -10,7 +10,7 @@ from ledger.errors import StandfastError
 from ledger.secrets import mask
 from proxy.addresses import PREFIX
 from proxy.console.shaping import unpacked
-from proxy.operations.sessions.arranging import only_quoted, tally
+from proxy.operations.sessions import only_quoted, tally
 from proxy.terminal import ago, count, inert
 from proxy.times import zone_named
 

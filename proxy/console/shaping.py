@@ -10,10 +10,9 @@ from msgspec import DecodeError, json
 
 from ledger.contract.entry import Kind
 from ledger.secrets import mask
-from proxy.operations.sessions.arranging import lacking, only_quoted
-from proxy.operations.sessions.conversation import Message
-from proxy.operations.sessions.picture import Picture
-from proxy.operations.sessions.reports import ClaimReport, EntryReport, SessionReport
+from proxy.operations.console import Picture
+from proxy.operations.requests import Message
+from proxy.operations.sessions import ClaimReport, EntryReport, SessionReport, lacking, only_quoted
 
 _ROWS_IN_VIEW = 16
 _OPENING, _CLOSING = 3, 20

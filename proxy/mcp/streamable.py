@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ledger.errors import LedgerError
 from proxy.api.mounting import public_message
 from proxy.mcp.server import Context, build_server
-from proxy.operations.tools.agent import use_tool
+from proxy.operations.tools import use_tool
 from proxy.server.app import App
 from proxy.team.identity import access_for
 

@@ -1,13 +1,21 @@
-"""The way into the console, and the sign that tells an open page to look again."""
+"""What only the console needs: its sign-in link, its pulse, and how each request carried each entry."""
 
+import re
 import secrets
 import time
+from itertools import zip_longest
 
 from typing_extensions import TypedDict
 
+from ledger.carried import WAYS, Carried, letters_of
+from ledger.errors import NotAllowed
+from ledger.sessions.session import Session
+from ledger.store.content import requests
+from ledger.store.loading import load
 from ledger.store.team import console, users
-from proxy.operations import operation, timestamp
+from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access
+from proxy.operations.sessions import SessionSummary, list_sessions
 from proxy.team.tokens import hash_of
 
 LINK_SECONDS = 300
@@ -36,3 +44,122 @@ def console_link(access: Access) -> ConsoleLink:
 def pulse(access: Access, session: str = "") -> str:
     """A short text that changes when the session with this whole id does, or else any of the latest in reach."""
     return hash_of(repr(console.versions(access.database, access.user, session.replace("\0", ""))))[:16]
+
+
+MOST_COLUMNS = 5000
+_RECENT = 32
+_BYTES_PER_TOKEN = 4
+_RUN = re.compile("n+|p+|a+")
+
+
+class Column(TypedDict):
+    id: int
+    number: int
+    time: str
+    window: int
+    kind: str
+    failed: bool
+    tokens: int
+    estimated: bool
+    cached: int
+    pin_tokens: int
+    native: int
+    pinned: int
+    absent: int
+    """Of the goal, the rules and the conditions."""
+    left_out: int
+    """The other statements that were absent, as many are once a pin is full."""
+
+
+class Picture(TypedDict):
+    columns: list[Column]
+    runs: dict[str, list[tuple[int, int, Carried]]]
+
+
+class SessionHealth(SessionSummary):
+    recent: list[Column]
+
+
+def _kinds(session: Session) -> list[str]:
+    return [entry.kind for entry in session.entries.values()]
+
+
+def _column(logged: requests.Logged, kinds: list[str], letters: str = "") -> Column:
+    request, reply = logged.request, logged.reply
+    reported = reply.usage.input if reply else 0
+    absent = request.carried.count("a")
+    left_out = absent and list(zip(request.carried, kinds, strict=False)).count(("a", "said"))
+    return Column(
+        id=logged.id,
+        number=logged.number,
+        time=timestamp(logged.time),
+        window=request.window,
+        kind=request.kind,
+        failed=bool(reply and (reply.status >= 400 or reply.state == "failed")),
+        tokens=reported or request.size // _BYTES_PER_TOKEN,
+        estimated=not reported,
+        cached=reply.usage.cached if reply else 0,
+        pin_tokens=request.pin_tokens,
+        native=(letters or request.carried).count("n"),
+        pinned=request.carried.count("p"),
+        absent=absent - left_out,
+        left_out=left_out,
+    )
+
+
+@operation("GET", "/sessions/{session}/picture", stable=False)
+def session_picture(access: Access, session: str, until: int | None = None) -> Picture:
+    """The 5,000 requests up to number `until` or the latest, and for each entry the runs that carried it alike.
+
+    A run is its first and last request number, and how. Only the turns within it carry anything.
+    """
+    found = access.read(session)
+    if until is not None and until < 1:
+        raise NotAllowed("`until` is a request's number in its session, from 1.")
+    last = min(until or found.requests, found.requests)
+    logged = requests.of_session(
+        access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
+    )
+    turns = [one for one in logged if one.request.kind == "turn"]
+    carried = {turn.id: letters_of(found, turn.request.carried, turn.number) for turn in turns}
+    rows = zip_longest(*carried.values(), fillvalue="-")
+    runs = {
+        entry: [
+            (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])
+            for run in _RUN.finditer("".join(letters))
+        ]
+        for entry, letters in zip(found.entries, rows, strict=False)
+    }
+    kinds = _kinds(found)
+    return Picture(
+        columns=[_column(one, kinds, carried.get(one.id, "")) for one in logged],
+        runs={entry: r for entry, r in runs.items() if r},
+    )
+
+
+@operation("GET", "/session-health", stable=False)
+def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[SessionHealth]:
+    """Sessions, latest first, each with how its last 32 requests carried the contract."""
+
+    def recent(listed: SessionSummary) -> list[Column]:
+        skipped = max(listed["requests"] - _RECENT, 0)
+        logged = requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped)
+        # Loading a session is the costly part, and only what was absent needs its kind.
+        lacked = any("a" in one.request.carried for one in logged)
+        kinds = _kinds(load(access.database, listed["id"])) if lacked else []
+        return [_column(one, kinds) for one in logged]
+
+    return [
+        SessionHealth(**listed, recent=recent(listed))
+        for listed in list_sessions(access, page(limit, offset)["limit"], offset)
+    ]
+
+
+@operation("GET", "/sessions/{session}/evidence")
+def evidence_items(access: Access, session: str) -> dict[str, int]:
+    """For each condition with evidence, the archived item behind it: the run, the later edit, or the citation."""
+    return {
+        entry.id: entry.attested if entry.evidence == "attested" else entry.proof.item
+        for entry in access.read(session).entries.values()
+        if entry.evidence == "attested" or entry.evidence != "open"
+    }

@@ -1,4 +1,4 @@
-"""A team's users, and what each has been doing."""
+"""A team's users, what each has been doing, and who has looked at whose sessions."""
 
 import re
 import time
@@ -6,10 +6,10 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
-from ledger.store.team import users
+from ledger.store.team import oversight, users
 from ledger.store.team.users import Role
-from proxy.operations import operation, timestamp
-from proxy.operations.access import Access
+from proxy.operations import operation, page, timestamp
+from proxy.operations.access import OPERATOR, Access
 from proxy.team.tokens import announce_change, hash_of, new_token
 
 _NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
@@ -132,3 +132,32 @@ def team_overview(access: Access) -> TeamOverview:
         requests=sum(done.requests for done in activity.values()),
         alert_count=sum(done.alerts for done in activity.values()),
     )
+
+
+class AccessReport(TypedDict):
+    id: int
+    time: str
+    kind: str
+    """`access` for a look at sessions, `user` for a change of users."""
+    by: str
+    action: str
+    user: str | None
+    """Whom it was about, or None for everyone."""
+    session: str | None
+
+
+@operation("GET", "/access-log", shows_sessions=False)
+def access_log(access: Access, limit: int = 100, offset: int = 0) -> list[AccessReport]:
+    """Who read whose sessions and who changed the users, latest first. A member sees what is about them."""
+    return [
+        AccessReport(
+            id=noted.id,
+            time=timestamp(noted.time),
+            kind=noted.kind,
+            by=noted.act.by,
+            action=noted.act.action,
+            user=noted.user or (OPERATOR if noted.act.session else None),
+            session=noted.act.session or None,
+        )
+        for noted in oversight.noted(access.database, access.user, **page(limit, offset))
+    ]

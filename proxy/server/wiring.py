@@ -7,10 +7,9 @@ from starlette.types import ASGIApp
 
 from proxy.addresses import PREFIX
 from proxy.api.mounting import Lazy, with_token
-from proxy.declarations.adviser import DeclaredRules
-from proxy.declarations.files import POLICY, PolicyFile
-from proxy.recovery.continuation import continue_earlier
-from proxy.recovery.pointing import point
+from proxy.pipeline.hooks.declared import DeclaredRules
+from proxy.pipeline.hooks.files import POLICY, PolicyFile
+from proxy.pipeline.hooks.recovery import continue_earlier, point
 from proxy.server import narration
 from proxy.server.app import App
 from proxy.services import intercept, metrics, presence, retention, team, upkeep, webhook

@@ -6,7 +6,7 @@ import pytest
 
 from proxy.home import open_database
 from proxy.operations.access import Access
-from proxy.operations.audit.chain import audit_verify
+from proxy.operations.chain import audit_verify
 
 
 @pytest.fixture

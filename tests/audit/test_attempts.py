@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from proxy.operations.audit.erasure import expire_archives
+from proxy.operations.erasure import expire_archives
 from tests.audit.stories import left_of
 from tests.support.agent import DIALECTS, Agent, exited, runs
 

@@ -8,10 +8,9 @@ import pytest
 from ledger.store.databases.backups import fault_in
 from ledger.store.databases.sqlite import SQLite
 from ledger.store.records import Chain, Erasure
-from proxy.operations.audit.chain import audit_head
-from proxy.operations.audit.erasure import forget_session
-from proxy.operations.contract.bindings import adopt_file, promote_entry, remove_binding
-from proxy.operations.contract.policy import set_policy
+from proxy.operations.chain import audit_head
+from proxy.operations.erasure import forget_session
+from proxy.operations.policy import adopt_file, promote_entry, remove_binding, set_policy
 from proxy.operations.users import add_user, revoke_user, rotate_user
 from tests.audit.stories import left_of, story
 

@@ -15,8 +15,8 @@ from ledger.store.content import archive
 from ledger.store.databases.sqlite import QUICK_TO_COMPACT
 from ledger.store.store import Store
 from ledger.turns import archiving
-from proxy.operations.audit.erasure import expire_archives, forget_session
-from proxy.operations.audit.question import audit_at
+from proxy.operations.erasure import expire_archives, forget_session
+from proxy.operations.survival import audit_at
 from tests.audit.stories import RULE, left_of, story
 from tests.support.agent import Agent, exited, runs, writes
 from tests.support.postgres import database_url, postgres  # noqa: F401

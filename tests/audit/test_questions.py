@@ -11,12 +11,11 @@ import pytest
 from ledger.errors import NotAllowed, NotFound
 from ledger.store.team import oversight
 from proxy.operations.access import Forbidden
-from proxy.operations.audit import audit_at
-from proxy.operations.audit.chain import audit_head, audit_verify
-from proxy.operations.audit.erasure import expire_archives, forget_session
-from proxy.operations.audit.export import audit_count, audit_export, likely_scheme
-from proxy.operations.audit.log import audit_grep, audit_log, audit_tail
-from proxy.operations.audit.report import audit_report
+from proxy.operations.audit import audit_grep, audit_log, audit_tail
+from proxy.operations.chain import audit_head, audit_verify
+from proxy.operations.erasure import expire_archives, forget_session
+from proxy.operations.export import audit_count, audit_export, likely_scheme
+from proxy.operations.survival import audit_at, audit_report
 from tests.audit.stories import KEY, RULE, TASK, moment, story
 from tests.support.agent import Agent, exited, runs
 from tests.support.model import refusal

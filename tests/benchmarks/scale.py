@@ -21,8 +21,8 @@ from proxy.console.pages import PAGES
 from proxy.home import open_database
 from proxy.operations import timestamp
 from proxy.operations.access import Access
-from proxy.operations.audit.chain import audit_verify
-from proxy.operations.audit.export import audit_export
+from proxy.operations.chain import audit_verify
+from proxy.operations.export import audit_export
 from tests.benchmarks.storage import work
 from tests.support.model import scripted_model
 from tests.support.proxy import TOKEN, proxy_in_process

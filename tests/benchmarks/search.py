@@ -18,8 +18,8 @@ from ledger.turns.archiving import archive
 from ledger.turns.request import Sight
 from proxy.home import open_database
 from proxy.operations.access import Access
-from proxy.operations.recovering.history import read_item, search_history
-from proxy.recovery.pointing import point
+from proxy.operations.history import read_item, search_history
+from proxy.pipeline.hooks.recovery import point
 
 RESULT_CHARACTERS = 10_000
 HUGE_CHARACTERS = 50_000_000

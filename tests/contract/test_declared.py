@@ -8,8 +8,7 @@ import pytest
 
 from ledger.errors import StandfastError
 from proxy.operations.access import Access, Forbidden
-from proxy.operations.contract.bindings import adopt_file, list_bindings, remove_binding
-from proxy.operations.contract.policy import set_policy
+from proxy.operations.policy import adopt_file, list_bindings, remove_binding, set_policy
 from tests.support.agent import Agent, exited, runs
 from tests.support.postgres import database_url, postgres  # noqa: F401
 from tests.support.wire import Turn

@@ -3,8 +3,8 @@
 import pytest
 
 from ledger.contract.declared import Circumstances, Scope
+from ledger.contract.policy import parse
 from ledger.errors import StandfastError
-from proxy.declarations.policy import parse
 from proxy.home import read_text
 
 GOOD = '[[rule]]\nid = "a"\ntext = "Use tabs."\n\n'

@@ -4,7 +4,7 @@ import re
 import pytest
 from mcp import Client, StdioServerParameters
 
-from ledger.recovery import echoes
+from ledger.recovery import history
 from ledger.store import callers
 from tests.support.agent import DIALECTS, Agent, runs
 from tests.support.proxy import ROOT, STANDFAST, standfast
@@ -31,7 +31,7 @@ async def test_a_call_finds_its_own_session_and_no_other(proxy, mcp, use, dialec
     mine = await having_read(proxy, "mine", "code apple-111", dialect)
     theirs = await having_read(proxy, "theirs", "code pear-222", dialect)
     async with mcp(proxy) as client:
-        assert tuple(tool.name for tool in (await client.list_tools()).tools) == echoes.TOOLS
+        assert tuple(tool.name for tool in (await client.list_tools()).tools) == history.TOOLS
         await use(client, mine, "search_history", query="code")
         found = await use(client, mine, "search_history", query="code")
         (item,) = re.findall(r"^item (\d+)", found, re.MULTILINE)

@@ -14,7 +14,7 @@ from proxy.addresses import PREFIX
 from proxy.console.guards import KEY_HEADER
 from proxy.console.site import build_console
 from proxy.operations import all_routes
-from proxy.operations.tools.arguments import TOOLS
+from proxy.operations.tools import TOOLS
 from tests.support.agent import Agent
 from tests.team import routes
 

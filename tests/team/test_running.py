@@ -15,9 +15,9 @@ from ledger.errors import NotFound
 from proxy.api.login import Login, save_login
 from proxy.cli.calling import call
 from proxy.home import SetupError
-from proxy.operations.audit.export import audit_export
-from proxy.operations.sessions.reports import show_session
-from proxy.operations.sessions.requests import list_requests, request_body
+from proxy.operations.export import audit_export
+from proxy.operations.requests import list_requests, request_body
+from proxy.operations.sessions import show_session
 from tests.support import wire
 from tests.support.proxy import TOKEN, standfast
 from tests.team.people import HELLO, Team, send

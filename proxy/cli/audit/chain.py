@@ -13,7 +13,7 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.audit.options import errors, progress
 from proxy.cli.calling import call
 from proxy.cli.output import console, print_json, text
-from proxy.operations.audit.chain import HEAD, Verdict, audit_head, audit_verify
+from proxy.operations.chain import HEAD, Verdict, audit_head, audit_verify
 from proxy.terminal import count
 
 _LARGEST_HEAD_FILE = 1 << 20

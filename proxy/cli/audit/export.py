@@ -13,7 +13,7 @@ import typer
 from ledger.errors import NotAllowed
 from proxy.cli.audit import options
 from proxy.cli.calling import call
-from proxy.operations.audit.export import Format, audit_count, audit_export
+from proxy.operations.export import Format, audit_count, audit_export
 from proxy.terminal import count, inert
 
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".har": "har"}

@@ -10,7 +10,7 @@ from ledger.errors import LedgerError, NotAllowed
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
-from proxy.operations.audit.erasure import (
+from proxy.operations.erasure import (
     Expired,
     Forgotten,
     Reach,
@@ -18,7 +18,7 @@ from proxy.operations.audit.erasure import (
     forget_preview,
     forget_session,
 )
-from proxy.operations.sessions.reports import SessionSummary
+from proxy.operations.sessions import SessionSummary
 from proxy.terminal import count
 
 

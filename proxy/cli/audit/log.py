@@ -19,8 +19,8 @@ from proxy.cli.audit.question import ask
 from proxy.cli.audit.show import STYLES, outcome
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
-from proxy.operations.audit.log import audit_grep, audit_log, audit_tail
-from proxy.operations.sessions.requests import RequestReport
+from proxy.operations.audit import audit_grep, audit_log, audit_tail
+from proxy.operations.requests import RequestReport
 from proxy.terminal import count, inert
 
 _POLL_SECONDS = 0.3

@@ -7,7 +7,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from proxy.operations.audit.filters import Scope
+from proxy.operations.audit import Scope
 from proxy.times import read_time, spelled
 
 _PANEL = "Filters"

@@ -10,8 +10,8 @@ from proxy.cli.audit.options import local
 from proxy.cli.audit.show import STYLES, outcome
 from proxy.cli.calling import call
 from proxy.cli.output import console, print_json, text
-from proxy.operations.audit.question import Finding, audit_at
-from proxy.operations.sessions.requests import RequestReport
+from proxy.operations.requests import RequestReport
+from proxy.operations.survival import Finding, audit_at
 from proxy.terminal import count
 from proxy.times import read_time, spelled
 

@@ -11,7 +11,7 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.audit import options
 from proxy.cli.calling import call
 from proxy.cli.output import console, heading, print_json, table, text
-from proxy.operations.audit.report import Report, audit_report
+from proxy.operations.survival import Report, audit_report
 from proxy.terminal import count
 
 

@@ -11,9 +11,8 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.audit import options
 from proxy.cli.calling import call
 from proxy.cli.output import console, heading, print_json, table, text
-from proxy.operations.audit.bodies import Diff, masked_body, request_diff
-from proxy.operations.audit.log import audit_log
-from proxy.operations.sessions.requests import RequestReport, request_body
+from proxy.operations.audit import audit_log
+from proxy.operations.requests import Diff, RequestReport, masked_body, request_body, request_diff
 from proxy.terminal import count, inert
 
 STYLES = {"native": "green", "pinned": "cyan", "absent": "bold red"}

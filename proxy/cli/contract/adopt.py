@@ -11,10 +11,9 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.contract.policy import print_rules
 from proxy.cli.output import console, print_json, table, text
-from proxy.declarations.files import current_digest
-from proxy.declarations.policy import own_home_folder
 from proxy.home import read_text
-from proxy.operations.contract.bindings import BindingReport, adopt_file, list_bindings, remove_binding
+from proxy.operations.policy import BindingReport, adopt_file, list_bindings, remove_binding
+from proxy.pipeline.hooks.files import current_digest, own_home_folder
 
 
 def adopt(

@@ -12,10 +12,10 @@ from proxy.cli.arguments import AsJson, SessionArgument, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, text
 from proxy.cli.sessions.showing import print_contract
+from proxy.operations import contract
 from proxy.operations.access import LATEST
-from proxy.operations.contract import editing
-from proxy.operations.contract.bindings import promote_entry
-from proxy.operations.sessions.reports import EntryReport, show_session
+from proxy.operations.policy import promote_entry
+from proxy.operations.sessions import EntryReport, show_session
 from proxy.terminal import count, inert
 
 app = typer.Typer(
@@ -65,14 +65,14 @@ def show(
 def confirm(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
     """Make rules of typed statements, or vouch for the reader's rules and conditions."""
     session = _resolved(session)
-    _print_changed("Confirmed", call(editing.confirm_entries, session, entries), session, as_json)
+    _print_changed("Confirmed", call(contract.confirm_entries, session, entries), session, as_json)
 
 
 @app.command()
 def dismiss(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
     """Say that typed statements are no rules. They stay quoted, and are not suggested again."""
     session = _resolved(session)
-    _print_changed("Dismissed", call(editing.dismiss_entries, session, entries), session, as_json)
+    _print_changed("Dismissed", call(contract.dismiss_entries, session, entries), session, as_json)
 
 
 @app.command()
@@ -84,7 +84,7 @@ def add(
 ) -> None:
     """Add an entry."""
     session = _resolved(session)
-    _print_changed("Added", [call(editing.add_entry, session, " ".join(words), kind.kind)], session, as_json)
+    _print_changed("Added", [call(contract.add_entry, session, " ".join(words), kind.kind)], session, as_json)
 
 
 @app.command()
@@ -98,7 +98,7 @@ def edit(
     """Reword an entry, or change its kind. A new entry supersedes it."""
     session = _resolved(session)
     new = call(
-        editing.edit_entry, session, entry, " ".join(words) if words else None, kind.kind if kind else None
+        contract.edit_entry, session, entry, " ".join(words) if words else None, kind.kind if kind else None
     )
     _print_changed(f"Replaced {entry.upper()} with", [new], session, as_json)
 
@@ -107,14 +107,14 @@ def edit(
 def drop(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
     """Take entries out of force."""
     session = _resolved(session, entries)
-    _print_changed("Dropped", [call(editing.drop_entry, session, e) for e in entries], session, as_json)
+    _print_changed("Dropped", [call(contract.drop_entry, session, e) for e in entries], session, as_json)
 
 
 @app.command()
 def restore(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
     """Put retired entries back in force, or confirm a statement that is only quoted."""
     session = _resolved(session, entries)
-    _print_changed("Restored", [call(editing.restore_entry, session, e) for e in entries], session, as_json)
+    _print_changed("Restored", [call(contract.restore_entry, session, e) for e in entries], session, as_json)
 
 
 @app.command()
@@ -126,7 +126,7 @@ def attest(
 ) -> None:
     """Cite an archived item as the proof of an acceptance condition."""
     session = _resolved(session)
-    attested = call(editing.attest_entry, session, entry, item)
+    attested = call(contract.attest_entry, session, entry, item)
     if as_json:
         print_json([attested])
         return
@@ -157,7 +157,7 @@ def promote(
 @app.command()
 def why(entry: EntryId, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
     """Say where an entry came from, what has changed it, and why it was or was not pinned."""
-    report = call(editing.why_entry, session, entry)
+    report = call(contract.why_entry, session, entry)
     if as_json:
         print_json(report)
         return
@@ -189,13 +189,13 @@ def pin(
 ) -> None:
     """Print the pin that would open the next window, or switch a session's pins on or off."""
     if on is not None:
-        switched = call(editing.switch_pins, session, on)
+        switched = call(contract.switch_pins, session, on)
         if as_json:
             print_json(switched)
             return
         console.print(f"New pins are {'on' if on else 'off'} in session {switched['session']}.")
         return
-    preview = call(editing.preview_pin, session, budget)
+    preview = call(contract.preview_pin, session, budget)
     if as_json:
         print_json(preview)
         return
@@ -215,7 +215,7 @@ def _resolved(session: str, entries: list[str] | None = None) -> str:
     known = {entry["id"] for entry in report["entries"]}
     for entry in entries or ():
         if entry.upper() not in known:
-            call(editing.why_entry, report["id"], entry)
+            call(contract.why_entry, report["id"], entry)
     return report["id"]
 
 

@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
+from ledger.contract.policy import parse
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
-from proxy.declarations.policy import own_home_folder, parse
 from proxy.home import read_text
-from proxy.operations.contract.policy import (
+from proxy.operations.policy import (
     PolicyChange,
     RuleReport,
     policy_history,
@@ -20,6 +20,7 @@ from proxy.operations.contract.policy import (
     set_policy,
     show_policy,
 )
+from proxy.pipeline.hooks.files import own_home_folder
 from proxy.terminal import inert
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, help="The rules that hold for the whole team.")

@@ -22,7 +22,7 @@ from proxy.cli.doctor.upstreams import Probe, check_upstream, probe_path
 from proxy.cli.launch.clients import CLIENTS
 from proxy.cli.output import console, print_json, text
 from proxy.home import SetupError, home_path
-from proxy.operations.sessions.reports import list_sessions
+from proxy.operations.sessions import list_sessions
 from proxy.presence import find_server
 from proxy.rejection import Rejection
 from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, shown

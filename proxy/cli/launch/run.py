@@ -29,7 +29,7 @@ from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.handover import distrust_message
 from proxy.leases import AGENTS, take_lock
-from proxy.operations.sessions.reports import SessionSummary, list_sessions
+from proxy.operations.sessions import SessionSummary, list_sessions
 from proxy.presence import Presence
 from proxy.settings import Settings
 from proxy.terminal import inert

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from ledger.errors import StandfastError
 from proxy.cli.calling import call
-from proxy.operations.sessions.arranging import only_quoted
-from proxy.operations.sessions.reports import SessionSummary, show_session
+from proxy.operations.sessions import SessionSummary, only_quoted, show_session
 from proxy.terminal import count, one_line
 
 _MOST_SESSIONS = 5

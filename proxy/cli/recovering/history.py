@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from ledger.prompt import Role
-from ledger.recovery.pointers import ROLE_NAMES, address
+from ledger.recovery.history import ROLE_NAMES, address
 from proxy.cli.arguments import AsJson, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
+from proxy.operations import history
 from proxy.operations.access import LATEST
-from proxy.operations.recovering import history
 from proxy.terminal import inert
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, help="Search and read what old windows held.")

@@ -20,7 +20,7 @@ def mcp() -> None:
         with one_at_a_time:
             # Not before a tool is used: a client waits only so long for the list of them.
             from proxy.cli.calling import call
-            from proxy.operations.tools.agent import use_tool
+            from proxy.operations.tools import use_tool
 
             return call(use_tool, tool, arguments, thread)["text"]
 

@@ -15,9 +15,9 @@ from proxy.cli.arguments import AsJson, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
 from proxy.home import read_text
+from proxy.operations import recovery
 from proxy.operations.access import LATEST
-from proxy.operations.recovering import notes
-from proxy.operations.sessions.reports import show_session
+from proxy.operations.sessions import show_session
 from proxy.terminal import inert, one_line
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, help="Read, edit and delete the agent's notes.")
@@ -28,7 +28,7 @@ Name = Annotated[str, typer.Argument(help="The note's name.")]
 @app.command("list")
 def list_notes(session: SessionOption = LATEST, as_json: AsJson = False) -> None:
     """List the notes."""
-    found = call(notes.list_notes, session)
+    found = call(recovery.list_notes, session)
     if as_json:
         return print_json(found)
     rows = table("Note", "Version", "Written", "By", "Text", wide="Text")
@@ -48,7 +48,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a note."""
-    versions = call(notes.note_versions, session, name)[0 if every else -1 :]
+    versions = call(recovery.note_versions, session, name)[0 if every else -1 :]
     if as_json:
         return print_json(versions if every else versions[0])
     for note in versions:
@@ -75,14 +75,14 @@ def edit(
     if words is None and next_step is None and not decision and not risk:
         session = call(show_session, session)["id"]
         try:
-            old = call(notes.note_versions, session, name, True)[-1]
+            old = call(recovery.note_versions, session, name, True)[-1]
             words, version = old["text"], old["version"]
         except NotFound:
             words, version = "", 0
         words = _edited(words)
     try:
         note = call(
-            notes.write_note, session, name, words, decision or None, risk or None, next_step, version
+            recovery.write_note, session, name, words, decision or None, risk or None, next_step, version
         )
     except NotAllowed:
         if version is not None and words:
@@ -94,10 +94,10 @@ def edit(
 @app.command()
 def delete(name: Name, session: SessionOption = LATEST) -> None:
     """Delete a note. The audit trail keeps it until the session is forgotten."""
-    print(f"Deleted note {one_line(call(notes.delete_note, session, name)['name'])}.")
+    print(f"Deleted note {one_line(call(recovery.delete_note, session, name)['name'])}.")
 
 
-def _lines(note: notes.NoteReport) -> list[str]:
+def _lines(note: recovery.NoteReport) -> list[str]:
     return [
         *filter(None, [note["text"]]),
         *(f"Decided: {decision}" for decision in note["decisions"]),

@@ -12,7 +12,7 @@ from proxy.cli.arguments import AsJson, SessionArgument
 from proxy.cli.calling import call
 from proxy.cli.output import console, print_json, text
 from proxy.operations.access import LATEST
-from proxy.operations.recovering.recovery import diagnose_session, write_handoff
+from proxy.operations.recovery import diagnose_session, write_handoff
 from proxy.terminal import count, inert, one_line
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}

@@ -11,11 +11,13 @@ from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, table, text
 from proxy.cli.sessions.status import headline, last_turn, print_alerts, print_status
 from proxy.operations.access import LATEST
-from proxy.operations.sessions.arranging import Contract, arranged, lacking
-from proxy.operations.sessions.reports import (
+from proxy.operations.sessions import (
+    Contract,
     EntryReport,
     SessionReport,
+    arranged,
     carried_last,
+    lacking,
     list_sessions,
     show_session,
 )

@@ -11,8 +11,7 @@ from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, text
 from proxy.home import home_path
 from proxy.operations.access import LATEST
-from proxy.operations.sessions.arranging import tally
-from proxy.operations.sessions.reports import AlertReport, SessionSummary, session_standing, totals
+from proxy.operations.sessions import AlertReport, SessionSummary, session_standing, tally, totals
 from proxy.presence import find_server
 from proxy.terminal import ago, count, inert
 

@@ -11,8 +11,7 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, print_json, table, text
 from proxy.home import home_path
-from proxy.operations.audit.access_log import access_log
-from proxy.operations.users import IssuedToken, add_user, revoke_user, rotate_user, team_overview
+from proxy.operations.users import IssuedToken, access_log, add_user, revoke_user, rotate_user, team_overview
 from proxy.presence import announcement
 from proxy.terminal import ago, inert
 

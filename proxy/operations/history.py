@@ -10,8 +10,7 @@ from ledger.checkpoint import Checkpoint
 from ledger.errors import NotAllowed, NotFound
 from ledger.prompt import Role
 from ledger.recovery.describing import describe
-from ledger.recovery.echoes import is_echo
-from ledger.recovery.pointers import address, pointer
+from ledger.recovery.history import address, is_echo, pointer
 from ledger.secrets import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search
@@ -19,7 +18,7 @@ from ledger.store.content.archive import Archived
 from ledger.turns.request import checkpoint_of
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access
-from proxy.operations.recovering.notes import NoteReport, note_report
+from proxy.operations.recovery import NoteReport, note_report
 
 MAX_READ = 4_000_000
 _PREVIEW = 200

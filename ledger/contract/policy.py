@@ -1,7 +1,6 @@
 """Reads a TOML policy. A fault is reported with its file, line and cause."""
 
 import difflib
-import os
 import re
 import tomllib
 from datetime import UTC, date, datetime, time
@@ -11,9 +10,9 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 
 from ledger.contract.declared import Declared, Scope
 from ledger.contract.edits import MAX_ENTRY_CHARACTERS
+from ledger.errors import NotAllowed
 from ledger.evidence.guards import guard_for
 from ledger.evidence.stored import Guard
-from proxy.home import SetupError
 
 MAX_RULES = 200
 MAX_CHARACTERS = 256_000
@@ -78,10 +77,10 @@ class _Rule(BaseModel, extra="forbid", str_strip_whitespace=True, coerce_numbers
 def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...]:
     """`home_folder` is what `~` stands for in a project. A policy for many people has none."""
     if len(text) > MAX_CHARACTERS:
-        raise SetupError(f"{name} has more than {MAX_CHARACTERS:,} characters, the limit for a policy.")
+        raise NotAllowed(f"{name} has more than {MAX_CHARACTERS:,} characters, the limit for a policy.")
     if not text.strip():
         # A failed save must not withdraw every rule.
-        raise SetupError(f"{name}, line 1: the file is empty. To declare no rules, leave a # comment in it.")
+        raise NotAllowed(f"{name}, line 1: the file is empty. To declare no rules, leave a # comment in it.")
     lines = text.split("\n")
     rules: dict[str, Declared] = {}
     for index, table in enumerate(_tables(text, name, lines)):
@@ -89,19 +88,15 @@ def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...
             rule = _Rule.model_validate(table)
         except ValidationError as error:
             key, cause = _cause(error)
-            raise SetupError(f"{name}, line {_line(lines, index, key)}: {cause}") from error
+            raise NotAllowed(f"{name}, line {_line(lines, index, key)}: {cause}") from error
         if rule.id.lower() in rules:
             cause = f"the id `{rule.id}` is taken by an earlier rule. Give each rule its own."
-            raise SetupError(f"{name}, line {_line(lines, index, 'id')}: {cause}")
+            raise NotAllowed(f"{name}, line {_line(lines, index, 'id')}: {cause}")
         if not home_folder and any(project.startswith("~") for project in rule.project):
             cause = '`~` is a different folder for each person. Use the folder\'s name, as in "shop".'
-            raise SetupError(f"{name}, line {_line(lines, index, 'project')}: {cause}")
+            raise NotAllowed(f"{name}, line {_line(lines, index, 'project')}: {cause}")
         rules[rule.id.lower()] = _declared(rule, home_folder)
     return tuple(rules.values())
-
-
-def own_home_folder() -> str:
-    return os.path.expanduser("~")
 
 
 def _tables(text: str, name: str, lines: list[str]) -> list[Any]:
@@ -112,18 +107,18 @@ def _tables(text: str, name: str, lines: list[str]) -> list[Any]:
         line = int(place[1]) if place and place[1] else text.rstrip().count("\n") + 1
         written = lines[line - 1]
         cause = next((why for mark, why in _PASTED if mark in written), _PLACE.sub("", str(error)))
-        raise SetupError(f"{name}, line {line}: this is not valid TOML ({cause}).") from error
+        raise NotAllowed(f"{name}, line {line}: this is not valid TOML ({cause}).") from error
     except RecursionError as error:
-        raise SetupError(f"{name} nests too deeply.") from error
+        raise NotAllowed(f"{name} nests too deeply.") from error
     except ValueError as error:
-        raise SetupError(f"{name}: {error}.") from error
+        raise NotAllowed(f"{name}: {error}.") from error
     tables = document.pop("rule", [])
     if document or not isinstance(tables, list):
         key = next(iter(document), "rule")
         cause = f"`{key}` does not belong here. A policy holds only tables that start with [[rule]]."
-        raise SetupError(f"{name}, line {_line(lines, None, key)}: {cause}")
+        raise NotAllowed(f"{name}, line {_line(lines, None, key)}: {cause}")
     if len(tables) > MAX_RULES:
-        raise SetupError(
+        raise NotAllowed(
             f"{name}, line {_line(lines, MAX_RULES, '')}: a policy holds at most {MAX_RULES} rules."
         )
     return tables

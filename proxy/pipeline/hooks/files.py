@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 from ledger.contract.declared import Declared
+from ledger.errors import StandfastError
 from proxy.home import SetupError, read_text
 from proxy.log import log
 from proxy.terminal import inert
@@ -22,6 +23,10 @@ def clean(text: str) -> str:
 
 def digest(text: str) -> str:
     return hashlib.sha256(clean(text).encode()).hexdigest()
+
+
+def own_home_folder() -> str:
+    return os.path.expanduser("~")
 
 
 def stamp(path: str) -> Stamp | None:
@@ -60,7 +65,7 @@ class PolicyFile:
         try:
             self.rules, self.problem = self._read(), ""
             log.info("Read the policy again: %s", inert(self._path))
-        except SetupError as error:
+        except StandfastError as error:
             self.problem = f"{error} The last good policy stays in force."
             log.error("ALERT policy: %s", inert(self.problem))
         return self.rules != before
@@ -70,6 +75,6 @@ class PolicyFile:
             if self._required or os.path.lexists(self._path):
                 raise SetupError(f"The policy {self._path} is missing, or is not a file.")
             return ()
-        from proxy.declarations.policy import own_home_folder, parse
+        from ledger.contract.policy import parse
 
         return parse(read_text(Path(self._path)), self._path, home_folder=own_home_folder())

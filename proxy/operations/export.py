@@ -16,9 +16,8 @@ from ledger.store.audit import selecting
 from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.audit.bodies import masked
-from proxy.operations.audit.filters import Filters, Scope, reports, selection
-from proxy.operations.sessions.requests import RequestReport
+from proxy.operations.audit import Filters, Scope, reports, selection
+from proxy.operations.requests import RequestReport, masked
 from proxy.terminal import inert
 
 Format = Literal["jsonl", "csv", "har"]

@@ -19,7 +19,7 @@ from ledger.store import declarations
 from ledger.store.declarations import Binding
 from ledger.store.store import Transaction
 from ledger.turns.request import Sight
-from proxy.declarations.files import PolicyFile, Stamp, current_digest, stamp
+from proxy.pipeline.hooks.files import PolicyFile, Stamp, current_digest, stamp
 from rewriters.request import Request
 
 _NEVER_DECLARED = (0, 0)

@@ -1,6 +1,8 @@
 """Erasing: one session for good, or the archives whose time is up."""
 
+import re
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -11,12 +13,13 @@ from typing_extensions import TypedDict
 from ledger.errors import LedgerError, NotAllowed
 from ledger.store import declarations, listing
 from ledger.store.audit import erasing
-from ledger.store.databases.backups import sessions_in
+from ledger.store.databases.backups import DRAFT, sessions_in
+from ledger.store.databases.database import Database
 from ledger.store.databases.sqlite import SQLite
+from proxy.home import BEFORE_RESTORE, LEDGER, LOG, RESTORED
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.audit import leftovers
-from proxy.operations.sessions.reports import SessionSummary, summary
+from proxy.operations.sessions import SessionSummary, summary
 
 _DAY = 86400
 
@@ -89,8 +92,8 @@ def _clear_home(access: Access, gone: list[str], keep_forks: bool) -> list[str]:
     """Gives the files that it could not clear. One of them must not keep it from the others."""
     home, database, unreached = access.home, access.database, []
     for paths, clear in (
-        (leftovers.logs(home), partial(leftovers.blank_quotes, database=database)),
-        (leftovers.ledger_copies(home, database), partial(_erase_from_copy, access, gone, keep_forks)),
+        (logs(home), partial(blank_quotes, database=database)),
+        (ledger_copies(home, database), partial(_erase_from_copy, access, gone, keep_forks)),
     ):
         for path in paths:
             try:
@@ -127,3 +130,34 @@ def expire_archives(access: Access, days: float) -> Expired:
     due = erasing.expired(access.database, before)
     erased = sum(erasing.expire(access.database, session, before, access.actor) for session in due)
     return Expired(sessions=erased, scrubbed=erasing.scrub(access.database))
+
+
+# Release 0.1.0 logged an alert's message and a session's name, as text or as JSON.
+_LEAD = rb"(?:ALERT \w+: |new session \(.*?\) named )"
+_QUOTING = (
+    re.compile(rb"^[\d:]{8}  (?:\S+  )?([0-9a-f]{8})  %b([^\r\n]*)" % _LEAD, re.MULTILINE),
+    re.compile(rb'^{.*?"session": "([0-9a-f]{8})\w*", "message": "%b(.*)"}' % _LEAD, re.MULTILINE),
+)
+
+
+def ledger_copies(home: Path, in_use: Database) -> Iterator[Path]:
+    """What `db restore` and `db move` leave, also when they are killed. A backup is its owner's to delete."""
+    names = [f"{BEFORE_RESTORE}*.sqlite", f"{RESTORED}*.sqlite", f"{DRAFT}*/*.sqlite"]
+    for name in names if in_use.local else [LEDGER, *names]:
+        yield from sorted(home.glob(name))
+
+
+def logs(home: Path) -> list[Path]:
+    return sorted(home.glob(f"{LOG}*"))
+
+
+def blank_quotes(log: Path, database: Database) -> None:
+    """Overwrite what the log quotes of any session that is gone. In place, since a server may be appending."""
+    text = log.read_bytes()
+    if quotes := [found for pattern in _QUOTING for found in pattern.finditer(text) if found[2].strip()]:
+        present = {session[:8].encode() for session in listing.ids(database)}
+        with log.open("r+b") as file:
+            for found in quotes:
+                if found[1] not in present:
+                    file.seek(found.start(2))
+                    file.write(b" " * len(found[2]))

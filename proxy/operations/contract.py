@@ -8,7 +8,7 @@ from ledger.carried import Carried, carried_by_id
 from ledger.contract import edits
 from ledger.contract.entry import NO_ITEM, Entry, Kind
 from ledger.errors import NotAllowed, NotFound
-from ledger.recovery import explaining
+from ledger.recovery import diagnosis
 from ledger.secrets import mask
 from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
@@ -17,7 +17,7 @@ from ledger.store.content import archive
 from ledger.turns.carrying import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.sessions.reports import EntryReport, entry_report
+from proxy.operations.sessions import EntryReport, entry_report
 from proxy.presence import pin_limits
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import Rendered, render
@@ -134,9 +134,9 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     return WhyReport(
         session=found.id,
         entry=_report(found, asked),
-        provenance=explaining.provenance(asked),
+        provenance=diagnosis.provenance(asked),
         carried=carried,
-        reason=explaining.pinning(found, asked, carried),
+        reason=diagnosis.pinning(found, asked, carried),
         pins=[pin.number for pin in found.pins.values() if asked.id in pin.entries],
         in_next_pin=bool(upcoming and asked.id in upcoming.entries),
         turns=[

@@ -1,1 +1,0 @@
-"""Policies and adopted files: reading them, and bringing their rules to each session."""

@@ -1,0 +1,289 @@
+"""Declared rules: the team's policy, adopted files and promoted entries.
+
+A file's text is always sent. It is never read from its path, which may be on another machine.
+"""
+
+import time
+from pathlib import PureWindowsPath
+
+from msgspec import structs
+from msgspec.structs import replace
+from typing_extensions import TypedDict
+
+from ledger.contract import edits
+from ledger.contract.adopting import left_out, passages
+from ledger.contract.declared import Declared
+from ledger.contract.entry import Kind
+from ledger.errors import NotAllowed, NotFound
+from ledger.secrets import mask
+from ledger.store import declarations
+from ledger.store.databases.database import Database
+from ledger.store.declarations import Binding, TeamPolicy
+from proxy.operations import operation, page, timestamp
+from proxy.operations.access import Access
+from proxy.pipeline.hooks.files import clean, digest
+
+_VERSIONS_COMPARED = 200
+
+
+class RuleReport(TypedDict):
+    id: str
+    version: int
+    kind: Kind
+    context: str
+    text: str
+    scope: dict[str, list[str]]
+    expires: str | None
+    guard: dict[str, list[str]]
+
+
+class PolicyReport(TypedDict):
+    version: int
+    time: str
+    actor: str
+    sha256: str
+    text: str
+    rules: list[RuleReport]
+
+
+class PolicyChange(TypedDict):
+    version: int
+    time: str
+    actor: str
+    sha256: str
+    added: list[str]
+    changed: list[str]
+    removed: list[str]
+
+
+class PolicySet(PolicyChange):
+    new: bool
+
+
+def rule_report(rule: Declared) -> RuleReport:
+    scope = rule.scope
+    globs = {"user": scope.users, "project": scope.projects, "model": scope.models, "client": scope.clients}
+    guard = structs.asdict(rule.guard) if rule.guard else {}
+    return RuleReport(
+        id=rule.id,
+        version=rule.version,
+        kind=rule.kind,
+        context=mask(rule.context),
+        text=mask(rule.text),
+        scope={key: list(names) for key, names in globs.items() if names},
+        expires=None if scope.expires is None else timestamp(scope.expires),
+        guard={key: list(names) for key, names in guard.items() if names},
+    )
+
+
+@operation("PUT", "/policy")
+def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet:
+    """Replace the team's policy with this TOML. `name` is only what errors call it."""
+    from ledger.contract.policy import parse
+
+    access.require_admin()
+    text = clean(text)
+    rules = parse(text, name[:200])
+    with access.database.writing():
+        earlier = declarations.team_policies(access.database, limit=_VERSIONS_COMPARED)
+        last = earlier[0] if earlier else None
+        if last and last.text == text:
+            return PolicySet(**_change(last, last), new=False)
+        _check_versions(rules, earlier, name[:200])
+        policy = TeamPolicy(last.version + 1 if last else 1, access.actor, time.time(), text, rules)
+        declarations.add_team_policy(access.database, policy)
+    return PolicySet(**_change(policy, last), new=True)
+
+
+@operation("GET", "/policy", shows_sessions=False)
+def show_policy(access: Access, version: int | None = None) -> PolicyReport:
+    """The team's policy as it stands, or an earlier version. A member sees their own rules in each session."""
+    access.require_auditor()
+    wanted = 2**62 if version is None else max(min(version, 2**62), 0)
+    found = declarations.team_policies(access.database, limit=1, up_to=wanted)
+    if version is not None and (not found or found[0].version != version):
+        raise NotFound(f"The team's policy has no version {version}. `standfast policy history` lists them.")
+    if not found:
+        return PolicyReport(version=0, time="", actor="", sha256="", text="", rules=[])
+    return PolicyReport(
+        version=found[0].version,
+        time=timestamp(found[0].time),
+        actor=found[0].actor,
+        sha256=digest(found[0].text),
+        text=mask(found[0].text),
+        rules=[rule_report(rule) for rule in found[0].rules],
+    )
+
+
+@operation("GET", "/policy/history", shows_sessions=False)
+def policy_history(access: Access, limit: int = 50) -> list[PolicyChange]:
+    """The versions of the team's policy, latest first: who set each, and which rules it changed."""
+    access.require_auditor()
+    found = declarations.team_policies(access.database, limit=page(limit, 0)["limit"] + 1)
+    return [
+        _change(policy, before) for policy, before in zip(found[:limit], [*found[1:], None], strict=False)
+    ]
+
+
+def _check_versions(rules: tuple[Declared, ...], earlier: list[TeamPolicy], name: str) -> None:
+    """The audit names a rule by id and version, so those must never stand for two wordings."""
+    known = {(rule.id, rule.version): rule for policy in earlier for rule in policy.rules}
+    for rule in rules:
+        old = known.get((rule.id, rule.version))
+        if old and (old.text, old.kind) != (rule.text, rule.kind):
+            free = 1 + max(version for rule_id, version in known if rule_id == rule.id)
+            raise NotAllowed(
+                f"{name}: version {rule.version} of the rule `{rule.id}` says something else already. "
+                f"Give it `version = {free}`."
+            )
+
+
+def _change(policy: TeamPolicy, before: TeamPolicy | None) -> PolicyChange:
+    old, new = ({rule.id: rule for rule in one.rules} if one else {} for one in (before, policy))
+    return PolicyChange(
+        version=policy.version,
+        time=timestamp(policy.time),
+        actor=policy.actor,
+        sha256=digest(policy.text),
+        added=[f"{name} v{rule.version}" for name, rule in new.items() if name not in old],
+        changed=[f"{name} v{rule.version}" for name, rule in new.items() if old.get(name, rule) != rule],
+        removed=[name for name in old if name not in new],
+    )
+
+
+MAX_BINDINGS = 500
+_LONGEST_PATH = 1000
+
+
+class BindingReport(TypedDict):
+    id: int
+    name: str
+    user: str
+    time: str
+    session: str
+    project: str
+    path: str
+    sha256: str
+    promoted_from: str
+    rules: list[RuleReport]
+
+
+class Adoption(BindingReport):
+    left_out: list[str]
+
+
+def _binding_report(binding: Binding) -> BindingReport:
+    return BindingReport(
+        id=binding.id,
+        name=str(binding.declarer),
+        user=binding.owner,
+        time=timestamp(binding.at),
+        session=binding.session,
+        project=binding.project,
+        path=binding.path,
+        sha256=binding.digest,
+        promoted_from=binding.promoted_from,
+        rules=[rule_report(rule) for rule in binding.rules],
+    )
+
+
+@operation("GET", "/bindings", shows_sessions=False)
+def list_bindings(access: Access) -> list[BindingReport]:
+    """The caller's own adopted files and promoted entries."""
+    return [_binding_report(binding) for binding in declarations.bindings(access.database, access.own)]
+
+
+@operation("POST", "/bindings")
+def adopt_file(
+    access: Access, path: str, text: str, session: str = "", project: str = "", home_folder: str = ""
+) -> Adoption:
+    """Bind a policy (*.toml) or a Markdown file, as it stands, to one session or one project folder.
+
+    Adopting the same path for the same place again confirms its new text. `home_folder` is what `~` means.
+    """
+    access.require_writer()
+    if bool(session) == bool(project) or not path:
+        raise NotAllowed("Name the file's `path`, and either a `session` or a `project`.")
+    path, project, text = _path(path), _path(project), clean(text)
+    name = PureWindowsPath(path).name
+    if name.lower().endswith(".toml"):
+        from ledger.contract.policy import parse
+
+        rules, omitted = parse(text, path, home_folder=_path(home_folder)), []
+    else:
+        rules, omitted = passages(name, text), left_out(text)
+    if not rules:
+        raise NotAllowed(f"{path} holds nothing to adopt.")
+    binding = Binding(0, access.own, time.time(), rules, project=project, path=path, digest=digest(text))
+    if not session:
+        with access.database.writing():
+            return Adoption(**_binding_report(_bind(access.database, binding)), left_out=omitted)
+    with access.change(session) as (found, _):
+        edits.check_owned(found)
+        access.require_own(found.user)
+        bound = _bind(access.database, replace(binding, session=found.id))
+        return Adoption(**_binding_report(bound), left_out=omitted)
+
+
+@operation("POST", "/sessions/{session}/entries/{entry}/promote")
+def promote_entry(access: Access, session: str, entry: str, everywhere: bool = False) -> BindingReport:
+    """Make an entry a standing rule for later sessions: those of its project, or with `everywhere` all."""
+    with access.change(session) as (found, transaction):
+        access.require_own(found.user)
+        chosen = edits.find(found, entry)
+        if chosen.source == "policy":
+            raise NotAllowed(f"{chosen.id} is a standing rule already: {chosen.origin}.")
+        if chosen.status != "active":
+            raise NotAllowed(f"{chosen.id} is {chosen.status}. Restore it first.")
+        if chosen.question:
+            raise NotAllowed(f"{chosen.id} only answers a question. Edit it into a rule that stands alone.")
+        if not found.project and not everywhere:
+            raise NotAllowed(
+                f"Session {found.id} names no project. Add --everywhere to make {chosen.id} hold in all sessions."
+            )
+        rule = Declared(
+            chosen.id,
+            chosen.text,
+            1,
+            "acceptance" if chosen.kind == "acceptance" else "rule",
+            context=chosen.context,
+            guard=chosen.guard,
+        )
+        project = "" if everywhere else found.project
+        binding = Binding(0, found.user, transaction.now, (rule,), project=project, promoted_from=found.id)
+        return _binding_report(_bind(access.database, binding))
+
+
+@operation("DELETE", "/bindings/{binding}")
+def remove_binding(access: Access, binding: int) -> BindingReport:
+    """Withdraw an adopted file or a promoted entry. Each session is told with its next request."""
+    access.require_writer()
+    with access.database.writing():
+        found = next((b for b in declarations.bindings(access.database, access.own) if b.id == binding), None)
+        if not found:
+            raise NotFound(f"You have no binding {binding}. `standfast adopt --list` lists them.")
+        declarations.remove_binding(access.database, binding)
+    return _binding_report(found)
+
+
+def _path(path: str) -> str:
+    if len(path) > _LONGEST_PATH or not path.isprintable():
+        raise NotAllowed(f"A path holds at most {_LONGEST_PATH:,} printable characters: {mask(path[:60])!r}.")
+    return path
+
+
+def _bind(database: Database, binding: Binding) -> Binding:
+    def place(one: Binding) -> tuple[str, ...]:
+        return one.session, one.project, one.path or f"{one.rules[0].context} {one.rules[0].text}"
+
+    own = declarations.bindings(database, binding.owner)
+    same = next((other for other in own if place(other) == place(binding)), None)
+    if same and not binding.path:
+        return same
+    if not same and len(own) >= MAX_BINDINGS:
+        raise NotAllowed(
+            f"You have {MAX_BINDINGS} bindings, the limit. `standfast adopt --remove` frees one."
+        )
+    binding = replace(binding, id=same.id if same else declarations.next_binding_id(database))
+    declarations.put_binding(database, binding)
+    return binding

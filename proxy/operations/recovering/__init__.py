@@ -1,1 +1,0 @@
-"""History, notes, handoff, and the tools that an agent calls."""

@@ -1,1 +1,0 @@
-"""Sessions and requests, as they stand."""

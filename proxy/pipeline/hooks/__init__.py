@@ -1,0 +1,1 @@
+"""What is added to a turn's session before its pin is planned."""
