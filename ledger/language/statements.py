@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ledger.contract.entry import Kind
 from ledger.contract.turn import Turn
 from ledger.language.cutting.cues import POINTS_BACK
-from ledger.language.cutting.parts import PASTE_CHARS, ends_of
+from ledger.language.cutting.parts import PASTE_CHARS, ends_of, splits_a_credential
 from ledger.language.cutting.pastes import Look, look_of
 from ledger.language.cutting.sentences import Span, trimmed
 from ledger.language.cutting.turn import Piece, cut
@@ -153,14 +153,18 @@ def _with_pastes_clipped(text: str, found: list[Statement]) -> Iterator[Statemen
         gaps = [number for number, statement in enumerate(run) if statement.cut]
         prose = sum(s.end - s.start for s in run if s.odds is not _UNREAD)
         most = _PROSE_PASTE_CHARS if 2 * prose > end - start else PASTE_CHARS
-        if not gaps and end - start <= most:
-            yield Statement(start, end, pasted=True)
-            continue
         # Each end must be verbatim, so neither reaches across what was cut before.
         head = text[start : run[gaps[0] - 1].end if gaps else end]
         tail = text[run[gaps[-1]].start if gaps else start : end]
-        head = ends_of(head, most)[0] if len(head) > 2 * most // 3 else head
-        tail = ends_of(tail, most)[1] if len(tail) > most // 3 else tail
+        if len(head) > 2 * most // 3:
+            shorter = ends_of(head, most)[0]
+            head = head if splits_a_credential(head, 0, len(shorter)) else shorter
+        if len(tail) > most // 3:
+            shorter = ends_of(tail, most)[1]
+            tail = tail if splits_a_credential(tail, len(tail) - len(shorter), len(tail)) else shorter
+        if not gaps and end - start <= max(most, len(head) + len(tail)):
+            yield Statement(start, end, pasted=True)
+            continue
         left_out = end - start - len(head) - len(tail) + sum(statement.cut for statement in run)
         yield Statement(*trimmed(text, start, start + len(head)), pasted=True)
         yield Statement(*trimmed(text, end - len(tail), end), pasted=True, cut=left_out)

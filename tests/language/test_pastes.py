@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from ledger.secrets import mask
 from tests.support.memory import entries_of
 
 RULE = "Never modify the payments table."
@@ -114,3 +115,21 @@ def test_a_long_typed_brief_is_kept_whole():
     turn = "Build the new shop.\n\nRequirements:\n" + "\n".join(f"- {rule}" for rule in rules)
     assert len(turn) > 8_000
     assert "".join(entry.before + entry.text for entry in entries_of(turn) if not entry.pasted) == turn
+
+
+@pytest.mark.parametrize("fence", ["```", ""])
+def test_no_cut_parts_a_password_from_the_name_that_it_is_masked_by(fence):
+    story = PASTES["prose"]
+    for after in range(60, 200, 20):
+        paste = f"{story[0]}\n{story[1]}The mayor's password for staging is Tr0ub4dor-x9 {story[2][:after]}"
+        entries = entries_of(f"Summarise this:\n{fence}\n{paste}\n{fence}")
+        assert any(entry.cut for entry in entries) or not fence
+        assert not [entry.text for entry in entries if "Tr0ub4dor" in mask(entry.text)]
+
+
+def test_neither_end_of_a_pasted_private_key_is_shown():
+    body = "\n".join(f"MIIEvQ{'SeCrEt' * 9}{n:04}" for n in range(26))
+    turn = f"Why is this refused?\n```\n-----BEGIN PRIVATE KEY-----\n{body}\n-----END PRIVATE KEY-----\n```"
+    entries = entries_of(turn)
+    assert not [entry.text for entry in entries if "SeCrEt" in mask(entry.text)]
+    assert sum(entry.cut for entry in entries) > 1_000

@@ -9,6 +9,7 @@ from ledger.contract.turn import Part
 from ledger.language.cutting import cues
 from ledger.language.cutting.pastes import BULLET, Look, look_of, typed_lines
 from ledger.language.cutting.sentences import MAX_STATEMENT_CHARS, Span, sentences
+from ledger.secrets import MASK, mask, masked_slice
 
 MAX_TURN_CHARS = 2_000_000
 MAX_TYPED_CHARS = 12_000
@@ -42,7 +43,7 @@ def parts_of(text: str) -> tuple[Part, ...]:
 
 
 def ends_of(text: str, most: int) -> tuple[str, str]:
-    """A long text's start and end, in whole words where it has any: half a credential is no longer masked."""
+    """A long text's start and end, in whole words where it has any."""
     head, tail = text[: 2 * most // 3], text[-most // 3 :]
     if last := _SPACE.search(head[::-1]):
         head = head[: len(head) - last.start()]
@@ -51,11 +52,26 @@ def ends_of(text: str, most: int) -> tuple[str, str]:
     return head, tail
 
 
+def splits_a_credential(text: str, start: int, stop: int) -> bool:
+    """Whether this slice holds a credential that masking would miss without the text around it."""
+    return mask(text[start:stop]) != masked_slice(text, start, stop)
+
+
 def _paste(text: str) -> list[Part]:
     if len(text) <= PASTE_CHARS:
         return [Part(text, pasted=True)]
     head, tail = ends_of(text, PASTE_CHARS)
-    return [Part(head, pasted=True), Part(tail, pasted=True, cut=len(text) - len(head) - len(tail))]
+    start = len(text) - len(tail)
+    return [
+        Part(_end(text, 0, len(head)), pasted=True),
+        Part(_end(text, start, len(text)), pasted=True, cut=start - len(head)),
+    ]
+
+
+def _end(text: str, start: int, stop: int) -> str:
+    if splits_a_credential(text, start, stop):
+        return masked_slice(text, start, stop).strip() or MASK
+    return text[start:stop]
 
 
 def _prose(text: str, line: Span) -> Iterator[Span]:
