@@ -72,7 +72,9 @@ _SETS = re.compile(
     r"|make (?:that|it) \W?\d[\d,.]* ([a-z]{2,12})|(.{1,12})改[成为到] ?\d[\d,.]* ?\w{0,2}"
 )
 _DROPS = re.compile(r"(?:drop|forget|lift) (?:the (.{1,40}) rule|(?:the rule|what i said) about (.{1,40}))")
-_ALLOWS = re.compile(r"you (?:can|may) (.{1,80}) now|you no longer (?:need|have) to (.{1,80})")
+_ALLOWS = re.compile(r"you (?:can|may) (.{1,80}) now")
+_EXCUSES = re.compile(r"you no longer (?:need|have) to (.{1,80})")
+_FORBIDS = phrases(r"never|not?|\w{1,8}n't|dont|avoid")
 _GIVES_UP = re.compile(
     r"(?:forget|drop|abandon) (?:that|this|the) task|stop working on (?:that|this)|这个先?不做了"
 )
@@ -149,7 +151,8 @@ def plain_change(statement: str, earlier: str, *, is_goal: bool) -> Literal["rep
         return None
     if frozenset() < subject(_SETS) <= known and sum(word[0].isdigit() for word in known) == 1:
         return "replace"
-    allowed = subject(_ALLOWS)
+    # Leave to do a thing lifts a ban on it, and says nothing against an order to do it.
+    allowed = subject(_ALLOWS if _FORBIDS.search(_own(earlier)) else _EXCUSES)
     whole = frozenset() < allowed <= known and 3 * len(known - allowed) < len(known)
     return "revoke" if whole or frozenset() < subject(_DROPS) <= known else None
 

@@ -54,6 +54,8 @@ def test_what_only_sounds_like_a_revocation_revokes_nothing(new):
     ("old", "lookalike"),
     [
         ("Don't email the client.", "You can email the client's lawyer now."),
+        ("Always run the tests.", "You can run the tests now."),
+        ("Never restart the server.", "You no longer need to restart the server."),
         ("No gluten.", "Dairy is fine again."),
         ("Cap it at 6000 words.", "Make that 50 words, not 80."),
         ("Always cc Martin.", "Martin left a note, cc Joyce on this one."),
