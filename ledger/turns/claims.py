@@ -48,9 +48,9 @@ def _unshown(session: Session, text: str) -> dict[CheckKind, str]:
     found = {}
     for kind in sorted(kinds - said_to_pass(typed)):
         runs = [outcome for ran, outcome in session.work.outcomes.items() if ran in (kind, "other")]
-        if runs[-1:] == ["failed"]:
+        if runs[-1:] == ["failed"] and session.work.outcomes.get(kind) == "failed":
             found[kind] = f"the last run of {_NAMES[kind]} failed, though the reply says otherwise"
-        elif not runs:
+        elif set(runs) <= {"failed"}:
             found[kind] = f"no result shows {_NAMES[kind]} passing, as the reply says"
     return found
 

@@ -121,6 +121,14 @@ async def test_saying_that_a_check_passed_needs_a_result(proxy, dialect, command
     assert await agent.alerts() == ["unsupported_claim"] * (verdict == "unsupported")
 
 
+async def test_another_check_that_fails_does_not_mean_that_the_tests_did(proxy):
+    agent = Agent(proxy)
+    await agent.says("Add the coupon field.", runs("pytest"))
+    await agent.returns(exited(0, "3 passed in 0.1s"), runs("make verify"))
+    await agent.returns(exited(2, "make: *** No rule to make target 'verify'."), "Done, all tests pass.")
+    assert [claim["verdict"] for claim in (await agent.ledger())["claims"]] == ["unchecked"]
+
+
 async def test_without_tools_on_offer_nothing_could_show_a_check(proxy):
     agent = Agent(proxy)
     agent.tools = ()
