@@ -132,7 +132,13 @@ def give_up(session: Session, batch: Batch) -> None:
     """The batch goes again with the next, but only once: one turn that a provider refuses must not stop the rest."""
     before = session.consulted
     if before.through == batch.after:
-        session.emit(Consulted(batch.asked, min(before.asked, batch.through), before.goal))
+        through = min(before.asked, batch.through)
+        # In the turns that it will never see, the built-in reader's goal stands.
+        skipped = (
+            e for e in session.entries.values() if e.kind == "goal" and batch.after < e.turn <= through
+        )
+        goal = max(skipped, key=lambda entry: entry.turn, default=None)
+        session.emit(Consulted(batch.asked, through, goal.id if goal else before.goal))
 
 
 def weigh(session: Session, batch: Batch, opinion: Opinion, now: float) -> bool:

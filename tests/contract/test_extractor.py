@@ -302,6 +302,15 @@ async def test_after_a_failure_the_labels_stand_and_a_turn_is_sent_only_once_mor
     assert await listed(agent) == [RULE]
 
 
+async def test_a_request_that_it_never_got_to_read_stays_the_goal(agent, reader):
+    later = "Now add a CSV export to the invoices page."
+    await batch(agent, reader, REQUEST, "Thanks.", opinion(goal=REQUEST))
+    await batch(agent, reader, later, "Thanks.", "No JSON here.")
+    await batch(agent, reader, "Good.", "Go on.", "No JSON here.")
+    await batch(agent, reader, "Fine.", "Carry on.", opinion())
+    assert await listed(agent, "goal") == [later]
+
+
 async def test_another_endpoint_gets_the_same_question_and_only_its_own_key(start):
     async with scripted_model() as other:
         reader = Reader(other)
