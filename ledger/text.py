@@ -1,4 +1,4 @@
-"""Makes text fit to read: short enough, and free of JSON's escapes."""
+"""Small operations on text that every layer uses."""
 
 import re
 
@@ -20,3 +20,8 @@ def unescaped(text: str) -> str:
         return _LETTERS.get(letter, letter)
 
     return _ESCAPE.sub(read, text)
+
+
+def ascii_pattern(pattern: str) -> re.Pattern[str]:
+    """Its words are ASCII, so that a name or a path ends where Chinese begins."""
+    return re.compile(pattern, re.IGNORECASE | re.ASCII)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ledger.errors import StandfastError
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 
 CONFIG, LEDGER, TOKEN = "config.toml", "ledger.sqlite", "admin-token"
 LOG = "serve.log"
@@ -81,7 +81,7 @@ def database_url(home: Path) -> str:
 
 
 def open_database(home: Path, url: str = "") -> Database:
-    from ledger.store.databases.opening import connect
+    from ledger.store.databases import connect
 
     return connect(url or make_home(home) / LEDGER)
 

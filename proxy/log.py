@@ -13,7 +13,7 @@ from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
 
 from ledger.errors import StandfastError
-from ledger.secrets import MASK
+from ledger.language.masking import MASK
 from proxy.team.tokens import TOKEN
 
 log = logging.getLogger("standfast")

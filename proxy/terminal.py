@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from ledger.secrets import mask
+from ledger.language.masking import mask
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ledger.contract.edits import enter
-from ledger.contract.entry import Change, Declarer, Entry, Kind, Origin, Source
 from ledger.evidence.stored import Guard
+from ledger.sessions.entry import Change, Declarer, Entry, Kind, Origin, Source
 from ledger.sessions.events import EntryChanged
 from ledger.sessions.session import Session
 
@@ -68,7 +68,7 @@ def _above(glob: str) -> tuple[str, ...]:
 
 def reconcile(session: Session, wanted: Mapping[Origin, Declared], now: float) -> None:
     """Make the session's declared entries those that are `wanted`, which are given by their origins."""
-    held = {entry.origin: entry for entry in session.entries.values() if entry.origin}
+    held = {entry.origin: entry for entry in session.contract.entries.values() if entry.origin}
     replacing: dict[tuple[Declarer, str], Entry] = {}
     outdated = [
         (origin, entry)
@@ -86,11 +86,11 @@ def reconcile(session: Session, wanted: Mapping[Origin, Declared], now: float) -
         if new := replacing.get((origin.declarer, origin.id)):
             reason = f"no longer declared: {new.id} takes its place"
             change = Change(
-                "superseded", reason, now, session.turns, by=new.id, unseen=True, cause="undeclared"
+                "superseded", reason, now, session.contract.turns, by=new.id, unseen=True, cause="undeclared"
             )
         else:
             reason = "no longer declared: removed, expired or out of scope"
-            change = Change("revoked", reason, now, session.turns, unseen=True, cause="undeclared")
+            change = Change("revoked", reason, now, session.contract.turns, unseen=True, cause="undeclared")
         session.emit(EntryChanged(entry.id, change))
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ledger.contract.entry import NO_ITEM, SURE, Change, Entry, Kind, Status
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.evidence.guards import guard_for
-from ledger.secrets import mask
+from ledger.language.masking import mask
+from ledger.sessions.entry import NO_ITEM, SURE, Change, Entry, Kind, Status
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
@@ -21,18 +21,24 @@ _MOST_TOLD, _TOLD_CHARACTERS = 12, 200
 def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
     """Add an entry under the next free id of its kind. An id outlives a change of kind."""
     letter = "P" if fields.get("source") in ("policy", "adopted") else kind[0].upper()
-    number = 1 + next((int(taken[1:]) for taken in reversed(session.entries) if taken[0] == letter), 0)
+    number = 1 + next(
+        (int(taken[1:]) for taken in reversed(session.contract.entries) if taken[0] == letter), 0
+    )
     # "Add the field without touching migrations/" is a goal, and forbids as much as a rule.
     if kind != "said" and "guard" not in fields:
         fields["guard"] = guard_for(f"{fields.get('context', '')} {text}".strip())
-    where: dict[str, Any] = {"since": len(session.keys), "turn": session.turns, "window": session.window}
+    where: dict[str, Any] = {
+        "since": len(session.archive.keys),
+        "turn": session.contract.turns,
+        "window": session.windows.number,
+    }
     entry = Entry(f"{letter}{number}", kind, text, now, **(where | fields))
     session.emit(EntryAdded(entry))
     return entry
 
 
 def find(session: Session, entry_id: str) -> Entry:
-    entry = session.entries.get(entry_id.strip(" []").upper())
+    entry = session.contract.entries.get(entry_id.strip(" []").upper())
     if entry is None:
         raise NotFound(
             f"Session {session.id} has no entry {entry_id[:40]}. `standfast contract show` lists its entries."
@@ -43,7 +49,7 @@ def find(session: Session, entry_id: str) -> Entry:
 def add(session: Session, text: str, now: float, kind: Kind = "rule", item: int = NO_ITEM) -> Entry:
     check_owned(session)
     text = _checked(text)
-    same = (e for e in session.in_force() if (e.text, e.kind, e.source) == (text, kind, "added"))
+    same = (e for e in session.contract.in_force() if (e.text, e.kind, e.source) == (text, kind, "added"))
     return next(same, None) or _enter_added(session, kind, text, now, item=item)
 
 
@@ -108,18 +114,20 @@ def confirm(session: Session, entry_ids: Iterable[str], now: float, item: int = 
         kind = entry.kind if entry.kind in _BINDING else first
         _judge(session, entry, kind, max(entry.score, SURE), "confirmed", now, item)
     _tell(session, "The user has confirmed that these words of theirs still hold", raised)
-    return [session.entries[lasting.get(entry.id, entry.id)] for entry in entries]
+    return [session.contract.entries[lasting.get(entry.id, entry.id)] for entry in entries]
 
 
 def dismiss(session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM) -> list[Entry]:
     """Each is only quoted from now on: it is not listed, makes no guard and is not suggested again."""
     entries = _judgeable(session, entry_ids)
-    pinned = {name for anchor in session.view.anchors for name in session.pins[anchor.pin].entries}
+    pinned = {
+        name for anchor in session.windows.view.anchors for name in session.pins.by_number[anchor.pin].entries
+    }
     listed = [e for e in entries if e.kind in _BINDING and (e.id in pinned or e.labelled_by == "user")]
     for entry in entries:
         _judge(session, entry, "said", min(entry.score, _DISMISSED), "dismissed", now, item)
     _tell(session, "The user says that these words of theirs are no standing rule or condition", listed)
-    return [session.entries[entry.id] for entry in entries]
+    return [session.contract.entries[entry.id] for entry in entries]
 
 
 def _judgeable(session: Session, entry_ids: Iterable[str]) -> list[Entry]:
@@ -142,7 +150,7 @@ def _judge(
     session: Session, entry: Entry, kind: Kind, score: float, verb: str, now: float, item: int
 ) -> None:
     if (entry.kind, entry.labelled_by) != (kind, "user"):
-        change = Change("active", f"{verb} by the user", now, session.turns, item)
+        change = Change("active", f"{verb} by the user", now, session.contract.turns, item)
         guard = None if kind == "said" else guard_for(entry.whole)
         session.emit(EntryRelabelled(entry.id, kind, score, False, change, "user", guard))
 
@@ -166,7 +174,7 @@ def likely_rules(session: Session) -> list[Entry]:
 
     if _follows_parent(session):
         return []
-    in_force = session.in_force()
+    in_force = session.contract.in_force()
     settled = {e.whole for e in in_force if e.kind in _BINDING or e.labelled_by == "user"}
     # Words that were typed again are suggested once, where they stood last.
     likely = {
@@ -184,23 +192,27 @@ def attest(session: Session, entry_id: str, item: int, who: str, now: float) -> 
     entry = find(session, entry_id)
     if entry.kind != "acceptance" or not entry.in_force:
         raise NotAllowed(f"{entry.id} is no acceptance condition in force, so it needs no evidence.")
-    if not 0 <= item < len(session.keys):
+    if not 0 <= item < len(session.archive.keys):
         raise NotFound(f"Session {session.id} has no item {item}. Search its history for the item's id.")
     session.emit(
-        Attested(entry.id, item, Change("active", f"attested by {who} with item {item}", now, session.turns))
+        Attested(
+            entry.id,
+            item,
+            Change("active", f"attested by {who} with item {item}", now, session.contract.turns),
+        )
     )
-    return session.entries[entry.id]
+    return session.contract.entries[entry.id]
 
 
 def _set(
     session: Session, entry: Entry, status: Status, reason: str, now: float, item: int = NO_ITEM, by: str = ""
 ) -> Entry:
     change = Change(
-        status, reason, now, session.turns, item, by, True, "restored" if status == "active" else ""
+        status, reason, now, session.contract.turns, item, by, True, "restored" if status == "active" else ""
     )
-    for one in session.said_alike(entry):
+    for one in session.contract.said_alike(entry):
         session.emit(EntryChanged(one.id, change))
-    return session.entries[entry.id]
+    return session.contract.entries[entry.id]
 
 
 def _checked(text: str) -> str:

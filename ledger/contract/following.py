@@ -2,17 +2,17 @@
 
 from msgspec.structs import replace
 
-from ledger.contract.entry import NO_ITEM, Entry
+from ledger.sessions.entry import NO_ITEM, Entry
 from ledger.sessions.events import EntriesLinked, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
 
 def follow(child: Session, parent: Session) -> None:
-    for entry in parent.entries.values():
-        copy = child.entries.get(entry.id)
+    for entry in parent.contract.entries.values():
+        copy = child.contract.entries.get(entry.id)
         if copy is None:
             if is_handed_down(entry):
-                child.emit(EntryAdded(copy_of(entry, len(child.keys))))
+                child.emit(EntryAdded(copy_of(entry, len(child.archive.keys))))
         elif entry.history:
             _catch_up(child, copy, entry)
 

@@ -11,16 +11,15 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from ledger.contract.edits import enter
-from ledger.contract.entry import SURE, Change, Entry, Kind
 from ledger.contract.quoting import Quoted, quotable, turns_of
 from ledger.contract.revising import apply_revision
 from ledger.contract.tasks import begin_task
 from ledger.evidence.guards import guard_for
 from ledger.language.cutting.turn import cut
+from ledger.language.masking import clipped, mask
 from ledger.language.revising import Revision
 from ledger.language.terms import terms
-from ledger.recovery.describing import clipped
-from ledger.secrets import mask
+from ledger.sessions.entry import SURE, Change, Entry, Kind
 from ledger.sessions.events import Consulted, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
@@ -77,12 +76,12 @@ class Place(NamedTuple):
 
 
 def next_batch(session: Session) -> Batch | None:
-    after, room = session.consulted.through, _BATCH_CHARACTERS
-    if after >= session.turns:
+    after, room = session.contract.consulted.through, _BATCH_CHARACTERS
+    if after >= session.contract.turns:
         return None
     turns: list[Quoted] = []
     shown: set[str] = set()
-    through = session.turns
+    through = session.contract.turns
     for turn in turns_of(session, set()):
         own = (e for e in turn.entries if quotable(e) and not (e.pasted or e.doubtful))
         if turn.number <= after or not (entries := _within(own, _TURN_CHARACTERS)):
@@ -94,7 +93,7 @@ def next_batch(session: Session) -> Batch | None:
         shown.update(entry.id for entry in entries)
     earlier = _within(reversed(_revisable(session, after)), _EARLIER_CHARACTERS)[::-1]
     goal = _goal_before(session, after)
-    return Batch(after, through, session.turns, tuple(turns), frozenset(shown), tuple(earlier), goal)
+    return Batch(after, through, session.contract.turns, tuple(turns), frozenset(shown), tuple(earlier), goal)
 
 
 def _within(entries: Iterable[Entry], room: int) -> list[Entry]:
@@ -102,15 +101,16 @@ def _within(entries: Iterable[Entry], room: int) -> list[Entry]:
 
 
 def _revisable(session: Session, turn: int) -> list[Entry]:
-    return [e for e in session.in_force() if e.kind in _LISTED and not e.origin and e.turn <= turn]
+    return [e for e in session.contract.in_force() if e.kind in _LISTED and not e.origin and e.turn <= turn]
 
 
 def _goal_before(session: Session, turn: int) -> Entry | None:
     """The built-in reader may have ended it since, for a request that the extractor has yet to see."""
     goals = (
         entry
-        for entry in session.entries.values()
-        if entry.id == session.consulted.goal or (entry.source == "added" and entry.id.startswith("G"))
+        for entry in session.contract.entries.values()
+        if entry.id == session.contract.consulted.goal
+        or (entry.source == "added" and entry.id.startswith("G"))
     )
     goal = max((e for e in goals if e.turn <= turn), key=lambda e: (e.turn, e.at), default=None)
     return goal if goal and _may_be_goal(goal) else None
@@ -130,12 +130,14 @@ def _may_be_goal(entry: Entry) -> bool:
 
 def give_up(session: Session, batch: Batch) -> None:
     """The batch goes again with the next, but only once: one turn that a provider refuses must not stop the rest."""
-    before = session.consulted
+    before = session.contract.consulted
     if before.through == batch.after:
         through = min(before.asked, batch.through)
         # In the turns that it will never see, the built-in reader's goal stands.
         skipped = (
-            e for e in session.entries.values() if e.kind == "goal" and batch.after < e.turn <= through
+            e
+            for e in session.contract.entries.values()
+            if e.kind == "goal" and batch.after < e.turn <= through
         )
         goal = max(skipped, key=lambda entry: entry.turn, default=None)
         session.emit(Consulted(batch.asked, through, goal.id if goal else before.goal))
@@ -143,7 +145,7 @@ def give_up(session: Session, batch: Batch) -> None:
 
 def weigh(session: Session, batch: Batch, opinion: Opinion, now: float) -> bool:
     """False if it named something and quoted nothing verbatim, which is no reading of these turns."""
-    if session.consulted.through != batch.after:
+    if session.contract.consulted.through != batch.after:
         return True  # another replica was quicker
     weighing = _Weighing(session, batch, now)
     quotes = [*opinion.rules, *opinion.conditions, *opinion.changes, *filter(None, [opinion.goal])]
@@ -159,7 +161,8 @@ class _Weighing:
         self._session, self._batch, self._now = session, batch, now
         # As they are now: the user may have changed them while the extractor was thinking.
         self._turns = {
-            turn.number: [session.entries[entry.id] for entry in turn.entries] for turn in batch.turns
+            turn.number: [session.contract.entries[entry.id] for entry in turn.entries]
+            for turn in batch.turns
         }
         self._shown = [e for entries in self._turns.values() for e in entries if e.id in batch.shown]
 
@@ -213,7 +216,11 @@ class _Weighing:
         demoted = [entry for entry in listed if entry.id not in named and not _is_users(entry)]
         for entry in demoted:
             self._label(entry, "said")
-        pinned = {name for anchor in session.view.anchors for name in session.pins[anchor.pin].entries}
+        pinned = {
+            name
+            for anchor in session.windows.view.anchors
+            for name in session.pins.by_number[anchor.pin].entries
+        }
         if words := [f'[{e.id}] "{clipped(mask(e.whole))}"' for e in demoted if e.id in pinned]:
             news = (
                 "An earlier note listed these as rules or conditions. They are only things that the user said"
@@ -223,7 +230,7 @@ class _Weighing:
     def _promote(self, kind: Kind, places: list[Place], goal: str) -> None:
         found = []
         for place in places:
-            entry = self._session.entries[place.entry.id]
+            entry = self._session.contract.entries[place.entry.id]
             # The reader makes one entry of a request and the sentences around it.
             is_request = entry.id == goal or entry.id.startswith("G")
             if self._may_bind(entry, kind):
@@ -256,7 +263,7 @@ class _Weighing:
     def _is_settled(self, entry: Entry, text: str) -> bool:
         """The same words are listed already, or the user has judged them."""
         whole = f"{entry.context} {text}".strip()
-        same = (e for e in self._session.entries.values() if e.whole == whole and e.id != entry.id)
+        same = (e for e in self._session.contract.entries.values() if e.whole == whole and e.id != entry.id)
         return any(e.labelled_by == "user" or (e.in_force and e.kind in _LISTED) for e in same)
 
     def _revise(self, change: Revised) -> None:
@@ -265,7 +272,7 @@ class _Weighing:
         meant = [entry for entry in meant if mask(entry.whole).split() == earlier] or meant
         if not (places and earlier) or len(meant) != 1:
             return
-        target, by = session.entries[meant[0].id], session.entries[places[0].entry.id]
+        target, by = session.contract.entries[meant[0].id], session.contract.entries[places[0].entry.id]
         linked = by.id in target.conflicts
         if not by.in_force or by.id in target.exceptions or target.restated[-1:] >= (by.item,):
             return
@@ -276,8 +283,8 @@ class _Weighing:
 
     def _set_goal(self, goal: Entry | None) -> None:
         session = self._session
-        goal = goal and session.entries[goal.id]
-        for other in [e for e in session.in_force() if e.kind == "goal" and not e.origin]:
+        goal = goal and session.contract.entries[goal.id]
+        for other in [e for e in session.contract.in_force() if e.kind == "goal" and not e.origin]:
             if goal and other.id == goal.id:
                 continue
             chosen = _is_users(other)
@@ -295,7 +302,7 @@ class _Weighing:
         if goal.kind != "goal" or (goal.source == "typed" and goal.labelled_by not in ("model", "user")):
             self._label(goal, "goal")
         if not goal.in_force or goal.kind != "goal":
-            begin_task(session, session.entries[goal.id], self._now)
+            begin_task(session, session.contract.entries[goal.id], self._now)
 
     def _label(self, entry: Entry, kind: Kind) -> None:
         score = max(entry.score, SURE) if kind in _LISTED else entry.score

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ledger.contract.entry import NO_ITEM, Entry
+from ledger.sessions.entry import NO_ITEM, Entry
 from ledger.sessions.session import Session
 
 GAP = "[…]"
@@ -52,8 +52,8 @@ def quotable(entry: Entry) -> bool:
 
 def turns_of(session: Session, visible: set[int]) -> list[Quoted]:
     """The typed turns that are not among the `visible` items, oldest first."""
-    typed = [e for e in session.entries.values() if e.source == "typed" and not e.excerpt]
-    for gone in (e for e in session.entries.values() if e.excerpt and not quotable(e)):
+    typed = [e for e in session.contract.entries.values() if e.source == "typed" and not e.excerpt]
+    for gone in (e for e in session.contract.entries.values() if e.excerpt and not quotable(e)):
         typed = [_without(entry, gone.text) if entry.turn == gone.turn else entry for entry in typed]
     grouped = groupby(sorted(typed, key=attrgetter("turn")), attrgetter("turn"))
     turns = (Quoted(number, tuple(entries)) for number, entries in grouped)
@@ -66,11 +66,11 @@ def _without(entry: Entry, words: str) -> Entry:
 
 def latest_request(session: Session, turns: list[Quoted]) -> int | None:
     """The number of the turn that holds the goal, or else of the last turn, if that is among these."""
-    goal = next((entry for entry in reversed(session.in_force()) if entry.kind == "goal"), None)
+    goal = next((entry for entry in reversed(session.contract.in_force()) if entry.kind == "goal"), None)
     numbers = [turn.number for turn in turns]
     if goal and goal.source == "typed":
         return goal.turn if goal.turn in numbers else None
-    return session.turns if session.turns in numbers else None
+    return session.contract.turns if session.contract.turns in numbers else None
 
 
 def was_answered(session: Session, turn: Quoted) -> bool | None:
@@ -78,9 +78,9 @@ def was_answered(session: Session, turn: Quoted) -> bool | None:
     item = turn.entries[0].item
     if item == NO_ITEM:
         return None
-    if item == session.turn_item:
-        return not session.turn_open
-    following = session.roles[item + 1 :]
+    if item == session.contract.turn_item:
+        return not session.contract.turn_open
+    following = session.archive.roles[item + 1 :]
     until = following.index("user") if "user" in following else len(following)
     return [role for role in following[:until] if role in ("assistant", "call", "result")][-1:] == [
         "assistant"

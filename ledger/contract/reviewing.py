@@ -3,9 +3,8 @@
 from itertools import groupby
 from operator import attrgetter
 
-from ledger.contract.entry import Change, Entry
-from ledger.contract.turn import Part, Turn
 from ledger.language.reading import read_turn
+from ledger.sessions.entry import Change, Entry, Part, Turn
 from ledger.sessions.events import EntryRelabelled
 from ledger.sessions.session import Session
 
@@ -15,13 +14,17 @@ MOST_TURNS = 60
 
 def review(session: Session, now: float) -> None:
     """An entry keeps its id. It keeps its label, and with it its guard, only if the encoder agrees."""
-    doubted = list(session.unreviewed.values())
+    doubted = list(session.contract.unreviewed.values())
     if not doubted:
         return
-    goals = [entry.id for entry in session.in_force() if entry.kind == "goal"]
+    goals = [entry.id for entry in session.contract.in_force() if entry.kind == "goal"]
     likeliest = sorted(doubted, key=lambda e: (e.id not in goals[-1:], e.kind == "goal", -e.score))
     turns = list(dict.fromkeys(entry.turn for entry in likeliest))[:MOST_TURNS]
-    typed = (entry for entry in session.entries.values() if entry.source == "typed" and entry.turn in turns)
+    typed = (
+        entry
+        for entry in session.contract.entries.values()
+        if entry.source == "typed" and entry.turn in turns
+    )
     verdicts: dict[str, tuple[set[str], float]] = {}
     for _, entries in groupby(sorted(typed, key=attrgetter("turn")), attrgetter("turn")):
         verdicts |= _verdicts(list(entries))
@@ -35,7 +38,7 @@ def review(session: Session, now: float) -> None:
         # A symptom that was taken for a condition would go on accusing the agent.
         kind = "said" if not agreed else entry.kind if entry.kind in kinds else "rule"
         reason = "the new reader agrees" if kind == entry.kind else f"the new reader calls it `{kind}`"
-        change = Change("active", reason, now, session.turns)
+        change = Change("active", reason, now, session.contract.turns)
         session.emit(EntryRelabelled(entry.id, kind, score, False, change, "encoder"))
 
 

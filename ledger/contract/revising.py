@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from ledger.contract.entry import Change, Entry, Status
 from ledger.contract.tasks import conditions_of
-from ledger.contract.turn import Turn
 from ledger.language.revising import Revision, Standing
 from ledger.language.statements import LIKELY_FROM, Statement
+from ledger.sessions.entry import Change, Entry, Status, Turn
 from ledger.sessions.events import EntriesLinked, EntryChanged
 from ledger.sessions.session import Session
 
@@ -44,7 +43,7 @@ def standing(session: Session, turn: Turn) -> tuple[Standing, ...]:
     """What the turn could revise. What a policy or an adopted file declares is not the chat's to retire."""
     entries = [
         entry
-        for entry in session.in_force()
+        for entry in session.contract.in_force()
         if entry.source in ("typed", "added")
         and not (entry.pasted or entry.doubtful or entry.once or turn.doubtful)
         and (entry.kind != "said" or entry.score >= LIKELY_FROM or turn.number - entry.turn <= _RECENT_TURNS)
@@ -58,7 +57,7 @@ def standing(session: Session, turn: Turn) -> tuple[Standing, ...]:
 def inherited(session: Session, revisions: Iterable[Revision], said: Statement) -> Statement:
     """A statement that takes the place of a rule is one. One that may merely conflict gains no authority."""
     for revision in revisions:
-        target = session.entries[revision.target]
+        target = session.contract.entries[revision.target]
         if revision.how == "once" and said.score < LIKELY_FROM:
             said = replace(said, kind="said", once=True)
         elif revision.how not in ("once", "conflict"):
@@ -72,7 +71,7 @@ def inherited(session: Session, revisions: Iterable[Revision], said: Statement) 
 
 
 def apply_revision(session: Session, revision: Revision, by: Entry, now: float, witness: str = "") -> None:
-    target = session.entries[revision.target]
+    target = session.contract.entries[revision.target]
     if not target.in_force or target.text == by.text:
         return
 
@@ -82,7 +81,7 @@ def apply_revision(session: Session, revision: Revision, by: Entry, now: float, 
     if revision.how in _RETIRES:
         status, verb = _RETIRES[revision.how]
         given_up = conditions_of(session, target) if revision.how == "revoke" else []
-        for entry in (*session.said_alike(target), *given_up):
+        for entry in (*session.contract.said_alike(target), *given_up):
             session.emit(EntryChanged(entry.id, change(status, f"{verb} by {by.id}")))
     elif revision.how == "conflict":
         session.emit(EntriesLinked(target.id, "conflict", change("active", f"may conflict with {by.id}")))
@@ -95,15 +94,15 @@ def wordings(session: Session) -> dict[str, Wording]:
     """For each entry in force that cannot stand alone."""
     replaced = {
         entry.history[-1].by: entry
-        for entry in session.entries.values()
+        for entry in session.contract.entries.values()
         if entry.status == "superseded" and not entry.history[-1].unseen
     }
     found = {}
-    for entry in session.in_force():
+    for entry in session.contract.in_force():
         earlier = [entry]
         while old := replaced.pop(earlier[0].id, None):
             earlier.insert(0, old)
-        others = (session.entries.get(other) for other in (*entry.conflicts, *entry.exceptions))
+        others = (session.contract.entries.get(other) for other in (*entry.conflicts, *entry.exceptions))
         later = tuple(other for other in others if other and other.in_force)
         if len(earlier) > 1 or later:
             found[entry.id] = Wording(tuple(earlier[:-1]), later)

@@ -1,8 +1,8 @@
 """One goal is current. A new one ends the others, and the conditions that ended with their task."""
 
-from ledger.contract.entry import NO_ITEM, Change, Entry
 from ledger.evidence.conditions import checks_for
 from ledger.language.phrases import phrases
+from ledger.sessions.entry import NO_ITEM, Change, Entry
 from ledger.sessions.events import EntryChanged, EntryRelabelled
 from ledger.sessions.session import Session
 
@@ -16,8 +16,8 @@ _FOR_EVERY_TASK = phrases(
 
 
 def begin_task(session: Session, goal: Entry, now: float) -> None:
-    claim = session.claims[-1] if session.claims else None
-    for entry in session.in_force():
+    claim = session.work.claims[-1] if session.work.claims else None
+    for entry in session.contract.in_force():
         if entry.id == goal.id or entry.origin:
             continue
         claimed = claim is not None and entry.since <= claim.item
@@ -32,7 +32,7 @@ def begin_task(session: Session, goal: Entry, now: float) -> None:
 
 def conditions_of(session: Session, goal: Entry) -> list[Entry]:
     """Those that were typed with a goal, and so go when it is given up."""
-    beside = (entry for entry in session.conditions.values() if entry.item == goal.item != NO_ITEM)
+    beside = (entry for entry in session.contract.conditions.values() if entry.item == goal.item != NO_ITEM)
     return [
         entry for entry in beside if goal.kind == "goal" and not _FOR_EVERY_TASK.search(entry.whole.lower())
     ]

@@ -8,14 +8,13 @@ from dataclasses import replace
 
 from ledger.contract import control
 from ledger.contract.edits import enter
-from ledger.contract.entry import Change, Entry
 from ledger.contract.revising import apply_revision, inherited, standing
 from ledger.contract.tasks import begin_task
-from ledger.contract.turn import Turn
 from ledger.language.cutting.parts import parts_of
 from ledger.language.questions import is_answer, question_for
 from ledger.language.reading import Reading, read_turn
 from ledger.language.statements import Statement
+from ledger.sessions.entry import Change, Entry, Turn
 from ledger.sessions.events import EntryChanged, EntryRestated, TurnRead, TurnTyped
 from ledger.sessions.session import Session
 
@@ -23,12 +22,18 @@ from ledger.sessions.session import Session
 def teach(
     session: Session, text: str, item: int, now: float, *, question: str = "", doubtful: bool = False
 ) -> None:
-    answers = bool(question or session.question) and not doubtful
+    answers = bool(question or session.contract.question) and not doubtful
     # The answer to a question tool may be an option that the agent wrote.
-    commands = not doubtful and session.roles[item] == "user"
+    commands = not doubtful and session.archive.roles[item] == "user"
     controls, text = control.split(text) if commands else ([], text)
-    question = question or question_for(text, session.question)
-    where = (session.turns + 1, item, len(session.keys), session.window, session.requests)
+    question = question or question_for(text, session.contract.question)
+    where = (
+        session.contract.turns + 1,
+        item,
+        len(session.archive.keys),
+        session.windows.number,
+        session.requests,
+    )
     parts = parts_of(text)
     session.emit(TurnTyped(item, answers, Turn(parts, now, *where, question, doubtful) if parts else None))
     for line in controls:
@@ -39,13 +44,13 @@ def teach(
 
 
 def catch_up(session: Session) -> None:
-    while session.unread:
-        turn = session.unread[0]
+    while session.contract.unread:
+        turn = session.contract.unread[0]
         take_reading(session, turn, read_turn(turn, standing(session, turn)))
 
 
 def take_reading(session: Session, turn: Turn, reading: Reading) -> None:
-    if session.unread[:1] != [turn]:
+    if session.contract.unread[:1] != [turn]:
         return  # somebody who could not wait has read it
     session.emit(TurnRead())
     if reading.failure:
@@ -74,7 +79,7 @@ def take_reading(session: Session, turn: Turn, reading: Reading) -> None:
         apply_revision(session, revision, entered[revision.by], turn.at)
     if goal := next((entry for entry in entered if entry.kind == "goal"), None):
         begin_task(session, goal, turn.at)
-    if not (session.turn_open or session.question):
+    if not (session.contract.turn_open or session.contract.question):
         spend_permissions(session, turn.at)
 
 
@@ -86,7 +91,7 @@ def _known(session: Session, turn: Turn) -> dict[tuple[str, str], Entry]:
     """The entries that the turn may say again. A client repeats its own text with every request."""
     return {
         (entry.context, entry.text): entry
-        for entry in session.in_force()
+        for entry in session.contract.in_force()
         if not entry.origin and (turn.doubtful or entry.kind in ("rule", "acceptance"))
     }
 
@@ -118,6 +123,8 @@ def _enter(session: Session, turn: Turn, said: Statement, before: str) -> Entry:
 
 
 def spend_permissions(session: Session, now: float) -> None:
-    for entry in session.in_force():
+    for entry in session.contract.in_force():
         if entry.once:
-            session.emit(EntryChanged(entry.id, Change("done", "used up with its turn", now, session.turns)))
+            session.emit(
+                EntryChanged(entry.id, Change("done", "used up with its turn", now, session.contract.turns))
+            )

@@ -5,7 +5,7 @@ from itertools import pairwise, takewhile
 
 from msgspec.structs import asdict, replace
 
-from ledger.contract.entry import NO_ITEM, Change, Entry, Label, Status
+from ledger.sessions.entry import NO_ITEM, Change, Entry, Label, Status
 from ledger.sessions.events import EntryChanged, EntryRelabelled
 from ledger.sessions.session import Session
 
@@ -14,21 +14,23 @@ _LINKS = ("conflicts", "exceptions")
 
 def undo(session: Session, turns: Collection[int], reason: str, now: float) -> None:
     """Retire what the turns said, and bring back what they retired or relabelled."""
-    for entry in list(session.entries.values()):
+    for entry in list(session.contract.entries.values()):
         taken_back = entry.cut_by in turns or all(n in turns for n in (entry.item, *entry.restated))
         if entry.status != "undone" and taken_back:
             _rewind(session, entry, "undone", reason, now)
         elif entry.status not in ("active", "undone") and entry.history[-1].item in turns:
             _rewind(session, entry, "active", "the turn that retired it was undone", now)
-    for entry in session.in_force():
+    for entry in session.contract.in_force():
         if label := _label_before(entry, turns):
             reason = "the turn that relabelled it was undone"
-            _relabel(session, entry, label, Change("active", reason, now, session.turns, cause="rewound"))
+            _relabel(
+                session, entry, label, Change("active", reason, now, session.contract.turns, cause="rewound")
+            )
 
 
 def redo(session: Session, present: set[int], now: float) -> None:
     """Turns that were undone have come back: so does what they said, and what they retired goes again."""
-    for entry in [entry for entry in session.entries.values() if entry.history]:
+    for entry in [entry for entry in session.contract.entries.values() if entry.history]:
         back = entry.status == "undone" and (
             entry.said_in(present) if entry.cut_by is None else entry.cut_by in present
         )
@@ -36,7 +38,7 @@ def redo(session: Session, present: set[int], now: float) -> None:
             session.emit(EntryChanged(entry.id, replace(retirement, at=now)))
         elif back:
             _rewind(session, entry, "active", "its turn came back", now)
-    for entry in session.in_force():
+    for entry in session.contract.in_force():
         labels = [change for change in reversed(entry.history) if change.was]
         for later, change in pairwise(labels) if labels and labels[0].cause == "rewound" else ():
             if later.was and later.cause == "rewound" and change.item in present:
@@ -57,7 +59,7 @@ def _relabel(session: Session, entry: Entry, label: Label, change: Change) -> No
 
 
 def _rewind(session: Session, entry: Entry, status: Status, reason: str, now: float) -> None:
-    session.emit(EntryChanged(entry.id, Change(status, reason, now, session.turns, cause="rewound")))
+    session.emit(EntryChanged(entry.id, Change(status, reason, now, session.contract.turns, cause="rewound")))
 
 
 def _retirement(entry: Entry, present: set[int]) -> Change | None:
@@ -76,7 +78,7 @@ def _retirement(entry: Entry, present: set[int]) -> Change | None:
 def as_of(session: Session, last: int) -> tuple[Entry, ...]:
     """The contract as it stood when the archive ended with item `last`."""
     entries = []
-    for entry in session.entries.values():
+    for entry in session.contract.entries.values():
         if max(entry.since - 1 if entry.item == NO_ITEM else entry.item, entry.cut_by or NO_ITEM) > last:
             continue
         history = tuple(change for change in entry.history if change.item <= last)
@@ -84,7 +86,7 @@ def as_of(session: Session, last: int) -> tuple[Entry, ...]:
         restated = tuple(number for number in entry.restated if number <= last)
         by = {change.by for change in history}
         links = {name: tuple(filter(by.__contains__, getattr(entry, name))) for name in _LINKS}
-        if label := _label_before(entry, range(last + 1, len(session.keys))):
+        if label := _label_before(entry, range(last + 1, len(session.archive.keys))):
             entry = replace(entry, **asdict(label))
         entries.append(replace(entry, history=history, status=status, restated=restated, **links))
     return tuple(entries)

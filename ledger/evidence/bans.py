@@ -6,7 +6,7 @@ A false alarm costs more than a missed one, so the whole clause must fit one of 
 import re
 from typing import NamedTuple
 
-from ledger.language.phrases import ascii_pattern
+from ledger.text import ascii_pattern
 
 _MAX_RULE = 600
 

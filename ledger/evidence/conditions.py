@@ -10,7 +10,7 @@ from ledger.evidence.runners.catalogue import RUNNERS, TASK_RUNNERS
 from ledger.evidence.runners.runs import read_run
 from ledger.evidence.shell.commands import SCAFFOLDING, parse
 from ledger.evidence.stored import Check, CheckKind
-from ledger.language.phrases import ascii_pattern
+from ledger.text import ascii_pattern
 
 MAX_CONDITION = 2000
 _MAX_CHECKS = 12

@@ -10,8 +10,3 @@ def phrases(spaced: str, unspaced: str = "(?!)") -> re.Pattern[str]:
     """
     words, runs = ("|".join(map(str.strip, table.strip().splitlines())) for table in (spaced, unspaced))
     return re.compile(rf"(?<![a-zà-ÿа-я])(?:{words})(?![a-zà-ÿа-я])|{runs}")
-
-
-def ascii_pattern(pattern: str) -> re.Pattern[str]:
-    """Its words are ASCII, so that a name or a path ends where Chinese begins."""
-    return re.compile(pattern, re.IGNORECASE | re.ASCII)

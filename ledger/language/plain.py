@@ -7,12 +7,12 @@ where the words show that nothing lasting is meant.
 import re
 from typing import Literal
 
-from ledger.contract.entry import Kind
 from ledger.evidence.conditions import checks_for
 from ledger.evidence.guards import guard_for
 from ledger.language.cutting.sentences import QUOTATION
 from ledger.language.phrases import phrases
 from ledger.language.terms import fold, terms
+from ledger.sessions.entry import Kind
 
 _QUESTION = re.compile(
     r"\?\W{0,3}$|[吗呢]\W{0,3}$|^¿|要不要|是不是|能不能|为什么|什么时候|[ですま]{2}か\W{0,3}$"

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.caching import memoised
-from ledger.contract.turn import Turn
 from ledger.language.odds import odds
 from ledger.language.revising import Revision, Standing, revisions
 from ledger.language.statements import Scores, Statement, statements_of, unlabelled
+from ledger.sessions.entry import Turn
 
 _LOCK = threading.Lock()
 

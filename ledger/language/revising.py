@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from heapq import nlargest
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from ledger.contract.turn import Part, Turn
 from ledger.language.odds import Relation, odds, relation
 from ledger.language.plain import is_for_a_while, may_revise, names, plain_change, says_it_changes
 from ledger.language.statements import Scores, Statement
 from ledger.language.terms import terms
+from ledger.sessions.entry import Part, Turn
 
 if TYPE_CHECKING:
     from ledger.language.encoder import Encoder

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
-from ledger.contract.entry import Kind
-from ledger.contract.turn import Turn
 from ledger.language.cutting.cues import POINTS_BACK
 from ledger.language.cutting.parts import PASTE_CHARS, ends_of, splits_a_credential
 from ledger.language.cutting.pastes import Look, look_of
@@ -16,6 +14,7 @@ from ledger.language.cutting.sentences import Span, trimmed
 from ledger.language.cutting.turn import Piece, cut
 from ledger.language.odds import Odds, Row, odds
 from ledger.language.plain import is_about_finishing, may_be_a_rule, plain_kind
+from ledger.sessions.entry import Kind, Turn
 
 if TYPE_CHECKING:
     from ledger.language.tokens import Token

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from sentencepiece import SentencePieceProcessor
 
-from ledger.contract.turn import Turn
 from ledger.language.terms import terms
+from ledger.sessions.entry import Turn
 
 WINDOW = 192
 _OVERLAP = 32

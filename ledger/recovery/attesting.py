@@ -1,13 +1,13 @@
 """What the agent may cite as proof: something that it was shown, never something that it wrote."""
 
 from ledger.contract.edits import find
-from ledger.contract.entry import Entry
 from ledger.errors import NotAllowed
 from ledger.evidence.conditions import describe
 from ledger.evidence.observation import Action, Result
 from ledger.evidence.proof import outstanding
 from ledger.evidence.shell.commands import SCAFFOLDING, parse
 from ledger.recovery.history import ROLE_NAMES, is_own_call
+from ledger.sessions.entry import Entry
 from ledger.sessions.session import Session
 from ledger.turns.tools import checks_of
 
@@ -19,7 +19,7 @@ def condition(session: Session, entry_id: str) -> Entry:
     """The entry, if it is one that the agent may attest."""
     if session.opened.relation == "subagent":
         raise NotAllowed("A sub-agent cannot attest. Report what you found to your parent agent.")
-    conditions = [entry for entry in session.in_force() if entry.kind == "acceptance"]
+    conditions = [entry for entry in session.contract.in_force() if entry.kind == "acceptance"]
     if entry_id.strip(" []").upper() not in (entry.id for entry in conditions):
         listed = ", ".join(entry.id for entry in conditions) or "none"
         raise NotAllowed(f"{entry_id[:40]!r} is no condition in force. The conditions are: {listed}.")
@@ -34,12 +34,12 @@ def condition(session: Session, entry_id: str) -> Entry:
 
 def fault_in_item(session: Session, entry: Entry, number: int) -> str:
     """Why an item's place or author rules it out, if it does."""
-    role = session.roles[number]
+    role = session.archive.roles[number]
     if role not in ("result", "user"):
         return f"it is no tool result and no message from the user, but: {ROLE_NAMES[role]}"
     if entry.said_in({number}):
         return "it is the message that sets the condition"
-    if role == "user" and any(e.doubtful for e in session.entries.values() if e.item == number):
+    if role == "user" and any(e.doubtful for e in session.contract.entries.values() if e.item == number):
         return "the client may have written it, not the user"
     return ""
 

@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from ledger.checkpoint import Work
 from ledger.contract.edits import enter
-from ledger.contract.entry import TEAM, USER, Change
 from ledger.contract.quoting import quotable
 from ledger.contract.reviewing import review
 from ledger.recovery.describing import describe
 from ledger.sessions import events as ev
-from ledger.sessions.session import MAX_NOTICES, Session
+from ledger.sessions.checkpoint import WorkRecord
+from ledger.sessions.entry import TEAM, USER, Change
+from ledger.sessions.pins import MAX_NOTICES
+from ledger.sessions.session import Session
 from ledger.turns.request import checkpoint_of
 
 _KEPT = (
@@ -29,18 +30,18 @@ _KEPT = (
 
 def take_up(session: Session, old: Session, now: float) -> None:
     """Evidence starts open: nobody saw what changed between the two sessions."""
-    if old.id == session.id or old.id in session.taken_up:
+    if old.id == session.id or old.id in session.archive.taken_up:
         return
     _copy_entries(session, old, now)
     review(session, now)
-    for earlier in old.taken_up:
-        if earlier not in (session.id, *session.taken_up):
+    for earlier in old.archive.taken_up:
+        if earlier not in (session.id, *session.archive.taken_up):
             session.emit(ev.TookUp(earlier))
-    session.emit(ev.TookUp(old.id, Work(old.work.files, steps=old.work.steps)))
-    for name, versions in old.notes.items():
-        if name not in session.notes:
+    session.emit(ev.TookUp(old.id, WorkRecord(old.work.record.files, steps=old.work.record.steps)))
+    for name, versions in old.work.notes.items():
+        if name not in session.work.notes:
             session.emit(ev.NoteWritten(versions[-1]))
-    session.emit(ev.Anchored(session.view.anchors, owes=True))
+    session.emit(ev.Anchored(session.windows.view.anchors, owes=True))
     session.emit(
         ev.Noticed(f"This session continues session {old.id}, whose history standfast's tools can search.")
     )
@@ -49,11 +50,11 @@ def take_up(session: Session, old: Session, now: float) -> None:
 
 
 def _copy_entries(session: Session, old: Session, now: float) -> None:
-    present = {(entry.text, entry.context) for entry in session.in_force() if entry.kind != "said"}
+    present = {(entry.text, entry.context) for entry in session.contract.in_force() if entry.kind != "said"}
     # A policy reaches the new session by itself. What was retired is still a part of its turn.
     wanted = [
         e
-        for e in old.entries.values()
+        for e in old.contract.entries.values()
         if (quotable(e) if e.source == "typed" else e.in_force)
         and not (e.declared_by(TEAM) or e.declared_by(USER) or (e.text, e.context) in present)
     ]
@@ -63,7 +64,7 @@ def _copy_entries(session: Session, old: Session, now: float) -> None:
         kept = {name: getattr(entry, name) for name in _KEPT}
         kept["source"] = "added" if entry.source == "policy" else entry.source
         # Turns before the first, so that they stay in order and ahead of what is said here.
-        turn = entry.turn - old.turns
+        turn = entry.turn - old.contract.turns
         copies[entry.id] = enter(session, entry.kind, entry.text, now, history=history, turn=turn, **kept)
     for entry in (entry for entry in wanted if entry.status != "active" or entry.once):
         # A permission for once was given for another moment.

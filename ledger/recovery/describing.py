@@ -1,9 +1,8 @@
 """A checkpoint in words, for a pin, a handoff or the agent's tools."""
 
-from ledger.checkpoint import MAX_CHARACTERS, Checkpoint
+from ledger.language.masking import clipped
 from ledger.recovery.history import pointer
-from ledger.secrets import mask
-from ledger.text import shortened
+from ledger.sessions.checkpoint import Checkpoint
 
 _LONGEST_LINE = 800
 _OUTCOMES = {"ok": "passed", "failed": "failed", "unknown": "ran, with an unknown outcome"}
@@ -27,8 +26,3 @@ def describe(checkpoint: Checkpoint, session: str) -> list[str]:
         *notes[1:],
     ]
     return [clipped(f"{label}: {text}", _LONGEST_LINE) for label, text in parts if text]
-
-
-def clipped(text: str, most: int = MAX_CHARACTERS) -> str:
-    """One line, masked before it is cut, since half a credential is no longer recognised."""
-    return shortened(" ".join(mask(text[: 4 * most]).split()), most)

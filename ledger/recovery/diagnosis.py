@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from ledger.carried import Carried
-from ledger.contract.entry import Entry
 from ledger.contract.quoting import quotable
 from ledger.recovery.describing import describe
+from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.session import Session
 from ledger.turns.claims import shortfall, unproven
 
@@ -51,8 +50,8 @@ def _named(names: Sequence[object]) -> str:
 
 
 def _remedy(session: Session) -> str:
-    full = any(pin.omitted for pin in session.pins.values())
-    why = obstacle(switched_off=not session.pins_on, full=full, refused=bool(session.refused))
+    full = any(pin.omitted for pin in session.pins.by_number.values())
+    why = obstacle(switched_off=not session.pins.on, full=full, refused=bool(session.pins.refused))
     return why[0].upper() + why[1:]
 
 
@@ -61,7 +60,7 @@ def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
     lacking = [(turn, names) for turn, names in lacking if names]
     if lacking:
         absent = list(dict.fromkeys(name for _, names in lacking for name in names))
-        binding = any(session.entries[name].kind != "said" for name in absent)
+        binding = any(session.contract.entries[name].kind != "said" for name in absent)
         what = (
             f"The model could not see {_named(absent)} on {len(lacking)} of {len(turns)} turn requests, "
             f"from request {lacking[0][0].number} in window {lacking[0][0].window}."
@@ -82,19 +81,19 @@ def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
 
 
 def conflicts(session: Session) -> list[tuple[str, str]]:
-    standing = {entry.id: entry for entry in session.in_force()}
+    standing = {entry.id: entry for entry in session.contract.in_force()}
     return [(e.id, other) for e in standing.values() for other in e.conflicts if other in standing]
 
 
 def _checkpoint(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
-    stating = {number for number, pin in session.pins.items() if pin.checkpoint}
+    stating = {number for number, pin in session.pins.by_number.items() if pin.checkpoint}
     reached = {turn.window for turn in turns if stating.intersection(turn.pins)}
     lost, empty = [], []
-    for before, window in pairwise(session.windows):
+    for before, window in pairwise(session.windows.opened):
         if window.cause == "sliding":
             continue
         if not describe(window.checkpoint, session.id):
-            empty += [before.number] * ("call" in session.roles[before.item : window.item])
+            empty += [before.number] * ("call" in session.archive.roles[before.item : window.item])
         elif window.number not in reached and any(turn.window == window.number for turn in turns):
             lost.append(window.number)
     if lost:
@@ -107,7 +106,7 @@ def _checkpoint(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
 
 
 def _evidence(session: Session) -> Iterator[Finding]:
-    claimed = session.claims[-1] if session.claims else None
+    claimed = session.work.claims[-1] if session.work.claims else None
     for entry in unproven(session):
         if claimed and claimed.verdict == "unsupported" and entry.id in claimed.unproven:
             what = f"The agent said that it was done (item {claimed.item}), but {shortfall(entry)}."
@@ -125,15 +124,17 @@ def _evidence(session: Session) -> Iterator[Finding]:
 
 def _scaffold(session: Session) -> Iterator[Finding]:
     # A checkpoint's manifest is that of the window which it closes.
-    manifests = [(w.number - 1, w.checkpoint.scaffold) for w in session.windows[1:] if w.cause != "sliding"]
-    for (window, had), (_, has) in pairwise([*manifests, (session.window, session.scaffold)]):
+    manifests = [
+        (w.number - 1, w.checkpoint.scaffold) for w in session.windows.opened[1:] if w.cause != "sliding"
+    ]
+    for (window, had), (_, has) in pairwise([*manifests, (session.windows.number, session.windows.scaffold)]):
         gone = [name for name in had if name not in has]
-        if still := [name for name in gone if name not in session.scaffold]:
+        if still := [name for name in gone if name not in session.windows.scaffold]:
             what = f"Window {window} had {_named(still)}, which the model has lacked since."
             yield Finding(
                 "scaffold", "failed", what, "Reload it in the client, or `standfast adopt` the file."
             )
-        if back := [name for name in gone if name in session.scaffold]:
+        if back := [name for name in gone if name in session.windows.scaffold]:
             what = f"Window {window + 1} lacked {_named(back)}, which has come back."
             yield Finding("scaffold", "warning", what, "Review what the agent did in that window.")
 
@@ -164,17 +165,17 @@ def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
             "Only quoted: it was read as a question, a one-off command or small talk. "
             f"`standfast contract restore {entry.id}` makes it a rule."
         )
-    visible = [session.pins[anchor.pin] for anchor in reversed(session.view.anchors)]
+    visible = [session.pins.by_number[anchor.pin] for anchor in reversed(session.windows.view.anchors)]
     if carried == "native":
         return "Needs no pin yet: the model can still see the message that says it."
     if carried == "pinned":
         pin = next((pin for pin in visible if entry.id in pin.entries), None)
         return f"Pinned: {pin.kind} pin {pin.number} carries it." if pin else "Pinned."
-    switched_off = not session.pins_on and not entry.from_team
+    switched_off = not session.pins.on and not entry.from_team
     if carried is None and not switched_off:
         return "It came after the last request, and reaches the model with the next."
     full = any(entry.id in pin.omitted for pin in visible)
-    return f"Not pinned: {obstacle(switched_off=switched_off, full=full, refused=bool(session.refused))}"
+    return f"Not pinned: {obstacle(switched_off=switched_off, full=full, refused=bool(session.pins.refused))}"
 
 
 def obstacle(*, switched_off: bool, full: bool, refused: bool) -> str:

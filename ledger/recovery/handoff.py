@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from ledger.contract.entry import NO_ITEM, Entry
 from ledger.contract.quoting import quotable, turns_of
 from ledger.contract.revising import Wording, wordings
+from ledger.language.masking import mask
 from ledger.recovery.describing import describe
 from ledger.recovery.diagnosis import conflicts
 from ledger.recovery.history import pointer
-from ledger.secrets import mask
+from ledger.sessions.entry import NO_ITEM, Entry
 from ledger.sessions.session import Session
 from ledger.turns.claims import shortfall, unproven
 from ledger.turns.request import checkpoint_of
@@ -46,7 +46,7 @@ def handoff(session: Session) -> str:
 
 def contract(session: Session, mark: str = "") -> Iterator[str]:
     """What is labelled, as one list for each kind, and then the turns as they were typed."""
-    in_force, worded = session.in_force(), wordings(session)
+    in_force, worded = session.contract.in_force(), wordings(session)
     for kind, heading in _HEADINGS.items():
         entries = [e for e in in_force if e.kind == kind and (kind != "said" or e.source != "typed")]
         if entries:
@@ -75,33 +75,40 @@ def _entry(entry: Entry, wording: Wording) -> str:
 
 def _reading(session: Session) -> Iterator[str]:
     def latest(role: str) -> int:
-        return next((n for n in reversed(range(len(session.roles))) if session.roles[n] == role), NO_ITEM)
+        return next(
+            (n for n in reversed(range(len(session.archive.roles))) if session.archive.roles[n] == role),
+            NO_ITEM,
+        )
 
-    goals = [entry for entry in session.in_force() if entry.kind == "goal"]
+    goals = [entry for entry in session.contract.in_force() if entry.kind == "goal"]
     wanted = [
         ("The message that set the goal", goals[-1].item if goals else NO_ITEM),
-        ("The user's latest message", session.turn_item),
+        ("The user's latest message", session.contract.turn_item),
         ("The agent's latest message", latest("assistant")),
-        *((f"The failing `{r.command}`", r.item) for r in session.work.checks if r.outcome == "failed"),
-        *((f"The proof cited for {e.id}", e.attested) for e in session.in_force()),
+        *(
+            (f"The failing `{r.command}`", r.item)
+            for r in session.work.record.checks
+            if r.outcome == "failed"
+        ),
+        *((f"The proof cited for {e.id}", e.attested) for e in session.contract.in_force()),
         ("The latest summary", latest("summary")),
     ]
     seen = {NO_ITEM}
     for label, item in wanted:
         if item not in seen:
             seen.add(item)
-            window = max(window.number for window in session.windows if window.item <= item)
+            window = max(window.number for window in session.windows.opened if window.item <= item)
             yield f"{label}: {pointer(session.id, window, item)}"
 
 
 def _for_a_person(session: Session) -> Iterator[str]:
-    if session.question:
-        yield f"Answer the agent's question: {session.question}"
+    if session.contract.question:
+        yield f"Answer the agent's question: {session.contract.question}"
     for entry, other in conflicts(session):
         yield f"Decide between {entry} and {other}, which may conflict."
     for condition in unproven(session):
         yield f"Not proved: {shortfall(condition)}."
-    for condition in session.in_force():
+    for condition in session.contract.in_force():
         if condition.evidence == "attested":
             yield f"Check {condition.id}: it rests on a citation of item {condition.attested}, not on a check."
     for alert in [a for a in session.alerts if a.kind in ("violation", "scaffold")][-_MOST_ALERTS:]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ledger.errors import NotAllowed
+from ledger.language.masking import mask
 from ledger.prompt import Role
-from ledger.secrets import mask
 
 SCHEME = "standfast://"
 ROLE_NAMES: dict[Role, str] = {

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ledger.checkpoint import Note
 from ledger.errors import NotAllowed, NotFound
+from ledger.sessions.checkpoint import Note
 from ledger.sessions.events import NoteDeleted, NoteWritten
 from ledger.sessions.session import Session
 
@@ -14,9 +14,9 @@ MAX_CHARACTERS = 16_000
 
 
 def versions(session: Session, name: str) -> list[Note]:
-    if found := session.notes.get(_named(name)):
+    if found := session.work.notes.get(_named(name)):
         return found
-    known = f"Its notes: {', '.join(session.notes)}." if session.notes else "It has no notes."
+    known = f"Its notes: {', '.join(session.work.notes)}." if session.work.notes else "It has no notes."
     raise NotFound(f"Session {session.id} has no note {name[:MAX_NAME]!r}. {known}")
 
 
@@ -36,9 +36,9 @@ def write(
     name = _named(name)
     if not 0 < len(name) <= MAX_NAME or not name.isprintable() or "/" in name or not name.strip("."):
         raise NotAllowed(f"A note's name is 1 to {MAX_NAME} characters with no slash, such as `progress`.")
-    if name not in session.notes and len(session.notes) >= MAX_NOTES:
+    if name not in session.work.notes and len(session.work.notes) >= MAX_NOTES:
         raise NotAllowed(f"A session keeps at most {MAX_NOTES} notes. Write to one that is there.")
-    old = session.notes.get(name, [Note(name, 0, now, author)])[-1]
+    old = session.work.notes.get(name, [Note(name, 0, now, author)])[-1]
     if version not in (None, old.version):
         raise NotAllowed(f"Note {name!r} is now at version {old.version}. Read it, then write again.")
     content = (

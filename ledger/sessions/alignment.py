@@ -43,10 +43,10 @@ class Alignment(Struct):
 def align(session: Session, prompt: Prompt) -> Alignment:
     held = _held(session, prompt) if prompt.previous or prompt.conversation else _NOTHING_HELD
     ahead = held.numbers() if held.runs else []
-    keys = held.pick(session.keys) + prompt.keys if ahead else prompt.keys
+    keys = held.pick(session.archive.keys) + prompt.keys if ahead else prompt.keys
     base, shared = _closest_view(session, keys)
-    view = View() if base is None else session.views[base]
-    old, _ = session.unrolled.of(view, session.keys)
+    view = View() if base is None else session.windows.views[base]
+    old, _ = session.windows.unrolled.of(view, session.archive.keys)
     numbers = ahead + old[len(ahead) : shared]
     known = len(numbers)
     numbers += [NEW] * (len(keys) - known)
@@ -62,25 +62,31 @@ def align(session: Session, prompt: Prompt) -> Alignment:
 def _held(session: Session, prompt: Prompt) -> View:
     if prompt.previous:
         # A reply that a crash kept from the ledger can only have answered the latest request.
-        held = session.held.get(prompt.previous, session.view)
-        if all(anchor.pin in session.pins for anchor in held.anchors):
+        held = session.windows.held.get(prompt.previous, session.windows.view)
+        if all(anchor.pin in session.pins.by_number for anchor in held.anchors):
             return held
         # A chain taken up from long ago holds pins that are no longer in memory, so it gets a new one.
-        return replace(held, anchors=tuple(anchor for anchor in held.anchors if anchor.pin in session.pins))
-    return session.last_held
+        return replace(
+            held, anchors=tuple(anchor for anchor in held.anchors if anchor.pin in session.pins.by_number)
+        )
+    return session.windows.last_held
 
 
 def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
-    if not session.views:
+    if not session.windows.views:
         return None, 0
     current, shared_with_current = -1, 0
     # One name can cover several threads, such as an agent and its helper. Without a name, it is a fork.
-    for index in range(current, current - len(session.views), -1) if session.opened.named else (current,):
-        _, old = session.unrolled.of(session.views[index], session.keys)
+    for index in (
+        range(current, current - len(session.windows.views), -1) if session.opened.named else (current,)
+    ):
+        _, old = session.windows.unrolled.of(session.windows.views[index], session.archive.keys)
         shared = shared_prefix(old, keys)
         if index == current:
             shared_with_current = shared
-        if shared == len(old) and (index == current or "user" in session.views[index].pick(session.roles)):
+        if shared == len(old) and (
+            index == current or "user" in session.windows.views[index].pick(session.archive.roles)
+        ):
             return index, shared
     return current, shared_with_current
 
@@ -89,10 +95,10 @@ def _match_replies(session: Session, view: View, keys: list[int], numbers: list[
     """After the known history, only the model's own output can be known, and what a compaction has shown."""
     used = set(numbers[max(start - 64, 0) : start])
     for position in range(start, len(keys)):
-        number = session.latest.get(keys[position], NEW)
+        number = session.archive.latest.get(keys[position], NEW)
         if number < view.taken or number in used:
             continue
-        if session.roles[number] in FROM_MODEL or number in session.previewed:
+        if session.archive.roles[number] in FROM_MODEL or number in session.archive.previewed:
             numbers[position] = number
             used.add(number)
 
@@ -105,17 +111,17 @@ def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> 
     before = {later: earlier for earlier, later in after.items()}
 
     def take(position: int, number: int) -> None:
-        fits = 0 <= number < len(session.keys) and session.keys[number] == keys[position]
+        fits = 0 <= number < len(session.archive.keys) and session.archive.keys[number] == keys[position]
         if fits and numbers[position] == NEW and number not in used:
             numbers[position] = number
             used.add(number)
 
     rest = range(alignment.shared, len(keys))
     for position in rest:
-        if keys[position] not in session.repeated:
-            take(position, session.latest.get(keys[position], NEW))
+        if keys[position] not in session.archive.repeated:
+            take(position, session.archive.latest.get(keys[position], NEW))
     # A history that is changed in place still has the last reply just after it, however often that was said.
-    if len(old) < len(keys) - 1 and alignment.view.taken < len(session.keys):
+    if len(old) < len(keys) - 1 and alignment.view.taken < len(session.archive.keys):
         take(len(old), alignment.view.taken)
     _unmatch_repeated_ending(session, numbers, after, used)
     for position in reversed(rest[:-1]):
@@ -129,14 +135,14 @@ def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> 
     twins: dict[int, list[int]] = {}
     for number in old:
         if number not in used:
-            twins.setdefault(session.keys[number], []).append(number)
-    unanswered = old and old[-1] >= session.replied.accepted
+            twins.setdefault(session.archive.keys[number], []).append(number)
+    unanswered = old and old[-1] >= session.windows.replied.accepted
     for position in reversed(rest):
         if numbers[position] != NEW:
             continue
         if position < len(keys) - 1:
             spare = twins.get(keys[position])
-            take(position, spare.pop() if spare else session.latest.get(keys[position], NEW))
+            take(position, spare.pop() if spare else session.archive.latest.get(keys[position], NEW))
         elif unanswered:
             take(position, old[-1])
 
@@ -146,7 +152,7 @@ def _unmatch_repeated_ending(
 ) -> None:
     """A last message that was answered before, and stands in a new place, has been typed again."""
     last = numbers[-1] if numbers else NEW
-    if last == NEW or session.roles[last] != "user" or last >= session.replied.accepted:
+    if last == NEW or session.archive.roles[last] != "user" or last >= session.windows.replied.accepted:
         return
     earlier = numbers[-2] if len(numbers) > 1 else NEW
     if earlier == NEW or after.get(earlier, earlier + 1) != last:
@@ -167,12 +173,12 @@ def _find_rewritten(session: Session, prompt: Prompt, alignment: Alignment) -> N
         if (
             index == len(old)
             or old[index] in present
-            or prompt.items[position].role != session.roles[old[index]]
+            or prompt.items[position].role != session.archive.roles[old[index]]
         ):
             continue
         later = numbers[position + 1]
         follows = later == old[index + 1] if index + 1 < len(old) else later >= alignment.view.taken
-        if follows and session.roles[old[index]] in ("user", "assistant", "context"):
+        if follows and session.archive.roles[old[index]] in ("user", "assistant", "context"):
             alignment.rewritten[old[index]] = position
 
 
@@ -184,14 +190,14 @@ def last_kept(session: Session, alignment: Alignment, *, strict: bool = False) -
     sure = max(alignment.shared, alignment.offset)
     kept: list[int] = []
     for position, number in enumerate(alignment.numbers):
-        if number == NEW or session.roles[number] not in HISTORY:
+        if number == NEW or session.archive.roles[number] not in HISTORY:
             continue
         # A repeated item may have been matched with a later twin.
         follows = position > 0 and alignment.numbers[position - 1] == number - 1
-        if follows and strict and session.roles[number - 1] in HISTORY:
+        if follows and strict and session.archive.roles[number - 1] in HISTORY:
             follows = kept[-1:] == [number - 1]
-        if position < sure or follows or session.keys[number] not in session.repeated:
+        if position < sure or follows or session.archive.keys[number] not in session.archive.repeated:
             kept.append(number)
     # An old message that was reworded has a late number, which says nothing about what came in between.
-    summaries = [number for number in kept if session.roles[number] in SUMMARIES]
+    summaries = [number for number in kept if session.archive.roles[number] in SUMMARIES]
     return max([*kept[-1:], *summaries], default=None)

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions.alignment import NEW, Alignment, align, last_kept
+from ledger.sessions.boundaries import RECOGNISED
 from ledger.sessions.marks import phrases_in, share_held
 from ledger.sessions.rewording import is_cut_from
 from ledger.sessions.session import Session
-from ledger.sessions.windows import RECOGNISED
 from ledger.text import unescaped
 
 MESSAGES_READ = 8
@@ -23,12 +23,12 @@ def messages_in(prompt: Prompt) -> list[str]:
 
 
 def words_at(session: Session, turn: int) -> str:
-    return " ".join(f"{entry.context} {entry.text}" for entry in session.said_at(turn))
+    return " ".join(f"{entry.context} {entry.text}" for entry in session.contract.said_at(turn))
 
 
 def parted_at(session: Session, prompt: Prompt, alignment: Alignment) -> int | None:
     """The last item in common, if the user has typed more in the session than this request has seen."""
-    compacting = session.summarised or session.previewed
+    compacting = session.windows.summarised or session.archive.previewed
     if not compacting and (alignment.extends or not _taught_after(session, _last_shown(session, alignment))):
         return None
     last = reach(session, prompt, alignment)
@@ -38,7 +38,7 @@ def parted_at(session: Session, prompt: Prompt, alignment: Alignment) -> int | N
 def reach(session: Session, prompt: Prompt, alignment: Alignment) -> int | None:
     """The latest item that the request holds, as it was, reworded or summarised."""
     # A reply may have been a summary that nobody was heard to ask for.
-    summaries = {session.replied.phrases: len(session.keys) - 1, **session.summaries}
+    summaries = {session.windows.replied.phrases: len(session.archive.keys) - 1, **session.windows.summaries}
     covers = []
     for message in prompt.items[:MESSAGES_READ]:
         held = set() if message.call_id else set(phrases_in(message.text))
@@ -60,10 +60,10 @@ def _last_shown(session: Session, alignment: Alignment) -> int | None:
     numbers = list(alignment.numbers)
     while numbers and (
         (last := numbers[-1]) == NEW
-        or (session.roles[last] not in FROM_MODEL and last < session.replied.accepted)
+        or (session.archive.roles[last] not in FROM_MODEL and last < session.windows.replied.accepted)
     ):
         numbers.pop()
-    numbers = [NEW if n != NEW and session.roles[n] == "summary" else n for n in numbers]
+    numbers = [NEW if n != NEW and session.archive.roles[n] == "summary" else n for n in numbers]
     return last_kept(session, replace(alignment, numbers=numbers), strict=True)
 
 
@@ -73,9 +73,15 @@ def covered(session: Session, prompt: Prompt) -> int | None:
         return None
     text = "\n".join(messages_in(prompt))
     last = reach(session, prompt, align(session, prompt))
-    last = max([NEW if last is None else last, *(session.phrases.get(p, NEW) for p in phrases_in(text))])
+    last = max(
+        [NEW if last is None else last, *(session.archive.phrases.get(p, NEW) for p in phrases_in(text))]
+    )
     # A turn may be too short to have a phrase.
-    later = [e for e in session.entries.values() if e.item > last and session.roles[e.item] != "context"]
+    later = [
+        e
+        for e in session.contract.entries.values()
+        if e.item > last and session.archive.roles[e.item] != "context"
+    ]
     plain = unescaped(text) if later else ""
     return next((e.item - 1 for e in later if e.text not in text and e.text not in plain), None)
 
@@ -85,8 +91,10 @@ def _taught_after(session: Session, last: int | None) -> bool:
         return True
     later = {
         (entry.question, entry.text)
-        for entry in session.entries.values()
-        if entry.item > last and entry.status != "undone" and session.roles[entry.item] != "context"
+        for entry in session.contract.entries.values()
+        if entry.item > last and entry.status != "undone" and session.archive.roles[entry.item] != "context"
     }
     # One more "go on" holds no words that a twin has not typed too.
-    return bool(later and later - {(e.question, e.text) for e in session.in_force() if e.item <= last})
+    return bool(
+        later and later - {(e.question, e.text) for e in session.contract.in_force() if e.item <= last}
+    )

@@ -6,14 +6,13 @@ add fields with defaults, and rename nothing.
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ledger.checkpoint import Checkpoint, CheckRun, Note, Work
-from ledger.contract.entry import Change, Entry, Kind, Labeller
-from ledger.contract.turn import Turn
 from ledger.evidence.observation import Outcome, Step
 from ledger.evidence.stored import CheckKind, Guard, Proof
 from ledger.prompt import Role
+from ledger.sessions.checkpoint import Checkpoint, CheckRun, Note, WorkRecord
+from ledger.sessions.entry import Change, Entry, Kind, Labeller, Turn
 from ledger.sessions.rewording import Stamp
 from ledger.sessions.view import Anchor, Runs, Spot, View
 
@@ -23,7 +22,7 @@ PinKind = Literal["window", "delta", "reminder", "gate"]
 Verdict = Literal["supported", "unsupported", "unchecked"]
 
 
-class Detour(Struct, frozen=True, omit_defaults=True):
+class GateRetry(Struct, frozen=True, omit_defaults=True):
     """The attempt that a gate's pin turned back."""
 
     role: Literal["developer", "user"]
@@ -51,9 +50,9 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     notices: tuple[str, ...] = ()
     """The notices that it delivers. The others wait for a later pin."""
     checkpoint: bool = False
-    detour: Detour | None = None
+    retry: GateRetry | None = field(default=None, name="detour")
     progress: int = 0
-    """A fingerprint of what it says about the state of the work. See `ledger.turns.progress`."""
+    """A fingerprint of what it says about the state of the work. See `ledger.turns.drafts.progress`."""
 
 
 class Held(Struct, frozen=True, omit_defaults=True):
@@ -90,7 +89,7 @@ class Inherited(_Event, frozen=True):
     view: View | None = None
     pins: tuple[Pin, ...] = ()
     phrases: dict[int, int] = {}
-    work: Work = Work()
+    work: WorkRecord = WorkRecord()
     held: dict[str, View] = {}
 
 
@@ -98,7 +97,7 @@ class TookUp(_Event, frozen=True):
     """It continues an older session, whose history is now within its reach."""
 
     session: str
-    work: Work = Work()
+    work: WorkRecord = WorkRecord()
 
 
 class ProjectSet(_Event, frozen=True):

@@ -11,9 +11,8 @@ from typing import Protocol
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
 from ledger.sessions.alignment import NEW, Alignment, align
 from ledger.sessions.descent import MESSAGES_READ, messages_in, words_at
-from ledger.sessions.marks import bytes_held, keys_mark, phrases_in, share_held
+from ledger.sessions.marks import bytes_held, keys_mark, phrases_in, share_held, summary_mark
 from ledger.sessions.rewording import is_cut_from, says_clipped
-from ledger.sessions.scripts import is_acknowledged
 from ledger.sessions.session import Session
 
 _DISTINCT_REPLY = 80
@@ -40,6 +39,11 @@ _SPEAKS_OF_SUMMARY = re.compile(r"(?i)summar|recap|so far|(?:earlier|previous) c
 _WRITTEN_CALL = re.compile(
     r"""["']id["']: ?["']([\w-]{1,80})["'].{0,80}?["']name["']: ?["']([\w.-]{1,80})["']"""
 )
+_ACKNOWLEDGES = re.compile(
+    r"(?i)\W{0,4}(?:ok(?:ay)?|got it|understood|acknowledged|noted|thanks|thank you|sure|alright|will do"
+    r"|i understand|i see|好的|收到|明白)(?![a-z])"
+)
+_LONGEST_ACKNOWLEDGEMENT = 200
 
 
 class Directory(Protocol):
@@ -95,7 +99,7 @@ def by_history(prompt: Prompt, directory: Directory) -> Session | None:
 def _holding_most(sessions: list[Session], prompt: Prompt) -> list[Session]:
     if len(sessions) == 1:
         return sessions
-    counts = [sum(key in session.latest for key in prompt.keys) for session in sessions]
+    counts = [sum(key in session.archive.latest for key in prompt.keys) for session in sessions]
     return [session for count, session in zip(counts, sessions, strict=True) if count == max(counts)]
 
 
@@ -107,7 +111,7 @@ def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply
     own, latest = (set(_WORD.findall(one.text[:_TEXT_TRIED])) for one in (message, prompt.items[-1]))
 
     def was_reworded(session: Session) -> bool:
-        said = words_at(session, session.turn_item)
+        said = words_at(session, session.contract.turn_item)
         if says_clipped(message.text):
             return is_cut_from(message.text, said)
         # A stamp that has left one message stands, much the same, in the latest.
@@ -115,8 +119,8 @@ def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply
         return len(gone & latest) >= _SAME_STAMP * len(gone)
 
     def fits(session: Session) -> bool:
-        if message.key in session.latest:  # a retry
-            return session.window == 0 and align(session, prompt).shared > reply
+        if message.key in session.archive.latest:  # a retry
+            return session.windows.number == 0 and align(session, prompt).shared > reply
         return was_reworded(session) and bool(_fit(session, prompt, reply))
 
     return only(list(filter(fits, directory.marked(_ends(phrases_in(message.text))))))
@@ -132,22 +136,26 @@ def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: 
     found = []
     for session in directory.marked(marks) if marks else ():
         traces = [
-            *(session.phrases.get(p, NEW) for p in phrases),
-            *(session.latest.get(c.key, NEW) for c in calls),
+            *(session.archive.phrases.get(p, NEW) for p in phrases),
+            *(session.archive.latest.get(c.key, NEW) for c in calls),
         ]
-        traces = [number for number in traces if number != NEW and session.roles[number] in FROM_MODEL]
-        if not traces or prompt.keys[asked] not in session.latest:
+        traces = [
+            number for number in traces if number != NEW and session.archive.roles[number] in FROM_MODEL
+        ]
+        if not traces or prompt.keys[asked] not in session.archive.latest:
             continue
         alignment = align(session, prompt)
         if alignment.numbers[asked] not in alignment.old:
             continue
-        history = [n for n in alignment.old if session.roles[n] in HISTORY]
+        history = [n for n in alignment.old if session.archive.roles[n] in HISTORY]
         present = set(alignment.numbers)
         kept = len(present.intersection(history))
         # Either the request holds all that the session knows, or more than a sentence ties the two.
-        whole = kept == len(history) and session.window == 0
+        whole = kept == len(history) and session.windows.number == 0
         latest = max(traces) >= alignment.view.taken
-        turns_kept = session.window == 0 and all(n in present for n in history if session.roles[n] == "user")
+        turns_kept = session.windows.number == 0 and all(
+            n in present for n in history if session.archive.roles[n] == "user"
+        )
         if whole or turns_kept or kept >= _DISTINCT_RUN or (latest and (kept > 1 or kept == len(history))):
             found.append(((kept, latest), whole, session))
     best = max((fit for fit, _, _ in found), default=None)
@@ -161,15 +169,15 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     numbers = alignment.numbers
     if alignment.extends and numbers[reply] != NEW and alignment.shared:
         latest = numbers[reply] >= alignment.view.taken
-        return _WHOLE_PAST + 1 + latest if session.window == 0 else _WHOLE_PAST - 1
-    known = [session.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
+        return _WHOLE_PAST + 1 + latest if session.windows.number == 0 else _WHOLE_PAST - 1
+    known = [session.archive.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
     earlier = [p for p in range(reply + 1) if prompt.items[p].role in HISTORY]
     # Files that a client hands over in a scripted exchange change as the work goes on.
     scripted = {
         p
         for p in earlier[-_DISTINCT_RUN - 1 : -2]
         if known[p] == NEW and is_acknowledged(prompt.items, p) and known[p + 1] != NEW
-        if session.roles[known[p + 1]] == "context"
+        if session.archive.roles[known[p + 1]] == "context"
     }
     earlier = [p for p in earlier if p not in scripted and p - 1 not in scripted]
     run = next((count for count, p in enumerate(reversed(earlier)) if known[p] == NEW), len(earlier))
@@ -178,7 +186,12 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     reworded = False
     if run == len(earlier):
         opening = next(
-            (key for key, role in zip(session.keys, session.roles, strict=True) if role in HISTORY), None
+            (
+                key
+                for key, role in zip(session.archive.keys, session.archive.roles, strict=True)
+                if role in HISTORY
+            ),
+            None,
         )
         if prompt.keys[earlier[0]] == opening:
             if known[reply] < alignment.view.taken:
@@ -188,7 +201,7 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
         # The same reply after other words is another conversation, unless those words stand for this one.
         stranger = earlier[-run - 1]
         reworded = _rewords(session, alignment, stranger, prompt.items[stranger])
-        stands_in = prompt.items[stranger].role != "user" or session.summarised or reworded
+        stands_in = prompt.items[stranger].role != "user" or session.windows.summarised or reworded
         if not stands_in and prompt.items[reply].role == "assistant":
             return 0
     telling = variety >= _DISTINCT_RUN or any(
@@ -203,7 +216,7 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
 
 def _rewords(session: Session, alignment: Alignment, position: int, message: Item) -> bool:
     """Standing in an old message's place is not enough: it must share a sentence with it, or be cut from it."""
-    sources = {session.phrases.get(phrase) for phrase in phrases_in(message.text)}
+    sources = {session.archive.phrases.get(phrase) for phrase in phrases_in(message.text)}
     return any(
         at == position and (number in sources or is_cut_from(message.text, words_at(session, number)))
         for number, at in alignment.rewritten.items()
@@ -221,9 +234,9 @@ def summarised_in(prompt: Prompt, directory: Directory) -> list[Session]:
         latest = max(marked, key=_updated, default=None)
         # A compaction that was traced to no session may have got the same summary as another's.
         scores = [
-            ((_share_of_summary(session, message, held), session.summarised), session)
+            ((_share_of_summary(session, message, held), session.windows.summarised), session)
             for session in marked
-            if session.summaries and (session.views or session is latest)
+            if session.windows.summaries and (session.windows.views or session is latest)
         ]
         best = max((score for score, _ in scores), default=(0.0, False))
         if best[0] >= _SAME_SUMMARY:
@@ -232,15 +245,13 @@ def summarised_in(prompt: Prompt, directory: Directory) -> list[Session]:
 
 
 def _share_of_summary(session: Session, message: Item, held: set[int]) -> float:
-    summary = max(reversed(session.summaries), key=lambda summary: share_held(summary, held))
+    summary = max(reversed(session.windows.summaries), key=lambda summary: share_held(summary, held))
     # A short one could stand in any conversation, so it counts only where it is awaited.
-    awaited = session.summarised and (message.role != "system" or _SPEAKS_OF_SUMMARY.search(message.text))
+    awaited = session.windows.summarised and (
+        message.role != "system" or _SPEAKS_OF_SUMMARY.search(message.text)
+    )
     telling = awaited or bytes_held(message.text, summary) >= _DISTINCT_REPLY
     return share_held(summary, held) if telling else 0.0
-
-
-def summary_mark(phrase: int) -> int:
-    return keys_mark((0, phrase))
 
 
 def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
@@ -252,18 +263,23 @@ def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
 
     def score(session: Session) -> tuple[int, ...]:
         """How much of the session is quoted. What follows tells apart two runs of one task."""
-        turns, called = held.intersection(session.phrases), len(calls.intersection(session.latest))
-        summed_up = {p for summary in session.summaries for p in summary if p in held}
+        turns, called = (
+            held.intersection(session.archive.phrases),
+            len(calls.intersection(session.archive.latest)),
+        )
+        summed_up = {p for summary in session.windows.summaries for p in summary if p in held}
         # One sentence is enough for the second half of a compaction that is under way.
-        enough = 1 if session.summarised else max(min(2, len(session.phrases)), 1)
-        if not session.views or not (called or len(turns | summed_up) >= enough):
+        enough = 1 if session.windows.summarised else max(min(2, len(session.archive.phrases)), 1)
+        if not session.windows.views or not (called or len(turns | summed_up) >= enough):
             return ()
-        in_view = set(session.view.numbers())
-        shown = {phrase for phrase, number in session.phrases.items() if number in in_view}
-        typed = {phrase for phrase in shown if session.roles[session.phrases[phrase]] == "user"}
-        if typed and held.isdisjoint(typed) and not (called or summed_up or session.summarised):
+        in_view = set(session.windows.view.numbers())
+        shown = {phrase for phrase, number in session.archive.phrases.items() if number in in_view}
+        typed = {
+            phrase for phrase in shown if session.archive.roles[session.archive.phrases[phrase]] == "user"
+        }
+        if typed and held.isdisjoint(typed) and not (called or summed_up or session.windows.summarised):
             return ()  # the same reply after other words
-        files = len(names.intersection(session.work.files))
+        files = len(names.intersection(session.work.record.files))
         return called, len(turns | summed_up), len(shown & held), files, -len(shown - held)
 
     marks = [mark for phrase in _ends(phrases) for mark in (phrase, summary_mark(phrase))]
@@ -283,7 +299,7 @@ def _written_calls(text: str) -> set[int]:
 
 def only(sessions: list[Session]) -> Session | None:
     """The one candidate, or the latest of several that hold the very same words, as a repeated run does."""
-    if len(sessions) > 1 and len({tuple(e.text for e in s.entries.values()) for s in sessions}) > 1:
+    if len(sessions) > 1 and len({tuple(e.text for e in s.contract.entries.values()) for s in sessions}) > 1:
         return None
     return max(sessions, key=_updated, default=None)
 
@@ -302,9 +318,22 @@ def by_open_call(prompt: Prompt, directory: Directory) -> Session | None:
 
 
 def is_task(session: Session, key: int) -> bool:
-    return any(key in call.prompts for call in session.calls.values())
+    return any(key in call.prompts for call in session.work.calls.values())
 
 
 def _ends(phrases: list[int]) -> list[int]:
     half = _PHRASES_TRIED // 2
     return phrases if len(phrases) <= _PHRASES_TRIED else phrases[:half] + phrases[-half:]
+
+
+def is_acknowledged(items: Sequence[Item], index: int) -> bool:
+    """Whether the item is a message that is answered with a bare nod. Only the ledger knows who nodded."""
+    following = items[index + 1 : index + 3]
+    return (
+        items[index].role in ("user", "context", "summary", "result")
+        and not items[index].call_id
+        and [other.role for other in following[:1]] == ["assistant"]
+        and not any(other.role == "call" for other in following)
+        and len(following[0].text) <= _LONGEST_ACKNOWLEDGEMENT
+        and bool(_ACKNOWLEDGES.match(following[0].text))
+    )

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from ledger.prompt import fingerprint
+from ledger.prompt import Prompt, fingerprint
 
 # Wrappers, role labels and JSON quoting all cut at these, so a sentence reads the same inside any of them.
 _BREAK = re.compile(r"""\\[nrt"]|[\n\r.!?:<>"\[\]。！？：；]""")
@@ -46,3 +46,15 @@ def bytes_held(text: str, phrases: tuple[int, ...]) -> int:
 
 def share_held(phrases: tuple[int, ...], found: set[int]) -> float:
     return sum(phrase in found for phrase in phrases) / len(phrases) if phrases else 0.0
+
+
+def response_mark(response: str) -> int:
+    return name_mark("response", response)
+
+
+def retry_mark(prompt: Prompt) -> int:
+    return keys_mark((1, *prompt.keys))
+
+
+def summary_mark(phrase: int) -> int:
+    return keys_mark((0, phrase))

@@ -1,121 +1,130 @@
-"""Decides what a request does to its session's history: goes on, branches off, or opens a window.
+"""A session's windows: what the model sees now, and what it replied. `boundaries.py` decides when one opens."""
 
-Harness signals settle a case where they exist. Otherwise it rests on what the model could see before
-and cannot see now, so it works for a client that nobody has described.
-"""
+from dataclasses import dataclass, field
+from typing import assert_never
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from ledger.prompt import HISTORY, SUMMARIES, Prompt, Role
-from ledger.sessions.alignment import NEW, Alignment, last_kept
-from ledger.sessions.events import Cause
-from ledger.sessions.marks import phrases_in, share_held
-from ledger.sessions.session import Session
+from ledger.sessions import events as ev
+from ledger.sessions.checkpoint import Checkpoint
+from ledger.sessions.rewording import Stamp
+from ledger.sessions.view import Unrolled, View
 
-RECOGNISED = 0.5
-"""The share of a summary's sentences that a message must hold to be that summary."""
-
-
-class Shift(Struct, frozen=True):
-    cause: Cause | None = None
-    """Why a window opens, if one does."""
-    branch: int | None = None
-    """The last item that a branch keeps."""
-    floor: int = 0
-    summaries: frozenset[int] = frozenset()
-    """The positions of new items that are summaries, whatever their role says."""
-    scripted: tuple[int, ...] = ()
-    """Turns that passed for the user's and prove to be the harness's."""
+MAX_VIEWS = 4
+MAX_SUMMARIES = 4
+MAX_STAMPS = 4
+_FEW_RUNS = 8
+_MOST_FRAGMENTED = 16
+_NO_CHECKPOINT = Checkpoint()
 
 
-def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
-    numbers, hint = alignment.numbers, prompt.thread.window
-    added = range(alignment.shared, len(numbers))
-    told = None if hint is None or session.hint is None else hint != session.hint
+@dataclass(eq=False, slots=True)
+class Windows:
+    opened: list[ev.WindowOpened] = field(default_factory=list)
+    turn_counts: list[int] = field(default_factory=list)
+    """How many turn requests each window has had."""
+    hint: int | None = None
+    """The harness's own number for the window."""
+    summaries: dict[tuple[int, ...], int] = field(default_factory=dict)
+    """The phrases of the latest summaries, each with the last item that it covers."""
+    summarised: bool = False
+    """A compaction request was answered since the last turn request."""
+    truncated: bool = False
+    """The usage shows that the server has dropped history from this window."""
 
-    def role(position: int) -> Role:
-        number = numbers[position]
-        return prompt.items[position - alignment.offset].role if number == NEW else session.roles[number]
+    views: list[View] = field(default_factory=list)
+    """The last is the current one."""
+    unrolled: Unrolled = field(default_factory=Unrolled)
+    scaffold: dict[str, int] = field(default_factory=dict)
+    stamps: tuple[Stamp, ...] = ()
+    replied: ev.Replied = field(default_factory=lambda: ev.Replied(0))
+    tokens_at_reply: int = 0
 
-    compacted = next((position for position in reversed(added) if role(position) == "compaction"), None)
-    if alignment.base is None:
-        return Shift()
-    lost = _lost(session, alignment)
-    if not lost:
-        if compacted is not None:
-            return Shift("compaction", floor=compacted)
-        if session.truncated:
-            return Shift("truncation", floor=len(alignment.old))
-        return Shift("empty") if told else Shift(floor=min(alignment.view.floor, alignment.shared))
+    held: dict[str, View] = field(default_factory=dict)
+    """What the server keeps under each response's id."""
+    last_held: View = field(default_factory=View)
+    continued: dict[str, str] = field(default_factory=dict)
+    """Each response that went on in another, with that one's id."""
+    _fragmented: list[str] = field(default_factory=list)
+    """The responses in `held` whose views have many runs."""
 
-    summaries, scripted = _summaries(session, prompt, alignment)
-    if compacted is not None:
-        return Shift("compaction", summaries=summaries)
-    if summaries or any(role(position) in SUMMARIES and numbers[position] == NEW for position in added):
-        return Shift("summary", summaries=summaries, scripted=scripted)
+    @property
+    def number(self) -> int:
+        """The current window's."""
+        return len(self.opened) - 1
 
-    kept = [number for number in numbers if number != NEW and session.roles[number] in HISTORY]
-    if told or not kept:
-        if told is False:
-            return Shift(branch=lost[0] - 1)
-        return Shift("summary" if session.summarised else "sliding" if kept else "empty")
+    @property
+    def view(self) -> View:
+        return self.views[-1] if self.views else View()
 
-    present = set(kept)
-    answered = any(number >= alignment.view.taken for number in kept)
-    in_view = [number for number in alignment.old if number in present]
-    trailed = all(session.roles[n] == "user" and n >= alignment.old[-len(lost)] for n in lost)
-    if answered and in_view and trailed:
-        return Shift(scripted=tuple(lost))  # sent once after the history and never again
-    if answered or (in_view and lost[0] < in_view[-1]):
-        return Shift("summary" if session.summarised else "sliding")
+    @property
+    def just_slid(self) -> bool:
+        return self.opened[-1].cause == "sliding" and self.turn_counts[-1] <= 1
 
-    # Only the end is gone.
-    last = last_kept(session, alignment)
-    if last is None:
-        return Shift("sliding")
-    if "user" not in session.roles[last + 1 : alignment.view.taken] and not any(
-        session.roles[number] == "user" for number in lost
-    ):
-        return Shift(floor=min(alignment.view.floor, alignment.shared))
-    following = [role(p) for p in range(numbers.index(last) + 1, len(numbers)) if role(p) in HISTORY]
-    # A client that keeps only its first message follows it with text that never stood there.
-    plausible = not following or session.roles[last] != "user" or session.roles[lost[0]] == "user"
-    if told is False or (
-        plausible and not session.summarised and any(session.roles[n] == "user" for n in kept)
-    ):
-        return Shift(branch=last)
-    return Shift("summary")
+    def anchored_pins(self) -> set[int]:
+        return {anchor.pin for view in (*self.views, self.last_held) for anchor in view.anchors}
 
+    def apply(
+        self, event: ev.Anchored | ev.ScaffoldSeen | ev.StampSeen | ev.Warmed | ev.ResponseExtended
+    ) -> None:
+        match event:
+            case ev.Anchored():
+                self.views[-1] = replace(self.view, anchors=event.anchors)
+            case ev.ScaffoldSeen():
+                parts = self.scaffold | event.changed
+                self.scaffold = {name: key for name, key in parts.items() if name not in event.gone}
+            case ev.StampSeen():
+                self.stamps = (*self.stamps, event.stamp)[-MAX_STAMPS:]
+            case ev.Warmed():
+                self.held[event.response] = View()
+            case ev.ResponseExtended():
+                self.continued[event.response] = event.by
+            case _:
+                assert_never(event)
 
-def first_shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
-    """A session's first turn opens no window, though it may hold a summary."""
-    return Shift(summaries=_summaries(session, prompt, alignment)[0]) if session.summaries else Shift()
+    def open(self, event: ev.WindowOpened, *, keep_checkpoints: bool) -> None:
+        if not keep_checkpoints and self.opened and self.opened[-1].checkpoint != _NO_CHECKPOINT:
+            self.opened[-1] = replace(self.opened[-1], checkpoint=_NO_CHECKPOINT)
+        self.opened.append(event)
+        self.turn_counts.append(0)
+        self.truncated = False
 
+    def add_view(self, event: ev.Viewed, archived: int) -> None:
+        base = View() if event.base is None else self.views[event.base]
+        if event.base is not None and event.replaces:
+            del self.views[event.base]
+        anchors = base.anchors if event.anchors is None else event.anchors
+        runs = base.runs[: event.kept] + event.runs
+        self.views.append(View(runs, anchors, self.number, event.floor, archived))
+        del self.views[:-MAX_VIEWS]
+        self.hint, self.summarised = event.hint, False
+        self.turn_counts[-1] += 1
 
-def _lost(session: Session, alignment: Alignment) -> list[int]:
-    if alignment.extends:
-        return []
-    present = {*alignment.numbers, *alignment.rewritten}
-    return [n for n in alignment.old[alignment.shared :] if n not in present and session.roles[n] in HISTORY]
+    def add_summary(self, event: ev.Summarised, archived: int) -> None:
+        self.summaries.pop(event.phrases, None)
+        self.summaries[event.phrases] = archived - 1 if event.covers is None else event.covers
+        if len(self.summaries) > MAX_SUMMARIES:
+            del self.summaries[next(iter(self.summaries))]
+        self.summarised = True
+        if event.held:
+            self.held[event.response] = event.held
 
+    def take_reply(self, event: ev.Replied, tokens: int) -> None:
+        self.replied, self.tokens_at_reply = event, tokens
+        self.truncated |= event.truncated
+        if not (held := event.held):
+            return
+        view = self.view
+        runs, anchors = view.runs[: held.kept] + held.runs, held.anchors
+        self.held[event.response] = self.last_held = View(runs, view.anchors if anchors is None else anchors)
+        # Many runs come from a client that sends its history anew each time, and so needs no old response.
+        if len(runs) > _FEW_RUNS:
+            self._fragmented.append(event.response)
+            if len(self._fragmented) > _MOST_FRAGMENTED:
+                self.held.pop(self._fragmented.pop(0), None)
 
-def _summaries(
-    session: Session, prompt: Prompt, alignment: Alignment
-) -> tuple[frozenset[int], tuple[int, ...]]:
-    """New messages that hold a summary which the proxy relayed, and the turn that asked for it unnoticed."""
-    found: set[int] = set()
-    scripted: tuple[int, ...] = ()
-    own = alignment.numbers[alignment.offset :]
-    # A reply that is still in the history is being quoted, not used as a summary.
-    reply_gone = not any(number >= alignment.view.taken for number in own)
-    for index, (number, item) in enumerate(zip(own, prompt.items, strict=True)):
-        if number != NEW or item.role not in ("user", "assistant", "context", "summary"):
-            continue
-        phrases = set(phrases_in(item.text))
-        if any(share_held(summary, phrases) >= RECOGNISED for summary in session.summaries):
-            found.add(index + alignment.offset)
-        elif reply_gone and share_held(session.replied.phrases, phrases) >= RECOGNISED:
-            found.add(index + alignment.offset)
-            if session.turn_item not in own and session.turns > 1 and session.turn_item == alignment.old[-1]:
-                scripted = (session.turn_item,)
-    return frozenset(found), scripted
+    def inherit(self, event: ev.Inherited) -> None:
+        self.held |= event.held
+        self.replied = ev.Replied(len(event.keys), max((pin.number for pin in event.pins), default=0))
+        if event.view:
+            self.views = [event.view]

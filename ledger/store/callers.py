@@ -16,7 +16,7 @@ from ledger.sessions.marks import name_mark
 from ledger.sessions.session import Session
 from ledger.store import index, listing
 from ledger.store.content import archive
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.loading import load
 
 PATIENCE_SECONDS = 3.0
@@ -70,7 +70,7 @@ def _awaits_reply(database: Database, listed: listing.Listed) -> bool:
 
 
 def _offers(session: Session, tool: str) -> bool:
-    return any(names_tool(part, tool) for part in session.scaffold)
+    return any(names_tool(part, tool) for part in session.windows.scaffold)
 
 
 def _has_open(database: Database, session_id: str, tool: str, arguments: Mapping[str, Any]) -> bool:
@@ -83,7 +83,9 @@ def _has_open(database: Database, session_id: str, tool: str, arguments: Mapping
         return False
     session = load(database, session_id)
     # A call that a later request left unanswered was abandoned.
-    return any(call.item in alike and call.item >= session.view.taken for call in session.calls.values())
+    return any(
+        call.item in alike and call.item >= session.windows.view.taken for call in session.work.calls.values()
+    )
 
 
 def _same(written: str, arguments: Mapping[str, Any]) -> bool:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from msgspec import Struct, json
 
 from ledger.contract.declared import Declared
-from ledger.contract.entry import Declarer
-from ledger.store.databases.database import Database
+from ledger.sessions.entry import Declarer
+from ledger.store.database import Database
 from ledger.store.seals import BINDINGS, POLICIES, seal
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ledger.sessions.session import Session
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 
 INDEXED = (
     *("id", "owner", "name", "relation", "parent", "client", "created"),
@@ -28,9 +28,14 @@ def index_row(session: Session, version: int) -> tuple[object, ...]:
     return (
         *(session.id, session.user, opened.name, opened.relation, opened.parent, opened.client),
         int(opened.at * 1000),
-        *(text.replace("\0", "") for text in (session.project, session.title[:200])),
+        *(text.replace("\0", "") for text in (session.project, session.contract.title[:200])),
         *(int(session.updated * 1000), version),
-        *(session.requests, len(session.windows), len(session.in_force()), session.alerts_raised),
+        *(
+            session.requests,
+            len(session.windows.opened),
+            len(session.contract.in_force()),
+            session.alerts_raised,
+        ),
     )
 
 

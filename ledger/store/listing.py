@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.databases.database import Database, owned_by
+from ledger.store.database import Database, owned_by
 
 _COLUMNS = (
     "id, owner, name, relation, parent, client, project, title, "

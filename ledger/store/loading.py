@@ -9,12 +9,11 @@ from msgspec import DecodeError, json
 from ledger.errors import LedgerError
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
-from ledger.store import records
-from ledger.store.content import attempts
+from ledger.store import records, redaction
 from ledger.store.content.blobs import BlobWriter
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.listing import no_session
-from ledger.store.records import StoredItem
+from ledger.store.records import EVENTS, StoredItem
 
 CACHE_BYTES = 32 << 20
 
@@ -29,7 +28,6 @@ _BYTES_PER_BYTE_OF_NEWS = 5
 _ROUTINE = frozenset({ev.Requested, ev.Archived, ev.Viewed, ev.Replied, ev.Called, ev.Observed})
 _PASSING = frozenset({ev.Pinned, ev.Alerted, ev.Claimed, ev.Noticed, ev.Anchored, ev.WindowOpened})
 """News that a session at work does not keep for good."""
-EVENTS = json.Decoder(list[ev.Event])
 
 
 def news_in(events: Sequence[ev.Event]) -> list[ev.Event]:
@@ -56,14 +54,14 @@ class Loaded:
         if len(lasting) < len(news):
             session = self.session
             self.passing_bytes = (
-                sum(len(pin.text) for pin in session.pins.values())
+                sum(len(pin.text) for pin in session.pins.by_number.values())
                 + sum(len(alert.message) for alert in session.alerts)
-                + _BYTES_PER_CLAIM * len(session.claims)
+                + _BYTES_PER_CLAIM * len(session.work.claims)
             )
 
     def pack(self) -> None:
         """Hand the text of each pending item to `blobs`."""
-        window, blobs = self.session.window, self.blobs
+        window, blobs = self.session.windows.number, self.blobs
         for number, item in self.session.pending_items[len(self.packed) :]:
             tool, digests = item.tool if item.role == "call" else "", blobs.put_text(item.text)
             self.packed.append(
@@ -74,10 +72,10 @@ class Loaded:
         session = self.session
         return (
             _BYTES_PER_SESSION
-            + _BYTES_PER_ITEM * len(session.keys)
-            + _BYTES_PER_HASH * (len(session.phrases) + len(self.blobs.stored))
-            + _BYTES_PER_RESPONSE * len(session.held)
-            + _BYTES_PER_WINDOW * len(session.windows)
+            + _BYTES_PER_ITEM * len(session.archive.keys)
+            + _BYTES_PER_HASH * (len(session.archive.phrases) + len(self.blobs.stored))
+            + _BYTES_PER_RESPONSE * len(session.windows.held)
+            + _BYTES_PER_WINDOW * len(session.windows.opened)
             + _BYTES_PER_BYTE_OF_NEWS * (self.news_bytes + self.passing_bytes)
         )
 
@@ -88,7 +86,9 @@ class Loaded:
             try:
                 events = EVENTS.decode(body := record.body or "[]")
                 if '"gate"' in body:
-                    events = [attempts.put_back(database, self.session.id, event) for event in events]
+                    events = [
+                        redaction.restore_attempts(database, self.session.id, event) for event in events
+                    ]
                 for event in events:
                     self.session.apply(event)
             except (DecodeError, LookupError) as error:
@@ -105,7 +105,7 @@ def load(database: Database, session_id: str, version: int | None = None) -> Ses
     session = Session(session_id, whole=True)
     loaded = Loaded(session, BlobWriter(session, keep=False))
     loaded.catch_up(database, version)
-    if not loaded.session.windows:
+    if not loaded.session.windows.opened:
         raise no_session(session_id)
     return loaded.session
 

@@ -6,7 +6,7 @@
 | items   | the last item's number       | a list of `StoredItem`              |
 | request | its number in the session    | a `RequestRecord`                   |
 | reply   | the number of its request    | a `ReplyRecord`                     |
-| attempt | the number of the gate's pin | a `Detour`                          |
+| attempt | the number of the gate's pin | a `GateRetry`                       |
 | erasure | how many the session has had | an `Erasure`                        |
 
 Other kinds, such as a team's users and reads, and seals, are chained alike. Those about no session have "" for it.
@@ -24,8 +24,10 @@ from msgspec import DecodeError, Struct, json
 
 from ledger.pieces import digest_of
 from ledger.prompt import RequestKind, Role, Usage
-from ledger.store.databases.database import Database
+from ledger.sessions.events import Event
+from ledger.store.database import Database
 
+EVENTS = json.Decoder(list[Event])
 GENESIS = bytes(32)
 COLUMNS = "seq, kind, session, owner, ref, time, body, digest, hash"
 _INSERT = f"INSERT INTO records ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -79,7 +81,7 @@ class RequestRecord(Struct, frozen=True, omit_defaults=True):
     new_pin: int | None = None
     pin_tokens: int = 0
     carried: str = ""
-    """See `ledger.turns.carrying.carried`."""
+    """See `ledger.turns.drafts.carried`."""
     repeats: int | None = None
     """The id of the request that the proxy itself sent again as this one."""
     hashed: bool = False

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec import json
 
 from ledger.pieces import digest_of
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.records import Chain
 
 

@@ -16,11 +16,9 @@ from ledger.caching import forget_memos
 from ledger.errors import LedgerBusy, Unread
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
-from ledger.store import index, records
-from ledger.store.content import attempts
+from ledger.store import index, records, redaction
 from ledger.store.content.blobs import BlobWriter
-from ledger.store.databases.database import Database
-from ledger.store.discretion import DiscreetSession, for_keeping
+from ledger.store.database import Database
 from ledger.store.listing import no_session
 from ledger.store.loading import Cache, Loaded, news_in
 from ledger.store.records import Chain, ReplyRecord, RequestRecord
@@ -118,7 +116,7 @@ class Transaction:
         self.loaded[session_id] = loaded
         if loaded.version < version:
             loaded.catch_up(self.database)
-        if loaded.session.unread and not unread:
+        if loaded.session.contract.unread and not unread:
             self.read(loaded.session)
         return loaded.session
 
@@ -226,7 +224,7 @@ class Transaction:
 
     def _blank(self, session_id: str, erasures: int) -> Loaded:
         keeps = self._store.keeps_content
-        session = (Session if keeps else DiscreetSession)(session_id)
+        session = (Session if keeps else redaction.RedactedSession)(session_id)
         return Loaded(session, BlobWriter(session, keep=keeps), 0, erasures)
 
     def _append(self, kind: str, session: Session, ref: int, body: object) -> int:
@@ -245,11 +243,11 @@ class Transaction:
             if news := news_in(events):
                 loaded.note(news)
                 self.news.append((session, news))
-                events, turned_back = attempts.set_apart(events)
+                events, turned_back = redaction.split_attempts(events)
                 for pin, attempt in turned_back.items():
-                    self._append(attempts.KIND, session, pin, attempt)
+                    self._append(redaction.ATTEMPT, session, pin, attempt)
             self._changed[session.id] = bool(news) or self._changed.get(session.id, False)
             if news or not keeps:
-                events = [for_keeping(event, keeps_content=keeps) for event in events]
+                events = [redaction.redacted(event, keeps_content=keeps) for event in events]
             loaded.version, session.pending = loaded.version + 1, []
             self._append("events", session, loaded.version, events)

@@ -8,17 +8,24 @@ import re
 
 from msgspec.structs import replace
 
+from ledger.language.cutting.cues import BINDING
 from ledger.prompt import FROM_MODEL, Item, Prompt
 from ledger.sessions.alignment import NEW, Alignment
+from ledger.sessions.boundaries import RECOGNISED, Shift
+from ledger.sessions.linking import is_acknowledged
 from ledger.sessions.marks import phrases_in, share_held
 from ledger.sessions.rewording import unstamped
-from ledger.sessions.scripts import hands_over, is_acknowledged
 from ledger.sessions.session import Session
-from ledger.sessions.windows import RECOGNISED, Shift
 
 _WRITTEN_CALL = re.compile(r"</(?:tool_call|tool_use|function|function_calls|invoke)>\s*\Z")
 _ENDS_TASK = re.compile(r"(?i)answer\b|finish|complet|ask_")
 _LOOKBACK = 8
+_REPORTS = re.compile(
+    r"(?i)\s{0,8}(?:here (?:is|are)\b|i(?: have|'ve)? \W?(?:added|applied|committed|edited|ran|switched|updated)\b"
+    r"|i am not sharing\b)"
+)
+_MOST_LINES = 3
+_LONGEST_OPENING = 600
 
 
 def attribute(
@@ -30,7 +37,7 @@ def attribute(
     for index, position in enumerate(fresh):
         if position in moved.summaries:
             items[index] = replace(items[index], role="summary")
-        elif items[index].role == "user" and not unstamped(items[index].text, session.stamps):
+        elif items[index].role == "user" and not unstamped(items[index].text, session.windows.stamps):
             items[index] = replace(items[index], role="context", doubtful=False)
         # Only the model makes a call, and only a tool answers one by its id.
         elif prompt.client == "generic" and not items[index].call_id:
@@ -58,7 +65,7 @@ class _Places:
         if self._is_output(item, index):
             return replace(item, role="result")
         if self._is_scripted(index):
-            return replace(item, role="context", doubtful=not hands_over(item.text))
+            return replace(item, role="context", doubtful=not _hands_over(item.text))
         if self._trails(index):
             return replace(item, role="context", doubtful=False)
         following = self.items[index + 1 : index + 3]
@@ -72,13 +79,13 @@ class _Places:
 
     def _is_past(self, index: int) -> bool:
         number = self.numbers[index]
-        return number != NEW and self.session.roles[number] not in ("system", "context")
+        return number != NEW and self.session.archive.roles[number] not in ("system", "context")
 
     def _was_relayed(self, index: int) -> bool:
         if self.numbers[index] != NEW:
             return self._is_past(index)
         # The user may have asked for a summary, which passed for a compaction.
-        summaries = self.session.summaries
+        summaries = self.session.windows.summaries
         held = set(phrases_in(self.items[index].text)) if summaries else set()
         return any(share_held(summary, held) >= RECOGNISED for summary in summaries)
 
@@ -107,5 +114,17 @@ class _Places:
         old = self.alignment.old
         if not (old and 0 < index == len(self.items) - 1) or self.alignment.extends:
             return False
-        noted = old[-1] in self.moved.scripted or self.session.roles[old[-1]] == "context"
+        noted = old[-1] in self.moved.scripted or self.session.archive.roles[old[-1]] == "context"
         return noted and not self.moved.cause and self.items[index - 1].role in ("user", "result")
+
+
+def _hands_over(text: str) -> bool:
+    """Whether a scripted message holds material. Otherwise it may be something that the user once said."""
+    opening, _, rest = text.lstrip().partition("\n\n")
+    # A person's words above a paste, whose real answer went by while the proxy was not recording.
+    typed = rest and len(opening) <= _LONGEST_OPENING and "```" not in text and not _REPORTS.match(text)
+    if typed and BINDING.search(opening):
+        return False
+    lines = [line for line in text.splitlines() if line.strip()]
+    listed = all(re.match(r"\s{0,8}(?:[-*•]|\d{1,2}[.)]) ", line) for line in lines[_MOST_LINES:])
+    return "```" in text or bool(_REPORTS.match(text)) or not listed

@@ -1,11 +1,11 @@
 """Judges a reply that says the task is finished, by the evidence on the conditions and on what it says passed."""
 
-from ledger.contract.entry import Entry
 from ledger.evidence.conditions import describe
 from ledger.evidence.proof import outstanding
 from ledger.evidence.stored import CheckKind
 from ledger.language.claims import claims_completion, said_to_pass
 from ledger.prompt import HISTORY, fingerprint
+from ledger.sessions.entry import Entry
 from ledger.sessions.events import Claimed, Noticed, Verdict
 from ledger.sessions.session import Session
 from ledger.turns.tools import checks_of
@@ -16,7 +16,11 @@ _OPENING = 32
 
 
 def unproven(session: Session) -> list[Entry]:
-    return [entry for entry in session.conditions.values() if entry.evidence not in ("verified", "attested")]
+    return [
+        entry
+        for entry in session.contract.conditions.values()
+        if entry.evidence not in ("verified", "attested")
+    ]
 
 
 def judge_claim(session: Session, text: str, item: int, now: float, *, warn: bool, has_tools: bool) -> None:
@@ -24,11 +28,13 @@ def judge_claim(session: Session, text: str, item: int, now: float, *, warn: boo
         return
     open_entries, unshown = unproven(session), _unshown(session, text) if has_tools else {}
     missing = [*map(shortfall, open_entries), *unshown.values()]
-    verdict: Verdict = "unsupported" if missing else "supported" if session.conditions else "unchecked"
+    verdict: Verdict = (
+        "unsupported" if missing else "supported" if session.contract.conditions else "unchecked"
+    )
     state = fingerprint(
         " ".join([*(f"{e.id} {e.evidence} {e.proof.item}" for e in open_entries), *unshown.values()])
     )
-    warned = any(claim.verdict == "unsupported" and claim.evidence == state for claim in session.claims)
+    warned = any(claim.verdict == "unsupported" and claim.evidence == state for claim in session.work.claims)
     ids = tuple(entry.id for entry in open_entries)
     session.emit(Claimed(verdict, item, now, session.requests, ids, state, tuple(unshown)))
     if missing and warn and not warned:
@@ -41,14 +47,16 @@ def _unshown(session: Session, text: str) -> dict[CheckKind, str]:
     """The checks that the reply says have passed, where the results contradict that or never show it."""
     kinds = said_to_pass(text) - {check.kind for entry in unproven(session) for check in checks_of(entry)}
     # The user may have run them, or they ran before standfast was there to see it.
-    opening = [role for role in session.roles[:_OPENING] if role in HISTORY][:1]
-    if not kinds or session.taken_up or opening != ["user"]:
+    opening = [role for role in session.archive.roles[:_OPENING] if role in HISTORY][:1]
+    if not kinds or session.archive.taken_up or opening != ["user"]:
         return {}
-    typed = "".join(entry.before + entry.text for entry in session.said_at(session.turn_item))
+    typed = "".join(
+        entry.before + entry.text for entry in session.contract.said_at(session.contract.turn_item)
+    )
     found = {}
     for kind in sorted(kinds - said_to_pass(typed)):
-        runs = [outcome for ran, outcome in session.work.outcomes.items() if ran in (kind, "other")]
-        if runs[-1:] == ["failed"] and session.work.outcomes.get(kind) == "failed":
+        runs = [outcome for ran, outcome in session.work.record.outcomes.items() if ran in (kind, "other")]
+        if runs[-1:] == ["failed"] and session.work.record.outcomes.get(kind) == "failed":
             found[kind] = f"the last run of {_NAMES[kind]} failed, though the reply says otherwise"
         elif set(runs) <= {"failed"}:
             found[kind] = f"no result shows {_NAMES[kind]} passing, as the reply says"

@@ -1,6 +1,6 @@
 """Decides whether the enforcing gate may send the model back to work."""
 
-from ledger.contract.entry import Entry
+from ledger.sessions.entry import Entry
 from ledger.sessions.session import Session
 from ledger.turns.claims import REPROACH, shortfall, unproven
 from ledger.turns.tools import checks_of
@@ -10,8 +10,11 @@ MAX_SEND_BACKS = 2
 
 def provable(session: Session, *, runs_commands: bool, attests: bool) -> list[Entry]:
     """The open conditions that the agent has the means to prove, while it may still be sent back for them."""
-    sent_back = sum(pin.kind == "gate" and pin.since > session.turn_item for pin in session.pins.values())
-    if session.opened.relation == "subagent" or not session.pins_on or sent_back >= MAX_SEND_BACKS:
+    sent_back = sum(
+        pin.kind == "gate" and pin.since > session.contract.turn_item
+        for pin in session.pins.by_number.values()
+    )
+    if session.opened.relation == "subagent" or not session.pins.on or sent_back >= MAX_SEND_BACKS:
         return []
 
     def has_means(entry: Entry) -> bool:
@@ -32,4 +35,4 @@ def instruction(entries: list[Entry]) -> list[str]:
 
 def notices_covered(session: Session) -> tuple[str, ...]:
     """The instruction says what these would, and by the next request they may be out of date."""
-    return tuple(notice for notice in session.notices if notice.startswith(REPROACH))
+    return tuple(notice for notice in session.pins.notices if notice.startswith(REPROACH))

@@ -8,13 +8,11 @@ from ledger.language.questions import closing_question
 from ledger.prompt import Prompt, Reply, item
 from ledger.sessions.descent import covered
 from ledger.sessions.events import Held, Replied, Summarised, Warmed
-from ledger.sessions.linking import reply_mark, summary_mark
-from ledger.sessions.marks import telling_phrases
-from ledger.sessions.placement import response_mark, retry_mark
+from ledger.sessions.linking import reply_mark
+from ledger.sessions.marks import response_mark, retry_mark, summary_mark, telling_phrases
 from ledger.sessions.rewording import unstamped
 from ledger.sessions.session import Session
 from ledger.sessions.view import View, extended, shared_prefix
-from ledger.turns.archiving import archive
 from ledger.turns.claims import judge_claim
 from ledger.turns.tools import Tools, take_call
 
@@ -37,12 +35,12 @@ class Sent(Struct, frozen=True):
 
     @classmethod
     def of(cls, session: Session, *, chains: bool, warns: bool) -> "Sent":
-        return cls(session.view, session.pins_made, session.tokens, chains, warns)
+        return cls(session.windows.view, session.pins.made, session.archive.tokens, chains, warns)
 
 
 def needs_labels(session: Session, reply: Reply) -> bool:
     """A call may break a rule that was just typed, and a claim may fall short of a condition."""
-    return bool(session.unread) and (
+    return bool(session.contract.unread) and (
         any(item.role == "call" for item in reply.items)
         or claims_completion(reply.last_attempt or reply.text)
     )
@@ -61,7 +59,7 @@ def take_reply(session: Session, prompt: Prompt, sent: Sent, reply: Reply, tools
         if prompt.warms and response:
             session.emit(Warmed(response))
     elif reply.state == "failed" or not (reply.items or reply.id):
-        if not session.replied.accepted:
+        if not session.windows.replied.accepted:
             session.pending_marks.append(retry_mark(prompt))
     else:
         _take_answer(session, prompt, sent, reply, response, tools, now)
@@ -74,7 +72,7 @@ def _take_summary(session: Session, prompt: Prompt, reply: Reply, response: str)
     phrases = telling_phrases(inner or text, _SUMMARY_PHRASES)
     opaque = [said for said in reply.items if said.role == "compaction"]
     session.pending_marks += [*map(summary_mark, phrases[:_SUMMARY_MARKS]), *(said.key for said in opaque)]
-    covers, numbers = covered(session, prompt), archive(session, opaque)
+    covers, numbers = covered(session, prompt), session.add_items(opaque)
     held = View(extended((), numbers)) if response and opaque else None
     session.emit(Summarised(phrases, response if held else "", held, covers))
 
@@ -85,7 +83,7 @@ def _take_answer(
     if needs_labels(session, reply):
         catch_up(session)
     truncated = _truncated(session, prompt, sent, reply)
-    numbers = archive(session, reply.items)
+    numbers = session.add_items(reply.items)
     session.pending_marks += [
         reply_mark(key, said) for key in _asked(session, prompt) for said in reply.items
     ]
@@ -100,7 +98,7 @@ def _take_answer(
             accepted=sent.view.taken,
             pins=sent.pins,
             response=response,
-            held=_held(session.view, sent.view, numbers) if response else None,
+            held=_held(session.windows.view, sent.view, numbers) if response else None,
             input_tokens=reply.usage.input,
             truncated=truncated,
             ends_turn=reply.ends_turn,
@@ -119,7 +117,7 @@ def _asked(session: Session, prompt: Prompt) -> list[int | None]:
     keys: list[int | None] = []
     for asked in (one for one in reversed(prompt.items) if one.role in ("user", "result")):
         keys.append(asked.key)
-        own = asked.text if asked.role == "result" else unstamped(asked.text, session.stamps)
+        own = asked.text if asked.role == "result" else unstamped(asked.text, session.windows.stamps)
         if own is not asked.text and own:
             keys.append(item("user", own).key)
         if own or asked.role == "result":
@@ -140,9 +138,9 @@ def _held(current: View, sent: View, replied: range) -> Held:
 
 def _truncated(session: Session, prompt: Prompt, sent: Sent, reply: Reply) -> bool:
     """Whether the server has dropped history, and the rules may be next. Only the usage shows it."""
-    before, seen = session.replied.input_tokens, reply.usage.input
-    if not (prompt.truncates and before and seen) or session.turns_per_window[-1] < 2:
+    before, seen = session.windows.replied.input_tokens, reply.usage.input
+    if not (prompt.truncates and before and seen) or session.windows.turn_counts[-1] < 2:
         return False
-    grown = sent.tokens - session.tokens_at_reply
+    grown = sent.tokens - session.windows.tokens_at_reply
     stalled = seen < before - _TRUNCATION_SLACK or (grown > _TRUNCATION_SLACK and seen - before < grown // 4)
-    return stalled and sent.tokens - session.tokens_at_rules > seen // 2
+    return stalled and sent.tokens - session.pins.tokens_at_rules > seen // 2

@@ -2,25 +2,24 @@
 
 from itertools import takewhile
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.checkpoint import Checkpoint
 from ledger.contract.reviewing import review
 from ledger.contract.teaching import catch_up, teach
 from ledger.contract.undoing import redo, undo
 from ledger.evidence.observation import Observation
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt
-from ledger.sessions.alignment import NEW, Alignment, align, last_kept
+from ledger.sessions.alignment import NEW, Alignment, align
+from ledger.sessions.boundaries import Shift, first_shift, shift
+from ledger.sessions.checkpoint import Checkpoint
 from ledger.sessions.events import Anchored, ScaffoldSeen, Viewed, WindowOpened
 from ledger.sessions.linking import Directory
 from ledger.sessions.rewording import unstamped
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor, extended, first, shared_prefix
-from ledger.sessions.windows import Shift, first_shift, shift
-from ledger.turns.archiving import archive
 from ledger.turns.attribution import attribute
-from ledger.turns.repeating import NOT_THE_USERS, Repeat, demote, find_repeats, take_repeat
+from ledger.turns.repeats import NOT_THE_USERS, Repeat, demote, find_repeats, take_repeat
+from ledger.turns.request_view import RequestView, read_only_view
 from ledger.turns.tools import Tools, take_call, take_result, take_unanswered, weigh_evidence
 
 _CALL_LOOKBACK = 64
@@ -29,28 +28,10 @@ _OPENING = 16
 """Items among which a request's history would have begun."""
 
 
-class Sight(Struct, frozen=True):
-    """What the model will see of one request."""
-
-    numbers: list[int]
-    offset: int = 0
-    """How many leading items the server holds already."""
-    held: frozenset[int] = frozenset()
-    """The pins among those."""
-    anchors: tuple[Anchor, ...] = ()
-    fresh_start: bool = False
-    """No earlier request shares this one's opening, so no cache is lost by changing it."""
-    settled: int = 0
-    """How many leading items the upstream has accepted as they stand."""
-    typed: str = ""
-    """What the user has just typed."""
-    observations: tuple[Observation, ...] = ()
-
-
-def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sight:
+def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> RequestView:
     alignment = align(session, prompt)
-    begun = any(session.turns_per_window)
-    reworded = not prompt.chained and (not alignment.extends if begun else bool(session.keys))
+    begun = any(session.windows.turn_counts)
+    reworded = not prompt.chained and (not alignment.extends if begun else bool(session.archive.keys))
     repeats = find_repeats(session, prompt, alignment, tools) if reworded else {}
     # The first request of a fork or a sub-agent opens its first window, whatever it leaves behind.
     moved = shift(session, prompt, alignment) if begun else first_shift(session, prompt, alignment)
@@ -65,27 +46,29 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
 
     fresh = [position for position in range(alignment.shared, len(numbers)) if numbers[position] == NEW]
     items = attribute(session, prompt, alignment, moved, fresh)
-    archived = archive(session, items, repeats=[prompt.keys[position] for position in repeats])
+    archived = session.add_items(items, repeats=[prompt.keys[position] for position in repeats])
     for position, number in zip(fresh, archived, strict=True):
         numbers[position] = number
     anchors = _surviving_anchors(session, alignment, moved)
     # A compaction request may have been the first to hold the message that ends this one.
     waited = (
-        bool(session.previewed and prompt.items) and numbers[-1] == session.turn_item in session.previewed
+        bool(session.archive.previewed and prompt.items)
+        and numbers[-1] == session.contract.turn_item in session.archive.previewed
     )
     accepted = min(alignment.shared, len(numbers))
-    while accepted and numbers[accepted - 1] >= session.replied.accepted:
+    while accepted and numbers[accepted - 1] >= session.windows.replied.accepted:
         accepted -= 1
     _view(session, prompt, alignment, moved, anchors)
 
     typed, observations = _learn(session, prompt, alignment, fresh, items, repeats, tools, now)
     opens_anew = accepted < _OPENING and not alignment.offset
-    return Sight(
+    return RequestView(
         numbers,
         alignment.offset,
         alignment.held_pins,
         anchors,
-        fresh_start=opens_anew and HISTORY.isdisjoint(map(session.roles.__getitem__, numbers[:accepted])),
+        fresh_start=opens_anew
+        and HISTORY.isdisjoint(map(session.archive.roles.__getitem__, numbers[:accepted])),
         settled=accepted,
         typed=prompt.items[-1].text if waited else typed,
         observations=unanswered + observations,
@@ -94,9 +77,9 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sig
 
 def reads_at_length(session: Session, prompt: Prompt) -> bool:
     """Whether taking the request may wait for the reader on many turns: an unseen history, or an old ledger's."""
-    if session.unreviewed and not align(session, prompt).extends:
+    if session.contract.unreviewed and not align(session, prompt).extends:
         return True
-    unseen = takewhile(lambda item: item.key not in session.latest, reversed(prompt.items))
+    unseen = takewhile(lambda item: item.key not in session.archive.latest, reversed(prompt.items))
     return sum(item.role == "user" for item in unseen) > _FEW_TURNS
 
 
@@ -106,18 +89,20 @@ def ends_in_words(prompt: Prompt) -> bool:
     return any(item.role == "user" or item.doubtful or item.answer for item in since)
 
 
-def take_compaction(session: Session, prompt: Prompt, tools: Tools, now: float) -> Sight:
+def take_compaction(session: Session, prompt: Prompt, tools: Tools, now: float) -> RequestView:
     """A client that compacts in the middle of a turn sends the latest results and words here, and never again."""
-    sight = glance(session, prompt)
-    if session.opened.relation == "side" or (session.opened.parent and not session.views):
-        return sight
+    request_view = read_only_view(session, prompt)
+    if session.opened.relation == "side" or (session.opened.parent and not session.windows.views):
+        return request_view
     history = _without_request_for_summary(prompt)
     alignment = align(session, history)
     fresh = _news(session, history, alignment)
     items = attribute(session, history, alignment, Shift(), fresh)
-    for position, number in zip(fresh, archive(session, items, previewed=True), strict=True):
+    for position, number in zip(fresh, session.add_items(items, previewed=True), strict=True):
         alignment.numbers[position] = number
-    return replace(sight, observations=_learn(session, history, alignment, fresh, items, {}, tools, now)[1])
+    return replace(
+        request_view, observations=_learn(session, history, alignment, fresh, items, {}, tools, now)[1]
+    )
 
 
 def _without_request_for_summary(prompt: Prompt) -> Prompt:
@@ -133,23 +118,25 @@ def _news(session: Session, history: Prompt, alignment: Alignment) -> list[int]:
     """The positions of what has happened since the last turn request."""
     numbers, offset = alignment.numbers, alignment.offset
     new = [position for position in range(offset, len(numbers)) if numbers[position] == NEW]
-    if not session.views:
+    if not session.windows.views:
         # Without a reply among them, the messages are a flattened history and the words around it.
         return new if any(item.role in FROM_MODEL for item in history.items) else []
     known = (p for p in reversed(range(len(numbers))) if numbers[p] != NEW)
-    last = next((position for position in known if session.roles[numbers[position]] in HISTORY), None)
+    last = next((position for position in known if session.archive.roles[numbers[position]] in HISTORY), None)
     if last is not None and (numbers[last] >= alignment.view.taken or numbers[last] in alignment.old[-1:]):
         return [position for position in new if position > last]
     # Whatever else the request is, a result that names an open call answers it.
     results = (position for position in new if history.items[position - offset].role == "result")
-    return [position for position in results if history.items[position - offset].call_id in session.calls]
+    return [
+        position for position in results if history.items[position - offset].call_id in session.work.calls
+    ]
 
 
 def _take_unanswered(
     session: Session, prompt: Prompt, alignment: Alignment, tools: Tools
 ) -> tuple[Observation, ...]:
     """The last reply's calls, where their results are lost: flattened into a transcript, or never sent."""
-    waiting = [call for call in session.calls.values() if call.item >= alignment.view.taken]
+    waiting = [call for call in session.work.calls.values() if call.item >= alignment.view.taken]
     answered = {item.call_id for item in prompt.items if item.role == "result"} if waiting else ()
     return tuple(take_unanswered(session, call, tools) for call in waiting if call.call_id not in answered)
 
@@ -157,41 +144,29 @@ def _take_unanswered(
 def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ...]:
     """Words typed while a response is running. They join no view until the server has used them."""
     typed = [item for item in prompt.items if item.role == "user"]
-    numbers = archive(session, typed)
+    numbers = session.add_items(typed)
     if session.opened.relation != "subagent":
         for item, number in zip(typed, numbers, strict=True):
-            teach(session, unstamped(item.text, session.stamps), number, now)
+            teach(session, unstamped(item.text, session.windows.stamps), number, now)
     return tuple(numbers)
 
 
-def glance(session: Session, prompt: Prompt) -> Sight:
-    """The earlier pins that belong in a request which teaches nothing, such as a compaction."""
-    alignment = align(session, prompt)
-    common = alignment.numbers[: max(alignment.shared, alignment.offset)]
-    if not any(session.roles[number] != "system" for number in common):
-        return Sight(alignment.numbers, alignment.offset)
-    inside = {START, *common}
-    anchors = tuple(anchor for anchor in alignment.view.anchors if anchor.item in inside)
-    if anchors and prompt.anonymous and not alignment.extends:
-        # A twin shares the opening, and must not get a pin that was made after the two parted.
-        last = last_kept(session, alignment) or 0
-        seen = max(last, *common) + 1
-        anchors = tuple(anchor for anchor in anchors if session.pins[anchor.pin].since <= seen)
-    return Sight(alignment.numbers, alignment.offset, alignment.held_pins, anchors)
-
-
-def forget_detours(session: Session, item: int, *, only_last: bool = False) -> None:
+def forget_gate_retries(session: Session, item: int, *, only_last: bool = False) -> None:
     """The reply that these pins stood in never reached the client's history, or retention has erased it."""
-    anchors = session.view.anchors
-    gone = [a for a in anchors if a.spot == "reply" and (a.item == item or not session.pins[a.pin].detour)]
+    anchors = session.windows.view.anchors
+    gone = [
+        a
+        for a in anchors
+        if a.spot == "reply" and (a.item == item or not session.pins.by_number[a.pin].retry)
+    ]
     gone = gone[-1:] if only_last else gone
     if gone:
         session.emit(Anchored(tuple(anchor for anchor in anchors if anchor not in gone)))
 
 
-def share_edits(directory: Directory, session: Session, sight: Sight) -> None:
+def share_edits(directory: Directory, session: Session, request_view: RequestView) -> None:
     """A sub-agent's checks prove nothing for its parent, but its edits make the parent's evidence stale."""
-    edits = [seen for seen in sight.observations if seen.action.edits or seen.action.writes]
+    edits = [seen for seen in request_view.observations if seen.action.edits or seen.action.writes]
     while (
         edits
         and session.opened.relation == "subagent"
@@ -204,12 +179,12 @@ def share_edits(directory: Directory, session: Session, sight: Sight) -> None:
 
 def _open_window(session: Session, prompt: Prompt, moved: Shift, now: float) -> None:
     assert moved.cause
-    number = session.window + 1
+    number = session.windows.number + 1
     # A sliding client opens a window with each request; its pin reads the record as it stands.
     checkpoint = Checkpoint() if moved.cause == "sliding" else checkpoint_of(session)
-    session.emit(WindowOpened(number, moved.cause, now, len(session.keys), checkpoint))
+    session.emit(WindowOpened(number, moved.cause, now, len(session.archive.keys), checkpoint))
     review(session, now)
-    missing = [name for name in session.scaffold if name not in prompt.scaffold]
+    missing = [name for name in session.windows.scaffold if name not in prompt.scaffold]
     if missing and not prompt.chained and moved.cause != "sliding":
         session.alert(
             "scaffold", f"Window {number} lacks what the last one had: {', '.join(missing[:10])}.", now
@@ -217,15 +192,23 @@ def _open_window(session: Session, prompt: Prompt, moved: Shift, now: float) -> 
 
 
 def checkpoint_of(session: Session) -> Checkpoint:
-    notes = sorted((versions[-1] for versions in session.notes.values()), key=lambda note: note.at)
-    return Checkpoint(session.work, session.question, tuple(notes[-5:]), dict(session.scaffold))
+    notes = sorted((versions[-1] for versions in session.work.notes.values()), key=lambda note: note.at)
+    return Checkpoint(
+        session.work.record, session.contract.question, tuple(notes[-5:]), dict(session.windows.scaffold)
+    )
 
 
 def _see_scaffold(session: Session, prompt: Prompt) -> None:
-    if prompt.scaffold == session.scaffold:
+    if prompt.scaffold == session.windows.scaffold:
         return
-    changed = {name: key for name, key in prompt.scaffold.items() if session.scaffold.get(name) != key}
-    gone = () if prompt.chained else tuple(name for name in session.scaffold if name not in prompt.scaffold)
+    changed = {
+        name: key for name, key in prompt.scaffold.items() if session.windows.scaffold.get(name) != key
+    }
+    gone = (
+        ()
+        if prompt.chained
+        else tuple(name for name in session.windows.scaffold if name not in prompt.scaffold)
+    )
     if changed or gone:
         session.emit(ScaffoldSeen(changed, gone))
 
@@ -235,13 +218,15 @@ def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now:
     if moved.scripted:
         _disown(session, moved.scripted, now)
     if moved.branch is not None:
-        abandoned = set(range(moved.branch + 1, len(session.keys))).difference(present, alignment.rewritten)
+        abandoned = set(range(moved.branch + 1, len(session.archive.keys))).difference(
+            present, alignment.rewritten
+        )
         undo(session, abandoned, "its turn was undone", now)
     redo(session, present, now)
 
 
 def _disown(session: Session, turns: tuple[int, ...], now: float) -> None:
-    for entry in list(session.entries.values()):
+    for entry in list(session.contract.entries.values()):
         if all(number in turns for number in (entry.item, *entry.restated)):
             demote(session, entry, now)
     undo(session, turns, NOT_THE_USERS, now)
@@ -273,7 +258,7 @@ def _surviving_anchors(session: Session, alignment: Alignment, moved: Shift) -> 
         anchors = tuple(
             _past_note(session, alignment, anchor, present)
             if anchor.item not in present
-            and (session.roles[anchor.item] == "context" or anchor.item in moved.scripted)
+            and (session.archive.roles[anchor.item] == "context" or anchor.item in moved.scripted)
             else anchor
             for anchor in anchors
         )
@@ -286,9 +271,9 @@ def _past_note(session: Session, alignment: Alignment, anchor: Anchor, present: 
         return anchor
     earlier = alignment.old[: alignment.old.index(anchor.item)]
     item = next((number for number in reversed(earlier) if number in present), START)
-    if item != START and session.roles[item] == "call":
+    if item != START and session.archive.roles[item] == "call":
         return anchor
-    own_message = anchor.spot == "user" and (item == START or session.roles[item] != "user")
+    own_message = anchor.spot == "user" and (item == START or session.archive.roles[item] != "user")
     return Anchor(anchor.pin, "user_after" if own_message else anchor.spot, item)
 
 
@@ -328,14 +313,14 @@ def _learn(
         if item.role in ("call", "result"):
             catch_up(session)
         if item.role == "user" and hears_user:
-            typed = unstamped(item.text, session.stamps)
+            typed = unstamped(item.text, session.windows.stamps)
             teach(session, typed, number, now, question=item.question, doubtful=item.doubtful)
         elif item.role == "context" and item.doubtful and hears_user:
             teach(session, item.text, number, now, doubtful=True)
         elif item.role == "call":
             take_call(session, item, number, tools, now)
         elif item.role == "result":
-            call = session.calls.get(item.call_id)
+            call = session.work.calls.get(item.call_id)
             arguments = _arguments(prompt.items, position - alignment.offset)
             if observation := take_result(session, item, number, arguments, tools):
                 observations.append(observation)

@@ -7,8 +7,6 @@ from typing import Protocol
 from msgspec import DecodeError, json
 
 from ledger.caching import memoised
-from ledger.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
-from ledger.contract.entry import Entry
 from ledger.evidence.conditions import checks_for
 from ledger.evidence.guards import breach
 from ledger.evidence.observation import Action, Observation, Result, resume
@@ -16,6 +14,8 @@ from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Check
 from ledger.prompt import Item, item
+from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
+from ledger.sessions.entry import Entry
 from ledger.sessions.events import Called, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
 
@@ -53,15 +53,19 @@ def take_call(session: Session, call: Item, number: int, tools: Tools, now: floa
     session.emit(Called(call.call_id, call.tool, number, tasks))
     session.pending_marks += tasks
     if len(call.text) <= _LONGEST_REMEMBERED:
-        session.actions[number] = call.text, action
-        if len(session.actions) > _MOST_REMEMBERED:
-            del session.actions[next(iter(session.actions))]
-    for entry in session.guarded.values():
+        session.work.actions[number] = call.text, action
+        if len(session.work.actions) > _MOST_REMEMBERED:
+            del session.work.actions[next(iter(session.work.actions))]
+    for entry in session.contract.guarded.values():
         assert entry.guard
         # The user has allowed something that the literal rule forbids, and only the model can tell what.
-        if any(session.entries[other].in_force for other in entry.exceptions if other in session.entries):
+        if any(
+            session.contract.entries[other].in_force
+            for other in entry.exceptions
+            if other in session.contract.entries
+        ):
             continue
-        if what := breach(entry.guard, action, confirmed=session.confirmed, project=session.project):
+        if what := breach(entry.guard, action, confirmed=session.contract.confirmed, project=session.project):
             message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
             session.alert("violation", message, now, (entry.id,))
             session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))
@@ -86,10 +90,10 @@ def take_result(
     session: Session, result: Item, number: int, arguments: str | None, tools: Tools
 ) -> Observation | None:
     """`arguments` are those of the result's call, where the request holds it."""
-    call = session.calls.get(result.call_id)
+    call = session.work.calls.get(result.call_id)
     if call is None:
         return None
-    text, action = session.actions.pop(call.item, ("", None))
+    text, action = session.work.actions.pop(call.item, ("", None))
     if action is None or arguments not in (None, text):
         action = tools.action(
             call.tool, tools.archived(session, call.item) if arguments is None else arguments
@@ -99,7 +103,7 @@ def take_result(
     ran = Transcript(observation)
     _weigh(session, ran)
 
-    if started := session.running.get(action.resumes):
+    if started := session.work.running.get(action.resumes):
         began = tools.action(started.tool, tools.archived(session, started.item))
         waiting = Observation(started.item, began, Result("unknown", running=action.resumes))
         ran = Transcript(resume(waiting, observation))
@@ -124,7 +128,7 @@ def _observed(session: Session, call_id: str, observation: Observation, ran: Tra
     # A command may write files and then fail; an edit tool that fails has written nothing.
     wrote = action.writes if action.commands or outcome.outcome != "failed" else ()
     writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:] if wrote else ()
-    check = CheckRun(run[0], run[1], observation.item, session.window) if run else None
+    check = CheckRun(run[0], run[1], observation.item, session.windows.number) if run else None
     return Observed(call_id, writes, check, action.plan, outcome.running, outcomes_by_kind(ran))
 
 
@@ -133,7 +137,7 @@ def weigh_evidence(session: Session, observation: Observation, *, only_stale: bo
 
 
 def _weigh(session: Session, transcript: Transcript, *, only_stale: bool = False) -> None:
-    for entry in list(session.conditions.values()):
+    for entry in list(session.contract.conditions.values()):
         proof = weigh(checks_of(entry), entry.proof, transcript, project=session.project)
         if proof != entry.proof and (proof.status == "stale" or not only_stale):
             session.emit(EvidenceWeighed(entry.id, proof))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ledger.contract.entry import Kind
+from ledger.sessions.entry import Kind
 from ledger.store.team.users import Role
 from proxy.console.visit import Visit
 from proxy.operations import contract, recovery, users

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from ledger.errors import StandfastError
-from ledger.secrets import mask
+from ledger.language.masking import mask
 from proxy.addresses import PREFIX
 from proxy.console.shaping import unpacked
 from proxy.operations.sessions import only_quoted, tally

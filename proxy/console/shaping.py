@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 from msgspec import DecodeError, json
 
-from ledger.contract.entry import Kind
-from ledger.secrets import mask
+from ledger.language.masking import mask
+from ledger.sessions.entry import Kind
 from proxy.operations.console import Picture
 from proxy.operations.requests import Message
 from proxy.operations.sessions import ClaimReport, EntryReport, SessionReport, lacking, only_quoted

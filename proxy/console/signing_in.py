@@ -15,8 +15,8 @@ from typing import TypeVar
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ledger.store.databases.database import Database
-from ledger.store.team import console
+from ledger.store.database import Database
+from ledger.store.team import sign_ins
 from proxy.addresses import PREFIX
 from proxy.console.guards import KEY_HEADER
 from proxy.server.app import App
@@ -37,7 +37,7 @@ async def with_database(app: App, work: Callable[[Database], T]) -> T:
 
 async def signed_in(app: App, request: Request) -> Identity:
     holder = await with_database(
-        app, lambda db: console.holder_of(db, "sign-in", _digest(request), time.time())
+        app, lambda db: sign_ins.holder_of(db, "sign-in", _digest(request), time.time())
     )
     if holder is None:
         raise Unauthenticated("Sign in first.")
@@ -49,15 +49,15 @@ async def sign_in(app: App, request: Request, form: Mapping[str, str]) -> Respon
         _by_link(app, form["link"]) if "link" in form else _by_token(app, form.get("token", ""))
     )
     cookie, key = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
-    digest, holder = hash_of(f"{cookie} {key}"), console.Holder(identity.name, identity.stamp)
+    digest, holder = hash_of(f"{cookie} {key}"), sign_ins.Holder(identity.name, identity.stamp)
     await with_database(
-        app, lambda db: console.grant(db, "sign-in", digest, holder, time.time(), SIGN_IN_SECONDS)
+        app, lambda db: sign_ins.grant(db, "sign-in", digest, holder, time.time(), SIGN_IN_SECONDS)
     )
     return _with_cookie(request, cookie, key, SIGN_IN_SECONDS)
 
 
 async def sign_out(app: App, request: Request) -> Response:
-    await with_database(app, lambda db: console.spend(db, "sign-in", _digest(request), time.time()))
+    await with_database(app, lambda db: sign_ins.spend(db, "sign-in", _digest(request), time.time()))
     return _with_cookie(request, "", "none", 0)
 
 
@@ -69,7 +69,7 @@ async def _by_token(app: App, token: str) -> Identity:
 
 
 async def _by_link(app: App, secret: str) -> Identity:
-    holder = await with_database(app, lambda db: console.spend(db, "link", hash_of(secret), time.time()))
+    holder = await with_database(app, lambda db: sign_ins.spend(db, "link", hash_of(secret), time.time()))
     if holder is None:
         raise Unauthenticated(
             "That link was already used or has expired. `standfast console` makes a new one."

@@ -15,7 +15,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import NotAllowed, StandfastError
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from proxy.addresses import PREFIX
 from proxy.api.mounting import public_message, status_of
 from proxy.console import changes, guards, pages

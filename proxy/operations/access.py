@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from ledger.errors import NotAllowed, NotFound, StandfastError
 from ledger.store import listing
 from ledger.store.content import requests
-from ledger.store.databases.database import Database
-from ledger.store.team import oversight, users
+from ledger.store.database import Database
+from ledger.store.team import access_records, users
 from ledger.store.team.users import Role
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Access:
         from ledger.store.loading import load
 
         found = load(self.database, self.find(session).id)
-        if found.unread:
+        if found.contract.unread:
             from ledger.contract.teaching import catch_up
 
             # Only this copy changes. The server comes to the same entries, and commits them.
@@ -116,7 +116,7 @@ class Access:
 
     def note_look_at_everyone(self) -> None:
         if self.user is None and users.exist(self.database):
-            oversight.note_access(self.database, self.actor, self.action, "", "", time.time())
+            access_records.note_access(self.database, self.actor, self.action, "", "", time.time())
 
     def _resolve(self, wanted: str | None) -> listing.Listed:
         if self.user is not None or not self.name:
@@ -132,4 +132,4 @@ class Access:
     def _note(self, owner: str, session: str) -> None:
         # The record comes first: what cannot be recorded is not shown.
         if owner != self.own:
-            oversight.note_access(self.database, self.actor, self.action, owner, session, time.time())
+            access_records.note_access(self.database, self.actor, self.action, owner, session, time.time())

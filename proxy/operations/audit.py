@@ -8,12 +8,12 @@ from typing import Any, Literal, Unpack
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.secrets import MASK, mask
+from ledger.language.masking import MASK, mask
 from ledger.sessions.session import Session
 from ledger.store import records
-from ledger.store.audit import selecting
-from ledger.store.audit.grepping import Grep, Look
-from ledger.store.audit.selecting import Selection
+from ledger.store.audit import queries
+from ledger.store.audit.grep import Grep, Look
+from ledger.store.audit.queries import Selection
 from ledger.store.content import requests
 from ledger.store.content.requests import Logged
 from proxy.operations import operation, page
@@ -78,7 +78,7 @@ def reports(access: Access, found: Iterable[Logged]) -> Iterator[tuple[Logged, R
                 whole = access.read(logged.session)
             except NotFound:
                 continue  # forgotten a moment ago
-            contract = Session(whole.id, requests=whole.requests, entries=whole.entries)
+            contract = Session(whole.id, requests=whole.requests, contract=whole.contract)
         contracts[logged.session] = contract
         if len(contracts) > _MOST_SESSIONS:
             contracts.popitem(last=False)
@@ -131,9 +131,9 @@ def audit_log(access: Access, *, limit: int = 50, before: int = 0, **filters: Un
     )
 
 
-def _latest(access: Access, wanted: selecting.Selection, before: int) -> Iterator[requests.Logged]:
+def _latest(access: Access, wanted: queries.Selection, before: int) -> Iterator[requests.Logged]:
     past = access.request(before) if before else None
-    return selecting.select(access.database, wanted, latest_first=True, past=past)
+    return queries.select(access.database, wanted, latest_first=True, past=past)
 
 
 @operation("GET", "/audit/grep")
@@ -210,5 +210,5 @@ def audit_tail(access: Access, after: int | None = None, session: str = "", user
     wanted, last = selection(access, Scope(session=session, user=user)), records.head(access.database)[0]
     after = last if after is None else min(max(after, 0), last)
     stop = min(last, after + _STRETCH)
-    found = selecting.ended(access.database, wanted, after, stop)
+    found = queries.ended(access.database, wanted, after, stop)
     return Tail(requests=[report for _, report in reports(access, found)], next=stop)

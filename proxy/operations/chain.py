@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
 from ledger.store import records
-from ledger.store.audit.verifying import Fault, Head, Verification, What
+from ledger.store.audit.verification import Fault, Head, Verification, What
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
 

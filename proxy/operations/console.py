@@ -7,12 +7,12 @@ from itertools import zip_longest
 
 from typing_extensions import TypedDict
 
-from ledger.carried import WAYS, Carried, letters_of
 from ledger.errors import NotAllowed
+from ledger.sessions.entry import WAYS, Carried
 from ledger.sessions.session import Session
 from ledger.store.content import requests
 from ledger.store.loading import load
-from ledger.store.team import console, users
+from ledger.store.team import sign_ins, users
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access
 from proxy.operations.sessions import SessionSummary, list_sessions
@@ -35,15 +35,15 @@ def console_link(access: Access) -> ConsoleLink:
         hash_of(user.token_hash) for user in users.everyone(access.database) if user.name == access.name
     )
     secret, now = secrets.token_urlsafe(24), time.time()
-    holder = console.Holder(access.name, next(stamps, ""))
-    console.grant(access.database, "link", hash_of(secret), holder, now, LINK_SECONDS)
+    holder = sign_ins.Holder(access.name, next(stamps, ""))
+    sign_ins.grant(access.database, "link", hash_of(secret), holder, now, LINK_SECONDS)
     return ConsoleLink(link=f"/_standfast/#link={secret}", expires=timestamp(now + LINK_SECONDS))
 
 
 @operation("GET", "/pulse", shows_sessions=False, stable=False)
 def pulse(access: Access, session: str = "") -> str:
     """A short text that changes when the session with this whole id does, or else any of the latest in reach."""
-    return hash_of(repr(console.versions(access.database, access.user, session.replace("\0", ""))))[:16]
+    return hash_of(repr(sign_ins.versions(access.database, access.user, session.replace("\0", ""))))[:16]
 
 
 MOST_COLUMNS = 5000
@@ -81,7 +81,7 @@ class SessionHealth(SessionSummary):
 
 
 def _kinds(session: Session) -> list[str]:
-    return [entry.kind for entry in session.entries.values()]
+    return [entry.kind for entry in session.contract.entries.values()]
 
 
 def _column(logged: requests.Logged, kinds: list[str], letters: str = "") -> Column:
@@ -121,14 +121,14 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
     )
     turns = [one for one in logged if one.request.kind == "turn"]
-    carried = {turn.id: letters_of(found, turn.request.carried, turn.number) for turn in turns}
+    carried = {turn.id: found.contract.letters_of(turn.request.carried, turn.number) for turn in turns}
     rows = zip_longest(*carried.values(), fillvalue="-")
     runs = {
         entry: [
             (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])
             for run in _RUN.finditer("".join(letters))
         ]
-        for entry, letters in zip(found.entries, rows, strict=False)
+        for entry, letters in zip(found.contract.entries, rows, strict=False)
     }
     kinds = _kinds(found)
     return Picture(
@@ -160,6 +160,6 @@ def evidence_items(access: Access, session: str) -> dict[str, int]:
     """For each condition with evidence, the archived item behind it: the run, the later edit, or the citation."""
     return {
         entry.id: entry.attested if entry.evidence == "attested" else entry.proof.item
-        for entry in access.read(session).entries.values()
+        for entry in access.read(session).contract.entries.values()
         if entry.evidence == "attested" or entry.evidence != "open"
     }

@@ -4,17 +4,16 @@ from contextlib import suppress
 
 from typing_extensions import TypedDict
 
-from ledger.carried import Carried, carried_by_id
 from ledger.contract import edits
-from ledger.contract.entry import NO_ITEM, Entry, Kind
 from ledger.errors import NotAllowed, NotFound
+from ledger.language.masking import mask
 from ledger.recovery import diagnosis
-from ledger.secrets import mask
+from ledger.sessions.entry import NO_ITEM, Carried, Entry, Kind
 from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
-from ledger.store.audit import survival
+from ledger.store.audit import queries
 from ledger.store.content import archive
-from ledger.turns.carrying import next_window_draft
+from ledger.turns.drafts import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions import EntryReport, entry_report
@@ -118,7 +117,7 @@ def attest_entry(access: Access, session: str, entry: str, item_id: int) -> Entr
 def switch_pins(access: Access, session: str, on: bool) -> PinSwitch:
     """Stop or resume new pins in one session. Earlier pins are still replayed, and team rules still pinned."""
     with access.change(session) as (found, transaction):
-        if found.pins_on != on:
+        if found.pins.on != on:
             found.emit(PinsSwitched(on, transaction.now))
         return PinSwitch(session=found.id, pins_on=on)
 
@@ -128,16 +127,18 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     """Where an entry came from, the turn behind each change to it, and why it was or was not pinned."""
     found = access.read(session)
     asked = edits.find(found, entry)
-    carried = carried_by_id(found, *survival.carried_last(access.database, found.id)).get(asked.id)
+    carried = found.contract.carried_by_id(*queries.carried_last(access.database, found.id)).get(asked.id)
     upcoming = _next_pin(found, _budget(access, found))
-    causes = {change.item: found.entries.get(change.by) for change in asked.history} | {asked.item: asked}
+    causes = {change.item: found.contract.entries.get(change.by) for change in asked.history} | {
+        asked.item: asked
+    }
     return WhyReport(
         session=found.id,
         entry=_report(found, asked),
         provenance=diagnosis.provenance(asked),
         carried=carried,
         reason=diagnosis.pinning(found, asked, carried),
-        pins=[pin.number for pin in found.pins.values() if asked.id in pin.entries],
+        pins=[pin.number for pin in found.pins.by_number.values() if asked.id in pin.entries],
         in_next_pin=bool(upcoming and asked.id in upcoming.entries),
         turns=[
             TurnReport(item_id=item, text=_excerpt(access, found, item, cause.text if cause else ""))
@@ -162,7 +163,7 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
         budget=budget,
         entries=list(pin.entries),
         omitted=list(pin.omitted),
-        pins_on=found.pins_on,
+        pins_on=found.pins.on,
     )
 
 
@@ -173,9 +174,9 @@ def _report(session: Session, entry: Entry) -> EntryReport:
 def _next_pin(session: Session, budget: int) -> Rendered | None:
     return render(
         next_window_draft(session, session.updated),
-        session.pins_made + 1,
+        session.pins.made + 1,
         session.id,
-        session.window + 1,
+        session.windows.number + 1,
         budget,
     )
 

@@ -12,9 +12,9 @@ from typing_extensions import TypedDict
 
 from ledger.errors import LedgerError, NotAllowed
 from ledger.store import declarations, listing
-from ledger.store.audit import erasing
-from ledger.store.databases.backups import DRAFT, sessions_in
-from ledger.store.databases.database import Database
+from ledger.store.audit import erasure
+from ledger.store.backups import DRAFT, sessions_in
+from ledger.store.database import Database
 from ledger.store.databases.sqlite import SQLite
 from proxy.home import BEFORE_RESTORE, LEDGER, LOG, RESTORED
 from proxy.operations import operation
@@ -50,13 +50,13 @@ class Expired(TypedDict):
 
 
 def _reach(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[list[listing.Listed], Reach]:
-    family = [found, *erasing.descendants(access.database, found.id, forks=not keep_forks)]
-    jobs = (job for member in family for job in erasing.side_jobs(access.database, member))
+    family = [found, *erasure.descendants(access.database, found.id, forks=not keep_forks)]
+    jobs = (job for member in family for job in erasure.side_jobs(access.database, member))
     going = {member.id: member for member in (*family, *jobs)}
-    kept = [fork for fork in erasing.descendants(access.database, found.id) if fork.id not in going]
+    kept = [fork for fork in erasure.descendants(access.database, found.id) if fork.id not in going]
     kept += listing.by_id(access.database, found.parent)
     sessions = list(going.values())
-    later = {s.id: s for member in family for s in erasing.continuations(access.database, member)}
+    later = {s.id: s for member in family for s in erasure.continuations(access.database, member)}
     bindings = declarations.bindings(access.database, found.user)
     return sessions, Reach(
         sessions=list(map(summary, sessions)),
@@ -70,10 +70,10 @@ def _erase(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[lis
     sessions, reach = _reach(access, found, keep_forks)
     with access.database.writing():
         # The search for side jobs is too slow to hold the lock for, but a sub-agent may have started during it.
-        late = erasing.descendants(access.database, found.id, forks=not keep_forks)
+        late = erasure.descendants(access.database, found.id, forks=not keep_forks)
         going = {member.id: member for member in (*sessions, *late)}
         for member in going.values():
-            erasing.forget(access.database, member, access.actor)
+            erasure.forget(access.database, member, access.actor)
     return list(going), reach
 
 
@@ -115,8 +115,8 @@ def forget_session(access: Access, session: str, keep_forks: bool = False) -> Fo
     access.require_writer()
     gone, reach = _erase(access, access.find(session), keep_forks)
     # It holds everyone up for a moment, which a member must not be able to do at will.
-    compacted = access.role == "admin" and erasing.compact_if_quick(access.database)
-    scrubbed, unreached = erasing.scrub(access.database), _clear_home(access, gone, keep_forks)
+    compacted = access.role == "admin" and erasure.compact_if_quick(access.database)
+    scrubbed, unreached = erasure.scrub(access.database), _clear_home(access, gone, keep_forks)
     return Forgotten(**reach, compacted=compacted, scrubbed=scrubbed, unreached=unreached)
 
 
@@ -127,9 +127,9 @@ def expire_archives(access: Access, days: float) -> Expired:
     if not 0 <= days <= 1e6:
         raise NotAllowed("`days` must be from 0 to 1,000,000.")
     before = time.time() - days * _DAY
-    due = erasing.expired(access.database, before)
-    erased = sum(erasing.expire(access.database, session, before, access.actor) for session in due)
-    return Expired(sessions=erased, scrubbed=erasing.scrub(access.database))
+    due = erasure.expired(access.database, before)
+    erased = sum(erasure.expire(access.database, session, before, access.actor) for session in due)
+    return Expired(sessions=erased, scrubbed=erasure.scrub(access.database))
 
 
 # Release 0.1.0 logged an alert's message and a session's name, as text or as JSON.

@@ -10,9 +10,9 @@ from ipaddress import ip_address
 from typing import Any, Literal, Unpack
 from urllib.parse import urlsplit
 
-from ledger.carried import WAYS
 from ledger.errors import NotAllowed
-from ledger.store.audit import selecting
+from ledger.sessions.entry import WAYS
+from ledger.store.audit import queries
 from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
@@ -36,7 +36,7 @@ _COLUMNS = (
 @operation("GET", "/audit/count", stable=False)
 def audit_count(access: Access, **scope: Unpack[Scope]) -> int:
     """How many requests an export has to go through."""
-    return selecting.count(access.database, selection(access, scope))
+    return queries.count(access.database, selection(access, scope))
 
 
 @operation("GET", "/audit/export", "application/octet-stream")
@@ -55,7 +55,7 @@ def audit_export(
         raise NotAllowed("A body does not fit a spreadsheet's cell. Export bodies as JSONL or HAR.")
     filters["until"] = filters.get("until") or "now"
     wanted = selection(access, filters)
-    rows, clean = reports(access, selecting.select(access.database, wanted)), set[int]()
+    rows, clean = reports(access, queries.select(access.database, wanted)), set[int]()
 
     def body(logged: requests.Logged, side: requests.Side) -> dict[str, str]:
         try:

@@ -6,12 +6,12 @@ from itertools import islice, takewhile
 
 from typing_extensions import TypedDict
 
-from ledger.checkpoint import Checkpoint
 from ledger.errors import NotAllowed, NotFound
+from ledger.language.masking import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.prompt import Role
 from ledger.recovery.describing import describe
 from ledger.recovery.history import address, is_echo, pointer
-from ledger.secrets import LONGEST_CREDENTIAL, mask, masked_slice
+from ledger.sessions.checkpoint import Checkpoint
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
@@ -81,7 +81,7 @@ class CheckpointReport(TypedDict):
 def within_reach(access: Access, session: Session) -> Iterator[Session]:
     """The session, then those that it continues and that have not been forgotten."""
     yield session
-    for earlier in reversed(session.taken_up):
+    for earlier in reversed(session.archive.taken_up):
         with suppress(NotFound):
             if (found := access.read(earlier)).user == session.user:
                 yield found
@@ -89,7 +89,7 @@ def within_reach(access: Access, session: Session) -> Iterator[Session]:
 
 def locate(access: Access, session: Session, item: int | str) -> tuple[Session, Archived]:
     wanted = address(item)
-    inherited = wanted.session == session.opened.parent and wanted.item < session.inherited
+    inherited = wanted.session == session.opened.parent and wanted.item < session.archive.inherited
     for source in within_reach(access, session):
         if inherited or wanted.session in ("", source.id):
             return source, archive.find(access.database, source, wanted.item)
@@ -178,7 +178,7 @@ def read_item(
 def list_windows(access: Access, session: str) -> list[WindowSummary]:
     """A session's windows, oldest first, each with the items that first appeared in it."""
     found = access.read(session)
-    ends = [*(window.item for window in found.windows[1:]), len(found.keys)]
+    ends = [*(window.item for window in found.windows.opened[1:]), len(found.archive.keys)]
     return [
         WindowSummary(
             window_id=window.number,
@@ -188,7 +188,7 @@ def list_windows(access: Access, session: str) -> list[WindowSummary]:
             items=end - window.item,
             turns=turns,
         )
-        for window, end, turns in zip(found.windows, ends, found.turns_per_window, strict=True)
+        for window, end, turns in zip(found.windows.opened, ends, found.windows.turn_counts, strict=True)
     ]
 
 
@@ -204,11 +204,19 @@ def list_items(
     """The items of a session or of one window, oldest first, each with its opening words."""
     page(limit, offset)
     found = access.read(session)
-    if window is not None and not 0 <= window <= found.window:
-        raise NotFound(f"Session {found.id} has no window {window}; they run from 0 to {found.window}.")
-    start = 0 if window is None else found.windows[window].item
-    stop = len(found.keys) if window in (None, found.window) else found.windows[(window or 0) + 1].item
-    numbers = [n for n in range(start, stop) if role in (None, found.roles[n])][offset : offset + limit]
+    if window is not None and not 0 <= window <= found.windows.number:
+        raise NotFound(
+            f"Session {found.id} has no window {window}; they run from 0 to {found.windows.number}."
+        )
+    start = 0 if window is None else found.windows.opened[window].item
+    stop = (
+        len(found.archive.keys)
+        if window in (None, found.windows.number)
+        else found.windows.opened[(window or 0) + 1].item
+    )
+    numbers = [n for n in range(start, stop) if role in (None, found.archive.roles[n])][
+        offset : offset + limit
+    ]
     if not numbers:
         return []
     spanned = takewhile(
@@ -232,17 +240,17 @@ def list_checkpoints(access: Access, session: str) -> list[CheckpointReport]:
     found = access.read(session)
     closed = [
         _checkpoint(found, window.number - 1, window.at, window.checkpoint)
-        for window in found.windows[1:]
+        for window in found.windows.opened[1:]
         if window.cause != "sliding"
     ]
-    return [*closed, _checkpoint(found, found.window, found.updated, checkpoint_of(found))]
+    return [*closed, _checkpoint(found, found.windows.number, found.updated, checkpoint_of(found))]
 
 
 def _checkpoint(session: Session, window: int, at: float, checkpoint: Checkpoint) -> CheckpointReport:
     work = checkpoint.work
     return CheckpointReport(
         window_id=window,
-        closed=window < session.window,
+        closed=window < session.windows.number,
         time=timestamp(at),
         lines=describe(checkpoint, session.id),
         question=mask(checkpoint.question),

@@ -13,11 +13,11 @@ from typing_extensions import TypedDict
 from ledger.contract import edits
 from ledger.contract.adopting import left_out, passages
 from ledger.contract.declared import Declared
-from ledger.contract.entry import Kind
 from ledger.errors import NotAllowed, NotFound
-from ledger.secrets import mask
+from ledger.language.masking import mask
+from ledger.sessions.entry import Kind
 from ledger.store import declarations
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.declarations import Binding, TeamPolicy
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import Access

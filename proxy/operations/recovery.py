@@ -4,10 +4,9 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from ledger.carried import carried_by_id
-from ledger.checkpoint import Note
+from ledger.language.masking import mask
 from ledger.recovery import diagnosis, handoff, notes
-from ledger.secrets import mask
+from ledger.sessions.checkpoint import Note
 from ledger.store.content import requests
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
@@ -41,7 +40,7 @@ def note_report(note: Note, *, raw: bool = False) -> NoteReport:
 @operation("GET", "/sessions/{session}/notes")
 def list_notes(access: Access, session: str) -> list[NoteReport]:
     """The latest version of each note."""
-    return [note_report(versions[-1]) for versions in access.read(session).notes.values()]
+    return [note_report(versions[-1]) for versions in access.read(session).work.notes.values()]
 
 
 @operation("GET", "/sessions/{session}/notes/{name}")
@@ -129,7 +128,7 @@ def diagnose_session(access: Access, session: str) -> Diagnosis:
         diagnosis.Turn(
             one.number,
             one.request.window,
-            carried_by_id(found, one.request.carried, one.number),
+            found.contract.carried_by_id(one.request.carried, one.number),
             one.request.pins,
         )
         for one in logged
@@ -139,7 +138,7 @@ def diagnose_session(access: Access, session: str) -> Diagnosis:
     layers = [_layer(layer, [f for f in findings if f.layer == layer]) for layer in diagnosis.LAYERS]
     failed = [layer["layer"] for layer in layers if layer["status"] == "failed"]
     return Diagnosis(
-        session=found.id, windows=len(found.windows), turns=len(turns), failed=failed, layers=layers
+        session=found.id, windows=len(found.windows.opened), turns=len(turns), failed=failed, layers=layers
     )
 
 

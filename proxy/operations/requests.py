@@ -5,10 +5,10 @@ from itertools import groupby
 
 from typing_extensions import TypedDict
 
-from ledger.carried import Carried, carried_by_id
 from ledger.errors import NotFound
+from ledger.language.masking import LONGEST_CREDENTIAL, mask, mask_json
 from ledger.prompt import Item
-from ledger.secrets import LONGEST_CREDENTIAL, mask, mask_json
+from ledger.sessions.entry import Carried
 from ledger.sessions.events import Pin
 from ledger.sessions.session import Session
 from ledger.store.content import blobs, requests
@@ -89,7 +89,7 @@ def request_report(session: Session, logged: requests.Logged) -> RequestReport:
         new_pin=request.new_pin,
         pin_tokens=request.pin_tokens,
         repeats=request.repeats,
-        carried=carried_by_id(session, request.carried, logged.number),
+        carried=session.contract.carried_by_id(request.carried, logged.number),
         content=logged.content,
     )
 
@@ -181,10 +181,10 @@ def request_diff(access: Access, request: int, raw: bool = False) -> Diff:
         ]
     return Diff(
         request=report,
-        entries=[entry_report(session.entries[name]) for name in report["carried"]],
+        entries=[entry_report(session.contract.entries[name]) for name in report["carried"]],
         changes=changes,
         changed=bool(splices),
-        pins=[session.pins[number].text for number in logged.request.pins],
+        pins=[session.pins.by_number[number].text for number in logged.request.pins],
     )
 
 
@@ -258,7 +258,9 @@ def request_conversation(access: Access, request: int) -> Conversation:
     """
     logged = access.request(request)
     session, dialect = access.read(logged.session), DIALECTS[logged.request.dialect]
-    pins = [session.pins[number] for number in logged.request.pins if number in session.pins]
+    pins = [
+        session.pins.by_number[number] for number in logged.request.pins if number in session.pins.by_number
+    ]
     found = Conversation(
         messages=[], tools=[], chained=False, held_pins=[], reply=[], error="", unreadable=""
     )

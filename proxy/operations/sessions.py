@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from ledger.carried import carried_by_id
-from ledger.contract.entry import NO_ITEM, Entry, Evidence, Kind, Labeller, Source, Status
 from ledger.evidence.stored import CheckKind
-from ledger.secrets import mask
+from ledger.language.masking import mask
+from ledger.sessions.entry import NO_ITEM, Entry, Evidence, Kind, Labeller, Source, Status
 from ledger.sessions.session import Session
 from ledger.store import listing, records
-from ledger.store.audit import survival
+from ledger.store.audit import queries
 from proxy.operations import MAX_PAGE, operation, page, timestamp
 from proxy.operations.access import Access
 from proxy.terminal import count
@@ -201,8 +200,10 @@ def session_report(listed: listing.Listed, session: Session) -> SessionReport:
     likely = dict.fromkeys(entry.id for entry in likely_rules(session))
     return SessionReport(
         **summary(listed),
-        pins_on=session.pins_on,
-        entries=[entry_report(entry, likely=entry.id in likely) for entry in session.entries.values()],
+        pins_on=session.pins.on,
+        entries=[
+            entry_report(entry, likely=entry.id in likely) for entry in session.contract.entries.values()
+        ],
         likely_rules=list(likely),
         earlier_wordings={
             name: [old.id for old in wording.earlier]
@@ -211,7 +212,7 @@ def session_report(listed: listing.Listed, session: Session) -> SessionReport:
         },
         window_list=[
             WindowReport(number=w.number, cause=w.cause, time=timestamp(w.at), first_item=w.item)
-            for w in session.windows
+            for w in session.windows.opened
         ],
         pins=[
             PinReport(
@@ -226,7 +227,7 @@ def session_report(listed: listing.Listed, session: Session) -> SessionReport:
                 omitted=list(p.omitted),
                 text=p.text,
             )
-            for p in session.pins.values()
+            for p in session.pins.by_number.values()
         ],
         claims=[
             ClaimReport(
@@ -237,7 +238,7 @@ def session_report(listed: listing.Listed, session: Session) -> SessionReport:
                 unproven=list(c.unproven),
                 unshown=list(c.unshown),
             )
-            for c in session.claims
+            for c in session.work.claims
         ],
         alerts=_alerts(session),
     )
@@ -281,7 +282,7 @@ def carried_last(access: Access, session: str) -> dict[str, str]:
 
 
 def _carried_last(access: Access, session: Session) -> dict[str, str]:
-    return dict(carried_by_id(session, *survival.carried_last(access.database, session.id)))
+    return dict(session.contract.carried_by_id(*queries.carried_last(access.database, session.id)))
 
 
 @operation("GET", "/sessions/{session}/standing", stable=False)
@@ -291,7 +292,7 @@ def session_standing(access: Access, session: str) -> Standing:
     found = access.read(listed.id)
     return Standing(
         session=summary(listed),
-        kinds={entry.id: entry.kind for entry in found.in_force()},
+        kinds={entry.id: entry.kind for entry in found.contract.in_force()},
         carried=_carried_last(access, found),
         alerts=_alerts(found),
     )

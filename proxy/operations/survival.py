@@ -9,13 +9,12 @@ from typing import Literal, Unpack, get_args
 
 from typing_extensions import TypedDict
 
-from ledger.carried import carried_by_id
-from ledger.contract.entry import Entry, Kind
 from ledger.errors import NotAllowed, NotFound
+from ledger.language.masking import mask
 from ledger.language.terms import terms
-from ledger.secrets import mask
+from ledger.sessions.entry import Entry, Kind
 from ledger.sessions.session import Session
-from ledger.store.audit import moments, selecting
+from ledger.store.audit import queries
 from ledger.store.content.requests import Logged
 from proxy.operations import operation, timestamp
 from proxy.operations.access import Access
@@ -80,7 +79,7 @@ def audit_at(
     current, earlier = (
         ([reach.session], [])
         if session
-        else moments.sessions_at(access.database, until, reach.user, MOST_SESSIONS + 1)
+        else queries.sessions_at(access.database, until, reach.user, MOST_SESSIONS + 1)
     )
     searched = current[:MOST_SESSIONS]
     fits = dict(_fits(access, searched, rule))
@@ -90,7 +89,9 @@ def audit_at(
     findings: list[Finding] = []
     for session_id in dict.fromkeys(name for (name, _), fit in fits.items() if fit == best):
         found = access.read(session_id)
-        wanted = [entry for entry in found.entries.values() if fits.get((session_id, entry.id)) == best]
+        wanted = [
+            entry for entry in found.contract.entries.values() if fits.get((session_id, entry.id)) == best
+        ]
         findings += _findings(access, found, wanted, until)
     if not rule.strip():
         findings = [finding for finding in findings if finding["verdict"] in ("native", "pinned", "absent")]
@@ -109,7 +110,7 @@ def audit_at(
 def _fits(access: Access, sessions: Iterable[str], rule: str) -> Iterator[tuple[tuple[str, str], float]]:
     phrase, words = _plain(rule), terms(rule.replace("-", " "))
     for session_id in sessions:
-        for entry in moments.entries_of(access.database, session_id):
+        for entry in queries.entries_of(access.database, session_id):
             text = f"{entry.context} {entry.question} {entry.text}"
             if phrase == entry.id.lower():
                 yield (session_id, entry.id), 2
@@ -127,17 +128,17 @@ def _findings(access: Access, session: Session, entries: list[Entry], until: int
     last, following = (
         request_report(session, logged) if logged else None
         for logged in (
-            moments.nearest_turn(access.database, session.id, until, after=after) for after in (False, True)
+            queries.nearest_turn(access.database, session.id, until, after=after) for after in (False, True)
         )
     )
     for entry in entries:
-        shown = [session.pins[number] for number in (last["pins"] if last else ())]
+        shown = [session.pins.by_number[number] for number in (last["pins"] if last else ())]
         pin = next((pin.number for pin in reversed(shown) if entry.id in pin.entries), None)
         verdict, answer = _verdict(entry, last, pin, until)
         yield Finding(
             session=session.id,
             user=session.user,
-            title=mask(session.title)[:200],
+            title=mask(session.contract.title)[:200],
             entry=entry_report(entry),
             verdict=verdict,
             known=verdict in ("native", "pinned"),
@@ -236,11 +237,11 @@ def audit_report(access: Access, *, objective: float | None = None, **scope: Unp
     if objective is not None and not 0 <= objective <= 1:
         raise NotAllowed("The objective must be a rate from 0 to 1, such as 0.99.")
     wanted, tally = selection(access, scope), _Tally()
-    for session_id in selecting.sessions_in(access.database, wanted):
+    for session_id in queries.sessions_in(access.database, wanted):
         with suppress(NotFound):  # forgotten a moment ago
             found = access.read(session_id)
             tally.add_events(found, wanted)
-            for logged in selecting.select(access.database, replace(wanted, session=session_id)):
+            for logged in queries.select(access.database, replace(wanted, session=session_id)):
                 if logged.number <= found.requests:
                     tally.add_request(found, logged)
     counts, tokens, survival = tally.counts, tally.tokens, _survival(sum(tally.ways.values(), Counter()))
@@ -281,36 +282,36 @@ class _Tally:
         self.sessions: set[str] = set()
         self.extractor = Extraction(calls=0, failed=0, input=0, output=0)
 
-    def add_events(self, session: Session, wanted: selecting.Selection) -> None:
+    def add_events(self, session: Session, wanted: queries.Selection) -> None:
         def within(at: float) -> bool:
             return wanted.since <= int(at * 1000) <= wanted.until
 
-        self.counts["windows"] += sum(within(window.at) for window in session.windows[1:])
-        self.counts.update(claim.verdict for claim in session.claims if within(claim.at))
+        self.counts["windows"] += sum(within(window.at) for window in session.windows.opened[1:])
+        self.counts.update(claim.verdict for claim in session.work.claims if within(claim.at))
         self.alerts.update(alert.kind for alert in session.alerts if within(alert.at))
 
     def add_request(self, session: Session, logged: Logged) -> None:
         request = logged.request
         if request.kind == "extractor":
             self.extractor["calls"] += 1
-            self.extractor["failed"] += selecting.has_failed(logged)
+            self.extractor["failed"] += queries.has_failed(logged)
             self.extractor["input"] += logged.reply.usage.input if logged.reply else 0
             self.extractor["output"] += logged.reply.usage.output if logged.reply else 0
             return
         self.counts.update(("requests", request.kind))
         if session.opened.relation != "side":
             self.sessions.add(session.id)
-        if selecting.has_failed(logged):
+        if queries.has_failed(logged):
             self.counts["failed"] += 1
             return  # no model read it
         if logged.reply and (usage := logged.reply.usage).input:
             self.tokens.update(
                 input=usage.input, cached=usage.cached, output=usage.output, pins=request.pin_tokens
             )
-        opened = session.windows[request.window].at if request.window else 0
-        for name, how in carried_by_id(session, request.carried, logged.number).items():
+        opened = session.windows.opened[request.window].at if request.window else 0
+        for name, how in session.contract.carried_by_id(request.carried, logged.number).items():
             # What was typed in this very window has survived nothing, and would flatter both rates.
-            if (entry := session.entries[name]).at < opened or how != "native":
+            if (entry := session.contract.entries[name]).at < opened or how != "native":
                 self.ways[entry.kind][how] += 1
             if how == "absent":
                 self.absent[session.id] += 1

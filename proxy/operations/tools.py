@@ -9,16 +9,16 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, Field, ValidationError
 from typing_extensions import TypedDict
 
-from ledger.checkpoint import Note
 from ledger.contract import edits
-from ledger.contract.entry import Entry
 from ledger.errors import NotAllowed, NotFound
+from ledger.language.masking import mask
 from ledger.prompt import Role, item
 from ledger.recovery import attesting, handoff, notes
 from ledger.recovery.describing import describe
 from ledger.recovery.history import ROLE_NAMES, banner, is_echo, names_tool
 from ledger.recovery.notes import AGENT
-from ledger.secrets import mask
+from ledger.sessions.checkpoint import Note
+from ledger.sessions.entry import Entry
 from ledger.sessions.session import Session
 from ledger.store import callers
 from ledger.store.content import archive, search
@@ -238,7 +238,7 @@ def _list(access: Access, session: str, asked: ListHistory) -> str:
 def _notes(access: Access, session: str, asked: ReadNotes) -> str:
     found = access.read(session)
     if asked.name is None:
-        openings = (_note(versions[-1])[:_OPENING] for versions in found.notes.values())
+        openings = (_note(versions[-1])[:_OPENING] for versions in found.work.notes.values())
         return "\n\n".join(openings) or "You have no notes yet. write_note keeps one."
     versions = {note.version: note for note in notes.versions(found, asked.name)}
     if note := versions.get(asked.version or max(versions)):

@@ -6,7 +6,7 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
-from ledger.store.team import oversight, users
+from ledger.store.team import access_records, users
 from ledger.store.team.users import Role
 from proxy.operations import operation, page, timestamp
 from proxy.operations.access import OPERATOR, Access
@@ -159,5 +159,5 @@ def access_log(access: Access, limit: int = 100, offset: int = 0) -> list[Access
             user=noted.user or (OPERATOR if noted.act.session else None),
             session=noted.act.session or None,
         )
-        for noted in oversight.noted(access.database, access.user, **page(limit, offset))
+        for noted in access_records.noted(access.database, access.user, **page(limit, offset))
     ]

@@ -8,7 +8,7 @@ commits what it taught. Content that a crash leaves behind belongs to a session,
 import time
 from functools import partial
 
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Transaction
 from proxy.pipeline.desk import Desk

@@ -15,7 +15,7 @@ from typing import TypeVar
 from ledger.errors import LedgerBusy, LedgerError, Unread
 from ledger.sessions.events import Event
 from ledger.sessions.session import Session
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Store, Transaction
 from proxy.log import log

@@ -9,7 +9,7 @@ from ledger.prompt import Reply
 from ledger.sessions.view import Spot
 from ledger.store.records import Recipe
 from ledger.turns.reply import Sent
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from rewriters.dialects.dialect import Carrier, Dialect
 from rewriters.pins.plan import Offer
 from rewriters.pins.refusals import Standing
@@ -50,7 +50,7 @@ class Exchange(Struct):
     number: int = 0
     unasked: int = 0
     """How many of the session's typed turns the extractor has not been asked about."""
-    sight: Sight | None = None
+    request_view: RequestView | None = None
     body: Recipe | None = None
     """Where its content was stored ahead of its record."""
     sent: Sent | None = None

@@ -4,7 +4,7 @@ import time
 
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from proxy.log import describe, log
 from rewriters.request import Request
 
@@ -38,7 +38,7 @@ class Health:
             self.problem = ""
 
     def tell_session(
-        self, transaction: Transaction, session: Session, request: Request, sight: Sight
+        self, transaction: Transaction, session: Session, request: Request, request_view: RequestView
     ) -> None:
         # While the ledger was away, there was no telling whose request went by.
         if self.problem or session.id in self._owed:

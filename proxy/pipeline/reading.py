@@ -8,9 +8,9 @@ from typing import Any
 
 from ledger.contract.revising import standing
 from ledger.contract.teaching import take_reading
-from ledger.contract.turn import Turn
 from ledger.language.reading import Reading, read_turn
 from ledger.language.revising import Standing
+from ledger.sessions.entry import Turn
 from ledger.sessions.events import Event, TurnTyped
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
@@ -30,7 +30,7 @@ class TurnReader:
 
     def notice(self, session: Session, events: Sequence[Event]) -> None:
         """Called after each commit, on whichever thread made it."""
-        if session.unread and any(isinstance(event, TurnTyped) for event in events):
+        if session.contract.unread and any(isinstance(event, TurnTyped) for event in events):
             self._loop.call_soon_threadsafe(self._queue, session.id)
 
     async def read(self, session_id: str) -> None:
@@ -66,7 +66,11 @@ class TurnReader:
 
 def _next_job(session_id: str, transaction: Transaction) -> tuple[Turn, tuple[Standing, ...]] | None:
     session = transaction.session(session_id, unread=True)
-    return (session.unread[0], standing(session, session.unread[0])) if session and session.unread else None
+    return (
+        (session.contract.unread[0], standing(session, session.contract.unread[0]))
+        if session and session.contract.unread
+        else None
+    )
 
 
 def _record(session_id: str, turn: Turn, reading: Reading, transaction: Transaction) -> None:

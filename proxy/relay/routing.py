@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from msgspec import Struct
 from pydantic import SecretStr
 
-from ledger.secrets import MASK, mask
+from ledger.language.masking import MASK, mask
 from proxy import addresses
 from proxy.addresses import NAMED, TO, origin_of
 from proxy.home import SetupError

@@ -9,7 +9,7 @@ from msgspec import json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from proxy.addresses import IN_PATH, PREFIX
 from proxy.api.mounting import public_message
 from proxy.home import open_database

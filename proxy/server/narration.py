@@ -74,7 +74,7 @@ def _line(session: Session, event: ev.Event) -> str | None:
             return f"new {kind} of {event.parent[:8] or 'an unknown session'}"
         # A sliding client opens a window with every request; once is news.
         case ev.WindowOpened() if (
-            event.cause != "sliding" or session.windows[event.number - 1].cause != "sliding"
+            event.cause != "sliding" or session.windows.opened[event.number - 1].cause != "sliding"
         ):
             return f"window {event.number}: {CAUSES[event.cause]}"
         case ev.Pinned(pin=pin):

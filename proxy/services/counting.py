@@ -8,11 +8,11 @@ from contextlib import closing
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from ledger.carried import WAYS
 from ledger.prompt import Reply
 from ledger.sessions import events as ev
+from ledger.sessions.entry import WAYS
 from ledger.sessions.session import Session
-from ledger.store.audit import survival
+from ledger.store.audit import queries
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.server.app import App
 
@@ -58,7 +58,7 @@ class Metrics:
         with closing(self._app.connect()) as database:
             with self._lock:
                 ids = [self._turns.popleft() for _ in range(len(self._turns))]
-            for window, letters in survival.carried_by(database, ids):
+            for window, letters in queries.carried_by(database, ids):
                 for letter, how in WAYS.items():
                     self._count(
                         "entries_carried", "later" if window else "first", how, by=letters.count(letter)

@@ -26,17 +26,17 @@ async def running(app: App) -> AsyncIterator[None]:
 
     def expire() -> None:
         nonlocal unscrubbed
-        from ledger.store.audit import erasing
+        from ledger.store.audit import erasure
 
         before, erased = max(time.time() - kept, 0), 0
         with closing(app.connect()) as database:
-            for session in islice(erasing.expired(database, before), _SESSIONS_A_ROUND):
+            for session in islice(erasure.expired(database, before), _SESSIONS_A_ROUND):
                 if stopping:
                     break
-                if erasing.expire(database, session, before, "retention"):
+                if erasure.expire(database, session, before, "retention"):
                     erased, unscrubbed = erased + 1, True
                 time.sleep(_BREATH)
-            unscrubbed = unscrubbed and not erasing.scrub(database)
+            unscrubbed = unscrubbed and not erasure.scrub(database)
         if erased:
             log.info("Retention erased the archived bodies of %s.", count(erased, "session"))
 

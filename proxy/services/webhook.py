@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import json
 
-from ledger.secrets import mask
+from ledger.language.masking import mask
 from ledger.sessions.events import Alerted, Event
 from ledger.sessions.session import Session
 from proxy.log import log

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from ledger.errors import LedgerError
 from ledger.sessions.marks import name_mark
-from ledger.store.team import holdings
+from ledger.store.team import users
 from proxy.pipeline.pipeline import Pipeline
 from proxy.rejection import Rejection
 from proxy.team.references import Reference
@@ -35,7 +35,7 @@ class Holdings:
             unsaved, self._unsaved = self._unsaved, []
             try:
                 if unsaved:
-                    await self._pipeline.desk.run(None, lambda work: holdings.hold(work.database, unsaved))
+                    await self._pipeline.desk.run(None, lambda work: users.hold(work.database, unsaved))
             except LedgerError:
                 self._unsaved += unsaved
 
@@ -51,9 +51,7 @@ class Holdings:
             return
         marks = list({mark for mark, _ in unknown})
         try:
-            found = set(
-                await self._pipeline.desk.run(None, lambda work: holdings.owners(work.database, marks))
-            )
+            found = set(await self._pipeline.desk.run(None, lambda work: users.owners(work.database, marks)))
         except LedgerError as error:
             if all(reference.need == "incidental" for _, reference in unknown):
                 return

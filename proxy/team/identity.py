@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ledger.errors import StandfastError
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.team.users import Role, User
 from proxy.home import TOKEN
 from proxy.operations.access import OPERATOR, Access, Forbidden

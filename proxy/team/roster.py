@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ledger.errors import LedgerError
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.team import users
 from ledger.store.team.users import User
 from proxy.log import Quiet, describe, log

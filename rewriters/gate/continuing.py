@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import json
 
-from ledger.sessions.events import Detour
+from ledger.sessions.events import GateRetry
 from rewriters.dialects.replies import body_of
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
@@ -30,7 +30,7 @@ def output_of(request: Request, reply: bytes) -> Elements:
 
 
 def appended(
-    request: Request, edits: Sequence[Edit], output: Elements, detour: Detour, text: str
+    request: Request, edits: Sequence[Edit], output: Elements, detour: GateRetry, text: str
 ) -> list[Edit]:
     """The edits of the last attempt, with its reply and the pin added to the history."""
     scan = request.scan
@@ -46,7 +46,9 @@ def appended(
     return sorted([*edits, *more], key=lambda edit: edit.start)
 
 
-def chained(request: Request, edits: Sequence[Edit], response: str, detour: Detour, text: str) -> list[Edit]:
+def chained(
+    request: Request, edits: Sequence[Edit], response: str, detour: GateRetry, text: str
+) -> list[Edit]:
     """For a server that holds the last attempt already: only the pin is sent."""
     scan = request.scan
     start, end = scan.fields[request.dialect.array]

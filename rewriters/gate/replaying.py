@@ -9,7 +9,7 @@ from msgspec import json
 from ledger.prompt import FROM_MODEL
 from ledger.sessions.events import Pin
 from ledger.sessions.view import START, Anchor
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from rewriters.dialects.seam import SEPARATOR
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
@@ -17,13 +17,13 @@ from rewriters.values import is_text_part, mapping, objects
 
 
 def detour_edits(
-    request: Request, sight: Sight, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
+    request: Request, request_view: RequestView, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
 ) -> list[Edit]:
     """A gate's pin is anchored to the item that the held-back reply answered."""
-    gates = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.pin not in sight.held]
+    gates = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.pin not in request_view.held]
     edits: list[Edit] = []
     for item, group in groupby(gates, key=lambda anchor: anchor.item):
-        first = 0 if item == START else sight.numbers.index(item) - sight.offset + 1
+        first = 0 if item == START else request_view.numbers.index(item) - request_view.offset + 1
         items = request.prompt.items
         if 0 <= first < len(items) and items[first].role in FROM_MODEL:
             edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
@@ -32,9 +32,7 @@ def detour_edits(
 
 def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
     scan, items, owners = request.scan, request.prompt.items, request.owners
-    attempts = [
-        (pin.detour, request.dialect.message(pin.detour.role, pin.text)) for pin in pins if pin.detour
-    ]
+    attempts = [(pin.retry, request.dialect.message(pin.retry.role, pin.text)) for pin in pins if pin.retry]
     if not attempts:
         return []  # retention has erased them
     if attempts[0][0].elements:

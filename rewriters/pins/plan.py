@@ -6,9 +6,8 @@ from msgspec.structs import replace
 from ledger.sessions.events import Anchored, Pin, Pinned
 from ledger.sessions.session import Session
 from ledger.sessions.view import Anchor, Spot
-from ledger.turns.carrying import SMALLEST_BUDGET, Draft, draft, shrink_if_looping
-from ledger.turns.progress import is_outdated, progress
-from ledger.turns.request import Sight
+from ledger.turns.drafts import SMALLEST_BUDGET, Draft, draft, is_outdated, progress, shrink_if_looping
+from ledger.turns.request_view import RequestView
 from rewriters.dialects.dialect import Carrier
 from rewriters.pins.render import Counter, estimate, render
 from rewriters.pins.spots import choose
@@ -31,7 +30,7 @@ class Pinning(Struct, frozen=True):
 
     def budget_for(self, session: Session) -> int:
         share = max(self.context_window // _WINDOW_SHARE, SMALLEST_BUDGET) if self.context_window else None
-        return min(limit for limit in (self.budget, session.budget, share) if limit is not None)
+        return min(limit for limit in (self.budget, session.pins.budget, share) if limit is not None)
 
 
 class Offer(Struct, frozen=True):
@@ -42,37 +41,44 @@ class Offer(Struct, frozen=True):
     before: tuple[Anchor, ...]
 
 
-def plan(session: Session, request: Request, sight: Sight, pinning: Pinning, now: float) -> Offer | None:
+def plan(
+    session: Session, request: Request, request_view: RequestView, pinning: Pinning, now: float
+) -> Offer | None:
     shrink_if_looping(session)
-    if outdated := is_outdated(session, sight.numbers):
-        session.emit(Anchored(session.view.anchors, owes=True))
-    wanted = draft(session, sight, pinning.reminder_tokens)
+    if outdated := is_outdated(session, request_view.numbers):
+        session.emit(Anchored(session.windows.view.anchors, owes=True))
+    wanted = draft(session, request_view, pinning.reminder_tokens)
     if wanted:
         wanted = replace(wanted, replaces=True) if outdated else wanted
-        return offer(session, request, sight, wanted, pinning, now)
+        return offer(session, request, request_view, wanted, pinning, now)
     # The client is trying again with a pin that has never been through.
-    anchors = session.view.anchors
+    anchors = session.windows.view.anchors
     if (
         anchors
         and anchors[-1].spot != "reply"
-        and anchors[-1].pin > session.replied.pins
-        and anchors[-1].pin not in sight.held
+        and anchors[-1].pin > session.windows.replied.pins
+        and anchors[-1].pin not in request_view.held
     ):
         return Offer(anchors[-1], None, anchors[:-1])
     return None
 
 
 def offer(
-    session: Session, request: Request, sight: Sight, wanted: Draft, pinning: Pinning, now: float
+    session: Session, request: Request, request_view: RequestView, wanted: Draft, pinning: Pinning, now: float
 ) -> Offer | None:
-    before = session.view.anchors
-    refused = {*session.refused, *pinning.refused}
-    placed = choose(request, sight, pinning.carrier, refused, whole=wanted.kind == "window")
+    before = session.windows.view.anchors
+    refused = {*session.pins.refused, *pinning.refused}
+    placed = choose(request, request_view, pinning.carrier, refused, whole=wanted.kind == "window")
     if not placed:
         return None
-    number = session.pins_made + 1
+    number = session.pins.made + 1
     rendered = render(
-        wanted, number, session.id, session.window, pinning.budget_for(session), pinning.count or estimate
+        wanted,
+        number,
+        session.id,
+        session.windows.number,
+        pinning.budget_for(session),
+        pinning.count or estimate,
     )
     kept = () if wanted.replaces else before
     if not rendered:
@@ -83,16 +89,16 @@ def offer(
         wanted.kind,
         rendered.text,
         rendered.tokens,
-        session.window,
+        session.windows.number,
         now,
-        len(session.keys),
+        len(session.archive.keys),
         pinning.count is None,
         rendered.entries,
         rendered.retired,
         rendered.omitted,
         rendered.notices,
         rendered.checkpoint,
-        progress=progress(session, sight.numbers, rendered.entries, whole=wanted.kind == "window"),
+        progress=progress(session, request_view.numbers, rendered.entries, whole=wanted.kind == "window"),
     )
     anchor = Anchor(number, *placed)
     session.emit(Pinned(pin))

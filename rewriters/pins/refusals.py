@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ledger.sessions.events import Anchored, BudgetCut, Noticed, Pinned, SpotsRefused
 from ledger.sessions.session import Session
 from ledger.sessions.view import Anchor, Spot
-from ledger.turns.carrying import SMALLEST_BUDGET
+from ledger.turns.drafts import SMALLEST_BUDGET
 from rewriters.pins.plan import Offer
 
 _TOO_LONG = re.compile(
@@ -40,14 +40,14 @@ def worth_trying_without(status: int, error: str) -> bool:
 
 def withdraw(session: Session, refused: Offer, error: str) -> bool:
     """Take a pin back and note what to do differently. False if no other pin would fare better."""
-    pin = session.pins[refused.anchor.pin]
+    pin = session.pins.by_number[refused.anchor.pin]
     session.emit(Anchored(refused.before, owes=pin.kind == "window" or None))
     for notice in pin.notices:
         session.emit(Noticed(notice))
     if _ABOUT_OPEN_CALLS.search(error) and not _ABOUT_ROLES.search(error):
         return False  # the moment was wrong, not the spot
     if not _TOO_LONG.search(error):
-        session.emit(SpotsRefused((*session.refused, refused.anchor.spot)))
+        session.emit(SpotsRefused((*session.pins.refused, refused.anchor.spot)))
         return True
     if pin.tokens > SMALLEST_BUDGET:
         session.emit(BudgetCut(max(pin.tokens // 3, SMALLEST_BUDGET)))
@@ -56,7 +56,7 @@ def withdraw(session: Session, refused: Offer, error: str) -> bool:
 
 def reinstate(session: Session, standing: Standing) -> None:
     """The request failed without the pin too, so the pin was not the cause."""
-    session.emit(Pinned(session.pins[standing.anchors[-1].pin]))
+    session.emit(Pinned(session.pins.by_number[standing.anchors[-1].pin]))
     session.emit(Anchored(standing.anchors, owes=False))
     session.emit(SpotsRefused(standing.refused))
     session.emit(BudgetCut(standing.budget))

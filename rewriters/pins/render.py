@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ledger.contract.entry import Entry
 from ledger.contract.quoting import GAP
 from ledger.contract.revising import Wording
-from ledger.recovery.describing import clipped, describe
-from ledger.turns.carrying import Draft
+from ledger.language.masking import clipped
+from ledger.recovery.describing import describe
+from ledger.sessions.entry import Entry
+from ledger.turns.drafts import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate
 from rewriters.pins.transcript import Transcript
 from rewriters.pins.wrapper import quote, wrap

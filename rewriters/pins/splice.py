@@ -7,7 +7,7 @@ from msgspec import Struct, json
 
 from ledger.sessions.events import Pin
 from ledger.sessions.view import START, Anchor
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from rewriters.request import Request
 from rewriters.scan import Span, Unreadable, decode, elements, members
 from rewriters.values import is_text_part, mapping
@@ -36,7 +36,7 @@ def spliced_parts(body: bytes, edits: Sequence[Edit]) -> list[bytes | memoryview
 
 
 def pin_edits(
-    request: Request, sight: Sight, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
+    request: Request, request_view: RequestView, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
 ) -> list[Edit]:
     """The insertions for the pins that this request must bring itself, in the order of the body."""
     returned = {text for texts in request.returned.values() for text in texts} if request.returned else ()
@@ -44,9 +44,9 @@ def pin_edits(
     for anchor in anchors if request.has_conversation else ():
         text = pins[anchor.pin].text
         resent = anchor.spot == "system" and request.dialect.resends_instructions
-        if anchor.spot == "reply" or text in returned or (anchor.pin in sight.held and not resent):
+        if anchor.spot == "reply" or text in returned or (anchor.pin in request_view.held and not resent):
             continue
-        index = -1 if anchor.item == START else sight.numbers.index(anchor.item) - sight.offset
+        index = -1 if anchor.item == START else request_view.numbers.index(anchor.item) - request_view.offset
         if anchor.spot == "system":
             edits.append(_in_system(request, text))
         elif anchor.spot == "user" and index >= 0:

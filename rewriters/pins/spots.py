@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Collection
 
 from ledger.sessions.view import START, Spot
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from rewriters.dialects.dialect import Carrier
 from rewriters.request import Request
 from rewriters.values import mapping
@@ -18,7 +18,7 @@ _ORDER: dict[Carrier, tuple[Spot, ...]] = {
 
 
 def choose(
-    request: Request, sight: Sight, carrier: Carrier, refused: Collection[Spot], *, whole: bool
+    request: Request, request_view: RequestView, carrier: Carrier, refused: Collection[Spot], *, whole: bool
 ) -> tuple[Spot, int] | None:
     """The spot and the anchor, or None if the pin has to wait. `whole` is a pin that opens a window."""
     if not request.has_conversation:
@@ -28,12 +28,16 @@ def choose(
             continue
         if spot == "system":
             # `instructions` do not travel down a chain, so only a user who asked for it gets them there.
-            fits = whole and sight.fresh_start and (carrier == "system" or not request.dialect.instructions)
+            fits = (
+                whole
+                and request_view.fresh_start
+                and (carrier == "system" or not request.dialect.instructions)
+            )
             # Where they do travel down it, the server refuses new ones.
             fits = fits and (request.dialect.resends_instructions or not request.prompt.chained)
             anchor = START if fits and _holds_text(request) else None
         else:
-            anchor = _late_anchor(request, sight, spot)
+            anchor = _late_anchor(request, request_view, spot)
         if anchor is not None:
             return spot, anchor
     return None
@@ -44,8 +48,8 @@ def _holds_text(request: Request) -> bool:
     return request.scan.raw(request.dialect.instructions)[:1] in (b"", b'"', b"[", b"n")
 
 
-def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
-    items, numbers, offset = request.prompt.items, sight.numbers, sight.offset
+def _late_anchor(request: Request, request_view: RequestView, spot: Spot) -> int | None:
+    items, numbers, offset = request.prompt.items, request_view.numbers, request_view.offset
     prefilled = request.prefilled
     last = (bisect_left(request.owners, len(request.scan.ends) - 1) if prefilled else len(items)) - 1
     if spot != "developer":
@@ -55,7 +59,7 @@ def _late_anchor(request: Request, sight: Sight, spot: Spot) -> int | None:
         return None  # nothing may come between a call and its output
     if not prefilled and request.dialect.takes_only_results(request.scan):
         return None
-    new = last >= 0 and offset + last >= sight.settled
+    new = last >= 0 and offset + last >= request_view.settled
     if prefilled and not new:
         return None
     after = numbers[offset + last] if offset + last >= 0 else START

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from ledger.contract.entry import Entry
 from ledger.contract.quoting import Quoted, quotable
+from ledger.language.masking import mask
 from ledger.language.terms import terms
-from ledger.secrets import mask
-from ledger.turns.carrying import Draft
+from ledger.sessions.entry import Entry
+from ledger.turns.drafts import Draft
 from rewriters.pins.page import Line, Page
 from rewriters.pins.wrapper import quote
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ledger.secrets import mask
+from ledger.language.masking import mask
 
 OPENING = b"<standfast"
 _TAG = re.compile(r"[<＜﹤〈](?=[^\w<＜﹤〈]*+(?:standfast|pasted))", re.IGNORECASE)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from ledger.store.databases.backups import fault_in
+from ledger.store.backups import fault_in
 from ledger.store.databases.sqlite import SQLite
 from ledger.store.records import Chain, Erasure
 from proxy.operations.chain import audit_head

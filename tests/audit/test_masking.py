@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.secrets import mask, mask_json
+from ledger.language.masking import mask, mask_json
 from tests.audit.stories import KEY
 from tests.support.agent import Agent
 

@@ -14,7 +14,6 @@ from ledger.prompt import item
 from ledger.store.content import archive
 from ledger.store.databases.sqlite import QUICK_TO_COMPACT
 from ledger.store.store import Store
-from ledger.turns import archiving
 from proxy.operations.erasure import expire_archives, forget_session
 from proxy.operations.survival import audit_at
 from tests.audit.stories import RULE, left_of, story
@@ -227,7 +226,7 @@ async def test_a_turn_that_a_crash_left_unread_is_audited_and_forgotten_like_any
     await agent.ledger()
     with Store(access.database).transaction("") as transaction:
         session = transaction.require(agent.session)
-        teach(session, RULE, *archiving.archive(session, [item("user", RULE)]), transaction.now)
+        teach(session, RULE, *session.add_items([item("user", RULE)]), transaction.now)
 
     assert [found["entry"]["text"] for found in audit_at(access, "now", "email")["findings"]] == [RULE]
     forget_session(access, agent.session)

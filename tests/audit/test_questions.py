@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.team import oversight
+from ledger.store.team import access_records
 from proxy.operations.access import Forbidden
 from proxy.operations.audit import audit_grep, audit_log, audit_tail
 from proxy.operations.chain import audit_head, audit_verify
@@ -225,5 +225,5 @@ async def test_a_member_sees_and_erases_nothing_of_others(proxy, access):
         with pytest.raises(Forbidden):
             refused()
     list(audit_export(auditor))
-    noted = [entry.act for entry in oversight.noted(access.database, None, limit=10, offset=0)]
-    assert oversight.Act("eve", "audit_export", agent.session) in noted
+    noted = [entry.act for entry in access_records.noted(access.database, None, limit=10, offset=0)]
+    assert access_records.Act("eve", "audit_export", agent.session) in noted

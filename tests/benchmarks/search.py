@@ -14,8 +14,7 @@ from types import SimpleNamespace
 from ledger.prompt import item
 from ledger.sessions.events import SessionOpened, WindowOpened
 from ledger.store.store import Store
-from ledger.turns.archiving import archive
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from proxy.home import open_database
 from proxy.operations.access import Access
 from proxy.operations.history import read_item, search_history
@@ -43,9 +42,13 @@ def fill(store, results):
         with store.transaction() as transaction:
             session, name = transaction.require(session.id), f"call_{number}"
             call = item("call", f'{{"command": "tail log.{number}"}}', call_id=name, tool="bash")
-            archive(session, [call, item("result", text, call_id=name)])
+            session.add_items([call, item("result", text, call_id=name)])
             if number % CALLS_PER_WINDOW == 0:
-                session.emit(WindowOpened(session.window + 1, "summary", time.time(), len(session.keys)))
+                session.emit(
+                    WindowOpened(
+                        session.windows.number + 1, "summary", time.time(), len(session.archive.keys)
+                    )
+                )
     return session.id
 
 
@@ -88,12 +91,12 @@ def main():
         measure("one item, 50 MB", access, fill(store, [text]), text)
 
         # The worst turn for a pointer pin: six names, none of them anywhere.
-        sight = Sight([], typed=" ".join(f"req-absent{number}0" for number in range(6)))
+        request_view = RequestView([], typed=" ".join(f"req-absent{number}0" for number in range(6)))
         request = SimpleNamespace(prompt=SimpleNamespace(items=[]))
         with store.transaction() as transaction:
             session = transaction.require(long)
             print(
-                f"pointer pin, worst turn: {best(lambda: point(transaction, session, request, sight)):.1f} ms"
+                f"pointer pin, worst turn: {best(lambda: point(transaction, session, request, request_view)):.1f} ms"
             )
         database.close()
 

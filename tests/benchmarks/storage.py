@@ -13,7 +13,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from ledger.store.audit.erasing import scrub
+from ledger.store.audit.erasure import scrub
 from proxy.home import open_database
 from tests.support.agent import Agent, exited, runs
 from tests.support.model import scripted_model

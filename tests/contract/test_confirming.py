@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from ledger.contract.entry import Change
+from ledger.sessions.entry import Change
 from ledger.sessions.events import EntryRelabelled
 from proxy.operations.access import Access
 from tests.support.agent import Agent, exited, writes

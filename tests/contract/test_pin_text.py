@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.contract.edits import enter
-from ledger.contract.entry import TEAM, USER, Declarer, Origin
+from ledger.sessions.entry import TEAM, USER, Declarer, Origin
 from ledger.sessions.events import SessionOpened
 from ledger.sessions.session import Session
-from ledger.turns.carrying import next_window_draft
+from ledger.turns.drafts import next_window_draft
 from rewriters.pins.render import render
 from tests.support.agent import Agent
 

@@ -5,7 +5,6 @@ from ledger.contract.teaching import catch_up, teach
 from ledger.prompt import item
 from ledger.sessions.events import SessionOpened
 from ledger.store.store import Store
-from ledger.turns.archiving import archive
 from proxy.home import open_database
 from tests.support.agent import Agent, runs
 from tests.support.proxy import standfast
@@ -18,10 +17,10 @@ def test_a_turn_is_kept_before_it_has_entries(home):
     with Store(open_database(home, "")).transaction("") as transaction:
         session = transaction.create()
         session.emit(SessionOpened("", "generic", 0))
-        teach(session, RULE, *archive(session, [item("user", RULE)]), 0)
-        assert ([turn.text for turn in session.unread], session.entries) == ([RULE], {})
+        teach(session, RULE, *session.add_items([item("user", RULE)]), 0)
+        assert ([turn.text for turn in session.contract.unread], session.contract.entries) == ([RULE], {})
         catch_up(session)
-        assert (session.unread, list(session.entries)) == ([], ["R1"])
+        assert (session.contract.unread, list(session.contract.entries)) == ([], ["R1"])
 
 
 async def test_a_turn_that_a_crash_left_unread_is_read_by_whoever_comes_next(home, start):
@@ -30,7 +29,7 @@ async def test_a_turn_that_a_crash_left_unread_is_read_by_whoever_comes_next(hom
     await agent.says("Add the coupon field.")
     with Store(open_database(home, "")).transaction("") as transaction:
         session = transaction.require(agent.session)
-        teach(session, RULE, *archive(session, [item("user", RULE)]), transaction.now)
+        teach(session, RULE, *session.add_items([item("user", RULE)]), transaction.now)
 
     shown = (await standfast(home, "contract", "show", "--json")).json
     assert {entry["id"]: entry["text"] for entry in shown}["R1"] == RULE

@@ -63,7 +63,7 @@ def test_once_in_a_sentence_of_its_own_keeps_the_old_rule(once):
 def test_text_that_is_handed_over_retires_nothing(turn):
     session = Memory().says("Build a CSV export for the invoices page.", "Always reply in English.", turn)
     assert "Always reply in English." in labelled(session)
-    assert session.entries["G1"].status == "active"
+    assert session.contract.entries["G1"].status == "active"
 
 
 def test_a_dropped_rule_stays_dropped_when_its_turn_comes_back():
@@ -104,4 +104,4 @@ def test_a_sub_agent_learns_of_an_exception_to_a_rule():
     chat.sends([*chat.history, allowed], item("call", "{}", call_id="1", tool="task"))
     for _ in range(2):
         follow(child, parent)
-        assert child.entries["R1"].exceptions == parent.entries["R1"].exceptions != ()
+        assert child.contract.entries["R1"].exceptions == parent.contract.entries["R1"].exceptions != ()

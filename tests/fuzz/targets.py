@@ -2,7 +2,6 @@
 
 import json
 
-from ledger.contract.turn import Turn
 from ledger.evidence.conditions import checks_for
 from ledger.evidence.guards import breach
 from ledger.evidence.observation import Observation
@@ -10,11 +9,12 @@ from ledger.evidence.proof import check_run, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Guard, Proof
 from ledger.language.cutting.parts import parts_of
+from ledger.language.masking import mask
 from ledger.language.statements import unlabelled
-from ledger.secrets import mask
+from ledger.sessions.entry import Turn
 from ledger.sessions.events import Pin
 from ledger.sessions.view import Anchor
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from proxy.relay.tap import Tap
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
@@ -59,11 +59,11 @@ def splice(data):
     for dialect in DIALECTS.values():
         if not (request := _read(data, dialect)):
             continue
-        sight = Sight(list(range(len(request.prompt.items))), fresh_start=True)
+        request_view = RequestView(list(range(len(request.prompt.items))), fresh_start=True)
         for carrier in ("developer", "system", "user"):
-            if not (placed := choose(request, sight, carrier, (), whole=True)):
+            if not (placed := choose(request, request_view, carrier, (), whole=True)):
                 continue
-            edits = pin_edits(request, sight, [Anchor(1, *placed)], {1: PIN})
+            edits = pin_edits(request, request_view, [Anchor(1, *placed)], {1: PIN})
             pinned = apply(data, edits)
             assert "fuzzed" in json.dumps(json.loads(pinned.decode("utf-8-sig", "replace")))
             (edit,) = edits

@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from ledger.secrets import mask
+from ledger.language.masking import mask
 from tests.support.memory import entries_of
 
 RULE = "Never modify the payments table."

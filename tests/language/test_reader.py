@@ -110,5 +110,5 @@ def test_no_author_of_real_sessions_is_in_two_splits():
 
 
 def test_the_network_loads_only_when_a_turn_is_read():
-    script = "import sys, ledger.turns.carrying; assert 'numpy' not in sys.modules"
+    script = "import sys, ledger.turns.drafts; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)

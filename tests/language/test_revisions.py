@@ -21,7 +21,7 @@ HELD_OUT = [case for case in corpus.revision_cases() if case.source in corpus.HE
     ],
 )
 def test_each_kind_of_revision_is_followed(old, new, status):
-    assert Memory().says(old, new).entries["R1"].status == status
+    assert Memory().says(old, new).contract.entries["R1"].status == status
 
 
 def test_a_rule_can_be_changed_many_turns_later():
@@ -84,7 +84,7 @@ def test_a_rule_that_was_said_twice_is_listed_once_and_revoked_twice():
 def test_on_wording_that_training_never_saw_no_rule_is_lost_and_many_changes_are_followed():
     gone = {"+": [], "-": [], "~": []}
     for case in HELD_OUT:
-        entries = Memory().says(*(turn.text for turn in case.turns)).entries.values()
+        entries = Memory().says(*(turn.text for turn in case.turns)).contract.entries.values()
         for turn in case.turns:
             for start, end, label in turn.marks:
                 own = [entry.in_force for entry in entries if turn.text[start:end] in entry.text]
@@ -97,7 +97,9 @@ def test_a_session_of_unrelated_rules_retires_none():
     firsts = [case.turns[0].text for case in HELD_OUT]
     session = Memory().says(*random.Random(0).sample(firsts, 60))
     assert len(labelled(session)) > 30
-    assert not [entry.text for entry in session.entries.values() if entry.status in ("superseded", "revoked")]
+    assert not [
+        entry.text for entry in session.contract.entries.values() if entry.status in ("superseded", "revoked")
+    ]
 
 
 def test_a_revision_is_found_after_a_huge_paste():

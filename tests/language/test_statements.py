@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.contract.turn import Turn
 from ledger.language.cutting.parts import MAX_TYPED_CHARS, PASTE_CHARS, parts_of
 from ledger.language.cutting.sentences import MAX_STATEMENT_CHARS
 from ledger.language.cutting.turn import cut
 from ledger.language.reading import read_turn
+from ledger.sessions.entry import Turn
 from tests.support.memory import entries_of
 
 

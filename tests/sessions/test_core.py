@@ -13,7 +13,7 @@ def test_a_client_that_slides_past_its_first_message_opens_a_window_and_keeps_it
     chat = Memory()
     chat.says(f"Plan my trip. {RULE}")
     session = chat.sends([chat.history[1], user("Carry on.")])
-    assert RULE in in_force(session) and session.windows[-1].cause == "sliding"
+    assert RULE in in_force(session) and session.windows.opened[-1].cause == "sliding"
 
 
 def summarised():
@@ -49,10 +49,13 @@ def test_a_note_that_trails_each_request_makes_neither_events_nor_memory_grow_fa
         session = chat.sends([*history, note], f"reply {number}", f"r{number}")
         history.append(assistant(f"reply {number}"))
         sizes.append(len(json.encode(session.pending[-1])))
-    assert sizes[-1] < sizes[10] + 20 and len(session.held) < 30
+    assert sizes[-1] < sizes[10] + 20 and len(session.windows.held) < 30
 
     replayed = Session(session.id)
     for event in json.decode(json.encode(session.pending), type=list[Event]):
         replayed.apply(event)
-    assert replayed.held == session.held
-    assert replayed.held["r89"].numbers() == [*session.view.numbers(), len(session.keys) - 1]
+    assert replayed.windows.held == session.windows.held
+    assert replayed.windows.held["r89"].numbers() == [
+        *session.windows.view.numbers(),
+        len(session.archive.keys) - 1,
+    ]

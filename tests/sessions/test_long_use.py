@@ -21,9 +21,9 @@ async def test_old_alerts_claims_and_pins_leave_memory_and_stay_in_the_ledger(pr
         await agent.returns(exited(1), DONE)
 
     session, ledger = in_memory(proxy), await agent.ledger()
-    assert len(session.alerts) == len(session.claims) == RECENT_REPORTS
-    assert len(session.pins) <= RECENT_PINS + 1
-    assert sum(bool(window.checkpoint.work.checks) for window in session.windows) == 1
+    assert len(session.alerts) == len(session.work.claims) == RECENT_REPORTS
+    assert len(session.pins.by_number) <= RECENT_PINS + 1
+    assert sum(bool(window.checkpoint.work.checks) for window in session.windows.opened) == 1
     assert [len(ledger[name]) for name in ("alerts", "claims", "pins")] == [days] * 3
     assert (await proxy.api("sessions"))[0]["alert_count"] == days
     first = next(request for request in await agent.requests() if request["pins"])

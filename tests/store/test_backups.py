@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ledger.errors import LedgerError
-from ledger.store.databases import backups
+from ledger.store import backups
 from ledger.store.team import users
 from proxy.home import LEDGER, open_database
 from tests.support.agent import Agent

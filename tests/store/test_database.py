@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ledger.errors import LedgerBusy, LedgerError, LedgerTooNew
 from ledger.store import listing
-from ledger.store.audit import moments, selecting
+from ledger.store.audit import queries
 from ledger.store.databases.sqlite import SQLite
 from ledger.store.migrations import SCHEMA, STEPS
 from ledger.store.records import GENESIS, Chain, link
@@ -158,6 +158,6 @@ def test_one_users_sessions_and_requests_are_found_by_an_index_of_their_own(tmp_
     database.rows = explained
     listing.sessions(database, "ann")
     listing.totals(database, "ann")
-    moments.sessions_at(database, 1, "ann", 5)
-    selecting.count(database, selecting.Selection(user="ann"))
+    queries.sessions_at(database, 1, "ann", 5)
+    queries.count(database, queries.Selection(user="ann"))
     assert len(plans) >= 5 and all("_by_owner" in plan for plan in plans), plans

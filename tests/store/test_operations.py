@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from ledger.store.databases import backups
+from ledger.store import backups
 from proxy.home import open_database
 from proxy.operations import all_routes
 from tests.support.agent import Agent, exited, runs

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.errors import LedgerError
-from ledger.store.databases import backups
+from ledger.store import backups
 from ledger.store.databases.postgres import database as postgres_database
 from ledger.store.databases.postgres.address import read_address
 from ledger.store.databases.postgres.database import PostgreSQL

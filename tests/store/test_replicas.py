@@ -5,8 +5,8 @@ from contextlib import AsyncExitStack, closing
 
 import pytest
 
-from ledger.store.databases.backups import fault_in
-from ledger.store.databases.opening import connect
+from ledger.store.backups import fault_in
+from ledger.store.databases import connect
 from tests.support.agent import DIALECTS, Agent, exited, runs
 from tests.support.proxy import proxy_process
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ledger.pieces import parts_of
 from ledger.sessions.events import SessionOpened
-from ledger.store.audit import erasing
-from ledger.store.databases.backups import fault_in
+from ledger.store.audit import erasure
+from ledger.store.backups import fault_in
 from ledger.store.store import Store
 from tests.benchmarks.sharing import forks_of, prose, with_image
 from tests.support.agent import DIALECTS, Agent, runs
@@ -102,8 +102,8 @@ def test_parts_that_were_stored_ahead_of_a_crash_go_with_retention(database):
     with store.transaction("") as transaction:
         assert transaction.store_ahead(lent, 10_000)
     assert stored(database) > 0
-    (listed,) = erasing.expired(database, 2)
-    assert erasing.expire(database, listed, 2, "retention") and stored(database) == 0
+    (listed,) = erasure.expired(database, 2)
+    assert erasure.expire(database, listed, 2, "retention") and stored(database) == 0
 
 
 async def test_a_large_result_is_shared_from_the_middle_of_a_session_and_can_be_searched(proxy, database):

@@ -4,8 +4,8 @@ import json
 
 from ledger.contract.teaching import catch_up
 from ledger.prompt import Reply, item
-from ledger.sessions.placement import place
 from ledger.sessions.session import Session
+from ledger.turns.placement import place
 from ledger.turns.reply import Sent, take_reply
 from ledger.turns.request import take_turn
 from proxy.pipeline.steps.toolbox import Toolbox
@@ -65,13 +65,13 @@ class Memory:
 
 
 def in_force(session):
-    return [entry.text for entry in session.in_force()]
+    return [entry.text for entry in session.contract.in_force()]
 
 
 def entries_of(turn):
     """What the ledger makes of one typed turn."""
-    return list(Memory().says(turn).entries.values())
+    return list(Memory().says(turn).contract.entries.values())
 
 
 def labelled(session):
-    return [entry.text for entry in session.in_force() if entry.kind in ("rule", "acceptance")]
+    return [entry.text for entry in session.contract.in_force() if entry.kind in ("rule", "acceptance")]

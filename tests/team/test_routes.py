@@ -9,7 +9,7 @@ import pytest
 
 from ledger.errors import LedgerError
 from ledger.store import records
-from ledger.store.team import oversight
+from ledger.store.team import access_records
 from proxy.addresses import PREFIX
 from proxy.console.guards import KEY_HEADER
 from proxy.console.site import build_console
@@ -120,16 +120,16 @@ class Walk:
                         scene["session"] in path + repr(filled(body, scene)) or scene["session"] not in text
                     ), where
                 if who == "aud":
-                    assert added <= {oversight.ACCESS}, where
+                    assert added <= {access_records.ACCESS}, where
                 if who in ("aud", "lead") and SECRET in text:
-                    assert oversight.ACCESS in added, where
+                    assert access_records.ACCESS in added, where
                 if method != "GET" and status == 200 and statuses != routes.ADMINS:
                     scene = await self.scene()
 
 
 @pytest.fixture
 async def walk(team, monkeypatch):
-    monkeypatch.setattr(oversight, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(access_records, "QUIET_SECONDS", 0)
     people = {name: await team.add(name, role) for name, role in ROLES.items()}
     for name in ("bo", "lead"):
         await people[name].agent().says("Never edit the vault.")

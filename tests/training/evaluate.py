@@ -9,7 +9,7 @@ import lzma
 from collections import defaultdict
 from pathlib import Path
 
-from ledger.turns.carrying import next_window_draft
+from ledger.turns.drafts import next_window_draft
 from rewriters.pins.render import render
 from tests.support.memory import Memory, assistant, user
 from tests.training import corpus
@@ -69,9 +69,11 @@ def among(quote, texts):
 def score(real):
     session, labels = replayed(real.turns), case(real)
     pin = letters(render(next_window_draft(session, 1), 1, session.id, 1, BUDGET).text)
-    rules = [entry.text for entry in session.in_force() if entry.kind in ("rule", "acceptance")]
-    goals = [entry.text for entry in session.in_force() if entry.kind == "goal"]
-    retired = [entry.text for entry in session.entries.values() if entry.status in ("superseded", "revoked")]
+    rules = [entry.text for entry in session.contract.in_force() if entry.kind in ("rule", "acceptance")]
+    goals = [entry.text for entry in session.contract.in_force() if entry.kind == "goal"]
+    retired = [
+        entry.text for entry in session.contract.entries.values() if entry.status in ("superseded", "revoked")
+    ]
     standing, spent = ([one["quote"] for one in labels[name]] for name in ("standing", "spent"))
     asking = [turn.text for turn in real.turns[real.task :]]
     return {
@@ -104,7 +106,7 @@ def long():
 def revisions():
     results = defaultdict(list)
     for one in (one for one in corpus.revision_cases() if one.source in corpus.HELD_OUT_REVISIONS):
-        entries = replayed(one.turns).entries.values()
+        entries = replayed(one.turns).contract.entries.values()
         for turn in one.turns:
             for start, end, label in turn.marks:
                 own = [entry.in_force for entry in entries if turn.text[start:end] in entry.text]

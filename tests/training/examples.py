@@ -6,13 +6,13 @@ from zlib import crc32
 
 import numpy as np
 
-from ledger.contract.turn import Turn
 from ledger.language.cutting.parts import parts_of
 from ledger.language.cutting.turn import cut
 from ledger.language.odds import Odds, Relation
 from ledger.language.questions import closing_question, question_for
 from ledger.language.revising import Standing, candidates
 from ledger.language.terms import terms
+from ledger.sessions.entry import Turn
 from tests.training.corpus import Mark
 
 COLUMN = {name: number for number, name in enumerate(Odds._fields)}

@@ -12,7 +12,7 @@ from itertools import count
 import psycopg
 import pytest
 
-from ledger.store.databases.backups import fault_in
+from ledger.store.backups import fault_in
 from ledger.store.migrations import STEPS
 from proxy.home import LEDGER, open_database
 from tests.support.agent import INSTRUCTIONS, Agent

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from ledger.contract.turn import Part
 from ledger.language.cutting import cues
 from ledger.language.cutting.pastes import BULLET, Look, look_of, typed_lines
 from ledger.language.cutting.sentences import MAX_STATEMENT_CHARS, Span, sentences
-from ledger.secrets import MASK, mask, masked_slice
+from ledger.language.masking import MASK, mask, masked_slice
+from ledger.sessions.entry import Part
 
 MAX_TURN_CHARS = 2_000_000
 MAX_TYPED_CHARS = 12_000

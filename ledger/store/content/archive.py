@@ -13,9 +13,8 @@ from ledger.sessions.session import Session
 from ledger.store import records
 from ledger.store.content import blobs
 from ledger.store.content.blobs import ITEM_CHUNK
-from ledger.store.databases.database import Database
-from ledger.store.loading import EVENTS
-from ledger.store.records import StoredItem
+from ledger.store.database import Database
+from ledger.store.records import EVENTS, StoredItem
 
 _ITEMS = json.Decoder(list[StoredItem])
 _PAGE = 256
@@ -31,8 +30,8 @@ class Archived:
 
 def items(database: Database, session: Session, start: int = 0) -> Iterator[Archived]:
     """The session's items from a number on, inherited ones included."""
-    if start < session.inherited:
-        yield from _inherited(database, session.opened.parent, start, session.inherited)
+    if start < session.archive.inherited:
+        yield from _inherited(database, session.opened.parent, start, session.archive.inherited)
     yield from _own(database, session.id, start)
 
 
@@ -57,12 +56,12 @@ def _own(database: Database, session_id: str, start: int) -> Iterator[Archived]:
 
 def latest_first(database: Database, session: Session) -> Iterator[Archived]:
     """The stored items backwards, inherited ones included."""
-    holder, below = session.id, len(session.keys)
+    holder, below = session.id, len(session.archive.keys)
     while holder and below:
         for archived in backwards(database, holder, below):
             below = archived.item.number
             yield archived
-        below = min(below, session.inherited)
+        below = min(below, session.archive.inherited)
         parents = database.rows("SELECT parent FROM sessions WHERE id = ?", (holder,))
         holder = parents[0][0] if parents else ""
 
@@ -85,10 +84,12 @@ def backwards(database: Database, holder: str, below: int = 2**62) -> Iterator[A
 
 
 def find(database: Database, session: Session, number: int) -> Archived:
-    archived = next(items(database, session, number), None) if 0 <= number < len(session.keys) else None
+    archived = (
+        next(items(database, session, number), None) if 0 <= number < len(session.archive.keys) else None
+    )
     if archived is None or archived.item.number != number:
         raise NotFound(
-            f"Session {session.id} has no item {number}; its items run from 0 to {len(session.keys) - 1}."
+            f"Session {session.id} has no item {number}; its items run from 0 to {len(session.archive.keys) - 1}."
         )
     return archived
 
@@ -108,6 +109,6 @@ def call_of(database: Database, session: Session, result: Archived) -> Called | 
     for record in records.of_session(database, result.holder, "events"):
         for event in EVENTS.decode(record.body) if record.body and '"Called"' in record.body else ():
             if isinstance(event, Called) and event.item < number:
-                answered = new_item("result", call_id=event.call_id).key == session.keys[number]
+                answered = new_item("result", call_id=event.call_id).key == session.archive.keys[number]
                 found = event if answered else found
     return found

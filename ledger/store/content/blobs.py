@@ -34,7 +34,7 @@ from ledger.pieces import (
 from ledger.sessions.session import Session
 from ledger.store.content import sharing
 from ledger.store.content.sharing import JOINED
-from ledger.store.databases.database import Database, placeholders
+from ledger.store.database import Database, placeholders
 from ledger.store.records import Recipe
 
 if sys.version_info >= (3, 14):

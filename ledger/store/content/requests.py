@@ -9,7 +9,7 @@ from msgspec import DecodeError, json
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import split_digests
 from ledger.store.content import blobs
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.records import COLUMNS, Record, ReplyRecord, RequestRecord, last_erasure
 
 Side = Literal["client", "upstream", "reply"]

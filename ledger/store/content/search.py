@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from ledger.errors import NotAllowed, NotFound
+from ledger.language.masking import masked_slice
 from ledger.pieces import split_digests
-from ledger.secrets import masked_slice
 from ledger.store.content import blobs
 from ledger.store.content.archive import Archived
 from ledger.store.content.blobs import ITEM_CHUNK
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 
 MAX_QUERY = 500
 MAX_TERMS = 12

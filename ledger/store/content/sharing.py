@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.pieces import digest_of
-from ledger.store.databases.database import Database, placeholders
+from ledger.store.database import Database, placeholders
 
 JOINED = b"j"
 """The first byte of a list of parts. Their keys follow."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import LedgerBusy, LedgerError
-from ledger.store.databases.database import WAIT_MILLISECONDS, Row, quoted
+from ledger.store.database import WAIT_MILLISECONDS, Row, quoted
 from ledger.store.migrations import SCHEMA, check_not_newer, migrate
 
 QUICK_TO_COMPACT = 64 << 20

@@ -8,7 +8,7 @@ import importlib
 import pkgutil
 
 from ledger.errors import LedgerError, LedgerTooNew
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 
 STEPS = {int(module.name[1:4]): module.name for module in pkgutil.iter_modules(__path__)}
 SCHEMA = max(STEPS)

@@ -5,7 +5,7 @@ It also stands for the kinds of record, events and fields that came with it, whi
 
 from msgspec import json
 
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.seals import USERS, seal
 
 STATEMENTS = (

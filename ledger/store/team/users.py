@@ -1,15 +1,20 @@
-"""A team's users. Only a token's hash is kept, and every change is chained and sealed."""
+"""A team's users, and the provider's objects that each one owns under a shared key.
 
+Only a token's hash and a mark of an object's id are kept. Every change to a user is chained and sealed.
+"""
+
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.seals import USERS, seal
-from ledger.store.team import oversight
+from ledger.store.team import access_records
 
 Role = Literal["member", "auditor", "admin"]
 
 _COLUMNS = "name, role, token_hash, created, issued, revoked"
+_AT_ONCE = 500
 
 
 class User(NamedTuple):
@@ -84,7 +89,7 @@ def _named(database: Database, name: str) -> User:
 
 
 def _chain(database: Database, by: str, action: str, name: str, now: float) -> None:
-    oversight.note_user_change(database, by, action, name, now)
+    access_records.note_user_change(database, by, action, name, now)
     seal(database, USERS, name, name)
 
 
@@ -93,3 +98,18 @@ def _save(database: Database, user: User) -> None:
         "UPDATE users SET role = ?, token_hash = ?, issued = ?, revoked = ? WHERE name = ?",
         (user.role, user.token_hash, user.issued, user.revoked, user.name),
     )
+
+
+def owners(database: Database, marks: Sequence[int]) -> list[tuple[int, str]]:
+    """A mark has several owners where a server hands out the same id again."""
+    found = []
+    for start in range(0, len(marks), _AT_ONCE):
+        some = marks[start : start + _AT_ONCE]
+        found += database.rows(
+            f"SELECT mark, owner FROM holdings WHERE mark IN ({', '.join('?' * len(some))})", some
+        )
+    return found
+
+
+def hold(database: Database, held: Sequence[tuple[int, str]]) -> None:
+    database.run_many("INSERT INTO holdings VALUES (?, ?) ON CONFLICT DO NOTHING", held)

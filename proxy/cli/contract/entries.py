@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from ledger.contract.entry import Kind
+from ledger.sessions.entry import Kind
 from proxy.cli.arguments import AsJson, SessionArgument, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, heading, print_json, text

@@ -11,7 +11,7 @@ from rich.table import Table
 from typer import Option
 
 from ledger.errors import StandfastError
-from ledger.secrets import MASK
+from ledger.language.masking import MASK
 from proxy import settings
 from proxy.addresses import origin_of
 from proxy.api.login import is_logged_in, saved_login

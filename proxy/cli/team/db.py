@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from ledger.errors import LedgerError, NotAllowed, NotFound
-from ledger.store.databases import backups
-from ledger.store.databases.database import Database
+from ledger.store import backups
+from ledger.store.database import Database
 from ledger.store.databases.sqlite import SQLite
 from proxy.home import (
     BEFORE_RESTORE,

@@ -11,14 +11,14 @@ from itertools import pairwise
 from msgspec import json
 
 from ledger.contract.declared import Circumstances, Declared, Scope, reconcile
-from ledger.contract.entry import TEAM, USER, Origin
 from ledger.contract.following import follow
 from ledger.prompt import Prompt
+from ledger.sessions.entry import TEAM, USER, Origin
 from ledger.sessions.session import Session
 from ledger.store import declarations
 from ledger.store.declarations import Binding
 from ledger.store.store import Transaction
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from proxy.pipeline.hooks.files import PolicyFile, Stamp, current_digest, stamp
 from rewriters.request import Request
 
@@ -53,7 +53,9 @@ class DeclaredRules:
         self._bytes = 0
         self._models: dict[str, str] = {}
 
-    def __call__(self, transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
+    def __call__(
+        self, transaction: Transaction, session: Session, request: Request, request_view: RequestView
+    ) -> None:
         self._refresh(transaction)
         prompt, now = request.prompt, transaction.now
         if _parent(transaction, session):
@@ -82,7 +84,7 @@ class DeclaredRules:
             line.append(parent)
         root = line[-1]
         # Rules are scoped by the model that the user talks to, which only the root's own turns show.
-        model = self._models.get(root.id) if root.views else prompt.model
+        model = self._models.get(root.id) if root.windows.views else prompt.model
         if model is not None:
             reconcile(root, self._for(transaction, root, model, prompt.client).rules, transaction.now)
         for above, below in pairwise(reversed(line)):
@@ -141,7 +143,7 @@ def _binds(binding: Binding, session: Session, where: Circumstances) -> bool:
     if binding.session:
         # A fork keeps what it inherited.
         return binding.session == session.id or any(
-            entry.declared_by(binding.declarer) for entry in session.entries.values()
+            entry.declared_by(binding.declarer) for entry in session.contract.entries.values()
         )
     if binding.promoted_from and session.opened.at <= binding.at:
         return False

@@ -15,22 +15,24 @@ from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
 from ledger.store.content.blobs import ITEM_CHUNK
 from ledger.store.store import Transaction
-from ledger.turns.request import Sight
+from ledger.turns.request_view import RequestView
 from rewriters.request import Request
 
 _UNGUESSABLE = re.compile(r"[0-9a-f]{12,}")
 
 
-def continue_earlier(transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
+def continue_earlier(
+    transaction: Transaction, session: Session, request: Request, request_view: RequestView
+) -> None:
     prompt = request.prompt
-    if not (prompt.continues or sight.typed) or session.opened.relation == "subagent":
+    if not (prompt.continues or request_view.typed) or session.opened.relation == "subagent":
         return
     # A client sends its headers with every request, and a fork has what its parent took up.
-    if prompt.continues and not session.taken_up and sum(session.turns_per_window) == 1:
+    if prompt.continues and not session.archive.taken_up and sum(session.windows.turn_counts) == 1:
         _continue(transaction, session, prompt.continues, may_browse=True)
     # The end users of an app are all one user here. Only a person's own agent is known to be no such app.
     own_agent = prompt.client != "generic" and not prompt.name
-    for _, item in session.pending_items if sight.typed else ():
+    for _, item in session.pending_items if request_view.typed else ():
         for line in control.split(item.text)[0] if item.role == "user" and not item.doubtful else ():
             if line.verb == "continue":
                 _continue(transaction, session, line.argument, may_browse=own_agent)
@@ -76,19 +78,19 @@ _MOST_POINTERS = 3
 _OPENING = 400
 
 
-def point(transaction: Transaction, session: Session, request: Request, sight: Sight) -> None:
-    if not sight.typed or not session.pins_on:
+def point(transaction: Transaction, session: Session, request: Request, request_view: RequestView) -> None:
+    if not request_view.typed or not session.pins.on:
         return
-    earlier = list(session.taken_up)[-1:]
-    names = names_in(sight.typed) if session.window or earlier else []
-    if not names or not (names := _out_of_sight(names, session, request, sight)):
+    earlier = list(session.archive.taken_up)[-1:]
+    names = names_in(request_view.typed) if session.windows.number or earlier else []
+    if not names or not (names := _out_of_sight(names, session, request, request_view)):
         return
-    database, visible = transaction.database, set(sight.numbers[session.view.floor :])
+    database, visible = transaction.database, set(request_view.numbers[session.windows.view.floor :])
     stored = chain(
         archive.latest_first(database, session), *(archive.backwards(database, s) for s in earlier)
     )
     # What the server holds for a chained request is visible too, and only the archive has its text.
-    sent = set(sight.numbers[max(sight.offset, session.view.floor) :])
+    sent = set(request_view.numbers[max(request_view.offset, session.windows.view.floor) :])
     among = (a for a in islice(stored, MAX_ITEMS) if a.holder in earlier or a.item.number not in sent)
     found: dict[str, tuple[Archived, int]] = {}
     for archived, chunks in search.contents(database, _within_budget(among)):
@@ -114,12 +116,14 @@ def point(transaction: Transaction, session: Session, request: Request, sight: S
         )
 
 
-def _out_of_sight(names: list[str], session: Session, request: Request, sight: Sight) -> list[str]:
-    items = request.prompt.items[max(session.view.floor - sight.offset, 0) :]
+def _out_of_sight(
+    names: list[str], session: Session, request: Request, request_view: RequestView
+) -> list[str]:
+    items = request.prompt.items[max(session.windows.view.floor - request_view.offset, 0) :]
     texts = chain(
-        (session.pins[anchor.pin].text for anchor in session.view.anchors),
-        (entry.text for entry in session.in_force() if entry.turn < session.turns),
-        (item.text for item in reversed(items) if item.text is not sight.typed),
+        (session.pins.by_number[anchor.pin].text for anchor in session.windows.view.anchors),
+        (entry.text for entry in session.contract.in_force() if entry.turn < session.contract.turns),
+        (item.text for item in reversed(items) if item.text is not request_view.typed),
     )
     left = MAX_CHARACTERS
     for text in texts:

@@ -7,24 +7,22 @@ from msgspec.structs import replace
 
 from ledger.contract.teaching import catch_up
 from ledger.prompt import Prompt
-from ledger.sessions.placement import place
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.loading import Loaded, news_in
 from ledger.store.store import Transaction
-from ledger.turns.recalling import recall
+from ledger.turns.placement import place
 from ledger.turns.reply import Sent
 from ledger.turns.request import (
-    Sight,
-    forget_detours,
-    glance,
+    forget_gate_retries,
     reads_at_length,
     share_edits,
     take_compaction,
     take_steering,
     take_turn,
 )
+from ledger.turns.request_view import RequestView, read_only_view, recall
 from proxy.pipeline.exchange import Call, Exchange, HeadStart, Running
 from proxy.pipeline.steps.gate import open_conditions
 from proxy.pipeline.steps.recording import number_request, record_request
@@ -35,7 +33,7 @@ from rewriters.pins.plan import Pinning, plan
 from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import SESSION_HEADER, Request
 
-Adviser = Callable[[Transaction, Session, Request, Sight], None]
+Adviser = Callable[[Transaction, Session, Request, RequestView], None]
 """Runs on each turn, after it has been taught and before its pin is planned. It may emit events."""
 
 UNREADABLE_SESSION = "(unreadable requests)"
@@ -67,51 +65,53 @@ class Admission(Struct, frozen=True):
         prompt, exchange = self.request.prompt, Exchange(self.call, self.request)
         number_request(session, exchange, now)
         if prompt.kind == "turn":
-            sight = exchange.sight = take_turn(session, prompt, Toolbox(database), now)
-            forget_detours(session, sight.numbers[-1] if sight.numbers else START)
+            request_view = exchange.request_view = take_turn(session, prompt, Toolbox(database), now)
+            forget_gate_retries(session, request_view.numbers[-1] if request_view.numbers else START)
         elif prompt.kind == "compaction":
-            exchange.sight = take_compaction(session, prompt, Toolbox(database), now)
+            exchange.request_view = take_compaction(session, prompt, Toolbox(database), now)
         else:
-            exchange.sight = glance(session, prompt)
+            exchange.request_view = read_only_view(session, prompt)
         return exchange
 
     def answer(self, transaction: Transaction, session: Session, exchange: Exchange) -> Exchange:
         """Plan its pins, and record it."""
-        request, sight = self.request, exchange.sight
-        assert sight
-        anchors = sight.anchors
+        request, request_view = self.request, exchange.request_view
+        assert request_view
+        anchors = request_view.anchors
         if session.opened.relation == "subagent":
-            share_edits(transaction, session, sight)
+            share_edits(transaction, session, request_view)
         if request.prompt.kind == "turn":
             for advise in self.advisers:
-                advise(transaction, session, request, sight)
+                advise(transaction, session, request, request_view)
             if self.gate == "enforce":
                 catch_up(session)
             if self.pinning and not request.prompt.warms:
-                exchange.offer = plan(session, request, sight, self.pinning, transaction.now)
+                exchange.offer = plan(session, request, request_view, self.pinning, transaction.now)
                 exchange.gated = self.gate == "enforce" and bool(open_conditions(session, request))
-            anchors = session.view.anchors
-        exchange.edits = edits_for(session, request, sight, anchors)
+            anchors = session.windows.view.anchors
+        exchange.edits = edits_for(session, request, request_view, anchors)
         # Only on the event loop, and never for a request that brings the user's words or a new pin.
         if self.head_start and transaction.hurried and not news_in(session.pending):
-            self.head_start(exchange, _repeated_bytes(request, sight))
+            self.head_start(exchange, _repeated_bytes(request, request_view))
         exchange.sent = Sent.of(session, chains=self.call.dialect.chains, warns=self.gate != "off")
         record_request(transaction, session, exchange)
         return exchange
 
 
-def _repeated_bytes(request: Request, sight: Sight) -> int:
+def _repeated_bytes(request: Request, request_view: RequestView) -> int:
     """Up to the end of the history that the upstream has accepted before."""
-    own = sight.settled - sight.offset
+    own = request_view.settled - request_view.offset
     # The element that holds the last of those items may hold a new one too.
     return request.scan.starts[request.owners[own - 1]] if own > 0 and request.scan.starts else 0
 
 
-def edits_for(session: Session, request: Request, sight: Sight, anchors: Sequence[Anchor]) -> list[Edit]:
-    edits = pin_edits(request, sight, anchors, session.pins)
+def edits_for(
+    session: Session, request: Request, request_view: RequestView, anchors: Sequence[Anchor]
+) -> list[Edit]:
+    edits = pin_edits(request, request_view, anchors, session.pins.by_number)
     if any(anchor.spot == "reply" for anchor in anchors):
-        edits += detour_edits(request, sight, anchors, session.pins)
-    if response := session.continued.get(request.prompt.previous):
+        edits += detour_edits(request, request_view, anchors, session.pins.by_number)
+    if response := session.windows.continued.get(request.prompt.previous):
         edits.append(chain_to(request, response))
     return in_order(edits)
 
@@ -142,6 +142,8 @@ def admit_steering(transaction: Transaction, call: Call, request: Request, runni
 def admit_from_memory(sessions: list[Session], call: Call, request: Request) -> Exchange:
     """For when the ledger fails: nothing is learnt or recorded, and earlier pins go where they are known."""
     if recalled := recall(sessions, request.prompt):
-        session, sight = recalled
-        return Exchange(call, request, edits_for(session, request, sight, sight.anchors), session.id)
+        session, request_view = recalled
+        return Exchange(
+            call, request, edits_for(session, request, request_view, request_view.anchors), session.id
+        )
     return Exchange(call, request)

@@ -3,10 +3,10 @@
 from msgspec import json
 from msgspec.structs import replace
 
-from ledger.contract.entry import Entry
 from ledger.language.claims import waits_for_user
 from ledger.prompt import Reply
-from ledger.sessions.events import Anchored, Detour, Pin, Pinned
+from ledger.sessions.entry import Entry
+from ledger.sessions.events import Anchored, GateRetry, Pin, Pinned
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.store.store import Transaction
@@ -35,10 +35,15 @@ def send_back(
     transaction: Transaction, last: Exchange, answer: Answer, reply: Reply, pinning: Pinning
 ) -> Exchange | None:
     """The next attempt, after a reply whose claim was unsupported."""
-    session, request, sight, sent = transaction.session(last.session), last.request, last.sight, last.sent
+    session, request, request_view, sent = (
+        transaction.session(last.session),
+        last.request,
+        last.request_view,
+        last.sent,
+    )
     if (
-        not (session and request and sight and sent)
-        or session.view != sent.view
+        not (session and request and request_view and sent)
+        or session.windows.view != sent.view
         or waits_for_user(reply.text)
     ):
         return None
@@ -46,38 +51,41 @@ def send_back(
         return None
     output = output_of(request, answer.body)
     as_developer = pinning.carrier == "developer" and request.dialect.has_developer_role
-    as_developer &= "developer" not in (*session.refused, *pinning.refused)
+    as_developer &= "developer" not in (*session.pins.refused, *pinning.refused)
     # A streamed attempt has reached the client, whose history will hold it. A whole one never does.
     hidden = "" if sse.is_stream(answer.body) else json.encode(output)[1:-1].decode()
     said = next(item.text for item in reversed(reply.items) if item.role == "assistant")
-    detour = Detour("developer" if as_developer else "user", said, hidden)
+    detour = GateRetry("developer" if as_developer else "user", said, hidden)
 
-    number = session.pins_made + 1
+    number = session.pins.made + 1
     text = wrap(number, "gate", [quote(line) for line in instruction(entries[:_MOST_LISTED])])
     pin = Pin(
         number,
         "gate",
         text,
         estimate(text),
-        session.window,
+        session.windows.number,
         transaction.now,
-        len(session.keys),
+        len(session.archive.keys),
         True,
         notices=notices_covered(session),
-        detour=detour,
+        retry=detour,
     )
-    exchange = Exchange(last.call, request, sight=sight, gated=True, sent_back=True)
+    exchange = Exchange(last.call, request, request_view=request_view, gated=True, sent_back=True)
     number_request(session, exchange, transaction.now)
     session.emit(Pinned(pin))
     session.emit(
         Anchored(
-            (*session.view.anchors, Anchor(number, "reply", sight.numbers[-1] if sight.numbers else START))
+            (
+                *session.windows.view.anchors,
+                Anchor(number, "reply", request_view.numbers[-1] if request_view.numbers else START),
+            )
         )
     )
     if last.call.transport == "ws" or request.prompt.conversation:
         exchange.edits = chained(request, last.edits, reply.id, detour, text)
     else:
         exchange.edits = appended(request, last.edits, output, detour, text)
-    exchange.sent = replace(sent, view=session.view, pins=number)
+    exchange.sent = replace(sent, view=session.windows.view, pins=number)
     record_request(transaction, session, exchange, repeats=last.id)
     return exchange

@@ -2,14 +2,13 @@
 
 import time
 
-from ledger.carried import carried_by_id
 from ledger.pieces import Pieces
 from ledger.prompt import Reply
 from ledger.sessions.events import Requested
 from ledger.sessions.session import Session
 from ledger.store.records import ReplyRecord, RequestRecord, Splice
 from ledger.store.store import Transaction
-from ledger.turns.carrying import carried
+from ledger.turns.drafts import carried
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.terminal import count
 
@@ -24,16 +23,16 @@ def number_request(session: Session, exchange: Exchange, now: float) -> None:
 def record_request(
     transaction: Transaction, session: Session, exchange: Exchange, repeats: int | None = None
 ) -> None:
-    call, request, sight = exchange.call, exchange.request, exchange.sight
-    is_turn = bool(request and sight and request.prompt.kind == "turn")
-    letters = carried(session, sight) if sight and is_turn else ""
+    call, request, request_view = exchange.call, exchange.request, exchange.request_view
+    is_turn = bool(request and request_view and request.prompt.kind == "turn")
+    letters = carried(session, request_view) if request_view and is_turn else ""
     if "a" in letters:
         _alert_absent(session, letters, transaction.now)
-    anchors = session.view.anchors if is_turn else sight.anchors if sight else ()
+    anchors = session.windows.view.anchors if is_turn else request_view.anchors if request_view else ()
     blobs, exchange.unasked = transaction.blobs(session), session.unasked
     record = RequestRecord(
         kind=request.prompt.kind if request else "side",
-        window=session.view.window if is_turn else session.window,
+        window=session.windows.view.window if is_turn else session.windows.number,
         client=request.prompt.client if request else "generic",
         dialect=call.dialect.name,
         transport=call.transport,
@@ -46,7 +45,7 @@ def record_request(
         splices=tuple([Splice(edit.start, edit.end, blobs.put(edit.data)) for edit in exchange.edits]),
         pins=tuple([anchor.pin for anchor in anchors]),
         new_pin=exchange.offer.anchor.pin if exchange.offer and exchange.offer.draft else None,
-        pin_tokens=sum([session.pins[anchor.pin].tokens for anchor in anchors]),
+        pin_tokens=sum([session.pins.by_number[anchor.pin].tokens for anchor in anchors]),
         carried=letters,
         repeats=repeats,
     )
@@ -55,17 +54,21 @@ def record_request(
 
 def _alert_absent(session: Session, letters: str, now: float) -> None:
     absent = tuple(
-        name for name, how in carried_by_id(session, letters, session.requests).items() if how == "absent"
+        name
+        for name, how in session.contract.carried_by_id(letters, session.requests).items()
+        if how == "absent"
     )
     last = next((alert for alert in reversed(session.alerts) if alert.kind == "absent"), None)
-    window = session.windows[-1]
+    window = session.windows.opened[-1]
     # Once a sliding client's pin is full, every turn pushes one more remark out of it.
-    news = {name for name in absent if window.cause != "sliding" or session.entries[name].kind != "said"}
+    news = {
+        name for name in absent if window.cause != "sliding" or session.contract.entries[name].kind != "said"
+    }
     if last and news <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
         return
     # A full pin leaves out hundreds of remarks, and a missing rule must not be lost among them.
-    absent = tuple(sorted(absent, key=lambda name: session.entries[name].kind == "said"))
-    named = [name for name in absent if session.entries[name].kind != "said"]
+    absent = tuple(sorted(absent, key=lambda name: session.contract.entries[name].kind == "said"))
+    named = [name for name in absent if session.contract.entries[name].kind != "said"]
     others = len(absent) - len(named)
     if named:
         listed = " ".join(named[:12]) + (" …" if len(named) > 12 else "")

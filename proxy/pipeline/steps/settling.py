@@ -8,7 +8,7 @@ from ledger.sessions.session import Session
 from ledger.sessions.view import View, extended
 from ledger.store.store import Transaction
 from ledger.turns.reply import needs_labels, take_reply
-from ledger.turns.request import forget_detours
+from ledger.turns.request import forget_gate_retries
 from proxy.pipeline.exchange import Answer, Exchange
 from proxy.pipeline.steps.admitting import edits_for
 from proxy.pipeline.steps.recording import number_request, record_reply, record_request
@@ -24,23 +24,27 @@ def again(
     transaction: Transaction, failed: Exchange, refused: Offer, answer: Answer, reply: Reply, pinning: Pinning
 ) -> Exchange | None:
     """The same call with its pin somewhere else, smaller, or gone."""
-    session, request, sight, sent = (
+    session, request, request_view, sent = (
         transaction.require(failed.session),
         failed.request,
-        failed.sight,
+        failed.request_view,
         failed.sent,
     )
-    if not (request and sight and sent) or session.view != sent.view:
+    if not (request and request_view and sent) or session.windows.view != sent.view:
         return None  # another request of the session has passed since, and has made these pins its own
     record_reply(transaction, session, failed, answer, reply)
-    standing = failed.standing or Standing(session.view.anchors, session.refused, session.budget)
-    exchange = Exchange(failed.call, request, sight=sight, standing=standing, attempt=failed.attempt + 1)
+    standing = failed.standing or Standing(
+        session.windows.view.anchors, session.pins.refused, session.pins.budget
+    )
+    exchange = Exchange(
+        failed.call, request, request_view=request_view, standing=standing, attempt=failed.attempt + 1
+    )
     number_request(session, exchange, transaction.now)
     if withdraw(session, refused, reply.error) and exchange.attempt < MAX_ATTEMPTS:
-        exchange.offer = plan(session, request, sight, pinning, transaction.now)
-    exchange.edits = edits_for(session, request, sight, session.view.anchors)
+        exchange.offer = plan(session, request, request_view, pinning, transaction.now)
+    exchange.edits = edits_for(session, request, request_view, session.windows.view.anchors)
     exchange.gated = failed.gated
-    exchange.sent = replace(sent, view=session.view, pins=session.pins_made)
+    exchange.sent = replace(sent, view=session.windows.view, pins=session.pins.made)
     record_request(transaction, session, exchange, repeats=failed.id)
     return exchange
 
@@ -56,23 +60,23 @@ def settle(
         transaction.read(session)
     request, sent = exchange.request, exchange.sent
     if request and sent:
-        current = session.view == sent.view
+        current = session.windows.view == sent.view
         if refused and current:
             withdraw(session, refused, reply.error)
         elif exchange.standing and not exchange.offer and reply.state == "failed" and current:
             reinstate(session, exchange.standing)
         if exchange.steering:
-            before = session.held.get(request.prompt.previous, sent.view)
+            before = session.windows.held.get(request.prompt.previous, sent.view)
             view = View(
                 extended(before.runs, exchange.steering), before.anchors, taken=exchange.steering[-1] + 1
             )
             sent = replace(sent, view=view)
         if exchange.sent_back and reply.state == "failed":
             # The client keeps the attempt before this one.
-            forget_detours(session, sent.view.anchors[-1].item, only_last=True)
-        seen, first = _as_shown(session, exchange, answer, reply), len(session.keys)
+            forget_gate_retries(session, sent.view.anchors[-1].item, only_last=True)
+        seen, first = _as_shown(session, exchange, answer, reply), len(session.archive.keys)
         take_reply(session, request.prompt, sent, seen, Toolbox(transaction.database), transaction.now)
-        if any(claim.verdict == "unsupported" and claim.item >= first for claim in session.claims[-1:]):
+        if any(claim.verdict == "unsupported" and claim.item >= first for claim in session.work.claims[-1:]):
             exchange.unsupported = reply
     record_reply(transaction, session, exchange, answer, reply)
 

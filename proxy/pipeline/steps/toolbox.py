@@ -9,7 +9,7 @@ from ledger.evidence.observation import Action, Result
 from ledger.prompt import Item
 from ledger.sessions.session import Session
 from ledger.store.content import archive
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from rewriters.tools import read_call, read_result
 from rewriters.values import mapping, objects, parsed, string
 

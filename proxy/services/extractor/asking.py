@@ -9,8 +9,8 @@ from msgspec import MsgspecError, convert, json
 from ledger.contract.opinions import Batch, Opinion, Quote, Revised
 from ledger.contract.quoting import GAP, Quoted
 from ledger.errors import StandfastError
+from ledger.language.masking import mask
 from ledger.prompt import Reply
-from ledger.secrets import mask
 from rewriters.dialects.dialect import Dialect
 from rewriters.values import mapping, objects
 

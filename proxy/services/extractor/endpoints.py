@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
-from ledger.secrets import MASK
+from ledger.language.masking import MASK
 from proxy.pipeline.exchange import Call
 from proxy.relay.routing import shown
 from proxy.services.extractor.asking import ExtractorFailed

@@ -163,7 +163,7 @@ def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batc
     session.emit(Requested(session.updated))
     record = RequestRecord(
         kind="extractor",
-        window=session.window,
+        window=session.windows.number,
         client="standfast",
         dialect=endpoint.dialect.name,
         transport="http",

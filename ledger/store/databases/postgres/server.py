@@ -16,7 +16,7 @@ import psycopg
 from psycopg.abc import PQGen
 from psycopg.pq import TransactionStatus
 
-from ledger.store.databases.database import Row
+from ledger.store.database import Row
 from ledger.store.databases.postgres.address import Address, read_address
 
 T = TypeVar("T")

@@ -1,6 +1,6 @@
-"""An entry: one thing that the user said, added or adopted, with all that has happened to it."""
+"""An entry, which is one thing that the user said, added or adopted, and the typed turn that entries are cut from."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -13,6 +13,9 @@ Source = Literal["typed", "added", "policy", "adopted"]
 Evidence = Literal["open", "verified", "attested", "failed", "stale"]
 Labeller = Literal["", "encoder", "model", "user"]
 """Who gave a typed entry its kind: the built-in reader, the extractor or the user. Empty in older ledgers."""
+Carried = Literal["native", "pinned", "absent"]
+WAYS: dict[str, Carried] = {way[0]: way for way in get_args(Carried)}
+"""A request's record keeps how it carried each entry as the first letter of the way, or "-" if not in force."""
 
 SURE = 0.9
 """The score of a statement that the extractor or the user has found to be binding."""
@@ -148,3 +151,32 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     def said_in(self, numbers: set[int]) -> bool:
         return self.item in numbers or not numbers.isdisjoint(self.restated)
+
+
+class Part(Struct, frozen=True, omit_defaults=True):
+    """A verbatim stretch of a turn."""
+
+    text: str
+    pasted: bool = False
+    cut: int = 0
+    """How many characters before it are left to the archive."""
+
+
+class Turn(Struct, frozen=True, omit_defaults=True):
+    """A typed turn as it is committed, before the reader has cut it into entries."""
+
+    parts: tuple[Part, ...]
+    at: float
+    number: int = 0
+    item: int = 0
+    since: int = 0
+    window: int = 0
+    request: int = 0
+    question: str = ""
+    """What the agent had just asked."""
+    doubtful: bool = False
+    """The client may have written it."""
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts)

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from ledger.store.databases.database import Database, owned_by
+from ledger.store.database import Database, owned_by
 
 Kind = Literal["link", "sign-in"]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct, json
 
 from ledger.sessions.marks import name_mark
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.store.records import Chain
 
 ACCESS, USER = "access", "user"

@@ -16,8 +16,8 @@ import xxhash
 
 from ledger.errors import LedgerError, NotAllowed
 from ledger.store import records
-from ledger.store.audit.verifying import Fault, Verification
-from ledger.store.databases.database import Database, Row, quoted
+from ledger.store.audit.verification import Fault, Verification
+from ledger.store.database import Database, Row, quoted
 from ledger.store.databases.sqlite import SQLite
 
 DRAFT = ".standfast-draft-"

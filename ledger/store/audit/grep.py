@@ -6,7 +6,7 @@ from contextlib import suppress
 from ledger.pieces import NO_PAGE, split_digests
 from ledger.store.content import blobs
 from ledger.store.content.requests import Logged
-from ledger.store.databases.database import Database
+from ledger.store.database import Database
 from ledger.text import unescaped
 
 Look = Callable[[str], str]

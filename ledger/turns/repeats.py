@@ -4,9 +4,9 @@ from itertools import chain, islice
 
 from msgspec import Struct
 
-from ledger.contract.entry import Change, Entry
 from ledger.prompt import HISTORY, SUMMARIES, Prompt
 from ledger.sessions.alignment import NEW, Alignment
+from ledger.sessions.entry import Change, Entry
 from ledger.sessions.events import EntryChanged, EntryRelabelled, EntryRestated, StampSeen
 from ledger.sessions.rewording import (
     Stamp,
@@ -71,13 +71,16 @@ class _Search:
         # While the agent works, only the client can have changed a number in the message.
         if in_place and is_latest and self._form(text) == self._form(self._text(in_place[0])):
             return Repeat(in_place[0], renumbered=True)
-        earlier = range(len(session.roles) - 1, -1, -1)
-        missing = (n for n in earlier if session.roles[n] == "user" and n not in self.present)
+        earlier = range(len(session.archive.roles) - 1, -1, -1)
+        missing = (n for n in earlier if session.archive.roles[n] == "user" and n not in self.present)
         turns = chain(in_place, islice(missing, _TURNS_COMPARED))
         turn = next((number for number in turns if is_cut_from(text, self._text(number))), None)
         if turn is None:
             return None
-        if turn < session.turn_item or unstamped(self._text(turn), session.stamps).strip() == text.strip():
+        if (
+            turn < session.contract.turn_item
+            or unstamped(self._text(turn), session.windows.stamps).strip() == text.strip()
+        ):
             return Repeat(turn)
         # What has left the message is a stamp if it now ends the request. Otherwise it was clipped.
         stamps = stamps_around(text, self._text(turn))
@@ -94,11 +97,11 @@ class _Search:
             back < -len(ending)
             or len(ending) < 2
             or gone != [ending[back]]
-            or session.roles[gone[0]] != "user"
+            or session.archive.roles[gone[0]] != "user"
         ):
             return None
         answered = max(self.present) >= self.alignment.view.taken
-        beside = all(session.roles[number] in ("user", "result") for number in ending)
+        beside = all(session.archive.roles[number] in ("user", "result") for number in ending)
         if not (answered and beside) or gone[0] in self.alignment.rewritten:
             return None
         stamp = stamp_like(f"\n{self._text(gone[0])}")
@@ -107,39 +110,41 @@ class _Search:
 
     def _stamped(self, turn: int, stamps: list[Stamp]) -> Repeat:
         for stamp in stamps:
-            if stamp not in self.session.stamps:
+            if stamp not in self.session.windows.stamps:
                 self.session.emit(StampSeen(stamp))
         return Repeat(turn, misread=True)
 
     def _form(self, text: str) -> str:
-        return without_numbers(unstamped(text, self.session.stamps).strip())
+        return without_numbers(unstamped(text, self.session.windows.stamps).strip())
 
     def _text(self, turn: int) -> str:
         if turn not in self._texts:
             # Where no content is kept, the entries are all that is left of a turn.
             kept = self.tools.archived(self.session, turn)
-            self._texts[turn] = kept or "\n".join(entry.text for entry in self.session.said_at(turn))
+            self._texts[turn] = kept or "\n".join(entry.text for entry in self.session.contract.said_at(turn))
         return self._texts[turn]
 
 
 def take_repeat(session: Session, repeat: Repeat, text: str, number: int, now: float) -> bool:
     """Note which entries the model can still read in it. True if it has words that were never taught."""
-    own = unstamped(text, session.stamps)
+    own = unstamped(text, session.windows.stamps)
     shown = " ".join(own.split())
     unread = own
-    for entry in session.said_at(repeat.turn):
+    for entry in session.contract.said_at(repeat.turn):
         if repeat.renumbered or " ".join(entry.text.split()) in shown:
             session.emit(EntryRestated(entry.id, number))
             unread = unread.replace(entry.text, "")
         elif (
-            repeat.misread and entry.item >= min(repeat.turn, session.turn_item) and entry.status == "active"
+            repeat.misread
+            and entry.item >= min(repeat.turn, session.contract.turn_item)
+            and entry.status == "active"
         ):
             demote(session, entry, now)
-            session.emit(EntryChanged(entry.id, Change("undone", NOT_THE_USERS, now, session.turns)))
+            session.emit(EntryChanged(entry.id, Change("undone", NOT_THE_USERS, now, session.contract.turns)))
     return repeat.misread and any(map(str.isalpha, unread))
 
 
 def demote(session: Session, entry: Entry, now: float) -> None:
     if entry.kind != "said":
-        change = Change(entry.status, NOT_THE_USERS, now, session.turns)
+        change = Change(entry.status, NOT_THE_USERS, now, session.contract.turns)
         session.emit(EntryRelabelled(entry.id, "said", entry.score, entry.passing, change))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from ledger.caching import forget_memos
 from ledger.errors import LedgerBusy, LedgerError
-from ledger.store import declarations, listing
-from ledger.store.audit.grepping import Grep
-from ledger.store.audit.moments import entries_of
-from ledger.store.content import attempts, requests, sharing
-from ledger.store.databases.database import Database, quoted
+from ledger.store import declarations, listing, redaction
+from ledger.store.audit.grep import Grep
+from ledger.store.audit.queries import entries_of
+from ledger.store.content import requests, sharing
+from ledger.store.database import Database, quoted
 from ledger.store.listing import Listed
 from ledger.store.records import Chain, Erasure
 
@@ -79,7 +79,7 @@ def expire(database: Database, session: Listed, before: float, by: str) -> bool:
             return False
         database.run("DELETE FROM blobs WHERE session = ?", (session.id,))
         sharing.release(database, session.id)
-        attempts.erase(database, session.id)
+        redaction.erase_attempts(database, session.id)
         _account(database, session, Erasure("content", by))
         # A server then drops its copy, and with it its belief that the pieces are stored already.
         database.run("UPDATE sessions SET erasures = erasures + 1 WHERE id = ?", (session.id,))

@@ -15,13 +15,13 @@ from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import NO_PAGE, digest_of, split_digests
-from ledger.store import records, seals
-from ledger.store.content import attempts, blobs
-from ledger.store.databases.database import Database
+from ledger.store import records, redaction, seals
+from ledger.store.content import blobs
+from ledger.store.database import Database
 from ledger.store.index import INDEXED, index_row
 from ledger.store.loading import load
 from ledger.store.records import COLUMNS, GENESIS, Record, ReplyRecord, RequestRecord, StoredItem
-from ledger.store.team import oversight
+from ledger.store.team import access_records
 
 What = Literal["changed", "removed", "reordered"]
 Head = tuple[int, bytes]
@@ -134,7 +134,7 @@ class Verification:
             return Fault(record.seq, what, f"{detail} ({record.kind} record)", record.session)
 
         if record.body is None:
-            excuses = ("session", "content") if record.kind == attempts.KIND else ("session",)
+            excuses = ("session", "content") if record.kind == redaction.ATTEMPT else ("session",)
             if record.kind == "erasure" or self._erased(record) not in excuses:
                 raise fault("removed", "its body is gone, and no erasure accounts for that")
             return
@@ -210,7 +210,7 @@ class Verification:
     def _check_users_remain(self) -> None:
         """One whose row went before users were sealed has no seal to miss it."""
         sql = (
-            f"SELECT seq, owner FROM records WHERE session = '' AND kind = '{oversight.USER}' AND "
+            f"SELECT seq, owner FROM records WHERE session = '' AND kind = '{access_records.USER}' AND "
             "NOT EXISTS (SELECT 1 FROM users WHERE name = records.owner) ORDER BY seq LIMIT 1"
         )
         for seq, name in self.database.rows(sql):

@@ -20,7 +20,7 @@ class CheckRun(Struct, frozen=True, omit_defaults=True):
     stale: bool = False
 
 
-class Work(Struct, frozen=True, omit_defaults=True):
+class WorkRecord(Struct, frozen=True, omit_defaults=True):
     files: tuple[str, ...] = ()
     """Oldest first."""
     checks: tuple[CheckRun, ...] = ()
@@ -34,7 +34,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
         check: CheckRun | None,
         plan: tuple[Step, ...] | None,
         outcomes: dict[CheckKind, Outcome],
-    ) -> "Work":
+    ) -> "WorkRecord":
         files, checks, steps = self.files, self.checks, self.steps
         if writes:
             files = (*(file for file in files if file not in writes), *writes)[-MAX_FILES:]
@@ -46,7 +46,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
         # Older ledgers do not say what kind of check ran.
         outcomes = outcomes or ({"other": "unknown"} if check else {})
         earlier = {kind: outcome for kind, outcome in self.outcomes.items() if kind not in outcomes}
-        return Work(files, checks, steps, earlier | outcomes)
+        return WorkRecord(files, checks, steps, earlier | outcomes)
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
@@ -75,7 +75,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
     """Where the work stood when a window closed."""
 
-    work: Work = Work()
+    work: WorkRecord = WorkRecord()
     question: str = ""
     """What the agent asked and the user has not answered."""
     notes: tuple[Note, ...] = ()

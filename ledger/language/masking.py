@@ -5,13 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ledger.credentials import credentials_in
+from ledger.language.credentials import credentials_in
+from ledger.text import shortened
 
 MASK = "[masked]"
 LONGEST_CREDENTIAL = 20_000
 
 _STRING = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)', re.DOTALL)
 _DELTA = re.compile(r'"(delta|content|text|thinking|reasoning|reasoning_content|arguments|partial_json)": ?$')
+_LONGEST_LINE = 200
 _LEAD = 40
 _MOST_CLEAN = 100_000
 
@@ -79,3 +81,8 @@ def _mask_strings(parts: list[str], indexes: list[int], lead: str) -> bool:
         if new != value:
             parts[index] = write(new) if write else new
     return masked != values
+
+
+def clipped(text: str, most: int = _LONGEST_LINE) -> str:
+    """One line, masked before it is cut, since half a credential is no longer recognised."""
+    return shortened(" ".join(mask(text[: 4 * most]).split()), most)

@@ -1,19 +1,22 @@
 """What a request carries of the contract, and what a new pin must add to that."""
 
+from collections.abc import Collection
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.carried import Carried
-from ledger.checkpoint import Checkpoint
-from ledger.contract.entry import Entry
 from ledger.contract.quoting import Quoted, latest_request, turns_of, was_answered
 from ledger.contract.reviewing import review
 from ledger.contract.revising import Wording, wordings
 from ledger.contract.teaching import catch_up
 from ledger.language.terms import terms
+from ledger.prompt import fingerprint
+from ledger.sessions.checkpoint import Checkpoint
+from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.events import BudgetCut, PinKind
 from ledger.sessions.session import Session
-from ledger.turns.request import Sight, checkpoint_of
+from ledger.turns.request import checkpoint_of
+from ledger.turns.request_view import RequestView
 
 SMALLEST_BUDGET = 400
 _MOST_COMPARED = 4000
@@ -53,35 +56,39 @@ class _Visible(Struct, frozen=True):
         return "native" if entry.said_in(self.items) else "pinned" if entry.id in self.stated else "absent"
 
 
-def _visible(session: Session, sight: Sight) -> _Visible:
-    view = session.view
-    items = set(sight.numbers[view.floor :])
+def _visible(session: Session, request_view: RequestView) -> _Visible:
+    view = session.windows.view
+    items = set(request_view.numbers[view.floor :])
     stated: dict[str, bool] = {}
     omitted: set[str] = set()
     for anchor in view.anchors:
         if anchor.spot == "system" or not view.floor or anchor.item in items:
-            pin = session.pins[anchor.pin]
+            pin = session.pins.by_number[anchor.pin]
             stated |= dict.fromkeys(pin.entries, True) | dict.fromkeys(pin.retired, False)
             omitted.update(pin.omitted)
     return _Visible(items, stated, omitted)
 
 
-def carried(session: Session, sight: Sight) -> str:
+def carried(session: Session, request_view: RequestView) -> str:
     """One letter for each entry of the session, in order, which is how a request's record keeps it."""
-    visible = _visible(session, sight)
-    return "".join([visible.carried(e)[0] if e.in_force else "-" for e in session.entries.values()])
+    visible = _visible(session, request_view)
+    return "".join([visible.carried(e)[0] if e.in_force else "-" for e in session.contract.entries.values()])
 
 
-def draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
+def draft(session: Session, request_view: RequestView, reminder_tokens: int) -> Draft | None:
     """The pin that this turn needs, if it needs one."""
-    wanted = _draft(session, sight, reminder_tokens)
-    if wanted and session.unread and any(entry.source in ("typed", "added") for entry in session.in_force()):
+    wanted = _draft(session, request_view, reminder_tokens)
+    if (
+        wanted
+        and session.contract.unread
+        and any(entry.source in ("typed", "added") for entry in session.contract.in_force())
+    ):
         # What was just typed may change a rule, or be the latest request.
         catch_up(session)
-        wanted = _draft(session, sight, reminder_tokens)
+        wanted = _draft(session, request_view, reminder_tokens)
     if not wanted:
         return None
-    return replace(wanted, wordings=wordings(session)) if session.pins_on else _team_part(wanted)
+    return replace(wanted, wordings=wordings(session)) if session.pins.on else _team_part(wanted)
 
 
 def _team_part(whole: Draft) -> Draft | None:
@@ -92,11 +99,11 @@ def _team_part(whole: Draft) -> Draft | None:
     return Draft(whole.kind, entries, retired=retired, for_subagent=whole.for_subagent)
 
 
-def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None:
-    visible = _visible(session, sight)
+def _draft(session: Session, request_view: RequestView, reminder_tokens: int) -> Draft | None:
+    visible = _visible(session, request_view)
     in_force, missing, misleading = [], [], []
-    for entry in session.entries.values():
-        if not (session.pins_on or entry.from_team):
+    for entry in session.contract.entries.values():
+        if not (session.pins.on or entry.from_team):
             continue
         if entry.in_force:
             in_force.append(entry)
@@ -104,13 +111,13 @@ def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None
                 missing.append(entry)
         elif _misleads(entry, visible):
             misleading.append(entry)
-    retired, notices = tuple(misleading), tuple(session.notices) if session.pins_on else ()
+    retired, notices = tuple(misleading), tuple(session.pins.notices) if session.pins.on else ()
 
     # Where the opening has changed anyway, one whole pin serves better than a pile of deltas.
     # Behind a client that slides its middle, each delta would grow to a budget of its own.
-    anew = (sight.fresh_start or session.just_slid) and bool(missing or retired)
-    if session.owes_window_pin or anew:
-        return _window_draft(session, sight, retired, replaces=sight.fresh_start or anew)
+    anew = (request_view.fresh_start or session.windows.just_slid) and bool(missing or retired)
+    if session.pins.owes_window_pin or anew:
+        return _window_draft(session, request_view, retired, replaces=request_view.fresh_start or anew)
     if missing or retired or notices:
         lost = {entry.turn for entry in missing if not _is_listed(session, entry) or not entry.history}
         turns = tuple(turn for turn in turns_of(session, visible.items) if turn.number in lost)
@@ -118,31 +125,41 @@ def _draft(session: Session, sight: Sight, reminder_tokens: int) -> Draft | None
         return Draft(
             "delta", listed, turns, retired=retired, notices=notices, for_subagent=_is_subagent(session)
         )
-    if reminder_tokens and session.tokens - session.tokens_at_rules >= reminder_tokens and sight.settled:
-        rules = [e for e in in_force if e.kind in ("rule", "acceptance") and e.item not in sight.numbers[-1:]]
-        if rules and session.windows[-1].cause != "sliding":
+    if (
+        reminder_tokens
+        and session.archive.tokens - session.pins.tokens_at_rules >= reminder_tokens
+        and request_view.settled
+    ):
+        rules = [
+            e
+            for e in in_force
+            if e.kind in ("rule", "acceptance") and e.item not in request_view.numbers[-1:]
+        ]
+        if rules and session.windows.opened[-1].cause != "sliding":
             return Draft("reminder", _listed(session, rules), for_subagent=_is_subagent(session))
     return None
 
 
-def _window_draft(session: Session, sight: Sight, retired: tuple[Entry, ...], *, replaces: bool) -> Draft:
-    present = set(sight.numbers[session.view.floor :])
+def _window_draft(
+    session: Session, request_view: RequestView, retired: tuple[Entry, ...], *, replaces: bool
+) -> Draft:
+    present = set(request_view.numbers[session.windows.view.floor :])
     # The message that ends the request speaks for itself.
-    ending = set(sight.numbers[-1:]) if sight.typed else set()
+    ending = set(request_view.numbers[-1:]) if request_view.typed else set()
     whole = _whole_draft(
-        session, [entry for entry in session.in_force() if not entry.said_in(ending)], present
+        session, [entry for entry in session.contract.in_force() if not entry.said_in(ending)], present
     )
     if replaces:
         retired = tuple(entry for entry in retired if entry.said_in(present))
-    topic = terms(sight.typed[:_MOST_COMPARED])
-    checkpoint = whole.checkpoint if session.window else Checkpoint()
+    topic = terms(request_view.typed[:_MOST_COMPARED])
+    checkpoint = whole.checkpoint if session.windows.number else Checkpoint()
     return replace(whole, checkpoint=checkpoint, retired=retired, replaces=replaces, topic=topic)
 
 
 def next_window_draft(session: Session, now: float) -> Draft:
     """What the pin would say if the context were emptied now. The session must be a copy, loaded to be read."""
     review(session, now)
-    return replace(_whole_draft(session, session.in_force(), set()), wordings=wordings(session))
+    return replace(_whole_draft(session, session.contract.in_force(), set()), wordings=wordings(session))
 
 
 def _whole_draft(session: Session, entries: list[Entry], present: set[int]) -> Draft:
@@ -155,7 +172,7 @@ def _whole_draft(session: Session, entries: list[Entry], present: set[int]) -> D
         latest,
         None if latest is None else was_answered(session, turns[-1]),
         checkpoint=checkpoint_of(session),
-        notices=tuple(session.notices),
+        notices=tuple(session.pins.notices),
         for_subagent=_is_subagent(session),
     )
 
@@ -207,15 +224,48 @@ def _precedence(entry: Entry) -> tuple[int, float]:
 
 def shrink_if_looping(session: Session) -> None:
     """Halve the budget when windows close after one request and the pin is a large part of each."""
-    last = session.pins.get(session.pins_made)
-    recent = session.windows[-3:]
+    last = session.pins.by_number.get(session.pins.made)
+    recent = session.windows.opened[-3:]
     if (
         not last
-        or not session.owes_window_pin
+        or not session.pins.owes_window_pin
         or len(recent) < 3
-        or session.turns_per_window[-3:] != [1, 1, 1]
+        or session.windows.turn_counts[-3:] != [1, 1, 1]
     ):
         return
-    crowded = last.tokens > 2 * SMALLEST_BUDGET and 3 * last.tokens >= session.replied.input_tokens
+    crowded = last.tokens > 2 * SMALLEST_BUDGET and 3 * last.tokens >= session.windows.replied.input_tokens
     if crowded and all(window.cause in ("summary", "compaction", "empty") for window in recent):
         session.emit(BudgetCut(last.tokens // 2))
+
+
+def progress(session: Session, shown: list[int], entries: Collection[str], *, whole: bool) -> int:
+    """A fingerprint of what a pin of these entries says about the work. A `whole` pin has the checkpoint too."""
+    facts = [
+        f"{name} {entry.evidence}" for name, entry in session.contract.conditions.items() if name in entries
+    ]
+    if whole:
+        work = session.work.record
+        facts += (f"{run.command} {run.outcome} {run.stale}" for run in work.checks)
+        facts += (step.text for step in work.steps)
+        facts += sorted(work.files)
+        facts += (f"{name} {versions[-1].at}" for name, versions in session.work.notes.items())
+        if session.contract.turn_open and session.contract.turn_item not in shown:
+            facts.append(f"at work on {session.contract.turn_item}")
+    return fingerprint("\n".join(facts)) if facts else 0
+
+
+def is_outdated(session: Session, shown: list[int]) -> bool:
+    """Whether history has just slid away from under a pin that the work has moved on from.
+
+    Within a window the model sees whatever happened after a pin. A sliding client drops that and keeps the pin.
+    """
+    if not (session.windows.just_slid and session.pins.on):
+        return False
+    pins = (
+        session.pins.by_number[anchor.pin]
+        for anchor in session.windows.view.anchors
+        if anchor.spot != "reply"
+    )
+    return any(
+        pin.progress != progress(session, shown, pin.entries, whole=pin.kind == "window") for pin in pins
+    )

@@ -9,6 +9,7 @@ from ledger.contract.undoing import as_of
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions import linking
 from ledger.sessions.alignment import align, last_kept
+from ledger.sessions.boundaries import shift
 from ledger.sessions.descent import parted_at, reach
 from ledger.sessions.events import (
     Inherited,
@@ -20,10 +21,9 @@ from ledger.sessions.events import (
     TookUp,
 )
 from ledger.sessions.linking import Directory
-from ledger.sessions.marks import keys_mark, name_mark
+from ledger.sessions.marks import name_mark, response_mark, retry_mark
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, View, extended
-from ledger.sessions.windows import shift
 
 
 def place(prompt: Prompt, directory: Directory, user: str, now: float) -> Session:
@@ -36,19 +36,11 @@ def place(prompt: Prompt, directory: Directory, user: str, now: float) -> Sessio
         and session.opened.parent
         and (parent := directory.session(session.opened.parent))
     ):
-        if not session.views:
+        if not session.windows.views:
             _inherit(session, parent, prompt)
         elif session.opened.relation == "subagent":
             follow(session, parent)
     return session
-
-
-def response_mark(response: str) -> int:
-    return name_mark("response", response)
-
-
-def retry_mark(prompt: Prompt) -> int:
-    return keys_mark((1, *prompt.keys))
 
 
 class _Placement:
@@ -91,7 +83,7 @@ class _Placement:
                 session = linking.by_quotation(prompt, directory)
             session = session or self._retried()
             summarised = [] if session else linking.summarised_in(prompt, directory)
-            session = session or linking.only([one for one in summarised if one.views])
+            session = session or linking.only([one for one in summarised if one.windows.views])
             if not session and prompt.kind == "turn":
                 if caller := linking.by_open_call(prompt, directory):
                     return self._descendant(caller, "subagent")
@@ -120,7 +112,10 @@ class _Placement:
     def _retried(self) -> Session | None:
         """A first request links to nothing, unless the very same one has just failed."""
         for session in self.directory.marked([retry_mark(self.prompt)]):
-            if not session.replied.accepted and session.view.pick(session.keys) == self.prompt.keys:
+            if (
+                not session.windows.replied.accepted
+                and session.windows.view.pick(session.archive.keys) == self.prompt.keys
+            ):
                 return session
         return None
 
@@ -140,7 +135,7 @@ class _Placement:
         task = next(
             (item for item in self.prompt.items if item.role == "user" or item.role in FROM_MODEL), None
         )
-        if not task or task.role != "user" or task.key in session.latest or self.prompt.chained:
+        if not task or task.role != "user" or task.key in session.archive.latest or self.prompt.chained:
             return None
         mark = name_mark("helper", f"{session.id} {task.key}")
         if found := self._find(mark):
@@ -172,48 +167,54 @@ class _Placement:
 def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
     """Give a fork or a sub-agent its parent's contract and, if it carries that history, the pins within it."""
     # A chain that starts at the child's own prewarm has nothing of the parent's behind it.
-    alignment = align(parent, replace(prompt, previous="") if prompt.previous in child.held else prompt)
+    alignment = align(
+        parent, replace(prompt, previous="") if prompt.previous in child.windows.held else prompt
+    )
     forks = child.opened.relation == "fork"
     last = reach(parent, prompt, alignment) if forks else last_kept(parent, alignment)
-    for stamp in parent.stamps:
+    for stamp in parent.windows.stamps:
         child.emit(StampSeen(stamp))
     if last is None:
-        entries = tuple(copy_of(entry, 0) for entry in parent.entries.values() if is_handed_down(entry))
-        child.emit(Inherited(entries, parent.turns))
+        entries = tuple(
+            copy_of(entry, 0) for entry in parent.contract.entries.values() if is_handed_down(entry)
+        )
+        child.emit(Inherited(entries, parent.contract.turns))
         return
     # A fork must learn nothing of what its parent did after the two parted.
-    branched = forks and "user" in parent.roles[last + 1 :]
+    branched = forks and "user" in parent.archive.roles[last + 1 :]
     common = alignment.numbers[: max(alignment.shared, alignment.offset)]
     if branched and not prompt.chained:
         typed_later = min(
-            (e.item for e in parent.entries.values() if e.item > last), default=len(parent.keys)
+            (e.item for e in parent.contract.entries.values() if e.item > last),
+            default=len(parent.archive.keys),
         )
         common = list(takewhile(lambda number: number < typed_later, common))
     inside = set(common)
     anchors = tuple(
         anchor
         for anchor in (alignment.held if alignment.offset else alignment.view).anchors
-        if (anchor.item in inside or anchor.item == START) and parent.pins[anchor.pin].since <= last + 1
+        if (anchor.item in inside or anchor.item == START)
+        and parent.pins.by_number[anchor.pin].since <= last + 1
     )
-    if not any(parent.roles[number] != "system" for number in common):
+    if not any(parent.archive.roles[number] != "system" for number in common):
         anchors = ()
     count = max([last, *common]) + 1
     child.emit(
         Inherited(
-            entries=as_of(parent, last) if branched else tuple(parent.entries.values()),
-            turns=parent.turns,
-            keys=tuple(parent.keys[:count]),
-            roles=tuple(parent.roles[:count]),
+            entries=as_of(parent, last) if branched else tuple(parent.contract.entries.values()),
+            turns=parent.contract.turns,
+            keys=tuple(parent.archive.keys[:count]),
+            roles=tuple(parent.archive.roles[:count]),
             view=View(extended((), common), anchors, taken=max(common, default=-1) + 1),
-            pins=tuple(parent.pins[anchor.pin] for anchor in anchors),
-            phrases={phrase: number for phrase, number in parent.phrases.items() if number < count},
-            work=child.work if branched else parent.work,
+            pins=tuple(parent.pins.by_number[anchor.pin] for anchor in anchors),
+            phrases={phrase: number for phrase, number in parent.archive.phrases.items() if number < count},
+            work=child.work.record if branched else parent.work.record,
             held={prompt.previous: alignment.held} if alignment.offset else {},
         )
     )
-    for phrases, covers in parent.summaries.items():
+    for phrases, covers in parent.windows.summaries.items():
         if covers <= last:
             child.emit(Summarised(phrases, covers=covers))
-    for earlier, since in parent.taken_up.items():
+    for earlier, since in parent.archive.taken_up.items():
         if not branched or since <= last + 1:
             child.emit(TookUp(earlier))

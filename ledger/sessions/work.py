@@ -1,0 +1,56 @@
+"""The agent's work in a session: its open tool calls, what it has done, its notes and its claims."""
+
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from ledger.evidence.observation import Action
+from ledger.sessions import events as ev
+from ledger.sessions.checkpoint import Note, WorkRecord
+
+MAX_OPEN_CALLS = 256
+
+WorkEvent = ev.Called | ev.Observed | ev.Claimed | ev.NoteWritten | ev.NoteDeleted | ev.Inherited | ev.TookUp
+
+
+@dataclass(eq=False, slots=True)
+class Work:
+    calls: dict[str, ev.Called] = field(default_factory=dict)
+    """The calls that have no result yet, by their ids."""
+    running: dict[str, ev.Called] = field(default_factory=dict)
+    """The calls that left a process running, by the name that the harness gave it."""
+    actions: dict[int, tuple[str, Action]] = field(default_factory=dict)
+    """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
+    record: WorkRecord = field(default_factory=WorkRecord)
+    notes: dict[str, list[Note]] = field(default_factory=dict)
+    """Every version of each note, by its name."""
+    claims: list[ev.Claimed] = field(default_factory=list)
+
+    def apply(self, event: WorkEvent) -> None:
+        match event:
+            case ev.Called():
+                _put(self.calls, event.call_id, event)
+            case ev.Observed():
+                if (call := self.calls.pop(event.call_id, None)) and event.running:
+                    _put(self.running, event.running, self.running.get(event.running, call))
+                if event.writes or event.check or event.plan is not None or event.outcomes:
+                    self.record = self.record.after(event.writes, event.check, event.plan, event.outcomes)
+            case ev.Claimed():
+                self.claims.append(event)
+            case ev.NoteWritten():
+                self.notes.setdefault(event.note.name, []).append(event.note)
+            case ev.NoteDeleted():
+                self.notes.pop(event.name, None)
+            case ev.Inherited():
+                self.record = event.work
+            case ev.TookUp():
+                steps = self.record.steps or event.work.steps
+                self.record = self.record.after(event.work.files, None, steps, {})
+            case _:
+                assert_never(event)
+
+
+def _put(calls: dict[str, ev.Called], name: str, call: ev.Called) -> None:
+    # Which call is dropped is part of the replayed state, so it must not depend on a library's policy.
+    calls[name] = call
+    if len(calls) > MAX_OPEN_CALLS:
+        del calls[next(iter(calls))]
