@@ -27,7 +27,7 @@ from proxy.operations import history, operation
 from proxy.operations.access import Access
 from proxy.operations.history import locate
 from proxy.operations.recovery import write_note
-from proxy.pipeline.steps.toolbox import Toolbox
+from proxy.pipeline.toolbox import Toolbox
 
 MAX_READ = 40_000
 

@@ -11,35 +11,37 @@ from functools import partial
 from ledger.store.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Transaction
-from proxy.pipeline.desk import Desk
-from proxy.pipeline.exchange import Exchange
-from proxy.pipeline.steps.admitting import Admission
+from proxy.pipeline.admission import Admission
+from proxy.pipeline.attempt import Attempt
+from proxy.pipeline.transactions import TransactionRunner
 
 BULK_BYTES = 1 << 20
 _BYTES_AT_ONCE = 1 << 19
 
 
-async def admit_bulk(desk: Desk, admission: Admission, lent: Loaded | None = None) -> Exchange:
+async def admit_bulk(
+    transactions: TransactionRunner, admission: Admission, lent: Loaded | None = None
+) -> Attempt:
     user = admission.call.user
-    lent = lent or await desk.run(user, lambda work: work.lend(admission.place(work)), heavy=True)
+    lent = lent or await transactions.run(user, lambda work: work.lend(admission.place(work)), heavy=True)
     try:
-        taken = await desk.aside(partial(_take, admission, lent))
-        while await desk.run(user, lambda work: work.store_ahead(lent, _BYTES_AT_ONCE), heavy=True):
+        taken = await transactions.aside(partial(_take, admission, lent))
+        while await transactions.run(user, lambda work: work.store_ahead(lent, _BYTES_AT_ONCE), heavy=True):
             pass
-        return await desk.run(user, partial(_finish, admission, lent, taken), heavy=True)
+        return await transactions.run(user, partial(_finish, admission, lent, taken), heavy=True)
     except Exception:
-        await desk.give_up(lent)
+        await transactions.give_up(lent)
         raise
 
 
-def _take(admission: Admission, lent: Loaded, database: Database) -> Exchange:
+def _take(admission: Admission, lent: Loaded, database: Database) -> Attempt:
     exchange = admission.take(lent.session, database, time.time())
     exchange.body = lent.blobs.put_body(admission.request.pieces())
     lent.pack()
     return exchange
 
 
-def _finish(admission: Admission, lent: Loaded, taken: Exchange, transaction: Transaction) -> Exchange:
+def _finish(admission: Admission, lent: Loaded, taken: Attempt, transaction: Transaction) -> Attempt:
     if transaction.take_back(lent):
         return admission.answer(transaction, lent.session, taken)
     # Another request or a command has changed the session, so this one is taken again, after it.

@@ -14,16 +14,17 @@ from ledger.sessions.session import Session
 from ledger.store.store import Transaction
 from ledger.turns.request import ends_in_words
 from proxy.log import describe, log
+from proxy.pipeline import admission as admitting
+from proxy.pipeline import settlement as settling
+from proxy.pipeline.admission import Admission, TurnHook
+from proxy.pipeline.attempt import Attempt, ClientRequest, Running, UpstreamReply
 from proxy.pipeline.background import Background
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
-from proxy.pipeline.desk import Desk
-from proxy.pipeline.exchange import Answer, Call, Exchange, HeadStart, Running
+from proxy.pipeline.gate import send_back
 from proxy.pipeline.health import Health
 from proxy.pipeline.refusals import RefusedSpots, suspect
-from proxy.pipeline.steps import admitting, settling
-from proxy.pipeline.steps.admitting import Admission, Adviser
-from proxy.pipeline.steps.gate import send_back
 from proxy.pipeline.tokenizer import Tokenizer
+from proxy.pipeline.transactions import TransactionRunner
 from proxy.settings import Settings
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Pinning
@@ -47,23 +48,21 @@ async def compute(work: Callable[..., T], *arguments: object, heavy: bool) -> T:
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, desk: Desk) -> None:
-        self.settings, self.desk, self.health = settings, desk, Health()
-        self.advisers: list[Adviser] = [self.health.tell_session]
-        self.guards: list[Callable[[Call, Request | None], Awaitable[None]]] = []
+    def __init__(self, settings: Settings, transactions: TransactionRunner) -> None:
+        self.settings, self.transactions, self.health = settings, transactions, Health()
+        self.advisers: list[TurnHook] = [self.health.tell_session]
+        self.guards: list[Callable[[ClientRequest, Request | None], Awaitable[None]]] = []
         """Awaited before a call is admitted. What they raise stops it: they fail closed."""
-        self.admitted: list[Callable[[Exchange], None]] = []
+        self.admitted: list[Callable[[Attempt], None]] = []
         """Told of each call that the ledger took, before it is forwarded. They must be quick."""
-        self.watchers: list[Callable[[Exchange, Answer, Reply], None]] = []
+        self.watchers: list[Callable[[Attempt, UpstreamReply, Reply], None]] = []
         """Told of each exchange that has ended, on the event loop, whether or not the ledger took it."""
         self.background = Background()
         self._reader, self._refused = Reader(), RefusedSpots()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
-        desk.listeners.append(self._weigh_pins)
+        transactions.listeners.append(self._weigh_pins)
 
-    async def admit(
-        self, call: Call, running: Running | None = None, head_start: HeadStart | None = None
-    ) -> Exchange:
+    async def admit(self, call: ClientRequest, running: Running | None = None) -> Attempt:
         """`running` is the exchange that this call steers, if it does."""
         try:
             earlier, shared = self._reader.match(call.user, call.dialect, call.body)
@@ -80,20 +79,21 @@ class Pipeline:
             await self._guard(call, request)
         settings = self.settings
         pinning = self._pinning(call, request) if settings.mode == "pin" else None
-        head_start = head_start if settings.on_error == "forward" else None
-        admission = Admission(call, request, pinning, self.advisers, settings.gate, head_start)
+        admission = Admission(call, request, pinning, self.advisers, settings.gate)
         # A new pin waits for the reader, which must not run on the event loop.
         heavy = new > HEAVY_BYTES or ends_in_words(request.prompt)
         try:
             if running:
                 steer = partial(admitting.admit_steering, call=call, request=request, running=running)
-                exchange = await self.desk.run(call.user, steer, heavy=heavy)
+                exchange = await self.transactions.run(call.user, steer, heavy=heavy)
             elif new > BULK_BYTES:
-                exchange = await admit_bulk(self.desk, admission)
+                exchange = await admit_bulk(self.transactions, admission)
             else:
-                taken = await self.desk.run(call.user, admission.admit, heavy=heavy)
+                taken = await self.transactions.run(call.user, admission.admit, heavy=heavy)
                 exchange = (
-                    taken if isinstance(taken, Exchange) else await admit_bulk(self.desk, admission, taken)
+                    taken
+                    if isinstance(taken, Attempt)
+                    else await admit_bulk(self.transactions, admission, taken)
                 )
         except Exception as error:
             return await self._fail_open(call, request, error)
@@ -105,21 +105,21 @@ class Pipeline:
                 log.error("%s", describe(error))
         return exchange
 
-    async def admit_unreadable(self, call: Call, reason: str) -> Exchange:
+    async def admit_unreadable(self, call: ClientRequest, reason: str) -> Attempt:
         await self._guard(call, None)
         try:
             work = partial(admitting.admit_unreadable, call=call, reason=reason)
-            return await self.desk.run(call.user, work, heavy=len(call.body) > HEAVY_BYTES)
+            return await self.transactions.run(call.user, work, heavy=len(call.body) > HEAVY_BYTES)
         except Exception as error:
             return await self._fail_open(call, None, error)
 
-    async def again(self, failed: Exchange, answer: Answer) -> Exchange | None:
+    async def again(self, failed: Attempt, answer: UpstreamReply) -> Attempt | None:
         """The next attempt, if a pin may be why the upstream refused. It has then settled the failed one."""
-        reply = read_reply(failed.call.dialect, answer.status, answer.body)
+        reply = read_reply(failed.client.dialect, answer.status, answer.body)
         refused = suspect(failed, answer.status, reply.error, repeatable=True)
         if not refused or not failed.request:
             return None
-        pinning = self._pinning(failed.call, failed.request)
+        pinning = self._pinning(failed.client, failed.request)
         work = partial(
             settling.again, failed=failed, refused=refused, answer=answer, reply=reply, pinning=pinning
         )
@@ -131,13 +131,15 @@ class Pipeline:
             exchange.lesson = failed.lesson | {refused.anchor.spot}
         return exchange
 
-    async def settle(self, exchange: Exchange, answer: Answer) -> None:
+    async def settle(self, exchange: Attempt, answer: UpstreamReply) -> None:
         """Record the reply. A transport calls this before it passes on the reply's last bytes."""
         await self.settle_if_ended(exchange, answer, anyway=True)
 
-    async def settle_if_ended(self, exchange: Exchange, answer: Answer, *, anyway: bool = False) -> bool:
+    async def settle_if_ended(
+        self, exchange: Attempt, answer: UpstreamReply, *, anyway: bool = False
+    ) -> bool:
         """Record the reply if it has reached its end, and say whether it has."""
-        call, heavy = exchange.call, len(answer.body) > 4 * HEAVY_BYTES
+        call, heavy = exchange.client, len(answer.body) > 4 * HEAVY_BYTES
         polled = self.background.get(call.user, exchange.response) is exchange
         if exchange.settled and not polled:
             return True
@@ -161,29 +163,29 @@ class Pipeline:
         self._tell_watchers(exchange, answer, reply)
         return ended
 
-    async def settle_at_gate(self, exchange: Exchange, answer: Answer) -> Exchange | None:
+    async def settle_at_gate(self, exchange: Attempt, answer: UpstreamReply) -> Attempt | None:
         """Record the reply, and give the attempt that sends the model back to work, if the gate wants one."""
         await self.settle(exchange, answer)
         if not (exchange.unsupported and exchange.request) or answer.cut:
             return None
-        pinning = self._pinning(exchange.call, exchange.request)
+        pinning = self._pinning(exchange.client, exchange.request)
         work = partial(send_back, last=exchange, answer=answer, reply=exchange.unsupported, pinning=pinning)
         return await self._or_nothing(exchange, work)
 
-    async def _guard(self, call: Call, request: Request | None) -> None:
+    async def _guard(self, call: ClientRequest, request: Request | None) -> None:
         for guard in self.guards:
             await guard(call, request)
 
     async def _or_nothing(
-        self, exchange: Exchange, work: Callable[[Transaction], T], *, heavy: bool = False
+        self, exchange: Attempt, work: Callable[[Transaction], T], *, heavy: bool = False
     ) -> T | None:
         try:
-            return await self.desk.run(exchange.call.user, work, heavy=heavy)
+            return await self.transactions.run(exchange.client.user, work, heavy=heavy)
         except Exception as error:
             self.health.failed(error, exchange.session)
             return None
 
-    def _pinning(self, call: Call, request: Request) -> Pinning:
+    def _pinning(self, call: ClientRequest, request: Request) -> Pinning:
         settings = self.settings
         return Pinning(
             call.carrier,
@@ -199,29 +201,29 @@ class Pipeline:
             if isinstance(event, Pinned):
                 self._tokenizer.saw(event.pin.tokens, self.settings.pin_budget)
 
-    def _learn(self, exchange: Exchange, reply: Reply) -> None:
+    def _learn(self, exchange: Attempt, reply: Reply) -> None:
         request = exchange.request
         if not request or reply.state == "failed":
             return
         if exchange.lesson:
-            self._refused.add(exchange.call.upstream, request.prompt.model, exchange.lesson)
+            self._refused.add(exchange.client.upstream, request.prompt.model, exchange.lesson)
         if reply.state == "open" and reply.id and request.scan.raw("background") == b"true":
             exchange.response = reply.id
             self.background.add(exchange)
 
-    def _tell_watchers(self, exchange: Exchange, answer: Answer, reply: Reply) -> None:
+    def _tell_watchers(self, exchange: Attempt, answer: UpstreamReply, reply: Reply) -> None:
         for watch in self.watchers:
             try:
                 watch(exchange, answer, reply)
             except Exception as error:
                 log.error("%s", describe(error))
 
-    async def _fail_open(self, call: Call, request: Request | None, error: Exception) -> Exchange:
-        exchange = Exchange(call, request)
+    async def _fail_open(self, call: ClientRequest, request: Request | None, error: Exception) -> Attempt:
+        exchange = Attempt(call, request)
         if request and self.settings.on_error == "forward":
             try:
                 work = partial(admitting.admit_from_memory, call=call, request=request)
-                exchange = await self.desk.recall(call.user, work)
+                exchange = await self.transactions.recall(call.user, work)
             except Exception as second:
                 self.health.failed(second, "")
         cause = self.health.failed(error, exchange.session)

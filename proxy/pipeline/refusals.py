@@ -1,7 +1,7 @@
 """Suspects a pin when the upstream refuses a request, and remembers which places a model will not have."""
 
 from ledger.sessions.view import Spot
-from proxy.pipeline.exchange import Exchange
+from proxy.pipeline.attempt import Attempt
 from rewriters.pins.plan import Offer
 from rewriters.pins.refusals import about_roles, worth_trying_without
 
@@ -9,7 +9,7 @@ _MOST_MODELS = 256
 _NONE: frozenset[Spot] = frozenset()
 
 
-def suspect(exchange: Exchange, status: int, error: str, *, repeatable: bool) -> Offer | None:
+def suspect(exchange: Attempt, status: int, error: str, *, repeatable: bool) -> Offer | None:
     """The pin that may be to blame. Where the request cannot be repeated, the error has to say so."""
     request, sent = exchange.request, exchange.sent
     if exchange.sent_back or not (exchange.id and exchange.edits and sent and request):

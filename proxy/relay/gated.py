@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from starlette.types import Send
 
-from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.attempt import Attempt, UpstreamReply
 from proxy.pipeline.pipeline import Pipeline
 from proxy.rejection import Rejection
 from proxy.relay import codings
@@ -18,7 +18,7 @@ from proxy.relay.upstream import Response
 from rewriters.dialects.replies import read_reply
 from rewriters.gate.joining import Joiner, joiner_for
 
-Started = tuple[Exchange, Response, Tap]
+Started = tuple[Attempt, Response, Tap]
 
 _EVENT_END = re.compile(rb"\n\r?\n")
 _FAULTS = (OSError, codings.TooLarge, codings.Undecodable)
@@ -31,14 +31,14 @@ class GatedReply:
         self,
         pipeline: Pipeline,
         send: Send,
-        forward: Callable[[Exchange], Awaitable[tuple[Response, Tap]]],
+        forward: Callable[[Attempt], Awaitable[tuple[Response, Tap]]],
         own: RawHeaders,
         recording: asyncio.Lock,
     ) -> None:
         self._pipeline, self._send, self._forward, self._own = pipeline, send, forward, own
         self._recording = recording
 
-    async def deliver(self, exchange: Exchange, response: Response, tap: Tap) -> None:
+    async def deliver(self, exchange: Attempt, response: Response, tap: Tap) -> None:
         streams = exchange.request and exchange.request.scan.field("stream") is True
         is_stream = streams and "json" not in tap.content_type
         await (self._streamed if is_stream else self._whole)((exchange, response, tap))
@@ -56,7 +56,7 @@ class GatedReply:
                         return
                 except OSError:
                     body = b""
-            state = read_reply(exchange.call.dialect, 200, tap.answer().body).state if shown else "complete"
+            state = read_reply(exchange.client.dialect, 200, tap.answer().body).state if shown else "complete"
             if not response.ended or state in ("failed", "open"):
                 await self._pipeline.settle(exchange, tap.answer(502))
                 break
@@ -69,7 +69,7 @@ class GatedReply:
         await self._start(shown[0])
         await self._write([shown[1]], last=True)
 
-    async def _too_long_to_hold(self, exchange: Exchange, response: Response, tap: Tap, chunk: bytes) -> None:
+    async def _too_long_to_hold(self, exchange: Attempt, response: Response, tap: Tap, chunk: bytes) -> None:
         """It passes as it would without the gate."""
         await self._start(end_to_end(response.headers) + self._own)
         with suppress(OSError):
@@ -82,16 +82,14 @@ class GatedReply:
     async def _streamed(self, first: Started) -> None:
         exchange, response, _ = first
         await self._start(end_to_end(response.headers, b"content-length", b"content-encoding") + self._own)
-        joiner = joiner_for(exchange.call.dialect.name)
+        joiner = joiner_for(exchange.client.dialect.name)
         attempt: Started | None = first
         while attempt:
             with attempt[1]:
                 if attempt := await self._relay(*attempt, joiner):
                     joiner.resume()
 
-    async def _relay(
-        self, exchange: Exchange, response: Response, tap: Tap, joiner: Joiner
-    ) -> Started | None:
+    async def _relay(self, exchange: Attempt, response: Response, tap: Tap, joiner: Joiner) -> Started | None:
         """Pass one attempt on, and give the next. With none, the client's stream has ended or is to break."""
         whole = True
         try:
@@ -118,7 +116,7 @@ class GatedReply:
         await self._write(joiner.release(), last=whole)
         return None
 
-    async def _next(self, exchange: Exchange, answer: Answer) -> Started | None:
+    async def _next(self, exchange: Attempt, answer: UpstreamReply) -> Started | None:
         """Settle an attempt and start another. If that one is refused, the client keeps what it has."""
         async with self._recording:
             again = await self._pipeline.settle_at_gate(exchange, answer)
@@ -131,7 +129,7 @@ class GatedReply:
         if response.status == 200:
             return again, response, tap
         response.close()
-        await self._pipeline.settle(again, Answer(response.status))
+        await self._pipeline.settle(again, UpstreamReply(response.status))
         return None
 
     async def _start(self, headers: RawHeaders) -> None:

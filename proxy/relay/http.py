@@ -8,15 +8,15 @@ from contextlib import suppress
 from functools import partial
 
 from proxy.log import log
-from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
+from proxy.pipeline.attempt import CLIENT_LEFT, Attempt, UpstreamReply
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.rejection import Rejection
 from proxy.relay import codings
 from proxy.relay.gated import GatedReply
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import ClientLeft, Inbound, too_large
-from proxy.relay.tap import Attempt, Tap
-from proxy.relay.upstream import Begun, Body, Response, Upstream, explain
+from proxy.relay.tap import Tap, Tapped
+from proxy.relay.upstream import Body, Response, Upstream, explain
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice, spliced_parts
@@ -26,7 +26,6 @@ _LARGEST_REFUSAL = 1 << 20
 _QUICK_TO_INFLATE = 4096
 _QUICK_INFLATED = 1 << 20
 _UNWATCHED_SECONDS = 0.01
-_WORTH_A_HEAD_START = 16 << 10
 _MOST_FALSE_ENDINGS = 3
 
 
@@ -40,8 +39,7 @@ class HttpRelay:
         self._recording = asyncio.Lock()
         """Held over a step in the ledger, which a client's leaving must not part from its result."""
         self._sent, self._coding = b"", inbound.headers.get("content-encoding", "")
-        self._begun: tuple[Exchange, Begun] | None = None
-        self._attempt: Attempt | None = None
+        self._attempt: Tapped | None = None
         """The latest, which is the one that a client's leaving ends."""
 
     async def run(self) -> None:
@@ -56,7 +54,6 @@ class HttpRelay:
             if not self._left and isinstance(stop, asyncio.CancelledError):
                 raise
         finally:
-            self._abandon()
             self._stop_watching()
 
     async def _relay_model(self, dialect: Dialect) -> None:
@@ -78,7 +75,7 @@ class HttpRelay:
                         continue
                 return await self._stream(response, exchange, tap, start)
 
-    async def _admit(self, dialect: Dialect, sent: bytes, coding: str) -> Exchange:
+    async def _admit(self, dialect: Dialect, sent: bytes, coding: str) -> Attempt:
         arrived = time.perf_counter()
         try:
             body = await _inflated(sent, coding) if coding else sent
@@ -87,57 +84,37 @@ class HttpRelay:
         except codings.Undecodable as error:
             return await self.pipeline.admit_unreadable(self.inbound.call(dialect, sent, arrived), str(error))
         call = self.inbound.call(dialect, body, arrived)
-        return await self.pipeline.admit(call, head_start=None if coding else self._head_start)
+        return await self.pipeline.admit(call)
 
-    def _head_start(self, exchange: Exchange, repeated: int) -> None:
-        """Old history travels while the ledger commits, which hides most of the commit's time."""
-        self._abandon()
-        # A pin only pushes more of the old bytes into the part that waits, but an edit may also take some out.
-        repeated -= sum([edit.end - edit.start for edit in exchange.edits])
-        if repeated >= _WORTH_A_HEAD_START:
-            body = spliced_parts(exchange.call.body, exchange.edits)
-            if begun := self.upstream.begin(self.inbound.target.url, self._headers(exchange), body, repeated):
-                self._begun = exchange, begun
-
-    def _abandon(self) -> None:
-        if self._begun:
-            self._begun[1].abandon()
-            self._begun = None
-
-    async def _again(self, failed: Exchange, tap: Tap) -> Exchange | None:
+    async def _again(self, failed: Attempt, tap: Tap) -> Attempt | None:
         async with self._recording:
             if again := await self.pipeline.again(failed, tap.answer()):
-                self._attempt = Attempt(again)
+                self._attempt = Tapped(again)
         return again
 
-    async def _forward(self, exchange: Exchange) -> tuple[Response, Tap]:
-        attempt = self._attempt = Attempt(exchange)
-        if self._begun and self._begun[0] is exchange and self._begun[1].is_awaited():
-            send: Callable[[], Awaitable[Response]] = self._begun[1].finish
-            self._begun = None
-        else:
-            self._abandon()
-            send = self._sender(self._headers(exchange), await self._body(exchange))
+    async def _forward(self, exchange: Attempt) -> tuple[Response, Tap]:
+        attempt = self._attempt = Tapped(exchange)
+        send = self._sender(self._headers(exchange), await self._body(exchange))
         exchange.forwarded = time.perf_counter()
         response = await self._reach(send)
-        attempt.tap = Tap.of(exchange.call.dialect, response)
+        attempt.tap = Tap.of(exchange.client.dialect, response)
         return response, attempt.tap
 
-    def _headers(self, exchange: Exchange) -> RawHeaders:
+    def _headers(self, exchange: Attempt) -> RawHeaders:
         # A server that has seen the key would answer with its first reply, or refuse a different body.
         repeated = exchange.attempt > 1 or exchange.sent_back
         dropped = (b"content-length", b"idempotency-key") if repeated else (b"content-length",)
         return [header for header in self.inbound.forwarded_headers if header[0] not in dropped]
 
-    async def _body(self, exchange: Exchange) -> Body:
+    async def _body(self, exchange: Attempt) -> Body:
         if not exchange.edits:
             return [self._sent]
         if self._coding:
-            return [await compute(self._encoded, exchange, heavy=len(exchange.call.body) > HEAVY_BYTES)]
-        return spliced_parts(exchange.call.body, exchange.edits)
+            return [await compute(self._encoded, exchange, heavy=len(exchange.client.body) > HEAVY_BYTES)]
+        return spliced_parts(exchange.client.body, exchange.edits)
 
-    def _encoded(self, exchange: Exchange) -> bytes:
-        return codings.encode(splice(exchange.call.body, exchange.edits), self._coding)
+    def _encoded(self, exchange: Attempt) -> bytes:
+        return codings.encode(splice(exchange.client.body, exchange.edits), self._coding)
 
     async def _pass_through(self) -> None:
         inbound = self.inbound
@@ -148,7 +125,9 @@ class HttpRelay:
         waiting = self.pipeline.background.get(inbound.user, stored[1]) if stored else None
         send = self._sender(inbound.forwarded_headers, self._upload() if has_body else None)
         with await self._reach(send) as response:
-            await self._stream(response, waiting, Tap.of(waiting.call.dialect, response) if waiting else None)
+            await self._stream(
+                response, waiting, Tap.of(waiting.client.dialect, response) if waiting else None
+            )
 
     def _sender(self, headers: RawHeaders, body: Body) -> Callable[[], Awaitable[Response]]:
         return partial(self.upstream.send, self._method, self.inbound.target.url, headers, body)
@@ -163,12 +142,12 @@ class HttpRelay:
             rejection = Rejection(502, "upstream_unreachable", explain(error, target), self._session_header())
             log.warning("%s", rejection)
             if self._attempt:
-                answer = Answer(502, rejection.body(self.inbound.path), "application/json")
+                answer = UpstreamReply(502, rejection.body(self.inbound.path), "application/json")
                 await self.pipeline.settle(self._attempt.exchange, answer)
             raise rejection from error
 
     async def _stream(
-        self, response: Response, exchange: Exchange | None, tap: Tap | None, chunk: bytes = b""
+        self, response: Response, exchange: Attempt | None, tap: Tap | None, chunk: bytes = b""
     ) -> None:
         """Pass each chunk on as it comes. Returning early leaves the reply unfinished, which breaks it.
 
@@ -233,7 +212,7 @@ class HttpRelay:
             self._watcher.cancel()
             self._watcher = None  # it refers back here, which would keep the bodies until a collection
 
-    def _session_header(self, exchange: Exchange | None = None) -> RawHeaders:
+    def _session_header(self, exchange: Attempt | None = None) -> RawHeaders:
         exchange = exchange or (self._attempt.exchange if self._attempt else None)
         return [(b"x-standfast-session", exchange.session.encode())] if exchange and exchange.session else []
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from starlette.types import Message, Receive, Scope, Send
 
 from ledger.caching import memoised
-from proxy.pipeline.exchange import Call
+from proxy.pipeline.attempt import ClientRequest
 from proxy.rejection import Rejection
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
@@ -60,12 +60,14 @@ class Inbound(Struct):
             chunk, more = _chunk_of(await self.receive())
             yield chunk
 
-    def call(self, dialect: Dialect, body: bytes, arrived: float) -> Call:
+    def call(self, dialect: Dialect, body: bytes, arrived: float) -> ClientRequest:
         upstream, carrier = self.target.name, self.target.carrier_for(dialect)
         transport: Literal["http", "ws"] = "http" if self.scope["type"] == "http" else "ws"
         url = self.target.url
         path = _storable_path(url.partition("?")[0])
-        return Call(self.user, dialect, transport, path, self.headers, body, upstream, carrier, arrived, url)
+        return ClientRequest(
+            self.user, dialect, transport, path, self.headers, body, upstream, carrier, arrived, url
+        )
 
 
 @memoised(1 << 16, weight=2)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct, json
 
-from proxy.pipeline.exchange import Answer, Exchange, Running
+from proxy.pipeline.attempt import Attempt, Running, UpstreamReply
 from proxy.pipeline.pipeline import Pipeline
 from proxy.relay.tap import Tap
 from rewriters.dialects import sse
@@ -45,7 +45,7 @@ def read_frame(data: bytes) -> Frame | None:
 
 @dataclass(slots=True)
 class Turn:
-    exchange: Exchange
+    exchange: Attempt
     tap: Tap
     response: str = ""
     joiner: Joiner | None = None
@@ -82,13 +82,13 @@ def _opens(lane: _Lane, frame: Frame) -> bool:
     )
 
 
-def _turn(exchange: Exchange, joiner: Joiner | None) -> Turn:
+def _turn(exchange: Attempt, joiner: Joiner | None) -> Turn:
     exchange.forwarded = time.perf_counter()
-    return Turn(exchange, Tap(exchange.call.dialect, 200, "text/event-stream"), joiner=joiner)
+    return Turn(exchange, Tap(exchange.client.dialect, 200, "text/event-stream"), joiner=joiner)
 
 
 class Lanes:
-    def __init__(self, pipeline: Pipeline, forward: Callable[[Exchange], Awaitable[None]]) -> None:
+    def __init__(self, pipeline: Pipeline, forward: Callable[[Attempt], Awaitable[None]]) -> None:
         self._pipeline, self._forward = pipeline, forward
         self._lanes: dict[str | None, _Lane] = {}
 
@@ -108,14 +108,14 @@ class Lanes:
         trace = turn.trace() if turn else lane.last
         return frame.stream_id, trace[1] if trace else None
 
-    async def sent(self, name: str | None, exchange: Exchange, *, steers: bool) -> None:
+    async def sent(self, name: str | None, exchange: Attempt, *, steers: bool) -> None:
         lane = self._lanes[name] = self._lanes.pop(name, _Lane())
         if len(self._lanes) > _MOST_LANES:
             idle = [key for key, old in self._lanes.items() if not (old.busy or old.steering or old is lane)]
             for key in idle[:-_MOST_LANES]:
                 del self._lanes[key]
         turn = _turn(
-            exchange, joiner_for(exchange.call.dialect.name, frames=True) if exchange.gated else None
+            exchange, joiner_for(exchange.client.dialect.name, frames=True) if exchange.gated else None
         )
         if steers:
             lane.steering.append(turn)
@@ -136,7 +136,7 @@ class Lanes:
         if frame.type == "error" and lane.waiting:
             return await self._refused(lane.waiting.popleft(), frame, data)
         if frame.type == "response.steer.failed" and lane.steering:
-            await self._pipeline.settle(lane.steering.pop().exchange, Answer(400, data))
+            await self._pipeline.settle(lane.steering.pop().exchange, UpstreamReply(400, data))
             return None
         if lane.given_up and frame.response and frame.response.id == lane.given_up:
             return []

@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct
 
-from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.attempt import Attempt, UpstreamReply
 from proxy.relay.codings import Decoder, TooLarge, Undecodable
 from proxy.relay.upstream import Response
 from rewriters.dialects import sse
@@ -60,17 +60,17 @@ class Tap:
     def not_ended(self) -> None:
         self._closing = False
 
-    def answer(self, status: int | None = None, shown: bytes = b"") -> Answer:
-        return Answer(
+    def answer(self, status: int | None = None, shown: bytes = b"") -> UpstreamReply:
+        return UpstreamReply(
             status or self.status, bytes(self._copy), self.content_type, self._first_byte, self.cut, shown
         )
 
 
-class Attempt(Struct):
+class Tapped(Struct):
     """An exchange, with the copy of its reply once that has begun."""
 
-    exchange: Exchange
+    exchange: Attempt
     tap: Tap | None = None
 
-    def answer(self, status: int) -> Answer:
-        return self.tap.answer(status) if self.tap else Answer(status)
+    def answer(self, status: int) -> UpstreamReply:
+        return self.tap.answer(status) if self.tap else UpstreamReply(status)

@@ -9,7 +9,7 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from proxy.log import log
-from proxy.pipeline.exchange import CLIENT_LEFT, Answer, Exchange
+from proxy.pipeline.attempt import CLIENT_LEFT, Attempt, UpstreamReply
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
 from proxy.rejection import Rejection
 from proxy.relay.headers import RawHeaders, end_to_end
@@ -120,12 +120,12 @@ class SocketRelay:
         if creates or frame.type == "response.steer":
             await self._lanes.sent(lane, exchange, steers=not creates)
         else:
-            await self.pipeline.settle(exchange, Answer(200))
+            await self.pipeline.settle(exchange, UpstreamReply(200))
         return splice(data, exchange.edits)
 
-    async def _forward(self, exchange: Exchange) -> None:
+    async def _forward(self, exchange: Attempt) -> None:
         if self._server:
-            await self._server.send(splice(exchange.call.body, exchange.edits), text=True)
+            await self._server.send(splice(exchange.client.body, exchange.edits), text=True)
 
     async def _send_error(self, dialect: Dialect, frame: Frame, rejection: Rejection) -> None:
         error = dialect.error(rejection.status, rejection.code, str(rejection))

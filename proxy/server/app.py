@@ -161,7 +161,7 @@ class App:
         )
         if mount is None:
             raise Rejection(404, "not_found", "standfast has no such route. docs/api.md lists them.")
-        await self.pipeline.desk.reader.caught_up()
+        await self.pipeline.transactions.reader.caught_up()
         return await self.mounts[mount](scope, receive, send)
 
 

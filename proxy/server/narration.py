@@ -14,7 +14,7 @@ from proxy.log import log
 from proxy.terminal import count
 
 if TYPE_CHECKING:
-    from proxy.pipeline.exchange import Answer, Exchange
+    from proxy.pipeline.attempt import Attempt, UpstreamReply
 
 CAUSES: dict[ev.Cause, str] = {
     "start": "the session began",
@@ -48,9 +48,9 @@ def report(session: Session, events: Sequence[ev.Event]) -> None:
             log.log(level, "%s", line, extra=extra)
 
 
-def report_exchange(exchange: "Exchange", answer: "Answer", reply: Reply) -> None:
+def report_exchange(exchange: "Attempt", answer: "UpstreamReply", reply: Reply) -> None:
     """For a log that a machine reads. It holds no path, header or text."""
-    call, prompt = exchange.call, exchange.request.prompt if exchange.request else None
+    call, prompt = exchange.client, exchange.request.prompt if exchange.request else None
     fields = {
         "request": exchange.id or None,
         "dialect": call.dialect.name,

@@ -16,8 +16,8 @@ from ledger.language.claims import claims_completion
 from ledger.language.encoder import encoder
 from proxy.home import generated_token, make_home, open_database
 from proxy.log import Json, log, printing
-from proxy.pipeline.desk import Desk
 from proxy.pipeline.pipeline import Pipeline
+from proxy.pipeline.transactions import TransactionRunner
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
@@ -88,9 +88,17 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
             listeners.append(sockets.enter_context(closing(listen("127.0.0.1", 0))))
         upstream = Upstream(settings.upstream_ca)
         token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
-        desk = Desk(lambda: open_database(home, settings.database), keeps_content=settings.archive == "full")
+        transactions = TransactionRunner(
+            lambda: open_database(home, settings.database), keeps_content=settings.archive == "full"
+        )
         app = App(
-            settings, Pipeline(settings, desk), upstream, router, pages, local_url(listeners[-1]), token
+            settings,
+            Pipeline(settings, transactions),
+            upstream,
+            router,
+            pages,
+            local_url(listeners[-1]),
+            token,
         )
         app.tls, app.public_url = tls, public_url(settings, listeners[0], tls=bool(tls))
         # The readers load their tables on first use, which no request should wait for.
@@ -108,7 +116,7 @@ async def serving(settings: Settings) -> AsyncIterator[tuple[App, uvicorn.Server
                     await task
         finally:
             await upstream.close()
-            desk.close()
+            transactions.close()
 
 
 def _config(app: App) -> uvicorn.Config:

@@ -20,7 +20,7 @@ from proxy.services.extractor import starting as extractor
 async def wired(app: App) -> AsyncIterator[None]:
     _advise(app)
     _mount(app)
-    app.pipeline.desk.listeners.append(narration.report)
+    app.pipeline.transactions.listeners.append(narration.report)
     if app.settings.log_format == "json":
         app.pipeline.watchers.append(narration.report_exchange)
     async with AsyncExitStack() as stack:

@@ -13,7 +13,7 @@ from ledger.sessions import events as ev
 from ledger.sessions.entry import WAYS
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
-from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.attempt import Attempt, UpstreamReply
 from proxy.server.app import App
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Metrics:
             self._counts["entries_carried"].update({("first", how): 0, ("later", how): 0})
         self._counts["claims"].update({("supported",): 0, ("unsupported",): 0, ("unchecked",): 0})
         app.pipeline.watchers.append(self._ended)
-        app.pipeline.desk.listeners.append(self._committed)
+        app.pipeline.transactions.listeners.append(self._committed)
 
     def tally_carried(self) -> None:
         """Survival is read from the requests' own records, so it cannot differ from the audit."""
@@ -96,8 +96,8 @@ class Metrics:
         with self._lock:
             self._counts[name][labels] += by
 
-    def _ended(self, exchange: Exchange, answer: Answer, reply: Reply) -> None:
-        call, kind = exchange.call, exchange.request.prompt.kind if exchange.request else "side"
+    def _ended(self, exchange: Attempt, answer: UpstreamReply, reply: Reply) -> None:
+        call, kind = exchange.client, exchange.request.prompt.kind if exchange.request else "side"
         self._count("requests", call.dialect.name, call.transport, kind, str(answer.status))
         for name in ("input", "cached", "output"):
             self._count("tokens", name, by=getattr(reply.usage, name))

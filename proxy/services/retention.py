@@ -43,8 +43,8 @@ async def running(app: App) -> AsyncIterator[None]:
     async def round_of_retention() -> None:
         if kept:
             await asyncio.to_thread(expire)
-        if not app.pipeline.desk.failing:
-            await app.pipeline.desk.run(None, Transaction.drop_forgotten, heavy=True)
+        if not app.pipeline.transactions.failing:
+            await app.pipeline.transactions.run(None, Transaction.drop_forgotten, heavy=True)
 
     seconds = min(max(kept / 10, 0.5), _LONGEST_WAIT) if kept else _LONGEST_WAIT
     async with every(seconds, round_of_retention, first=min(seconds, 5)):

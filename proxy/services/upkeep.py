@@ -12,7 +12,7 @@ _SECONDS = 1
 
 @asynccontextmanager
 async def running(app: App) -> AsyncIterator[None]:
-    desk, tidied = app.pipeline.desk, 0
+    transactions, tidied = app.pipeline.transactions, 0
 
     def tidy() -> None:
         with closing(app.connect()) as database:
@@ -20,8 +20,8 @@ async def running(app: App) -> AsyncIterator[None]:
 
     async def round_of_upkeep() -> None:
         nonlocal tidied
-        if desk.commits != tidied and not app.settings.database:
-            tidied = desk.commits
+        if transactions.commits != tidied and not app.settings.database:
+            tidied = transactions.commits
             await asyncio.to_thread(tidy)
 
     async with every(_SECONDS, round_of_upkeep):

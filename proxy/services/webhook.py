@@ -41,7 +41,7 @@ async def running(app: App) -> AsyncIterator[None]:
             await _post(app, url, await waiting.get())
             waiting.task_done()
 
-    app.pipeline.desk.listeners.append(listen)
+    app.pipeline.transactions.listeners.append(listen)
     task = asyncio.create_task(deliver())
     try:
         yield

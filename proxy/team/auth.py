@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from starlette.types import Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.pipeline.exchange import Call
+from proxy.pipeline.attempt import ClientRequest
 from proxy.rejection import Rejection
 from proxy.relay.inbound import Inbound
 from proxy.team.credentials import Presented, holds_token, presented, with_key
@@ -104,7 +104,7 @@ class TeamAuth:
 
         return checked
 
-    async def _guard_turn(self, call: Call, _: Request | None) -> None:
+    async def _guard_turn(self, call: ClientRequest, _: Request | None) -> None:
         if call.transport == "ws":
             self._limits.spend(call.user, time.monotonic())
 

@@ -35,7 +35,9 @@ class Holdings:
             unsaved, self._unsaved = self._unsaved, []
             try:
                 if unsaved:
-                    await self._pipeline.desk.run(None, lambda work: users.hold(work.database, unsaved))
+                    await self._pipeline.transactions.run(
+                        None, lambda work: users.hold(work.database, unsaved)
+                    )
             except LedgerError:
                 self._unsaved += unsaved
 
@@ -51,7 +53,9 @@ class Holdings:
             return
         marks = list({mark for mark, _ in unknown})
         try:
-            found = set(await self._pipeline.desk.run(None, lambda work: users.owners(work.database, marks)))
+            found = set(
+                await self._pipeline.transactions.run(None, lambda work: users.owners(work.database, marks))
+            )
         except LedgerError as error:
             if all(reference.need == "incidental" for _, reference in unknown):
                 return

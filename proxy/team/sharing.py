@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 from starlette.types import Message, Receive, Send
 
 from ledger.prompt import Reply
-from proxy.pipeline.exchange import Answer, Call, Exchange
+from proxy.pipeline.attempt import Attempt, ClientRequest, UpstreamReply
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.rejection import Rejection
 from proxy.relay.inbound import ClientLeft, Inbound
@@ -74,7 +74,7 @@ class Sharing:
     async def _check(self, inbound: Inbound, references: list[Reference]) -> None:
         await self._holdings.check(inbound.user, inbound.target.name, references)
 
-    async def _guard(self, call: Call, request: Request | None) -> None:
+    async def _guard(self, call: ClientRequest, request: Request | None) -> None:
         if not current.get().shared:
             return
         if request is None:
@@ -91,8 +91,8 @@ class Sharing:
         while len(self._cleared) > _MOST_CLEARED:
             self._cleared.popitem(last=False)
 
-    def _watch(self, exchange: Exchange, _: Answer, reply: Reply) -> None:
-        call, visit, request = exchange.call, current.get(), exchange.request
+    def _watch(self, exchange: Attempt, _: UpstreamReply, reply: Reply) -> None:
+        call, visit, request = exchange.client, current.get(), exchange.request
         if not visit.shared or not request or not reply.id:
             return
         stores = request.scan.field("store")

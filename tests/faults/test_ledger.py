@@ -30,18 +30,18 @@ def locked(proxy):
 @contextlib.contextmanager
 def full(proxy):
     """SQLite's own page limit fails a write exactly as a full disk does, on every connection that is opened."""
-    desk = proxy.app.pipeline.desk
-    connect = desk._connect
+    transactions = proxy.app.pipeline.transactions
+    connect = transactions._connect
 
     def limited(database):
         database.rows(f"PRAGMA max_page_count = {database.rows('PRAGMA page_count')[0][0]}")
         return database
 
-    limited(desk._store.database)
-    desk._connect = lambda: limited(connect())
+    limited(transactions._store.database)
+    transactions._connect = lambda: limited(connect())
     yield
-    desk._connect = connect
-    desk._broken = True
+    transactions._connect = connect
+    transactions._broken = True
 
 
 @pytest.mark.parametrize("name", [None, "named"])
@@ -84,7 +84,7 @@ async def test_on_error_refuse_sends_nothing_upstream(start):
 
 async def test_a_bug_in_a_rewriter_costs_the_new_pin_and_not_the_request(proxy, monkeypatch, caplog):
     agent, pins = await pinned(proxy)
-    monkeypatch.setattr("proxy.pipeline.steps.admitting.plan", lambda *_: {}["words of the user"])
+    monkeypatch.setattr("proxy.pipeline.admission.plan", lambda *_: {}["words of the user"])
     assert (await agent.says("More.")).pins == pins
     assert await proxy.health() == "degraded"
     assert "KeyError" in caplog.text

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from proxy.pipeline.steps import settling as steps
+from proxy.pipeline import settlement as steps
 from tests.faults.test_ledger import locked
 from tests.support.agent import Agent
 from tests.support.model import refusal
@@ -28,8 +28,8 @@ async def test_a_client_that_leaves_while_the_ledger_is_at_work_leaves_whole_rec
         go_on.wait(30)
         return real(*arguments, **options)
 
-    run = pipeline.desk.run
-    monkeypatch.setattr(pipeline.desk, "run", lambda user, work, **_: run(user, work, heavy=True))
+    run = pipeline.transactions.run
+    monkeypatch.setattr(pipeline.transactions, "run", lambda user, work, **_: run(user, work, heavy=True))
     monkeypatch.setattr(steps, step, slow)
     pipeline.watchers.append(lambda exchange, answer, reply: ended.put_nowait(answer.status))
     asking = asyncio.create_task(agent.says("Carry on.", refusal(400, "Blocked.")))

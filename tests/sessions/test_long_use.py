@@ -9,7 +9,7 @@ DONE = "All done. The task is complete."
 
 
 def in_memory(proxy):
-    return proxy.app.pipeline.desk._store.cache.latest_first()[0].session
+    return proxy.app.pipeline.transactions._store.cache.latest_first()[0].session
 
 
 async def test_old_alerts_claims_and_pins_leave_memory_and_stay_in_the_ledger(proxy):

@@ -45,7 +45,7 @@ async def chats(agent):
 @pytest.mark.parametrize("life", [works, chats])
 async def test_the_size_that_the_cache_goes_by_is_a_little_over_the_truth(proxy, life):
     await life(Agent(proxy, "responses"))
-    (loaded,) = proxy.app.pipeline.desk._store.cache.latest_first()
+    (loaded,) = proxy.app.pipeline.transactions._store.cache.latest_first()
     assert bytes_in(loaded) <= loaded.size() <= 3 * bytes_in(loaded)
 
 
@@ -57,7 +57,7 @@ async def test_past_the_budget_a_session_is_let_go_and_a_long_one_is_loaded_off_
         await agent.says("Go on.")
     monkeypatch.setattr(loading, "CACHE_BYTES", 1)
     await Agent(proxy).says("Hello.")
-    cache, threads, catch_up = proxy.app.pipeline.desk._store.cache, [], loading.Loaded.catch_up
+    cache, threads, catch_up = proxy.app.pipeline.transactions._store.cache, [], loading.Loaded.catch_up
     assert agent.session not in [loaded.session.id for loaded in cache.latest_first()]
 
     def watched(*arguments):
@@ -72,15 +72,15 @@ async def test_past_the_budget_a_session_is_let_go_and_a_long_one_is_loaded_off_
 async def test_a_name_that_was_unknown_here_is_found_once_another_server_has_used_it(start):
     first, second = await start(), await start()
     await Agent(first, name="other").says("Hello.")
-    assert await first.app.pipeline.desk.run("", lambda work: work.marked([7])) == []
+    assert await first.app.pipeline.transactions.run("", lambda work: work.marked([7])) == []
     agent = Agent(second, name="shared")
     await agent.says(RULE)
 
     def marks(work):
         work.require(agent.session).pending_marks.append(7)
 
-    await second.app.pipeline.desk.run("", marks)
-    found = await first.app.pipeline.desk.run("", lambda work: work.marked([7]))
+    await second.app.pipeline.transactions.run("", marks)
+    found = await first.app.pipeline.transactions.run("", lambda work: work.marked([7]))
     assert [session.id for session in found] == [agent.session]
 
 

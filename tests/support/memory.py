@@ -8,7 +8,7 @@ from ledger.sessions.session import Session
 from ledger.turns.placement import place
 from ledger.turns.reply import Sent, take_reply
 from ledger.turns.request import take_turn
-from proxy.pipeline.steps.toolbox import Toolbox
+from proxy.pipeline.toolbox import Toolbox
 from rewriters.dialects import DIALECTS
 from rewriters.request import read
 

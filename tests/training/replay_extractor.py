@@ -50,9 +50,11 @@ async def measure(scorer, sessions, folder, extractor):
 
         async def post(self, messages, reply):
             name = await super().post(messages, reply)
-            settings, desk = self.proxy.app.settings, self.proxy.app.pipeline.desk
+            settings, transactions = self.proxy.app.settings, self.proxy.app.pipeline.transactions
             most = settings.extractor_batch if messages is self.messages else 1
-            while extractor != "off" and await desk.run(None, lambda t: t.require(name).unasked) >= most:
+            while (
+                extractor != "off" and await transactions.run(None, lambda t: t.require(name).unasked) >= most
+            ):
                 await asyncio.sleep(0.02)
             if case["id"] in unanswered:
                 raise Unanswered

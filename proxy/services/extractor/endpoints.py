@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 from ledger.language.masking import MASK
-from proxy.pipeline.exchange import Call
+from proxy.pipeline.attempt import ClientRequest
 from proxy.relay.routing import shown
 from proxy.services.extractor.asking import ExtractorFailed
 from proxy.settings import Settings
@@ -38,7 +38,7 @@ def configured(settings: Settings) -> Endpoint:
     return Endpoint(DIALECTS["chat"], settings.extractor_model, url.geturl(), headers)
 
 
-def in_flight(call: Call, model: str, *, shared: bool) -> Endpoint:
+def in_flight(call: ClientRequest, model: str, *, shared: bool) -> Endpoint:
     """The call's own endpoint, if whatever pays for it is an API key that the client sent."""
     url = urlsplit(call.url)
     headers = {name: call.headers[name] for name in (*_KEYS, *_ACCOUNT) if name in call.headers}

@@ -13,8 +13,8 @@ from ledger.sessions.events import Requested
 from ledger.store.records import RequestRecord
 from ledger.store.store import Transaction
 from proxy.log import Quiet, describe, log
-from proxy.pipeline.exchange import Answer, Call, Exchange
-from proxy.pipeline.steps.recording import record_reply
+from proxy.pipeline.attempt import Attempt, ClientRequest, UpstreamReply
+from proxy.pipeline.recording import record_reply
 from proxy.relay.routing import shown
 from proxy.relay.upstream import cause_of
 from proxy.server.app import App
@@ -49,7 +49,7 @@ class Extractor:
         self._running: dict[str, asyncio.Task[None]] = {}
         self._room, self._quiet = asyncio.Semaphore(_MOST_AT_ONCE), Quiet(_SECONDS_BETWEEN_WARNINGS)
 
-    def notice(self, exchange: Exchange) -> None:
+    def notice(self, exchange: Attempt) -> None:
         """It only sets a timer, so the request goes on at once."""
         prompt, name = exchange.request.prompt if exchange.request else None, exchange.session
         if not prompt or prompt.kind == "side" or prompt.warms:
@@ -60,7 +60,7 @@ class Extractor:
         if not exchange.unasked or len(self._pending) >= MOST_WAITING:
             return
         try:
-            endpoint = self._fixed or in_flight(exchange.call, prompt.model, shared=current.get().shared)
+            endpoint = self._fixed or in_flight(exchange.client, prompt.model, shared=current.get().shared)
         except ExtractorFailed as refusal:
             self._report(str(refusal))
             return
@@ -73,7 +73,7 @@ class Extractor:
             0 if urgent or full else self._settings.extractor_quiet, self._start, name
         )
         least = self._settings.extractor_batch if full and not urgent else 1
-        self._pending[name] = _Pending(exchange.call.user, endpoint, timer, least)
+        self._pending[name] = _Pending(exchange.client.user, endpoint, timer, least)
 
     async def close(self) -> None:
         for pending in self._pending.values():
@@ -100,7 +100,7 @@ class Extractor:
             del self._running[name]
 
     async def _catch_up(self, name: str, pending: _Pending) -> None:
-        run = partial(self._app.pipeline.desk.run, pending.user, heavy=True)
+        run = partial(self._app.pipeline.transactions.run, pending.user, heavy=True)
         left = await run(partial(_waiting, name))
         if left < pending.least:
             if left and name not in self._pending:
@@ -122,20 +122,20 @@ class Extractor:
             if batch.through == batch.asked:
                 return
 
-    async def _ask(self, endpoint: Endpoint, exchange: Exchange) -> tuple[Answer, str]:
-        seconds, body = self._settings.extractor_timeout, exchange.call.body
+    async def _ask(self, endpoint: Endpoint, exchange: Attempt) -> tuple[UpstreamReply, str]:
+        seconds, body = self._settings.extractor_timeout, exchange.client.body
         try:
             status, reply = await self._app.upstream.post(
                 endpoint.url, endpoint.headers, body, seconds=seconds
             )
         except TimeoutError:
-            return Answer(502), f"it took over {seconds:g} s. Raise `extractor_timeout`"
+            return UpstreamReply(502), f"it took over {seconds:g} s. Raise `extractor_timeout`"
         except OSError as error:
-            return Answer(502), cause_of(error)
+            return UpstreamReply(502), cause_of(error)
         problem = (
             "" if status == 200 else f"it answered {status}. `standfast audit show {exchange.id}` has more"
         )
-        return Answer(status, reply, "application/json", time.perf_counter()), problem
+        return UpstreamReply(status, reply, "application/json", time.perf_counter()), problem
 
     def _report(self, problem: str) -> None:
         if self._quiet.is_over(problem.partition(".")[0]):
@@ -147,7 +147,7 @@ def _waiting(name: str, transaction: Transaction) -> int:
     return session.unasked if session else 0
 
 
-def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batch, Exchange] | None:
+def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batch, Attempt] | None:
     """The question is recorded before it is sent, so that no call goes unrecorded."""
     session, endpoint = transaction.session(name), pending.endpoint
     if not session or not (batch := next_batch(session)):
@@ -156,7 +156,7 @@ def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batc
         weigh(session, batch, Opinion(), transaction.now)
         return None
     body, url = question(endpoint.dialect, endpoint.model, batch), urlsplit(shown(endpoint.url))
-    call = Call(
+    call = ClientRequest(
         pending.user, endpoint.dialect, "http", url.path, {}, body, url.netloc, "user", time.perf_counter()
     )
     # It is no sign of life: the session does not become the latest, nor is it kept for longer.
@@ -174,13 +174,13 @@ def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batc
         body=transaction.blobs(session).put_body(Pieces((), (), (), bytes, [body])),
     )
     recorded = transaction.record("request", session, session.requests, record)
-    return batch, Exchange(call, session=name, id=recorded, number=session.requests)
+    return batch, Attempt(call, session=name, id=recorded, number=session.requests)
 
 
 def _end(
     batch: Batch,
-    exchange: Exchange,
-    answer: Answer,
+    exchange: Attempt,
+    answer: UpstreamReply,
     reply: Reply,
     opinion: Opinion | None,
     transaction: Transaction,

@@ -9,10 +9,10 @@ from ledger.sessions.view import View, extended
 from ledger.store.store import Transaction
 from ledger.turns.reply import needs_labels, take_reply
 from ledger.turns.request import forget_gate_retries
-from proxy.pipeline.exchange import Answer, Exchange
-from proxy.pipeline.steps.admitting import edits_for
-from proxy.pipeline.steps.recording import number_request, record_reply, record_request
-from proxy.pipeline.steps.toolbox import Toolbox
+from proxy.pipeline.admission import edits_for
+from proxy.pipeline.attempt import Attempt, UpstreamReply
+from proxy.pipeline.recording import number_request, record_reply, record_request
+from proxy.pipeline.toolbox import Toolbox
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Offer, Pinning, plan
 from rewriters.pins.refusals import Standing, reinstate, withdraw
@@ -21,8 +21,13 @@ MAX_ATTEMPTS = 5
 
 
 def again(
-    transaction: Transaction, failed: Exchange, refused: Offer, answer: Answer, reply: Reply, pinning: Pinning
-) -> Exchange | None:
+    transaction: Transaction,
+    failed: Attempt,
+    refused: Offer,
+    answer: UpstreamReply,
+    reply: Reply,
+    pinning: Pinning,
+) -> Attempt | None:
     """The same call with its pin somewhere else, smaller, or gone."""
     session, request, request_view, sent = (
         transaction.require(failed.session),
@@ -36,8 +41,8 @@ def again(
     standing = failed.standing or Standing(
         session.windows.view.anchors, session.pins.refused, session.pins.budget
     )
-    exchange = Exchange(
-        failed.call, request, request_view=request_view, standing=standing, attempt=failed.attempt + 1
+    exchange = Attempt(
+        failed.client, request, request_view=request_view, standing=standing, attempt=failed.attempt + 1
     )
     number_request(session, exchange, transaction.now)
     if withdraw(session, refused, reply.error) and exchange.attempt < MAX_ATTEMPTS:
@@ -50,7 +55,7 @@ def again(
 
 
 def settle(
-    transaction: Transaction, exchange: Exchange, answer: Answer, reply: Reply, refused: Offer | None
+    transaction: Transaction, exchange: Attempt, answer: UpstreamReply, reply: Reply, refused: Offer | None
 ) -> None:
     """`refused` is a pin that the upstream turned down where the request could not be repeated."""
     session = transaction.session(exchange.session, unread=True)
@@ -81,11 +86,11 @@ def settle(
     record_reply(transaction, session, exchange, answer, reply)
 
 
-def _as_shown(session: Session, exchange: Exchange, answer: Answer, reply: Reply) -> Reply:
+def _as_shown(session: Session, exchange: Attempt, answer: UpstreamReply, reply: Reply) -> Reply:
     """The reply as the client's history will hold it."""
     if not answer.shown or reply.state == "failed":
         return reply
-    shown = read_reply(exchange.call.dialect, answer.status, answer.shown)
-    if exchange.call.dialect.chain_field and shown.id != reply.id:
+    shown = read_reply(exchange.client.dialect, answer.status, answer.shown)
+    if exchange.client.dialect.chain_field and shown.id != reply.id:
         session.emit(ResponseExtended(shown.id, reply.id))
     return replace(shown, last_attempt=reply.text)

@@ -10,7 +10,7 @@ from ledger.prompt import Prompt
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.store.database import Database
-from ledger.store.loading import Loaded, news_in
+from ledger.store.loading import Loaded
 from ledger.store.store import Transaction
 from ledger.turns.placement import place
 from ledger.turns.reply import Sent
@@ -23,17 +23,17 @@ from ledger.turns.request import (
     take_turn,
 )
 from ledger.turns.request_view import RequestView, read_only_view, recall
-from proxy.pipeline.exchange import Call, Exchange, HeadStart, Running
-from proxy.pipeline.steps.gate import open_conditions
-from proxy.pipeline.steps.recording import number_request, record_request
-from proxy.pipeline.steps.toolbox import Toolbox
+from proxy.pipeline.attempt import Attempt, ClientRequest, Running
+from proxy.pipeline.gate import open_conditions
+from proxy.pipeline.recording import number_request, record_request
+from proxy.pipeline.toolbox import Toolbox
 from rewriters.gate.continuing import chain_to
 from rewriters.gate.replaying import detour_edits
 from rewriters.pins.plan import Pinning, plan
 from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import SESSION_HEADER, Request
 
-Adviser = Callable[[Transaction, Session, Request, RequestView], None]
+TurnHook = Callable[[Transaction, Session, Request, RequestView], None]
 """Runs on each turn, after it has been taught and before its pin is planned. It may emit events."""
 
 UNREADABLE_SESSION = "(unreadable requests)"
@@ -42,15 +42,14 @@ UNREADABLE_SESSION = "(unreadable requests)"
 class Admission(Struct, frozen=True):
     """A request's way into the ledger. `admit` is the whole of it; `bulk` takes the parts one by one."""
 
-    call: Call
+    call: ClientRequest
     request: Request
     pinning: Pinning | None
     """Without it, earlier pins are replayed and no new one is made."""
-    advisers: Sequence[Adviser]
+    advisers: Sequence[TurnHook]
     gate: str
-    head_start: HeadStart | None = None
 
-    def admit(self, transaction: Transaction) -> Exchange | Loaded:
+    def admit(self, transaction: Transaction) -> Attempt | Loaded:
         """If the reader has much to do first, the session is lent out, for `bulk` to go on with."""
         session = self.place(transaction)
         if reads_at_length(session, self.request.prompt):
@@ -60,9 +59,9 @@ class Admission(Struct, frozen=True):
     def place(self, transaction: Transaction) -> Session:
         return place(self.request.prompt, transaction, self.call.user, transaction.now)
 
-    def take(self, session: Session, database: Database, now: float) -> Exchange:
+    def take(self, session: Session, database: Database, now: float) -> Attempt:
         """What the request teaches. It changes nothing but the session in memory."""
-        prompt, exchange = self.request.prompt, Exchange(self.call, self.request)
+        prompt, exchange = self.request.prompt, Attempt(self.call, self.request)
         number_request(session, exchange, now)
         if prompt.kind == "turn":
             request_view = exchange.request_view = take_turn(session, prompt, Toolbox(database), now)
@@ -73,7 +72,7 @@ class Admission(Struct, frozen=True):
             exchange.request_view = read_only_view(session, prompt)
         return exchange
 
-    def answer(self, transaction: Transaction, session: Session, exchange: Exchange) -> Exchange:
+    def answer(self, transaction: Transaction, session: Session, exchange: Attempt) -> Attempt:
         """Plan its pins, and record it."""
         request, request_view = self.request, exchange.request_view
         assert request_view
@@ -90,19 +89,9 @@ class Admission(Struct, frozen=True):
                 exchange.gated = self.gate == "enforce" and bool(open_conditions(session, request))
             anchors = session.windows.view.anchors
         exchange.edits = edits_for(session, request, request_view, anchors)
-        # Only on the event loop, and never for a request that brings the user's words or a new pin.
-        if self.head_start and transaction.hurried and not news_in(session.pending):
-            self.head_start(exchange, _repeated_bytes(request, request_view))
         exchange.sent = Sent.of(session, chains=self.call.dialect.chains, warns=self.gate != "off")
         record_request(transaction, session, exchange)
         return exchange
-
-
-def _repeated_bytes(request: Request, request_view: RequestView) -> int:
-    """Up to the end of the history that the upstream has accepted before."""
-    own = request_view.settled - request_view.offset
-    # The element that holds the last of those items may hold a new one too.
-    return request.scan.starts[request.owners[own - 1]] if own > 0 and request.scan.starts else 0
 
 
 def edits_for(
@@ -116,10 +105,10 @@ def edits_for(
     return in_order(edits)
 
 
-def admit_unreadable(transaction: Transaction, call: Call, reason: str) -> Exchange:
+def admit_unreadable(transaction: Transaction, call: ClientRequest, reason: str) -> Attempt:
     name, now = call.headers.get(SESSION_HEADER, "").strip() or UNREADABLE_SESSION, transaction.now
     session = place(Prompt("side", [], [], name=name), transaction, call.user, now)
-    exchange = Exchange(call)
+    exchange = Attempt(call)
     number_request(session, exchange, now)
     session.alert(
         "unreadable", f"A request to {call.path} was forwarded as sent, with no pin: {reason}.", now
@@ -128,22 +117,24 @@ def admit_unreadable(transaction: Transaction, call: Call, reason: str) -> Excha
     return exchange
 
 
-def admit_steering(transaction: Transaction, call: Call, request: Request, running: Running) -> Exchange:
+def admit_steering(
+    transaction: Transaction, call: ClientRequest, request: Request, running: Running
+) -> Attempt:
     session = transaction.require(running.session)
     if not request.prompt.items:
         request = replace(request, prompt=replace(request.prompt, kind="side"))
-    exchange = Exchange(call, request, sent=running.sent)
+    exchange = Attempt(call, request, sent=running.sent)
     number_request(session, exchange, transaction.now)
     exchange.steering = take_steering(session, request.prompt, transaction.now)
     record_request(transaction, session, exchange)
     return exchange
 
 
-def admit_from_memory(sessions: list[Session], call: Call, request: Request) -> Exchange:
+def admit_from_memory(sessions: list[Session], call: ClientRequest, request: Request) -> Attempt:
     """For when the ledger fails: nothing is learnt or recorded, and earlier pins go where they are known."""
     if recalled := recall(sessions, request.prompt):
         session, request_view = recalled
-        return Exchange(
+        return Attempt(
             call, request, edits_for(session, request, request_view, request_view.anchors), session.id
         )
-    return Exchange(call, request)
+    return Attempt(call, request)

@@ -1,6 +1,6 @@
 """What passes between a transport and the pipeline."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +19,7 @@ from rewriters.request import Request
 CLIENT_LEFT = 499
 
 
-class Call(Struct, frozen=True):
+class ClientRequest(Struct, frozen=True):
     """A model request as it arrived."""
 
     user: str
@@ -38,10 +38,10 @@ class Call(Struct, frozen=True):
     """Where it goes. With the query, so it is never logged or stored."""
 
 
-class Exchange(Struct):
+class Attempt(Struct):
     """One attempt to send a call upstream."""
 
-    call: Call
+    client: ClientRequest
     request: Request | None = None
     edits: list[Edit] = []
     session: str = ""
@@ -81,7 +81,7 @@ class Running(Struct, frozen=True):
     sent: Sent | None
 
 
-class Answer(Struct, frozen=True):
+class UpstreamReply(Struct, frozen=True):
     """What came back, as far as it came."""
 
     status: int
@@ -92,10 +92,3 @@ class Answer(Struct, frozen=True):
     cut: bool = False
     shown: bytes = b""
     """The stream that the client got, where the gate has joined several attempts."""
-
-
-HeadStart = Callable[[Exchange, int], None]
-"""Told of an exchange that is about to be committed, and how many of its body's bytes teach nothing.
-
-The transport may send those meanwhile, and the rest only if `admit` then returns that very exchange.
-"""

@@ -9,21 +9,21 @@ from ledger.sessions.session import Session
 from ledger.store.records import ReplyRecord, RequestRecord, Splice
 from ledger.store.store import Transaction
 from ledger.turns.drafts import carried
-from proxy.pipeline.exchange import Answer, Exchange
+from proxy.pipeline.attempt import Attempt, UpstreamReply
 from proxy.terminal import count
 
 _REPLY_CHUNK = 1 << 20
 
 
-def number_request(session: Session, exchange: Exchange, now: float) -> None:
+def number_request(session: Session, exchange: Attempt, now: float) -> None:
     session.emit(Requested(now))
     exchange.session, exchange.number = session.id, session.requests
 
 
 def record_request(
-    transaction: Transaction, session: Session, exchange: Exchange, repeats: int | None = None
+    transaction: Transaction, session: Session, exchange: Attempt, repeats: int | None = None
 ) -> None:
-    call, request, request_view = exchange.call, exchange.request, exchange.request_view
+    call, request, request_view = exchange.client, exchange.request, exchange.request_view
     is_turn = bool(request and request_view and request.prompt.kind == "turn")
     letters = carried(session, request_view) if request_view and is_turn else ""
     if "a" in letters:
@@ -83,9 +83,9 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
 
 
 def record_reply(
-    transaction: Transaction, session: Session, exchange: Exchange, answer: Answer, reply: Reply
+    transaction: Transaction, session: Session, exchange: Attempt, answer: UpstreamReply, reply: Reply
 ) -> None:
-    arrived, put = exchange.call.arrived, transaction.blobs(session).put_reply
+    arrived, put = exchange.client.arrived, transaction.blobs(session).put_reply
     chunks = (answer.body[start : start + _REPLY_CHUNK] for start in range(0, len(answer.body), _REPLY_CHUNK))
     record = ReplyRecord(
         status=answer.status,

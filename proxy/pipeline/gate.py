@@ -11,8 +11,8 @@ from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.store.store import Transaction
 from ledger.turns.gate import instruction, notices_covered, provable
-from proxy.pipeline.exchange import Answer, Exchange
-from proxy.pipeline.steps.recording import number_request, record_request
+from proxy.pipeline.attempt import Attempt, UpstreamReply
+from proxy.pipeline.recording import number_request, record_request
 from rewriters.dialects import sse
 from rewriters.gate.continuing import appended, can_continue, chained, output_of
 from rewriters.pins.plan import Pinning
@@ -32,8 +32,8 @@ def open_conditions(session: Session, request: Request) -> list[Entry]:
 
 
 def send_back(
-    transaction: Transaction, last: Exchange, answer: Answer, reply: Reply, pinning: Pinning
-) -> Exchange | None:
+    transaction: Transaction, last: Attempt, answer: UpstreamReply, reply: Reply, pinning: Pinning
+) -> Attempt | None:
     """The next attempt, after a reply whose claim was unsupported."""
     session, request, request_view, sent = (
         transaction.session(last.session),
@@ -71,7 +71,7 @@ def send_back(
         notices=notices_covered(session),
         retry=detour,
     )
-    exchange = Exchange(last.call, request, request_view=request_view, gated=True, sent_back=True)
+    exchange = Attempt(last.client, request, request_view=request_view, gated=True, sent_back=True)
     number_request(session, exchange, transaction.now)
     session.emit(Pinned(pin))
     session.emit(
@@ -82,7 +82,7 @@ def send_back(
             )
         )
     )
-    if last.call.transport == "ws" or request.prompt.conversation:
+    if last.client.transport == "ws" or request.prompt.conversation:
         exchange.edits = chained(request, last.edits, reply.id, detour, text)
     else:
         exchange.edits = appended(request, last.edits, output, detour, text)

@@ -1,7 +1,7 @@
 """Runs the ledger's transactions, one at a time, without holding up any stream.
 
 A small transaction on a local database takes less time than a hop to another thread, so it runs on the event
-loop. A large one, or one that would have to wait, runs on the desk's own thread.
+loop. A large one, or one that would have to wait, runs on the transactions's own thread.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ T = TypeVar("T")
 Listener = Callable[[Session, Sequence[Event]], None]
 
 
-class Desk:
+class TransactionRunner:
     def __init__(self, connect: Callable[[], Database], *, keeps_content: bool) -> None:
         self.reader = TurnReader(partial(self.run, None))
         self.listeners: list[Listener] = [self.reader.notice]

@@ -1,1 +1,0 @@
-"""The steps of the pipeline that touch the ledger. Each runs inside one transaction."""
