@@ -14,9 +14,9 @@ from ledger.prompt import Item, Prompt, fingerprint
 from rewriters.dialects.dialect import Dialect
 from rewriters.harnesses import harness_for
 from rewriters.harnesses.harness import Clues, Harness
-from rewriters.pins.wrapper import OPENING, pins_in
 from rewriters.scan import Scan, decode, scan
 from rewriters.values import mapping, objects, string, text_of
+from rewriters.wrapper import OPENING, pins_in
 
 SESSION_HEADER = "x-standfast-session"
 CONTINUE_HEADER = "x-standfast-continue"

@@ -20,10 +20,10 @@ from proxy.operations.sessions import EntryReport, entry_report
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 from rewriters.dialects.sse import is_stream
-from rewriters.pins.wrapper import without_pins
 from rewriters.request import Request, read
 from rewriters.scan import Unreadable
 from rewriters.values import mapping, text_of
+from rewriters.wrapper import without_pins
 
 
 class UsageReport(TypedDict):

@@ -17,9 +17,9 @@ from rewriters.dialects import sse
 from rewriters.gate.continuing import appended, can_continue, chained, output_of
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import estimate
-from rewriters.pins.wrapper import quote, wrap
 from rewriters.request import Request
 from rewriters.tools import can_run_commands
+from rewriters.wrapper import quote, wrap
 
 _MOST_LISTED = 10
 

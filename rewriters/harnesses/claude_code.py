@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from ledger.prompt import FROM_MODEL, Item, RequestKind, Thread, item
 from rewriters.harnesses.forms import tags
-from rewriters.harnesses.forms.answers import quoted_answers
+from rewriters.harnesses.forms.authorship import quoted_answers
 from rewriters.harnesses.harness import Clues, Harness
-from rewriters.pins.wrapper import without_pins
 from rewriters.values import mapping, objects, output_text, parsed, string
+from rewriters.wrapper import without_pins
 
 _SESSION = "x-claude-code-session-id"
 _HINTS: dict[str, RequestKind] = {"compaction": "compaction", "auxiliary": "side"}

@@ -10,9 +10,9 @@ from ledger.prompt import Item, item
 from ledger.sessions.view import shared_prefix
 from rewriters.harnesses.forms import authorship, purposes, transcripts
 from rewriters.harnesses.harness import Clues, Harness, joined
-from rewriters.pins.wrapper import without_pins
 from rewriters.scan import decode
 from rewriters.values import mapping, text_of
+from rewriters.wrapper import without_pins
 
 _ATTACHMENT = re.compile(
     r"(?i)\s{0,4}(?:-{3} [^\n]{0,60}\b(?:content|file|attach)[^\n]{0,100} -{3}"

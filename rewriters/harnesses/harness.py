@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from ledger.prompt import Item, RequestKind, Thread, item
 from rewriters.harnesses.forms import purposes, tags
-from rewriters.pins.wrapper import without_pins
 from rewriters.scan import Scan
+from rewriters.wrapper import without_pins
 
 
 class Clues(Struct, frozen=True, gc=False):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ledger.prompt import Item, RequestKind, Thread, item
 from rewriters.harnesses.forms import tags
-from rewriters.harnesses.forms.answers import quoted_answers
+from rewriters.harnesses.forms.authorship import quoted_answers
 from rewriters.harnesses.harness import Clues, Harness
 
 _OWN_MESSAGES = (

@@ -11,7 +11,7 @@ from ledger.sessions.entry import Entry
 from ledger.turns.drafts import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate
 from rewriters.pins.transcript import Transcript
-from rewriters.pins.wrapper import quote, wrap
+from rewriters.wrapper import quote, wrap
 
 __all__ = ["Counter", "Rendered", "estimate", "render"]
 

@@ -8,7 +8,7 @@ from ledger.language.terms import terms
 from ledger.sessions.entry import Entry
 from ledger.turns.drafts import Draft
 from rewriters.pins.page import Line, Page
-from rewriters.pins.wrapper import quote
+from rewriters.wrapper import quote
 
 _FOLLOW_UPS = 4
 _RECENT_TURNS = 10

@@ -21,10 +21,10 @@ from rewriters.dialects.replies import read_reply
 from rewriters.pins.splice import pin_edits
 from rewriters.pins.splice import splice as apply
 from rewriters.pins.spots import choose
-from rewriters.pins.wrapper import pins_in, quote, wrap
 from rewriters.request import read
 from rewriters.scan import Unreadable, shared_elements
 from rewriters.tools import read_call, read_result
+from rewriters.wrapper import pins_in, quote, wrap
 
 PIN = Pin(1, "window", wrap(1, "window", ['fuzzed "pin" \\ 好']), 1, 0, 0)
 CHECKS = checks_for("Finish only when pytest passes and ruff is clean.")

@@ -44,7 +44,7 @@ async def test_a_chain_lets_go_of_hidden_pins_and_can_be_taken_up_from_any_respo
     for day in range(3 * RECENT_PINS):
         await says("Go on.", Turn("Still at it.", compaction=f"state {day}"), responses[-1])
         await says("And now?", "Nearly there.", responses[-1])
-    assert len(in_memory(proxy).pins) <= RECENT_PINS + 1
+    assert len(in_memory(proxy).pins.by_number) <= RECENT_PINS + 1
 
     assert RULE in (await says("Try another way.", "Yes.", responses[2])).got.text
     assert await proxy.health() == "ok"

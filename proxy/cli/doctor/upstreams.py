@@ -13,8 +13,8 @@ from proxy.relay.routing import Provider, Target, shown
 from proxy.relay.upstream import CONNECT_SECONDS, Upstream, explain
 from proxy.terminal import one_line
 from rewriters.dialects.dialect import Carrier, Dialect, error_text
-from rewriters.pins.wrapper import wrap
 from rewriters.values import mapping
+from rewriters.wrapper import wrap
 
 _ANSWER_SECONDS = 180
 _PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}

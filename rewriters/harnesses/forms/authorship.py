@@ -50,6 +50,8 @@ _NEW_TASK = "New task:\n"
 _TEMPLATED_TASK = "Current Task: "
 # The tool with which such an agent ends a task. Only after it can the next one follow.
 _FINISHES = "final_answer"
+_BEFORE_ANSWER = '"="'
+_ANSWER_ENDS = re.compile(r'"(?:, "|\. [A-Z]| selected preview:| (?:user )?notes:|\.?\s*$)')
 
 
 def read(text: str) -> list[Item]:
@@ -105,3 +107,20 @@ def is_tagged(text: str) -> bool:
     """Whether the client has marked this text as the user's, which says that its neighbours are not."""
     opening = _USER_TAG.match(text.lstrip())
     return opening is not None and text.rstrip().endswith(f"</{opening[1]}>")
+
+
+def quoted_answers(text: str) -> tuple[str, str]:
+    """The questions and the user's answers in a question tool's result, as opencode and Claude Code spell it.
+
+    The form is `"question"="answer", "question"="answer". Closing words`.
+    """
+    questions, answers = [], []
+    first, *rest = text.split(_BEFORE_ANSWER)
+    question = first.partition('"')[2]
+    for chunk in rest:
+        end = _ANSWER_ENDS.search(chunk)
+        if end and (answer := chunk[: end.start()]) != "Unanswered":
+            questions.append(question)
+            answers.append(answer)
+        question = chunk.rpartition(', "')[2]
+    return "\n".join(questions), "\n".join(answers)
