@@ -1,8 +1,11 @@
-"""The home folder and what lives in it. Quick to import: every command needs it."""
+"""The home folder and its files. Every command imports this module, so it must load quickly."""
 
 import os
+import re
 import secrets
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +15,25 @@ from ledger.store.database import Database
 CONFIG, LEDGER, TOKEN = "config.toml", "ledger.sqlite", "admin-token"
 LOG = "serve.log"
 BEFORE_RESTORE, RESTORED = "before-restore-", "restored-"
-"""How the names start of the ledgers that `db restore` writes."""
+"""The prefixes of the ledger files that `db restore` writes."""
+TOKEN_START = "sft_"
+TOKEN_PATTERN = re.compile(rf"{TOKEN_START}[A-Za-z0-9_-]{{43}}")
 _LARGEST_FILE = 1 << 20
 
 
 class SetupError(StandfastError):
     """A setting, a file or the machine is not as it needs to be."""
+
+
+@contextmanager
+def certificate_errors() -> Iterator[None]:
+    """Turn an error of `certs`, which imports nothing of ours, into one that commands print."""
+    from certs import CertificateError
+
+    try:
+        yield
+    except CertificateError as error:
+        raise SetupError(str(error)) from error
 
 
 def home_path() -> Path:
@@ -99,8 +115,13 @@ def write_private(path: Path, text: str) -> None:
         raise _unwritable(path.parent, error) from error
 
 
+def new_token() -> str:
+    """A token has 256 random bits, so a plain hash of it is safe to store."""
+    return TOKEN_START + secrets.token_urlsafe(32)
+
+
 def generated_token(home: Path) -> str:
     path = make_home(home) / TOKEN
     if not path.exists() or not read_text(path).strip():
-        write_private(path, f"sft_{secrets.token_urlsafe(32)}\n")
+        write_private(path, f"{new_token()}\n")
     return read_text(path).strip()

@@ -4,21 +4,23 @@ import json
 import logging
 import queue
 import sys
-import time
 import traceback
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
 
+from cachetools import TTLCache
+
 from ledger.errors import StandfastError
 from ledger.language.masking import MASK
-from proxy.team.tokens import TOKEN
+from proxy.home import TOKEN_PATTERN
+from proxy.terminal import timestamp
 
 log = logging.getLogger("standfast")
 
 _MOST_WAITING = 10_000
+_MOST_SUBJECTS = 1000
 
 
 def describe(error: Exception) -> str:
@@ -30,45 +32,40 @@ def describe(error: Exception) -> str:
     return f"standfast hit a bug ({type(error).__name__}{place}). Please report it."
 
 
-class Quiet:
+class Throttle:
     """Lets a line through once in so many seconds, so that a flood of one fault does not bury the log."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._until: dict[Hashable, float] = {}
+        self._recent: TTLCache[Hashable, None] = TTLCache(_MOST_SUBJECTS, seconds)
 
-    def is_over(self, about: Hashable = None) -> bool:
-        now = time.monotonic()
-        if now < self._until.get(about, now):
+    def allows(self, subject: Hashable = None) -> bool:
+        if subject in self._recent:
             return False
-        self._until = {key: end for key, end in self._until.items() if end > now} | {
-            about: now + self._seconds
-        }
+        self._recent[subject] = None
         return True
 
     def reset(self) -> None:
-        self._until = {}
+        self._recent.clear()
 
 
-class Readable(logging.Formatter):
+class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         about = (getattr(record, "user", ""), getattr(record, "session", "")[:8])
         return "  ".join(filter(None, (self.formatTime(record, "%H:%M:%S"), *about, _message(record))))
 
 
-class Json(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        line = {"time": moment.replace("+00:00", "Z"), "level": record.levelname.lower()}
+        line = {"time": timestamp(record.created), "level": record.levelname.lower()}
         line |= {key: value for key in ("event", "user", "session") if (value := getattr(record, key, ""))}
         return json.dumps({**line, "message": _message(record), **getattr(record, "fields", {})})
 
 
 def _message(record: logging.LogRecord) -> str:
-    return TOKEN.sub(MASK, record.getMessage())
+    return TOKEN_PATTERN.sub(MASK, record.getMessage())
 
 
-class _Dropping(QueueHandler):
+class _DroppingHandler(QueueHandler):
     def enqueue(self, record: logging.LogRecord) -> None:
         with suppress(queue.Full):
             super().enqueue(record)
@@ -78,8 +75,8 @@ class _Dropping(QueueHandler):
 def printing(formatter: logging.Formatter | None = None) -> Iterator[None]:
     """Print the log from a thread of its own, so that a paused terminal holds up no request."""
     waiting: queue.Queue[logging.LogRecord] = queue.Queue(_MOST_WAITING)
-    output, handler = logging.StreamHandler(sys.stdout), _Dropping(waiting)
-    output.setFormatter(formatter or Readable())
+    output, handler = logging.StreamHandler(sys.stdout), _DroppingHandler(waiting)
+    output.setFormatter(formatter or TextFormatter())
     listener = QueueListener(waiting, output)
     log.setLevel(logging.INFO)
     log.addHandler(handler)

@@ -16,10 +16,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import StandfastError
 from proxy.addresses import PREFIX
-from proxy.api.mounting import public_message, status_of
+from proxy.api.mounting import Backend, public_message, status_of
 from proxy.operations import Route, all_routes
-from proxy.server.app import App
-from proxy.team.identity import Identity, access_for
+from proxy.team.identity import Identity
 
 ROOT = f"{PREFIX}/api"
 MAX_REQUEST = 2 << 20
@@ -36,7 +35,7 @@ def _error(status: int, message: str) -> Response:
     return Response(json.encode({"error": {"message": message}}), status, _HEADERS, "application/json")
 
 
-def build_api(app: App) -> ASGIApp:
+def build_api(backend: Backend) -> ASGIApp:
     """The scope must hold the caller's `identity`."""
     api = FastAPI(
         title="standfast",
@@ -50,7 +49,7 @@ def build_api(app: App) -> ASGIApp:
         raw = returned is bytes or get_origin(returned) is Iterator
         api.add_api_route(
             ROOT + route.path,
-            _endpoint(app, function, route),
+            _endpoint(backend, function, route),
             methods=[route.method],
             name=function.__name__,
             operation_id=function.__name__,
@@ -86,15 +85,15 @@ def _explain(request: Request, error: Exception) -> Response:
     return _error(status_of(error), public_message(error, request.scope["identity"]))
 
 
-def _endpoint(app: App, function: Callable[..., Any], route: Route) -> Callable[..., Response]:
+def _endpoint(backend: Backend, function: Callable[..., Any], route: Route) -> Callable[..., Response]:
     def endpoint(http_request: Request, **arguments: Any) -> Response:
         identity: Identity = http_request.scope["identity"]
         for name in http_request.path_params:
             if isinstance(arguments[name], str):
                 arguments[name] = unquote(arguments[name])
         with ExitStack() as stack:
-            database = stack.enter_context(closing(app.connect()))
-            result = function(access_for(app, identity, database), **arguments)
+            database = stack.enter_context(closing(backend.connect()))
+            result = function(backend.access(identity, database), **arguments)
             if isinstance(result, Iterator):
                 # The first chunk is made here, so that a bad argument is still an error and not a broken stream.
                 chunks = _streamed(next(result, b""), result, stack.pop_all())

@@ -4,8 +4,8 @@ import typer
 
 from certs import rotate_authority, trust_steps, write_bundle
 from proxy import settings
-from proxy.home import make_home
-from proxy.intercept.scope import authority_folder, authority_for, certificate_errors, model_hosts
+from proxy.home import certificate_errors, make_home
+from proxy.intercept.scope import authority_folder, authority_for, model_hosts
 
 app = typer.Typer(
     name="certs",

@@ -52,7 +52,7 @@ def serve(
     For --observe that is mode = "observe".
     """
     from proxy import settings
-    from proxy.server import greeting, running
+    from proxy.server import greeting, process
 
     chosen = settings.load(
         port=port,
@@ -73,4 +73,4 @@ def serve(
         tls_hosts=tls_hosts,
         log_format=log_format,
     )
-    running.serve(chosen, greeting.greet)
+    process.serve(chosen, greeting.greet)

@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
+from proxy.operations.access import Forbidden
 from proxy.settings import Settings
-from proxy.team.identity import Forbidden
 
 HEADERS = {
     "content-security-policy": (

@@ -18,63 +18,62 @@ from starlette.responses import JSONResponse, Response
 from ledger.store.database import Database
 from ledger.store.team import sign_ins
 from proxy.addresses import PREFIX
+from proxy.api.mounting import Backend
 from proxy.console.guards import KEY_HEADER
-from proxy.server.app import App
-from proxy.team.identity import Identity, Unauthenticated, identify, recheck
-from proxy.team.tokens import hash_of
+from proxy.team.identity import Identity, Unauthenticated, hash_of
 
 T = TypeVar("T")
 SIGN_IN_SECONDS = 12 * 3600
 
 
-async def with_database(app: App, work: Callable[[Database], T]) -> T:
+async def with_database(backend: Backend, work: Callable[[Database], T]) -> T:
     def connected() -> T:
-        with closing(app.connect()) as database:
+        with closing(backend.connect()) as database:
             return work(database)
 
     return await asyncio.to_thread(connected)
 
 
-async def signed_in(app: App, request: Request) -> Identity:
+async def signed_in(backend: Backend, request: Request) -> Identity:
     holder = await with_database(
-        app, lambda db: sign_ins.holder_of(db, "sign-in", _digest(request), time.time())
+        backend, lambda db: sign_ins.holder_of(db, "sign-in", _digest(request), time.time())
     )
     if holder is None:
         raise Unauthenticated("Sign in first.")
-    return await recheck(app, *holder)
+    return await backend.auth.recheck(*holder)
 
 
-async def sign_in(app: App, request: Request, form: Mapping[str, str]) -> Response:
+async def sign_in(backend: Backend, request: Request, form: Mapping[str, str]) -> Response:
     identity = await (
-        _by_link(app, form["link"]) if "link" in form else _by_token(app, form.get("token", ""))
+        _by_link(backend, form["link"]) if "link" in form else _by_token(backend, form.get("token", ""))
     )
     cookie, key = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
     digest, holder = hash_of(f"{cookie} {key}"), sign_ins.Holder(identity.name, identity.stamp)
     await with_database(
-        app, lambda db: sign_ins.grant(db, "sign-in", digest, holder, time.time(), SIGN_IN_SECONDS)
+        backend, lambda db: sign_ins.grant(db, "sign-in", digest, holder, time.time(), SIGN_IN_SECONDS)
     )
     return _with_cookie(request, cookie, key, SIGN_IN_SECONDS)
 
 
-async def sign_out(app: App, request: Request) -> Response:
-    await with_database(app, lambda db: sign_ins.spend(db, "sign-in", _digest(request), time.time()))
+async def sign_out(backend: Backend, request: Request) -> Response:
+    await with_database(backend, lambda db: sign_ins.spend(db, "sign-in", _digest(request), time.time()))
     return _with_cookie(request, "", "none", 0)
 
 
-async def _by_token(app: App, token: str) -> Identity:
+async def _by_token(backend: Backend, token: str) -> Identity:
     try:
-        return await identify(app, token.strip())
+        return await backend.auth.identify(token.strip())
     except Unauthenticated as error:
         raise Unauthenticated("That token is wrong or was revoked.") from error
 
 
-async def _by_link(app: App, secret: str) -> Identity:
-    holder = await with_database(app, lambda db: sign_ins.spend(db, "link", hash_of(secret), time.time()))
+async def _by_link(backend: Backend, secret: str) -> Identity:
+    holder = await with_database(backend, lambda db: sign_ins.spend(db, "link", hash_of(secret), time.time()))
     if holder is None:
         raise Unauthenticated(
             "That link was already used or has expired. `standfast console` makes a new one."
         )
-    return await (recheck(app, *holder) if holder.name else identify(app, app.token))
+    return await backend.auth.recheck(*holder) if holder.name else backend.auth.operator
 
 
 def _cookie_name(request: Request) -> str:

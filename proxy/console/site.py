@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ledger.errors import NotAllowed, StandfastError
 from ledger.store.database import Database
 from proxy.addresses import PREFIX
-from proxy.api.mounting import public_message, status_of
+from proxy.api.mounting import Backend, public_message, status_of
 from proxy.console import changes, guards, pages
 from proxy.console.rendering import render, usable_zone
 from proxy.console.signing_in import sign_in, sign_out, signed_in, with_database
@@ -25,8 +25,7 @@ from proxy.console.visit import Visit
 from proxy.log import describe, log
 from proxy.operations.console import pulse
 from proxy.rejection import Rejection
-from proxy.server.app import App
-from proxy.team.identity import Identity, Unauthenticated, access_for
+from proxy.team.identity import Identity, Unauthenticated
 
 MAX_FORM = 256 << 10
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -35,8 +34,8 @@ T = TypeVar("T")
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
-def build_console(app: App) -> ASGIApp:
-    site = _Site(app)
+def build_console(backend: Backend) -> ASGIApp:
+    site = _Site(backend)
     static = (files(__package__) / "static").iterdir()
     routes: list[tuple[str, str, Endpoint]] = [
         ("GET", "", _fixed(lambda: RedirectResponse(f"{PREFIX}/"))),
@@ -82,15 +81,15 @@ async def _form(request: Request) -> dict[str, str]:
 
 
 class _Site:
-    def __init__(self, app: App) -> None:
-        self._app = app
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
 
     def guarded(self, endpoint: Endpoint) -> Endpoint:
         async def checked(request: Request) -> Response:
             try:
-                guards.check_host(request, self._app.settings, self._app.public_url)
+                guards.check_host(request, self._backend.settings, self._backend.public_url)
                 if request.method == "POST":
-                    guards.check_sender(request, self._app.settings)
+                    guards.check_sender(request, self._backend.settings)
                 response = await endpoint(request)
             except StandfastError as error:
                 response = _refusal(
@@ -111,7 +110,7 @@ class _Site:
             try:
                 identity = await self._who(request)
             except Unauthenticated:
-                return HTMLResponse(render("sign_in", team=self._app.settings.team), 401)
+                return HTMLResponse(render("sign_in", team=self._backend.settings.team), 401)
             return await self._run(request, identity, {}, lambda visit: self._show(page, visit, identity))
 
         return endpoint
@@ -132,14 +131,14 @@ class _Site:
         return endpoint
 
     async def sign_in(self, request: Request) -> Response:
-        return await sign_in(self._app, request, await _form(request))
+        return await sign_in(self._backend, request, await _form(request))
 
     async def sign_out(self, request: Request) -> Response:
-        return await sign_out(self._app, request)
+        return await sign_out(self._backend, request)
 
     async def _who(self, request: Request) -> Identity:
-        guards.check_sender(request, self._app.settings)
-        identity = request.scope["identity"] = await signed_in(self._app, request)
+        guards.check_sender(request, self._backend.settings)
+        identity = request.scope["identity"] = await signed_in(self._backend, request)
         return identity
 
     async def _run(
@@ -149,17 +148,17 @@ class _Site:
 
         def visit(database: Database) -> T:
             zone = usable_zone(request.headers.get("x-console-zone", ""))
-            return work(Visit(access_for(self._app, identity, database), request.scope["path"], values, zone))
+            return work(Visit(self._backend.access(identity, database), request.scope["path"], values, zone))
 
-        return await with_database(self._app, visit)
+        return await with_database(self._backend, visit)
 
     def _show(self, page: pages.Page, visit: Visit, identity: Identity) -> Response:
         common: dict[str, Any] = {
             "me": identity,
-            "team": self._app.settings.team,
+            "team": self._backend.settings.team,
             "may_change": identity.role != "auditor",
-            "base_url": self._app.public_url,
-            "degraded": self._app.degraded,
+            "base_url": self._backend.public_url,
+            "degraded": self._backend.degraded(),
             "asked": visit,
             "zone": visit.zone,
         }

@@ -17,7 +17,7 @@ from OpenSSL import SSL
 
 from ledger.errors import StandfastError
 from proxy.addresses import INTERCEPTED, host_and_port, origin_of, origin_prefix
-from proxy.intercept.handover import Handover
+from proxy.intercept.scope import Handover
 from proxy.relay.upstream import proxy_for
 from rewriters.dialects import error_body
 

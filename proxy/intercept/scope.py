@@ -1,14 +1,13 @@
-"""Which hosts are decrypted, and the authority that signs for them."""
+"""What the forward proxy is told: which hosts to decrypt, the CA that signs for them, and the listener."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from proxy.addresses import host_and_port, origin_of
-from proxy.home import SetupError
+from proxy.home import SetupError, certificate_errors, make_home
 from proxy.relay.routing import Router
 from proxy.settings import Settings
 
@@ -35,6 +34,27 @@ class ModelHosts:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """How the forward proxy hands requests to the listener."""
+
+    hosts: ModelHosts
+    base: str = field(repr=False)
+    """The listener's URL, with any prefix for a token and a project."""
+    admit: Callable[[str], None]
+    """It makes the listener accept an origin."""
+    distrusted: Callable[[str], None]
+    """It is called with a host whose certificate a client rejected."""
+    check_token: Callable[[str], Awaitable[object]] | None = None
+    """A team's server sets it. It raises unless the token is a user's."""
+    password: str = field(default="", repr=False)
+    """A client must give it where the port serves one agent."""
+    ca: Path | None = None
+    """The CA to trust for a listener on another machine."""
+    certificate: Callable[[], bytes] | None = None
+    """The server's own chain and key as PEM, for a client that speaks TLS to the forward proxy itself."""
+
+
 def model_hosts(settings: Settings, urls: Iterable[str] = ()) -> ModelHosts:
     """The upstreams and `urls`, with the listed hosts. A team's server relays to its upstreams alone."""
     known = [*urls, *(provider.url for provider in Router(settings).providers.values())]
@@ -59,20 +79,16 @@ def authority_folder(home: Path) -> Path:
     return home / "certs"
 
 
-@contextmanager
-def certificate_errors() -> Iterator[None]:
-    """`certs` stands alone, so its errors are not yet of the kind that commands print."""
-    from certs import CertificateError
-
-    try:
-        yield
-    except CertificateError as error:
-        raise SetupError(str(error)) from error
-
-
 def authority_for(home: Path, hosts: ModelHosts) -> "Authority":
     from certs import ensure_authority
-    from proxy.home import make_home
 
     with certificate_errors():
         return ensure_authority(authority_folder(make_home(home)), hosts.names)
+
+
+def distrust_message(host: str) -> str:
+    return (
+        f"A client broke off its connection to {host} on seeing standfast's certificate, so it probably does not "
+        "trust the CA. `standfast certs trust` prints the steps; restart the client after them. "
+        "A client that pins certificates cannot be intercepted: give it the base URL instead."
+    )

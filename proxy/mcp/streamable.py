@@ -7,23 +7,21 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.api.mounting import public_message
+from proxy.api.mounting import Backend, public_message
 from proxy.mcp.server import Context, build_server
 from proxy.operations.tools import use_tool
-from proxy.server.app import App
-from proxy.team.identity import access_for
 
 MAX_REQUEST = 1 << 20
 
 
-def build_endpoint(app: App) -> ASGIApp:
+def build_endpoint(backend: Backend) -> ASGIApp:
     """The scope must hold the caller's `identity`."""
 
     def use(context: Context, tool: str, arguments: dict[str, Any], thread: str) -> str:
         assert context.request
         try:
-            with closing(app.connect()) as database:
-                access = access_for(app, context.request.scope["identity"], database)
+            with closing(backend.connect()) as database:
+                access = backend.access(context.request.scope["identity"], database)
                 return use_tool(access, tool, arguments, thread)["text"]
         except LedgerError as error:
             # Whoever asks, the answer goes on to the model's provider.

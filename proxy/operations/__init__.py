@@ -12,7 +12,6 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar, cast, get_args
 
 from ledger.errors import NotAllowed
@@ -97,7 +96,3 @@ def page(limit: int, offset: int) -> dict[str, int]:
     if not 1 <= limit <= MAX_PAGE or not 0 <= offset < 2**62:
         raise NotAllowed(f"`limit` must be from 1 to {MAX_PAGE}, and `offset` cannot be negative.")
     return {"limit": limit, "offset": offset}
-
-
-def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

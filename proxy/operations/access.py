@@ -13,6 +13,7 @@ from ledger.store.content import requests
 from ledger.store.database import Database
 from ledger.store.team import access_records, users
 from ledger.store.team.users import Role
+from proxy.team.identity import OPERATOR
 
 if TYPE_CHECKING:
     from ledger.sessions.session import Session
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 
 LATEST = "latest"
 """Stands for the session that was last at work."""
-OPERATOR = "the operator"
-"""Whoever holds the admin token or the home folder. No user can have this name."""
 
 
 class Forbidden(StandfastError):

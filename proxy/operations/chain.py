@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed
 from ledger.store import records
 from ledger.store.audit.verification import Fault, Head, Verification, What
-from proxy.operations import operation, timestamp
+from proxy.operations import operation
 from proxy.operations.access import Access
+from proxy.terminal import timestamp
 
 HEAD = re.compile(r"(?<![0-9])([0-9]{1,18}):([0-9a-fA-F]{64})(?![0-9a-fA-F])")
 

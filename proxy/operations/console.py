@@ -13,10 +13,11 @@ from ledger.sessions.session import Session
 from ledger.store.content import requests
 from ledger.store.loading import load
 from ledger.store.team import sign_ins, users
-from proxy.operations import operation, page, timestamp
+from proxy.operations import operation, page
 from proxy.operations.access import Access
 from proxy.operations.sessions import SessionSummary, list_sessions
-from proxy.team.tokens import hash_of
+from proxy.team.identity import hash_of
+from proxy.terminal import timestamp
 
 LINK_SECONDS = 300
 

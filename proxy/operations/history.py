@@ -16,9 +16,10 @@ from ledger.sessions.session import Session
 from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
 from ledger.turns.request import checkpoint_of
-from proxy.operations import operation, page, timestamp
+from proxy.operations import operation, page
 from proxy.operations.access import Access
 from proxy.operations.recovery import NoteReport, note_report
+from proxy.terminal import timestamp
 
 MAX_READ = 4_000_000
 _PREVIEW = 200

@@ -19,9 +19,10 @@ from ledger.sessions.entry import Kind
 from ledger.store import declarations
 from ledger.store.database import Database
 from ledger.store.declarations import Binding, TeamPolicy
-from proxy.operations import operation, page, timestamp
+from proxy.operations import operation, page
 from proxy.operations.access import Access
 from proxy.pipeline.hooks.files import clean, digest
+from proxy.terminal import timestamp
 
 _VERSIONS_COMPARED = 200
 

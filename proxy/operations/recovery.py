@@ -8,8 +8,9 @@ from ledger.language.masking import mask
 from ledger.recovery import diagnosis, handoff, notes
 from ledger.sessions.checkpoint import Note
 from ledger.store.content import requests
-from proxy.operations import operation, timestamp
+from proxy.operations import operation
 from proxy.operations.access import Access
+from proxy.terminal import timestamp
 
 
 class NoteReport(TypedDict):

@@ -14,9 +14,10 @@ from ledger.sessions.session import Session
 from ledger.store.content import blobs, requests
 from ledger.store.records import ReplyRecord
 from ledger.text import unescaped
-from proxy.operations import MAX_PAGE, operation, page, timestamp
+from proxy.operations import MAX_PAGE, operation, page
 from proxy.operations.access import Access
 from proxy.operations.sessions import EntryReport, entry_report
+from proxy.terminal import timestamp
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 from rewriters.dialects.sse import is_stream

@@ -12,9 +12,9 @@ from ledger.sessions.entry import NO_ITEM, Entry, Evidence, Kind, Labeller, Sour
 from ledger.sessions.session import Session
 from ledger.store import listing, records
 from ledger.store.audit import queries
-from proxy.operations import MAX_PAGE, operation, page, timestamp
+from proxy.operations import MAX_PAGE, operation, page
 from proxy.operations.access import Access
-from proxy.terminal import count
+from proxy.terminal import count, timestamp
 
 
 class SessionSummary(TypedDict):

@@ -16,11 +16,12 @@ from ledger.sessions.entry import Entry, Kind
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
 from ledger.store.content.requests import Logged
-from proxy.operations import operation, timestamp
+from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit import Scope, selection
 from proxy.operations.requests import RequestReport, request_report
 from proxy.operations.sessions import EntryReport, entry_report
+from proxy.terminal import timestamp
 from proxy.times import read_time, spelled, zone_named
 
 Verdict = Literal["native", "pinned", "absent", "retired", "not_yet", "passing", "no_request"]

@@ -8,9 +8,12 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed
 from ledger.store.team import access_records, users
 from ledger.store.team.users import Role
-from proxy.operations import operation, page, timestamp
-from proxy.operations.access import OPERATOR, Access
-from proxy.team.tokens import announce_change, hash_of, new_token
+from proxy.home import new_token
+from proxy.operations import operation, page
+from proxy.operations.access import Access
+from proxy.team.identity import OPERATOR, hash_of
+from proxy.team.roster import announce_change
+from proxy.terminal import timestamp
 
 _NAME = re.compile(r"[^\W_][\w.@+-]{0,63}")
 

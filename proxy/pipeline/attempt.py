@@ -10,6 +10,7 @@ from ledger.sessions.view import Spot
 from ledger.store.records import Recipe
 from ledger.turns.reply import Sent
 from ledger.turns.request_view import RequestView
+from proxy.team.auth import Caller
 from rewriters.dialects.dialect import Carrier, Dialect
 from rewriters.pins.plan import Offer
 from rewriters.pins.refusals import Standing
@@ -36,6 +37,8 @@ class ClientRequest(Struct, frozen=True):
     arrived: float = 0
     url: str = ""
     """Where it goes. With the query, so it is never logged or stored."""
+    caller: Caller | None = None
+    """It is None unless the server is a team's."""
 
 
 class Attempt(Struct):

@@ -4,7 +4,7 @@ None of them lets a fault of standfast's own stop a request, unless `on_error` s
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -48,15 +48,20 @@ async def compute(work: Callable[..., T], *arguments: object, heavy: bool) -> T:
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, transactions: TransactionRunner) -> None:
-        self.settings, self.transactions, self.health = settings, transactions, Health()
-        self.advisers: list[TurnHook] = [self.health.tell_session]
-        self.guards: list[Callable[[ClientRequest, Request | None], Awaitable[None]]] = []
-        """Awaited before a call is admitted. What they raise stops it: they fail closed."""
-        self.admitted: list[Callable[[Attempt], None]] = []
-        """Told of each call that the ledger took, before it is forwarded. They must be quick."""
-        self.watchers: list[Callable[[Attempt, UpstreamReply, Reply], None]] = []
-        """Told of each exchange that has ended, on the event loop, whether or not the ledger took it."""
+    def __init__(
+        self,
+        settings: Settings,
+        transactions: TransactionRunner,
+        health: Health,
+        *,
+        turn_hooks: Sequence[TurnHook],
+        on_admitted: Sequence[Callable[[Attempt], None]],
+        on_settled: Sequence[Callable[[Attempt, UpstreamReply, Reply], None]],
+    ) -> None:
+        """The listeners run on the event loop, and must be quick."""
+        self.settings, self.transactions, self.health = settings, transactions, health
+        self.advisers = [health.tell_session, *turn_hooks]
+        self.admitted, self.watchers = on_admitted, on_settled
         self.background = Background()
         self._reader, self._refused = Reader(), RefusedSpots()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
@@ -75,7 +80,7 @@ class Pipeline:
             await self._guard(call, None)
             return await self._fail_open(call, None, error)
         self._reader.remember(call.user, request, earlier)
-        if self.guards:
+        if call.caller:
             await self._guard(call, request)
         settings = self.settings
         pinning = self._pinning(call, request) if settings.mode == "pin" else None
@@ -160,6 +165,8 @@ class Pipeline:
             await self._or_nothing(exchange, work, heavy=heavy)
         self._learn(exchange, reply)
         self._reader.tidy()
+        if call.caller:
+            await call.caller.record_reply(exchange.request, reply)
         self._tell_watchers(exchange, answer, reply)
         return ended
 
@@ -173,8 +180,8 @@ class Pipeline:
         return await self._or_nothing(exchange, work)
 
     async def _guard(self, call: ClientRequest, request: Request | None) -> None:
-        for guard in self.guards:
-            await guard(call, request)
+        if call.caller:
+            await call.caller.check_request(request)
 
     async def _or_nothing(
         self, exchange: Attempt, work: Callable[[Transaction], T], *, heavy: bool = False

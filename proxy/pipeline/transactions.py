@@ -26,9 +26,11 @@ Listener = Callable[[Session, Sequence[Event]], None]
 
 
 class TransactionRunner:
-    def __init__(self, connect: Callable[[], Database], *, keeps_content: bool) -> None:
+    def __init__(
+        self, connect: Callable[[], Database], *, keeps_content: bool, on_commit: Sequence[Listener]
+    ) -> None:
         self.reader = TurnReader(partial(self.run, None))
-        self.listeners: list[Listener] = [self.reader.notice]
+        self.listeners: list[Listener] = [self.reader.notice, *on_commit]
         """Told of the news in each commit, on whichever thread made it. They must be quick."""
         self.commits = 0
         self.failing = False

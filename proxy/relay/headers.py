@@ -1,5 +1,7 @@
 """Which headers pass from end to end."""
 
+from ledger.caching import memoised
+
 RawHeaders = list[tuple[bytes, bytes]]
 """With names in lower case."""
 
@@ -28,3 +30,22 @@ def _text(value: bytes) -> str:
         return value.decode()
     except UnicodeDecodeError:
         return value.decode("latin-1")
+
+
+@memoised(1 << 16, weight=2)
+def _name_and_passes(name: bytes) -> tuple[str, bool]:
+    return name.decode("latin-1"), name not in (b"host", b"expect") and bool(end_to_end([(name, b"")]))
+
+
+def read_headers(raw: RawHeaders) -> tuple[dict[str, str], RawHeaders]:
+    """A client's headers as text, and those that go upstream. Every request pays for this, so it is one pass."""
+    headers, forwarded = {}, []
+    for header in raw:
+        name, passes = _name_and_passes(header[0])
+        value = header[1]
+        if not value.isascii() or (name == "connection" and value != b"keep-alive"):
+            return dict(as_text(raw)), [one for one in end_to_end(raw) if _name_and_passes(one[0])[1]]
+        headers[name] = value.decode()
+        if passes:
+            forwarded.append(header)
+    return headers, forwarded

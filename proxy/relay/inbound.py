@@ -14,6 +14,7 @@ from proxy.rejection import Rejection
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
 from proxy.relay.routing import Target, shown
+from proxy.team.auth import Caller
 from rewriters.dialects.dialect import Dialect
 
 _SLOW_TO_JOIN = 8 << 20
@@ -35,6 +36,7 @@ class Inbound(Struct):
     target: Target
     body: bytes | None = None
     """Once it has been read whole."""
+    caller: Caller | None = None
 
     async def whole_body(self) -> bytes:
         if self.body is None:
@@ -66,7 +68,17 @@ class Inbound(Struct):
         url = self.target.url
         path = _storable_path(url.partition("?")[0])
         return ClientRequest(
-            self.user, dialect, transport, path, self.headers, body, upstream, carrier, arrived, url
+            self.user,
+            dialect,
+            transport,
+            path,
+            self.headers,
+            body,
+            upstream,
+            carrier,
+            arrived,
+            url,
+            self.caller,
         )
 
 

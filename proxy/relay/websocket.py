@@ -16,7 +16,6 @@ from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import Inbound, refusal, respond
 from proxy.relay.lanes import Frame, Lanes, read_frame
 from proxy.relay.upstream import Upstream, explain
-from proxy.visit import current
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice
@@ -36,7 +35,10 @@ class SocketRelay:
         self._lanes = Lanes(pipeline, self._forward)
         self._server: ClientConnection | None = None
         self._admitting = self._passing = False
-        current.get().busy = lambda: self._admitting or self._lanes.busy or self._passing
+
+    @property
+    def busy(self) -> bool:
+        return self._admitting or self._lanes.busy or self._passing
 
     async def run(self) -> None:
         await self.inbound.receive()
@@ -89,6 +91,13 @@ class SocketRelay:
         while (message := await self.inbound.receive())["type"] == "websocket.receive":
             text = message.get("text")
             data: bytes | None = message["bytes"] if text is None else text.encode()
+            if self.inbound.caller:
+                try:
+                    await self.inbound.caller.check_message(data or b"")
+                except Rejection as rejection:
+                    reason = "This message names something that is not yours, or cannot be checked."
+                    await self.inbound.send({"type": "websocket.close", "code": 1008, "reason": reason})
+                    return await server.close(1000, rejection.code)
             if self._dialect and data:
                 self._admitting = True
                 data = await self._admit(self._dialect, data)
@@ -102,6 +111,7 @@ class SocketRelay:
             server.transport.abort()
         else:
             await server.close(1000 if code == _NO_STATUS else code, message.get("reason") or "")
+        return None
 
     async def _admit(self, dialect: Dialect, data: bytes) -> bytes | None:
         call = self.inbound.call(dialect, data, time.perf_counter())

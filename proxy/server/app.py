@@ -1,169 +1,175 @@
-"""The ASGI application: standfast's own routes under /_standfast, and the relay for everything else."""
+"""The ASGI application. It finds a request's user and upstream, and hands it to its transport."""
 
-from collections import Counter
-from collections.abc import Awaitable
-from dataclasses import dataclass, field
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from msgspec import json
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from ledger.store.database import Database
 from proxy.addresses import IN_PATH, PREFIX
 from proxy.api.mounting import public_message
-from proxy.home import open_database
-from proxy.log import Quiet, describe, log
+from proxy.home import TOKEN_START
+from proxy.log import Throttle, describe, log
 from proxy.pipeline.pipeline import Pipeline, Refused
 from proxy.rejection import Rejection
+from proxy.relay.headers import read_headers
 from proxy.relay.http import HttpRelay
-from proxy.relay.inbound import Inbound, refusal, reject, respond
+from proxy.relay.inbound import ClientLeft, Inbound, refusal, reject
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
-from proxy.server.arriving import read_headers
 from proxy.server.origins import OriginCheck
-from proxy.settings import Settings
+from proxy.services.metrics import Metrics
+from proxy.team.auth import Caller, CutOff, TeamAuth
 from proxy.team.credentials import split_path
-from proxy.team.tokens import START
 from proxy.terminal import one_line
-from proxy.visit import Visit, current
 
 if TYPE_CHECKING:
-    from proxy.team.auth import TeamAuth
-    from proxy.team.roster import Roster
-    from proxy.team.tls import Tls
+    from proxy.relay.websocket import SocketRelay
 
-LOCAL_USER = ""
-_UNUSUAL = (PREFIX, IN_PATH + START)
+_LOCAL_USER = ""
+_POLICY_VIOLATION, _TRY_LATER = 1008, 1013
 
 
-@dataclass
 class App:
-    settings: Settings
-    pipeline: Pipeline
-    upstream: Upstream
-    router: Router
-    pages: OriginCheck
-    url: str
-    """Where programs on this machine reach it, without TLS."""
-    token: str
-    mounts: dict[str, ASGIApp] = field(default_factory=dict)
-    """Applications by the start of their paths. The longest match wins."""
-    public_url: str = ""
-    """Where people reach it."""
-    roster: "Roster | None" = None
-    door: "TeamAuth | None" = None
-    """Both are None unless it serves a team."""
-    tls: "Tls | None" = None
-    visits: set[Visit] = field(default_factory=set)
-    rejections: Counter[int] = field(default_factory=Counter)
-    _quiet: Quiet = field(default_factory=lambda: Quiet(10))
+    def __init__(
+        self,
+        router: Router,
+        pipeline: Pipeline,
+        upstream: Upstream,
+        own_routes: ASGIApp,
+        metrics: Metrics,
+        access: TeamAuth | OriginCheck,
+    ) -> None:
+        """`access` decides who may relay: the holders of a team's tokens, or else anyone but a web page."""
+        self._router, self._pipeline, self._upstream = router, pipeline, upstream
+        self._own_routes, self._metrics, self._access = own_routes, metrics, access
+        self._sockets: set[SocketRelay] = set()
+        self._throttle = Throttle(10)
 
     @property
-    def degraded(self) -> bool:
-        return bool(self.pipeline.health.problem or (self.roster and self.roster.away))
+    def busy_sockets(self) -> int:
+        """How many WebSockets have a response under way."""
+        return sum(relay.busy for relay in self._sockets)
 
-    def connect(self) -> Database:
-        """A connection for work off the request path. The caller closes it."""
-        return open_database(self.settings.home, self.settings.database)
+    @property
+    def busy(self) -> int:
+        """How many clients are waiting for a reply."""
+        return self._metrics.open_requests - len(self._sockets) + self.busy_sockets
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path, visit = scope["raw_path"].decode("latin-1"), Visit(scope["type"] != "http")
+        path, access, caller = scope["raw_path"].decode("latin-1"), self._access, None
         try:
-            if self.door or not path.startswith("/") or scope["path"].startswith(_UNUSUAL):
-                if _is_own(scope["path"]):
-                    return await self._own(scope, receive, send)
-                self._check_path(path)
-            self.visits.add(visit)
-            earlier = current.set(visit)
-            try:
-                if self.door:
-                    async with self.door.admitted(
-                        scope, receive, self._answering(visit, send), path
-                    ) as inbound:
-                        await self._relay(inbound)
-                else:
-                    query = scope["query_string"].decode("latin-1")
-                    await self._relay(self.inbound(scope, receive, send, LOCAL_USER, path, query))
-            finally:
-                current.reset(earlier)
-                self.visits.discard(visit)
+            if _is_own(scope["path"]):
+                await self._own_routes(scope, receive, send)
+            elif not path.startswith("/"):
+                raise _bad_target("standfast is not a forward proxy on this port. Use it as the base URL.")
+            elif isinstance(access, OriginCheck):
+                await self._relay_locally(access, scope, receive, send, path)
+            elif _is_own(split_path(path)[1]):
+                raise _bad_target(
+                    f"Leave /t/TOKEN out of a {PREFIX} URL, and send `Authorization: Bearer TOKEN`."
+                )
+            else:
+                caller = await access.authenticate(scope)
+                await self._relay_for_team(access, caller, scope, receive, send)
         except (Rejection, Refused) as error:
             rejection = error if isinstance(error, Rejection) else refusal()
-            self._tell(rejection, scope, visit)
+            self._report(rejection, scope, caller.identity.name if caller else "")
             await reject(scope, send, path, rejection)
         except LedgerError as error:
             await reject(scope, send, path, Rejection(503, "ledger_unavailable", public_message(error)))
+        except ClientLeft:
+            pass
         except Exception as error:
             # uvicorn would log the exception's text, which may hold a URL with its key.
             log.error("A request failed. %s", describe(error))
 
-    def inbound(
-        self, scope: Scope, receive: Receive, send: Send, user: str, path: str, query: str
-    ) -> Inbound:
+    async def _relay_locally(
+        self, origins: OriginCheck, scope: Scope, receive: Receive, send: Send, path: str
+    ) -> None:
+        if path.startswith(IN_PATH + TOKEN_START):
+            raise _bad_target("This URL holds a token, and the server is not a team's. Start it with --team.")
         headers, forwarded = read_headers(scope["headers"])
-        unusual = "origin" in headers or headers.get("host") not in self.pages.usual_hosts
-        if unusual and not self.door and (objection := self.pages.objection(headers)):
-            raise Rejection(403, "origin_not_allowed", objection)
-        target = self.router.route(path, query, headers)
-        return Inbound(scope, receive, send, user, path, headers, forwarded, target)
+        origins.check(headers)
+        target = self._router.route(path, scope["query_string"].decode("latin-1"), headers)
+        await self._relay(Inbound(scope, receive, send, _LOCAL_USER, path, headers, forwarded, target))
 
-    def _check_path(self, path: str) -> None:
-        if not path.startswith("/"):
-            problem = "standfast is not a forward proxy on this port. Use it as the base URL."
-        elif not self.door and path.startswith(IN_PATH + START):
-            problem = "This URL holds a token, and the server is not a team's. Start it with --team."
-        elif self.door and _is_own(split_path(path)[1]):
-            problem = f"Leave /t/TOKEN out of a {PREFIX} URL, and send `Authorization: Bearer TOKEN`."
-        else:
-            return
-        raise Rejection(400, "bad_target", problem)
+    async def _relay_for_team(
+        self, team: TeamAuth, caller: Caller, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        request, status = caller.request, 0
+        scope = {**scope, "headers": request.headers, "subprotocols": request.subprotocols}
+        headers, forwarded = read_headers(request.headers)
+        target = self._router.route(request.path, request.query, headers)
 
-    def _relay(self, inbound: Inbound) -> Awaitable[None]:
-        if inbound.scope["type"] == "http":
-            return HttpRelay(inbound, self.pipeline, self.upstream).run()
-        from proxy.relay.websocket import SocketRelay
-
-        return SocketRelay(inbound, self.pipeline, self.upstream).run()
-
-    def _answering(self, visit: Visit, send: Send) -> Send:
-        async def answering(message: Message) -> None:
-            if not visit.status:
-                visit.status = message.get("status", 101)
-                if self.settings.trusted_proxies and not visit.socket:
+        async def answer(message: Message) -> None:
+            nonlocal status
+            if not status:
+                status = message.get("status", 101)
+                if team.behind_proxy and scope["type"] == "http":
                     # nginx holds a stream back unless it is told not to.
                     message["headers"] = [*message["headers"], (b"x-accel-buffering", b"no")]
+            elif caller.shared_key and status < 300:
+                await caller.see_reply(
+                    message.get("body") or message.get("bytes") or (message.get("text") or "").encode()
+                )
             await send(message)
 
-        return answering
+        try:
+            async with team.admitted(caller):
+                forwarded = await team.authorize(caller, forwarded, target.url, target.name, target.key)
+                user = caller.identity.user
+                inbound = Inbound(
+                    scope, receive, answer, user, request.path, headers, forwarded, target, caller=caller
+                )
+                if caller.shared_key and caller.shared_key.endpoint.body == "json":
+                    body = await inbound.whole_body()
+                    await caller.shared_key.check_body(body, headers.get("content-encoding", "identity"))
+                    if not body:
+                        headers.pop("transfer-encoding", None)
+                await self._relay(inbound)
+        except CutOff as cut:
+            if not status:
+                raise
+            # An HTTP reply that has begun is left unfinished, so the client sees it break.
+            if scope["type"] != "http":
+                code = _TRY_LATER if cut.status == 503 else _POLICY_VIOLATION
+                with suppress(OSError, RuntimeError):
+                    await send({"type": "websocket.close", "code": code, "reason": str(cut)})
 
-    def _tell(self, rejection: Rejection, scope: Scope, visit: Visit) -> None:
-        """Count a refusal, and log one that keeps a person out, though not each of a flood."""
-        self.rejections[rejection.status] += 1
-        user = visit.identity.name if visit.identity else ""
-        if rejection.status in (401, 403, 429) and self._quiet.is_over((rejection.status, user)):
+    async def _relay(self, inbound: Inbound) -> None:
+        self._metrics.open_requests += 1
+        try:
+            if inbound.scope["type"] == "http":
+                await HttpRelay(inbound, self._pipeline, self._upstream).run()
+            else:
+                await self._relay_socket(inbound)
+        finally:
+            self._metrics.open_requests -= 1
+
+    async def _relay_socket(self, inbound: Inbound) -> None:
+        from proxy.relay.websocket import SocketRelay
+
+        self._sockets.add(relay := SocketRelay(inbound, self._pipeline, self._upstream))
+        try:
+            await relay.run()
+        finally:
+            self._sockets.discard(relay)
+
+    def _report(self, rejection: Rejection, scope: Scope, user: str) -> None:
+        """Count every rejection, and log those that keep a person out."""
+        self._metrics.count("rejections", str(rejection.status))
+        if rejection.status in (401, 403, 429) and self._throttle.allows((rejection.status, user)):
             client = one_line((scope.get("client") or ["an unknown address"])[0], 45)
             extra = {"user": user, "event": "Refused"}
             log.warning(
                 "refused a request from %s with %d: %s", client, rejection.status, rejection, extra=extra
             )
 
-    async def _own(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope["path"]
-        if path == f"{PREFIX}/health":
-            # The cause stays in the log: this route needs no token.
-            status = "degraded" if self.degraded else "ok"
-            return await respond(
-                scope, send, 200, [(b"content-type", b"application/json")], json.encode({"status": status})
-            )
-        mount = max(
-            (start for start in self.mounts if f"{path}/".startswith(f"{start}/")), key=len, default=None
-        )
-        if mount is None:
-            raise Rejection(404, "not_found", "standfast has no such route. docs/api.md lists them.")
-        await self.pipeline.transactions.reader.caught_up()
-        return await self.mounts[mount](scope, receive, send)
-
 
 def _is_own(path: str) -> bool:
     return path == PREFIX or path.startswith(f"{PREFIX}/")
+
+
+def _bad_target(problem: str) -> Rejection:
+    return Rejection(400, "bad_target", problem)

@@ -6,22 +6,31 @@ from proxy.relay.routing import shown
 from proxy.settings import Settings
 
 if TYPE_CHECKING:
-    from proxy.server.app import App
+    from proxy.server.wiring import Server
 
-_TOLD = "privacy-notice-shown"
+_NOTICE_SHOWN = "privacy-notice-shown"
 
 
-def greet(app: "App") -> None:
+def greet(server: "Server") -> None:
     from proxy.log import log
 
-    settings = app.settings
+    settings = server.settings
     mode = ", observing only" if settings.mode == "observe" else ""
     relaying = f"standfast is relaying to {shown(settings.upstream)}{mode}"
-    lines = [f"{relaying}. Point your agent at it:", "", f"  export OPENAI_BASE_URL={app.public_url}/v1", ""]
+    lines = [
+        f"{relaying}. Point your agent at it:",
+        "",
+        f"  export OPENAI_BASE_URL={server.public_url}/v1",
+        "",
+    ]
     if settings.team:
-        lines = [f"{relaying}, for a team. Each person points their agent at it:", "", *_team_greeting(app)]
-    if app.tls and app.tls.authority:
-        lines += [f"Clients must trust this CA certificate: {app.tls.authority}", ""]
+        lines = [
+            f"{relaying}, for a team. Each person points their agent at it:",
+            "",
+            *_team_greeting(server),
+        ]
+    if server.tls and server.tls.authority:
+        lines += [f"Clients must trust this CA certificate: {server.tls.authority}", ""]
     if settings.extractor == "upstream":
         spends = "The extractor is on: it asks each session's own model, and spends that session's API key."
         lines += [spends, "`standfast report` shows the cost.", ""]
@@ -29,19 +38,19 @@ def greet(app: "App") -> None:
         lines += [notice, ""]
     if settings.log_format == "json":
         log.info(
-            "%s", "\n".join(lines).strip(), extra={"event": "Started", "fields": {"url": app.public_url}}
+            "%s", "\n".join(lines).strip(), extra={"event": "Started", "fields": {"url": server.public_url}}
         )
     else:
         print("\n".join(lines), flush=True)
 
 
-def _team_greeting(app: "App") -> list[str]:
-    settings = app.settings
-    lines = [f"  export OPENAI_BASE_URL={app.public_url}/t/TOKEN/v1"]
+def _team_greeting(server: "Server") -> list[str]:
+    settings = server.settings
+    lines = [f"  export OPENAI_BASE_URL={server.public_url}/t/TOKEN/v1"]
     if settings.upstream_key:
         lines.append("  export OPENAI_API_KEY=TOKEN    # to use the server's key")
     lines += ["", "`standfast users add NAME` makes a token.", ""]
-    if not app.public_url.startswith("https:") and settings.host not in ("127.0.0.1", "::1", "localhost"):
+    if not server.public_url.startswith("https:") and settings.host not in ("127.0.0.1", "::1", "localhost"):
         lines += ["WARNING: tokens and prompts cross the network unencrypted. Add --tls-hosts NAME.", ""]
     return lines
 
@@ -49,7 +58,7 @@ def _team_greeting(app: "App") -> list[str]:
 def notice_due(settings: Settings) -> str:
     """The privacy notice, the first time that it is asked for."""
     # Those who can read the ledger change with --team, so the notice is due again.
-    told = settings.home / (f"{_TOLD}-team" if settings.team else _TOLD)
+    told = settings.home / (f"{_NOTICE_SHOWN}-team" if settings.team else _NOTICE_SHOWN)
     if told.exists():
         return ""
     told.touch(0o600)

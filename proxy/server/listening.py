@@ -1,10 +1,14 @@
-"""Where the server listens, who could reach it there, and by which URL."""
+"""Where the server listens, who could reach it there, and whether a request could loop back to it."""
 
 import errno
 import ipaddress
 import socket
+from contextlib import suppress
+from urllib.request import getproxies_environment
 
+from proxy.addresses import host_and_port, origin_of
 from proxy.home import SetupError
+from proxy.relay.routing import Router, shown
 from proxy.settings import Settings
 
 
@@ -30,9 +34,10 @@ def is_free(host: str, port: int) -> bool:
     return True
 
 
-def check_reach(settings: Settings, listener: socket.socket) -> None:
+def check_exposure(settings: Settings, listener: socket.socket) -> None:
+    """Refuse a set-up that would open the proxy to others without tokens."""
     if settings.team:
-        return
+        return _check_trusted_proxies(settings)
     if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         raise SetupError(
             f"Anyone who can reach {settings.host} could use this proxy and steer your sessions. "
@@ -46,9 +51,10 @@ def check_reach(settings: Settings, listener: socket.socket) -> None:
     keys |= {f"The `key` of [upstreams.{name}]": named.key for name, named in settings.upstreams.items()}
     if unused := next((name for name, key in keys.items() if key), None):
         raise SetupError(f"{unused} is sent only by a team's server. Add --team, or give your agent the key.")
+    return None
 
 
-def check_proxies(settings: Settings) -> None:
+def _check_trusted_proxies(settings: Settings) -> None:
     for proxy in settings.trusted_proxies:
         try:
             ipaddress.ip_network(proxy)
@@ -76,3 +82,51 @@ def public_url(settings: Settings, listener: socket.socket, *, tls: bool) -> str
     elif ipaddress.ip_address(host).is_unspecified:
         host = socket.gethostname()
     return _url("https" if tls else "http", host, port)
+
+
+def refuse_loops(router: Router, host: str, port: int) -> None:
+    """An upstream that is the proxy itself would relay each request for ever."""
+    for provider in router.providers.values():
+        if leads_to(provider.url, host, port):
+            raise looping(provider.url)
+
+
+def check_intercept_port(router: Router, host: str, port: int) -> None:
+    listen(host, port, "--intercept-port").close()
+    refuse_loops(router, host, port)
+    for scheme, url in getproxies_environment().items():
+        origin = origin_of(url if "://" in url else f"http://{url}")
+        if scheme != "no" and origin and leads_to(origin, host, port):
+            raise SetupError(
+                f"{scheme.upper()}_PROXY names this proxy's own --intercept-port, so requests would go round for "
+                "ever. Unset it for `standfast serve`; it is meant for the agent."
+            )
+
+
+def looping(url: str) -> SetupError:
+    return SetupError(
+        f"The upstream {shown(url)} is this proxy itself. Set --upstream, or the `url` of the named upstream, "
+        "to the model API, such as https://api.openai.com/v1."
+    )
+
+
+def leads_to(url: str, host: str, port: int) -> bool:
+    """Whether a URL reaches the socket that listens on this address."""
+    name, its_port = host_and_port(url)
+    if its_port != port:
+        return False
+    with suppress(OSError):
+        ours = {ipaddress.ip_address(found[4][0]) for found in socket.getaddrinfo(host, port)}
+        everywhere = any(address.is_unspecified for address in ours)
+        for family, _, _, _, address in socket.getaddrinfo(name, port, type=socket.SOCK_STREAM):
+            found = ipaddress.ip_address(address[0])
+            if found in ours or found.is_unspecified or (everywhere and _is_local(family, str(found))):
+                return True
+    return False
+
+
+def _is_local(family: int, address: str) -> bool:
+    with suppress(OSError), socket.socket(family) as probe:
+        probe.bind((address, 0))
+        return True
+    return False

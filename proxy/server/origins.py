@@ -10,35 +10,41 @@ from contextlib import suppress
 
 from proxy.addresses import INTERCEPTED, host_and_port, origin_of
 from proxy.home import SetupError
+from proxy.rejection import Rejection
 from proxy.terminal import one_line
 
-_HERE = (".localhost", ".internal")
+_LOCAL_SUFFIXES = (".localhost", ".internal")
 _NO_ORIGIN = "null"
 
 
 class OriginCheck:
     def __init__(self, allowed: Sequence[str], port: int) -> None:
-        self.usual_hosts = frozenset((None, f"127.0.0.1:{port}", f"localhost:{port}", f"[::1]:{port}"))
-        """A request with one of these and no `Origin` needs no closer look."""
+        self._usual_hosts = frozenset((None, f"127.0.0.1:{port}", f"localhost:{port}", f"[::1]:{port}"))
         self._origins = {origin for entry in allowed for origin in _spellings(entry)}
         self._names = {host_and_port(origin)[0] for origin in self._origins - {_NO_ORIGIN}}
 
-    def objection(self, headers: Mapping[str, str]) -> str:
-        """Why the request may not pass, if so."""
+    def check(self, headers: Mapping[str, str]) -> None:
+        if "origin" not in headers and headers.get("host") in self._usual_hosts:
+            return
         host, origin = headers.get("host", "localhost"), headers.get("origin", "").strip().lower()
         name = _name(f"http://{host}")
         # Nobody can register these, so they lead here by the user's own doing, as from a container.
         if not (
-            name in self._names or _address(name) or "." not in name or name.endswith((*_HERE, ".local"))
+            name in self._names
+            or _address(name)
+            or "." not in name
+            or name.endswith((*_LOCAL_SUFFIXES, ".local"))
         ):
             what, entry = "requests for the host name", name
         elif origin and not (INTERCEPTED in headers and _address(name)) and not self._trusts(origin, name):
             what, entry = "the web page", origin
         else:
-            return ""
-        return (
+            return
+        raise Rejection(
+            403,
+            "origin_not_allowed",
             f"standfast does not relay for {what} {one_line(entry, 100)}, since any site could then read your "
-            "sessions. If it is yours, add it to the setting `allowed_origins`."
+            "sessions. If it is yours, add it to the setting `allowed_origins`.",
         )
 
     def _trusts(self, origin: str, host: str) -> bool:
@@ -51,7 +57,7 @@ class OriginCheck:
         return (
             origin_of(origin) in self._origins
             or bool(address and (address.is_loopback or address.is_unspecified))
-            or f".{name}".endswith(_HERE)
+            or f".{name}".endswith(_LOCAL_SUFFIXES)
             # Some WebSocket libraries give the server's own address as theirs.
             or bool(address and name == host)
         )
@@ -72,7 +78,7 @@ def _spellings(entry: str) -> list[str]:
 
 
 def _name(url: str) -> str:
-    """One that cannot be read counts as a stranger's."""
+    """A URL's host name. One that cannot be read gets a name that is never trusted."""
     return host_and_port(origin)[0].removesuffix(".") if (origin := origin_of(url)) else "unreadable.invalid"
 
 

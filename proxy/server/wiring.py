@@ -1,62 +1,190 @@
-"""Everything that is attached to the relay, in the order that matters. What is heavy is imported on first use."""
+"""Builds every part of the server, hands each what it uses, and stops them in the reverse order."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from dataclasses import dataclass
+from functools import partial
 
-from starlette.types import ASGIApp
-
-from proxy.addresses import PREFIX
-from proxy.api.mounting import Lazy, with_token
+from ledger.language.claims import claims_completion
+from ledger.language.encoder import encoder
+from ledger.store.database import Database
+from proxy.api.mounting import Backend
+from proxy.home import generated_token, make_home, open_database
+from proxy.intercept import require_mitmproxy
+from proxy.pipeline.health import Health
 from proxy.pipeline.hooks.declared import DeclaredRules
 from proxy.pipeline.hooks.files import POLICY, PolicyFile
 from proxy.pipeline.hooks.recovery import continue_earlier, point
-from proxy.server import narration
+from proxy.pipeline.pipeline import Pipeline
+from proxy.pipeline.transactions import TransactionRunner
+from proxy.presence import Presence, announced
+from proxy.relay.routing import Router, shown
+from proxy.relay.upstream import Upstream
+from proxy.server import listening
 from proxy.server.app import App
-from proxy.services import intercept, metrics, presence, retention, team, upkeep, webhook
-from proxy.services.extractor import starting as extractor
+from proxy.server.http_server import HttpServer
+from proxy.server.origins import OriginCheck
+from proxy.server.routes import OwnRoutes
+from proxy.services import narration
+from proxy.services.metrics import Metrics
+from proxy.services.upkeep import checkpoints, every, retention
+from proxy.services.webhook import Webhook
+from proxy.settings import Settings
+from proxy.team.auth import TeamAuth
+from proxy.team.holdings import Holdings
+from proxy.team.identity import Authenticator
+from proxy.team.roster import REFRESH_SECONDS, Roster
+from proxy.team.shared_key import SharedKey
+from proxy.team.tls import Tls
+
+_TALLY_SECONDS = 60
+_TLS_RELOAD_SECONDS = 3600
+
+Connect = Callable[[], Database]
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """A running server, for the code that started it. No part of the server is handed this."""
+
+    settings: Settings
+    url: str
+    """Where programs on this machine reach it, without TLS."""
+    public_url: str
+    """Where people reach it."""
+    tls: Tls | None
+    connect: Connect
+    """It opens a connection to the ledger, which the caller closes."""
+    router: Router
+    pipeline: Pipeline
+    team: TeamAuth | None
+    routes: OwnRoutes
+    http: HttpServer
 
 
 @asynccontextmanager
-async def wired(app: App) -> AsyncIterator[None]:
-    _advise(app)
-    _mount(app)
-    app.pipeline.transactions.listeners.append(narration.report)
-    if app.settings.log_format == "json":
-        app.pipeline.watchers.append(narration.report_exchange)
+async def serving(settings: Settings) -> AsyncIterator[Server]:
+    """The proxy, ready for requests. Leaving the block drains the streams that are still open."""
+    home = make_home(settings.home)
     async with AsyncExitStack() as stack:
-        # The team's door comes before any way in, and the server is announced only once all else has started.
-        for feature in (team, extractor, webhook, metrics, retention, upkeep, intercept, presence):
-            await stack.enter_async_context(feature.running(app))
-        yield
+        router = Router(settings)
+        sockets, tls = _listen(stack, settings, router)
+        origins = OriginCheck(settings.allowed_origins, sockets[0].getsockname()[1])
+        url, public_url = (
+            listening.local_url(sockets[-1]),
+            listening.public_url(settings, sockets[0], tls=bool(tls)),
+        )
+        if tls:
+            await stack.enter_async_context(
+                every(_TLS_RELOAD_SECONDS, partial(asyncio.to_thread, tls.reload))
+            )
+
+        connect = partial(open_database, home, settings.database)
+        upstream, metrics = Upstream(settings.upstream_ca), Metrics(connect)
+        stack.push_async_callback(upstream.close)
+        pipeline = await _start_pipeline(stack, settings, connect, upstream, metrics, url)
+
+        token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
+        team = (
+            await _start_team(stack, settings, token, connect, pipeline.transactions, router)
+            if settings.team
+            else None
+        )
+        auth = team.authenticator if team else Authenticator(token, None)
+
+        def degraded() -> bool:
+            return bool(pipeline.health.problem or (team and team.roster.away))
+
+        routes = OwnRoutes(Backend(settings, auth, connect, public_url, degraded), pipeline, metrics)
+        http = HttpServer(App(router, pipeline, upstream, routes, metrics, team or origins), settings, tls)
+        if settings.intercept_port is not None:
+            require_mitmproxy()
+            listening.check_intercept_port(router, settings.host, settings.intercept_port)
+            from proxy.intercept.engine import intercepting
+
+            stack.enter_context(intercepting(settings, settings.intercept_port, url, public_url, auth, tls))
+
+        # Other commands learn of the server only once everything else has started.
+        limits = settings.pin_budget, settings.context_window
+        presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), settings.team, *limits)
+        with announced(home, presence):
+            async with http.running(sockets):
+                yield Server(settings, url, public_url, tls, connect, router, pipeline, team, routes, http)
 
 
-def _advise(app: App) -> None:
-    """Their order is that of their words in a pin."""
-    settings = app.settings
+def _listen(
+    stack: AsyncExitStack, settings: Settings, router: Router
+) -> tuple[list[socket.socket], Tls | None]:
+    listener = stack.enter_context(listening.listen(settings.host, settings.port))
+    listening.check_exposure(settings, listener)
+    listening.refuse_loops(router, *listener.getsockname()[:2])
+    if not (settings.tls_cert or settings.tls_key or settings.tls_hosts):
+        return [listener], None
+    # The certificate names the machine as others know it, so local commands get a plain port of their own.
+    return [listener, stack.enter_context(listening.listen("127.0.0.1", 0))], Tls(settings)
+
+
+async def _start_pipeline(
+    stack: AsyncExitStack,
+    settings: Settings,
+    connect: Connect,
+    upstream: Upstream,
+    metrics: Metrics,
+    url: str,
+) -> Pipeline:
+    """The pipeline, with the services that follow its work."""
+    on_commit = [narration.log_events, metrics.committed]
+    if settings.webhook_url:
+        webhook = Webhook(settings.webhook_url, upstream)
+        stack.push_async_callback(webhook.close)
+        on_commit.append(webhook.committed)
+    transactions = TransactionRunner(connect, keeps_content=settings.archive == "full", on_commit=on_commit)
+    stack.callback(transactions.close)
+
+    on_admitted = []
+    if settings.extractor != "off" or settings.extractor_url:
+        from proxy.services.extractor.worker import Extractor
+
+        extractor = Extractor(settings, transactions, upstream, url)
+        stack.push_async_callback(extractor.close)
+        on_admitted.append(extractor.notice)
+
+    await stack.enter_async_context(every(_TALLY_SECONDS, metrics.tally))
+    await stack.enter_async_context(retention(settings.retention_days, connect, transactions))
+    if not settings.database:
+        await stack.enter_async_context(checkpoints(connect, transactions))
+
+    # The readers load their tables on first use, which no request should wait for.
+    with suppress(OSError, RuntimeError):  # a damaged model costs the labels, and each turn says so
+        encoder()
+    claims_completion("Warmed up.")
+
     policy = PolicyFile(settings.policy or settings.home / POLICY, required=settings.policy is not None)
-    app.pipeline.advisers += (
-        DeclaredRules(policy, watches_files=not settings.team),
-        continue_earlier,
-        point,
+    return Pipeline(
+        settings,
+        transactions,
+        Health(),
+        # The order of the hooks is the order of their words in a pin.
+        turn_hooks=[DeclaredRules(policy, watches_files=not settings.team), continue_earlier, point],
+        on_admitted=on_admitted,
+        on_settled=[metrics.ended, *([narration.log_request] if settings.log_format == "json" else [])],
     )
 
 
-def _mount(app: App) -> None:
-    def api() -> ASGIApp:
-        from proxy.api.routes import build_api
-
-        return build_api(app)
-
-    def mcp() -> ASGIApp:
-        from proxy.mcp.streamable import build_endpoint
-
-        return build_endpoint(app)
-
-    def console() -> ASGIApp:
-        from proxy.console.site import build_console
-
-        return build_console(app)
-
-    app.mounts[f"{PREFIX}/api"] = with_token(app, Lazy(api))
-    app.mounts[f"{PREFIX}/mcp"] = with_token(app, Lazy(mcp))
-    app.mounts[PREFIX] = Lazy(console)
+async def _start_team(
+    stack: AsyncExitStack,
+    settings: Settings,
+    token: str,
+    connect: Connect,
+    transactions: TransactionRunner,
+    router: Router,
+) -> TeamAuth:
+    roster = stack.enter_context(closing(Roster(connect, settings.home, settings.token_grace_seconds)))
+    await roster.refresh()
+    upstreams = [provider.url for provider in router.providers.values()]
+    team = TeamAuth(settings, token, roster, SharedKey(Holdings(partial(transactions.run, None)), upstreams))
+    await stack.enter_async_context(every(REFRESH_SECONDS, team.cut_off_revoked))
+    return team

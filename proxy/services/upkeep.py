@@ -1,28 +1,107 @@
-"""Moves the database's log into its file, off the request path."""
+"""Periodic work on the ledger, off the request path: retention and checkpoints of the database's log."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
+from itertools import islice
 
-from proxy.server.app import App
-from proxy.services import every
+from ledger.store.database import Database
+from ledger.store.store import Transaction
+from proxy.log import describe, log
+from proxy.pipeline.transactions import TransactionRunner
+from proxy.terminal import count
 
-_SECONDS = 1
+_DAY = 86400
+_LONGEST_WAIT = 600
+_SESSIONS_A_ROUND = 500
+_PAUSE_SECONDS = 0.05
+"""Retention pauses between two sessions, so that requests can reach the ledger."""
+_CHECKPOINT_SECONDS = 1
 
 
 @asynccontextmanager
-async def running(app: App) -> AsyncIterator[None]:
-    transactions, tidied = app.pipeline.transactions, 0
+async def every(
+    seconds: float, work: Callable[[], Awaitable[object]], *, first: float | None = None
+) -> AsyncIterator[None]:
+    """Repeat some work while the block runs. A new failure is logged, and does not stop the next round."""
 
-    def tidy() -> None:
-        with closing(app.connect()) as database:
+    async def loop() -> None:
+        last = ""
+        await asyncio.sleep(seconds if first is None else first)
+        while True:
+            try:
+                await work()
+                last = ""
+            except Exception as error:
+                if (cause := describe(error)) != last:
+                    log.warning("%s", last := cause)
+            await asyncio.sleep(seconds)
+
+    task = asyncio.create_task(loop())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task], timeout=1)
+
+
+@asynccontextmanager
+async def retention(
+    days: float,
+    connect: Callable[[], Database],
+    transactions: TransactionRunner,
+) -> AsyncIterator[None]:
+    """Erase the archives that are older than `days`, and drop forgotten sessions from memory."""
+    kept = days * _DAY
+    stopping = unscrubbed = False
+
+    def expire() -> None:
+        nonlocal unscrubbed
+        from ledger.store.audit import erasure
+
+        before, erased = max(time.time() - kept, 0), 0
+        with closing(connect()) as database:
+            for session in islice(erasure.expired(database, before), _SESSIONS_A_ROUND):
+                if stopping:
+                    break
+                if erasure.expire(database, session, before, "retention"):
+                    erased, unscrubbed = erased + 1, True
+                time.sleep(_PAUSE_SECONDS)
+            unscrubbed = unscrubbed and not erasure.scrub(database)
+        if erased:
+            log.info("Retention erased the archived bodies of %s.", count(erased, "session"))
+
+    async def one_round() -> None:
+        if kept:
+            await asyncio.to_thread(expire)
+        if not transactions.failing:
+            await transactions.run(None, Transaction.drop_forgotten, heavy=True)
+
+    seconds = min(max(kept / 10, 0.5), _LONGEST_WAIT) if kept else _LONGEST_WAIT
+    async with every(seconds, one_round, first=min(seconds, 5)):
+        try:
+            yield
+        finally:
+            stopping = True
+
+
+@asynccontextmanager
+async def checkpoints(
+    connect: Callable[[], Database], transactions: TransactionRunner
+) -> AsyncIterator[None]:
+    """Move SQLite's write-ahead log into its file after commits, so that no request has to."""
+    done = 0
+
+    def checkpoint() -> None:
+        with closing(connect()) as database:
             database.tidy()
 
-    async def round_of_upkeep() -> None:
-        nonlocal tidied
-        if transactions.commits != tidied and not app.settings.database:
-            tidied = transactions.commits
-            await asyncio.to_thread(tidy)
+    async def one_round() -> None:
+        nonlocal done
+        if transactions.commits != done:
+            done = transactions.commits
+            await asyncio.to_thread(checkpoint)
 
-    async with every(_SECONDS, round_of_upkeep):
+    async with every(_CHECKPOINT_SECONDS, one_round):
         yield

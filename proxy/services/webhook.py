@@ -1,8 +1,8 @@
 """Posts each alert to `webhook_url`, off the request path."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from msgspec import json
@@ -11,45 +11,40 @@ from ledger.language.masking import mask
 from ledger.sessions.events import Alerted, Event
 from ledger.sessions.session import Session
 from proxy.log import log
-from proxy.operations import timestamp
-from proxy.relay.upstream import cause_of
-from proxy.server.app import App
+from proxy.relay.upstream import Upstream, cause_of
+from proxy.terminal import timestamp
 
 _MOST_WAITING = 1000
 _PAUSES = (0.5, 2, 10, 0)
+"""The seconds to wait after each failed try."""
 _SECONDS = 10
 
 
-@asynccontextmanager
-async def running(app: App) -> AsyncIterator[None]:
-    url = app.settings.webhook_url
-    if not url:
-        yield
-        return
-    loop, waiting = asyncio.get_running_loop(), asyncio.Queue[dict[str, object]](_MOST_WAITING)
+class Webhook:
+    def __init__(self, url: str, upstream: Upstream) -> None:
+        self._url, self._upstream, self._loop = url, upstream, asyncio.get_running_loop()
+        self._waiting = asyncio.Queue[dict[str, object]](_MOST_WAITING)
+        self._task = asyncio.create_task(self._deliver())
 
-    def enqueue(payload: dict[str, object]) -> None:
-        with suppress(asyncio.QueueFull):
-            waiting.put_nowait(payload)
+    def committed(self, session: Session, events: Sequence[Event]) -> None:
+        for event in events:
+            if isinstance(event, Alerted):
+                self._loop.call_soon_threadsafe(self._enqueue, _payload(session, event))
 
-    def listen(session: Session, events: Sequence[Event]) -> None:
-        for alert in (event for event in events if isinstance(event, Alerted)):
-            loop.call_soon_threadsafe(enqueue, _payload(session, alert))
-
-    async def deliver() -> None:
-        while True:
-            await _post(app, url, await waiting.get())
-            waiting.task_done()
-
-    app.pipeline.transactions.listeners.append(listen)
-    task = asyncio.create_task(deliver())
-    try:
-        yield
-    finally:
+    async def close(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(waiting.join(), 2)
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+            await asyncio.wait_for(self._waiting.join(), 2)
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
+
+    def _enqueue(self, payload: dict[str, object]) -> None:
+        with suppress(asyncio.QueueFull):
+            self._waiting.put_nowait(payload)
+
+    async def _deliver(self) -> None:
+        while True:
+            await _post(self._upstream, self._url, await self._waiting.get())
+            self._waiting.task_done()
 
 
 def _payload(session: Session, alert: Alerted) -> dict[str, object]:
@@ -68,11 +63,11 @@ def _payload(session: Session, alert: Alerted) -> dict[str, object]:
     }
 
 
-async def _post(app: App, url: str, payload: dict[str, object]) -> None:
+async def _post(upstream: Upstream, url: str, payload: dict[str, object]) -> None:
     name = urlsplit(url).netloc.rpartition("@")[2]  # a webhook's path is its secret
     for pause in _PAUSES:
         try:
-            status, _ = await app.upstream.post(url, {}, json.encode(payload), seconds=_SECONDS)
+            status, _ = await upstream.post(url, {}, json.encode(payload), seconds=_SECONDS)
             cause = f"status {status}"
             if status < 300:
                 return

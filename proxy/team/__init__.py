@@ -1,1 +1,1 @@
-"""What a server does only for a team: tokens, limits, the shared key and TLS."""
+"""Who may use the server: tokens, users, limits, the shared provider key and TLS."""

@@ -1,12 +1,13 @@
-"""Takes a standfast token out of a request, wherever it travels, so that none goes upstream."""
+"""Takes standfast's tokens out of a request, wherever they travel, so that none goes upstream."""
 
 from dataclasses import dataclass, field
 from hmac import compare_digest
 from urllib.parse import unquote
 
 from proxy.addresses import IN_PATH
-from proxy.relay.headers import RawHeaders
-from proxy.team.tokens import START, TOKEN
+from proxy.home import TOKEN_PATTERN, TOKEN_START
+
+RawHeaders = list[tuple[bytes, bytes]]
 
 AFTER_PROJECT = ";standfast-token="
 """Starts a token at the end of the OpenAI-Project header, for a client that can add no header."""
@@ -14,13 +15,13 @@ _OWN_HEADER, _PROJECT_HEADER = b"x-standfast-token", b"openai-project"
 KEY_HEADERS = (b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key")
 _KEY_PARAMETERS = ("key", "api_key", "api-key", "apikey", "access_token")
 KEY_PROTOCOL = "openai-insecure-api-key."
-_TELLING = 12
-"""A shorter admin token may stand in a header by chance."""
+_SHORTEST_SEARCHED = 12
+"""A shorter admin token could appear in a header by chance."""
 
 
 @dataclass(slots=True, repr=False)
-class Presented:
-    """A request without its token."""
+class StrippedRequest:
+    """A request without its tokens, and what was taken out of it."""
 
     path: str
     query: str = ""
@@ -30,6 +31,7 @@ class Presented:
     key_places: list[bytes] = field(default_factory=list)
     """The headers in which a token stood for the API key. An empty name is a place outside the headers."""
     own_key: bool = False
+    """The request brings a provider key of the user's own."""
 
 
 def split_path(path: str) -> tuple[str, str]:
@@ -43,16 +45,18 @@ def split_path(path: str) -> tuple[str, str]:
 def holds_token(text: str, admin: str) -> bool:
     """Whether it holds the admin token, or anything made like a user's."""
     text = unquote(text)
-    return bool(TOKEN.search(text)) or (len(admin) >= _TELLING and admin in text)
+    return bool(TOKEN_PATTERN.search(text)) or (len(admin) >= _SHORTEST_SEARCHED and admin in text)
 
 
-def presented(path: str, query: str, headers: RawHeaders, subprotocols: list[str], admin: str) -> Presented:
+def strip_tokens(
+    path: str, query: str, headers: RawHeaders, subprotocols: list[str], admin: str
+) -> StrippedRequest:
     in_path, path = split_path(path)
-    found = Presented(path, tokens=[in_path] if in_path else [])
+    found = StrippedRequest(path, tokens=[in_path] if in_path else [])
 
     def is_token(key: str, place: bytes) -> bool:
-        # A token that was cut short in pasting is still no provider's business.
-        if key.startswith(START) or compare_digest(key.encode(errors="replace"), admin.encode()):
+        # A token that was cut short in pasting must not reach the provider either.
+        if key.startswith(TOKEN_START) or compare_digest(key.encode(errors="replace"), admin.encode()):
             found.tokens.append(key)
             found.key_places.append(place)
             return True
@@ -88,7 +92,7 @@ def presented(path: str, query: str, headers: RawHeaders, subprotocols: list[str
     return found
 
 
-def with_key(request: Presented, key: str) -> RawHeaders:
+def key_headers(request: StrippedRequest, key: str) -> RawHeaders:
     """The server's key, in the header that held the token. It never goes in a URL, which a redirect repeats."""
     speaks_messages = any(name == b"anthropic-version" for name, _ in request.headers)
     usual = b"x-api-key" if speaks_messages or request.path.endswith("/messages") else b"authorization"

@@ -1,31 +1,35 @@
-"""Remembers whose each stored object is, and refuses a reference to anyone else's. It fails closed."""
+"""Remembers who owns each object that a provider stores, and refuses a reference to anyone else's. It fails closed."""
 
 import asyncio
-from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import Any
+
+from cachetools import FIFOCache
 
 from ledger.errors import LedgerError
 from ledger.sessions.marks import name_mark
+from ledger.store.store import Transaction
 from ledger.store.team import users
-from proxy.pipeline.pipeline import Pipeline
 from proxy.rejection import Rejection
 from proxy.team.references import Reference
+
+Transact = Callable[[Callable[[Transaction], Any]], Awaitable[Any]]
 
 _MOST_REMEMBERED = 50_000
 _MOST_REFERENCES = 20_000
 
 
 class Holdings:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
-        self._known: OrderedDict[tuple[int, str], None] = OrderedDict()
+    def __init__(self, transact: Transact) -> None:
+        self._transact = transact
+        self._known: FIFOCache[tuple[int, str], None] = FIFOCache(_MOST_REMEMBERED)
         self._unsaved: list[tuple[int, str]] = []
         self._saving = asyncio.Lock()
 
     def give(self, user: str, upstream: str, ids: Iterable[str], *, lasting: bool = True) -> None:
-        """The upstream has handed these to the user. Unless `lasting`, only this process need know."""
+        """Note that the upstream gave these ids to the user. Only `lasting` ones are saved to the database."""
         for held in [(name_mark(upstream, one), user) for one in ids if one]:
-            self._remember(held)
+            self._known[held] = None
             if lasting and len(self._unsaved) < _MOST_REMEMBERED:
                 self._unsaved.append(held)
 
@@ -35,9 +39,7 @@ class Holdings:
             unsaved, self._unsaved = self._unsaved, []
             try:
                 if unsaved:
-                    await self._pipeline.transactions.run(
-                        None, lambda work: users.hold(work.database, unsaved)
-                    )
+                    await self._transact(lambda work: users.hold(work.database, unsaved))
             except LedgerError:
                 self._unsaved += unsaved
 
@@ -53,9 +55,7 @@ class Holdings:
             return
         marks = list({mark for mark, _ in unknown})
         try:
-            found = set(
-                await self._pipeline.transactions.run(None, lambda work: users.owners(work.database, marks))
-            )
+            found = set(await self._transact(lambda work: users.owners(work.database, marks)))
         except LedgerError as error:
             if all(reference.need == "incidental" for _, reference in unknown):
                 return
@@ -66,14 +66,9 @@ class Holdings:
         taken = {mark for mark, _ in found}
         for mark, reference in unknown:
             if (mark, user) in found:
-                self._remember((mark, user))
+                self._known[mark, user] = None
             elif reference.need == "own" or mark in taken:
                 raise _not_yours(reference)
-
-    def _remember(self, held: tuple[int, str]) -> None:
-        self._known[held] = None
-        if len(self._known) > _MOST_REMEMBERED:
-            self._known.popitem(last=False)
 
 
 def _not_yours(reference: Reference) -> Rejection:

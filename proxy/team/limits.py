@@ -7,7 +7,7 @@ from proxy.rejection import Rejection
 
 
 class Limits:
-    """A limit of zero is none."""
+    """A limit of zero means no limit."""
 
     def __init__(self, per_minute: int, at_once: int) -> None:
         self._per_minute, self._at_once = per_minute, at_once

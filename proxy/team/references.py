@@ -1,4 +1,4 @@
-"""What a request would reach at the provider, by its path and by its body. No I/O.
+"""Finds the stored objects that a request would reach at the provider, from its path and its body.
 
 A provider keeps responses, conversations and files by account, so with a shared key it cannot tell one person
 from the next. Only the endpoints named here are open to that key: all others may list or reach anything.

@@ -8,20 +8,36 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from ledger.errors import LedgerError
 from ledger.store.database import Database
 from ledger.store.team import users
 from ledger.store.team.users import User
-from proxy.log import Quiet, describe, log
-from proxy.team.tokens import last_change
+from proxy.home import SetupError, write_private
+from proxy.log import Throttle, describe, log
 
 REFRESH_SECONDS = 1.0
 _PATIENCE_SECONDS = 3.0
 """A database that takes longer to answer counts as away."""
 _LEAST_GAP_SECONDS = 0.01
-"""Between readings, so that a flood of wrong tokens costs the database little."""
+"""Readings are this far apart, so a flood of wrong tokens costs the database little."""
+_CHANGED = "users-changed"
+
+
+def announce_change(home: Path) -> None:
+    """Tell a server on this home that a token has ended. It would see by itself, but up to a second later."""
+    with suppress(SetupError):
+        write_private(home / _CHANGED, "")
+
+
+def _last_change(home: Path) -> tuple[int, int]:
+    try:
+        status = (home / _CHANGED).stat()
+    except OSError:
+        return 0, 0
+    return status.st_ino, status.st_mtime_ns
 
 
 class Roster:
@@ -34,9 +50,9 @@ class Roster:
         self._by_hash: dict[str, User] = {}
         self._by_name: dict[str, User] = {}
         self._read = self._tried = self._failed = float("-inf")
-        self._quiet = Quiet(10)
+        self._throttle = Throttle(10)
         self._reading: asyncio.Future[list[User]] | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @property
     def expired(self) -> bool:
@@ -53,7 +69,8 @@ class Roster:
         return self._by_hash.get(token_hash)
 
     async def catch_up(self) -> None:
-        if not self.away and last_change(self._home) != self._change:
+        """Read the users again if a command on this home has changed one."""
+        if not self.away and _last_change(self._home) != self._change:
             await self.refresh()
 
     async def by_name(self, name: str) -> User | None:
@@ -65,7 +82,7 @@ class Roster:
     async def refresh(self) -> None:
         """Return after a reading that began later than this call. Callers that wait together share one."""
         asked = time.monotonic()
-        async with self._turn:
+        async with self._lock:
             if self._tried > asked or self._failed > asked:
                 return
             await asyncio.sleep(max(self._tried + _LEAST_GAP_SECONDS - time.monotonic(), 0))
@@ -76,7 +93,7 @@ class Roster:
                 raise
 
     def close(self) -> None:
-        """Whoever still asks, as the forward proxy may, is refused."""
+        """From now on everyone is refused. The forward proxy may still ask while it stops."""
         self._closed = True
         self._thread.submit(self._disconnect)
         self._thread.shutdown(wait=False)
@@ -85,7 +102,7 @@ class Roster:
         if self._closed:
             return
         self._tried = started = time.monotonic()
-        change = last_change(self._home)
+        change = _last_change(self._home)
         if not self._reading or self._reading.done():
             self._reading = asyncio.get_running_loop().run_in_executor(self._thread, self._everyone)
             self._reading.add_done_callback(lambda reading: reading.cancelled() or reading.exception())
@@ -94,14 +111,14 @@ class Roster:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 found = await asyncio.shield(self._reading)
         except Exception as error:
-            self._complain("It does not answer." if isinstance(error, TimeoutError) else describe(error))
+            self._mark_away("It does not answer." if isinstance(error, TimeoutError) else describe(error))
             return
         if self.away:
             log.info("Tokens can be checked again.")
         self._by_name = {user.name: user for user in found if not user.revoked}
         self._by_hash = {user.token_hash: user for user in self._by_name.values()}
         self.away, self._change, self._read = False, change, started
-        self._quiet.reset()
+        self._throttle.reset()
 
     def _everyone(self) -> list[User]:
         try:
@@ -125,10 +142,10 @@ class Roster:
                 "standfast cannot check tokens while its database is away. Try again, or tell whoever runs it."
             )
 
-    def _complain(self, cause: str) -> None:
+    def _mark_away(self, cause: str) -> None:
         self.away = True
         self._failed = now = time.monotonic()
-        if self._quiet.is_over():
+        if self._throttle.allows():
             left = self._read + self._grace - now
             outlook = f"Known ones keep working for {left:.0f} s more" if left > 0 else "All are refused"
             log.error("ALERT degraded: the database cannot be asked about tokens. %s. %s", outlook, cause)

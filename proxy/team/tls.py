@@ -3,8 +3,7 @@
 import ssl
 from pathlib import Path
 
-from proxy.home import SetupError
-from proxy.intercept.scope import certificate_errors
+from proxy.home import SetupError, certificate_errors
 from proxy.settings import Settings
 
 FOLDER = "tls"
@@ -27,7 +26,7 @@ class Tls:
         self.reload()
 
     def reload(self) -> None:
-        """Take up a renewed certificate. A bad one leaves the old in place."""
+        """Load a renewed certificate. A bad one leaves the old in place."""
         certificate, key = self._settings.tls_cert or self._issued(), self._settings.tls_key
         try:
             for context in (_context(), self.context):

@@ -19,10 +19,10 @@ from ledger.store.records import Chain
 from proxy.console.guards import KEY_HEADER
 from proxy.console.pages import PAGES
 from proxy.home import open_database
-from proxy.operations import timestamp
 from proxy.operations.access import Access
 from proxy.operations.chain import audit_verify
 from proxy.operations.export import audit_export
+from proxy.terminal import timestamp
 from tests.benchmarks.storage import work
 from tests.support.model import scripted_model
 from tests.support.proxy import TOKEN, proxy_in_process

@@ -20,7 +20,7 @@ KILLS = 200
 # Importing takes most of a start, so one process imports and forks each server that is to be killed.
 FORKING = """
 import os, socket, sys
-from proxy.server import running
+from proxy.server import process
 from proxy import settings
 from proxy.pipeline import pipeline
 from ledger.language.encoder import encoder
@@ -32,7 +32,7 @@ for life, _ in enumerate(sys.stdin):
     if os.fork() == 0:
         if life % 3 == 1:  # these take every request in the steps that are meant for a huge one
             pipeline.BULK_BYTES = 0
-        running.serve(settings.load(port=0), lambda app: os.write(2, f"{os.getpid()} {app.url}\\n".encode()))
+        process.serve(settings.load(port=0), lambda app: os.write(2, f"{os.getpid()} {app.url}\\n".encode()))
     os.wait()
 """
 

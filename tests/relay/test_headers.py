@@ -1,8 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proxy.relay.headers import as_text, end_to_end
-from proxy.server.arriving import read_headers
+from proxy.relay.headers import as_text, end_to_end, read_headers
 
 NAMES = b"host expect connection keep-alive te x-standfast-session hostname x-a x-b".split()
 VALUES = [b"keep-alive", b"close", b"X-A, x-b", "店".encode(), b"\xff", b""]

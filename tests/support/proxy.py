@@ -11,7 +11,7 @@ from pathlib import Path
 
 import aiohttp
 
-from proxy.server.running import serving
+from proxy.server.wiring import serving
 from proxy.settings import Settings
 
 TOKEN = "a-token-for-tests-0123456789abcdef"
@@ -92,7 +92,7 @@ async def proxy_in_process(home, model, **settings):
         "admin_token": TOKEN,
         "tokenizer": "estimate",
     }
-    async with serving(Settings(**fixed | settings)) as (app, _), client() as http:
+    async with serving(Settings(**fixed | settings)) as app, client() as http:
         proxy = Proxy(home, model, http)
         proxy.url, proxy.app = app.url, app
         yield proxy

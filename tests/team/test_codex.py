@@ -5,9 +5,9 @@ import pytest
 from proxy.api.login import Login, save_login
 from tests.launch import agents
 from tests.support.codex import FULL, Codex, request_kind, shell, summary_for
-from tests.support.proxy import standfast
+from tests.support.proxy import TOKEN, standfast
 from tests.support.wire import Turn
-from tests.team.people import Team
+from tests.team.people import Team, send
 
 
 @pytest.mark.parametrize("websocket", [True, False], ids=["websocket", "http"])
@@ -24,7 +24,11 @@ async def test_codex_works_through_a_compaction_on_the_servers_key(sharing, tmp_
     assert {got.headers["authorization"] for got in model.received} == {f"Bearer {Team.KEY}"}
     assert ana.token not in repr(model.received)
     assert [session["windows"] for session in await ana.api("sessions")] == [2]
-    assert not sharing.proxy.app.rejections
+    metrics = await send(
+        sharing.proxy, "/_standfast/metrics", None, {"authorization": f"Bearer {TOKEN}"}, "GET"
+    )
+    assert "standfast_requests_total{" in metrics.body
+    assert "standfast_rejections_total{" not in metrics.body
 
 
 @pytest.mark.parametrize("websocket", [True, False], ids=["built-in", "own provider"])

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from proxy.team.identity import Unauthenticated, identify, recheck
+from proxy.team.identity import Unauthenticated
 
 
 @pytest.mark.parametrize("name", ["work", None])
@@ -89,13 +89,13 @@ async def test_a_look_at_anothers_session_is_chained_once_and_its_owner_can_see_
 
 
 async def test_a_sign_in_ends_with_its_token(team):
-    app = team.proxy.app
+    auth = team.proxy.app.team.authenticator
     for change in ("rotate", "revoke"):
-        signed_in = await identify(app, (await team.add(change)).token)
-        assert await recheck(app, signed_in.name, signed_in.stamp) == signed_in
+        signed_in = await auth.identify((await team.add(change)).token)
+        assert await auth.recheck(signed_in.name, signed_in.stamp) == signed_in
 
         await team.proxy.api(f"users/{change}/{change}", "POST", {})
 
         for name in (signed_in.name, "the operator"):
             with pytest.raises(Unauthenticated):
-                await recheck(app, name, signed_in.stamp)
+                await auth.recheck(name, signed_in.stamp)

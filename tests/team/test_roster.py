@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from ledger.errors import LedgerError
+from proxy.team.identity import hash_of
 from proxy.team.roster import Roster
-from proxy.team.tokens import hash_of
 
 
 async def test_a_closed_roster_reads_no_more_and_lets_nobody_in(team):

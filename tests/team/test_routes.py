@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from ledger.errors import LedgerError
 from ledger.store import records
 from ledger.store.team import access_records
 from proxy.addresses import PREFIX
 from proxy.console.guards import KEY_HEADER
 from proxy.console.site import build_console
+from proxy.home import LEDGER
 from proxy.operations import all_routes
 from proxy.operations.tools import TOOLS
 from tests.support.agent import Agent
@@ -31,18 +31,18 @@ def filled(value, scene):
 
 
 async def test_no_route_is_left_out(team):
-    app = team.proxy.app
+    own = team.proxy.app.routes
     api = {shape(f"{route.method} {route.path}") for route in all_routes().values()} | {"GET /openapi.json"}
     console = {
         shape(f"{method} {route.path.removeprefix(PREFIX)}")
-        for route in build_console(app).__self__.routes
+        for route in build_console(own.backend).__self__.routes
         for method in route.methods - {"HEAD"}
         if "/static/" not in route.path
     }
     assert {shape(line) for line, _, _ in routes.API} == api
     assert {shape(line) for line, _, _ in routes.CONSOLE} | routes.CONSOLE_OPEN_TO_ALL == console
     assert routes.MCP.keys() == TOOLS.keys()
-    assert {PREFIX + mount for mount in routes.MOUNTS} == app.mounts.keys()
+    assert {PREFIX + mount for mount in routes.MOUNTS} == own.mounts.keys()
 
 
 class Walk:
@@ -165,25 +165,23 @@ async def test_every_mcp_tool_answers_only_for_the_callers_own_session(walk):
             assert who == "ana" or (SECRET not in text and not added), where
 
 
-async def test_where_the_ledger_lives_is_told_to_an_admin_alone(walk, monkeypatch):
-    def away():
-        raise LedgerError("Cannot open /srv/private/ledger.sqlite.")
+async def test_where_the_ledger_lives_is_told_to_an_admin_alone(walk):
+    ledger, tokens = walk.proxy.home / LEDGER, dict(walk.headers)
+    await walk.sign_in_to_the_console()
+    ledger.unlink()
+    ledger.mkdir()
 
     async def told(who, method, path, **body):
-        headers = walk.headers[who] | {"accept": "*/*"}
+        headers = (tokens if path.startswith(("/api", "/mcp")) else walk.headers)[who] | {"accept": "*/*"}
         async with walk.proxy.http.request(
             method, walk.proxy.url + PREFIX + path, headers=headers, **body
         ) as reply:
             text = await reply.text()
-        assert "/srv/private" in text or "cannot be used just now" in text, text
-        return "/srv/private" in text
+        assert str(ledger) in text or "cannot be used just now" in text, text
+        return str(ledger) in text
 
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "contract"}}
-    with monkeypatch.context() as patch:
-        patch.setattr(walk.proxy.app, "connect", away)
-        assert [await told(who, "GET", "/api/sessions") for who in ("ana", "lead")] == [False, True]
-        assert not await told("lead", "POST", "/mcp", json=call)
-    await walk.sign_in_to_the_console()
-    monkeypatch.setattr(walk.proxy.app, "connect", away)
+    assert [await told(who, "GET", "/api/sessions") for who in ("ana", "lead")] == [False, True]
+    assert not await told("lead", "POST", "/mcp", json=call)
     assert not await told("nobody", "POST", "/sign-in", data={"link": "any"})
     assert not await told("ana", "GET", "/")

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proxy.home import LEDGER, SetupError
-from proxy.team.credentials import presented
+from proxy.team.credentials import strip_tokens
 from tests.support import wire
 from tests.support.postgres import throwaway_postgres
 from tests.team.people import HELLO, Team, send, turn, until
@@ -88,7 +88,7 @@ async def test_the_servers_key_stands_in_for_a_token(sharing, path, header, arri
 )
 def test_no_header_query_or_subprotocol_keeps_a_token(name, before, after):
     text = f"{before}{STRANGER}{after}"
-    left = presented("/v1", f"key={text}&b={text}", [(name, text.encode())], [text], "admin")
+    left = strip_tokens("/v1", f"key={text}&b={text}", [(name, text.encode())], [text], "admin")
     assert "x" * 43 not in repr((left.headers, left.query, left.subprotocols))
 
 
@@ -158,7 +158,7 @@ async def test_an_auditor_sends_no_model_requests(team):
 
 async def test_known_tokens_outlast_the_database_for_a_while_and_service_returns(start, home, caplog):
     team = Team(await start(team=True, token_grace_seconds=3600))
-    ana, roster = await team.add("ana"), team.proxy.app.roster
+    ana, roster = await team.add("ana"), team.proxy.app.team.roster
     await ana.send()
 
     def rename(old, new):

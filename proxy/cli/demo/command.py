@@ -9,7 +9,7 @@ from typer import Option
 from proxy.cli.output import console
 
 if TYPE_CHECKING:
-    from proxy.server.app import App
+    from proxy.server.wiring import Server
 
 
 def demo(
@@ -37,7 +37,7 @@ async def _run(with_console: bool, browser: bool) -> None:
             await asyncio.Event().wait()
 
 
-def _open_console(app: "App", browser: bool) -> None:
+def _open_console(app: "Server", browser: bool) -> None:
     from proxy.cli.sessions.console import open_console
     from proxy.operations.access import Access
     from proxy.operations.console import console_link

@@ -18,15 +18,14 @@ from proxy.cli.demo.agent import Agent
 from proxy.cli.demo.model import scripted_model
 from proxy.cli.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
 from proxy.log import log
-from proxy.server.app import App
-from proxy.server.running import serving
+from proxy.server.wiring import Server, serving
 from proxy.settings import Settings
 
 Messages = list[dict[str, Any]]
 
 
 @asynccontextmanager
-async def played(console: Console) -> AsyncIterator[App]:
+async def played(console: Console) -> AsyncIterator[Server]:
     """Show the comparison. The proxy and its throwaway ledger last until the block ends."""
     # The demo stays on this machine and out of the user's own ledger, whatever their settings say.
     for name in [
@@ -41,7 +40,7 @@ async def played(console: Console) -> AsyncIterator[App]:
         async with scripted_model() as model:
             settings = Settings(home=Path(home), port=0, upstream=f"{model.url}/v1", tokenizer="estimate")
             async with (
-                serving(settings) as (app, _),
+                serving(settings) as app,
                 _client(model.url) as direct,
                 _client(app.url) as proxied,
             ):

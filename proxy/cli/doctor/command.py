@@ -27,7 +27,7 @@ from proxy.presence import find_server
 from proxy.rejection import Rejection
 from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, shown
 from proxy.relay.upstream import Upstream
-from proxy.server.loops import leads_to, looping
+from proxy.server.listening import leads_to, looping
 from proxy.settings import Settings
 from rewriters.dialects import DIALECTS
 

@@ -9,8 +9,8 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 from proxy.addresses import host_and_port
 from proxy.cli.launch.clients.client import Launch
 from proxy.cli.launch.way import Way
-from proxy.intercept.handover import Handover
-from proxy.intercept.scope import ModelHosts, authority_for, certificate_errors, model_hosts
+from proxy.home import certificate_errors
+from proxy.intercept.scope import Handover, ModelHosts, authority_for, model_hosts
 from proxy.settings import Settings
 
 

@@ -27,7 +27,7 @@ from proxy.cli.launch.summary import perhaps_resumed, summarise
 from proxy.cli.launch.way import STANDFAST, Way
 from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
-from proxy.intercept.handover import distrust_message
+from proxy.intercept.scope import distrust_message
 from proxy.leases import AGENTS, take_lock
 from proxy.operations.sessions import SessionSummary, list_sessions
 from proxy.presence import Presence

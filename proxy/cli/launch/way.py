@@ -9,7 +9,7 @@ from proxy import addresses
 from proxy.addresses import IN_PATH, NAMED, origin_of
 from proxy.home import SetupError
 from proxy.relay.routing import shown
-from proxy.server.loops import leads_to
+from proxy.server.listening import leads_to
 
 STANDFAST = (sys.executable, "-P", "-m", "proxy")
 """This installation, whatever is on the agent's PATH or in its folder."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 from ledger.language.masking import MASK
+from proxy.home import SetupError
 from proxy.pipeline.attempt import ClientRequest
 from proxy.relay.routing import shown
 from proxy.services.extractor.asking import ExtractorFailed
@@ -31,21 +32,31 @@ class Endpoint:
     headers: Mapping[str, str] = field(repr=False)
 
 
-def configured(settings: Settings) -> Endpoint:
+def configured(settings: Settings, own_url: str) -> Endpoint:
+    """The endpoint that `extractor_url` names."""
+    if settings.extractor == "upstream":
+        raise SetupError(
+            '`extractor = "upstream"` and `extractor_url` each choose a model. Keep one of them.'
+        )
+    if not settings.extractor_model:
+        raise SetupError("`extractor_url` is set, so `extractor_model` must name a model there.")
+    # The extractor's own requests would be typed turns, and it would be asked about each of them.
+    if f"{settings.extractor_url}/".replace("//localhost:", "//127.0.0.1:").startswith(f"{own_url}/"):
+        raise SetupError("`extractor_url` is this proxy. Point it at the model's own server.")
     url, key = urlsplit(settings.extractor_url or ""), settings.extractor_key
     url = url._replace(path=url.path.rstrip("/").removesuffix(_CHAT) + _CHAT)
     headers = {"authorization": f"Bearer {key.get_secret_value()}"} if key else {}
     return Endpoint(DIALECTS["chat"], settings.extractor_model, url.geturl(), headers)
 
 
-def in_flight(call: ClientRequest, model: str, *, shared: bool) -> Endpoint:
+def in_flight(call: ClientRequest, model: str) -> Endpoint:
     """The call's own endpoint, if whatever pays for it is an API key that the client sent."""
     url = urlsplit(call.url)
     headers = {name: call.headers[name] for name in (*_KEYS, *_ACCOUNT) if name in call.headers}
     for protocol in map(str.strip, call.headers.get("sec-websocket-protocol", "").split(",")):
         if protocol.startswith(KEY_PROTOCOL):
             headers.setdefault("authorization", f"Bearer {protocol.removeprefix(KEY_PROTOCOL)}")
-    if shared:
+    if call.caller and call.caller.shared_key:
         raise ExtractorFailed("the session uses the server's key, which the extractor never spends")
     if (
         url.username is not None

@@ -12,26 +12,26 @@ from ledger.prompt import Reply
 from ledger.sessions.events import Requested
 from ledger.store.records import RequestRecord
 from ledger.store.store import Transaction
-from proxy.log import Quiet, describe, log
+from proxy.log import Throttle, describe, log
 from proxy.pipeline.attempt import Attempt, ClientRequest, UpstreamReply
 from proxy.pipeline.recording import record_reply
+from proxy.pipeline.transactions import TransactionRunner
 from proxy.relay.routing import shown
-from proxy.relay.upstream import cause_of
-from proxy.server.app import App
+from proxy.relay.upstream import Upstream, cause_of
 from proxy.services.extractor.asking import ExtractorFailed, opinion_in, question
 from proxy.services.extractor.endpoints import Endpoint, configured, in_flight
-from proxy.visit import current
+from proxy.settings import Settings
 from rewriters.dialects.replies import read_reply
 
 MOST_WAITING = 1024
-"""Sessions. Past that, a session's turns wait for one of its later requests."""
+"""Past this many sessions, a session's turns wait for one of its later requests."""
 _MOST_AT_ONCE = 4
 _SECONDS_BETWEEN_WARNINGS = 600
 
 
 @dataclass(slots=True)
 class _Pending:
-    """A session with turns that are yet to be sent. Nothing else holds its key."""
+    """A session with turns that are yet to be sent. Its API key is kept here and nowhere else."""
 
     user: str
     endpoint: Endpoint
@@ -42,12 +42,15 @@ class _Pending:
 
 
 class Extractor:
-    def __init__(self, app: App) -> None:
-        self._app, self._settings, self._loop = app, app.settings, asyncio.get_running_loop()
-        self._fixed = configured(app.settings) if app.settings.extractor_url else None
+    def __init__(
+        self, settings: Settings, transactions: TransactionRunner, upstream: Upstream, own_url: str
+    ) -> None:
+        self._settings, self._transactions, self._upstream = settings, transactions, upstream
+        self._loop = asyncio.get_running_loop()
+        self._fixed = configured(settings, own_url) if settings.extractor_url else None
         self._pending: dict[str, _Pending] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
-        self._room, self._quiet = asyncio.Semaphore(_MOST_AT_ONCE), Quiet(_SECONDS_BETWEEN_WARNINGS)
+        self._room, self._throttle = asyncio.Semaphore(_MOST_AT_ONCE), Throttle(_SECONDS_BETWEEN_WARNINGS)
 
     def notice(self, exchange: Attempt) -> None:
         """It only sets a timer, so the request goes on at once."""
@@ -60,7 +63,7 @@ class Extractor:
         if not exchange.unasked or len(self._pending) >= MOST_WAITING:
             return
         try:
-            endpoint = self._fixed or in_flight(exchange.client, prompt.model, shared=current.get().shared)
+            endpoint = self._fixed or in_flight(exchange.client, prompt.model)
         except ExtractorFailed as refusal:
             self._report(str(refusal))
             return
@@ -100,7 +103,7 @@ class Extractor:
             del self._running[name]
 
     async def _catch_up(self, name: str, pending: _Pending) -> None:
-        run = partial(self._app.pipeline.transactions.run, pending.user, heavy=True)
+        run = partial(self._transactions.run, pending.user, heavy=True)
         left = await run(partial(_waiting, name))
         if left < pending.least:
             if left and name not in self._pending:
@@ -125,9 +128,7 @@ class Extractor:
     async def _ask(self, endpoint: Endpoint, exchange: Attempt) -> tuple[UpstreamReply, str]:
         seconds, body = self._settings.extractor_timeout, exchange.client.body
         try:
-            status, reply = await self._app.upstream.post(
-                endpoint.url, endpoint.headers, body, seconds=seconds
-            )
+            status, reply = await self._upstream.post(endpoint.url, endpoint.headers, body, seconds=seconds)
         except TimeoutError:
             return UpstreamReply(502), f"it took over {seconds:g} s. Raise `extractor_timeout`"
         except OSError as error:
@@ -138,7 +139,7 @@ class Extractor:
         return UpstreamReply(status, reply, "application/json", time.perf_counter()), problem
 
     def _report(self, problem: str) -> None:
-        if self._quiet.is_over(problem.partition(".")[0]):
+        if self._throttle.allows(problem.partition(".")[0]):
             log.warning("The extractor gave no opinion, so the built-in reader's labels stand: %s.", problem)
 
 
@@ -159,7 +160,7 @@ def _begin(name: str, pending: _Pending, transaction: Transaction) -> tuple[Batc
     call = ClientRequest(
         pending.user, endpoint.dialect, "http", url.path, {}, body, url.netloc, "user", time.perf_counter()
     )
-    # It is no sign of life: the session does not become the latest, nor is it kept for longer.
+    # The session keeps its time, so it neither becomes the latest nor is retained for longer.
     session.emit(Requested(session.updated))
     record = RequestRecord(
         kind="extractor",

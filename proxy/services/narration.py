@@ -16,7 +16,7 @@ from proxy.terminal import count
 if TYPE_CHECKING:
     from proxy.pipeline.attempt import Attempt, UpstreamReply
 
-CAUSES: dict[ev.Cause, str] = {
+_CAUSES: dict[ev.Cause, str] = {
     "start": "the session began",
     "summary": "the history was replaced by a summary",
     "compaction": "the server compacted the history",
@@ -40,7 +40,7 @@ _ALERTS = {
 _MOST_IDS = 8
 
 
-def report(session: Session, events: Sequence[ev.Event]) -> None:
+def log_events(session: Session, events: Sequence[ev.Event]) -> None:
     for event in events:
         if line := _line(session, event):
             level = logging.WARNING if isinstance(event, ev.Alerted) else logging.INFO
@@ -48,8 +48,8 @@ def report(session: Session, events: Sequence[ev.Event]) -> None:
             log.log(level, "%s", line, extra=extra)
 
 
-def report_exchange(exchange: "Attempt", answer: "UpstreamReply", reply: Reply) -> None:
-    """For a log that a machine reads. It holds no path, header or text."""
+def log_request(exchange: "Attempt", answer: "UpstreamReply", reply: Reply) -> None:
+    """Only the JSON log has this line. It holds no path, header or text."""
     call, prompt = exchange.client, exchange.request.prompt if exchange.request else None
     fields = {
         "request": exchange.id or None,
@@ -72,11 +72,11 @@ def _line(session: Session, event: ev.Event) -> str | None:
         case ev.SessionOpened(relation="fork" | "subagent"):
             kind = "fork" if event.relation == "fork" else "sub-agent"
             return f"new {kind} of {event.parent[:8] or 'an unknown session'}"
-        # A sliding client opens a window with every request; once is news.
+        # A sliding client opens a window with every request; only the first is logged.
         case ev.WindowOpened() if (
             event.cause != "sliding" or session.windows.opened[event.number - 1].cause != "sliding"
         ):
-            return f"window {event.number}: {CAUSES[event.cause]}"
+            return f"window {event.number}: {_CAUSES[event.cause]}"
         case ev.Pinned(pin=pin):
             what = [_ids(pin.entries), f"{' '.join(pin.retired)} retired" if pin.retired else ""]
             size = "~" * pin.estimated + count(pin.tokens, "token")

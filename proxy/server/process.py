@@ -1,0 +1,74 @@
+"""Runs the server as the whole process, for `standfast serve`: its event loop, log, signals and memory."""
+
+import asyncio
+import ctypes
+import gc
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from functools import partial
+
+from proxy.leases import AGENTS, ON_DEMAND, take_lock
+from proxy.log import JsonFormatter, log, printing
+from proxy.server.wiring import Server, serving
+from proxy.services.upkeep import every
+from proxy.settings import Settings
+
+LINGER_SECONDS = 3600
+"""A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def serve(settings: Settings, ready: Callable[[Server], None]) -> None:
+    """Run until a signal. The first one drains open streams; a second stops at once."""
+    _tune_interpreter()
+    factory: Callable[[], asyncio.AbstractEventLoop] | None = None
+    with suppress(ImportError):
+        import uvloop
+
+        factory = uvloop.new_event_loop
+    formatter = JsonFormatter() if settings.log_format == "json" else None
+    with printing(formatter), asyncio.Runner(loop_factory=factory) as transactions:
+        transactions.run(_run(settings, ready))
+
+
+async def _run(settings: Settings, ready: Callable[[Server], None]) -> None:
+    stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+    async with serving(settings) as server:
+
+        def stop(*_: object) -> None:
+            server.http.force_exit = stopping.is_set()
+            loop.call_soon_threadsafe(stopping.set)
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop)
+        ready(server)
+        gc.freeze()
+        watch = partial(_stop_if_unused, server, stopping)
+        async with every(0.5, watch) if os.environ.get(ON_DEMAND) else nullcontext():
+            await stopping.wait()
+
+
+async def _stop_if_unused(server: Server, stopping: asyncio.Event) -> None:
+    """A server that `standfast run` started stops when its last agent has gone."""
+    walk_in = server.router.last_walk_in
+    if walk_in is not None and time.monotonic() - walk_in < LINGER_SECONDS:
+        return
+    # The lock is kept to the end, so that a new agent waits and then starts a server of its own.
+    if take_lock(server.settings.home / AGENTS, wait=False) is not None:
+        log.info("The last agent has gone, so the proxy stops.")
+        stopping.set()
+
+
+def _tune_interpreter() -> None:
+    # Heavy work runs on threads, and streams should get their turn between its steps.
+    sys.setswitchinterval(0.001)
+    # glibc hands a large buffer back to the kernel at once, and the next body then faults in every page again.
+    with suppress(OSError, AttributeError, TypeError):
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 16 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+        mallopt(_M_TOP_PAD, 4 << 20)
