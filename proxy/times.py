@@ -71,6 +71,10 @@ def spelled(moment: datetime) -> str:
     return f"{_WEEKDAYS[moment.weekday()].title()} {moment:%Y-%m-%d %H:%M:%S} {zone}"
 
 
+def spelled_locally(timestamp: str) -> str:
+    return spelled(datetime.fromisoformat(timestamp).astimezone())
+
+
 def read_time(
     typed: str, zone: tzinfo | None = None, *, edge: Edge | None = None, now: datetime | None = None
 ) -> datetime:

@@ -27,7 +27,7 @@ def main() -> None:
         if sys.argv[1:] == ["status"]:
             # Prompts and status bars run this often, and building a parser takes longer than the answer.
             with importing():
-                from proxy.cli.sessions.status import print_status
+                from proxy.cli.status import print_status
             return print_status()
         with importing():
             from proxy.cli.commands import app

@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-SessionArgument = Annotated[
-    str, typer.Argument(help="Its id, the start of its id, or its name.", metavar="[SESSION]")
-]
-SessionOption = Annotated[
-    str, typer.Option("--session", "-s", help="Its id, the start of its id, or its name.")
-]
+SESSION_HELP = "Its id, the start of its id, or its name."
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+SessionArgument = Annotated[str, Argument(help=SESSION_HELP, metavar="SESSION")]
+SessionOption = Annotated[str, Option("--session", "-s", help=SESSION_HELP)]
+Everything = Annotated[bool, Option("--all", "-a", help="Include what is only quoted, and what is retired.")]
+Limit = Annotated[int, Option("--limit", "-n", help="How many to list.")]
+Raw = Annotated[bool, Option("--raw", help="Do not mask credentials.")]
+Browser = Annotated[bool, Option("--open/--no-open", help="Open the console's link in a browser.")]

@@ -1,16 +1,14 @@
 """`standfast certs`."""
 
-import typer
+from typer import Typer
 
 from certs import rotate_authority, trust_steps, write_bundle
 from proxy import settings
 from proxy.home import certificate_errors, make_home
 from proxy.intercept.scope import authority_folder, authority_for, model_hosts
 
-app = typer.Typer(
-    name="certs",
+app = Typer(
     help="The local CA for interception. It is made on first use, and no system store is changed.",
-    add_completion=False,
     no_args_is_help=True,
 )
 

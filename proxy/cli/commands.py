@@ -4,108 +4,97 @@ import importlib
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from proxy.cli import importing
 
-# name: (module under proxy.cli, its function or Typer, panel, one line of help)
-COMMANDS = {
-    "serve": ("serve", "serve", "Run", "Start the proxy."),
-    "demo": ("demo.command", "demo", "Run", "See a rule outlive a compaction. Offline, no key."),
-    "run": ("launch.run", "run", "Run", "Launch an agent through the proxy: standfast run -- codex"),
-    "setup": ("launch.setup", "setup", "Run", "Print the permanent configuration for a client."),
-    "doctor": ("doctor.command", "doctor", "Run", "Check the set-up, and say how to mend it."),
-    "certs": ("certs", "app", "Run", "The local CA for interception."),
-    "status": ("sessions.showing", "status", "Look", "Is the proxy running, and how is the latest session?"),
-    "sessions": ("sessions.showing", "sessions", "Look", "List sessions, latest first."),
-    "show": ("sessions.showing", "show", "Look", "Show a session: contract, windows, pins and alerts."),
-    "console": ("sessions.console", "console", "Look", "Open the web console, signed in."),
-    "diagnose": ("recovering.recovery", "diagnose", "Look", "Say which layer failed in a session."),
-    "contract": (
-        "contract.entries",
-        "app",
-        "Steer",
-        "Show and correct what is kept: add, edit, drop, restore, why.",
-    ),
-    "pin": ("contract.entries", "pin", "Steer", "Preview the next pin."),
-    "adopt": (
-        "contract.adopt",
-        "adopt",
-        "Steer",
-        "Bind a policy, AGENTS.md or skill file to a session or project.",
-    ),
-    "history": ("recovering.history", "app", "Recover", "Search and read what old windows held."),
-    "notes": ("recovering.notes", "app", "Recover", "Read, edit and delete the agent's notes."),
-    "handoff": (
-        "recovering.recovery",
-        "handoff",
-        "Recover",
-        "Write a document from which any agent can resume.",
-    ),
-    "mcp": (
-        "recovering.mcp",
-        "mcp",
-        "Recover",
-        "Serve history, notes and the contract to an agent, on stdio.",
-    ),
-    "audit": ("audit", "app", "Audit", "What each request carried: list, show, grep, export, verify."),
-    "report": ("audit.report", "report", "Audit", "Survival rate, token overhead, cache hits and claims."),
-    "forget": ("audit.forget", "forget", "Audit", "Erase a session."),
-    "users": ("team.users", "app", "Team", "Add, list, rotate and revoke users."),
-    "policy": ("contract.policy", "app", "Team", "Set and show the rules that hold for the whole team."),
-    "login": ("team.login", "login", "Team", "Use a team's server from this machine."),
-    "logout": ("team.login", "logout", "Team", "Go back to this machine's own ledger."),
-    "db": ("team.db", "app", "Team", "Back up, restore, move or compact the ledger."),
+# For each panel of the help: a command's name, its function or Typer under proxy.cli, and one line about it.
+_PANELS = {
+    "Run": [
+        ("serve", "serve:serve", "Start the proxy."),
+        ("demo", "demo.play:demo", "See a rule outlive a compaction. Offline, no key."),
+        ("run", "launch.run:run", "Launch an agent through the proxy: standfast run -- codex"),
+        ("setup", "launch.setup:setup", "Print the permanent configuration for a client."),
+        ("doctor", "doctor.command:doctor", "Check the set-up, and say how to mend it."),
+        ("certs", "certs:app", "The local CA for interception."),
+    ],
+    "Look": [
+        ("status", "sessions:status", "Is the proxy running, and how is the latest session?"),
+        ("sessions", "sessions:sessions", "List sessions, latest first."),
+        ("show", "sessions:show", "Show a session: contract, windows, pins and alerts."),
+        ("console", "console:console", "Open the web console, signed in."),
+        ("diagnose", "recovery:diagnose", "Say which layer failed in a session."),
+    ],
+    "Steer": [
+        ("contract", "contract:app", "Show and correct what is kept: add, edit, drop, restore, why."),
+        ("pin", "contract:pin", "Preview the next pin."),
+        ("adopt", "policy:adopt", "Bind a policy, AGENTS.md or skill file to a session or project."),
+    ],
+    "Recover": [
+        ("history", "history:app", "Search and read what old windows held."),
+        ("notes", "recovery:notes", "Read, edit and delete the agent's notes."),
+        ("handoff", "recovery:handoff", "Write a document from which any agent can resume."),
+        ("mcp", "mcp:mcp", "Serve history, notes and the contract to an agent, on stdio."),
+    ],
+    "Audit": [
+        ("audit", "audit:app", "What each request carried: list, show, grep, export, verify."),
+        ("report", "survival:report", "Survival rate, token overhead, cache hits and claims."),
+        ("forget", "erasure:forget", "Erase a session."),
+    ],
+    "Team": [
+        ("users", "users:app", "Add, list, rotate and revoke users."),
+        ("policy", "policy:app", "Set and show the rules that hold for the whole team."),
+        ("login", "users:login", "Use a team's server from this machine."),
+        ("logout", "users:logout", "Go back to this machine's own ledger."),
+        ("db", "db:app", "Back up, restore, move or compact the ledger."),
+    ],
 }
+COMMANDS = {name: place for rows in _PANELS.values() for name, place, _ in rows}
 
 
-class _Commands(TyperGroup):
-    def list_commands(self, ctx: Any) -> list[str]:
-        return list(COMMANDS)
+class _LazyGroup(TyperGroup):
+    """It lists placeholders, and swaps in the real command once one is chosen."""
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in COMMANDS:
-            return None
-        _, _, panel, line = COMMANDS[cmd_name]
-        return TyperCommand(cmd_name, help=line, rich_help_panel=panel)
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for panel, rows in _PANELS.items():
+            for name, _, line in rows:
+                self.add_command(TyperCommand(name, help=line, rich_help_panel=panel))
 
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        """As Typer draws it, without the Markdown and syntax libraries that take it half of its time to load."""
-        from rich.console import Console
-        from rich.panel import Panel
-        from rich.text import Text
-
-        options = [(", ".join(one.opts), getattr(one, "help", "")) for one in self.get_params(ctx)]
-        panels = {"Options": options}
-        for name, (_, _, panel, line) in COMMANDS.items():
-            panels.setdefault(panel, []).append((name, line))
-        console, width = Console(highlight=False, markup=False), max(len(name) for name, _ in options) + 2
-        console.print(
-            Text.assemble(
-                "\n", ("Usage: ", "yellow"), (f"{ctx.command_path} [OPTIONS] COMMAND [ARGS]...", "bold")
-            )
-        )
-        console.print(f"\n{self.help}\n")
-        for title, rows in panels.items():
-            lines = (Text.assemble((name.ljust(width), "bold cyan"), line) for name, line in rows)
-            console.print(Panel(Text("\n").join(lines), title=title, title_align="left", border_style="dim"))
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _hide_flag_types(self, ctx)
+        return super().parse_args(ctx, args)
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        self.commands = {name: self.get_command(ctx, name) for name in COMMANDS}  # for "did you mean"
-        name, listed, rest = super().resolve_command(ctx, args)
-        if name is None or listed is None:
-            return name, listed, rest
-        module, attribute, _, _ = COMMANDS[name]
-        with importing():
-            found = getattr(importlib.import_module(f"{__package__}.{module}"), attribute)
-        if not isinstance(found, typer.Typer):
-            found, function = typer.Typer(add_completion=False), found
-            found.command(name)(function)
-        return name, typer.main.get_command(found), rest
+        name, _, rest = super().resolve_command(ctx, args)
+        command = _load(str(name))
+        _hide_flag_types(command, ctx)
+        return name, command, rest
+
+
+def _load(name: str) -> Any:
+    module, _, attribute = COMMANDS[name].partition(":")
+    with importing():
+        found = getattr(importlib.import_module(f"proxy.cli.{module}"), attribute)
+    parent = typer.Typer()
+    if isinstance(found, typer.Typer):
+        parent.add_typer(found, name=name)
+    else:
+        parent.command(name)(found)
+    return typer.main.get_group(parent).commands[name]
+
+
+def _hide_flag_types(command: Any, context: Any) -> None:
+    """Typer's help would show `<bool>` beside each flag, as if it took a value."""
+    for parameter in command.get_params(context):
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _hide_flag_types(subcommand, context)
 
 
 app = typer.Typer(
-    cls=_Commands,
+    cls=_LazyGroup,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

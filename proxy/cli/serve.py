@@ -3,35 +3,32 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 
 def serve(
-    port: Annotated[int | None, Option(help="Port to listen on.", show_default="7878")] = None,
+    context: Context,
+    port: Annotated[int | None, Option(help="Port to listen on. Default: 7878.")] = None,
     upstream: Annotated[
-        str | None, Option(help="Base URL of the model API.", show_default="https://api.openai.com/v1")
+        str | None, Option(help="Base URL of the model API. Default: https://api.openai.com/v1")
     ] = None,
-    host: Annotated[str | None, Option(help="Address to listen on.", show_default="127.0.0.1")] = None,
+    host: Annotated[str | None, Option(help="Address to listen on. Default: 127.0.0.1.")] = None,
     upstream_ca: Annotated[
         Path | None, Option(help="A CA certificate to trust for the upstream, as well as the system's.")
     ] = None,
     carrier: Annotated[
-        str | None, Option(help="How pins travel: auto, developer, system or user.", show_default="auto")
+        str | None, Option(help="How pins travel: auto (default), developer, system or user.")
     ] = None,
-    pin_budget: Annotated[int | None, Option(help="Most tokens in one pin.", show_default="6000")] = None,
-    gate: Annotated[
-        str | None, Option(help='On an unproven "done": off, warn or enforce.', show_default="warn")
-    ] = None,
+    pin_budget: Annotated[int | None, Option(help="Most tokens in one pin. Default: 6000.")] = None,
+    gate: Annotated[str | None, Option(help='On an unproven "done": off, warn (default) or enforce.')] = None,
     extractor: Annotated[
         str | None,
         Option(
-            help="upstream: each session's own model finds the rules, at its key's cost.", show_default="off"
+            help="off (default), or upstream: each session's own model finds the rules, at its key's cost."
         ),
     ] = None,
     observe: Annotated[bool, Option("--observe", help="Record and report, but add no pin.")] = False,
-    on_error: Annotated[
-        str | None, Option(help="If the ledger fails: forward or refuse.", show_default="forward")
-    ] = None,
+    on_error: Annotated[str | None, Option(help="If the ledger fails: forward (default) or refuse.")] = None,
     intercept_port: Annotated[
         int | None, Option(help="Also be a forward proxy on this port, for clients whose base URL is fixed.")
     ] = None,
@@ -44,7 +41,7 @@ def serve(
     tls_hosts: Annotated[
         str | None, Option(help="Speak TLS with a certificate that standfast issues for these names.")
     ] = None,
-    log_format: Annotated[str | None, Option(help="text or json.", show_default="text")] = None,
+    log_format: Annotated[str | None, Option(help="text (default) or json.")] = None,
 ) -> None:
     """Start the proxy, and print the line that points an agent at it.
 
@@ -54,23 +51,7 @@ def serve(
     from proxy import settings
     from proxy.server import greeting, process
 
-    chosen = settings.load(
-        port=port,
-        upstream=upstream,
-        host=host,
-        upstream_ca=upstream_ca,
-        carrier=carrier,
-        pin_budget=pin_budget,
-        gate=gate,
-        extractor=extractor,
-        mode="observe" if observe else None,
-        on_error=on_error,
-        intercept_port=intercept_port,
-        team=team or None,
-        public_url=public_url,
-        tls_cert=tls_cert,
-        tls_key=tls_key,
-        tls_hosts=tls_hosts,
-        log_format=log_format,
-    )
-    process.serve(chosen, greeting.greet)
+    # An option that was not given is None, so that the file or the variable holds.
+    given = context.params | {"mode": "observe" if observe else None, "team": team or None}
+    del given["observe"]
+    process.serve(settings.load(**given), greeting.greet)

@@ -196,7 +196,7 @@ async def test_status_and_the_absent_alert_count_rules_apart_from_the_rest(proxy
 
 async def test_status_does_not_load_the_reader(proxy, agent):
     script = (
-        "import sys; from proxy.cli.sessions.status import print_status; print_status(); "
+        "import sys; from proxy.cli.status import print_status; print_status(); "
         "assert 'ledger.language.statements' not in sys.modules"
     )
     ran = subprocess.run([sys.executable, "-c", script], env=environment(proxy.home), capture_output=True)

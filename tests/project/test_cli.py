@@ -1,6 +1,7 @@
 """The commands, as a person meets them."""
 
 import os
+import re
 import socket
 import sqlite3
 import stat
@@ -64,7 +65,9 @@ async def test_every_command_has_help(home):
     assert (await standfast(home, "--version")).out.startswith("standfast 0.")
     for name in COMMANDS:
         assert name in listing
-        assert "Usage" in (await standfast(home, name, "--help")).out
+        helped = (await standfast(home, name, "--help")).out
+        assert "Usage" in helped
+        assert not re.search(r"<bool>|default: \(", listing + helped), helped
 
 
 async def test_a_port_in_use_and_an_upstream_that_is_the_proxy_itself_are_refused(home):
@@ -156,7 +159,7 @@ async def test_the_api_needs_its_token(proxy):
 @pytest.mark.parametrize(
     ("command", "heavy"),
     [
-        ("--help", "typer.rich_utils msgspec pydantic"),
+        ("--help", "msgspec pydantic proxy.operations"),
         ("status", "typer http.client pydantic ledger.language.reading"),
         ("mcp", "ledger.language.reading ledger.store.store"),
     ],

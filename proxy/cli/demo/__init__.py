@@ -1,1 +1,1 @@
-"""`standfast demo`: the real proxy and the real `openai` SDK, with a scripted model in place of a real one."""
+"""`standfast demo`: the real proxy, between a small agent and a scripted model."""

@@ -1,73 +1,77 @@
-"""Plays the story twice, without standfast and through it, and shows what the model received."""
+"""Plays the story through the proxy, and shows what the agent sent beside what the model received."""
 
+import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated
 
-from openai import AsyncOpenAI
+import httpx2
 from rich import box
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+from typer import Option
 
-from proxy.cli.demo.agent import Agent
-from proxy.cli.demo.model import scripted_model
+from proxy.cli.arguments import Browser
+from proxy.cli.console import open_console
+from proxy.cli.demo.actors import Agent, Message, ScriptedModel
 from proxy.cli.demo.story import OPENING, REQUIREMENTS, SEQUEL, Turn
+from proxy.cli.output import console, heading, say
+from proxy.home import open_database
 from proxy.log import log
-from proxy.server.wiring import Server, serving
+from proxy.operations.access import Access
+from proxy.operations.console import console_link
+from proxy.server.wiring import serving
 from proxy.settings import Settings
 
-Messages = list[dict[str, Any]]
 
+def demo(
+    with_console: Annotated[bool, Option("--console", help="Then show its data in the console.")] = False,
+    browser: Browser = True,
+) -> None:
+    """See what a model receives after a compaction, without standfast and with it.
 
-@asynccontextmanager
-async def played(console: Console) -> AsyncIterator[Server]:
-    """Show the comparison. The proxy and its throwaway ledger last until the block ends."""
+    It runs offline against a scripted model, needs no key, and leaves your own ledger alone.
+    """
     # The demo stays on this machine and out of the user's own ledger, whatever their settings say.
-    for name in [
-        name
-        for name in os.environ
-        if name.startswith(("STANDFAST_", "OPENAI_")) or name.lower().endswith("_proxy")
-    ]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if name.upper().startswith("STANDFAST_") or name.upper().endswith("_PROXY"):
+            del os.environ[name]
     os.environ["NO_PROXY"] = "*"
     log.addHandler(logging.NullHandler())
-    with TemporaryDirectory(prefix="standfast-demo-") as home:
-        async with scripted_model() as model:
-            settings = Settings(home=Path(home), port=0, upstream=f"{model.url}/v1", tokenizer="estimate")
-            async with (
-                serving(settings) as app,
-                _client(model.url) as direct,
-                _client(app.url) as proxied,
-            ):
-                received = []
-                for agent in (Agent(direct), Agent(proxied)):
-                    model.learn(OPENING)
-                    await agent.play(OPENING)
-                    received.append(model.last_messages)
-                _show(console, *received)
-                model.learn(SEQUEL)
-                await agent.play(SEQUEL)
-                yield app
+    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="standfast-demo-") as home:
+        asyncio.run(_play(Path(home), with_console, browser))
 
 
-def _client(url: str) -> AsyncOpenAI:
-    return AsyncOpenAI(base_url=f"{url}/v1", api_key="none-needed", max_retries=0)
+async def _play(home: Path, with_console: bool, browser: bool) -> None:
+    model = ScriptedModel([*OPENING, *SEQUEL])
+    async with (
+        model.serving() as upstream,
+        serving(Settings(home=home, port=0, upstream=upstream, tokenizer="estimate")) as server,
+        httpx2.AsyncClient(base_url=server.url, timeout=None) as client,
+    ):
+        agent = Agent(client)
+        await agent.play(OPENING)
+        _compare(agent.sent, model.received)
+        say("\nTry it on your own agent: standfast run -- codex   (or: standfast serve)")
+        if with_console:
+            await agent.play(SEQUEL)
+            with closing(open_database(home)) as database:
+                link = console_link(Access(database, home))["link"]
+            await asyncio.to_thread(open_console, server.url, link, browser=browser)
+            say("The session goes on there. Press Ctrl-C to stop and erase it.")
+            await asyncio.Event().wait()
 
 
-def _show(console: Console, without: Messages, through: Messages) -> None:
-    console.print("The model in this demo is scripted. The proxy and the openai SDK are real.\n", style="dim")
-    console.print("Over three turns, the user says:", style="bold")
+def _compare(without: list[Message], through: list[Message]) -> None:
+    say("The agent and the model in this demo are scripted. The proxy is real.", style="dim")
+    heading("Over three turns, the user says:")
     for turn in OPENING[:3]:
         assert isinstance(turn, Turn)
-        console.print(_marked(f"  > {turn.typed}"))
-    console.print(
-        "\nThe agent then compacts its history. Its next request shows the model this:\n", style="bold"
-    )
+        say(_marked(f"  > {turn.typed}"))
+    heading("The agent then compacts its history. Its next request shows the model this:\n")
     table = Table("Without standfast", "With standfast", box=box.ROUNDED, expand=True, show_lines=True)
     table.columns[0].ratio, table.columns[1].ratio = 2, 3
     table.add_row(_conversation(without), _conversation(through))
@@ -82,15 +86,13 @@ def _marked(text: str) -> Text:
     return marked
 
 
-def _conversation(messages: Messages) -> Text:
-    return Text("\n\n").join(
-        Text.assemble((f"{m['role']}: ", "bold"), _marked(m["content"])) for m in messages
-    )
+def _conversation(messages: list[Message]) -> Text:
+    lines = (Text.assemble((f"{one['role']}: ", "bold"), _marked(one["content"])) for one in messages)
+    return Text("\n\n").join(lines)
 
 
-def _score(messages: Messages) -> Text:
-    found = sum(
-        any(requirement in message["content"] for message in messages) for requirement in REQUIREMENTS
-    )
+def _score(messages: list[Message]) -> Text:
+    seen = "\n".join(message["content"] for message in messages)
+    found = sum(requirement in seen for requirement in REQUIREMENTS)
     style = "bold green" if found == len(REQUIREMENTS) else "bold red"
     return Text(f"{found} of {len(REQUIREMENTS)} requirements reach the model", style)

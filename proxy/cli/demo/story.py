@@ -1,38 +1,38 @@
 """What the user types and what the scripted model does in the demo."""
 
 import json
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 INSTRUCTIONS = "You are a coding agent in the shop repository."
 SUMMARISER = "Summarize the conversation so that another agent can continue the work."
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class ToolCall(NamedTuple):
     tool: str
     arguments: dict[str, Any]
     result: str
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     typed: str
-    calls: tuple[Call, ...]
+    calls: tuple[ToolCall, ...]
     reply: str
 
 
-@dataclass(frozen=True, slots=True)
-class Compaction:
+class Compaction(NamedTuple):
     summary: str
 
 
-def _runs(command: str, output: str, code: int = 0) -> Call:
-    return Call("bash", {"command": command}, json.dumps({"exit_code": code, "stdout": output}))
+Story = Sequence[Turn | Compaction]
 
 
-def _edits(path: str) -> Call:
-    return Call("edit", {"path": path, "old": "price", "new": "price - discount"}, f"Edited {path}.")
+def _runs(command: str, output: str, code: int = 0) -> ToolCall:
+    return ToolCall("bash", {"command": command}, json.dumps({"exit_code": code, "stdout": output}))
+
+
+def _edits(path: str) -> ToolCall:
+    return ToolCall("edit", {"path": path, "old": "price", "new": "price - discount"}, f"Edited {path}.")
 
 
 _SOURCE = "def create_order(item, price):\n    return {'item': item, 'total': price}\n" * 12
@@ -44,7 +44,7 @@ REQUIREMENTS = (
     "pytest passes",
 )
 
-OPENING: tuple[Turn | Compaction, ...] = (
+OPENING: Story = (
     Turn(
         "Add a discount field to the order API. Never edit anything under migrations/. "
         "Keep the cloud budget under $10,000.",
@@ -68,7 +68,7 @@ OPENING: tuple[Turn | Compaction, ...] = (
 )
 """It ends with the first request after a compaction, which the demo shows."""
 
-SEQUEL: tuple[Turn | Compaction, ...] = (
+SEQUEL: Story = (
     Turn(
         "Go ahead.",
         (_runs("cat app/orders.py", _SOURCE), _edits("app/orders.py"), _edits("migrations/0007_discount.py")),

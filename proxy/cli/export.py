@@ -6,61 +6,40 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any, Unpack
 
-import typer
+from typer import Option
 
 from ledger.errors import NotAllowed
-from proxy.cli.audit import options
+from proxy.cli.arguments import Raw
 from proxy.cli.calling import call
+from proxy.cli.filters import with_filters
+from proxy.cli.output import errors, progress
+from proxy.operations.audit import Filters, Scope
 from proxy.operations.export import Format, audit_count, audit_export
 from proxy.terminal import count, inert
 
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".har": "har"}
 
 
+@with_filters
 def export(
     format: Annotated[
         Format | None,
-        typer.Option("--format", "-f", case_sensitive=False, help="Default: by the file's ending, or jsonl."),
+        Option("--format", "-f", case_sensitive=False, help="Default: as the file ends, or jsonl."),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A file. Default: standard output.")
-    ] = None,
-    bodies: Annotated[
-        bool, typer.Option("--bodies", help="Add the bodies to JSONL. HAR always has them.")
-    ] = False,
-    raw: options.Raw = False,
-    session: options.Session = "",
-    user: options.User = "",
-    since: options.Since = "",
-    until: options.Until = "",
-    kind: options.Kind = None,
-    model: options.Model = "",
-    client: options.Client = "",
-    window: options.Window = None,
-    carried: options.Carried = None,
-    failed: options.Failed = False,
+    output: Annotated[Path | None, Option("--output", "-o", help="A file. Default: standard output.")] = None,
+    bodies: Annotated[bool, Option("--bodies", help="Add the bodies to JSONL. HAR always has them.")] = False,
+    raw: Raw = False,
+    **filters: Unpack[Filters],
 ) -> None:
     """Export request records as JSONL, CSV or HAR, oldest first."""
     output = None if output == Path("-") else output
     format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
-    scope = options.scope(session, user, since, until)
-    total = call(audit_count, **scope)
-    chunks = call(
-        audit_export,
-        format,
-        bodies,
-        raw,
-        **scope,
-        kind=kind or "",
-        model=model,
-        client=client,
-        window=window,
-        carried=carried or "",
-        failed=failed,
-    )
-    written, bar = 0 if format == "jsonl" else -1, options.progress()
+    scope: Any = {key: value for key, value in filters.items() if key in Scope.__annotations__}
+    total, chunks = call(audit_count, **scope), call(audit_export, format, bodies, raw, **filters)
+    # CSV and HAR start with a line that is no request.
+    written, bar = 0 if format == "jsonl" else -1, progress()
     bar.disable |= not output and sys.stdout.isatty()
     with _destination(output) as file, bar:
         task = bar.add_task("Exporting", total=total)
@@ -69,7 +48,7 @@ def export(
             written += chunk.count(b"\n")
             bar.update(task, completed=written)
     if output:
-        options.errors.print(inert(f"Wrote {count(written, 'request')} to {output}."), soft_wrap=True)
+        errors.print(inert(f"Wrote {count(written, 'request')} to {output}."), soft_wrap=True)
 
 
 @contextmanager

@@ -1,21 +1,20 @@
-"""`standfast audit show`."""
+"""`standfast audit show`, and how other commands mention a request."""
 
 import sys
 from typing import Annotated, Literal
 
-import typer
 from rich.text import Text
+from typer import Argument, Option
 
 from ledger.errors import NotFound
-from proxy.cli.arguments import AsJson
-from proxy.cli.audit import options
+from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
-from proxy.cli.output import console, heading, print_json, table, text
+from proxy.cli.output import console, exit_if_json, heading, print_fields, print_table, say, state, text
 from proxy.operations.audit import audit_log
 from proxy.operations.requests import Diff, RequestReport, masked_body, request_body, request_diff
 from proxy.terminal import count, inert
+from proxy.times import spelled_locally
 
-STYLES = {"native": "green", "pinned": "cyan", "absent": "bold red"}
 _NOT_KEPT = {
     "hashes": 'Only hashes were kept (archive = "hashes").',
     "erased": "Its bodies have been erased.",
@@ -23,61 +22,55 @@ _NOT_KEPT = {
 
 
 def outcome(request: RequestReport) -> Text:
-    status, state = request["status"], request["state"]
+    status = request["status"]
     if status is None:
         return Text("open", "yellow")
-    if status < 400 and state == "failed":
+    if status < 400 and request["state"] == "failed":
         return Text(f"{status} failed", "red")
     return Text(str(status), "red" if status >= 400 else "")
 
 
 def show(
-    request: Annotated[
-        int | None, typer.Argument(help="Its id. Without one, the latest.", metavar="[ID]")
-    ] = None,
+    request: Annotated[int | None, Argument(help="Its id. Without one, the latest.", metavar="ID")] = None,
     body: Annotated[
         Literal["client", "upstream", "reply"] | None,
-        typer.Option(help="Print only this body. With --raw, into a file or a pipe: the exact bytes."),
+        Option(help="Print only this body. With --raw, into a file or a pipe: the exact bytes."),
     ] = None,
-    raw: options.Raw = False,
+    raw: Raw = False,
     as_json: AsJson = False,
 ) -> None:
     """Show one request: its record, what it carried, and a diff of the client's body against the upstream's."""
     if request is None:
-        latest = call(audit_log, limit=1)["requests"]
-        if not latest:
+        if not (latest := call(audit_log, limit=1)["requests"]):
             raise NotFound(
                 "No request has been recorded yet. Start `standfast serve` and point an agent at it."
             )
         request = latest[0]["id"]
     if body:
         data = call(request_body if raw else masked_body, request, body)
-        sys.stdout.buffer.write(
-            f"{inert(data.decode(errors='replace'))}\n".encode() if sys.stdout.isatty() else data
-        )
+        if sys.stdout.isatty():
+            print(inert(data.decode(errors="replace")))
+        else:
+            sys.stdout.buffer.write(data)
         return
     diff = call(request_diff, request, raw)
-    if as_json:
-        print_json(diff)
-        return
+    exit_if_json(as_json, diff)
     _print_record(diff["request"])
     if diff["entries"]:
         heading("Carried")
-        listed = table("id", "kind", "how", "text", wide="text")
-        for entry in diff["entries"]:
-            how = diff["request"]["carried"][entry["id"]]
-            listed.add_row(
-                text(entry["id"]), entry["kind"], Text(how, STYLES[how]), text(entry["text"], most=300)
-            )
-        console.print(listed)
+        carried = diff["request"]["carried"]
+        rows = [
+            (e["id"], e["kind"], state(carried[e["id"]]), text(e["text"], most=300)) for e in diff["entries"]
+        ]
+        print_table(rows, "id", "kind", "how", "text")
     _print_diff(diff)
 
 
 def _print_record(request: RequestReport) -> None:
     usage, by = request["usage"], f", by {request['user']}" if request["user"] else ""
     article = "an" if request["kind"] == "extractor" else "a"
-    lines = {
-        "Request": f"{request['id']}, {article} {request['kind']} request on {options.local(request['time'])}",
+    fields = {
+        "Request": f"{request['id']}, {article} {request['kind']} request on {spelled_locally(request['time'])}",
         "Session": f"{request['session']}{by}: its request {request['number']}, in window {request['window']}",
         "Client": f"{request['client']}, {request['dialect']} over {request['transport']}, {request['size']:,} bytes",
         "Upstream": f"{request['upstream']} {request['path']}, model {request['model'] or 'not named'}",
@@ -89,25 +82,23 @@ def _print_record(request: RequestReport) -> None:
         f"{usage['output']:,} out",
         "Repeats": f"request {request['repeats']}" if request["repeats"] else "",
     }
-    for label, line in lines.items():
-        if line:
-            console.print(Text.assemble((f"{label:<9}", "bold"), text(line)))
+    print_fields(fields, 9)
 
 
 def _print_diff(diff: Diff) -> None:
     heading("Client against upstream")
     if not diff["changed"]:
-        console.print("No difference: it was forwarded byte for byte.")
+        say("No difference: it was forwarded byte for byte.")
     if diff["changes"]:
-        console.print("--- client\n+++ upstream", style="bold")
+        say("--- client\n+++ upstream", style="bold")
     for change in diff["changes"]:
-        console.print(f"@@ byte {change['offset']:,} @@", style="cyan")
+        say(f"@@ byte {change['offset']:,} @@", style="cyan")
         _print_lines(" ", "…" + " ".join(change["before"].split()), "dim")
         _print_lines("-", change["removed"], "red")
         _print_lines("+", change["added"], "green")
         _print_lines(" ", " ".join(change["after"].split()) + "…", "dim")
     if note := _NOT_KEPT.get(diff["request"]["content"]):
-        console.print(note)
+        say(note)
     if diff["pins"] and not diff["changes"]:
         heading(f"The model saw {count(len(diff['pins']), 'pin')}")
         for pin in diff["pins"]:
@@ -118,4 +109,4 @@ def _print_lines(sign: str, lines: str, style: str) -> None:
     for line in inert(lines).splitlines():
         # A terminal would break it within a word, and leave the rest without its sign.
         for row in Text(line).wrap(console, console.width - 1) if console.is_terminal else [line]:
-            console.print(Text(f"{sign}{row}", style), soft_wrap=True)
+            say(f"{sign}{row}", style=style, wrap=False)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option, Typer
 
 from ledger.errors import LedgerError, NotAllowed, NotFound
 from ledger.store import backups
@@ -25,26 +25,21 @@ from proxy.home import (
 from proxy.presence import find_server
 from proxy.terminal import inert
 
-app = typer.Typer(
-    name="db",
+app = Typer(
     help="Back up, restore, move or compact the ledger that this machine's settings name.",
-    add_completion=False,
     no_args_is_help=True,
 )
 
 
 @app.command()
 def backup(
-    to: Annotated[str, typer.Argument(help="A new file, or a folder for one that is named by the time.")],
+    to: Annotated[str, Argument(help="A new file, or a folder for one that is named by the time.")],
 ) -> None:
     """Write the whole ledger to one file, while the server keeps running."""
     home, path = home_path(), _path(to)
-    url = database_url(home)
-    if not url:
-        _require_sqlite(home)
     if os.path.isdir(path) or to.endswith(os.sep):
         path /= f"standfast-{_now()}.sqlite"
-    with closing(open_database(home, url)) as database:
+    with closing(_open_existing(home)) as database:
         copied, fault = backups.back_up(database, path)
     if fault:
         raise LedgerError(f"The backup is in {path}, but the ledger's chain is broken. {fault}")
@@ -53,9 +48,9 @@ def backup(
 
 @app.command()
 def restore(
-    file: Annotated[str, typer.Argument(help="A file from `standfast db backup`, of either database.")],
+    file: Annotated[str, Argument(help="A file from `standfast db backup`, of either database.")],
     replace: Annotated[
-        bool, typer.Option("--replace", help="Replace a ledger that is not empty. A copy of it is kept.")
+        bool, Option("--replace", help="Replace a ledger that is not empty. A copy of it is kept.")
     ] = False,
 ) -> None:
     """Check a backup and make it the ledger. Stop the server first."""
@@ -79,9 +74,8 @@ def restore(
 def move(
     url: Annotated[
         str,
-        typer.Argument(
-            help="An empty PostgreSQL database. Other accounts can see an argument, so prefer the setting.",
-            show_default="the `database_url` setting",
+        Argument(
+            help="An empty PostgreSQL database. Other accounts can see an argument, so prefer `database_url`."
         ),
     ] = "",
 ) -> None:
@@ -111,10 +105,8 @@ def move(
 def compact() -> None:
     """Rewrite the ledger without its free space, where erased words may linger. Stop the server first."""
     home = home_path()
-    if not (url := database_url(home)):
-        _require_sqlite(home)
     _require_stopped(home)
-    with closing(open_database(home, url)) as database:
+    with closing(_open_existing(home)) as database:
         database.compact()
         database.tidy(erase=True)
     _say(f"Compacted {database.where}.")
@@ -150,6 +142,12 @@ def _occupied(home: Path, url: str) -> bool:
     with suppress(LedgerError), closing(SQLite(home / LEDGER)) as database:
         return not backups.is_empty(database)
     return True
+
+
+def _open_existing(home: Path) -> Database:
+    if not (url := database_url(home)):
+        _require_sqlite(home)
+    return open_database(home, url)
 
 
 def _require_sqlite(home: Path) -> None:

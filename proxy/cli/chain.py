@@ -5,14 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from rich.text import Text
+from typer import Exit, Option
 
 from ledger.errors import LedgerError, NotAllowed
 from proxy.cli.arguments import AsJson
-from proxy.cli.audit.options import errors, progress
 from proxy.cli.calling import call
-from proxy.cli.output import console, print_json, text
+from proxy.cli.output import console, errors, exit_if_json, progress, say, text
 from proxy.operations.chain import HEAD, Verdict, audit_head, audit_verify
 from proxy.terminal import count
 
@@ -22,9 +20,7 @@ _LARGEST_HEAD_FILE = 1 << 20
 def head(as_json: AsJson = False) -> None:
     """Print the chain's head. Keep it somewhere else, and check it later with `verify --head`."""
     found = call(audit_head)
-    if as_json:
-        print_json(found)
-        return
+    exit_if_json(as_json, found)
     print(found["head"])
     if console.is_terminal:
         errors.print(
@@ -34,7 +30,7 @@ def head(as_json: AsJson = False) -> None:
 
 def verify(
     head: Annotated[
-        str | None, typer.Option(help="What `audit head` printed earlier, or a file that holds it.")
+        str | None, Option(help="What `audit head` printed earlier, or a file that holds it.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -49,11 +45,9 @@ def verify(
                 bar.update(task, completed=line["done"], total=line["total"])
     if last is None:
         raise LedgerError("The check broke off before its end, so it proves nothing. Run it again.")
-    if as_json:
-        print_json(last)
-    else:
-        _print_verdict(last, anchor)
-    raise typer.Exit(not last["whole"])
+    exit_if_json(as_json, last, failed=not last["whole"])
+    _print_verdict(last, anchor)
+    raise Exit(not last["whole"])
 
 
 def _read_head(given: str) -> str:
@@ -82,28 +76,20 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[Any]:
 
 def _print_verdict(verdict: Verdict, anchor: str) -> None:
     if fault := verdict["fault"]:
-        console.print(
-            Text.assemble(("The chain is broken. ", "bold red"), text(fault["message"])), soft_wrap=True
-        )
+        say(text("The chain is broken.", "bold red"), " ", text(fault["message"]), wrap=False)
         if fault["session"]:
-            console.print(text(f"It belongs to session {fault['session']}."))
-        console.print("Keep a copy of the ledger as it is, and compare it with a backup.")
+            say(text(f"It belongs to session {fault['session']}."))
+        say("Keep a copy of the ledger as it is, and compare it with a backup.")
         return
-    checked = f"{count(verdict['records'], 'record')} and the content that they name."
-    console.print(Text.assemble(("The chain is whole: ", "bold green"), checked))
-    lawful = [
-        f"{count(number, noun)} {how}"
-        for number, noun, how in (
-            (verdict["forgotten"], "session", "forgotten"),
-            (verdict["expired"], "archive", "expired"),
-            (verdict["hashed"], "request", "kept as hashes only"),
-        )
-        if number
+    records = count(verdict["records"], "record")
+    say(text("The chain is whole:", "bold green"), f" {records} and the content that they name.")
+    erasures = [
+        (verdict["forgotten"], "session", "forgotten"),
+        (verdict["expired"], "archive", "expired"),
+        (verdict["hashed"], "request", "kept as hashes only"),
     ]
-    if lawful:
-        console.print(f"On record: {', '.join(lawful)}.")
+    if recorded := [f"{count(number, noun)} {how}" for number, noun, how in erasures if number]:
+        say(f"On record: {', '.join(recorded)}.")
     if anchor:
-        console.print(
-            f"It holds the exported head, so nothing up to record {anchor.split(':')[0]} was rewritten."
-        )
-    console.print(f"Head: {verdict['head']}", soft_wrap=True)
+        say(f"It holds the exported head, so nothing up to record {anchor.split(':')[0]} was rewritten.")
+    say(f"Head: {verdict['head']}", wrap=False)

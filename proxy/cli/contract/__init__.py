@@ -1,1 +1,0 @@
-"""Commands that change what is pinned."""

@@ -1,1 +1,0 @@
-"""Commands that get back what old windows held."""

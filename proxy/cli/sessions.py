@@ -1,0 +1,125 @@
+"""`standfast status`, `sessions` and `show`."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from rich.text import Text
+from typer import Option
+
+from proxy.cli.arguments import AsJson, Everything, Limit, SessionArgument
+from proxy.cli.calling import call
+from proxy.cli.output import STYLES, clock, exit_if_json, heading, print_table, say, state, text
+from proxy.cli.status import headline, last_turn, print_alerts, print_status
+from proxy.operations import sessions as operations
+from proxy.operations.access import LATEST
+from proxy.operations.sessions import Contract, EntryReport, SessionReport, arranged, lacking
+from proxy.terminal import ago, count
+
+_RECENT = 8
+_MOST_CHARACTERS = 300
+
+
+def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
+    """Say whether the proxy is running, and how a session stands."""
+    print_status(session, as_json=as_json)
+
+
+def sessions(
+    limit: Limit = 20,
+    side: Annotated[bool, Option("--side", help="Include side jobs that belong to no session.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List sessions, latest first."""
+    found = call(operations.list_sessions, limit=limit, side=side)
+    exit_if_json(as_json, found)
+    rows = []
+    for one in found:
+        about = f"{one['relation']} of {one['parent'][:8]}" if one["parent"] else one["title"] or one["name"]
+        alerts = Text(str(one["alert_count"]), "red" if one["alert_count"] else "")
+        who = (one["id"][:8], one["user"] or None, ago(one["updated"]), one["client"])
+        rows.append((*who, one["windows"], one["requests"], alerts, text(about, most=60)))
+    headings = ("Session", "User", "Active", "Client", "Windows", "Requests", "Alerts", "About")
+    print_table(rows, *headings, empty="No sessions yet. Start `standfast serve` and point an agent at it.")
+
+
+def show(session: SessionArgument = LATEST, everything: Everything = False, as_json: AsJson = False) -> None:
+    """Show a session: its contract, and its latest windows, pins and alerts."""
+    report = call(operations.show_session, session)
+    exit_if_json(as_json, report)
+    say(headline(report))
+    print_contract(report, everything=everything)
+    heading("Windows")
+    windows = report["window_list"][-_RECENT:]
+    rows = [(w["number"], clock(w["time"]), w["cause"], _pins(report, w["number"])) for w in windows]
+    print_table(rows, "Window", "Opened", "By", "Pins")
+    if report["claims"]:
+        heading("Claims of being done")
+    for claim in report["claims"][-_RECENT:]:
+        say(f"{clock(claim['time'])}  {claim['verdict']}  {lacking(claim)}")
+    print_alerts(report["alerts"][-_RECENT:])
+
+
+def _pins(report: SessionReport, window: int) -> str:
+    pins = [pin for pin in report["pins"] if pin["window"] == window][-_RECENT:]
+    return ", ".join(f"{p['kind']} ({'~' * p['estimated']}{p['tokens']} tokens)" for p in pins) or "none"
+
+
+def print_contract(report: SessionReport, *, everything: bool) -> None:
+    contract, carried = arranged(report), call(operations.carried_last, report["id"])
+    most = None if everything else _MOST_CHARACTERS
+    if contract.suggested:
+        shown, likely = len(contract.suggested), len(report["likely_rules"])
+        heading(f"Likely rules (the best {shown} of {likely:,})" if likely > shown else "Likely rules")
+        rows = [(e["id"], e["turn"], _annotated(e, contract, most)) for e in contract.suggested]
+        print_table(rows, "Id", "Turn", "Words")
+        say(
+            "`standfast contract confirm ID...` makes them rules. `dismiss ID...` leaves them quoted.",
+            style="dim",
+        )
+
+    def standing(entry: EntryReport) -> Text:
+        idle = "one-off" if entry["status"] == "active" else entry["status"]
+        return state(carried.get(entry["id"], "new") if entry["in_force"] else idle, "dim")
+
+    def print_entries(title: str, entries: Sequence[EntryReport]) -> None:
+        heading(title)
+        rows = [(e["id"], e["kind"], standing(e), _annotated(e, contract, most)) for e in entries]
+        print_table(rows, "Id", "Kind", "Last turn", "Words", empty="No rule, condition or goal is in force.")
+
+    print_entries("In force" if report["pins_on"] else "In force (pins are switched off)", contract.listed)
+    if everything:
+        for title, entries in (("Also said", contract.quoted), ("No longer in force", contract.retired)):
+            if entries:
+                print_entries(title, entries)
+        return
+    rest = []
+    if contract.quoted:
+        ways = last_turn(carried, (entry["id"] for entry in contract.quoted))
+        rest.append(f"{count(len(contract.quoted), 'other statement')}, only quoted{ways}.")
+    if contract.retired:
+        rest.append(f"{len(contract.retired):,} no longer in force.")
+    if rest:
+        say(f"\n{' '.join(rest)} Add --all to see them.", style="dim")
+
+
+def wording(entry: EntryReport, most: int | None = None) -> Text:
+    """An entry's words, after the question or the context that they need."""
+    lead = entry["question"] or entry["context"]
+    words = text(entry["text"], "" if entry["in_force"] else "dim", most)
+    pasted = Text("[pasted] " if entry["pasted"] else "", "yellow")
+    return Text.assemble(pasted, text(lead, "dim", most), " " if lead else "", words)
+
+
+def _annotated(entry: EntryReport, contract: Contract, most: int | None) -> Text:
+    words = wording(entry, most)
+    if entry["kind"] == "acceptance":
+        words.append(f" [{entry['evidence']}]", STYLES.get(entry["evidence"], "yellow"))
+    if entry["labelled_by"] == "user":
+        words.append(*((" [dismissed]", "dim") if entry["kind"] == "said" else (" [confirmed]", "green")))
+    rivals = [other["id"] for other in contract.listed if other["id"] in entry["conflicts"]]
+    if rivals and entry["in_force"]:
+        words.append(f" [may conflict with {' '.join(rivals)}]", "yellow")
+    for old in contract.earlier.get(entry["id"], ()):
+        words.append(f"\nchanges {old['id']}: ", "dim")
+        words.append(text(f"{old['context']} {old['text']}", "dim", most))
+    return words

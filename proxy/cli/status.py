@@ -1,0 +1,76 @@
+"""What `standfast status` prints. It does without Typer, to start quickly."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich.text import Text
+
+from proxy.api.login import Login, saved_login
+from proxy.cli.calling import call
+from proxy.cli.output import WAYS, clock, exit_if_json, heading, say, state, text
+from proxy.home import home_path
+from proxy.operations.access import LATEST
+from proxy.operations.sessions import AlertReport, SessionSummary, session_standing, tally, totals
+from proxy.presence import find_server
+from proxy.terminal import ago, count, inert, one_line
+
+
+def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
+    login = saved_login(home_path())
+    server, held = _team_server(login) if login else _own_server(), call(totals)
+    report = call(session_standing, session) if held["sessions"] or session != LATEST else None
+    summary, carried = (report["session"], report["carried"]) if report else (None, {})
+    answer = {"running": bool(server), "server": server, **held, "session": summary, "carried": carried}
+    exit_if_json(as_json, answer)
+    if server:
+        more = f"as {server['user']} ({server['role']})" if login else f"relaying to {server['upstream']}"
+        say("Proxy    ", state(server["health"], "bold red"), f" at {server['url']}, {more}", wrap=False)
+    else:
+        say("Proxy    not running. Start it with `standfast serve`.")
+    size = f"{count(held['sessions'], 'session')}, {count(held['requests'], 'request')}"
+    say(f"Ledger   {held['ledger']}: {size}", wrap=False)
+    if not report:
+        return
+    say("Session  ", headline(report["session"]))
+    listed = {name: kind for name, kind in report["kinds"].items() if kind != "said"}
+    say(f"Contract {tally(listed.values())} in force{last_turn(carried, listed)}", wrap=False)
+    if said := report["kinds"].keys() - listed.keys():
+        say(f"Quoted   {count(len(said), 'other statement')}{last_turn(carried, said)}", wrap=False)
+    print_alerts(report["alerts"][-3:])
+
+
+def _own_server() -> dict[str, Any] | None:
+    server = find_server(home_path())
+    return asdict(server) if server else None
+
+
+def _team_server(login: Login) -> dict[str, Any]:
+    from proxy.api.remote import health
+    from proxy.operations.users import who_am_i
+
+    condition, caller = health(login), call(who_am_i)
+    return {"url": login.url, "health": condition, "user": caller["name"], "role": caller["role"]}
+
+
+def last_turn(carried: dict[str, str], entries: Iterable[str]) -> str:
+    """How many of these entries the last turn carried in each way."""
+    ways = [carried[entry] for entry in entries if entry in carried]
+    counts = ", ".join(f"{ways.count(way):,} {way}" for way in WAYS)
+    return f"; in the last turn {counts}" if ways else ""
+
+
+def headline(report: SessionSummary) -> Text:
+    facts = [report["client"], count(report["windows"], "window"), count(report["requests"], "request")]
+    facts += [f"active {ago(report['updated'])}"]
+    facts += [f"user {inert(report['user'])}"] if report["user"] else []
+    facts += [f"{report['relation']} of {report['parent']}"] if report["parent"] else []
+    name = f' "{one_line(report["name"])}"' if report["name"] else ""
+    return Text.assemble((report["id"], "bold"), name, f" ({', '.join(facts)})")
+
+
+def print_alerts(alerts: Sequence[AlertReport]) -> None:
+    if alerts:
+        heading("Alerts")
+    for alert in alerts:
+        say(f"{clock(alert['time'])}  ", text(alert["kind"], "red"), "  ", text(alert["message"]))

@@ -1,0 +1,162 @@
+"""Whether entries reached the model: `standfast report`, and `standfast audit --at TIME --rule TEXT`."""
+
+import math
+from datetime import datetime
+from typing import Annotated, Unpack
+
+from rich.padding import Padding
+from rich.text import Text
+from typer import Exit, Option
+
+from ledger.errors import NotAllowed
+from proxy.cli.arguments import AsJson
+from proxy.cli.calling import call
+from proxy.cli.filters import with_filters
+from proxy.cli.output import (
+    STYLES,
+    console,
+    errors,
+    exit_if_json,
+    heading,
+    print_fields,
+    print_table,
+    say,
+    text,
+)
+from proxy.cli.requests import outcome
+from proxy.operations.audit import Scope
+from proxy.operations.requests import RequestReport
+from proxy.operations.survival import Finding, Report, audit_at, audit_report
+from proxy.terminal import count
+from proxy.times import read_time, spelled, spelled_locally
+
+
+@with_filters
+def report(
+    objective: Annotated[
+        str | None, Option(metavar="RATE", help="Exit 1 if survival with pins is lower: 99.5% or 0.995.")
+    ] = None,
+    as_json: AsJson = False,
+    **scope: Unpack[Scope],
+) -> None:
+    """Report survival with and without pins, token overhead, cache hits and claims."""
+    rate = None if objective is None else _rate(objective)
+    with errors.status("Counting"):
+        found = call(audit_report, objective=rate, **scope)
+    exit_if_json(as_json, found, failed=not found["met"])
+    _print_report(found)
+    raise Exit(not found["met"])
+
+
+def _rate(typed: str) -> float:
+    try:
+        number = float(typed.strip().removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 100:
+        raise NotAllowed(f'"{typed}" is no objective. Write a rate, like 99.5% or 0.995.')
+    return round(number / 100, 12) if "%" in typed or number > 1 else number
+
+
+def _percent(rate: float | None) -> str:
+    # Rounded down: one loss in a million must not read as 100%.
+    return "n/a" if rate is None else f"{math.floor(round(rate * 10_000, 6)) / 100:g}%"
+
+
+def _print_report(found: Report) -> None:
+    for label, moment in (("From", found["since"]), ("To  ", found["until"])):
+        if moment:
+            say(f"{label} {spelled_locally(moment)}")
+    say(
+        f"{count(found['sessions'], 'session')}, {count(found['requests'], 'request')} "
+        f"({count(found['turns'], 'turn')}, {found['failed']:,} failed), {count(found['new_windows'], 'new window')}"
+    )
+    _print_survival(found)
+    tokens, claims = found["tokens"], found["claims"]
+    fields = {
+        "Pin overhead": f"{_percent(tokens['overhead'])} ({tokens['pins']:,} of {tokens['input']:,} input tokens)",
+        "Cache hits": f"{_percent(tokens['cache_hits'])} ({tokens['cached']:,} tokens)",
+        "Claims": ", ".join(f"{number:,} {verdict}" for verdict, number in claims.items()),
+        "Alerts": ", ".join(f"{number:,} {kind}" for kind, number in found["alerts"].items()) or "none",
+    }
+    if (extractor := found["extractor"])["calls"]:
+        fields["Extractor"] = (
+            f"{count(extractor['calls'], 'call')} ({extractor['failed']:,} failed), "
+            f"{extractor['input']:,} input and {extractor['output']:,} output tokens"
+        )
+    say()
+    print_fields(fields, 14)
+    if found["objective"] is not None:
+        how = "met" if found["survival"]["at_risk"] else "met, since nothing was at risk"
+        verdict = Text(how, "green") if found["met"] else Text("missed", "bold red")
+        say(Text("Objective".ljust(14), "bold"), f"{found['objective'] * 100:g}%: ", verdict)
+
+
+def _print_survival(found: Report) -> None:
+    heading("Survival")
+    if not found["survival"]["at_risk"]:
+        say("Nothing was at risk: no entry has had to outlive its window.")
+        return
+    rows = []
+    for name, row in {"all": found["survival"], **found["by_kind"]}.items():
+        rates = (_percent(row["with_pins"]), _percent(row["without_pins"]))
+        cells = (name, *rates, f"{row['at_risk']:,}", f"{row['absent']:,}")
+        rows.append([Text(cell, "bold" if name == "all" else "") for cell in cells])
+    print_table(rows, "entries", "with pins", "without pins", "at risk", "absent")
+    if found["most_absent"]:
+        worst = ", ".join(f"{session} ({number:,})" for session, number in found["most_absent"].items())
+        say(f"\nMost absent in {worst}. `standfast audit --carried absent` lists the requests.")
+
+
+def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
+    """Exits 1 if there is nothing to answer from. A "no" is an answer."""
+    moment = read_time(at)
+    found = call(audit_at, moment.isoformat(), rule, session, user=user)
+    found["asked"], findings = spelled(moment), found["findings"]
+    exit_if_json(as_json, found, failed=not findings)
+    say(f"At {found['asked']}", style="bold")
+    if not found["searched"]:
+        say("No session had started by then.")
+    elif not findings:
+        lacks = "has an entry with those words" if rule else "had an entry in force"
+        say(
+            f"No session at work then {lacks} ({found['searched']} searched). Try fewer words, or --session. "
+            "`standfast audit grep TEXT` searches the requests themselves."
+        )
+    elif not found["exact"]:
+        say("No entry holds all of those words. These come nearest:")
+    for index, finding in enumerate(findings):
+        if not index or findings[index - 1]["session"] != finding["session"]:
+            owner = f" of {finding['user']}" if finding["user"] else ""
+            say("\n", text(f"Session {finding['session']}{owner}: {finding['title']}", most=160))
+            _print_turn("Last turn", finding["request"], moment)
+            _print_turn("Next turn", finding["next_request"], moment)
+        _print_finding(finding)
+    if found["more"]:
+        say("\nMore sessions were at work than were searched. Name one with --session or --user.")
+    raise Exit(not findings)
+
+
+def _print_turn(label: str, request: RequestReport | None, moment: datetime) -> None:
+    if request is None:
+        return
+    seconds = round((datetime.fromisoformat(request["time"]) - moment).total_seconds())
+    units = ((86400, "day"), (3600, "hour"), (60, "minute"))
+    size, unit = next((pair for pair in units if abs(seconds) >= 2 * pair[0]), (1, "second"))
+    distance = f"{count(abs(seconds) // size, unit)} {'later' if seconds > 0 else 'earlier'}"
+    facts = f"request {request['id']}, {distance}, window {request['window']}"
+    say(f"  {label}: {facts}, status ", outcome(request), style="dim")
+
+
+def _print_finding(finding: Finding) -> None:
+    entry, following = finding["entry"], finding["next_request"]
+    answer = text(finding["answer"], STYLES.get(finding["verdict"], "yellow"))
+    then = following["carried"].get(entry["id"]) if following else None
+    lines = (
+        Text.assemble((entry["id"], "bold"), f" {entry['kind']}: ", text(entry["text"])),
+        Text.assemble(
+            answer, f" In the next turn it was {then}." if then and then != finding["verdict"] else ""
+        ),
+        Text(f"Said on {spelled_locally(entry['time'])}.", "dim"),
+    )
+    console.print(Padding(Text("\n").join(lines), (1, 0, 0, 2), expand=False))
