@@ -38,9 +38,7 @@ _NOT_FOUND = 127
 
 
 def run(
-    command: Annotated[
-        list[str], Argument(help="The agent and its arguments.", metavar="-- AGENT [ARGS]...")
-    ],
+    command: Annotated[list[str], Argument(help="The agent and its arguments, after `--`.", metavar="AGENT")],
     intercept: Annotated[
         bool, Option("--intercept", help="Be its HTTPS proxy, for an agent whose base URL is fixed.")
     ] = False,
@@ -48,7 +46,7 @@ def run(
         str, Option(help="A URL, or an upstream's name, to use in place of the agent's own provider.")
     ] = "",
     port: Annotated[
-        int | None, Option(help="The port, if the proxy has to be started.", show_default="7878")
+        int | None, Option(help="The port, if the proxy has to be started. Default: 7878.")
     ] = None,
     mcp: Annotated[bool, Option(help="Give the agent the tools for history and notes.")] = True,
 ) -> None:
