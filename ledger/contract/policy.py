@@ -190,3 +190,16 @@ def _declared(rule: _Rule, home_folder: str) -> Declared:
         scope=Scope(rule.user, projects, rule.model, rule.client, expires),
         guard=Guard(**rule.guard.model_dump()) if rule.guard else implied,
     )
+
+
+def check_versions(rules: tuple[Declared, ...], earlier: list[Declared], name: str) -> None:
+    """The audit names a rule by id and version, so those must never stand for two wordings."""
+    known = {(rule.id, rule.version): rule for rule in earlier}
+    for rule in rules:
+        old = known.get((rule.id, rule.version))
+        if old and (old.text, old.kind) != (rule.text, rule.kind):
+            free = 1 + max(version for rule_id, version in known if rule_id == rule.id)
+            raise NotAllowed(
+                f"{name}: version {rule.version} of the rule `{rule.id}` says something else already. "
+                f"Give it `version = {free}`."
+            )

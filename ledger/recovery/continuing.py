@@ -1,11 +1,14 @@
 """A new session takes up an old one: its contract, its notes, its record of work and its history."""
 
+from collections.abc import Iterator
 from typing import Literal
 
+from ledger.contract import control
 from ledger.contract.edits import enter
 from ledger.contract.quoting import quotable
 from ledger.contract.reviewing import review
-from ledger.recovery.describing import describe
+from ledger.prompt import Prompt
+from ledger.recovery.notes import describe
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import WorkRecord
 from ledger.sessions.entry import TEAM, USER, Change
@@ -26,6 +29,21 @@ _KEPT = (
     "cut",
     "excerpt",
 )
+
+
+def asked_for(session: Session, prompt: Prompt, *, typed: bool) -> Iterator[tuple[str, bool]]:
+    """Each session that a header or a typed line asks to continue, and whether less than its id will do."""
+    if session.opened.relation == "subagent":
+        return
+    # A client sends its headers with every request, and a fork has what its parent took up.
+    if prompt.continues and not session.archive.taken_up and sum(session.windows.turn_counts) == 1:
+        yield prompt.continues, True
+    # The end users of an app are all one user here, so only a person's own agent may choose by name.
+    own_agent = prompt.client != "generic" and not prompt.name
+    for _, item in session.pending_items if typed else ():
+        if item.role == "user" and not item.doubtful:
+            lines = control.split(item.text)[0]
+            yield from ((line.argument, own_agent) for line in lines if line.verb == "continue")
 
 
 def take_up(session: Session, old: Session, now: float) -> None:
@@ -63,7 +81,7 @@ def _copy_entries(session: Session, old: Session, now: float) -> None:
         history = (Change("active", f"taken over from {entry.id} of session {old.id}", now),)
         kept = {name: getattr(entry, name) for name in _KEPT}
         kept["source"] = "added" if entry.source == "policy" else entry.source
-        # Turns before the first, so that they stay in order and ahead of what is said here.
+        # They are numbered before the first turn, so that they stay in order and ahead of what is said here.
         turn = entry.turn - old.contract.turns
         copies[entry.id] = enter(session, entry.kind, entry.text, now, history=history, turn=turn, **kept)
     for entry in (entry for entry in wanted if entry.status != "active" or entry.once):

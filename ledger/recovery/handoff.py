@@ -7,9 +7,9 @@ from itertools import accumulate
 from ledger.contract.quoting import quotable, turns_of
 from ledger.contract.revising import Wording, wordings
 from ledger.language.masking import mask
-from ledger.recovery.describing import describe
 from ledger.recovery.diagnosis import conflicts
 from ledger.recovery.history import pointer
+from ledger.recovery.notes import describe
 from ledger.sessions.entry import NO_ITEM, Entry
 from ledger.sessions.session import Session
 from ledger.turns.claims import shortfall, unproven

@@ -1,11 +1,9 @@
-"""How an archived item is addressed, and which items are worth finding again."""
+"""How an archived item is addressed, and which items are only the use of standfast's own tools."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from ledger.errors import NotAllowed
-from ledger.language.masking import mask
 from ledger.prompt import Role
 
 SCHEME = "standfast://"
@@ -19,7 +17,11 @@ ROLE_NAMES: dict[Role, str] = {
     "call": "tool call",
     "result": "tool result",
 }
-
+TOOLS = ("search_history", "read_history", "list_history", "write_note", "read_notes", "contract", "attest")
+_OWN_COMMAND = re.compile(
+    r"standfast_{1,2}[a-z]|/_standfast/"
+    r"|standfast[\\\"', ]{1,8}(?:history|notes|contract|handoff|show|pin|audit|diagnose|status)\b"
+)
 _ADDRESS = re.compile(
     r"(?:standfast://([0-9a-f]{12})/[0-9]{1,9}/|([0-9a-f]{12}):)?([0-9]{1,12})", re.IGNORECASE
 )
@@ -45,15 +47,8 @@ def address(written: int | str) -> Address:
     )
 
 
-TOOLS = ("search_history", "read_history", "list_history", "write_note", "read_notes", "contract", "attest")
-_OWN_COMMAND = re.compile(
-    r"standfast_{1,2}[a-z]|/_standfast/"
-    r"|standfast[\\\"', ]{1,8}(?:history|notes|contract|handoff|show|pin|audit|diagnose|status)\b"
-)
-
-
 def banner(session: str) -> str:
-    """Opens every answer of a tool. It holds the session's id, so a stranger's text cannot wear it."""
+    """Opens every answer of a tool. It holds the session's id, so text from elsewhere cannot imitate it."""
     return f"[standfast {session}]"
 
 
@@ -66,26 +61,8 @@ def is_own_call(tool: str, arguments: str) -> bool:
     return tool in TOOLS or "standfast" in tool.lower() or bool(_OWN_COMMAND.search(arguments))
 
 
-def is_echo(role: Role, tool: str, opening: str, sessions: Iterable[str]) -> bool:
+def is_echo(role: Role, tool: str, opening: str, session: str) -> bool:
+    """Whether an item only repeats the history: it is a call to one of standfast's tools, or its answer."""
     if role == "call":
         return is_own_call(tool, opening)
-    return role == "result" and any(banner(session) in opening for session in sessions)
-
-
-MAX_NAMES = 6
-_LONGEST_TURN = 2000
-_QUOTED = re.compile(r"`([^`\n]{4,80})`|\"([^\"\n]{6,80})\"|[“「『《]([^”」』》\n]{3,80})[”」』》]")
-_WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./:@-]*")
-# What sets a name apart from a word: it is a path, a file, an identifier, a code or a long number.
-_DISTINCTIVE = re.compile(
-    r"\w_\w|[a-z][A-Z]|\w\w\.[A-Za-z]|/\w{1,80}/|[A-Za-z][-_]?\d\d|\d[A-Za-z]{1,8}\d|\d{6}|\d[.:]\d{1,4}[.:]\d"
-)
-
-
-def names_in(typed: str) -> list[str]:
-    """Ids, paths, identifiers and quoted phrases. Ordinary words would match everywhere."""
-    text = mask(typed[:_LONGEST_TURN])
-    quoted = [match[match.lastindex or 0].strip() for match in _QUOTED.finditer(text)]
-    words = [word.rstrip(".:-/") for word in _WORD.findall(text)]
-    names = [word for word in words if 5 <= len(word) <= 120 and _DISTINCTIVE.search(word)]
-    return list(dict.fromkeys([*names, *(phrase for phrase in quoted if len(phrase) > 2)]))[:MAX_NAMES]
+    return role == "result" and banner(session) in opening

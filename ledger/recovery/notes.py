@@ -1,9 +1,11 @@
-"""The agent's notes. Each write is a new version, and no note ever becomes an entry."""
+"""The agent's own record: its notes, and a checkpoint in words. None of it ever becomes an entry."""
 
 from collections.abc import Sequence
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.sessions.checkpoint import Note
+from ledger.language.masking import clipped
+from ledger.recovery.history import pointer
+from ledger.sessions.checkpoint import Checkpoint, Note
 from ledger.sessions.events import NoteDeleted, NoteWritten
 from ledger.sessions.session import Session
 
@@ -11,6 +13,8 @@ AGENT = "the agent"
 MAX_NOTES = 64
 MAX_NAME = 80
 MAX_CHARACTERS = 16_000
+_LONGEST_LINE = 800
+_OUTCOMES = {"ok": "passed", "failed": "failed", "unknown": "ran, with an unknown outcome"}
 
 
 def versions(session: Session, name: str) -> list[Note]:
@@ -32,7 +36,10 @@ def write(
     next_step: str | None = None,
     version: int | None = None,
 ) -> Note:
-    """A field that is not given stays as it was. `version` is the one that the writer last read."""
+    """Makes a new version, in which a field that is not given stays as it was.
+
+    `version` is the one that the writer last read.
+    """
     name = _named(name)
     if not 0 < len(name) <= MAX_NAME or not name.isprintable() or "/" in name or not name.strip("."):
         raise NotAllowed(f"A note's name is 1 to {MAX_NAME} characters with no slash, such as `progress`.")
@@ -74,3 +81,23 @@ def _named(name: str) -> str:
 
 def _clean(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\r\n", "\n").removeprefix("\ufeff").strip()
+
+
+def describe(checkpoint: Checkpoint, session: str) -> list[str]:
+    """A checkpoint in bounded lines, the most pressing first."""
+    work = checkpoint.work
+    notes = [(f'Note "{note.name}"', " | ".join(note.lines())) for note in reversed(checkpoint.notes)]
+    checks = (
+        f"`{run.command}` {_OUTCOMES[run.outcome]}{', and files changed since' * run.stale} "
+        f"({pointer(session, run.window, run.item)})"
+        for run in reversed(work.checks)
+    )
+    parts = [
+        ("Unanswered question", checkpoint.question),
+        *notes[:1],
+        ("Open plan steps", "; ".join(clipped(step.text) for step in work.steps)),
+        ("Files changed", ", ".join(reversed(work.files))),
+        *(("Check", check) for check in checks),
+        *notes[1:],
+    ]
+    return [clipped(f"{label}: {text}", _LONGEST_LINE) for label, text in parts if text]

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from msgspec import Struct, json
+from msgspec import json
 
+from ledger.contract.bindings import Binding
 from ledger.contract.declared import Declared
-from ledger.sessions.entry import Declarer
 from ledger.store.database import Database
 from ledger.store.seals import BINDINGS, POLICIES, seal
 
@@ -16,25 +16,6 @@ class TeamPolicy(NamedTuple):
     time: float
     text: str
     rules: tuple[Declared, ...]
-
-
-class Binding(Struct, frozen=True, omit_defaults=True):
-    """An adopted file as it stood when the user confirmed it, or a promoted entry."""
-
-    id: int
-    owner: str
-    at: float
-    rules: tuple[Declared, ...]
-    session: str = ""
-    project: str = ""
-    """With neither this nor a session, it holds in all of its owner's sessions."""
-    path: str = ""
-    digest: str = ""
-    promoted_from: str = ""
-
-    @property
-    def declarer(self) -> Declarer:
-        return Declarer("adopted" if self.path else "promoted", self.id)
 
 
 def revision(database: Database) -> tuple[int, int]:

@@ -11,10 +11,10 @@ from ledger.store.content.requests import Side
 from proxy.console import shaping
 from proxy.console.visit import Visit
 from proxy.operations import history as archive
-from proxy.operations.console import evidence_items, pulse, session_health, session_picture
-from proxy.operations.contract import preview_pin, why_entry
+from proxy.operations.console import pulse, session_health, session_picture
+from proxy.operations.contract import evidence_items, preview_pin, why_entry
 from proxy.operations.policy import show_policy
-from proxy.operations.recovery import list_notes
+from proxy.operations.recovery import list_checkpoints, list_notes
 from proxy.operations.requests import (
     list_requests,
     masked_body,
@@ -157,7 +157,7 @@ def item(visit: Visit) -> Values:
 def notes(visit: Visit) -> Values:
     session, values = _session(visit)
     offset = visit.number("offset")
-    checkpoints = archive.list_checkpoints(visit.access, session)[::-1][offset:]
+    checkpoints = list_checkpoints(visit.access, session)[::-1][offset:]
     values |= _paged("checkpoints", checkpoints, _CHECKPOINTS, offset)
     return values | {"notes": list_notes(visit.access, session)}
 

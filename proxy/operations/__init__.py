@@ -1,34 +1,37 @@
 """Everything that a person or a program can ask of the ledger, each as one plain function.
 
 The API's routes are made from these, and the CLI, the console and the MCP tools call them, so each answer and
-each check of who may see what has one home. An operation takes an `Access` and JSON values, and returns JSON
+each check of who may see what is written once. An operation takes an `Access` and JSON values, and returns JSON
 values, bytes, or an iterator of bytes. Its docstring is its description in the API.
 
-The checks that hold for every operation are made here, whoever calls it: only a GET is open to an auditor, and
-a GET that names no session is recorded as a look at everyone's. `Access` does the rest.
+`@operation` checks the caller's role, whichever way the call came. `Access` checks each session and request.
 """
 
 import functools
+import importlib
 import inspect
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, cast, get_args
 
 from ledger.errors import NotAllowed
-from proxy.operations.access import Access
+from ledger.store.team.users import Role
+from proxy.operations.access import Access, Forbidden
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 MAX_PAGE = 1000
-_NAMING_A_SESSION = ("session", "request")
+ADMINS: tuple[Role, ...] = ("admin",)
+AUDITORS: tuple[Role, ...] = ("auditor", "admin")
 
 
 @dataclass(frozen=True, slots=True)
 class Route:
     method: Method
     path: str
-    """Under /_standfast/api. Parameters that it does not name go in the query, or for a change in the body."""
+    """It is under /_standfast/api. Other parameters go in the query, or for a change in the body."""
     media_type: str = "application/json"
     stable: bool = True
 
@@ -41,27 +44,31 @@ def operation(
     path: str,
     media_type: str = "application/json",
     *,
+    roles: tuple[Role, ...] = (),
     shows_sessions: bool = True,
     stable: bool = True,
-    auditors: bool = False,
 ) -> Callable[[Function], Function]:
-    """Without `shows_sessions`, it gives nothing that was said in a session, so calling it leaves no record.
+    """By default, everyone may call a GET, and everyone but an auditor may make a change.
 
-    Without `stable`, its shape follows the console's or a command's needs. `auditors` opens a change to them.
+    A GET that `shows_sessions` and names none is recorded as a look at everyone's. An operation that is not
+    `stable` follows the needs of the console or of a command.
     """
 
     def register(function: Function) -> Function:
-        signature = _spelled_out(inspect.signature(function))
+        signature = _expand_filters(inspect.signature(function))
 
         @functools.wraps(function)
         def checked(access: Access, *arguments: Any, **keywords: Any) -> Any:
             access = replace(access, action=function.__name__)
-            if method != "GET" and not auditors:
+            if method != "GET" and "auditor" not in roles:
                 access.require_writer()
-            elif shows_sessions:
+            if roles and access.role not in roles:
+                wanted = " or ".join(roles)
+                raise Forbidden(f"This needs the {wanted} role, and yours is {access.role}. Ask an admin.")
+            if method == "GET" and shows_sessions:
                 bound = signature.bind(access, *arguments, **keywords)
                 bound.apply_defaults()
-                if not any(bound.arguments.get(name) for name in _NAMING_A_SESSION):
+                if not (bound.arguments.get("session") or bound.arguments.get("request")):
                     access.note_look_at_everyone()
             return function(access, *arguments, **keywords)
 
@@ -72,7 +79,7 @@ def operation(
     return register
 
 
-def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
+def _expand_filters(signature: inspect.Signature) -> inspect.Signature:
     """`**filters: Unpack[Filters]` becomes a parameter for each key, which filters nothing by default."""
     *parameters, last = signature.parameters.values()
     if last.kind is not last.VAR_KEYWORD:
@@ -84,10 +91,7 @@ def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
 
 
 def all_routes() -> dict[Callable[..., Any], Route]:
-    import importlib
-    import pkgutil
-
-    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    for module in pkgutil.iter_modules(__path__, f"{__name__}."):
         importlib.import_module(module.name)
     return ROUTES
 

@@ -1,4 +1,4 @@
-"""Who is asking, and the only door to the sessions that they may read or change."""
+"""Who is asking. An operation reaches a session or a request only through this."""
 
 import time
 from collections.abc import Iterator
@@ -17,7 +17,6 @@ from proxy.team.identity import OPERATOR
 
 if TYPE_CHECKING:
     from ledger.sessions.session import Session
-    from ledger.store.store import Transaction
 
 LATEST = "latest"
 """Stands for the session that was last at work."""
@@ -45,11 +44,11 @@ class Access:
 
     def __post_init__(self) -> None:
         if self.role == "member" and self.user is None:
-            raise ValueError("A member's reach is one user.")
+            raise ValueError("A member can reach only one user's sessions.")
 
     @property
     def actor(self) -> str:
-        """Who a look at the ledger, or a change to it, is put down to."""
+        """The name under which a look at the ledger, or a change to it, is recorded."""
         return self.name or OPERATOR
 
     @property
@@ -60,22 +59,6 @@ class Access:
     def author(self, owner: str) -> str:
         """What a session of this user calls the caller, in its notes and evidence."""
         return self.through or ("the user" if owner == self.own else self.actor)
-
-    def require_own(self, owner: str) -> None:
-        """A pin says that it quotes the user, so nobody else may put words in it."""
-        if owner != self.own:
-            raise NotAllowed(
-                "That session is another user's. Rules for other people go in the team's policy."
-            )
-
-    def require_admin(self) -> None:
-        if self.role != "admin":
-            raise Forbidden(f"This needs the admin role, and yours is {self.role}. Ask an admin.")
-
-    def require_auditor(self) -> None:
-        """An admin may do all that an auditor may."""
-        if self.role == "member":
-            raise Forbidden("This needs the auditor or admin role, and yours is member. Ask an admin.")
 
     def require_writer(self) -> None:
         if self.role == "auditor":
@@ -88,15 +71,7 @@ class Access:
         return found
 
     def read(self, session: str) -> "Session":
-        from ledger.store.loading import load
-
-        found = load(self.database, self.find(session).id)
-        if found.contract.unread:
-            from ledger.contract.teaching import catch_up
-
-            # Only this copy changes. The server comes to the same entries, and commits them.
-            catch_up(found)
-        return found
+        return load_with_entries(self.database, self.find(session).id)
 
     def request(self, request_id: int) -> requests.Logged:
         logged = requests.one(self.database, request_id, self.user)
@@ -104,14 +79,25 @@ class Access:
         return logged
 
     @contextmanager
-    def change(self, session: str) -> Iterator[tuple["Session", "Transaction"]]:
-        """What the block emits is committed, and a running server sees it on its next request."""
+    def change(self, session: str, *, adds_words: bool = False) -> Iterator[tuple["Session", float]]:
+        """Gives the session and the time. What the block emits is committed, and the next request sees it.
+
+        A pin says that it quotes the user, so only they may make a change that `adds_words` to it.
+        """
         from ledger.store.store import Store
 
         self.require_writer()
         found = self.find(session)
+        if adds_words:
+            self.require_own(found.user)
         with Store(self.database).transaction(found.user) as transaction:
-            yield transaction.require(found.id), transaction
+            yield transaction.require(found.id), transaction.now
+
+    def require_own(self, owner: str) -> None:
+        if owner != self.own:
+            raise NotAllowed(
+                "That session is another user's. Rules for other people go in the team's policy."
+            )
 
     def note_look_at_everyone(self) -> None:
         if self.user is None and users.exist(self.database):
@@ -129,6 +115,19 @@ class Access:
         return listing.resolve(self.database, wanted)
 
     def _note(self, owner: str, session: str) -> None:
-        # The record comes first: what cannot be recorded is not shown.
+        # The look is recorded first, so that nothing is shown if it cannot be recorded.
         if owner != self.own:
             access_records.note_access(self.database, self.actor, self.action, owner, session, time.time())
+
+
+def load_with_entries(database: Database, session_id: str) -> "Session":
+    """A session in which every typed turn has become entries. It checks nobody's right to see it."""
+    from ledger.store.loading import load
+
+    session = load(database, session_id)
+    if session.contract.unread:
+        from ledger.contract.teaching import catch_up
+
+        # Only this copy changes. The server comes to the same entries, and commits them.
+        catch_up(session)
+    return session

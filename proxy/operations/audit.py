@@ -1,10 +1,12 @@
 """Requests across sessions: filtered, listed, searched and followed."""
 
-from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, Unpack
 
+from cachetools import LRUCache
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed, NotFound
@@ -17,7 +19,7 @@ from ledger.store.audit.queries import Selection
 from ledger.store.content import requests
 from ledger.store.content.requests import Logged
 from proxy.operations import operation, page
-from proxy.operations.access import Access, Forbidden
+from proxy.operations.access import Access, Forbidden, load_with_entries
 from proxy.operations.requests import RequestReport, request_report
 from proxy.times import Edge, read_time, zone_named
 from rewriters.dialects import DIALECTS
@@ -25,8 +27,13 @@ from rewriters.dialects.replies import read_reply
 
 KindFilter = Literal["", "turn", "compaction", "side", "extractor"]
 CarriedFilter = Literal["", "native", "pinned", "absent"]
+Where = Literal["client", "pin", "reply"]
 
 _MOST_SESSIONS = 256
+_LONGEST_STRING = 2000
+_AROUND = 50
+_STRETCH = 2000
+"""How many records of the chain one call of `tail` looks at."""
 
 
 class Scope(TypedDict, total=False):
@@ -68,29 +75,38 @@ def selection(access: Access, filters: Scope) -> Selection:
     return Selection(user or access.user, access.find(session).id if session else "", **others | times)
 
 
+def select(
+    access: Access, wanted: Selection, *, latest_first: bool = False, before: int = 0
+) -> Iterator[Logged]:
+    """The selected requests in order of time, from the first or from just past the request `before`."""
+    past = access.request(before) if before else None
+    # A record does not name the entries that its own turn became after it had left, which are native, nor those
+    # that the turn retired. So the record's letters only narrow the search, and the session has the last word.
+    narrowed = replace(wanted, carried="") if wanted.carried == "native" else wanted
+    found = queries.select(access.database, narrowed, latest_first=latest_first, past=past)
+    if not wanted.carried:
+        return found
+    reported = _reports(found, partial(load_with_entries, access.database))
+    return (logged for logged, report in reported if wanted.carried in report["carried"].values())
+
+
 def reports(access: Access, found: Iterable[Logged]) -> Iterator[tuple[Logged, RequestReport]]:
-    """Each request with its report. A session is read once, however many of them it has."""
-    contracts: OrderedDict[str, Session] = OrderedDict()
+    return _reports(found, access.read)
+
+
+def _reports(
+    found: Iterable[Logged], read: Callable[[str], Session]
+) -> Iterator[tuple[Logged, RequestReport]]:
+    """Each request with its report. A session is read once, and only its contract is kept."""
+    sessions = LRUCache[str, Session](_MOST_SESSIONS)
     for logged in found:
-        contract = contracts.pop(logged.session, None)
-        if contract is None or contract.requests < logged.number:
+        if logged.session not in sessions or sessions[logged.session].requests < logged.number:
             try:
-                whole = access.read(logged.session)
+                whole = read(logged.session)
             except NotFound:
-                continue  # forgotten a moment ago
-            contract = Session(whole.id, requests=whole.requests, contract=whole.contract)
-        contracts[logged.session] = contract
-        if len(contracts) > _MOST_SESSIONS:
-            contracts.popitem(last=False)
-        yield logged, request_report(contract, logged)
-
-
-Where = Literal["client", "pin", "reply"]
-
-_LONGEST_STRING = 2000
-_AROUND = 50
-_STRETCH = 2000
-"""How many records of the chain one call of `tail` looks at."""
+                continue  # It was forgotten a moment ago.
+            sessions[logged.session] = Session(whole.id, requests=whole.requests, contract=whole.contract)
+        yield logged, request_report(sessions[logged.session], logged)
 
 
 class Log(TypedDict):
@@ -123,17 +139,12 @@ class Tail(TypedDict):
 def audit_log(access: Access, *, limit: int = 50, before: int = 0, **filters: Unpack[Filters]) -> Log:
     """Requests of every session in reach, latest first. `carried` keeps those that carried some entry that way."""
     page(limit, 0)
-    wanted = selection(access, filters)
-    found = list(islice(_latest(access, wanted, before), limit + 1))
+    latest = select(access, selection(access, filters), latest_first=True, before=before)
+    found = list(islice(latest, limit + 1))
     return Log(
         requests=[report for _, report in reports(access, found[:limit])],
         next=found[limit - 1].id if len(found) > limit else None,
     )
-
-
-def _latest(access: Access, wanted: queries.Selection, before: int) -> Iterator[requests.Logged]:
-    past = access.request(before) if before else None
-    return queries.select(access.database, wanted, latest_first=True, past=past)
 
 
 @operation("GET", "/audit/grep")
@@ -156,9 +167,9 @@ def audit_grep(
         raise NotAllowed(f"Give a string of 1 to {_LONGEST_STRING} characters to look for.")
     look = _looking_for(text, ignore_case=ignore_case, raw=raw)
     grep, result = Grep(access.database, look), Hits(hits=[], next=None, searched=0, unsearchable=0)
-    found: list[requests.Logged] = []
+    found: list[Logged] = []
     excerpts: dict[int, dict[Where, str]] = {}
-    for logged in _latest(access, selection(access, scope), before):
+    for logged in select(access, selection(access, scope), latest_first=True, before=before):
         if len(found) == limit:
             result["next"] = found[-1].id
             break
@@ -180,8 +191,8 @@ def audit_grep(
     return result
 
 
-def _replied(access: Access, logged: requests.Logged) -> str:
-    """What the model said, put together: a stream cuts it at any letter."""
+def _replied(access: Access, logged: Logged) -> str:
+    """What the model said, in one piece, since a stream may cut it at any letter."""
     if not logged.reply or logged.reply.hashed:
         return ""
     body = requests.body(access.database, logged, "reply")
@@ -196,7 +207,7 @@ def _looking_for(text: str, *, ignore_case: bool, raw: bool) -> Look:
     def look(piece: str) -> str:
         if place(piece) < 0:
             return ""
-        # Masked whole, since the cut could leave too little of a credential to know it by.
+        # It is masked before it is cut, since a part of a credential is not recognised.
         shown = piece if raw else mask(piece)
         at = place(shown)
         return MASK if at < 0 else shown[max(at - _AROUND, 0) : at + len(text) + _AROUND]

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed
 from ledger.store import records
 from ledger.store.audit.verification import Fault, Head, Verification, What
-from proxy.operations import operation
+from proxy.operations import AUDITORS, operation
 from proxy.operations.access import Access
 from proxy.terminal import timestamp
 
@@ -46,21 +46,19 @@ def _written(head: Head) -> str:
     return f"{head[0]}:{head[1].hex()}"
 
 
-@operation("GET", "/audit/head")
+@operation("GET", "/audit/head", roles=AUDITORS)
 def audit_head(access: Access) -> HeadReport:
     """The end of the chain. Kept somewhere else, it later proves that nothing up to here was changed or cut."""
-    access.require_auditor()
     head = records.head(access.database)
     return HeadReport(head=_written(head), records=head[0], time=timestamp(time.time()))
 
 
-@operation("GET", "/audit/verify", "application/x-ndjson")
+@operation("GET", "/audit/verify", "application/x-ndjson", roles=AUDITORS)
 def audit_verify(access: Access, head: str = "") -> Iterator[bytes]:
     """Check every record and all stored content, and that an exported `head` is still part of the chain.
 
     Lines of `{done, total}` give the progress. The last line has `whole`, and the first `fault` if there is one.
     """
-    access.require_auditor()
     found = HEAD.fullmatch(head.strip())
     anchor = (int(found[1]), bytes.fromhex(found[2])) if found else None
     if (head and not anchor) or (anchor and not anchor[0] and anchor[1] != records.GENESIS):

@@ -4,32 +4,38 @@ import re
 import secrets
 import time
 from itertools import zip_longest
+from typing import get_args
 
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
 from ledger.sessions.entry import WAYS, Carried
 from ledger.sessions.session import Session
+from ledger.store.audit.queries import has_failed
 from ledger.store.content import requests
-from ledger.store.loading import load
 from ledger.store.team import sign_ins, users
-from proxy.operations import operation, page
-from proxy.operations.access import Access
+from ledger.store.team.users import Role
+from proxy.operations import operation
+from proxy.operations.access import Access, load_with_entries
 from proxy.operations.sessions import SessionSummary, list_sessions
 from proxy.team.identity import hash_of
 from proxy.terminal import timestamp
 
 LINK_SECONDS = 300
+MOST_COLUMNS = 5000
+_RECENT = 32
+_BYTES_PER_TOKEN = 4
+_RUN = re.compile("n+|p+|a+")
 
 
 class ConsoleLink(TypedDict):
     link: str
-    """To follow the server's URL."""
+    """The path, which goes after the server's URL."""
     expires: str
 
 
 # Auditors sign in too, and a link changes nothing that they audit.
-@operation("POST", "/console-links", shows_sessions=False, stable=False, auditors=True)
+@operation("POST", "/console-links", roles=get_args(Role), shows_sessions=False, stable=False)
 def console_link(access: Access) -> ConsoleLink:
     """A link that signs the caller in to the console. It works once, within five minutes."""
     stamps = (
@@ -47,12 +53,6 @@ def pulse(access: Access, session: str = "") -> str:
     return hash_of(repr(sign_ins.versions(access.database, access.user, session.replace("\0", ""))))[:16]
 
 
-MOST_COLUMNS = 5000
-_RECENT = 32
-_BYTES_PER_TOKEN = 4
-_RUN = re.compile("n+|p+|a+")
-
-
 class Column(TypedDict):
     id: int
     number: int
@@ -67,7 +67,7 @@ class Column(TypedDict):
     native: int
     pinned: int
     absent: int
-    """Of the goal, the rules and the conditions."""
+    """It counts only the goal, the rules and the conditions."""
     left_out: int
     """The other statements that were absent, as many are once a pin is full."""
 
@@ -81,30 +81,32 @@ class SessionHealth(SessionSummary):
     recent: list[Column]
 
 
-def _kinds(session: Session) -> list[str]:
-    return [entry.kind for entry in session.contract.entries.values()]
+def _letters(session: Session, logged: requests.Logged) -> str:
+    """How a turn carried each entry, including the entries that its own words became after it had left."""
+    is_turn = logged.request.kind == "turn"
+    return session.contract.letters_of(logged.request.carried, logged.number) if is_turn else ""
 
 
-def _column(logged: requests.Logged, kinds: list[str], letters: str = "") -> Column:
+def _column(session: Session, logged: requests.Logged, letters: str) -> Column:
     request, reply = logged.request, logged.reply
     reported = reply.usage.input if reply else 0
-    absent = request.carried.count("a")
-    left_out = absent and list(zip(request.carried, kinds, strict=False)).count(("a", "said"))
+    entries = zip(letters, session.contract.entries.values(), strict=False)
+    absent = [entry.kind for letter, entry in entries if letter == "a"]
     return Column(
         id=logged.id,
         number=logged.number,
         time=timestamp(logged.time),
         window=request.window,
         kind=request.kind,
-        failed=bool(reply and (reply.status >= 400 or reply.state == "failed")),
+        failed=has_failed(logged),
         tokens=reported or request.size // _BYTES_PER_TOKEN,
         estimated=not reported,
         cached=reply.usage.cached if reply else 0,
         pin_tokens=request.pin_tokens,
-        native=(letters or request.carried).count("n"),
-        pinned=request.carried.count("p"),
-        absent=absent - left_out,
-        left_out=left_out,
+        native=letters.count("n"),
+        pinned=letters.count("p"),
+        absent=len(absent) - absent.count("said"),
+        left_out=absent.count("said"),
     )
 
 
@@ -122,8 +124,8 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
     )
     turns = [one for one in logged if one.request.kind == "turn"]
-    carried = {turn.id: found.contract.letters_of(turn.request.carried, turn.number) for turn in turns}
-    rows = zip_longest(*carried.values(), fillvalue="-")
+    carried = {one.id: _letters(found, one) for one in logged}
+    rows = zip_longest(*(carried[turn.id] for turn in turns), fillvalue="-")
     runs = {
         entry: [
             (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])
@@ -131,9 +133,8 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         ]
         for entry, letters in zip(found.contract.entries, rows, strict=False)
     }
-    kinds = _kinds(found)
     return Picture(
-        columns=[_column(one, kinds, carried.get(one.id, "")) for one in logged],
+        columns=[_column(found, one, carried[one.id]) for one in logged],
         runs={entry: r for entry, r in runs.items() if r},
     )
 
@@ -145,22 +146,7 @@ def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[Ses
     def recent(listed: SessionSummary) -> list[Column]:
         skipped = max(listed["requests"] - _RECENT, 0)
         logged = requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped)
-        # Loading a session is the costly part, and only what was absent needs its kind.
-        lacked = any("a" in one.request.carried for one in logged)
-        kinds = _kinds(load(access.database, listed["id"])) if lacked else []
-        return [_column(one, kinds) for one in logged]
+        session = load_with_entries(access.database, listed["id"])
+        return [_column(session, one, _letters(session, one)) for one in logged]
 
-    return [
-        SessionHealth(**listed, recent=recent(listed))
-        for listed in list_sessions(access, page(limit, offset)["limit"], offset)
-    ]
-
-
-@operation("GET", "/sessions/{session}/evidence")
-def evidence_items(access: Access, session: str) -> dict[str, int]:
-    """For each condition with evidence, the archived item behind it: the run, the later edit, or the citation."""
-    return {
-        entry.id: entry.attested if entry.evidence == "attested" else entry.proof.item
-        for entry in access.read(session).contract.entries.values()
-        if entry.evidence == "attested" or entry.evidence != "open"
-    }
+    return [SessionHealth(**one, recent=recent(one)) for one in list_sessions(access, limit, offset)]

@@ -11,12 +11,11 @@ from ledger.recovery import diagnosis
 from ledger.sessions.entry import NO_ITEM, Carried, Entry, Kind
 from ledger.sessions.events import PinsSwitched
 from ledger.sessions.session import Session
-from ledger.store.audit import queries
 from ledger.store.content import archive
 from ledger.turns.drafts import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.sessions import EntryReport, entry_report
+from proxy.operations.sessions import EntryReport, entry_reports, last_turn_carried
 from proxy.presence import pin_limits
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import Rendered, render
@@ -60,9 +59,8 @@ class PinSwitch(TypedDict):
 @operation("POST", "/sessions/{session}/entries")
 def add_entry(access: Access, session: str, text: str, kind: Kind = "rule") -> EntryReport:
     """Add an entry in the user's own words. It reaches the model with the next request."""
-    with access.change(session) as (found, transaction):
-        access.require_own(found.user)
-        return entry_report(edits.add(found, text, transaction.now, kind))
+    with access.change(session, adds_words=True) as (found, now):
+        return _report(found, edits.add(found, text, now, kind))
 
 
 @operation("PATCH", "/sessions/{session}/entries/{entry}")
@@ -70,55 +68,53 @@ def edit_entry(
     access: Access, session: str, entry: str, text: str | None = None, kind: Kind | None = None
 ) -> EntryReport:
     """Reword an entry or change its kind. The answer is the new entry that supersedes it."""
-    with access.change(session) as (found, transaction):
-        access.require_own(found.user)
-        return entry_report(edits.edit(found, entry, transaction.now, text, kind))
+    with access.change(session, adds_words=True) as (found, now):
+        return _report(found, edits.edit(found, entry, now, text, kind))
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/drop")
 def drop_entry(access: Access, session: str, entry: str) -> EntryReport:
     """Take an entry out of force. The model is told with the next request."""
-    with access.change(session) as (found, transaction):
-        return entry_report(edits.drop(found, entry, transaction.now))
+    with access.change(session) as (found, now):
+        return _report(found, edits.drop(found, entry, now))
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/restore")
 def restore_entry(access: Access, session: str, entry: str) -> EntryReport:
     """Put a retired entry back in force, or confirm a statement that is only quoted."""
-    with access.change(session) as (found, transaction):
+    with access.change(session) as (found, now):
         if edits.restoring_confirms(edits.find(found, entry)):
             access.require_own(found.user)
-        return _report(found, edits.restore(found, entry, transaction.now))
+        return _report(found, edits.restore(found, entry, now))
 
 
 @operation("POST", "/sessions/{session}/confirm")
 def confirm_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
     """Make rules of typed statements, or vouch for the reader's rules and conditions. All change, or none."""
-    with access.change(session) as (found, transaction):
-        access.require_own(found.user)
-        return [entry_report(entry) for entry in edits.confirm(found, entries, transaction.now)]
+    with access.change(session, adds_words=True) as (found, now):
+        return entry_reports(found, edits.confirm(found, entries, now))
 
 
 @operation("POST", "/sessions/{session}/dismiss")
 def dismiss_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
     """Say that typed statements are no rules. They stay quoted, and make no guard. All change, or none."""
-    with access.change(session) as (found, transaction):
-        return [entry_report(entry) for entry in edits.dismiss(found, entries, transaction.now)]
+    with access.change(session) as (found, now):
+        return entry_reports(found, edits.dismiss(found, entries, now))
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/attest")
 def attest_entry(access: Access, session: str, entry: str, item_id: int) -> EntryReport:
     """Cite an archived item as the proof of an acceptance condition."""
-    with access.change(session) as (found, transaction):
-        return entry_report(edits.attest(found, entry, item_id, access.author(found.user), transaction.now))
+    with access.change(session) as (found, now):
+        return _report(found, edits.attest(found, entry, item_id, access.author(found.user), now))
 
 
 @operation("PUT", "/sessions/{session}/pins")
 def switch_pins(access: Access, session: str, on: bool) -> PinSwitch:
     """Stop or resume new pins in one session. Earlier pins are still replayed, and team rules still pinned."""
-    with access.change(session) as (found, transaction):
+    with access.change(session) as (found, now):
         if found.pins.on != on:
-            found.emit(PinsSwitched(on, transaction.now))
+            found.emit(PinsSwitched(on, now))
         return PinSwitch(session=found.id, pins_on=on)
 
 
@@ -127,11 +123,9 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     """Where an entry came from, the turn behind each change to it, and why it was or was not pinned."""
     found = access.read(session)
     asked = edits.find(found, entry)
-    carried = found.contract.carried_by_id(*queries.carried_last(access.database, found.id)).get(asked.id)
-    upcoming = _next_pin(found, _budget(access, found))
-    causes = {change.item: found.contract.entries.get(change.by) for change in asked.history} | {
-        asked.item: asked
-    }
+    carried = last_turn_carried(access, found).get(asked.id)
+    causes = {change.item: found.contract.entries.get(change.by) for change in asked.history}
+    causes[asked.item] = asked
     return WhyReport(
         session=found.id,
         entry=_report(found, asked),
@@ -139,7 +133,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
         carried=carried,
         reason=diagnosis.pinning(found, asked, carried),
         pins=[pin.number for pin in found.pins.by_number.values() if asked.id in pin.entries],
-        in_next_pin=bool(upcoming and asked.id in upcoming.entries),
+        in_next_pin=asked.id in _next_pin(found, _budget(access, found)).entries,
         turns=[
             TurnReport(item_id=item, text=_excerpt(access, found, item, cause.text if cause else ""))
             for item, cause in sorted(causes.items())
@@ -155,7 +149,7 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
         raise NotAllowed(f"`budget` must be from {_BUDGETS[0]} to {_BUDGETS[-1]:,} tokens.")
     found = access.read(session)
     budget = budget or _budget(access, found)
-    pin = _next_pin(found, budget) or Rendered("", 0, (), (), ())
+    pin = _next_pin(found, budget)
     return PinPreview(
         session=found.id,
         text=pin.text,
@@ -168,17 +162,13 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
 
 
 def _report(session: Session, entry: Entry) -> EntryReport:
-    return entry_report(entry, likely=entry in edits.likely_rules(session))
+    return entry_reports(session, [entry])[0]
 
 
-def _next_pin(session: Session, budget: int) -> Rendered | None:
-    return render(
-        next_window_draft(session, session.updated),
-        session.pins.made + 1,
-        session.id,
-        session.windows.number + 1,
-        budget,
-    )
+def _next_pin(session: Session, budget: int) -> Rendered:
+    draft = next_window_draft(session, session.updated)
+    pin = render(draft, session.pins.made + 1, session.id, session.windows.number + 1, budget)
+    return pin or Rendered("", 0, (), (), ())
 
 
 def _budget(access: Access, session: Session) -> int:
@@ -197,3 +187,13 @@ def _excerpt(access: Access, session: Session, item: int, words: str) -> str:
     start = max(at - _EXCERPT // 3, 0)
     stop = max(start + _EXCERPT, at + len(words))
     return f"{'…' * (start > 0)}{turn[start:stop]}{'…' * (stop < len(turn))}"
+
+
+@operation("GET", "/sessions/{session}/evidence")
+def evidence_items(access: Access, session: str) -> dict[str, int]:
+    """For each condition with evidence, the archived item behind it: the run, the later edit, or the citation."""
+    return {
+        entry.id: entry.attested if entry.evidence == "attested" else entry.proof.item
+        for entry in access.read(session).contract.entries.values()
+        if entry.evidence != "open"
+    }

@@ -17,11 +17,17 @@ from ledger.store.backups import DRAFT, sessions_in
 from ledger.store.database import Database
 from ledger.store.databases.sqlite import SQLite
 from proxy.home import BEFORE_RESTORE, LEDGER, LOG, RESTORED
-from proxy.operations import operation
+from proxy.operations import ADMINS, operation
 from proxy.operations.access import Access
 from proxy.operations.sessions import SessionSummary, summary
 
 _DAY = 86400
+# Release 0.1.0 logged an alert's message and a session's name, as text or as JSON.
+_LEAD = rb"(?:ALERT \w+: |new session \(.*?\) named )"
+_QUOTING = (
+    re.compile(rb"^[\d:]{8}  (?:\S+  )?([0-9a-f]{8})  %b([^\r\n]*)" % _LEAD, re.MULTILINE),
+    re.compile(rb'^{.*?"session": "([0-9a-f]{8})\w*", "message": "%b(.*)"}' % _LEAD, re.MULTILINE),
+)
 
 
 class Reach(TypedDict):
@@ -89,11 +95,11 @@ def _erase_from_copy(access: Access, gone: list[str], keep_forks: bool, path: Pa
 
 
 def _clear_home(access: Access, gone: list[str], keep_forks: bool) -> list[str]:
-    """Gives the files that it could not clear. One of them must not keep it from the others."""
+    """Clears the logs and the copies of the ledger. It goes on past a file that fails, and returns those."""
     home, database, unreached = access.home, access.database, []
     for paths, clear in (
-        (logs(home), partial(blank_quotes, database=database)),
-        (ledger_copies(home, database), partial(_erase_from_copy, access, gone, keep_forks)),
+        (sorted(home.glob(f"{LOG}*")), partial(_blank_quotes, database=database)),
+        (_ledger_copies(home, database), partial(_erase_from_copy, access, gone, keep_forks)),
     ):
         for path in paths:
             try:
@@ -112,18 +118,16 @@ def forget_preview(access: Access, session: str, keep_forks: bool = False) -> Re
 @operation("DELETE", "/sessions/{session}")
 def forget_session(access: Access, session: str, keep_forks: bool = False) -> Forgotten:
     """Erase a session for good, with the sub-agents, side jobs and forks that hold copies of its words."""
-    access.require_writer()
     gone, reach = _erase(access, access.find(session), keep_forks)
-    # It holds everyone up for a moment, which a member must not be able to do at will.
+    # Compacting holds everyone up for a moment, which a member must not be able to do at will.
     compacted = access.role == "admin" and erasure.compact_if_quick(access.database)
     scrubbed, unreached = erasure.scrub(access.database), _clear_home(access, gone, keep_forks)
     return Forgotten(**reach, compacted=compacted, scrubbed=scrubbed, unreached=unreached)
 
 
-@operation("POST", "/audit/expire")
+@operation("POST", "/audit/expire", roles=ADMINS)
 def expire_archives(access: Access, days: float) -> Expired:
     """Erase the archived bodies of every session that has been idle for so many days. The rest of it stays."""
-    access.require_admin()
     if not 0 <= days <= 1e6:
         raise NotAllowed("`days` must be from 0 to 1,000,000.")
     before = time.time() - days * _DAY
@@ -132,26 +136,14 @@ def expire_archives(access: Access, days: float) -> Expired:
     return Expired(sessions=erased, scrubbed=erasure.scrub(access.database))
 
 
-# Release 0.1.0 logged an alert's message and a session's name, as text or as JSON.
-_LEAD = rb"(?:ALERT \w+: |new session \(.*?\) named )"
-_QUOTING = (
-    re.compile(rb"^[\d:]{8}  (?:\S+  )?([0-9a-f]{8})  %b([^\r\n]*)" % _LEAD, re.MULTILINE),
-    re.compile(rb'^{.*?"session": "([0-9a-f]{8})\w*", "message": "%b(.*)"}' % _LEAD, re.MULTILINE),
-)
-
-
-def ledger_copies(home: Path, in_use: Database) -> Iterator[Path]:
+def _ledger_copies(home: Path, in_use: Database) -> Iterator[Path]:
     """What `db restore` and `db move` leave, also when they are killed. A backup is its owner's to delete."""
     names = [f"{BEFORE_RESTORE}*.sqlite", f"{RESTORED}*.sqlite", f"{DRAFT}*/*.sqlite"]
     for name in names if in_use.local else [LEDGER, *names]:
         yield from sorted(home.glob(name))
 
 
-def logs(home: Path) -> list[Path]:
-    return sorted(home.glob(f"{LOG}*"))
-
-
-def blank_quotes(log: Path, database: Database) -> None:
+def _blank_quotes(log: Path, database: Database) -> None:
     """Overwrite what the log quotes of any session that is gone. In place, since a server may be appending."""
     text = log.read_bytes()
     if quotes := [found for pattern in _QUOTING for found in pattern.finditer(text) if found[2].strip()]:

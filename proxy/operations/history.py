@@ -1,24 +1,20 @@
 """History: search what every window held, list it, and read any item exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.language.masking import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.prompt import Role
-from ledger.recovery.describing import describe
 from ledger.recovery.history import address, is_echo, pointer
-from ledger.sessions.checkpoint import Checkpoint
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
-from ledger.turns.request import checkpoint_of
 from proxy.operations import operation, page
 from proxy.operations.access import Access
-from proxy.operations.recovery import NoteReport, note_report
 from proxy.terminal import timestamp
 
 MAX_READ = 4_000_000
@@ -57,29 +53,7 @@ class WindowSummary(TypedDict):
     turns: int
 
 
-class CheckReport(TypedDict):
-    command: str
-    outcome: str
-    stale: bool
-    item_id: int
-    window_id: int
-
-
-class CheckpointReport(TypedDict):
-    window_id: int
-    """The window whose end it records."""
-    closed: bool
-    time: str
-    lines: list[str]
-    question: str
-    steps: list[str]
-    checks: list[CheckReport]
-    files: list[str]
-    notes: list[NoteReport]
-    scaffold: list[str]
-
-
-def within_reach(access: Access, session: Session) -> Iterator[Session]:
+def _with_earlier(access: Access, session: Session) -> Iterator[Session]:
     """The session, then those that it continues and that have not been forgotten."""
     yield session
     for earlier in reversed(session.archive.taken_up):
@@ -91,10 +65,14 @@ def within_reach(access: Access, session: Session) -> Iterator[Session]:
 def locate(access: Access, session: Session, item: int | str) -> tuple[Session, Archived]:
     wanted = address(item)
     inherited = wanted.session == session.opened.parent and wanted.item < session.archive.inherited
-    for source in within_reach(access, session):
+    for source in _with_earlier(access, session):
         if inherited or wanted.session in ("", source.id):
             return source, archive.find(access.database, source, wanted.item)
     raise NotFound(f"Session {wanted.session} is not this session, nor one that it continues.")
+
+
+def found_echo(match: search.Match) -> bool:
+    return is_echo(match.archived.item.role, match.archived.item.tool, match.opening, match.archived.holder)
 
 
 def _summary(session: Session, source: Session, archived: Archived) -> ItemSummary:
@@ -130,15 +108,14 @@ def search_history(
     found, terms = access.read(session), search.terms_of(q)
 
     def hits() -> Iterator[Hit]:
-        for source in within_reach(access, found):
+        for source in _with_earlier(access, found):
             among = (
                 archived
                 for archived in archive.latest_first(access.database, source)
                 if window in (None, archived.item.window) and role in (None, archived.item.role)
             )
             for match in search.matches(access.database, among, terms):
-                item = match.archived.item
-                if echoes or not is_echo(item.role, item.tool, match.opening, [match.archived.holder]):
+                if echoes or not found_echo(match):
                     summary = _summary(found, source, match.archived)
                     yield Hit(**summary, at=match.at, excerpt=mask(match.around))
 
@@ -179,17 +156,18 @@ def read_item(
 def list_windows(access: Access, session: str) -> list[WindowSummary]:
     """A session's windows, oldest first, each with the items that first appeared in it."""
     found = access.read(session)
-    ends = [*(window.item for window in found.windows.opened[1:]), len(found.archive.keys)]
     return [
         WindowSummary(
             window_id=window.number,
             cause=window.cause,
             time=timestamp(window.at),
             first_item=window.item,
-            items=end - window.item,
+            items=len(items),
             turns=turns,
         )
-        for window, end, turns in zip(found.windows.opened, ends, found.windows.turn_counts, strict=True)
+        for window, items, turns in zip(
+            found.windows.opened, _spans(found), found.windows.turn_counts, strict=True
+        )
     ]
 
 
@@ -205,68 +183,28 @@ def list_items(
     """The items of a session or of one window, oldest first, each with its opening words."""
     page(limit, offset)
     found = access.read(session)
-    if window is not None and not 0 <= window <= found.windows.number:
-        raise NotFound(
-            f"Session {found.id} has no window {window}; they run from 0 to {found.windows.number}."
-        )
-    start = 0 if window is None else found.windows.opened[window].item
-    stop = (
-        len(found.archive.keys)
-        if window in (None, found.windows.number)
-        else found.windows.opened[(window or 0) + 1].item
-    )
-    numbers = [n for n in range(start, stop) if role in (None, found.archive.roles[n])][
-        offset : offset + limit
-    ]
+    spans = _spans(found)
+    if window is not None and not 0 <= window < len(spans):
+        raise NotFound(f"Session {found.id} has no window {window}; they run from 0 to {len(spans) - 1}.")
+    span = range(spans[-1].stop) if window is None else spans[window]
+    numbers = [n for n in span if role in (None, found.archive.roles[n])][offset : offset + limit]
     if not numbers:
         return []
-    spanned = takewhile(
+    stored = takewhile(
         lambda a: a.item.number <= numbers[-1], archive.items(access.database, found, numbers[0])
     )
+    wanted = (archived for archived in stored if role in (None, archived.item.role))
     return [
-        Hit(
-            **_summary(found, found, archived),
-            at=0,
-            excerpt=mask(next(iter(chunks), "")[: 4 * _PREVIEW])[:_PREVIEW],
-        )
-        for archived, chunks in search.contents(
-            access.database, (archived for archived in spanned if role in (None, archived.item.role))
-        )
+        Hit(**_summary(found, found, archived), at=0, excerpt=_preview(chunks))
+        for archived, chunks in search.contents(access.database, wanted)
     ]
 
 
-@operation("GET", "/sessions/{session}/checkpoints")
-def list_checkpoints(access: Access, session: str) -> list[CheckpointReport]:
-    """Where the work stood as each window closed, and last of all where it stands now."""
-    found = access.read(session)
-    closed = [
-        _checkpoint(found, window.number - 1, window.at, window.checkpoint)
-        for window in found.windows.opened[1:]
-        if window.cause != "sliding"
-    ]
-    return [*closed, _checkpoint(found, found.windows.number, found.updated, checkpoint_of(found))]
+def _preview(chunks: Iterable[str]) -> str:
+    return mask(next(iter(chunks), "")[: 4 * _PREVIEW])[:_PREVIEW]
 
 
-def _checkpoint(session: Session, window: int, at: float, checkpoint: Checkpoint) -> CheckpointReport:
-    work = checkpoint.work
-    return CheckpointReport(
-        window_id=window,
-        closed=window < session.windows.number,
-        time=timestamp(at),
-        lines=describe(checkpoint, session.id),
-        question=mask(checkpoint.question),
-        steps=[mask(step.text) for step in work.steps],
-        checks=[
-            CheckReport(
-                command=mask(run.command),
-                outcome=run.outcome,
-                stale=run.stale,
-                item_id=run.item,
-                window_id=run.window,
-            )
-            for run in work.checks
-        ],
-        files=list(map(mask, work.files)),
-        notes=list(map(note_report, checkpoint.notes)),
-        scaffold=sorted(checkpoint.scaffold),
-    )
+def _spans(session: Session) -> list[range]:
+    """For each window, the numbers of the items that first appeared in it."""
+    starts = [window.item for window in session.windows.opened]
+    return [range(start, stop) for start, stop in pairwise([*starts, len(session.archive.keys)])]

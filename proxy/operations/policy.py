@@ -12,18 +12,20 @@ from typing_extensions import TypedDict
 
 from ledger.contract import edits
 from ledger.contract.adopting import left_out, passages
+from ledger.contract.bindings import Binding, clean, digest, promoted
 from ledger.contract.declared import Declared
 from ledger.errors import NotAllowed, NotFound
 from ledger.language.masking import mask
 from ledger.sessions.entry import Kind
 from ledger.store import declarations
 from ledger.store.database import Database
-from ledger.store.declarations import Binding, TeamPolicy
-from proxy.operations import operation, page
+from ledger.store.declarations import TeamPolicy
+from proxy.operations import ADMINS, AUDITORS, operation, page
 from proxy.operations.access import Access
-from proxy.pipeline.hooks.files import clean, digest
 from proxy.terminal import timestamp
 
+MAX_BINDINGS = 500
+_LONGEST_PATH = 1000
 _VERSIONS_COMPARED = 200
 
 
@@ -77,12 +79,11 @@ def rule_report(rule: Declared) -> RuleReport:
     )
 
 
-@operation("PUT", "/policy")
+@operation("PUT", "/policy", roles=ADMINS)
 def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet:
     """Replace the team's policy with this TOML. `name` is only what errors call it."""
-    from ledger.contract.policy import parse
+    from ledger.contract.policy import check_versions, parse
 
-    access.require_admin()
     text = clean(text)
     rules = parse(text, name[:200])
     with access.database.writing():
@@ -90,16 +91,15 @@ def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet
         last = earlier[0] if earlier else None
         if last and last.text == text:
             return PolicySet(**_change(last, last), new=False)
-        _check_versions(rules, earlier, name[:200])
+        check_versions(rules, [rule for policy in earlier for rule in policy.rules], name[:200])
         policy = TeamPolicy(last.version + 1 if last else 1, access.actor, time.time(), text, rules)
         declarations.add_team_policy(access.database, policy)
     return PolicySet(**_change(policy, last), new=True)
 
 
-@operation("GET", "/policy", shows_sessions=False)
+@operation("GET", "/policy", roles=AUDITORS, shows_sessions=False)
 def show_policy(access: Access, version: int | None = None) -> PolicyReport:
     """The team's policy as it stands, or an earlier version. A member sees their own rules in each session."""
-    access.require_auditor()
     wanted = 2**62 if version is None else max(min(version, 2**62), 0)
     found = declarations.team_policies(access.database, limit=1, up_to=wanted)
     if version is not None and (not found or found[0].version != version):
@@ -116,27 +116,13 @@ def show_policy(access: Access, version: int | None = None) -> PolicyReport:
     )
 
 
-@operation("GET", "/policy/history", shows_sessions=False)
+@operation("GET", "/policy/history", roles=AUDITORS, shows_sessions=False)
 def policy_history(access: Access, limit: int = 50) -> list[PolicyChange]:
     """The versions of the team's policy, latest first: who set each, and which rules it changed."""
-    access.require_auditor()
     found = declarations.team_policies(access.database, limit=page(limit, 0)["limit"] + 1)
     return [
         _change(policy, before) for policy, before in zip(found[:limit], [*found[1:], None], strict=False)
     ]
-
-
-def _check_versions(rules: tuple[Declared, ...], earlier: list[TeamPolicy], name: str) -> None:
-    """The audit names a rule by id and version, so those must never stand for two wordings."""
-    known = {(rule.id, rule.version): rule for policy in earlier for rule in policy.rules}
-    for rule in rules:
-        old = known.get((rule.id, rule.version))
-        if old and (old.text, old.kind) != (rule.text, rule.kind):
-            free = 1 + max(version for rule_id, version in known if rule_id == rule.id)
-            raise NotAllowed(
-                f"{name}: version {rule.version} of the rule `{rule.id}` says something else already. "
-                f"Give it `version = {free}`."
-            )
 
 
 def _change(policy: TeamPolicy, before: TeamPolicy | None) -> PolicyChange:
@@ -150,10 +136,6 @@ def _change(policy: TeamPolicy, before: TeamPolicy | None) -> PolicyChange:
         changed=[f"{name} v{rule.version}" for name, rule in new.items() if old.get(name, rule) != rule],
         removed=[name for name in old if name not in new],
     )
-
-
-MAX_BINDINGS = 500
-_LONGEST_PATH = 1000
 
 
 class BindingReport(TypedDict):
@@ -202,7 +184,6 @@ def adopt_file(
 
     Adopting the same path for the same place again confirms its new text. `home_folder` is what `~` means.
     """
-    access.require_writer()
     if bool(session) == bool(project) or not path:
         raise NotAllowed("Name the file's `path`, and either a `session` or a `project`.")
     path, project, text = _path(path), _path(project), clean(text)
@@ -229,36 +210,14 @@ def adopt_file(
 @operation("POST", "/sessions/{session}/entries/{entry}/promote")
 def promote_entry(access: Access, session: str, entry: str, everywhere: bool = False) -> BindingReport:
     """Make an entry a standing rule for later sessions: those of its project, or with `everywhere` all."""
-    with access.change(session) as (found, transaction):
-        access.require_own(found.user)
-        chosen = edits.find(found, entry)
-        if chosen.source == "policy":
-            raise NotAllowed(f"{chosen.id} is a standing rule already: {chosen.origin}.")
-        if chosen.status != "active":
-            raise NotAllowed(f"{chosen.id} is {chosen.status}. Restore it first.")
-        if chosen.question:
-            raise NotAllowed(f"{chosen.id} only answers a question. Edit it into a rule that stands alone.")
-        if not found.project and not everywhere:
-            raise NotAllowed(
-                f"Session {found.id} names no project. Add --everywhere to make {chosen.id} hold in all sessions."
-            )
-        rule = Declared(
-            chosen.id,
-            chosen.text,
-            1,
-            "acceptance" if chosen.kind == "acceptance" else "rule",
-            context=chosen.context,
-            guard=chosen.guard,
-        )
-        project = "" if everywhere else found.project
-        binding = Binding(0, found.user, transaction.now, (rule,), project=project, promoted_from=found.id)
+    with access.change(session, adds_words=True) as (found, now):
+        binding = promoted(found, entry, now, everywhere=everywhere)
         return _binding_report(_bind(access.database, binding))
 
 
 @operation("DELETE", "/bindings/{binding}")
 def remove_binding(access: Access, binding: int) -> BindingReport:
     """Withdraw an adopted file or a promoted entry. Each session is told with its next request."""
-    access.require_writer()
     with access.database.writing():
         found = next((b for b in declarations.bindings(access.database, access.own) if b.id == binding), None)
         if not found:
@@ -274,11 +233,8 @@ def _path(path: str) -> str:
 
 
 def _bind(database: Database, binding: Binding) -> Binding:
-    def place(one: Binding) -> tuple[str, ...]:
-        return one.session, one.project, one.path or f"{one.rules[0].context} {one.rules[0].text}"
-
     own = declarations.bindings(database, binding.owner)
-    same = next((other for other in own if place(other) == place(binding)), None)
+    same = next((other for other in own if other.place == binding.place), None)
     if same and not binding.path:
         return same
     if not same and len(own) >= MAX_BINDINGS:

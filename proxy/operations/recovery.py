@@ -6,11 +6,15 @@ from typing_extensions import TypedDict
 
 from ledger.language.masking import mask
 from ledger.recovery import diagnosis, handoff, notes
-from ledger.sessions.checkpoint import Note
+from ledger.sessions.checkpoint import Checkpoint, Note
+from ledger.sessions.session import Session
 from ledger.store.content import requests
+from ledger.turns.request import checkpoint_of
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.terminal import timestamp
+
+RECENT_REQUESTS = 5000
 
 
 class NoteReport(TypedDict):
@@ -24,7 +28,7 @@ class NoteReport(TypedDict):
     next_step: str
 
 
-def note_report(note: Note, *, raw: bool = False) -> NoteReport:
+def _note_report(note: Note, *, raw: bool = False) -> NoteReport:
     shown = str if raw else mask
     return NoteReport(
         name=note.name,
@@ -41,13 +45,13 @@ def note_report(note: Note, *, raw: bool = False) -> NoteReport:
 @operation("GET", "/sessions/{session}/notes")
 def list_notes(access: Access, session: str) -> list[NoteReport]:
     """The latest version of each note."""
-    return [note_report(versions[-1]) for versions in access.read(session).work.notes.values()]
+    return [_note_report(versions[-1]) for versions in access.read(session).work.notes.values()]
 
 
 @operation("GET", "/sessions/{session}/notes/{name}")
 def note_versions(access: Access, session: str, name: str, raw: bool = False) -> list[NoteReport]:
     """Every version of one note, oldest first. `raw` leaves credentials unmasked, for editing."""
-    return [note_report(note, raw=raw) for note in notes.versions(access.read(session), name)]
+    return [_note_report(note, raw=raw) for note in notes.versions(access.read(session), name)]
 
 
 @operation("PUT", "/sessions/{session}/notes/{name}")
@@ -62,29 +66,48 @@ def write_note(
     version: int | None = None,
 ) -> NoteReport:
     """Write a note's next version. Fields left out stay. With `version`, it fails if that is not the latest."""
-    with access.change(session) as (found, transaction):
+    with access.change(session) as (found, now):
         note = notes.write(
             found,
             name,
             access.author(found.user),
-            transaction.now,
+            now,
             text=text,
             decisions=decisions,
             risks=risks,
             next_step=next_step,
             version=version,
         )
-    return note_report(note)
+    return _note_report(note)
 
 
 @operation("DELETE", "/sessions/{session}/notes/{name}")
 def delete_note(access: Access, session: str, name: str) -> NoteReport:
     """Take a note out of every later checkpoint. The audit trail keeps it until the session is forgotten."""
-    with access.change(session) as (found, transaction):
-        return note_report(notes.delete(found, name, transaction.now))
+    with access.change(session) as (found, now):
+        return _note_report(notes.delete(found, name, now))
 
 
-RECENT_REQUESTS = 5000
+class CheckReport(TypedDict):
+    command: str
+    outcome: str
+    stale: bool
+    item_id: int
+    window_id: int
+
+
+class CheckpointReport(TypedDict):
+    window_id: int
+    """The window whose end it records."""
+    closed: bool
+    time: str
+    lines: list[str]
+    question: str
+    steps: list[str]
+    checks: list[CheckReport]
+    files: list[str]
+    notes: list[NoteReport]
+    scaffold: list[str]
 
 
 class Handoff(TypedDict):
@@ -112,6 +135,43 @@ class Diagnosis(TypedDict):
     layers: list[LayerReport]
 
 
+@operation("GET", "/sessions/{session}/checkpoints")
+def list_checkpoints(access: Access, session: str) -> list[CheckpointReport]:
+    """Where the work stood as each window closed, and last of all where it stands now."""
+    found = access.read(session)
+    closed = [
+        _checkpoint(found, window.number - 1, window.at, window.checkpoint)
+        for window in found.windows.opened[1:]
+        if window.cause != "sliding"
+    ]
+    return [*closed, _checkpoint(found, found.windows.number, found.updated, checkpoint_of(found))]
+
+
+def _checkpoint(session: Session, window: int, at: float, checkpoint: Checkpoint) -> CheckpointReport:
+    work = checkpoint.work
+    return CheckpointReport(
+        window_id=window,
+        closed=window < session.windows.number,
+        time=timestamp(at),
+        lines=notes.describe(checkpoint, session.id),
+        question=mask(checkpoint.question),
+        steps=[mask(step.text) for step in work.steps],
+        checks=[
+            CheckReport(
+                command=mask(run.command),
+                outcome=run.outcome,
+                stale=run.stale,
+                item_id=run.item,
+                window_id=run.window,
+            )
+            for run in work.checks
+        ],
+        files=list(map(mask, work.files)),
+        notes=list(map(_note_report, checkpoint.notes)),
+        scaffold=sorted(checkpoint.scaffold),
+    )
+
+
 @operation("GET", "/sessions/{session}/handoff")
 def write_handoff(access: Access, session: str) -> Handoff:
     """A resume document: the contract, the checkpoint, what to read first and what needs a person."""
@@ -125,15 +185,11 @@ def diagnose_session(access: Access, session: str) -> Diagnosis:
     found = access.read(session)
     skipped = max(found.requests - RECENT_REQUESTS, 0)
     logged = requests.of_session(access.database, found.id, limit=RECENT_REQUESTS, offset=skipped)
+    carried = found.contract.carried_by_id
     turns = [
-        diagnosis.Turn(
-            one.number,
-            one.request.window,
-            found.contract.carried_by_id(one.request.carried, one.number),
-            one.request.pins,
-        )
+        diagnosis.Turn(one.number, request.window, carried(request.carried, one.number), request.pins)
         for one in logged
-        if one.request.kind == "turn"
+        if (request := one.request).kind == "turn"
     ]
     findings = diagnosis.diagnose(found, turns)
     layers = [_layer(layer, [f for f in findings if f.layer == layer]) for layer in diagnosis.LAYERS]

@@ -16,7 +16,7 @@ from ledger.store.records import ReplyRecord
 from ledger.text import unescaped
 from proxy.operations import MAX_PAGE, operation, page
 from proxy.operations.access import Access
-from proxy.operations.sessions import EntryReport, entry_report
+from proxy.operations.sessions import EntryReport, entry_reports
 from proxy.terminal import timestamp
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
@@ -25,6 +25,8 @@ from rewriters.request import Request, read
 from rewriters.scan import Unreadable
 from rewriters.values import mapping, text_of
 from rewriters.wrapper import without_pins
+
+_CONTEXT = 160
 
 
 class UsageReport(TypedDict):
@@ -128,9 +130,6 @@ def session_request_body(access: Access, session: str, request: int, side: reque
     return request_body(access, request, side)
 
 
-_CONTEXT = 160
-
-
 class Change(TypedDict):
     offset: int
     """In the client's body, in bytes."""
@@ -182,7 +181,7 @@ def request_diff(access: Access, request: int, raw: bool = False) -> Diff:
         ]
     return Diff(
         request=report,
-        entries=[entry_report(session.contract.entries[name]) for name in report["carried"]],
+        entries=entry_reports(session, (session.contract.entries[name] for name in report["carried"])),
         changes=changes,
         changed=bool(splices),
         pins=[session.pins.by_number[number].text for number in logged.request.pins],
@@ -259,9 +258,8 @@ def request_conversation(access: Access, request: int) -> Conversation:
     """
     logged = access.request(request)
     session, dialect = access.read(logged.session), DIALECTS[logged.request.dialect]
-    pins = [
-        session.pins.by_number[number] for number in logged.request.pins if number in session.pins.by_number
-    ]
+    known = session.pins.by_number
+    pins = [known[number] for number in logged.request.pins if number in known]
     found = Conversation(
         messages=[], tools=[], chained=False, held_pins=[], reply=[], error="", unreadable=""
     )

@@ -8,13 +8,18 @@ from typing_extensions import TypedDict
 
 from ledger.evidence.stored import CheckKind
 from ledger.language.masking import mask
-from ledger.sessions.entry import NO_ITEM, Entry, Evidence, Kind, Labeller, Source, Status
+from ledger.sessions.entry import NO_ITEM, Carried, Entry, Evidence, Kind, Labeller, Source, Status
 from ledger.sessions.session import Session
 from ledger.store import listing, records
 from ledger.store.audit import queries
 from proxy.operations import MAX_PAGE, operation, page
 from proxy.operations.access import Access
 from proxy.terminal import count, timestamp
+
+MOST_SUGGESTED = 8
+_NOUNS: dict[Kind, str] = {"goal": "goal", "rule": "rule", "acceptance": "condition"}
+_CHECKS = {"test": "the tests", "lint": "the linter", "types": "the type check", "build": "the build"}
+_ORDER = ("rule", "acceptance", "goal", "said")
 
 
 class SessionSummary(TypedDict):
@@ -130,7 +135,7 @@ class Totals(TypedDict):
     sessions: int
     requests: int
     records: int | None
-    """Everyone's, so a member is not told."""
+    """It counts everyone's records, so a member is not told."""
 
 
 def summary(listed: listing.Listed) -> SessionSummary:
@@ -152,7 +157,19 @@ def summary(listed: listing.Listed) -> SessionSummary:
     )
 
 
-def entry_report(entry: Entry, *, likely: bool = False) -> EntryReport:
+def likely_ids(session: Session) -> list[str]:
+    # This loads the reader, which `status` and `sessions` do without.
+    from ledger.contract.edits import likely_rules
+
+    return [entry.id for entry in likely_rules(session)]
+
+
+def entry_reports(session: Session, entries: Iterable[Entry]) -> list[EntryReport]:
+    likely = set(likely_ids(session))
+    return [_entry_report(entry, likely=entry.id in likely) for entry in entries]
+
+
+def _entry_report(entry: Entry, *, likely: bool) -> EntryReport:
     history = [
         ChangeReport(
             time=timestamp(c.at),
@@ -192,58 +209,6 @@ def _item(number: int) -> int | None:
     return None if number == NO_ITEM else number
 
 
-def session_report(listed: listing.Listed, session: Session) -> SessionReport:
-    # These load the reader, which `status` and `sessions` do without.
-    from ledger.contract.edits import likely_rules
-    from ledger.contract.revising import wordings
-
-    likely = dict.fromkeys(entry.id for entry in likely_rules(session))
-    return SessionReport(
-        **summary(listed),
-        pins_on=session.pins.on,
-        entries=[
-            entry_report(entry, likely=entry.id in likely) for entry in session.contract.entries.values()
-        ],
-        likely_rules=list(likely),
-        earlier_wordings={
-            name: [old.id for old in wording.earlier]
-            for name, wording in wordings(session).items()
-            if wording.earlier
-        },
-        window_list=[
-            WindowReport(number=w.number, cause=w.cause, time=timestamp(w.at), first_item=w.item)
-            for w in session.windows.opened
-        ],
-        pins=[
-            PinReport(
-                number=p.number,
-                kind=p.kind,
-                window=p.window,
-                time=timestamp(p.at),
-                tokens=p.tokens,
-                estimated=p.estimated,
-                entries=list(p.entries),
-                retired=list(p.retired),
-                omitted=list(p.omitted),
-                text=p.text,
-            )
-            for p in session.pins.by_number.values()
-        ],
-        claims=[
-            ClaimReport(
-                verdict=c.verdict,
-                time=timestamp(c.at),
-                request=c.request,
-                item_id=c.item,
-                unproven=list(c.unproven),
-                unshown=list(c.unshown),
-            )
-            for c in session.work.claims
-        ],
-        alerts=_alerts(session),
-    )
-
-
 def _alerts(session: Session) -> list[AlertReport]:
     return [
         AlertReport(
@@ -271,18 +236,62 @@ def list_sessions(
 @operation("GET", "/sessions/{session}")
 def show_session(access: Access, session: str) -> SessionReport:
     """One session, by id, id prefix, name or `latest`: its contract, windows, pins, claims and alerts."""
+    from ledger.contract.revising import wordings
+
     listed = access.find(session)
-    return session_report(listed, access.read(listed.id))
+    found = access.read(listed.id)
+    return SessionReport(
+        **summary(listed),
+        pins_on=found.pins.on,
+        entries=entry_reports(found, found.contract.entries.values()),
+        likely_rules=likely_ids(found),
+        earlier_wordings={
+            name: [old.id for old in wording.earlier]
+            for name, wording in wordings(found).items()
+            if wording.earlier
+        },
+        window_list=[
+            WindowReport(number=w.number, cause=w.cause, time=timestamp(w.at), first_item=w.item)
+            for w in found.windows.opened
+        ],
+        pins=[
+            PinReport(
+                number=p.number,
+                kind=p.kind,
+                window=p.window,
+                time=timestamp(p.at),
+                tokens=p.tokens,
+                estimated=p.estimated,
+                entries=list(p.entries),
+                retired=list(p.retired),
+                omitted=list(p.omitted),
+                text=p.text,
+            )
+            for p in found.pins.by_number.values()
+        ],
+        claims=[
+            ClaimReport(
+                verdict=c.verdict,
+                time=timestamp(c.at),
+                request=c.request,
+                item_id=c.item,
+                unproven=list(c.unproven),
+                unshown=list(c.unshown),
+            )
+            for c in found.work.claims
+        ],
+        alerts=_alerts(found),
+    )
 
 
 @operation("GET", "/sessions/{session}/carried", stable=False)
 def carried_last(access: Access, session: str) -> dict[str, str]:
     """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
-    return _carried_last(access, access.read(session))
+    return dict(last_turn_carried(access, access.read(session)))
 
 
-def _carried_last(access: Access, session: Session) -> dict[str, str]:
-    return dict(session.contract.carried_by_id(*queries.carried_last(access.database, session.id)))
+def last_turn_carried(access: Access, session: Session) -> dict[str, Carried]:
+    return session.contract.carried_by_id(*queries.carried_last(access.database, session.id))
 
 
 @operation("GET", "/sessions/{session}/standing", stable=False)
@@ -293,7 +302,7 @@ def session_standing(access: Access, session: str) -> Standing:
     return Standing(
         session=summary(listed),
         kinds={entry.id: entry.kind for entry in found.contract.in_force()},
-        carried=_carried_last(access, found),
+        carried=dict(last_turn_carried(access, found)),
         alerts=_alerts(found),
     )
 
@@ -310,14 +319,8 @@ def totals(access: Access) -> Totals:
     )
 
 
-MOST_SUGGESTED = 8
-_NOUNS: dict[Kind, str] = {"goal": "goal", "rule": "rule", "acceptance": "condition"}
-_CHECKS = {"test": "the tests", "lint": "the linter", "types": "the type check", "build": "the build"}
-_ORDER = ("rule", "acceptance", "goal", "said")
-
-
 class Contract(NamedTuple):
-    """Each entry stands in one of these, except that the goal may be suggested too."""
+    """The entries as a person is shown them. Each is in one list, but the goal may be suggested too."""
 
     suggested: list[EntryReport]
     listed: list[EntryReport]
@@ -325,7 +328,7 @@ class Contract(NamedTuple):
     quoted: list[EntryReport]
     retired: list[EntryReport]
     earlier: dict[str, list[EntryReport]]
-    """What an entry revised, oldest first: "make that 300" says nothing alone."""
+    """What each entry revised, oldest first, since "make that 300" says nothing alone."""
 
 
 def arranged(report: SessionReport) -> Contract:

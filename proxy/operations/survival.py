@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Literal, Unpack, get_args
+from typing import Unpack, get_args
 
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.language.masking import mask
 from ledger.language.terms import terms
+from ledger.recovery.diagnosis import Verdict, verdict_at
 from ledger.sessions.entry import Entry, Kind
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
@@ -20,14 +21,13 @@ from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit import Scope, selection
 from proxy.operations.requests import RequestReport, request_report
-from proxy.operations.sessions import EntryReport, entry_report
+from proxy.operations.sessions import EntryReport, entry_reports
 from proxy.terminal import timestamp
 from proxy.times import read_time, spelled, zone_named
 
-Verdict = Literal["native", "pinned", "absent", "retired", "not_yet", "passing", "no_request"]
-
 MOST_SESSIONS = 200
 _LONGEST_RULE = 2000
+_WORST = 5
 _NEAR = 0.6
 """The share of the asked words that an entry must hold to be offered when none holds them all."""
 
@@ -42,7 +42,7 @@ class Finding(TypedDict):
     """The model could see it."""
     answer: str
     request: RequestReport | None
-    """The session's last turn up to that time: the evidence."""
+    """The session's last turn up to that time, on which the verdict rests."""
     next_request: RequestReport | None
     pin: int | None
     """The pin that carried it."""
@@ -90,9 +90,7 @@ def audit_at(
     findings: list[Finding] = []
     for session_id in dict.fromkeys(name for (name, _), fit in fits.items() if fit == best):
         found = access.read(session_id)
-        wanted = [
-            entry for entry in found.contract.entries.values() if fits.get((session_id, entry.id)) == best
-        ]
+        wanted = [e for e in found.contract.entries.values() if fits.get((session_id, e.id)) == best]
         findings += _findings(access, found, wanted, until)
     if not rule.strip():
         findings = [finding for finding in findings if finding["verdict"] in ("native", "pinned", "absent")]
@@ -132,15 +130,15 @@ def _findings(access: Access, session: Session, entries: list[Entry], until: int
             queries.nearest_turn(access.database, session.id, until, after=after) for after in (False, True)
         )
     )
-    for entry in entries:
-        shown = [session.pins.by_number[number] for number in (last["pins"] if last else ())]
+    shown = [session.pins.by_number[number] for number in (last["pins"] if last else ())]
+    for entry, report in zip(entries, entry_reports(session, entries), strict=True):
         pin = next((pin.number for pin in reversed(shown) if entry.id in pin.entries), None)
-        verdict, answer = _verdict(entry, last, pin, until)
+        verdict, answer = verdict_at(entry, until, last["carried"] if last else None, pin)
         yield Finding(
             session=session.id,
             user=session.user,
             title=mask(session.contract.title)[:200],
-            entry=entry_report(entry),
+            entry=report,
             verdict=verdict,
             known=verdict in ("native", "pinned"),
             answer=answer,
@@ -148,31 +146,6 @@ def _findings(access: Access, session: Session, entries: list[Entry], until: int
             next_request=following,
             pin=pin if verdict == "pinned" else None,
         )
-
-
-def _verdict(entry: Entry, last: RequestReport | None, pin: int | None, until: int) -> tuple[Verdict, str]:
-    if int(entry.at * 1000) > until:
-        return "not_yet", "No: it had not been said yet."
-    if last is None:
-        return "no_request", "The session had sent the model no turn by then."
-    changes = [change for change in entry.history if int(change.at * 1000) <= until]
-    retired = changes[-1] if changes and changes[-1].status != "active" else None
-    since = f" It was {retired.status} after that request." if retired else ""
-    match last["carried"].get(entry.id):
-        case "native":
-            return "native", f"Yes: the user's own message was in front of the model.{since}"
-        case "pinned":
-            return "pinned", f"Yes: pin {pin} carried it.{since}"
-        case "absent":
-            return "absent", f"No: it was in force, but the model could not see it.{since}"
-    if retired:
-        return "retired", f"It was no longer in force: {retired.status} ({mask(retired.reason)})."
-    if entry.passing:
-        return "passing", "It was read as a question or a one-off, so it was not tracked."
-    return "not_yet", "No: it came into force after the last turn, and no request had carried it yet."
-
-
-_WORST = 5
 
 
 class Survival(TypedDict):
@@ -239,7 +212,7 @@ def audit_report(access: Access, *, objective: float | None = None, **scope: Unp
         raise NotAllowed("The objective must be a rate from 0 to 1, such as 0.99.")
     wanted, tally = selection(access, scope), _Tally()
     for session_id in queries.sessions_in(access.database, wanted):
-        with suppress(NotFound):  # forgotten a moment ago
+        with suppress(NotFound):  # It was forgotten a moment ago.
             found = access.read(session_id)
             tally.add_events(found, wanted)
             for logged in queries.select(access.database, replace(wanted, session=session_id)):
@@ -304,7 +277,7 @@ class _Tally:
             self.sessions.add(session.id)
         if queries.has_failed(logged):
             self.counts["failed"] += 1
-            return  # no model read it
+            return  # No model read it.
         if logged.reply and (usage := logged.reply.usage).input:
             self.tokens.update(
                 input=usage.input, cached=usage.cached, output=usage.output, pins=request.pin_tokens

@@ -9,7 +9,7 @@ from ledger.errors import NotAllowed
 from ledger.store.team import access_records, users
 from ledger.store.team.users import Role
 from proxy.home import new_token
-from proxy.operations import operation, page
+from proxy.operations import ADMINS, AUDITORS, operation, page
 from proxy.operations.access import Access
 from proxy.team.identity import OPERATOR, hash_of
 from proxy.team.roster import announce_change
@@ -75,48 +75,43 @@ def who_am_i(access: Access) -> Caller:
     return Caller(name=access.actor, role=access.role)
 
 
-@operation("GET", "/users", shows_sessions=False)
+@operation("GET", "/users", roles=AUDITORS, shows_sessions=False)
 def list_users(access: Access) -> list[UserReport]:
     """Every user, revoked ones too. For auditors and admins."""
-    access.require_auditor()
     return [_report(user) for user in users.everyone(access.database)]
 
 
-@operation("POST", "/users")
+@operation("POST", "/users", roles=ADMINS)
 def add_user(access: Access, name: str, role: Role = "member") -> IssuedToken:
     """Add a user. Their token is in the answer, and cannot be shown again. For admins."""
-    access.require_admin()
     token = new_token()
     user = users.add(access.database, _user_name(name), role, hash_of(token), access.actor, time.time())
     return IssuedToken(**_report(user), token=token)
 
 
-@operation("POST", "/users/{name}/rotate")
+@operation("POST", "/users/{name}/rotate", roles=ADMINS)
 def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedToken:
     """End a user's token and give them a new one, with a new role if one is named. It undoes a revocation.
 
     For admins: a stolen token must not be able to mint its successor.
     """
-    access.require_admin()
     token = new_token()
     user = users.rotate(access.database, _user_name(name), role, hash_of(token), access.actor, time.time())
     announce_change(access.home)
     return IssuedToken(**_report(user), token=token)
 
 
-@operation("POST", "/users/{name}/revoke")
+@operation("POST", "/users/{name}/revoke", roles=ADMINS)
 def revoke_user(access: Access, name: str) -> UserReport:
     """End a user's token, and the streams and WebSockets that it opened. Their sessions stay. For admins."""
-    access.require_admin()
     user = users.revoke(access.database, _user_name(name), access.actor, time.time())
     announce_change(access.home)
     return _report(user)
 
 
-@operation("GET", "/team", shows_sessions=False)
+@operation("GET", "/team", roles=AUDITORS, shows_sessions=False)
 def team_overview(access: Access) -> TeamOverview:
     """Each user's sessions, requests and alerts, as counts. For auditors and admins."""
-    access.require_auditor()
     activity, rows = users.activity(access.database), []
     for user in users.everyone(access.database):
         done = activity.get(user.name, users.Activity())

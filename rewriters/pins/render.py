@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ledger.contract.quoting import GAP
 from ledger.contract.revising import Wording
 from ledger.language.masking import clipped
-from ledger.recovery.describing import describe
+from ledger.recovery.notes import describe
 from ledger.sessions.entry import Entry
 from ledger.turns.drafts import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate

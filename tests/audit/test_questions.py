@@ -17,6 +17,7 @@ from proxy.operations.erasure import expire_archives, forget_session
 from proxy.operations.export import audit_count, audit_export, likely_scheme
 from proxy.operations.survival import audit_at, audit_report
 from tests.audit.stories import KEY, RULE, TASK, moment, story
+from tests.contract.test_confirming import says_unsure
 from tests.support.agent import Agent, exited, runs
 from tests.support.model import refusal
 from tests.support.proxy import STANDFAST, environment
@@ -54,6 +55,46 @@ async def test_without_pins_the_answer_is_no_and_the_objective_is_missed(start, 
     assert len(audit_log(access, carried="absent")["requests"]) == 2
     ran = await proxy.cli("report", "--objective", "99%")
     assert (ran.code, "99%: missed" in ran.out) == (1, True)
+
+
+async def test_a_turn_that_was_read_after_its_request_counts_as_carried_by_it(proxy, access):
+    agent = Agent(proxy)
+    await agent.says(RULE)
+    (request,) = await agent.requests()
+    assert set(request["carried"].values()) == {"native"}
+
+    for way, expected in (("native", [request]), ("pinned", []), ("absent", [])):
+        assert audit_log(access, carried=way)["requests"] == expected
+        assert [
+            json.loads(line) for line in b"".join(audit_export(access, carried=way)).splitlines()
+        ] == expected
+    (listed,) = await proxy.api("session-health")
+    assert [column["native"] for column in listed["recent"]] == [len(request["carried"])]
+
+
+async def test_the_native_filter_pages_past_requests_that_carried_nothing_natively(proxy, access):
+    agent = Agent(proxy)
+    await agent.says(RULE)
+    await agent.compacts()
+    await agent.says("Never archive invoices.")
+    first, _, last = await agent.requests()
+
+    page = audit_log(access, carried="native", limit=1)
+    assert page == {"requests": [last], "next": last["id"]}
+    assert audit_log(access, carried="native", limit=1, before=page["next"]) == {
+        "requests": [first],
+        "next": None,
+    }
+
+
+async def test_every_audit_answer_marks_a_likely_rule(proxy, access):
+    agent = Agent(proxy)
+    await agent.says(RULE)
+    name = await says_unsure(agent, "The vendor folder is generated.", 0.55)
+    (finding,) = audit_at(access, "now", name)["findings"]
+    diff = await proxy.api(f"requests/{finding['request']['id']}/diff")
+    assert finding["entry"]["likely"]
+    assert [entry["id"] for entry in diff["entries"] if entry["likely"]] == [name]
 
 
 async def test_the_report_counts_only_what_was_at_risk(proxy, access):

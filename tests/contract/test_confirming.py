@@ -24,10 +24,10 @@ async def says_unsure(agent, text, score):
     entries = await agent.entries(turn=(await agent.entries())[-1]["turn"])
     with (
         closing(agent.proxy.app.connect()) as database,
-        Access(database, agent.proxy.home).change(agent.session) as (session, transaction),
+        Access(database, agent.proxy.home).change(agent.session) as (session, now),
     ):
         for entry in entries:
-            change = Change("active", "read again", transaction.now)
+            change = Change("active", "read again", now)
             session.emit(EntryRelabelled(entry["id"], "said", score, False, change, "encoder"))
     return entries[-1]["id"]
 

@@ -3,20 +3,18 @@
 While nothing changes, a turn costs a `stat` for each file and a look at the entries.
 """
 
-import glob
-import math
-from dataclasses import dataclass, field
 from itertools import pairwise
 
+from cachetools import LRUCache
 from msgspec import json
 
-from ledger.contract.declared import Circumstances, Declared, Scope, reconcile
+from ledger.contract.bindings import Applying, Binding, applying_to
+from ledger.contract.declared import Circumstances, Declared, reconcile
 from ledger.contract.following import follow
 from ledger.prompt import Prompt
-from ledger.sessions.entry import TEAM, USER, Origin
+from ledger.sessions.entry import TEAM, USER
 from ledger.sessions.session import Session
 from ledger.store import declarations
-from ledger.store.declarations import Binding
 from ledger.store.store import Transaction
 from ledger.turns.request_view import RequestView
 from proxy.pipeline.hooks.files import PolicyFile, Stamp, current_digest, stamp
@@ -30,15 +28,7 @@ _MOST_MODELS = 1024
 _LONGEST_NAME = 1000
 
 
-@dataclass(slots=True)
-class _Applying:
-    rules: dict[Origin, Declared] = field(default_factory=dict)
-    files: list[Binding] = field(default_factory=list)
-    until: float = math.inf
-    """When the first of the rules expires."""
-
-
-_NOTHING = _Applying()
+_NOTHING = Applying()
 
 
 class DeclaredRules:
@@ -48,23 +38,21 @@ class DeclaredRules:
         self._revision = _NEVER_DECLARED
         self._team: tuple[Declared, ...] = ()
         self._bindings: dict[str, list[Binding]] = {}
-        self._applying: dict[tuple[str, Circumstances], _Applying] = {}
+        self._applying: dict[tuple[str, Circumstances], Applying] = {}
         self._digests: dict[str, tuple[Stamp | None, str]] = {}
         self._bytes = 0
-        self._models: dict[str, str] = {}
+        self._models = LRUCache[str, str](_MOST_MODELS)
 
     def __call__(
-        self, transaction: Transaction, session: Session, request: Request, request_view: RequestView
+        self, transaction: Transaction, session: Session, request: Request, view: RequestView
     ) -> None:
         self._refresh(transaction)
         prompt, now = request.prompt, transaction.now
         if _parent(transaction, session):
-            self._catch_up(transaction, session, prompt)
+            self._follow_parents(transaction, session, prompt)
             return
-        if len(self._models) >= _MOST_MODELS:
-            del self._models[next(iter(self._models))]
         self._models[session.id] = prompt.model[:_LONGEST_NAME]
-        applying = self._for(transaction, session, prompt.model, prompt.client)
+        applying = self._applying_to(transaction, session, prompt.model, prompt.client)
         reconcile(session, applying.rules, now)
         if self._policy.problem:
             _alert_once(session, "policy", self._policy.problem, now)
@@ -77,7 +65,7 @@ class DeclaredRules:
                 )
                 _alert_once(session, "adopted", message, now)
 
-    def _catch_up(self, transaction: Transaction, session: Session, prompt: Prompt) -> None:
+    def _follow_parents(self, transaction: Transaction, session: Session, prompt: Prompt) -> None:
         """A sub-agent's entries are its parent's, so a change must reach it that way."""
         line = [session]
         while parent := _parent(transaction, line[-1]):
@@ -86,7 +74,7 @@ class DeclaredRules:
         # Rules are scoped by the model that the user talks to, which only the root's own turns show.
         model = self._models.get(root.id) if root.windows.views else prompt.model
         if model is not None:
-            reconcile(root, self._for(transaction, root, model, prompt.client).rules, transaction.now)
+            reconcile(root, self._applying_to(transaction, root, model, prompt.client).rules, transaction.now)
         for above, below in pairwise(reversed(line)):
             follow(below, above)
 
@@ -98,9 +86,9 @@ class DeclaredRules:
             latest = declarations.team_policies(transaction.database, limit=1)
             self._team = latest[0].rules if latest else ()
             self._revision = revision
-            self._forget()
+            self._clear_caches()
 
-    def _for(self, transaction: Transaction, session: Session, model: str, client: str) -> _Applying:
+    def _applying_to(self, transaction: Transaction, session: Session, model: str, client: str) -> Applying:
         if self._revision == _NEVER_DECLARED and not self._policy.rules:
             return _NOTHING
         where = Circumstances(session.user, session.project[:_LONGEST_NAME], model[:_LONGEST_NAME], client)
@@ -108,23 +96,18 @@ class DeclaredRules:
         if applying and transaction.now < applying.until:
             return applying
         if self._bytes > _MOST_BYTES:
-            self._forget()
+            self._clear_caches()
         if session.user not in self._bindings:
             self._bindings[session.user] = declarations.bindings(transaction.database, session.user)
             self._bytes += 3 * len(json.encode(self._bindings[session.user]))
-        bound = [binding for binding in self._bindings[session.user] if _binds(binding, session, where)]
-        applying = self._applying[session.id, where] = _Applying(files=[b for b in bound if b.path])
-        sources = [(TEAM, self._team), (USER, self._policy.rules), *((b.declarer, b.rules) for b in bound)]
-        for declarer, rules in sources:
-            for rule in rules:
-                expires = math.inf if rule.scope.expires is None else rule.scope.expires
-                if transaction.now < expires and rule.scope.covers(where):
-                    applying.rules[rule.origin(declarer)] = rule
-                    applying.until = min(applying.until, expires)
+        policies, own = {TEAM: self._team, USER: self._policy.rules}, self._bindings[session.user]
+        applying = self._applying[session.id, where] = applying_to(
+            session, where, policies, own, transaction.now
+        )
         self._bytes += _BYTES_PER_SESSION + _BYTES_PER_RULE * len(applying.rules)
         return applying
 
-    def _forget(self) -> None:
+    def _clear_caches(self) -> None:
         self._bindings, self._applying, self._digests, self._bytes = {}, {}, {}, 0
 
     def _digest(self, path: str) -> str:
@@ -137,17 +120,6 @@ class DeclaredRules:
 def _parent(transaction: Transaction, session: Session) -> Session | None:
     opened = session.opened
     return transaction.session(opened.parent) if opened.relation == "subagent" and opened.parent else None
-
-
-def _binds(binding: Binding, session: Session, where: Circumstances) -> bool:
-    if binding.session:
-        # A fork keeps what it inherited.
-        return binding.session == session.id or any(
-            entry.declared_by(binding.declarer) for entry in session.contract.entries.values()
-        )
-    if binding.promoted_from and session.opened.at <= binding.at:
-        return False
-    return not binding.project or Scope(projects=(glob.escape(binding.project),)).covers(where)
 
 
 def _alert_once(session: Session, kind: str, message: str, now: float) -> None:

@@ -1,10 +1,10 @@
 """Notices when a policy or an adopted file changes, at the price of one `stat` while it does not."""
 
-import hashlib
 import os
 import stat
 from pathlib import Path
 
+from ledger.contract.bindings import digest
 from ledger.contract.declared import Declared
 from ledger.errors import StandfastError
 from proxy.home import SetupError, read_text
@@ -13,16 +13,6 @@ from proxy.terminal import inert
 
 POLICY = "policy.toml"
 Stamp = tuple[int, int, int, int]
-
-
-def clean(text: str) -> str:
-    """The same text, however it was saved or sent."""
-    text = text.encode(errors="replace").decode().removeprefix("\ufeff").replace("\0", "")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(clean(text).encode()).hexdigest()
 
 
 def own_home_folder() -> str:
