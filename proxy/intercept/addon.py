@@ -18,7 +18,7 @@ from OpenSSL import SSL
 from ledger.errors import StandfastError
 from proxy.addresses import INTERCEPTED, host_and_port, origin_of, origin_prefix
 from proxy.intercept.scope import Handover
-from proxy.relay.upstream import proxy_for
+from proxy.network import proxy_to
 from rewriters.dialects import error_body
 
 _TOKEN_HEADER = "x-standfast-token"
@@ -64,7 +64,7 @@ class Addon:
 
     def http_connect_upstream(self, flow: Any) -> None:
         for scheme in ("https", "http"):
-            url = proxy_for(scheme, f"{flow.request.host}:{flow.request.port}")
+            url = proxy_to(scheme, flow.request.host, flow.request.port)
             if url and host_and_port(url) == flow.server_conn.address and (outer := urlsplit(url)).username:
                 login = f"{unquote(outer.username or '')}:{unquote(outer.password or '')}".encode()
                 flow.request.headers["proxy-authorization"] = f"Basic {base64.b64encode(login).decode()}"
@@ -200,5 +200,5 @@ def _token(headers: Any) -> str:
 
 def _outer_proxy(scheme: str, host: str, port: int) -> Any:
     """The proxy that this machine itself must use, as mitmproxy spells it."""
-    url = proxy_for(scheme, f"{host}:{port}")
+    url = proxy_to(scheme, host, port)
     return (urlsplit(url).scheme, host_and_port(url)) if url and origin_of(url) else None

@@ -25,9 +25,13 @@ class Undecodable(Exception):
     pass
 
 
+def _names(header: str) -> list[str]:
+    return [name for name in header.lower().replace(",", " ").split() if name != "identity"]
+
+
 def codings_of(header: str) -> list[str]:
     """In the order in which they were applied."""
-    codings = [name for name in header.lower().replace(" ", "").split(",") if name not in ("", "identity")]
+    codings = _names(header)
     if len(codings) > _MOST_LAYERS or any(name not in _KNOWN for name in codings):
         raise Undecodable("its content encoding is not gzip, deflate, br or zstd")
     return codings
@@ -84,6 +88,12 @@ class Decoder:
         if last and not all(layer.finished for layer in self._layers):
             raise Undecodable("its compressed data is cut short")
         return data
+
+
+def reply_decoder(header: str, limit: int = MAX_BODY) -> Decoder | None:
+    """Clients skip a name that is no coding, such as `utf-8` or `none`, so a reply is read the same way."""
+    named = [name for name in _names(header) if name in _KNOWN]
+    return Decoder(",".join(named), limit) if 0 < len(named) <= _MOST_LAYERS else None
 
 
 def decode(data: bytes, header: str, limit: int = MAX_BODY) -> bytes:

@@ -48,7 +48,7 @@ class GatedReply:
         shown: tuple[RawHeaders, bytes] | None = None
         while attempt:
             exchange, response, tap = attempt
-            with response:
+            async with response:
                 try:
                     tap.feed(body := await response.gather(MAX_REPLY))
                     if not (response.ended or shown):
@@ -85,7 +85,7 @@ class GatedReply:
         joiner = joiner_for(exchange.client.dialect.name)
         attempt: Started | None = first
         while attempt:
-            with attempt[1]:
+            async with attempt[1]:
                 if attempt := await self._relay(*attempt, joiner):
                     joiner.resume()
 
@@ -128,7 +128,7 @@ class GatedReply:
             return None
         if response.status == 200:
             return again, response, tap
-        response.close()
+        await response.aclose()
         await self._pipeline.settle(again, UpstreamReply(response.status))
         return None
 

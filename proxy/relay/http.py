@@ -62,7 +62,7 @@ class HttpRelay:
         self._watch_client()
         while True:
             response, tap = await self._forward(exchange)
-            with response:
+            async with response:
                 if exchange.gated and response.status == 200:
                     own = self._session_header()
                     gated = GatedReply(self.pipeline, self.inbound.send, self._forward, own, self._recording)
@@ -124,7 +124,7 @@ class HttpRelay:
         stored = _STORED_RESPONSE.search(inbound.path) if self._method == "GET" else None
         waiting = self.pipeline.background.get(inbound.user, stored[1]) if stored else None
         send = self._sender(inbound.forwarded_headers, self._upload() if has_body else None)
-        with await self._reach(send) as response:
+        async with await self._reach(send) as response:
             await self._stream(
                 response, waiting, Tap.of(waiting.client.dialect, response) if waiting else None
             )

@@ -3,17 +3,22 @@
 import asyncio
 import base64
 import contextlib
+import itertools
 import random
 import re
 import socket
 import ssl
 import struct
 
+import h11
 import pytest
 import uvloop
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from certs import ensure_authority, ensure_server_certificate
-from proxy.relay.upstream import Upstream, cause_of, dialling
+from proxy.relay.sockets import ChunkJoiner
+from proxy.relay.upstream import Upstream, cause_of
 
 OK = b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok"
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -65,8 +70,6 @@ async def upstream(tmp_path):
     upstream = Upstream(ensure_authority(tmp_path / "ca", ["127.0.0.1"]).certificate)
     yield upstream
     await upstream.close()
-    dialling.proxy_for.cache_clear()
-    dialling.origin_at.cache_clear()
 
 
 @pytest.fixture
@@ -77,9 +80,8 @@ def tls(tmp_path):
 
 
 async def fetch(upstream, url, method="GET", headers=(), body=None):
-    async with asyncio.timeout(30):
-        with await upstream.send(method, url, list(headers), body) as response:
-            return response, await response.gather(1 << 30)
+    async with asyncio.timeout(30), await upstream.send(method, url, list(headers), body) as response:
+        return response, await response.gather(1 << 30)
 
 
 def then_hangs_up(data):
@@ -120,7 +122,7 @@ async def test_a_request_has_the_headers_that_it_was_given_and_no_others(server,
 async def test_a_header_with_a_line_break_is_never_sent(server, upstream, value):
     with pytest.raises(OSError, match="line break"):
         await fetch(upstream, server.url, headers=[(b"authorization", value)])
-    assert not server.connections
+    assert not server.heads
 
 
 async def test_a_login_in_the_url_gives_way_to_the_clients_own(server, upstream):
@@ -138,6 +140,9 @@ async def test_a_login_in_the_url_gives_way_to_the_clients_own(server, upstream)
         (OK, 200, b"ok", True),
         (CHUNKED + b"1;note\r\no\r\n1 \r\nk\r\n0\r\nx-sum: 1\r\n\r\n", 200, b"ok", True),
         (b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Hints\r\nx-sum: 1\r\n\r\n" + OK, 200, b"ok", True),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\nContent-Length: 2\r\n\r\nok", 200, b"ok", True),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 2, 2\r\n\r\nok", 200, b"ok", True),
+        (CHUNKED + b"1\r\na\r\n6\r\n1\r\nb\r\n\r\n01\r\nc\r\n0\r\n\r\n", 200, b"a1\r\nb\r\nc", True),
         (b"HTTP/1.1 204 No Content\r\n\r\n", 204, b"", True),
         (b"HTTP/1.1 304 Not Modified\r\ncontent-length: 9\r\n\r\n", 304, b"", True),
         (b"HTTP/1.1 200 OK\ncontent-length: 2\n\nok", 200, b"ok", True),
@@ -158,6 +163,52 @@ async def test_a_reply_reads_the_same_however_it_is_cut_up(server, upstream, rep
         response, read = await fetch(upstream, server.url)
         assert (response.status, read, response.ended, response.header(b"x-sum")) == (status, body, True, "")
     assert server.connections == (1 if reused else 6)
+
+
+async def test_a_reply_with_a_length_is_known_to_have_ended_with_its_last_bytes(server, upstream):
+    for _ in range(2):
+        async with await upstream.send("GET", server.url, []) as response:
+            assert (await response.read(), response.ended) == (b"ok", True)
+    assert server.connections == 1
+
+
+async def test_a_length_beside_chunks_is_not_passed_on(server, upstream):
+    server.replies.append(CHUNKED[:-2] + b"content-length: 1\r\n\r\n2\r\nok\r\n0\r\n\r\n")
+    response, body = await fetch(upstream, server.url)
+    assert (body, response.header(b"content-length")) == (b"ok", "")
+
+
+async def test_chunks_that_arrive_together_are_read_together(server, upstream):
+    server.replies.append(CHUNKED + b"4\r\nword\r\n" * 200 + b"0\r\n\r\n")
+    async with await upstream.send("GET", server.url, []) as response:
+        assert await response.read() == b"word" * 200
+
+
+def events_in(reads):
+    """What h11 makes of a reply after each read: the body so far, and whether it has ended."""
+    connection, body, ended = h11.Connection(h11.CLIENT), b"", False
+    connection.send(h11.Request(method="GET", target="/", headers=[("host", "a")]))
+    for data in reads:
+        connection.receive_data(data)
+        while not ended and (event := connection.next_event()) is not h11.NEED_DATA:
+            body += event.data if isinstance(event, h11.Data) else b""
+            ended = isinstance(event, h11.EndOfMessage)
+        yield body, ended
+
+
+LIKE_FRAMING = st.lists(st.sampled_from([b"1\r\na\r\n", b"0\r\n\r\n", b"\r\n", b"2", b"x"]), min_size=1)
+
+
+@given(st.lists(LIKE_FRAMING.map(b"".join)), st.sets(st.integers(1, 300)), st.booleans())
+@settings(deadline=None, max_examples=300)
+def test_joining_chunks_changes_and_delays_no_byte(chunks, cuts, chunked):
+    body = b"".join(b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])
+    head = CHUNKED if chunked else b"HTTP/1.1 200 OK\r\ncontent-length: %d\r\n\r\n" % len(body)
+    edges = [0, *sorted(len(head) + cut - 4 for cut in cuts), None]
+    reads = [part for start, end in itertools.pairwise(edges) if (part := (head + body)[start:end])]
+    joiner = ChunkJoiner()
+    joined = [joiner.join(data, first=not index) for index, data in enumerate(reads)]
+    assert list(events_in(joined)) == list(events_in(reads))
 
 
 async def test_the_reply_to_head_ends_with_its_headers(server, upstream):
@@ -183,20 +234,21 @@ async def test_a_reply_with_no_length_ends_with_its_connection(server, upstream)
 )
 async def test_a_break_is_raised_after_all_that_came_before_it(server, upstream, reply):
     server.replies.append(then_hangs_up(reply))
-    with await upstream.send("GET", server.url, []) as response:
+    async with await upstream.send("GET", server.url, []) as response:
         assert await response.read() == b"half"
-        with pytest.raises(OSError):
-            await response.read()
+        for _ in range(2):
+            with pytest.raises(OSError):
+                await response.read()
         assert not response.ended
 
 
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
-        (b"SSH-2.0-OpenSSH\r\n", "not valid HTTP"),
+        (b"SSH-2.0-OpenSSH\r\n\r\n", "not valid HTTP"),
         (b"HTTP/1.1 101 Switching\r\nupgrade: h2c\r\nconnection: upgrade\r\n\r\n", "not valid HTTP"),
         (b"HTTP/1.1 200 OK\r\ncontent-length: 1\r\ncontent-length: 2\r\n\r\nok", "not valid HTTP"),
-        (b"HTTP/1.1 200 OK\r\nx-endless: " + b"a" * (1 << 20), "256 KiB of headers"),
+        (b"HTTP/1.1 200 OK\r\nx-endless: " + b"a" * (1 << 20), "not valid HTTP"),
         (None, "closed the connection"),
     ],
     ids=["another protocol", "an upgrade", "two lengths", "an endless header", "nothing"],
@@ -204,7 +256,7 @@ async def test_a_break_is_raised_after_all_that_came_before_it(server, upstream,
 async def test_what_is_no_reply_is_refused_with_its_cause(server, upstream, reply, cause):
     server.replies.append(reply)
     with pytest.raises(OSError) as raised:
-        await fetch(upstream, server.url)
+        await fetch(upstream, server.url, "POST", body=[b"{}"])
     assert cause in cause_of(raised.value)
 
 
@@ -215,13 +267,12 @@ async def test_a_reply_that_nobody_asked_for_reaches_nobody(server, upstream, la
     assert (await fetch(upstream, server.url))[1] == b"ok"
     if later:
         server.writers[0].write(stray)
-        await server.writers[0].wait_closed()
     assert ((await fetch(upstream, server.url))[1], server.connections) == (b"ok", 2)
 
 
 async def test_a_reply_that_is_left_unread_takes_its_connection_with_it(server, upstream):
     server.replies.append(CHUNKED + b"3\r\nann\r\n")
-    (await upstream.send("GET", server.url, [])).close()
+    await (await upstream.send("GET", server.url, [])).aclose()
     assert ((await fetch(upstream, server.url))[1], server.connections) == (b"ok", 2)
 
 
@@ -234,9 +285,12 @@ async def test_only_a_harmless_request_is_sent_again_when_a_spare_connection_fai
     assert [head.split()[0] for head in server.heads] == [b"GET", b"GET", b"GET", b"POST"]
 
 
-async def test_a_refusal_is_read_while_the_body_is_still_going_out(server, upstream):
+@pytest.mark.parametrize("hangs_up", [False, True])
+async def test_a_refusal_is_read_while_the_body_is_still_going_out(server, upstream, hangs_up):
     async def refuses(reader, writer):
         writer.write(b"HTTP/1.1 413 Too Large\r\ncontent-length: 0\r\n\r\n")
+        if hangs_up:
+            writer.close()
         await writer.wait_closed()
 
     server.replies.append(refuses)
@@ -256,7 +310,7 @@ async def test_large_bodies_pass_whole_in_both_directions_on_one_connection(upst
     async with listening(tls if secure else None) as server:
         server.replies += [echoes, echoes]
         for _ in range(2):
-            with await upstream.send("POST", server.url, [], [sent[:7], sent[7:]]) as response:
+            async with await upstream.send("POST", server.url, [], [sent[:7], sent[7:]]) as response:
                 await asyncio.sleep(0.05)  # so that the upstream has to wait for the reader
                 assert await response.gather(1 << 30) == sent
         assert server.connections == 1
@@ -284,7 +338,7 @@ async def test_plain_http_is_asked_of_the_machines_proxy_with_its_login(server, 
     await fetch(upstream, "http://127.0.0.1:1/v1/models?a=b")
     assert server.heads == [
         b"GET http://127.0.0.1:1/v1/models?a=b HTTP/1.1\r\nhost: 127.0.0.1:1\r\n"
-        b"proxy-authorization: Basic %b\r\n\r\n" % base64.b64encode(b"ann:pass")
+        b"Proxy-Authorization: Basic %b\r\n\r\n" % base64.b64encode(b"ann:pass")
     ]
 
 
@@ -299,7 +353,7 @@ async def test_a_tunnel_is_kept_and_its_login_goes_no_further(upstream, tls, mon
         assert [(await fetch(upstream, far.url))[1] for _ in range(2)] == [b"ok", b"ok"]
     assert (len(proxy.heads), far.connections) == (2, 1)
     assert proxy.heads[1].startswith(b"CONNECT %b " % far.place.encode())
-    assert b"proxy-authorization" in proxy.heads[1] and b"authorization" not in b"".join(far.heads)
+    assert b"Proxy-Authorization" in proxy.heads[1] and b"authorization" not in b"".join(far.heads).lower()
 
 
 @pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
@@ -316,7 +370,7 @@ async def test_a_slow_reader_gets_the_end_of_a_reply_whose_upstream_has_hung_up(
         writer.transport.abort()
 
     async def reads_late():
-        with await upstream.send("GET", far.url, []) as response:
+        async with await upstream.send("GET", far.url, []) as response:
             await asyncio.sleep(0.2)
             return await asyncio.wait_for(response.gather(1 << 30), 30)
 

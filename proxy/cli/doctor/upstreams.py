@@ -9,8 +9,9 @@ from typing import Any
 from msgspec import DecodeError, json
 
 from proxy.cli.doctor import Finding
+from proxy.network import CONNECT_SECONDS
 from proxy.relay.routing import Provider, Target, shown
-from proxy.relay.upstream import CONNECT_SECONDS, Upstream, explain
+from proxy.relay.upstream import Upstream, explain
 from proxy.terminal import one_line
 from rewriters.dialects.dialect import Carrier, Dialect, error_text
 from rewriters.values import mapping
@@ -29,9 +30,8 @@ async def check_upstream(upstream: Upstream, name: str, provider: Provider) -> F
     """No key is sent, so a refusal is as good a sign of life as any."""
     check, target = f"upstream {name}", provider.target("/v1/models", "")
     try:
-        async with asyncio.timeout(CONNECT_SECONDS):
-            with await upstream.send("GET", target.url, []) as response:
-                status = response.status
+        async with asyncio.timeout(CONNECT_SECONDS), await upstream.send("GET", target.url, []) as response:
+            status = response.status
     except OSError as error:
         return Finding(check, "fail", explain(error, target))
     if status >= 500:

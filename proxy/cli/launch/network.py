@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
 
 from proxy.addresses import host_and_port
 from proxy.cli.launch.clients.client import Launch
 from proxy.cli.launch.way import Way
 from proxy.home import certificate_errors
 from proxy.intercept.scope import Handover, ModelHosts, authority_for, model_hosts
+from proxy.network import is_exempt
 from proxy.settings import Settings
 
 
@@ -67,5 +67,4 @@ def intercepted(
 
 
 def _hides(entry: str, hosts: ModelHosts) -> bool:
-    names = (f"{host.replace('*', 'any')}:{port or 443}" for host, port in hosts.places)
-    return any(proxy_bypass_environment(name, {"no": entry.removeprefix("*") or "*"}) for name in names)
+    return any(is_exempt(host.replace("*", "any"), port or 443, entry) for host, port in hosts.places)
