@@ -10,7 +10,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 
 from certs.errors import CertificateError
-from certs.files import PRIVATE, PUBLIC, locked, publish
+from certs.files import PRIVATE, PUBLIC, locked, write_atomically
 from certs.hosts import is_within, normalise, permitted_by
 from certs.issuing import Identity, issue_authority
 
@@ -50,7 +50,7 @@ def ensure_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None
     """
     wanted = normalise(hosts)
     with locked(folder):
-        return settle(folder, wanted, now or datetime.now(UTC))[0]
+        return ensure_while_locked(folder, wanted, now or datetime.now(UTC))[0]
 
 
 def rotate_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None = None) -> Authority:
@@ -63,7 +63,7 @@ def rotate_authority(folder: Path, hosts: Iterable[str], *, now: datetime | None
         return _save(folder, identity)
 
 
-def settle(folder: Path, hosts: tuple[str, ...], now: datetime) -> tuple[Authority, Identity]:
+def ensure_while_locked(folder: Path, hosts: tuple[str, ...], now: datetime) -> tuple[Authority, Identity]:
     """`ensure_authority` for a caller that holds the lock."""
     identity, permitted = _load(key_file(folder))
     missing = [host for host in _domains(hosts) if not is_within(host, permitted)]
@@ -91,9 +91,9 @@ def _load(path: Path) -> tuple[Identity | None, tuple[str, ...]]:
 
 
 def _save(folder: Path, identity: Identity) -> Authority:
-    # The key file is the record. Deriving the certificate each time mends a crash between the two writes.
-    publish(key_file(folder), identity.pem(), PRIVATE)
-    publish(folder / _CERTIFICATE_FILE, identity.certificate_pem(), PUBLIC)
+    # The key file is the source of truth. Deriving the certificate each time mends a crash between the two writes.
+    write_atomically(key_file(folder), identity.pem(), PRIVATE)
+    write_atomically(folder / _CERTIFICATE_FILE, identity.certificate_pem(), PUBLIC)
     certificate = identity.certificate
     fingerprint = certificate.fingerprint(hashes.SHA256()).hex(":").upper()
     return Authority(

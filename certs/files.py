@@ -42,7 +42,7 @@ def _lock(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
-def publish(path: Path, content: bytes, mode: int) -> None:
+def write_atomically(path: Path, content: bytes, mode: int) -> None:
     """Give the file this content and mode. A reader sees the old content or the new, never a part."""
     if path.exists() and path.read_bytes() == content:
         path.chmod(mode)

@@ -8,8 +8,8 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 
-from certs.authority import Authority, settle
-from certs.files import PRIVATE, locked, publish
+from certs.authority import Authority, ensure_while_locked
+from certs.files import PRIVATE, locked, write_atomically
 from certs.hosts import alternative_names, normalise
 from certs.issuing import Identity, issue_server
 
@@ -34,10 +34,10 @@ def ensure_server_certificate(
     """
     wanted, now = normalise(hosts), now or datetime.now(UTC)
     with locked(folder):
-        authority, signer = settle(folder, wanted, now)
+        authority, signer = ensure_while_locked(folder, wanted, now)
         path = authority.folder / _SERVER_FILE
         identity = _reusable(path, wanted, signer, now) or issue_server(wanted, now, signer)
-        publish(path, identity.pem(), PRIVATE)
+        write_atomically(path, identity.pem(), PRIVATE)
     return ServerCertificate(path, wanted, identity.certificate.not_valid_after_utc, authority)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from certs.authority import BUNDLE_FILE, Authority
 from certs.errors import CertificateError
-from certs.files import PUBLIC, locked, publish
+from certs.files import PUBLIC, locked, write_atomically
 
 # Node adds its file to its own roots; the others use theirs instead. The bundle suits both.
 _VARIABLES = (
@@ -41,7 +41,7 @@ def _bundle(certificate: Path, folder: Path, environment: Mapping[str, str]) -> 
                 "No root certificates were found, so an agent could reach no other host. "
                 "Install the ca-certificates package, or set SSL_CERT_FILE to a file of roots."
             )
-        publish(path, b"\n".join(dict.fromkeys([*roots, *_read(certificate)])) + b"\n", PUBLIC)
+        write_atomically(path, b"\n".join(dict.fromkeys([*roots, *_read(certificate)])) + b"\n", PUBLIC)
     return path
 
 

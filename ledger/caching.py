@@ -1,65 +1,49 @@
 """Remembers what pure functions of text have returned, within a budget of bytes."""
 
 from collections.abc import Callable
+from operator import itemgetter
+from threading import Lock
 from typing import Any, TypeVar, cast
+
+from cachetools import FIFOCache, cached
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_ENTRY_BYTES = 200
+ENTRY_BYTES = 500
+"""What a remembered call takes besides its text."""
 _LARGEST_SHARE = 4
-"""What would take more than one such part of the budget is computed each time."""
+"""A call that would take more than a quarter of the budget is computed each time."""
 
-
-class _Memo(dict[Any, Any]):
-    __slots__ = ("budget", "compute", "spent", "weight")
-
-    def __init__(self, function: Callable[..., Any], single: bool, budget: int, weight: int) -> None:
-        self.compute: Callable[[Any], Any] = function if single else lambda arguments: function(*arguments)
-        self.budget, self.weight, self.spent = budget, weight, 0
-
-    def __missing__(self, key: Any) -> Any:
-        value = self.compute(key)
-        size = _ENTRY_BYTES + self.weight * _length(key)
-        if size * _LARGEST_SHARE <= self.budget:
-            # Starting afresh keeps a hit free of bookkeeping, and what is in use is soon back.
-            if self.spent + size > self.budget:
-                self.clear()
-            self[key] = value
-            self.spent += size
-        return value
-
-    def clear(self) -> None:
-        super().clear()
-        self.spent = 0
-
-
-def _length(key: object) -> int:
-    if isinstance(key, str):
-        return len(key) if key.isascii() else len(key.encode(errors="replace"))
-    if isinstance(key, tuple):
-        return sum(map(_length, key))
-    return len(key) if isinstance(key, bytes) else 0
-
-
-_memos: list[_Memo] = []
+_LOCK = Lock()
+_caches: list[FIFOCache[Any, tuple[Any, int]]] = []
 
 
 def memoised(budget: int, *, weight: int) -> Callable[[F], F]:
-    """`weight` is the bytes that argument and result take together at most, for each byte of argument.
-
-    Arguments go by position. With a single one, a hit is a plain dictionary lookup.
-    """
+    """Arguments go by position. For each of their bytes, they and the result take at most `weight` bytes."""
 
     def decorate(function: F) -> F:
-        single = function.__code__.co_argcount == 1
-        memo = _Memo(function, single, budget, weight)
-        _memos.append(memo)
-        return cast(F, memo.__getitem__ if single else lambda *arguments: memo[arguments])
+        _caches.append(cache := FIFOCache[Any, tuple[Any, int]](budget, getsizeof=itemgetter(1)))
+
+        @cached(cache, key=lambda arguments: arguments, lock=_LOCK)
+        def with_size(arguments: tuple[Any, ...]) -> tuple[Any, int]:
+            size = ENTRY_BYTES + weight * _length(arguments)
+            return function(*arguments), size if size * _LARGEST_SHARE <= budget else budget + 1
+
+        return cast(F, lambda *arguments: with_size(arguments)[0])
 
     return decorate
 
 
 def forget_memos() -> None:
-    """They hold people's words, which must not outlast an erasure."""
-    for memo in _memos:
-        memo.clear()
+    """The caches hold people's words, which must not outlast an erasure."""
+    with _LOCK:
+        for cache in _caches:
+            cache.clear()
+
+
+def _length(value: object) -> int:
+    if isinstance(value, str):
+        return len(value) if value.isascii() else len(value.encode(errors="replace"))
+    if isinstance(value, tuple):
+        return sum(map(_length, value))
+    return len(value) if isinstance(value, bytes) else 0

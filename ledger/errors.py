@@ -21,9 +21,9 @@ class LedgerBusy(LedgerError):
     """Another writer holds the store."""
 
 
-class Unread(Exception):
-    """A session has turns that must be read first, outside the transaction. Its argument is the session's id."""
-
-
 class LedgerTooNew(LedgerError):
     pass
+
+
+class Unread(Exception):
+    """A session has turns that must be read first, outside the transaction. Its argument is the session's id."""

@@ -1,4 +1,4 @@
-"""How a body is cut up for keeping.
+"""How a body is cut into pieces for the store.
 
 Each request repeats the last, so a body is kept as its pieces. Their digests are listed in pages, each of
 which names the page before it, so the pages of a shared prefix are shared too. A large piece is cut again, into parts.
@@ -15,7 +15,7 @@ NO_PAGE = bytes(DIGEST_BYTES)
 
 _SHORTEST_PART, _LONGEST_PART = 4 << 10, 64 << 10
 _SLICE = 1 << 20
-"""No other thread runs during one call on bytes."""
+"""A call on bytes holds the GIL, so a large text is translated in slices of this size."""
 _BIT_OF_BYTE = bytes(hashlib.sha256(bytes([byte])).digest()[0] & 1 for byte in range(256))
 _END_OF_PART = bytes([0, 0, 0, 1, 0, 1, 1, 0, 0, 1, 1, 1])
 
@@ -45,12 +45,12 @@ def parts_of(data: bytes) -> Iterator[bytes]:
 
 
 class Pieces(Struct, frozen=True):
-    """A body cut up for keeping: some pieces, a long run that later bodies will repeat, some more pieces."""
+    """A body as it is stored: some pieces, a long run that later bodies will repeat, some more pieces."""
 
     head: Sequence[tuple[bytes, bytes]]
-    """Each with its digest."""
+    """The leading pieces, each with its digest."""
     digests: Sequence[bytes]
-    """Of each piece in the run."""
+    """The digest of each piece in the run."""
     pages: Sequence[bytes]
     """See `paged`."""
     piece: Callable[[int], bytes]

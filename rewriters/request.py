@@ -29,7 +29,7 @@ _LONGEST_PATH = 4096
 
 
 class Preamble(Struct, frozen=True):
-    """What a request says besides its conversation. It is seldom other than in the last one."""
+    """What a request says besides its conversation. It seldom changes between requests."""
 
     instructions: str
     tools: tuple[str, ...]
@@ -45,7 +45,7 @@ class Request(Struct, frozen=True):
     owners: list[int]
     """For each item, the element that holds it."""
     head: list[tuple[bytes, bytes]]
-    """All that precedes the conversation, cut up for keeping."""
+    """All that precedes the conversation, cut into pieces for the store."""
     digests: list[bytes]
     pages: list[bytes]
     returned: dict[int, list[str]]

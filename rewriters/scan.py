@@ -29,7 +29,7 @@ _STRING = re.compile(rb'"[^"]*+"')
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 _STEP = [(byte in b"[{") - (byte in b"]}") for byte in range(256)]
 _SLICE = 1 << 21
-"""No other thread runs during one call on bytes, so a large body is taken in slices where it can be."""
+"""A call on bytes holds the GIL, so a large body is taken in slices where it can be."""
 
 
 class Unreadable(Exception):

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.caching import memoised
+from ledger.caching import ENTRY_BYTES, memoised
 from ledger.language.odds import odds
 from ledger.language.revising import Revision, Standing, revisions
 from ledger.language.statements import Scores, Statement, statements_of, unlabelled
@@ -30,7 +30,7 @@ def read_turn(turn: Turn, standing: tuple[Standing, ...] = ()) -> Reading:
 
 
 # The last few readings, which an erasure clears.
-@memoised(800, weight=0)
+@memoised(4 * ENTRY_BYTES, weight=0)
 def _read(turn: Turn, standing: tuple[Standing, ...]) -> Reading:
     try:
         # Most commands never read a turn, and need not wait for NumPy to load.

@@ -23,7 +23,7 @@ class Alignment(Struct):
     held: View
     """What the server puts ahead of a chained request."""
     offset: int
-    """How many items that is: the request's own items start here."""
+    """How many items the server holds. The request's own items start here."""
     numbers: list[int]
     """The number of each item that the model will see, or `NEW`."""
     shared: int
@@ -46,7 +46,7 @@ def align(session: Session, prompt: Prompt) -> Alignment:
     keys = held.pick(session.archive.keys) + prompt.keys if ahead else prompt.keys
     base, shared = _closest_view(session, keys)
     view = View() if base is None else session.windows.views[base]
-    old, _ = session.windows.unrolled.of(view, session.archive.keys)
+    old, _ = session.windows.view_cache.of(view, session.archive.keys)
     numbers = ahead + old[len(ahead) : shared]
     known = len(numbers)
     numbers += [NEW] * (len(keys) - known)
@@ -80,7 +80,7 @@ def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
     for index in (
         range(current, current - len(session.windows.views), -1) if session.opened.named else (current,)
     ):
-        _, old = session.windows.unrolled.of(session.windows.views[index], session.archive.keys)
+        _, old = session.windows.view_cache.of(session.windows.views[index], session.archive.keys)
         shared = shared_prefix(old, keys)
         if index == current:
             shared_with_current = shared
@@ -131,17 +131,17 @@ def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> 
         if position and (earlier := numbers[position - 1]) != NEW:
             take(position, after.get(earlier, earlier + 1))
 
-    # What is left has twins. Ahead of the request's ending, any twin will do, the view's own first.
-    twins: dict[int, list[int]] = {}
+    # The rest have keys that occur more than once. Before the request's last item any copy will do, the view's first.
+    copies: dict[int, list[int]] = {}
     for number in old:
         if number not in used:
-            twins.setdefault(session.archive.keys[number], []).append(number)
+            copies.setdefault(session.archive.keys[number], []).append(number)
     unanswered = old and old[-1] >= session.windows.replied.accepted
     for position in reversed(rest):
         if numbers[position] != NEW:
             continue
         if position < len(keys) - 1:
-            spare = twins.get(keys[position])
+            spare = copies.get(keys[position])
             take(position, spare.pop() if spare else session.archive.latest.get(keys[position], NEW))
         elif unanswered:
             take(position, old[-1])
@@ -192,7 +192,7 @@ def last_kept(session: Session, alignment: Alignment, *, strict: bool = False) -
     for position, number in enumerate(alignment.numbers):
         if number == NEW or session.archive.roles[number] not in HISTORY:
             continue
-        # A repeated item may have been matched with a later twin.
+        # A repeated item may have been matched with a later copy.
         follows = position > 0 and alignment.numbers[position - 1] == number - 1
         if follows and strict and session.archive.roles[number - 1] in HISTORY:
             follows = kept[-1:] == [number - 1]

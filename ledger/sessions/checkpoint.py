@@ -58,7 +58,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     author: str
     text: str = ""
     decisions: tuple[str, ...] = ()
-    """Each with its reason."""
+    """Each decision includes its reason."""
     risks: tuple[str, ...] = ()
     next_step: str = ""
 

@@ -1,7 +1,7 @@
 """How much of a session a request without an id is shown to descend from.
 
-Two conversations that open alike cannot be told apart until they differ. So such a request gets a session's
-later turns only if it holds something that came after them, or a summary of a request that did.
+Two conversations that open alike are twins: they cannot be told apart until they differ. So such a request gets a
+session's later turns only if it holds something that came after them, or a summary of a request that did.
 """
 
 from msgspec.structs import replace
@@ -37,7 +37,7 @@ def parted_at(session: Session, prompt: Prompt, alignment: Alignment) -> int | N
 
 def reach(session: Session, prompt: Prompt, alignment: Alignment) -> int | None:
     """The latest item that the request holds, as it was, reworded or summarised."""
-    # A reply may have been a summary that nobody was heard to ask for.
+    # The last reply may be a summary, if the request for one passed for a turn.
     summaries = {session.windows.replied.phrases: len(session.archive.keys) - 1, **session.windows.summaries}
     covers = []
     for message in prompt.items[:MESSAGES_READ]:

@@ -26,7 +26,7 @@ class GateRetry(Struct, frozen=True, omit_defaults=True):
     """The attempt that a gate's pin turned back."""
 
     role: Literal["developer", "user"]
-    """The pin's."""
+    """The role in which the pin travels."""
     said: str
     elements: str = ""
     """The attempt as JSON, where the client never received it."""
@@ -150,7 +150,7 @@ class TurnTyped(_Event, frozen=True):
     item: int
     answers: bool = False
     turn: Turn | None = None
-    """What is left to be read."""
+    """The turn itself, where it has yet to be read into entries."""
 
 
 class TurnRead(_Event, frozen=True):
@@ -190,7 +190,7 @@ class EntryRelabelled(_Event, frozen=True):
     change: Change
     by: Labeller = ""
     guard: Guard | None = None
-    """For an entry that becomes a rule."""
+    """The guard of an entry that becomes a rule."""
 
 
 class EntriesLinked(_Event, frozen=True):

@@ -16,7 +16,7 @@ from ledger.sessions.rewording import is_cut_from, says_clipped
 from ledger.sessions.session import Session
 
 _DISTINCT_REPLY = 80
-"""Bytes from which a reply is no stock phrase."""
+"""A reply of this many bytes is no stock phrase."""
 _DISTINCT_CALL_ID = 16
 _DISTINCT_RUN = 4
 """This many short items in a row are as telling as one long one."""
@@ -123,14 +123,14 @@ def _by_reworded_message(prompt: Prompt, directory: Directory, asked: int, reply
             return session.windows.number == 0 and align(session, prompt).shared > reply
         return was_reworded(session) and bool(_fit(session, prompt, reply))
 
-    return only(list(filter(fits, directory.marked(_ends(phrases_in(message.text))))))
+    return only(list(filter(fits, directory.marked(_first_and_last(phrases_in(message.text))))))
 
 
 def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: Item) -> Session | None:
     """Some clients keep a reply in their own spelling: cut, added to, or with its tool calls written out."""
     if reply.role != "assistant":
         return None
-    phrases = _ends(phrases_in(reply.text))
+    phrases = _first_and_last(phrases_in(reply.text))
     calls = [item("call", call_id=i, tool=tool) for i, tool in _WRITTEN_CALL.findall(reply.text[-8000:])]
     marks = [*phrases, *(reply_mark(prompt.keys[asked], call) for call in calls)]
     found = []
@@ -230,7 +230,7 @@ def summarised_in(prompt: Prompt, directory: Directory) -> list[Session]:
             continue
         phrases = phrases_in(message.text)
         held = set(phrases)
-        marked = directory.marked([summary_mark(phrase) for phrase in _ends(phrases)])
+        marked = directory.marked([summary_mark(phrase) for phrase in _first_and_last(phrases)])
         latest = max(marked, key=_updated, default=None)
         # A compaction that was traced to no session may have got the same summary as another's.
         scores = [
@@ -282,7 +282,7 @@ def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
         files = len(names.intersection(session.work.record.files))
         return called, len(turns | summed_up), len(shown & held), files, -len(shown - held)
 
-    marks = [mark for phrase in _ends(phrases) for mark in (phrase, summary_mark(phrase))]
+    marks = [mark for phrase in _first_and_last(phrases) for mark in (phrase, summary_mark(phrase))]
     scores = [(score(session), session) for session in directory.marked([*marks, *calls])]
     best = max((points for points, _ in scores), default=())
     return only([session for points, session in scores if points == best]) if best else None
@@ -321,13 +321,13 @@ def is_task(session: Session, key: int) -> bool:
     return any(key in call.prompts for call in session.work.calls.values())
 
 
-def _ends(phrases: list[int]) -> list[int]:
+def _first_and_last(phrases: list[int]) -> list[int]:
     half = _PHRASES_TRIED // 2
     return phrases if len(phrases) <= _PHRASES_TRIED else phrases[:half] + phrases[-half:]
 
 
 def is_acknowledged(items: Sequence[Item], index: int) -> bool:
-    """Whether the item is a message that is answered with a bare nod. Only the ledger knows who nodded."""
+    """Whether the item is a message whose reply is a bare "OK". A client may have written both, to hand over a file."""
     following = items[index + 1 : index + 3]
     return (
         items[index].role in ("user", "context", "summary", "result")

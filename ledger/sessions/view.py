@@ -81,8 +81,8 @@ def shared_prefix(old: Series, new: Series) -> int:
     return low
 
 
-class Unrolled:
-    """The numbers and keys of the last view that was asked for. The next is nearly always that one and more."""
+class ViewCache:
+    """Keeps the numbers and keys of the last view that was asked for, since the next nearly always extends it."""
 
     __slots__ = ("_keys", "_numbers", "_runs")
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import Checkpoint
 from ledger.sessions.rewording import Stamp
-from ledger.sessions.view import Unrolled, View
+from ledger.sessions.view import View, ViewCache
 
 MAX_VIEWS = 4
 MAX_SUMMARIES = 4
@@ -33,8 +33,8 @@ class Windows:
     """The usage shows that the server has dropped history from this window."""
 
     views: list[View] = field(default_factory=list)
-    """The last is the current one."""
-    unrolled: Unrolled = field(default_factory=Unrolled)
+    """The latest views. The last is the current one."""
+    view_cache: ViewCache = field(default_factory=ViewCache)
     scaffold: dict[str, int] = field(default_factory=dict)
     stamps: tuple[Stamp, ...] = ()
     replied: ev.Replied = field(default_factory=lambda: ev.Replied(0))
@@ -50,7 +50,7 @@ class Windows:
 
     @property
     def number(self) -> int:
-        """The current window's."""
+        """The number of the current window."""
         return len(self.opened) - 1
 
     @property

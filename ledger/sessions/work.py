@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from cachetools import FIFOCache
+
 from ledger.evidence.observation import Action
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import Note, WorkRecord
 
 MAX_OPEN_CALLS = 256
+_MOST_ACTIONS = 8
 
 WorkEvent = ev.Called | ev.Observed | ev.Claimed | ev.NoteWritten | ev.NoteDeleted | ev.Inherited | ev.TookUp
 
@@ -18,7 +21,7 @@ class Work:
     """The calls that have no result yet, by their ids."""
     running: dict[str, ev.Called] = field(default_factory=dict)
     """The calls that left a process running, by the name that the harness gave it."""
-    actions: dict[int, tuple[str, Action]] = field(default_factory=dict)
+    actions: FIFOCache[int, tuple[str, Action]] = field(default_factory=lambda: FIFOCache(_MOST_ACTIONS))
     """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
     record: WorkRecord = field(default_factory=WorkRecord)
     notes: dict[str, list[Note]] = field(default_factory=dict)

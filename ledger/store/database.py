@@ -8,6 +8,7 @@ Row = tuple[Any, ...]
 
 WAIT_MILLISECONDS = 2000
 """How long a writer waits for its turn."""
+_AT_ONCE = 500
 
 
 class Database(Protocol):
@@ -30,7 +31,7 @@ class Database(Protocol):
     def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
         """A transaction that excludes every other writer. Without `wait` it raises `LedgerBusy` at once."""
 
-    def disturbed(self) -> bool:
+    def changed_elsewhere(self) -> bool:
         """Within `writing`: whether another connection may have written since this was last asked."""
 
     def reading(self) -> AbstractContextManager[None]:
@@ -46,7 +47,7 @@ class Database(Protocol):
         """Within `writing`: replace all of a table's rows."""
 
     def tidy(self, *, erase: bool = False) -> None:
-        """Upkeep, off the request path. With `erase`, clear deleted rows from its files, as far as it can."""
+        """Do the upkeep, off the request path. With `erase`, clear deleted rows from its files, as far as it can."""
 
     def compact(self, *, if_quick: bool = False) -> bool:
         """Rewrite its files with nothing but what it holds, and say whether it did. Writers wait meanwhile."""
@@ -57,6 +58,13 @@ class Database(Protocol):
 def quoted(*names: str) -> str:
     """Names of tables or columns, as a list in SQL."""
     return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+def rows_among(database: Database, sql: str, values: Sequence[object]) -> Iterator[Row]:
+    """Run a query whose `{}` stands for a list of values. A database takes only so many at once."""
+    for start in range(0, len(values), _AT_ONCE):
+        some = values[start : start + _AT_ONCE]
+        yield from database.rows(sql.format(placeholders(some)), some)
 
 
 def placeholders(values: Sequence[object]) -> str:

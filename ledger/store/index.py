@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from ledger.sessions.session import Session
-from ledger.store.database import Database
+from ledger.store.database import Database, placeholders
 
 INDEXED = (
     *("id", "owner", "name", "relation", "parent", "client", "created"),
@@ -12,7 +12,7 @@ INDEXED = (
 """The columns of `sessions` that the events decide."""
 _MOST_CANDIDATES = 16
 _PUT = (
-    f"INSERT INTO sessions ({', '.join(INDEXED)}) VALUES ({', '.join('?' * len(INDEXED))}) ON CONFLICT (id) DO "
+    f"INSERT INTO sessions ({', '.join(INDEXED)}) VALUES ({placeholders(INDEXED)}) ON CONFLICT (id) DO "
     f"UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in INDEXED[INDEXED.index('project') :])}"
 )
 _MARK = "INSERT INTO marks VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
@@ -44,13 +44,13 @@ def put(database: Database, session: Session, version: int) -> None:
 
 
 def advance(database: Database, session: Session, version: int) -> None:
-    """After events with no news in them, which leave the other columns as they are."""
+    """Update only the columns that routine events change."""
     row = (int(session.updated * 1000), version, session.requests, session.id)
     database.run("UPDATE sessions SET updated = ?, version = ?, requests = ? WHERE id = ?", row)
 
 
-def standing(database: Database, session_id: str) -> tuple[str, int, int] | None:
-    """Its owner, its version, and how often its content has been erased."""
+def header(database: Database, session_id: str) -> tuple[str, int, int] | None:
+    """A session's owner, its version, and how often its content has been erased."""
     sql = "SELECT owner, version, erasures FROM sessions WHERE id = ?"
     rows = database.rows(sql, (session_id,)) if "\0" not in session_id else []
     return rows[0] if rows else None
@@ -61,11 +61,11 @@ def mark(database: Database, session: Session, marks: Iterable[int], now: float)
 
 
 def marked(database: Database, owner: str, marks: Sequence[int]) -> list[str]:
-    """Those that hold the most of the marks first, and then the latest."""
+    """The sessions that hold any of the marks: those with the most come first, and then the latest."""
     sql = _MARKED
     if len(marks) > 1:
         sql = (
-            f"SELECT session FROM marks WHERE mark IN ({', '.join('?' * len(marks))}) AND owner = ? "
+            f"SELECT session FROM marks WHERE mark IN ({placeholders(marks)}) AND owner = ? "
             f"GROUP BY session ORDER BY COUNT(DISTINCT mark) DESC, MAX(time) DESC LIMIT {_MOST_CANDIDATES}"
         )
     return list(dict.fromkeys(row[0] for row in database.rows(sql, (*marks, owner))))[:_MOST_CANDIDATES]

@@ -9,6 +9,7 @@ _COLUMNS = (
     "id, owner, name, relation, parent, client, project, title, "
     "created, updated, requests, windows, entries, alerts"
 )
+_WATCHED = 50
 _HAS_CONTENT = (
     "(EXISTS (SELECT 1 FROM blobs WHERE session = sessions.id) OR "
     "EXISTS (SELECT 1 FROM shares WHERE holder = sessions.id) OR "
@@ -18,6 +19,8 @@ _HAS_CONTENT = (
 
 @dataclass(frozen=True, slots=True)
 class Listed:
+    """A session's row in the index."""
+
     id: str
     user: str
     name: str
@@ -68,7 +71,7 @@ def side_jobs(database: Database, user: str, since: int) -> list[Listed]:
 
 
 def with_event(database: Database, user: str, since: int, json: str) -> list[Listed]:
-    """Those at work since then whose events hold this piece of JSON, which has no % or _."""
+    """The sessions active since then whose events hold this piece of JSON, which must have no % or _."""
     holds = "EXISTS (SELECT 1 FROM records WHERE session = sessions.id AND kind = 'events' AND body LIKE ?)"
     return _select(database, user, f"updated >= ? AND {holds}", since, f"%{json}%", limit=2**62)
 
@@ -78,7 +81,7 @@ def has_content(database: Database, session_id: str) -> bool:
 
 
 def idle_with_content(database: Database, before: int, after_id: str, limit: int) -> list[Listed]:
-    """In order of id."""
+    """The sessions that still have content and were last used before that time, in order of id."""
     sql = (
         f"SELECT {_COLUMNS} FROM sessions WHERE id > ? AND updated < ? AND {_HAS_CONTENT} ORDER BY id LIMIT ?"
     )
@@ -119,3 +122,16 @@ def totals(database: Database, user: str | None = None) -> tuple[int, int]:
         database.rows(sql) if user is None else database.rows(f"{sql} WHERE {owned_by(user)}", (user,))
     )[0]
     return int(sessions or 0), int(requests or 0)
+
+
+def versions(database: Database, user: str | None, session: str = "") -> list[object]:
+    """Values that change whenever this session does or, without one, whenever any of the latest does."""
+    wanted = {owned_by(user or ""): user, "id = ?": session or None}
+    given = {test: value for test, value in wanted.items() if value is not None}
+    # A reply that failed changes no session, so the last reply is looked up too.
+    replied = "SELECT MAX(ref) FROM records WHERE session = sessions.id AND kind = 'reply'"
+    sql = (
+        f"SELECT id, version, erasures, ({replied}) FROM sessions WHERE {' AND '.join(given) or '1 = 1'} "
+        f"ORDER BY updated DESC LIMIT {_WATCHED}"
+    )
+    return list(database.rows(sql, tuple(given.values())))

@@ -1,9 +1,9 @@
 """Reads a session back from its events, and keeps those in use within a budget of bytes."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError
@@ -17,7 +17,7 @@ from ledger.store.records import EVENTS, StoredItem
 
 CACHE_BYTES = 32 << 20
 
-# What a session takes in memory. tests/store/test_cache.py holds these to the truth.
+# What a session takes in memory. tests/store/test_cache.py compares these with its real size.
 _BYTES_PER_SESSION = 8000
 _BYTES_PER_ITEM = 250
 _BYTES_PER_HASH = 130
@@ -26,17 +26,19 @@ _BYTES_PER_WINDOW = 200
 _BYTES_PER_CLAIM = 50
 _BYTES_PER_BYTE_OF_NEWS = 5
 _ROUTINE = frozenset({ev.Requested, ev.Archived, ev.Viewed, ev.Replied, ev.Called, ev.Observed})
-_PASSING = frozenset({ev.Pinned, ev.Alerted, ev.Claimed, ev.Noticed, ev.Anchored, ev.WindowOpened})
-"""News that a session at work does not keep for good."""
+_TRANSIENT = frozenset({ev.Pinned, ev.Alerted, ev.Claimed, ev.Noticed, ev.Anchored, ev.WindowOpened})
+"""The events that a session at work drops from memory after a while."""
 
 
 def news_in(events: Sequence[ev.Event]) -> list[ev.Event]:
-    """Those that an ordinary step of an agent does not bring. Only they change a contract, or stay as text."""
+    """The events that an agent's ordinary step does not bring. Only these change a contract or hold text."""
     return [event for event in events if type(event) not in _ROUTINE]
 
 
 @dataclass(slots=True)
 class Loaded:
+    """A session in memory, with what the store needs in order to save it."""
+
     session: Session
     blobs: BlobWriter
     version: int = 0
@@ -46,14 +48,14 @@ class Loaded:
     packed: list[StoredItem] = field(default_factory=list)
     """The first of the session's pending items, where their text has been handed to `blobs` already."""
     news_bytes: int = 0
-    passing_bytes: int = 0
+    transient_bytes: int = 0
 
-    def note(self, news: Sequence[ev.Event]) -> None:
-        lasting = [event for event in news if type(event) not in _PASSING]
+    def count_bytes(self, news: Sequence[ev.Event]) -> None:
+        lasting = [event for event in news if type(event) not in _TRANSIENT]
         self.news_bytes += len(json.encode(lasting)) if lasting else 0
         if len(lasting) < len(news):
             session = self.session
-            self.passing_bytes = (
+            self.transient_bytes = (
                 sum(len(pin.text) for pin in session.pins.by_number.values())
                 + sum(len(alert.message) for alert in session.alerts)
                 + _BYTES_PER_CLAIM * len(session.work.claims)
@@ -76,7 +78,7 @@ class Loaded:
             + _BYTES_PER_HASH * (len(session.archive.phrases) + len(self.blobs.stored))
             + _BYTES_PER_RESPONSE * len(session.windows.held)
             + _BYTES_PER_WINDOW * len(session.windows.opened)
-            + _BYTES_PER_BYTE_OF_NEWS * (self.news_bytes + self.passing_bytes)
+            + _BYTES_PER_BYTE_OF_NEWS * (self.news_bytes + self.transient_bytes)
         )
 
     def catch_up(self, database: Database, until: int | None = None) -> None:
@@ -97,7 +99,7 @@ class Loaded:
                     f"Record {record.seq} of the ledger cannot be read ({error}). Run `standfast audit verify`."
                 ) from error
             self.version = record.ref
-            self.note(news_in(events))
+            self.count_bytes(news_in(events))
 
 
 def load(database: Database, session_id: str, version: int | None = None) -> Session:
@@ -113,22 +115,16 @@ def load(database: Database, session_id: str, version: int | None = None) -> Ses
 class Cache:
     """A session is taken out while it is at work, so that only one user at a time has it."""
 
-    def __init__(self) -> None:
-        self._kept: OrderedDict[str, tuple[Loaded, int]] = OrderedDict()
-        self.bytes = 0
+    def __init__(self, budget: int) -> None:
+        # The latest stays even if it alone is over the budget, since its next request is the likeliest to come.
+        self._kept = FIFOCache[str, Loaded](budget, getsizeof=lambda loaded: min(loaded.size(), budget))
 
     def latest_first(self) -> list[Loaded]:
-        return [loaded for loaded, _ in reversed(self._kept.values())]
+        return list(self._kept.values())[::-1]
 
     def take(self, session_id: str) -> Loaded | None:
-        loaded, size = self._kept.pop(session_id, (None, 0))
-        self.bytes -= size
-        return loaded
+        return self._kept.pop(session_id, None)
 
     def keep(self, loaded: Loaded) -> None:
-        """The latest stays even if it alone is over the budget: its next request is the likeliest to come."""
         self.take(loaded.session.id)
-        self._kept[loaded.session.id] = loaded, (size := loaded.size())
-        self.bytes += size
-        while self.bytes > CACHE_BYTES and len(self._kept) > 1:
-            self.take(next(iter(self._kept)))
+        self._kept[loaded.session.id] = loaded

@@ -90,7 +90,7 @@ class RequestRecord(Struct, frozen=True, omit_defaults=True):
 
 class ReplyRecord(Struct, frozen=True, omit_defaults=True):
     status: int
-    """The upstream's, or 502 if it gave none, or 499 if the client left first."""
+    """The upstream's status, or 502 if it gave none, or 499 if the client left first."""
     state: str
     first_byte_ms: float = 0
     total_ms: float = 0
@@ -120,7 +120,7 @@ class Erasure(Struct, frozen=True):
     """It accounts for what is missing from the session's earlier records, and for nothing later."""
 
     what: Literal["content", "session"]
-    """The archive and the attempts only, or every record's body too."""
+    """`content` is the archive and the attempts. `session` is every record's body too."""
     by: str
 
 
@@ -155,7 +155,7 @@ class Chain:
         return seq
 
     def flush(self) -> tuple[int, bytes]:
-        """Gives the new head."""
+        """Write the appended records, and give the new head."""
         if self._rows:
             self._database.run_many(_INSERT, self._rows)
             self._rows = []

@@ -30,7 +30,7 @@ _KEPT = f"kind = '{ATTEMPT}' AND body IS NOT NULL"
 
 
 class RedactedSession(Session):
-    """It never learns of files, commands or plans, so no checkpoint, and thus no pin, can hold them."""
+    """A session in `hashes` mode. It never learns of files, commands or plans, so no pin can hold them."""
 
     __slots__ = ()
 
@@ -43,7 +43,7 @@ class RedactedSession(Session):
 
 
 def redacted(event: Event, *, keeps_content: bool) -> Event:
-    """The event without what is needed only for the next minutes, and may stay in memory alone."""
+    """The event as it is stored. What it loses is needed only for minutes, and stays in memory."""
     match event:
         case EvidenceWeighed() if event.proof.running:
             return replace(event, proof=_redacted_proof(event.proof, keeps_content))
@@ -60,7 +60,7 @@ def redacted(event: Event, *, keeps_content: bool) -> Event:
 
 
 def _redacted_proof(proof: Proof, keeps_content: bool) -> Proof:
-    """Without what a running check has printed so far; with hashes only, without its command too."""
+    """Drop what a running check has printed so far and, in `hashes` mode, its command too."""
     running = (
         replace(run, started=replace(run.started, result=replace(run.started.result, closing="")))
         for run in proof.running
@@ -69,7 +69,7 @@ def _redacted_proof(proof: Proof, keeps_content: bool) -> Proof:
 
 
 def split_attempts(events: Sequence[Event]) -> tuple[list[Event], dict[int, GateRetry]]:
-    """The events without the attempts, and those by the number of their pin."""
+    """The events without their attempts, and the attempts by the number of their pin."""
     attempts = {}
 
     def without(pin: Pin) -> Pin:

@@ -15,8 +15,10 @@ from ledger.store.records import Chain
 
 
 class Sealed(NamedTuple):
+    """A table whose rows are sealed."""
+
     kind: str
-    """Of its seals."""
+    """The kind of its seals' records."""
     table: str
     key: str
     columns: str

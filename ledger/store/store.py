@@ -20,24 +20,31 @@ from ledger.store import index, records, redaction
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.database import Database
 from ledger.store.listing import no_session
-from ledger.store.loading import Cache, Loaded, news_in
+from ledger.store.loading import CACHE_BYTES, Cache, Loaded, news_in
 from ledger.store.records import Chain, ReplyRecord, RequestRecord
 
 T = TypeVar("T")
 
 _ITEMS_PER_RECORD = 256
 _QUICK_TO_CATCH_UP = 32
-"""Records of events."""
+"""How many records of events a hurried transaction may replay."""
 _MOST_FACTS = 4096
 
 
 class Store:
-    def __init__(self, database: Database, *, keeps_content: bool = True, reads_aside: bool = False) -> None:
-        """With `reads_aside`, a transaction raises `Unread` sooner than make other writers wait for the reader."""
+    def __init__(
+        self,
+        database: Database,
+        *,
+        keeps_content: bool = True,
+        reads_aside: bool = False,
+        cache_bytes: int = CACHE_BYTES,
+    ) -> None:
+        """With `reads_aside`, a transaction raises `Unread`, so that other writers never wait for the reader."""
         self.database, self.keeps_content, self.reads_aside = database, keeps_content, reads_aside
-        self.cache = Cache()
+        self.cache = Cache(cache_bytes)
         self.facts: dict[object, Any] = {}
-        """Small answers of the database's, which hold for as long as nobody else writes to it."""
+        """The results of small queries. They hold until another connection writes to the database."""
 
     @contextmanager
     def transaction(
@@ -45,13 +52,13 @@ class Store:
     ) -> Iterator["Transaction"]:
         """Everything emitted on the sessions that it hands out is committed when the block ends, or nothing.
 
-        With a `user`, it knows no other user's sessions. A `hurried` one raises `LedgerBusy` sooner than
-        load a long session.
+        With a `user`, it knows no other user's sessions. A `hurried` one raises `LedgerBusy` where it would
+        have to load a long session.
         """
         transaction = Transaction(self, user, hurried)
         try:
             with self.database.writing(wait=wait):
-                if self.database.disturbed() or len(self.facts) > _MOST_FACTS:
+                if self.database.changed_elsewhere() or len(self.facts) > _MOST_FACTS:
                     self.facts.clear()
                 yield transaction
                 transaction.save()
@@ -65,7 +72,7 @@ class Store:
                     self.cache.keep(loaded)
 
     def give_up(self, lent: Loaded) -> None:
-        """What is pending on a lent session will never be committed. Its pins are still worth knowing."""
+        """Take back a lent session without committing it. It stays in memory for its pins, in case of an outage."""
         lent.stale = True
         self.cache.keep(self.cache.take(lent.session.id) or lent)
 
@@ -99,13 +106,13 @@ class Transaction:
         return answer
 
     def session(self, session_id: str, *, unread: bool = False) -> Session | None:
-        """Its typed turns have all become entries, unless `unread` ones will do."""
+        """Load a session. Its typed turns are read into entries first, unless the caller accepts `unread` ones."""
         if session_id in self.loaded:
             return self.loaded[session_id].session
-        standing = self._standing(session_id)
-        if not standing or self._user not in (None, standing[0]):
+        header = self._header(session_id)
+        if not header or self._user not in (None, header[0]):
             return None
-        _, version, erasures = standing
+        _, version, erasures = header
         kept = loaded = self._store.cache.take(session_id)
         if not loaded or loaded.stale or loaded.version > version or loaded.erasures != erasures:
             loaded = self._blank(session_id, erasures)
@@ -155,7 +162,7 @@ class Transaction:
     def drop_forgotten(self) -> None:
         """Let go of sessions that were erased since they were last used."""
         for loaded in self._store.cache.latest_first():
-            if not index.standing(self.database, loaded.session.id):
+            if not index.header(self.database, loaded.session.id):
                 self._store.cache.take(loaded.session.id)
                 forget_memos()
 
@@ -176,8 +183,8 @@ class Transaction:
 
     def store_ahead(self, lent: Loaded, most: int) -> bool:
         """Store about `most` bytes of a lent session's new blobs, and say whether more are waiting."""
-        standing = self._standing(lent.session.id)
-        if not standing or standing[2] != lent.erasures:
+        header = self._header(lent.session.id)
+        if not header or header[2] != lent.erasures:
             return False
         lent.blobs.store(self.database, most)
         return bool(lent.blobs.new)
@@ -185,7 +192,7 @@ class Transaction:
     def take_back(self, lent: Loaded) -> bool:
         """Go on with a lent session and all that is pending on it, unless it has changed here meanwhile."""
         session = lent.session
-        unchanged = self._standing(session.id) == (session.user, lent.version, lent.erasures)
+        unchanged = self._header(session.id) == (session.user, lent.version, lent.erasures)
         if unchanged:
             self._store.cache.take(session.id)
             self.loaded[session.id] = lent
@@ -216,11 +223,11 @@ class Transaction:
             unsaved = session.pending or session.pending_marks or loaded.blobs.new
             loaded.stale |= bool(unsaved or self._chain or session_id in self._changed)
 
-    def _standing(self, session_id: str) -> tuple[str, int, int] | None:
-        standing: tuple[str, int, int] | None = self._facts.get(session_id)
-        if not standing and (standing := index.standing(self.database, session_id)):
-            self._facts[session_id] = standing
-        return standing
+    def _header(self, session_id: str) -> tuple[str, int, int] | None:
+        header: tuple[str, int, int] | None = self._facts.get(session_id)
+        if not header and (header := index.header(self.database, session_id)):
+            self._facts[session_id] = header
+        return header
 
     def _blank(self, session_id: str, erasures: int) -> Loaded:
         keeps = self._store.keeps_content
@@ -241,7 +248,7 @@ class Transaction:
             session.pending_items, loaded.packed = [], []
         if events := session.pending:
             if news := news_in(events):
-                loaded.note(news)
+                loaded.count_bytes(news)
                 self.news.append((session, news))
                 events, turned_back = redaction.split_attempts(events)
                 for pin, attempt in turned_back.items():

@@ -78,11 +78,8 @@ def carried(session: Session, request_view: RequestView) -> str:
 def draft(session: Session, request_view: RequestView, reminder_tokens: int) -> Draft | None:
     """The pin that this turn needs, if it needs one."""
     wanted = _draft(session, request_view, reminder_tokens)
-    if (
-        wanted
-        and session.contract.unread
-        and any(entry.source in ("typed", "added") for entry in session.contract.in_force())
-    ):
+    contract = session.contract
+    if wanted and contract.unread and any(e.source in ("typed", "added") for e in contract.in_force()):
         # What was just typed may change a rule, or be the latest request.
         catch_up(session)
         wanted = _draft(session, request_view, reminder_tokens)
@@ -125,16 +122,10 @@ def _draft(session: Session, request_view: RequestView, reminder_tokens: int) ->
         return Draft(
             "delta", listed, turns, retired=retired, notices=notices, for_subagent=_is_subagent(session)
         )
-    if (
-        reminder_tokens
-        and session.archive.tokens - session.pins.tokens_at_rules >= reminder_tokens
-        and request_view.settled
-    ):
-        rules = [
-            e
-            for e in in_force
-            if e.kind in ("rule", "acceptance") and e.item not in request_view.numbers[-1:]
-        ]
+    grown = session.archive.tokens - session.pins.tokens_at_rules
+    if reminder_tokens and grown >= reminder_tokens and request_view.settled:
+        ending = request_view.numbers[-1:]
+        rules = [e for e in in_force if e.kind in ("rule", "acceptance") and e.item not in ending]
         if rules and session.windows.opened[-1].cause != "sliding":
             return Draft("reminder", _listed(session, rules), for_subagent=_is_subagent(session))
     return None
@@ -189,22 +180,22 @@ def _misleads(entry: Entry, visible: _Visible) -> bool:
     if entry.id in visible.stated:
         # A quotation asserted nothing, so the turn that changes it is enough.
         unexplained = change.unseen or change.status == "undone" or entry.kind in ("rule", "acceptance")
-        return visible.stated[entry.id] and (unexplained or _out_of_sight(entry, visible))
+        return visible.stated[entry.id] and (unexplained or _retired_unseen(entry, visible))
     return (
-        (change.unseen or _out_of_sight(entry, visible))
+        (change.unseen or _retired_unseen(entry, visible))
         and not entry.passing
         and entry.said_in(visible.items)
     )
 
 
-def _out_of_sight(entry: Entry, visible: _Visible) -> bool:
+def _retired_unseen(entry: Entry, visible: _Visible) -> bool:
     change = entry.history[-1]
     shown = change.item in visible.items or change.by in visible.stated
     return change.status in ("superseded", "revoked") and not shown
 
 
 def _is_listed(session: Session, entry: Entry) -> bool:
-    """The rest stands only in its turn. So does a typed goal, which is the latest request."""
+    """Whether a pin lists the entry by id. Any other stands only in its turn, as does a typed goal."""
     if entry.source != "typed" or entry.kind in ("rule", "acceptance"):
         return True
     return entry.kind == "goal" and _is_subagent(session)
@@ -224,16 +215,11 @@ def _precedence(entry: Entry) -> tuple[int, float]:
 
 def shrink_if_looping(session: Session) -> None:
     """Halve the budget when windows close after one request and the pin is a large part of each."""
-    last = session.pins.by_number.get(session.pins.made)
-    recent = session.windows.opened[-3:]
-    if (
-        not last
-        or not session.pins.owes_window_pin
-        or len(recent) < 3
-        or session.windows.turn_counts[-3:] != [1, 1, 1]
-    ):
+    pins, windows = session.pins, session.windows
+    last, recent = pins.by_number.get(pins.made), windows.opened[-3:]
+    if not last or not pins.owes_window_pin or windows.turn_counts[-3:] != [1, 1, 1]:
         return
-    crowded = last.tokens > 2 * SMALLEST_BUDGET and 3 * last.tokens >= session.windows.replied.input_tokens
+    crowded = last.tokens > 2 * SMALLEST_BUDGET and 3 * last.tokens >= windows.replied.input_tokens
     if crowded and all(window.cause in ("summary", "compaction", "empty") for window in recent):
         session.emit(BudgetCut(last.tokens // 2))
 
@@ -261,11 +247,7 @@ def is_outdated(session: Session, shown: list[int]) -> bool:
     """
     if not (session.windows.just_slid and session.pins.on):
         return False
-    pins = (
-        session.pins.by_number[anchor.pin]
-        for anchor in session.windows.view.anchors
-        if anchor.spot != "reply"
-    )
+    pins = (session.pins.by_number[a.pin] for a in session.windows.view.anchors if a.spot != "reply")
     return any(
         pin.progress != progress(session, shown, pin.entries, whole=pin.kind == "window") for pin in pins
     )

@@ -59,7 +59,7 @@ class _Placement:
             session = self._find(self.name) or self.directory.session(prompt.name) or self._open(self.name)
             if self.thread and self._find(self.thread) is None:
                 session.pending_marks.append(self.thread)
-            return self._helper_of(session) or session
+            return self._subagent_of(session) or session
         if mark := self.thread or self.conversation:
             if found := self._find(mark):
                 return found
@@ -130,7 +130,7 @@ class _Placement:
             return self._descendant(parent, "subagent", self.thread)
         return self._open(self.thread, "side" if prompt.thread.kind == "side" else "subagent")
 
-    def _helper_of(self, session: Session) -> Session | None:
+    def _subagent_of(self, session: Session) -> Session | None:
         """A sub-agent that sends its caller's session name is known by its task."""
         task = next(
             (item for item in self.prompt.items if item.role == "user" or item.role in FROM_MODEL), None

@@ -1,4 +1,4 @@
-"""Knows a turn that comes back in another form, clipped or without the client's stamp, so that it teaches once."""
+"""Recognises a turn that comes back in another form, clipped or without the client's stamp, so that it teaches once."""
 
 from itertools import chain, islice
 
@@ -35,7 +35,7 @@ class Repeat(Struct, frozen=True):
 
 
 def find_repeats(session: Session, prompt: Prompt, alignment: Alignment, tools: Tools) -> dict[int, Repeat]:
-    """By position. It notes the stamps that they reveal, and adds them to what the alignment has as rewritten."""
+    """The repeats by position. It records the stamps that they reveal, and marks them as rewritten in `alignment`."""
     numbers, items = alignment.numbers, prompt.items
     added = range(alignment.shared, len(numbers))
     new = [p for p in added if numbers[p] == NEW and (items[p].role == "user" or items[p].doubtful)]

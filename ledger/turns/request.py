@@ -25,7 +25,7 @@ from ledger.turns.tools import Tools, take_call, take_result, take_unanswered, w
 _CALL_LOOKBACK = 64
 _FEW_TURNS = 2
 _OPENING = 16
-"""Items among which a request's history would have begun."""
+"""A request's history begins within this many items."""
 
 
 def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> RequestView:
@@ -76,7 +76,7 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Req
 
 
 def reads_at_length(session: Session, prompt: Prompt) -> bool:
-    """Whether taking the request may wait for the reader on many turns: an unseen history, or an old ledger's."""
+    """Whether the reader has many turns to read for this request: an unseen history, or an old ledger's."""
     if session.contract.unreviewed and not align(session, prompt).extends:
         return True
     unseen = takewhile(lambda item: item.key not in session.archive.latest, reversed(prompt.items))
@@ -90,13 +90,13 @@ def ends_in_words(prompt: Prompt) -> bool:
 
 
 def take_compaction(session: Session, prompt: Prompt, tools: Tools, now: float) -> RequestView:
-    """A client that compacts in the middle of a turn sends the latest results and words here, and never again."""
+    """Learn from a compaction request. In the middle of a turn, it alone holds the latest results and words."""
     request_view = read_only_view(session, prompt)
     if session.opened.relation == "side" or (session.opened.parent and not session.windows.views):
         return request_view
     history = _without_request_for_summary(prompt)
     alignment = align(session, history)
-    fresh = _news(session, history, alignment)
+    fresh = _since_last_turn(session, history, alignment)
     items = attribute(session, history, alignment, Shift(), fresh)
     for position, number in zip(fresh, session.add_items(items, previewed=True), strict=True):
         alignment.numbers[position] = number
@@ -114,7 +114,7 @@ def _without_request_for_summary(prompt: Prompt) -> Prompt:
     return replace(prompt, items=prompt.items[:end], keys=prompt.keys[:end])
 
 
-def _news(session: Session, history: Prompt, alignment: Alignment) -> list[int]:
+def _since_last_turn(session: Session, history: Prompt, alignment: Alignment) -> list[int]:
     """The positions of what has happened since the last turn request."""
     numbers, offset = alignment.numbers, alignment.offset
     new = [position for position in range(offset, len(numbers)) if numbers[position] == NEW]
@@ -152,7 +152,7 @@ def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ..
 
 
 def forget_gate_retries(session: Session, item: int, *, only_last: bool = False) -> None:
-    """The reply that these pins stood in never reached the client's history, or retention has erased it."""
+    """Unanchor the gate's pins whose reply never reached the client's history, or was erased by retention."""
     anchors = session.windows.view.anchors
     gone = [
         a
@@ -216,7 +216,7 @@ def _see_scaffold(session: Session, prompt: Prompt) -> None:
 def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now: float) -> None:
     present = set(alignment.numbers)
     if moved.scripted:
-        _disown(session, moved.scripted, now)
+        _retract_scripted(session, moved.scripted, now)
     if moved.branch is not None:
         abandoned = set(range(moved.branch + 1, len(session.archive.keys))).difference(
             present, alignment.rewritten
@@ -225,7 +225,7 @@ def _retire_abandoned(session: Session, alignment: Alignment, moved: Shift, now:
     redo(session, present, now)
 
 
-def _disown(session: Session, turns: tuple[int, ...], now: float) -> None:
+def _retract_scripted(session: Session, turns: tuple[int, ...], now: float) -> None:
     for entry in list(session.contract.entries.values()):
         if all(number in turns for number in (entry.item, *entry.restated)):
             demote(session, entry, now)
@@ -331,7 +331,7 @@ def _learn(
 
 
 def _arguments(items: list[Item], result: int) -> str | None:
-    """Those of a result's call, if the request holds that close by."""
+    """The arguments of a result's call, if the request holds that call close by."""
     for index in range(result - 1, max(result - _CALL_LOOKBACK, 0) - 1, -1):
         if items[index].call_id == items[result].call_id and items[index].role == "call":
             return items[index].text

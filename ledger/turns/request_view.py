@@ -48,7 +48,7 @@ def read_only_view(session: Session, prompt: Prompt) -> RequestView:
 
 
 def recall(sessions: Iterable[Session], prompt: Prompt) -> tuple[Session, RequestView] | None:
-    """For when the database is away: the session in memory, and the pins that it has already been sent."""
+    """While the database is away, find the request's session in memory, with the pins that it was sent before."""
     for session in () if prompt.chained else sessions:
         if not session.windows.view.anchors or prompt.name not in (session.opened.name, session.id):
             continue

@@ -21,7 +21,7 @@ from ledger.sessions.session import Session
 
 _SHORTEST_TASK = 16
 _MOST_TASKS = 8
-_MOST_REMEMBERED, _LONGEST_REMEMBERED = 8, 1000
+_LONGEST_REMEMBERED = 1000
 
 
 class Tools(Protocol):
@@ -54,8 +54,6 @@ def take_call(session: Session, call: Item, number: int, tools: Tools, now: floa
     session.pending_marks += tasks
     if len(call.text) <= _LONGEST_REMEMBERED:
         session.work.actions[number] = call.text, action
-        if len(session.work.actions) > _MOST_REMEMBERED:
-            del session.work.actions[next(iter(session.work.actions))]
     for entry in session.contract.guarded.values():
         assert entry.guard
         # The user has allowed something that the literal rule forbids, and only the model can tell what.

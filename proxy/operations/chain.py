@@ -75,9 +75,9 @@ def audit_verify(access: Access, head: str = "") -> Iterator[bytes]:
         whole=fault is None,
         records=min(check.head[0], max(fault["record"] - 1, 0)) if fault else check.head[0],
         head=_written(check.head),
-        forgotten=check.lawful["forgotten"],
-        expired=check.lawful["expired"],
-        hashed=check.lawful["hashed"],
+        forgotten=check.gaps["forgotten"],
+        expired=check.gaps["expired"],
+        hashed=check.gaps["hashed"],
         fault=fault,
     )
     yield json.encode(verdict) + b"\n"

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed
 from ledger.sessions.entry import WAYS, Carried
 from ledger.sessions.session import Session
+from ledger.store import listing
 from ledger.store.audit.queries import has_failed
 from ledger.store.content import requests
 from ledger.store.team import sign_ins, users
@@ -50,7 +51,7 @@ def console_link(access: Access) -> ConsoleLink:
 @operation("GET", "/pulse", shows_sessions=False, stable=False)
 def pulse(access: Access, session: str = "") -> str:
     """A short text that changes when the session with this whole id does, or else any of the latest in reach."""
-    return hash_of(repr(sign_ins.versions(access.database, access.user, session.replace("\0", ""))))[:16]
+    return hash_of(repr(listing.versions(access.database, access.user, session.replace("\0", ""))))[:16]
 
 
 class Column(TypedDict):

@@ -32,7 +32,7 @@ class Harness:
         return Thread()
 
     def kind(self, clues: Clues, items: list[Item]) -> RequestKind:
-        """Asked only where the thread does not say."""
+        """It is asked only where the thread does not give the kind."""
         return purposes.guess(clues.instructions, bool(clues.tools), items, clues.scan.raw("stop"))
 
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
@@ -53,7 +53,7 @@ class Harness:
         return item("user", text)
 
     def read_result(self, result: Item) -> Item:
-        """A chance to find the user's answer in the result of a question tool."""
+        """Override it to find the user's answer in the result of a question tool."""
         return result
 
     def workflow_files(self, opening: list[Item]) -> dict[str, str]:
@@ -71,4 +71,4 @@ def joined(parts: list[Item]) -> Item:
 
 
 GENERIC = Harness()
-"""For reading replies, which hold nothing of a client's."""
+"""It reads replies, which hold no text of a client's."""

@@ -26,7 +26,7 @@ def splice(body: bytes, edits: Sequence[Edit]) -> bytes:
 
 
 def spliced_parts(body: bytes, edits: Sequence[Edit]) -> list[bytes | memoryview]:
-    """The same without a copy, for a transport that can write parts."""
+    """Splice without a copy, for a transport that can write parts."""
     view, position = memoryview(body), 0
     parts: list[bytes | memoryview] = []
     for edit in edits:
@@ -102,7 +102,7 @@ def _content(request: Request, element: int) -> Span | None:
 
 
 def _member(request: Request, span: Span, name: str) -> Span | None:
-    """None also where the object gives a key twice: the pin then goes beside it."""
+    """It is None also where the object gives a key twice. The pin then goes beside that object."""
     try:
         return members(request.scan.body[span[0] : span[1]], span[0]).get(name)
     except Unreadable:
@@ -110,7 +110,7 @@ def _member(request: Request, span: Span, name: str) -> Span | None:
 
 
 def _in_text(request: Request, content: Span, text: str, *, at_end: bool) -> Edit | None:
-    """Inside the text itself, which stays the same whether a client spells it as a string or as parts."""
+    """Insert into the text itself, which stays the same whether a client spells it as a string or as parts."""
     body, (start, end) = request.scan.body, content
     if body[start : start + 1] == b'"':
         escaped = json.encode(f"\n\n{text}" if at_end else f"{text}\n\n")[1:-1]

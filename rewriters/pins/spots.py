@@ -44,7 +44,7 @@ def choose(
 
 
 def _holds_text(request: Request) -> bool:
-    """A field of any other type is the upstream's to refuse, as it stands."""
+    """Whether the system field can take text. Any other value goes upstream unchanged, to be refused there."""
     return request.scan.raw(request.dialect.instructions)[:1] in (b"", b'"', b"[", b"n")
 
 

@@ -49,7 +49,7 @@ def continuations(database: Database, session: Listed) -> list[Listed]:
 
 
 def forget(database: Database, session: Listed, by: str) -> None:
-    """Call it while writing, and `scrub` afterwards."""
+    """Erase a whole session. Call it while writing, and `scrub` afterwards."""
     forget_memos()
     declarations.forget_session(database, session.id)
     sharing.release(database, session.id)
@@ -58,7 +58,7 @@ def forget(database: Database, session: Listed, by: str) -> None:
         if "session" in columns and table not in _EMPTIED:
             database.run(f"DELETE FROM {quoted(table)} WHERE session = ?", (session.id,))
     database.run("UPDATE records SET body = NULL WHERE session = ? AND kind != 'erasure'", (session.id,))
-    _account(database, session, Erasure("session", by))
+    _record_erasure(database, session, Erasure("session", by))
     database.run("DELETE FROM sessions WHERE id = ?", (session.id,))
 
 
@@ -71,7 +71,7 @@ def expired(database: Database, before: float) -> Iterator[Listed]:
 
 
 def expire(database: Database, session: Listed, before: float, by: str) -> bool:
-    """Erase its archive, unless it has come to life meanwhile. `scrub` afterwards."""
+    """Erase its archive, unless it was used again meanwhile. Call `scrub` afterwards."""
     with database.writing():
         if not listing.has_content(database, session.id) or not _idle(
             database, session.id, int(before * 1000)
@@ -80,14 +80,14 @@ def expire(database: Database, session: Listed, before: float, by: str) -> bool:
         database.run("DELETE FROM blobs WHERE session = ?", (session.id,))
         sharing.release(database, session.id)
         redaction.erase_attempts(database, session.id)
-        _account(database, session, Erasure("content", by))
+        _record_erasure(database, session, Erasure("content", by))
         # A server then drops its copy, and with it its belief that the pieces are stored already.
         database.run("UPDATE sessions SET erasures = erasures + 1 WHERE id = ?", (session.id,))
     return True
 
 
 def compact_if_quick(database: Database) -> bool:
-    """Before `scrub`, where not even a fragment may stay."""
+    """Call it before `scrub` where not even a fragment may stay."""
     try:
         return database.compact(if_quick=True)
     except LedgerError:  # it is busy, or the disk has no room for a second copy
@@ -112,7 +112,7 @@ def _idle(database: Database, session_id: str, cutoff: int) -> bool:
     return bool(rows) and all(child.updated < cutoff for child in descendants(database, session_id))
 
 
-def _account(database: Database, session: Listed, erasure: Erasure) -> None:
+def _record_erasure(database: Database, session: Listed, erasure: Erasure) -> None:
     sql = "SELECT COUNT(*) FROM records WHERE session = ? AND kind = 'erasure'"
     chain = Chain(database, time.time())
     chain.append("erasure", session.id, session.user, database.rows(sql, (session.id,))[0][0] + 1, erasure)

@@ -8,7 +8,7 @@ from msgspec import json
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import EntryAdded, Inherited, TurnRead, TurnTyped
 from ledger.store.content import requests
-from ledger.store.database import Database, owned_by
+from ledger.store.database import Database, owned_by, rows_among
 from ledger.store.loading import load
 from ledger.store.records import COLUMNS, EVENTS, Record, RequestRecord
 
@@ -17,7 +17,6 @@ _END = 2**62
 _LONGEST_PAUSE = 86_400_000
 """Milliseconds after its last request for which a session counts as at work."""
 _EARLIER = 10
-_AT_ONCE = 500
 _LOOKBACK = 20
 
 
@@ -75,7 +74,7 @@ def select(
     latest_first: bool = False,
     past: requests.Logged | None = None,
 ) -> Iterator[requests.Logged]:
-    """In order of time, from the start or from just past a request."""
+    """The requests that meet a filter, in order of time, from the start or from just past a request."""
     where, values = selection.where()
     first = "ref" if selection.session else "time"
     beyond, order = ("<", " DESC") if latest_first else (">", "")
@@ -181,14 +180,11 @@ def nearest_turn(database: Database, session_id: str, time: int, *, after: bool)
 
 
 def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple[int, str]]:
-    """Each one's window, and its letters: see `ledger.turns.drafts.carried`. Erased ones are left out."""
-    for start in range(0, len(request_ids), _AT_ONCE):
-        some = request_ids[start : start + _AT_ONCE]
-        sql = f"SELECT body FROM records WHERE kind = 'request' AND seq IN ({', '.join('?' * len(some))})"
-        for (body,) in database.rows(sql, some):
-            if body:
-                record = json.decode(body, type=RequestRecord)
-                yield record.window, record.carried
+    """Each request's window and letters: see `ledger.turns.drafts.carried`. Erased requests are left out."""
+    sql = "SELECT body FROM records WHERE kind = 'request' AND body IS NOT NULL AND seq IN ({})"
+    for (body,) in rows_among(database, sql, request_ids):
+        record = json.decode(body, type=RequestRecord)
+        yield record.window, record.carried
 
 
 def carried_last(database: Database, session_id: str) -> tuple[str, int]:

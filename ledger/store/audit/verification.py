@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, TypeVar
 
+from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError, NotFound
@@ -51,9 +52,10 @@ class Verification:
     """How far the chain has been found whole."""
     done: int = 0
     total: int = 0
-    lawful: Counter[str] = field(default_factory=Counter)
-    """Sessions forgotten, archives expired, and requests recorded as hashes."""
-    _sound: set[tuple[str, bytes]] = field(default_factory=set)
+    gaps: Counter[str] = field(default_factory=Counter)
+    """The gaps that the chain accounts for: sessions forgotten, archives expired, requests kept as hashes."""
+    _checked: FIFOCache[tuple[str, bytes], None] = field(default_factory=lambda: FIFOCache(_MOST_REMEMBERED))
+    """The blobs and pages that were found whole, by session and digest."""
 
     def steps(self) -> Iterator[None]:
         """Pauses after each page, and raises the first `Fault`."""
@@ -159,7 +161,7 @@ class Verification:
             case "request":
                 request = _REQUEST.decode(body)
                 if request.hashed:
-                    self.lawful["hashed"] += 1
+                    self.gaps["hashed"] += 1
                     return
                 recipe, pins = request.body, [splice.blob for splice in request.splices]
                 self._check_blobs(record.session, [*split_digests(recipe.head + recipe.rest), *pins])
@@ -171,26 +173,21 @@ class Verification:
                 self._check_blobs(record.session, split_digests(kept))
             case "erasure":
                 whole = json.decode(body, type=records.Erasure).what == "session"
-                self.lawful["forgotten" if whole else "expired"] += 1
+                self.gaps["forgotten" if whole else "expired"] += 1
 
     def _check_blobs(self, session: str, digests: Sequence[bytes]) -> None:
-        new = [digest for digest in digests if (session, digest) not in self._sound]
+        new = [digest for digest in digests if (session, digest) not in self._checked]
         for _ in blobs.read(self.database, session, new):
             pass  # reading checks each against its digest
-        self._remember(session, new)
+        self._checked.update(((session, digest), None) for digest in new)
 
     def _check_pages(self, session: str, page: bytes) -> None:
         pages = []
-        while page != NO_PAGE and (session, page) not in self._sound:
+        while page != NO_PAGE and (session, page) not in self._checked:
             pages.append(page)
             page, pieces = blobs.read_page(self.database, session, page)
             self._check_blobs(session, pieces)
-        self._remember(session, pages)
-
-    def _remember(self, session: str, digests: Sequence[bytes]) -> None:
-        if len(self._sound) > _MOST_REMEMBERED:
-            self._sound.clear()
-        self._sound.update((session, digest) for digest in digests)
+        self._checked.update(((session, page), None) for page in reversed(pages))
 
     def _check_sealed(self, sealed: seals.Sealed) -> None:
         latest = f"SELECT {sealed.filed_by}, MAX(seq) FROM {sealed.seals} GROUP BY 1 ORDER BY 2"
@@ -208,7 +205,7 @@ class Verification:
             raise Fault(self.head[0] + 1, "removed", f"no record seals {sealed.label.format(key)}")
 
     def _check_users_remain(self) -> None:
-        """One whose row went before users were sealed has no seal to miss it."""
+        """A user whose row was deleted before users were sealed has no seal that would show it."""
         sql = (
             f"SELECT seq, owner FROM records WHERE session = '' AND kind = '{access_records.USER}' AND "
             "NOT EXISTS (SELECT 1 FROM users WHERE name = records.owner) ORDER BY seq LIMIT 1"

@@ -1,1 +1,1 @@
-"""Stored content: blobs, the archive, request bodies and search."""
+"""What was said and sent. `blobs` and `sharing` keep its bytes; `archive`, `requests` and `search` read it back."""

@@ -57,7 +57,7 @@ _BATCH = 64
 _LARGEST_BASE = 1 << 18
 _MOST_CANDIDATES = 16
 _DEEPEST = 32
-"""A base has a base only if it was once an item's text. Past this, someone has tied them in a ring."""
+"""A base has a base only if it was once an item's text. A deeper chain can only be a cycle made by tampering."""
 _SAME_IN_JSON = re.compile(rb'[^"\\\x00-\x1f]{16}')
 
 
@@ -108,7 +108,7 @@ class BlobWriter:
         self._shares += shares
 
     def put_text(self, text: str) -> bytes:
-        """The digests of its chunks."""
+        """Add an item's text, and give the digests of its chunks."""
         if len(text) <= ITEM_CHUNK:
             return self._put_chunk(text.encode()) if text else b""
         starts = range(0, len(text), ITEM_CHUNK)
@@ -159,14 +159,14 @@ class BlobWriter:
             given = {digest: self.new.pop(digest) for digest in first}
         self.stored.update(given)
         if len(self.stored) > _MOST_KNOWN and not self.new:
-            # What the next request will ask about.
+            # The next request will ask only about the last one's pieces.
             self.stored &= {*split_digests(self._last.head + self._last.page + self._last.rest)}
         rows = [(self._session.id, digest, data) for digest, data in given.items()]
         database.run_many("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", rows)
 
 
 def _fitting(rows: Iterable[bytes], most: int | None) -> int:
-    """How many of them make about so many bytes, and at least one."""
+    """How many of the rows add up to about `most` bytes. It is at least one."""
     sizes = accumulate(len(data) + _BYTES_PER_ROW for data in rows)
     return 1 + sum(1 for _ in takewhile(lambda size: most is None or size < most, sizes))
 
@@ -192,7 +192,7 @@ def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:
 
 
 def fetch(database: Database, session: str, digests: Sequence[bytes]) -> dict[bytes, bytes]:
-    """Those that are kept and their bases by digest, and what these name of the shared by key. All still packed."""
+    """Read the blobs that are kept, still packed, with the bases and shared rows that they name."""
     found: dict[bytes, bytes] = {}
     while digests:
         sql = f"SELECT digest, data FROM blobs WHERE session = ? AND digest IN ({placeholders(digests)})"
@@ -205,7 +205,7 @@ def fetch(database: Database, session: str, digests: Sequence[bytes]) -> dict[by
 
 
 def _form(data: object) -> bytes:
-    """An edit of the database may have left any value."""
+    """A blob's first byte. An edit of the database may have left a value of any type."""
     return bytes(data[:1]) if isinstance(data, bytes | memoryview) else b""
 
 
@@ -214,7 +214,7 @@ def _named(rows: Iterable[bytes], form: bytes) -> list[bytes]:
 
 
 def unpack(found: dict[bytes, bytes], digest: bytes, depth: int = 0) -> bytes:
-    """One of those that were fetched. It refuses any content but that of the digest, which a record gives."""
+    """Unpack a blob that was fetched, and check it against its digest."""
     data = _kept(found, digest)
     with suppress(zstd.ZstdError, TypeError, ValueError):
         if data[:1] == _SHARED:

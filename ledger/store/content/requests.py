@@ -27,6 +27,8 @@ _LARGEST_ID = 2**63 - 1
 
 @dataclass(frozen=True, slots=True)
 class Logged:
+    """A recorded request, with its reply."""
+
     id: int
     session: str
     user: str
@@ -42,10 +44,8 @@ class Logged:
 
 def with_replies(database: Database, records: Sequence[Record]) -> list[Logged]:
     """Request records, each with its reply. Erased ones are left out."""
-    logged, erased = (
-        [],
-        {session: _erased_before(database, session) for session in {r.session for r in records}},
-    )
+    logged = []
+    erased = {session: _erased_before(database, session) for session in {r.session for r in records}}
     for record in records:
         if record.body is None:
             continue

@@ -1,18 +1,17 @@
 """Content that is stored once for all the sessions of one user, and erased with the last of them.
 
-The user's name is part of the key, so two users never share a row. A row lasts while anything has a share in it. That
-is a session, or for a part the list that names it, so that a session pays one share for a text of any length.
+The user's name is part of the key, so two users never share a row. A row lasts while it has a holder. The holder of
+a whole text is a session. The holder of a part is the list that names it, so a session needs one row for any text.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.pieces import digest_of
-from ledger.store.database import Database, placeholders
+from ledger.store.database import Database, rows_among
 
 JOINED = b"j"
 """The first byte of a list of parts. Their keys follow."""
-_AT_ONCE = 500
 _HELD_BY_IT_ALONE = (
     "key IN (SELECT key FROM shares AS own WHERE holder = ? AND "
     "NOT EXISTS (SELECT 1 FROM shares WHERE key = own.key AND holder != own.holder))"
@@ -44,16 +43,12 @@ def store(database: Database, shares: Sequence[Share]) -> None:
 
 
 def fetch(database: Database, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-    found: dict[bytes, bytes] = {}
-    for start in range(0, len(keys), _AT_ONCE):
-        some = keys[start : start + _AT_ONCE]
-        sql = f"SELECT key, data FROM shared_blobs WHERE key IN ({placeholders(some)})"
-        found |= {bytes(key): data for key, data in database.rows(sql, some)}
-    return found
+    rows = rows_among(database, "SELECT key, data FROM shared_blobs WHERE key IN ({})", keys)
+    return {bytes(key): data for key, data in rows}
 
 
 def release(database: Database, holder: str) -> None:
-    """Within `writing`: end its shares, and erase what nothing else has a share in."""
+    """Within `writing`: end a holder's shares, and erase the rows that have no other holder."""
     sql = f"SELECT key FROM shared_blobs WHERE {_HELD_BY_IT_ALONE} AND substr(data, 1, 1) = ?"
     lists = database.rows(sql, (holder, JOINED))
     database.run(f"DELETE FROM shared_blobs WHERE {_HELD_BY_IT_ALONE}", (holder,))

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ledger.errors import LedgerBusy, LedgerError
-from ledger.store.database import WAIT_MILLISECONDS, Row, quoted
+from ledger.store.database import WAIT_MILLISECONDS, Row, placeholders, quoted
 from ledger.store.migrations import SCHEMA, check_not_newer, migrate
 
 QUICK_TO_COMPACT = 64 << 20
@@ -85,7 +85,7 @@ class SQLite:
             self._waits = wait
         return _Transaction(self, self._connection, "BEGIN IMMEDIATE")
 
-    def disturbed(self) -> bool:
+    def changed_elsewhere(self) -> bool:
         before, self._version = self._version, int(self.rows("PRAGMA data_version")[0][0])
         return self._version != before
 
@@ -112,8 +112,9 @@ class SQLite:
 
     def refill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         self.run(f"DELETE FROM {quoted(table)}")
-        marks = ", ".join("?" * len(columns))
-        self.run_many(f"INSERT INTO {quoted(table)} ({quoted(*columns)}) VALUES ({marks})", rows)
+        self.run_many(
+            f"INSERT INTO {quoted(table)} ({quoted(*columns)}) VALUES ({placeholders(columns)})", rows
+        )
 
     def tidy(self, *, erase: bool = False) -> None:
         busy, _, _ = self.rows(f"PRAGMA wal_checkpoint({'TRUNCATE' if erase else 'PASSIVE'})")[0]

@@ -1,1 +1,1 @@
-"""What a team adds: users, sign-ins, who holds what, and who read what."""
+"""What a team adds: its users, their sign-ins, and the record of who read what."""

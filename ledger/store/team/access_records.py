@@ -23,7 +23,7 @@ class Act(Struct, frozen=True, omit_defaults=True):
     session: str = ""
 
 
-class Noted(NamedTuple):
+class AccessRecord(NamedTuple):
     id: int
     kind: str
     user: str
@@ -32,7 +32,7 @@ class Noted(NamedTuple):
 
 
 def note_access(database: Database, by: str, action: str, user: str, session: str, now: float) -> None:
-    """With no `user` and no `session`, it was a look across everyone's."""
+    """Record that someone read a session. With no `user` and no `session`, they read across all users."""
     mark = name_mark(ACCESS, f"{by} {action} {session}")
     sql = "SELECT 1 FROM records WHERE session = '' AND kind = ? AND ref = ? AND time BETWEEN ? AND ? LIMIT 1"
     if not database.rows(sql, (ACCESS, mark, int((now - QUIET_SECONDS) * 1000), int((now + 1) * 1000))):
@@ -41,11 +41,11 @@ def note_access(database: Database, by: str, action: str, user: str, session: st
 
 
 def note_user_change(database: Database, by: str, action: str, user: str, now: float) -> None:
-    """Within the transaction that makes the change."""
+    """Call it within the transaction that makes the change."""
     _append(database, USER, user, 0, Act(by, action), now)
 
 
-def noted(database: Database, user: str | None, *, limit: int, offset: int) -> list[Noted]:
+def noted(database: Database, user: str | None, *, limit: int, offset: int) -> list[AccessRecord]:
     """Latest first. With a `user`, only what is about them."""
     where, parameters = ("", ()) if user is None else ("AND owner = ?", (user,))
     rows = database.rows(
@@ -54,7 +54,7 @@ def noted(database: Database, user: str | None, *, limit: int, offset: int) -> l
         (ACCESS, USER, *parameters, limit, offset),
     )
     return [
-        Noted(seq, kind, owner, time / 1000, json.decode(body, type=Act))
+        AccessRecord(seq, kind, owner, time / 1000, json.decode(body, type=Act))
         for seq, kind, owner, time, body in rows
     ]
 

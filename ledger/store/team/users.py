@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ledger.errors import NotAllowed, NotFound
-from ledger.store.database import Database
+from ledger.store.database import Database, rows_among
 from ledger.store.seals import USERS, seal
 from ledger.store.team import access_records
 
 Role = Literal["member", "auditor", "admin"]
 
 _COLUMNS = "name, role, token_hash, created, issued, revoked"
-_AT_ONCE = 500
 
 
 class User(NamedTuple):
@@ -51,7 +50,7 @@ def add(database: Database, name: str, role: Role, token_hash: str, by: str, now
                 f"There is already a user {name}. `standfast users rotate {name}` gives them a new token."
             )
         database.run(f"INSERT INTO users ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", user)
-        _chain(database, by, f"add {role}", name, now)
+        _record_change(database, by, f"add {role}", name, now)
     return user
 
 
@@ -60,7 +59,7 @@ def rotate(database: Database, name: str, role: Role | None, token_hash: str, by
         user = _named(database, name)
         user = user._replace(role=role or user.role, token_hash=token_hash, issued=int(now * 1000), revoked=0)
         _save(database, user)
-        _chain(database, by, f"rotate {user.role}", name, now)
+        _record_change(database, by, f"rotate {user.role}", name, now)
     return user
 
 
@@ -69,7 +68,7 @@ def revoke(database: Database, name: str, by: str, now: float) -> User:
         user = _named(database, name)
         if not user.revoked:
             _save(database, user := user._replace(revoked=int(now * 1000)))
-            _chain(database, by, "revoke", name, now)
+            _record_change(database, by, "revoke", name, now)
     return user
 
 
@@ -88,7 +87,7 @@ def _named(database: Database, name: str) -> User:
     return User(*rows[0])
 
 
-def _chain(database: Database, by: str, action: str, name: str, now: float) -> None:
+def _record_change(database: Database, by: str, action: str, name: str, now: float) -> None:
     access_records.note_user_change(database, by, action, name, now)
     seal(database, USERS, name, name)
 
@@ -101,14 +100,8 @@ def _save(database: Database, user: User) -> None:
 
 
 def owners(database: Database, marks: Sequence[int]) -> list[tuple[int, str]]:
-    """A mark has several owners where a server hands out the same id again."""
-    found = []
-    for start in range(0, len(marks), _AT_ONCE):
-        some = marks[start : start + _AT_ONCE]
-        found += database.rows(
-            f"SELECT mark, owner FROM holdings WHERE mark IN ({', '.join('?' * len(some))})", some
-        )
-    return found
+    """Who owns the objects with these marks. A mark has several owners where a server hands out the same id again."""
+    return list(rows_among(database, "SELECT mark, owner FROM holdings WHERE mark IN ({})", marks))
 
 
 def hold(database: Database, held: Sequence[tuple[int, str]]) -> None:

@@ -51,7 +51,7 @@ _ASKS_TITLE = re.compile(
     r"\b(?:title\b[^\n.]{0,60}\b(?:conversation|chat|thread|session)|(?:conversation|chat|session) titles?\b)"
     r"|\btitle generator\b"
 )
-# What clients have written from a transcript, in the background.
+# Clients ask for these in the background, from a transcript.
 _BY_PRODUCT = re.compile(r"(?i)\b(?:commit messages?|follow-up questions|standalone question|tags|title)\b")
 _HOUSEKEEPING = re.compile(
     r"(?i)\bmemory (?:extraction|consolidation) (?:sub-?)?agent\b|\bwho should (?:\w{1,12} )?speak next\b"

@@ -24,7 +24,7 @@ def is_transcript(text: str) -> bool:
 
 
 def unflatten(text: str) -> list[Item]:
-    """Nothing unless the text leaves the next word to the assistant, as a transcript that is only quoted does not."""
+    """The items of a transcript that ends where the assistant should speak. One that is only quoted gives none."""
     labels = list(_LABEL.finditer(text)) if len(text) <= _LONGEST else []
     speakers = {label.lastgroup for label in labels}
     if len(labels) > _MOST_TURNS or not {"user", "assistant"} <= speakers:

@@ -1,4 +1,4 @@
-"""A ledger in PostgreSQL. One advisory lock puts the writers of every replica in a row, as the chain needs."""
+"""A ledger in PostgreSQL. One advisory lock lets one writer at a time through, across all replicas."""
 
 import itertools
 import re
@@ -49,7 +49,7 @@ class PostgreSQL:
         self._connection: Connection | None = None
         with self._explained():
             self._connection = self._server.spare()
-            self._link()
+            self._connected()
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         with self._explained():
@@ -66,7 +66,7 @@ class PostgreSQL:
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self._explained():
-            self._link().cursor().executemany(_numbered(sql), map(_sent, rows))
+            self._connected().cursor().executemany(_numbered(sql), map(_sent, rows))
 
     def writing(self, *, wait: bool = True) -> AbstractContextManager[None]:
         # At any stricter level, which a server may have as its default, the snapshot would be older than the lock.
@@ -77,7 +77,7 @@ class PostgreSQL:
             f"SELECT pg_advisory_xact_lock({_LOCK})"
         )
 
-    def disturbed(self) -> bool:
+    def changed_elsewhere(self) -> bool:
         return True
 
     def reading(self) -> AbstractContextManager[None]:
@@ -97,7 +97,7 @@ class PostgreSQL:
     def scan(self, table: str, columns: Sequence[str]) -> Iterator[Row]:
         query = f"SELECT {quoted(*columns)} FROM {quoted(table)}"
         with self._explained():
-            cursor = self._link().cursor()
+            cursor = self._connected().cursor()
             types = [column.type_code for column in cursor.execute(f"{query} LIMIT 0").description or ()]
             with cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy:
                 copy.set_types(types)
@@ -105,7 +105,7 @@ class PostgreSQL:
 
     def refill(self, table: str, columns: Sequence[str], rows: Iterable[Row]) -> None:
         with self._explained():
-            cursor = self._link().cursor()
+            cursor = self._connected().cursor()
             cursor.execute(f"{_UNHURRIED}; TRUNCATE {quoted(table)}")
             with cursor.copy(f"COPY {quoted(table)} ({quoted(*columns)}) FROM STDIN") as copy:
                 for row in rows:
@@ -142,7 +142,7 @@ class PostgreSQL:
         if connection:
             self._server.give_back(connection)
 
-    def _link(self) -> Connection:
+    def _connected(self) -> Connection:
         """The connection. One that was lost is replaced, though never in the middle of a transaction."""
         self._server.check()
         if self._connection and not self._connection.closed:
@@ -166,7 +166,7 @@ class PostgreSQL:
         return connection
 
     def _execute(self, sql: str, values: list[object], *, harmless: bool) -> psycopg.Cursor[Row]:
-        connection = self._link()
+        connection = self._connected()
         try:
             return connection.execute(sql, values or None, binary=bool(values))
         except psycopg.OperationalError as error:
@@ -174,7 +174,7 @@ class PostgreSQL:
             lost = connection.closed and not isinstance(error, Unanswered)
             if self._in_transaction or not (harmless and lost):
                 raise
-        return self._link().execute(sql, values or None, binary=bool(values))
+        return self._connected().execute(sql, values or None, binary=bool(values))
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -187,7 +187,7 @@ class PostgreSQL:
             yield
             with self._explained():
                 # After a failed statement, COMMIT rolls everything back and reports no error.
-                if self._link().execute("COMMIT").statusmessage != "COMMIT":
+                if self._connected().execute("COMMIT").statusmessage != "COMMIT":
                     raise psycopg.DatabaseError("a statement failed, so nothing was written")
         except BaseException:
             self._roll_back()
