@@ -60,32 +60,31 @@ def align(session: Session, prompt: Prompt) -> Alignment:
 
 
 def _held(session: Session, prompt: Prompt) -> View:
+    windows = session.windows
     if prompt.previous:
         # A reply that a crash kept from the ledger can only have answered the latest request.
-        held = session.windows.held.get(prompt.previous, session.windows.view)
-        if all(anchor.pin in session.pins.by_number for anchor in held.anchors):
+        held = windows.held.get(prompt.previous, windows.view)
+        pins = session.pins.by_number
+        if all(anchor.pin in pins for anchor in held.anchors):
             return held
         # A chain taken up from long ago holds pins that are no longer in memory, so it gets a new one.
-        return replace(
-            held, anchors=tuple(anchor for anchor in held.anchors if anchor.pin in session.pins.by_number)
-        )
-    return session.windows.last_held
+        return replace(held, anchors=tuple(anchor for anchor in held.anchors if anchor.pin in pins))
+    return windows.last_held
 
 
 def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
-    if not session.windows.views:
+    windows = session.windows
+    if not windows.views:
         return None, 0
     current, shared_with_current = -1, 0
     # One name can cover several threads, such as an agent and its helper. Without a name, it is a fork.
-    for index in (
-        range(current, current - len(session.windows.views), -1) if session.opened.named else (current,)
-    ):
-        _, old = session.windows.view_cache.of(session.windows.views[index], session.archive.keys)
+    for index in range(current, current - len(windows.views), -1) if session.opened.named else (current,):
+        _, old = windows.view_cache.of(windows.views[index], session.archive.keys)
         shared = shared_prefix(old, keys)
         if index == current:
             shared_with_current = shared
         if shared == len(old) and (
-            index == current or "user" in session.windows.views[index].pick(session.archive.roles)
+            index == current or "user" in windows.views[index].pick(session.archive.roles)
         ):
             return index, shared
     return current, shared_with_current
@@ -93,35 +92,37 @@ def _closest_view(session: Session, keys: list[int]) -> tuple[int | None, int]:
 
 def _match_replies(session: Session, view: View, keys: list[int], numbers: list[int], start: int) -> None:
     """After the known history, only the model's own output can be known, and what a compaction has shown."""
+    archive = session.archive
     used = set(numbers[max(start - 64, 0) : start])
     for position in range(start, len(keys)):
-        number = session.archive.latest.get(keys[position], NEW)
+        number = archive.latest.get(keys[position], NEW)
         if number < view.taken or number in used:
             continue
-        if session.archive.roles[number] in FROM_MODEL or number in session.archive.previewed:
+        if archive.roles[number] in FROM_MODEL or number in archive.previewed:
             numbers[position] = number
             used.add(number)
 
 
 def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> None:
     """Heckel's method: items that occur once are fixed points, and matches spread to their neighbours."""
+    archive = session.archive
     numbers, old = alignment.numbers, alignment.old
     used = set(numbers[: alignment.shared])
     after = dict(zip(old, [*old[1:], alignment.view.taken], strict=True))
     before = {later: earlier for earlier, later in after.items()}
 
     def take(position: int, number: int) -> None:
-        fits = 0 <= number < len(session.archive.keys) and session.archive.keys[number] == keys[position]
+        fits = 0 <= number < len(archive.keys) and archive.keys[number] == keys[position]
         if fits and numbers[position] == NEW and number not in used:
             numbers[position] = number
             used.add(number)
 
     rest = range(alignment.shared, len(keys))
     for position in rest:
-        if keys[position] not in session.archive.repeated:
-            take(position, session.archive.latest.get(keys[position], NEW))
+        if keys[position] not in archive.repeated:
+            take(position, archive.latest.get(keys[position], NEW))
     # A history that is changed in place still has the last reply just after it, however often that was said.
-    if len(old) < len(keys) - 1 and alignment.view.taken < len(session.archive.keys):
+    if len(old) < len(keys) - 1 and alignment.view.taken < len(archive.keys):
         take(len(old), alignment.view.taken)
     _unmatch_repeated_ending(session, numbers, after, used)
     for position in reversed(rest[:-1]):
@@ -135,14 +136,14 @@ def _match_anywhere(session: Session, alignment: Alignment, keys: list[int]) -> 
     copies: dict[int, list[int]] = {}
     for number in old:
         if number not in used:
-            copies.setdefault(session.archive.keys[number], []).append(number)
+            copies.setdefault(archive.keys[number], []).append(number)
     unanswered = old and old[-1] >= session.windows.replied.accepted
     for position in reversed(rest):
         if numbers[position] != NEW:
             continue
         if position < len(keys) - 1:
             spare = copies.get(keys[position])
-            take(position, spare.pop() if spare else session.archive.latest.get(keys[position], NEW))
+            take(position, spare.pop() if spare else archive.latest.get(keys[position], NEW))
         elif unanswered:
             take(position, old[-1])
 
@@ -187,17 +188,18 @@ def last_kept(session: Session, alignment: Alignment, *, strict: bool = False) -
 
     If `strict`, a row of repeated items counts only where it follows a sure one.
     """
+    archive = session.archive
     sure = max(alignment.shared, alignment.offset)
     kept: list[int] = []
     for position, number in enumerate(alignment.numbers):
-        if number == NEW or session.archive.roles[number] not in HISTORY:
+        if number == NEW or archive.roles[number] not in HISTORY:
             continue
         # A repeated item may have been matched with a later copy.
         follows = position > 0 and alignment.numbers[position - 1] == number - 1
-        if follows and strict and session.archive.roles[number - 1] in HISTORY:
+        if follows and strict and archive.roles[number - 1] in HISTORY:
             follows = kept[-1:] == [number - 1]
-        if position < sure or follows or session.archive.keys[number] not in session.archive.repeated:
+        if position < sure or follows or archive.keys[number] not in archive.repeated:
             kept.append(number)
     # An old message that was reworded has a late number, which says nothing about what came in between.
-    summaries = [number for number in kept if session.archive.roles[number] in SUMMARIES]
+    summaries = [number for number in kept if archive.roles[number] in SUMMARIES]
     return max([*kept[-1:], *summaries], default=None)

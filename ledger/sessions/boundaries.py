@@ -29,15 +29,14 @@ class Shift(Struct, frozen=True):
 
 
 def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
+    archive, windows = session.archive, session.windows
     numbers, hint = alignment.numbers, prompt.thread.window
     added = range(alignment.shared, len(numbers))
-    told = None if hint is None or session.windows.hint is None else hint != session.windows.hint
+    told = None if hint is None or windows.hint is None else hint != windows.hint
 
     def role(position: int) -> Role:
         number = numbers[position]
-        return (
-            prompt.items[position - alignment.offset].role if number == NEW else session.archive.roles[number]
-        )
+        return prompt.items[position - alignment.offset].role if number == NEW else archive.roles[number]
 
     compacted = next((position for position in reversed(added) if role(position) == "compaction"), None)
     if alignment.base is None:
@@ -46,7 +45,7 @@ def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
     if not lost:
         if compacted is not None:
             return Shift("compaction", floor=compacted)
-        if session.windows.truncated:
+        if windows.truncated:
             return Shift("truncation", floor=len(alignment.old))
         return Shift("empty") if told else Shift(floor=min(alignment.view.floor, alignment.shared))
 
@@ -56,36 +55,34 @@ def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
     if summaries or any(role(position) in SUMMARIES and numbers[position] == NEW for position in added):
         return Shift("summary", summaries=summaries, scripted=scripted)
 
-    kept = [number for number in numbers if number != NEW and session.archive.roles[number] in HISTORY]
+    kept = [number for number in numbers if number != NEW and archive.roles[number] in HISTORY]
     if told or not kept:
         if told is False:
             return Shift(branch=lost[0] - 1)
-        return Shift("summary" if session.windows.summarised else "sliding" if kept else "empty")
+        return Shift("summary" if windows.summarised else "sliding" if kept else "empty")
 
     present = set(kept)
     answered = any(number >= alignment.view.taken for number in kept)
     in_view = [number for number in alignment.old if number in present]
-    trailed = all(session.archive.roles[n] == "user" and n >= alignment.old[-len(lost)] for n in lost)
+    trailed = all(archive.roles[n] == "user" and n >= alignment.old[-len(lost)] for n in lost)
     if answered and in_view and trailed:
         return Shift(scripted=tuple(lost))  # sent once after the history and never again
     if answered or (in_view and lost[0] < in_view[-1]):
-        return Shift("summary" if session.windows.summarised else "sliding")
+        return Shift("summary" if windows.summarised else "sliding")
 
     # Only the end is gone.
     last = last_kept(session, alignment)
     if last is None:
         return Shift("sliding")
-    if "user" not in session.archive.roles[last + 1 : alignment.view.taken] and not any(
-        session.archive.roles[number] == "user" for number in lost
+    if "user" not in archive.roles[last + 1 : alignment.view.taken] and not any(
+        archive.roles[number] == "user" for number in lost
     ):
         return Shift(floor=min(alignment.view.floor, alignment.shared))
     following = [role(p) for p in range(numbers.index(last) + 1, len(numbers)) if role(p) in HISTORY]
     # A client that keeps only its first message follows it with text that never stood there.
-    plausible = (
-        not following or session.archive.roles[last] != "user" or session.archive.roles[lost[0]] == "user"
-    )
+    plausible = not following or archive.roles[last] != "user" or archive.roles[lost[0]] == "user"
     if told is False or (
-        plausible and not session.windows.summarised and any(session.archive.roles[n] == "user" for n in kept)
+        plausible and not windows.summarised and any(archive.roles[n] == "user" for n in kept)
     ):
         return Shift(branch=last)
     return Shift("summary")
@@ -113,6 +110,7 @@ def _summaries(
     session: Session, prompt: Prompt, alignment: Alignment
 ) -> tuple[frozenset[int], tuple[int, ...]]:
     """New messages that hold a summary which the proxy relayed, and the turn that asked for it unnoticed."""
+    contract = session.contract
     found: set[int] = set()
     scripted: tuple[int, ...] = ()
     own = alignment.numbers[alignment.offset :]
@@ -127,9 +125,9 @@ def _summaries(
         elif reply_gone and share_held(session.windows.replied.phrases, phrases) >= RECOGNISED:
             found.add(index + alignment.offset)
             if (
-                session.contract.turn_item not in own
-                and session.contract.turns > 1
-                and session.contract.turn_item == alignment.old[-1]
+                contract.turn_item not in own
+                and contract.turns > 1
+                and contract.turn_item == alignment.old[-1]
             ):
-                scripted = (session.contract.turn_item,)
+                scripted = (contract.turn_item,)
     return frozenset(found), scripted

@@ -165,19 +165,20 @@ def _by_reworded_reply(prompt: Prompt, directory: Directory, asked: int, reply: 
 
 def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     """How well a history fits a session that holds its reply at the given position. Zero is not at all."""
+    archive = session.archive
     alignment = align(session, prompt)
     numbers = alignment.numbers
     if alignment.extends and numbers[reply] != NEW and alignment.shared:
         latest = numbers[reply] >= alignment.view.taken
         return _WHOLE_PAST + 1 + latest if session.windows.number == 0 else _WHOLE_PAST - 1
-    known = [session.archive.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
+    known = [archive.latest.get(key, NEW) for key in prompt.keys[: reply + 1]]
     earlier = [p for p in range(reply + 1) if prompt.items[p].role in HISTORY]
     # Files that a client hands over in a scripted exchange change as the work goes on.
     scripted = {
         p
         for p in earlier[-_DISTINCT_RUN - 1 : -2]
         if known[p] == NEW and is_acknowledged(prompt.items, p) and known[p + 1] != NEW
-        if session.archive.roles[known[p + 1]] == "context"
+        if archive.roles[known[p + 1]] == "context"
     }
     earlier = [p for p in earlier if p not in scripted and p - 1 not in scripted]
     run = next((count for count, p in enumerate(reversed(earlier)) if known[p] == NEW), len(earlier))
@@ -186,12 +187,7 @@ def _fit(session: Session, prompt: Prompt, reply: int) -> int:
     reworded = False
     if run == len(earlier):
         opening = next(
-            (
-                key
-                for key, role in zip(session.archive.keys, session.archive.roles, strict=True)
-                if role in HISTORY
-            ),
-            None,
+            (key for key, role in zip(archive.keys, archive.roles, strict=True) if role in HISTORY), None
         )
         if prompt.keys[earlier[0]] == opening:
             if known[reply] < alignment.view.taken:
@@ -263,21 +259,17 @@ def by_quotation(prompt: Prompt, directory: Directory) -> Session | None:
 
     def score(session: Session) -> tuple[int, ...]:
         """How much of the session is quoted. What follows tells apart two runs of one task."""
-        turns, called = (
-            held.intersection(session.archive.phrases),
-            len(calls.intersection(session.archive.latest)),
-        )
-        summed_up = {p for summary in session.windows.summaries for p in summary if p in held}
+        archive, windows = session.archive, session.windows
+        turns, called = held.intersection(archive.phrases), len(calls.intersection(archive.latest))
+        summed_up = {p for summary in windows.summaries for p in summary if p in held}
         # One sentence is enough for the second half of a compaction that is under way.
-        enough = 1 if session.windows.summarised else max(min(2, len(session.archive.phrases)), 1)
-        if not session.windows.views or not (called or len(turns | summed_up) >= enough):
+        enough = 1 if windows.summarised else max(min(2, len(archive.phrases)), 1)
+        if not windows.views or not (called or len(turns | summed_up) >= enough):
             return ()
-        in_view = set(session.windows.view.numbers())
-        shown = {phrase for phrase, number in session.archive.phrases.items() if number in in_view}
-        typed = {
-            phrase for phrase in shown if session.archive.roles[session.archive.phrases[phrase]] == "user"
-        }
-        if typed and held.isdisjoint(typed) and not (called or summed_up or session.windows.summarised):
+        in_view = set(windows.view.numbers())
+        shown = {phrase for phrase, number in archive.phrases.items() if number in in_view}
+        typed = {phrase for phrase in shown if archive.roles[archive.phrases[phrase]] == "user"}
+        if typed and held.isdisjoint(typed) and not (called or summed_up or windows.summarised):
             return ()  # the same reply after other words
         files = len(names.intersection(session.work.record.files))
         return called, len(turns | summed_up), len(shown & held), files, -len(shown - held)
@@ -327,7 +319,7 @@ def _first_and_last(phrases: list[int]) -> list[int]:
 
 
 def is_acknowledged(items: Sequence[Item], index: int) -> bool:
-    """Whether the item is a message whose reply is a bare "OK". A client may have written both, to hand over a file."""
+    """Whether the item is a message whose reply is a bare "OK". A client may write both, to hand over a file."""
     following = items[index + 1 : index + 3]
     return (
         items[index].role in ("user", "context", "summary", "result")

@@ -166,6 +166,7 @@ class _Placement:
 
 def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
     """Give a fork or a sub-agent its parent's contract and, if it carries that history, the pins within it."""
+    archive, contract = parent.archive, parent.contract
     # A chain that starts at the child's own prewarm has nothing of the parent's behind it.
     alignment = align(
         parent, replace(prompt, previous="") if prompt.previous in child.windows.held else prompt
@@ -175,18 +176,15 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
     for stamp in parent.windows.stamps:
         child.emit(StampSeen(stamp))
     if last is None:
-        entries = tuple(
-            copy_of(entry, 0) for entry in parent.contract.entries.values() if is_handed_down(entry)
-        )
-        child.emit(Inherited(entries, parent.contract.turns))
+        entries = tuple(copy_of(entry, 0) for entry in contract.entries.values() if is_handed_down(entry))
+        child.emit(Inherited(entries, contract.turns))
         return
     # A fork must learn nothing of what its parent did after the two parted.
-    branched = forks and "user" in parent.archive.roles[last + 1 :]
+    branched = forks and "user" in archive.roles[last + 1 :]
     common = alignment.numbers[: max(alignment.shared, alignment.offset)]
     if branched and not prompt.chained:
         typed_later = min(
-            (e.item for e in parent.contract.entries.values() if e.item > last),
-            default=len(parent.archive.keys),
+            (e.item for e in contract.entries.values() if e.item > last), default=len(archive.keys)
         )
         common = list(takewhile(lambda number: number < typed_later, common))
     inside = set(common)
@@ -196,18 +194,18 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
         if (anchor.item in inside or anchor.item == START)
         and parent.pins.by_number[anchor.pin].since <= last + 1
     )
-    if not any(parent.archive.roles[number] != "system" for number in common):
+    if not any(archive.roles[number] != "system" for number in common):
         anchors = ()
     count = max([last, *common]) + 1
     child.emit(
         Inherited(
-            entries=as_of(parent, last) if branched else tuple(parent.contract.entries.values()),
-            turns=parent.contract.turns,
-            keys=tuple(parent.archive.keys[:count]),
-            roles=tuple(parent.archive.roles[:count]),
+            entries=as_of(parent, last) if branched else tuple(contract.entries.values()),
+            turns=contract.turns,
+            keys=tuple(archive.keys[:count]),
+            roles=tuple(archive.roles[:count]),
             view=View(extended((), common), anchors, taken=max(common, default=-1) + 1),
             pins=tuple(parent.pins.by_number[anchor.pin] for anchor in anchors),
-            phrases={phrase: number for phrase, number in parent.archive.phrases.items() if number < count},
+            phrases={phrase: number for phrase, number in archive.phrases.items() if number < count},
             work=child.work.record if branched else parent.work.record,
             held={prompt.previous: alignment.held} if alignment.offset else {},
         )
@@ -215,6 +213,6 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
     for phrases, covers in parent.windows.summaries.items():
         if covers <= last:
             child.emit(Summarised(phrases, covers=covers))
-    for earlier, since in parent.archive.taken_up.items():
+    for earlier, since in archive.taken_up.items():
         if not branched or since <= last + 1:
             child.emit(TookUp(earlier))

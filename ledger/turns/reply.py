@@ -138,9 +138,10 @@ def _held(current: View, sent: View, replied: range) -> Held:
 
 def _truncated(session: Session, prompt: Prompt, sent: Sent, reply: Reply) -> bool:
     """Whether the server has dropped history, and the rules may be next. Only the usage shows it."""
-    before, seen = session.windows.replied.input_tokens, reply.usage.input
-    if not (prompt.truncates and before and seen) or session.windows.turn_counts[-1] < 2:
+    windows = session.windows
+    before, seen = windows.replied.input_tokens, reply.usage.input
+    if not (prompt.truncates and before and seen) or windows.turn_counts[-1] < 2:
         return False
-    grown = sent.tokens - session.windows.tokens_at_reply
+    grown = sent.tokens - windows.tokens_at_reply
     stalled = seen < before - _TRUNCATION_SLACK or (grown > _TRUNCATION_SLACK and seen - before < grown // 4)
     return stalled and sent.tokens - session.pins.tokens_at_rules > seen // 2

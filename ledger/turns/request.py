@@ -29,9 +29,10 @@ _OPENING = 16
 
 
 def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> RequestView:
+    archive = session.archive
     alignment = align(session, prompt)
     begun = any(session.windows.turn_counts)
-    reworded = not prompt.chained and (not alignment.extends if begun else bool(session.archive.keys))
+    reworded = not prompt.chained and (not alignment.extends if begun else bool(archive.keys))
     repeats = find_repeats(session, prompt, alignment, tools) if reworded else {}
     # The first request of a fork or a sub-agent opens its first window, whatever it leaves behind.
     moved = shift(session, prompt, alignment) if begun else first_shift(session, prompt, alignment)
@@ -52,8 +53,8 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Req
     anchors = _surviving_anchors(session, alignment, moved)
     # A compaction request may have been the first to hold the message that ends this one.
     waited = (
-        bool(session.archive.previewed and prompt.items)
-        and numbers[-1] == session.contract.turn_item in session.archive.previewed
+        bool(archive.previewed and prompt.items)
+        and numbers[-1] == session.contract.turn_item in archive.previewed
     )
     accepted = min(alignment.shared, len(numbers))
     while accepted and numbers[accepted - 1] >= session.windows.replied.accepted:
@@ -62,13 +63,13 @@ def take_turn(session: Session, prompt: Prompt, tools: Tools, now: float) -> Req
 
     typed, observations = _learn(session, prompt, alignment, fresh, items, repeats, tools, now)
     opens_anew = accepted < _OPENING and not alignment.offset
+    fresh_start = opens_anew and HISTORY.isdisjoint(map(archive.roles.__getitem__, numbers[:accepted]))
     return RequestView(
         numbers,
         alignment.offset,
         alignment.held_pins,
         anchors,
-        fresh_start=opens_anew
-        and HISTORY.isdisjoint(map(session.archive.roles.__getitem__, numbers[:accepted])),
+        fresh_start=fresh_start,
         settled=accepted,
         typed=prompt.items[-1].text if waited else typed,
         observations=unanswered + observations,
@@ -100,9 +101,8 @@ def take_compaction(session: Session, prompt: Prompt, tools: Tools, now: float) 
     items = attribute(session, history, alignment, Shift(), fresh)
     for position, number in zip(fresh, session.add_items(items, previewed=True), strict=True):
         alignment.numbers[position] = number
-    return replace(
-        request_view, observations=_learn(session, history, alignment, fresh, items, {}, tools, now)[1]
-    )
+    _, observations = _learn(session, history, alignment, fresh, items, {}, tools, now)
+    return replace(request_view, observations=observations)
 
 
 def _without_request_for_summary(prompt: Prompt) -> Prompt:
@@ -153,12 +153,8 @@ def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ..
 
 def forget_gate_retries(session: Session, item: int, *, only_last: bool = False) -> None:
     """Unanchor the gate's pins whose reply never reached the client's history, or was erased by retention."""
-    anchors = session.windows.view.anchors
-    gone = [
-        a
-        for a in anchors
-        if a.spot == "reply" and (a.item == item or not session.pins.by_number[a.pin].retry)
-    ]
+    anchors, pins = session.windows.view.anchors, session.pins.by_number
+    gone = [a for a in anchors if a.spot == "reply" and (a.item == item or not pins[a.pin].retry)]
     gone = gone[-1:] if only_last else gone
     if gone:
         session.emit(Anchored(tuple(anchor for anchor in anchors if anchor not in gone)))
@@ -199,16 +195,11 @@ def checkpoint_of(session: Session) -> Checkpoint:
 
 
 def _see_scaffold(session: Session, prompt: Prompt) -> None:
-    if prompt.scaffold == session.windows.scaffold:
+    windows = session.windows
+    if prompt.scaffold == windows.scaffold:
         return
-    changed = {
-        name: key for name, key in prompt.scaffold.items() if session.windows.scaffold.get(name) != key
-    }
-    gone = (
-        ()
-        if prompt.chained
-        else tuple(name for name in session.windows.scaffold if name not in prompt.scaffold)
-    )
+    changed = {name: key for name, key in prompt.scaffold.items() if windows.scaffold.get(name) != key}
+    gone = () if prompt.chained else tuple(name for name in windows.scaffold if name not in prompt.scaffold)
     if changed or gone:
         session.emit(ScaffoldSeen(changed, gone))
 

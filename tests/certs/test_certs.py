@@ -8,13 +8,14 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes
 
 from certs import (
     CertificateError,
     child_environment,
     ensure_authority,
     ensure_server_certificate,
-    issuing,
     rotate_authority,
     trust_steps,
     write_bundle,
@@ -85,13 +86,24 @@ def test_the_key_is_useless_for_any_other_host(tmp_path, permitted, other):
         handshake(signed_with_its_key(authority, other), authority.certificate.read_text(), other)
 
 
-def test_a_leaf_may_repeat_its_address_as_its_common_name_as_mitmproxy_does(tmp_path, monkeypatch):
+def test_a_leaf_may_repeat_its_address_as_its_common_name_as_mitmproxy_does(tmp_path):
     authority = ensure_authority(tmp_path, ["192.0.2.7"])
-    name = issuing._name("192.0.2.7")
-    monkeypatch.setattr(issuing, "_name", lambda _: name)
-    assert handshake(
-        signed_with_its_key(authority, "192.0.2.7"), authority.certificate.read_text(), "192.0.2.7"
+    signer, path = Identity.from_pem(authority.key_and_certificate.read_bytes()), tmp_path / "leaf.pem"
+    leaf = issue_server(("192.0.2.7",), datetime.now(UTC), signer)
+    renamed = x509.CertificateBuilder(
+        issuer_name=leaf.certificate.issuer,
+        subject_name=x509.Name.from_rfc4514_string("CN=192.0.2.7"),
+        public_key=leaf.key.public_key(),
+        serial_number=leaf.certificate.serial_number,
+        not_valid_before=leaf.certificate.not_valid_before_utc,
+        not_valid_after=leaf.certificate.not_valid_after_utc,
     )
+    for extension in leaf.certificate.extensions:
+        renamed = renamed.add_extension(extension.value, extension.critical)
+    path.write_bytes(Identity(leaf.key, renamed.sign(signer.key, hashes.SHA256())).pem())
+
+    peer = handshake(path, authority.certificate.read_text(), "192.0.2.7")
+    assert peer["subject"] == ((("commonName", "192.0.2.7"),),)
 
 
 @posix_only

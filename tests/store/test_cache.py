@@ -3,12 +3,15 @@
 import gc
 import secrets
 import sys
-import threading
+from contextlib import closing
 from types import FunctionType, ModuleType
 
 import pytest
 
-from ledger.store import loading
+from ledger.sessions.marks import name_mark
+from ledger.store.databases.sqlite import SQLite
+from ledger.store.loading import Loaded
+from ledger.store.store import Store
 from tests.faults.test_ledger import RULE, pinned
 from tests.support.agent import Agent, exited, runs
 
@@ -49,39 +52,48 @@ async def test_the_size_that_the_cache_goes_by_is_a_little_over_the_truth(proxy,
     assert bytes_in(loaded) <= loaded.size() <= 3 * bytes_in(loaded)
 
 
-async def test_past_the_budget_a_session_is_let_go_and_a_long_one_is_loaded_off_the_event_loop(
-    proxy, monkeypatch
-):
-    agent, pins = await pinned(proxy)
+async def test_past_the_budget_only_the_latest_session_stays_and_the_others_are_loaded_again(proxy):
+    (first, _), second = await pinned(proxy), Agent(proxy)
+    await second.says("Hello.")
+
+    with closing(SQLite(proxy.home / "ledger.sqlite")) as database:
+        store = Store(database, cache_bytes=1)
+        for agent, title in [(first, RULE), (second, "Hello."), (first, RULE)]:
+            with store.transaction() as transaction:
+                assert transaction.require(agent.session).contract.title == title
+            assert [session.id for session in store.remembered("")] == [agent.session]
+
+
+async def test_a_long_session_that_is_not_in_memory_is_loaded_off_the_event_loop(start):
+    agent, pins = await pinned(await start())
     for _ in range(20):
         await agent.says("Go on.")
-    monkeypatch.setattr(loading, "CACHE_BYTES", 1)
-    await Agent(proxy).says("Hello.")
-    cache, threads, catch_up = proxy.app.pipeline.transactions._store.cache, [], loading.Loaded.catch_up
-    assert agent.session not in [loaded.session.id for loaded in cache.latest_first()]
+    agent.proxy, on_loop = await start(), set()
 
-    def watched(*arguments):
-        threads.append(threading.current_thread())
-        catch_up(*arguments)
+    sys.setprofile(lambda frame, *_: on_loop.add(frame.f_code))
+    try:
+        await agent.says("Go on.", runs("ls"))
+        agent.proxy = await start()
+        exchange = await agent.returns(exited(0))
+    finally:
+        sys.setprofile(None)
 
-    monkeypatch.setattr(loading.Loaded, "catch_up", watched)
-    assert ((await agent.says("Go on.")).pins, await proxy.health()) == (pins, "ok")
-    assert threads and threading.current_thread() not in threads
+    assert (exchange.pins, await agent.proxy.health()) == (pins, "ok")
+    assert Store.transaction.__wrapped__.__code__ in on_loop and Loaded.catch_up.__code__ not in on_loop
 
 
-async def test_a_name_that_was_unknown_here_is_found_once_another_server_has_used_it(start):
-    first, second = await start(), await start()
-    await Agent(first, name="other").says("Hello.")
-    assert await first.app.pipeline.transactions.run("", lambda work: work.marked([7])) == []
-    agent = Agent(second, name="shared")
-    await agent.says(RULE)
+async def test_a_name_that_was_unknown_here_is_found_once_another_server_has_used_it(proxy):
+    name = [name_mark("name", "shared")]
+    with closing(SQLite(proxy.home / "ledger.sqlite")) as database:
+        store = Store(database)
+        with store.transaction("") as transaction:
+            assert transaction.marked(name) == []
 
-    def marks(work):
-        work.require(agent.session).pending_marks.append(7)
+        agent = Agent(proxy, name="shared")
+        await agent.says(RULE)
 
-    await second.app.pipeline.transactions.run("", marks)
-    found = await first.app.pipeline.transactions.run("", lambda work: work.marked([7]))
-    assert [session.id for session in found] == [agent.session]
+        with store.transaction("") as transaction:
+            assert [session.id for session in transaction.marked(name)] == [agent.session]
 
 
 async def test_a_new_session_never_gets_the_id_of_another(proxy, monkeypatch):

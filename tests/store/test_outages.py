@@ -2,7 +2,6 @@
 
 import asyncio
 import socket
-import threading
 from contextlib import closing, contextmanager
 from urllib.parse import quote
 
@@ -15,7 +14,6 @@ from ledger.store import backups
 from ledger.store.databases.postgres import database as postgres_database
 from ledger.store.databases.postgres.address import read_address
 from ledger.store.databases.postgres.database import PostgreSQL
-from ledger.store.databases.postgres.server import Server
 from tests.support.agent import Agent
 from tests.support.postgres import PASSWORD
 from tests.support.proxy import standfast
@@ -72,20 +70,16 @@ async def test_a_restart_between_two_requests_goes_unnoticed(start, postgres, da
     assert "degraded" not in await agent.alerts()
 
 
-def test_only_the_first_caller_waits_for_a_server_that_hangs(postgres, database_url, monkeypatch):
-    waited, connect = [], Server._connect
-
-    def counted(server):
-        waited.append(threading.current_thread())
-        return connect(server)
-
+def test_only_the_first_caller_waits_for_a_server_that_hangs(postgres, database_url):
+    """The later callers have connections that still work, so they can only fail by not trying them."""
     with closing(PostgreSQL(database_url)) as one, closing(PostgreSQL(database_url)) as other:
-        monkeypatch.setattr(Server, "_connect", counted)
-        with postgres.frozen():
+        with closing(PostgreSQL(database_url)) as spare:
+            working = [database.rows("SELECT pg_backend_pid()")[0][0] for database in (other, spare)]
+        with postgres.frozen(sparing=working):
+            assert other.tables()
             for call in (one.tables, one.tables, other.tables, lambda: PostgreSQL(database_url)):
                 with pytest.raises(LedgerError, match="does not answer"):
                     call()
-    assert waited.count(threading.current_thread()) == 1
 
 
 def test_a_slow_statement_is_not_taken_for_a_dead_server(database_url):

@@ -113,14 +113,14 @@ class Postgres:
         self.process.wait()
 
     @contextmanager
-    def frozen(self):
-        """Its connections stay open and new ones are accepted, but nothing answers."""
+    def frozen(self, sparing=()):
+        """Its connections stay open and new ones are accepted, but only the backends in `sparing` answer."""
         backends = [
             pid for (pid,) in self.sql("SELECT pid FROM pg_stat_activity WHERE pid != pg_backend_pid()")
         ]
 
         def tell(number):
-            for pid in (self.process.pid, *backends):
+            for pid in (self.process.pid, *set(backends).difference(sparing)):
                 with suppress(ProcessLookupError):
                     os.kill(pid, number)
 
