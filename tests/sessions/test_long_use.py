@@ -1,6 +1,7 @@
 """A session in use for weeks keeps little in memory, and the ledger can still show all of it."""
 
-from ledger.sessions.session import RECENT_PINS, RECENT_REPORTS
+from ledger.sessions.pins import RECENT_PINS
+from ledger.sessions.session import RECENT_REPORTS
 from tests.support.agent import Agent, exited, runs
 from tests.support.wire import Turn
 
