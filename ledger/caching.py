@@ -5,7 +5,7 @@ from operator import itemgetter
 from threading import Lock
 from typing import Any, TypeVar, cast
 
-from cachetools import FIFOCache, cached
+from cachetools import FIFOCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,12 +24,19 @@ def memoised(budget: int, *, weight: int) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         _caches.append(cache := FIFOCache[Any, tuple[Any, int]](budget, getsizeof=itemgetter(1)))
 
-        @cached(cache, key=lambda arguments: arguments, lock=_LOCK)
-        def with_size(arguments: tuple[Any, ...]) -> tuple[Any, int]:
-            size = ENTRY_BYTES + weight * _length(arguments)
-            return function(*arguments), size if size * _LARGEST_SHARE <= budget else budget + 1
+        def remembered(*arguments: Any) -> Any:
+            # Reading a FIFO cache changes nothing, so a hit needs no lock. `cachetools.cached` would take one.
+            try:
+                return cache[arguments][0]
+            except KeyError:
+                pass
+            result, size = function(*arguments), ENTRY_BYTES + weight * _length(arguments)
+            if size * _LARGEST_SHARE <= budget:
+                with _LOCK:
+                    cache[arguments] = result, size
+            return result
 
-        return cast(F, lambda *arguments: with_size(arguments)[0])
+        return cast(F, remembered)
 
     return decorate
 
