@@ -58,7 +58,7 @@ class Metrics:
             await asyncio.to_thread(self._tally_carried)
 
     def _tally_carried(self) -> None:
-        """Survival is read from the requests' own records, so it cannot differ from the audit."""
+        """Survival is read from the requests' own records, as the audit reads it."""
         if not self._turns:
             return
         with closing(self._connect()) as database:
@@ -66,9 +66,10 @@ class Metrics:
                 ids = [self._turns.popleft() for _ in range(len(self._turns))]
             for window, letters in queries.carried_by(database, ids):
                 for letter, how in WAYS.items():
-                    self.count(
-                        "entries_carried", "later" if window else "first", how, by=letters.count(letter)
-                    )
+                    self._count_carried(window, how, letters.count(letter))
+
+    def _count_carried(self, window: int, how: str, entries: int) -> None:
+        self.count("entries_carried", "later" if window else "first", how, by=entries)
 
     def text(self, ledger_errors: int, degraded: bool) -> bytes:
         from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
@@ -114,9 +115,14 @@ class Metrics:
         if exchange.id and kind == "turn":
             self._turns.append(exchange.id)
 
-    def committed(self, _: Session, events: Sequence[ev.Event]) -> None:
+    def committed(self, session: Session, events: Sequence[ev.Event]) -> None:
+        kinds = set(map(type, events))
+        read_late = ev.TurnRead in kinds and ev.TurnTyped not in kinds
         for event in events:
             match event:
+                # The request's record was written before its turn became entries, so it lacks them.
+                case ev.EntryAdded() if read_late:
+                    self._count_carried(session.windows.number, "native", 1)
                 case ev.SessionOpened():
                     self.count("sessions", event.relation)
                 case ev.WindowOpened():

@@ -4,6 +4,7 @@ import asyncio
 import json
 import signal
 import ssl
+from collections import Counter
 
 import aiohttp
 import pytest
@@ -88,6 +89,26 @@ async def test_the_metrics_count_what_happened_and_name_nobody(team):
     assert value("entries_carried_total", how="absent") == value("ledger_errors_total") == 0
     assert value("rejections_total", status="401") == 1
     assert "ana" not in {label for sample in samples for label in sample.labels.values()}
+
+
+async def test_the_metrics_count_the_entries_that_the_records_show(team):
+    agent = (ana := await team.add("ana")).agent()
+    await agent.says("Add a discount field. Never edit migrations/.")
+    await agent.compacts()
+    await agent.says("Keep the tests green.")
+    await agent.says("Always ask before you push.")
+
+    scraped = await send(team.proxy, "/_standfast/metrics", None, {"authorization": f"Bearer {TOKEN}"}, "GET")
+
+    families = {family.name: family for family in text_string_to_metric_families(scraped.body)}
+    samples = families["standfast_entries_carried"].samples
+    recorded = Counter(
+        ("later" if request["window"] else "first", how)
+        for request in await ana.api(f"sessions/{agent.session}/requests")
+        for how in request["carried"].values()
+    )
+    assert recorded["first", "native"] == 2
+    assert {(s.labels["window"], s.labels["how"]): s.value for s in samples if s.value} == recorded
 
 
 async def test_a_stop_lets_open_streams_end_and_every_line_of_the_log_is_json(serve):
