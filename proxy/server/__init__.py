@@ -1,1 +1,1 @@
-"""The listener: how it starts and stops, whom it lets in, and what is attached to it."""
+"""The server: `wiring` builds its parts, `app` takes each request, and `process` runs it for `serve`."""

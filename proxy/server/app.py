@@ -110,9 +110,8 @@ class App:
                     # nginx holds a stream back unless it is told not to.
                     message["headers"] = [*message["headers"], (b"x-accel-buffering", b"no")]
             elif caller.shared_key and status < 300:
-                await caller.see_reply(
-                    message.get("body") or message.get("bytes") or (message.get("text") or "").encode()
-                )
+                data = message.get("body") or message.get("bytes") or (message.get("text") or "").encode()
+                await caller.shared_key.see_reply(data)
             await send(message)
 
         try:

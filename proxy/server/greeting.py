@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from proxy.log import log
 from proxy.relay.routing import shown
 from proxy.settings import Settings
 
@@ -12,8 +13,6 @@ _NOTICE_SHOWN = "privacy-notice-shown"
 
 
 def greet(server: "Server") -> None:
-    from proxy.log import log
-
     settings = server.settings
     mode = ", observing only" if settings.mode == "observe" else ""
     relaying = f"standfast is relaying to {shown(settings.upstream)}{mode}"

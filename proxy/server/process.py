@@ -17,7 +17,7 @@ from proxy.server.wiring import Server, serving
 from proxy.services.upkeep import every
 from proxy.settings import Settings
 
-LINGER_SECONDS = 3600
+_LINGER_SECONDS = 3600
 """A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 
@@ -55,7 +55,7 @@ async def _run(settings: Settings, ready: Callable[[Server], None]) -> None:
 async def _stop_if_unused(server: Server, stopping: asyncio.Event) -> None:
     """A server that `standfast run` started stops when its last agent has gone."""
     walk_in = server.router.last_walk_in
-    if walk_in is not None and time.monotonic() - walk_in < LINGER_SECONDS:
+    if walk_in is not None and time.monotonic() - walk_in < _LINGER_SECONDS:
         return
     # The lock is kept to the end, so that a new agent waits and then starts a server of its own.
     if take_lock(server.settings.home / AGENTS, wait=False) is not None:

@@ -60,7 +60,6 @@ class Server:
     """It opens a connection to the ledger, which the caller closes."""
     router: Router
     pipeline: Pipeline
-    team: TeamAuth | None
     routes: OwnRoutes
     http: HttpServer
 
@@ -73,14 +72,11 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         router = Router(settings)
         sockets, tls = _listen(stack, settings, router)
         origins = OriginCheck(settings.allowed_origins, sockets[0].getsockname()[1])
-        url, public_url = (
-            listening.local_url(sockets[-1]),
-            listening.public_url(settings, sockets[0], tls=bool(tls)),
-        )
+        url = listening.local_url(sockets[-1])
+        public_url = listening.public_url(settings, sockets[0], tls=bool(tls))
         if tls:
-            await stack.enter_async_context(
-                every(_TLS_RELOAD_SECONDS, partial(asyncio.to_thread, tls.reload))
-            )
+            reload = partial(asyncio.to_thread, tls.reload)
+            await stack.enter_async_context(every(_TLS_RELOAD_SECONDS, reload))
 
         connect = partial(open_database, home, settings.database)
         upstream, metrics = Upstream(settings.upstream_ca), Metrics(connect)
@@ -88,11 +84,14 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         pipeline = await _start_pipeline(stack, settings, connect, upstream, metrics, url)
 
         token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
-        team = (
-            await _start_team(stack, settings, token, connect, pipeline.transactions, router)
-            if settings.team
-            else None
-        )
+        team = None
+        if settings.team:
+            roster = stack.enter_context(closing(Roster(connect, home, settings.token_grace_seconds)))
+            await roster.refresh()
+            holdings = Holdings(partial(pipeline.transactions.run, None))
+            shared_key = SharedKey(holdings, [provider.url for provider in router.providers.values()])
+            team = TeamAuth(settings, token, roster, shared_key)
+            await stack.enter_async_context(every(REFRESH_SECONDS, team.cut_off_revoked))
         auth = team.authenticator if team else Authenticator(token, None)
 
         def degraded() -> bool:
@@ -112,7 +111,7 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), settings.team, *limits)
         with announced(home, presence):
             async with http.running(sockets):
-                yield Server(settings, url, public_url, tls, connect, router, pipeline, team, routes, http)
+                yield Server(settings, url, public_url, tls, connect, router, pipeline, routes, http)
 
 
 def _listen(
@@ -172,19 +171,3 @@ async def _start_pipeline(
         on_admitted=on_admitted,
         on_settled=[metrics.ended, *([narration.log_request] if settings.log_format == "json" else [])],
     )
-
-
-async def _start_team(
-    stack: AsyncExitStack,
-    settings: Settings,
-    token: str,
-    connect: Connect,
-    transactions: TransactionRunner,
-    router: Router,
-) -> TeamAuth:
-    roster = stack.enter_context(closing(Roster(connect, settings.home, settings.token_grace_seconds)))
-    await roster.refresh()
-    upstreams = [provider.url for provider in router.providers.values()]
-    team = TeamAuth(settings, token, roster, SharedKey(Holdings(partial(transactions.run, None)), upstreams))
-    await stack.enter_async_context(every(REFRESH_SECONDS, team.cut_off_revoked))
-    return team

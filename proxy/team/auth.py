@@ -11,6 +11,7 @@ from starlette.types import Scope
 
 from ledger.errors import LedgerError
 from ledger.prompt import Reply
+from proxy.log import describe, log
 from proxy.rejection import Rejection
 from proxy.settings import Settings
 from proxy.team.credentials import RawHeaders, StrippedRequest, holds_token, key_headers, strip_tokens
@@ -57,15 +58,14 @@ class Caller:
         if self.shared_key:
             await self.shared_key.check_message(data)
 
-    async def see_reply(self, data: bytes) -> None:
-        """Take each chunk of a successful reply, or each message of a socket, before the client gets it."""
-        if self.shared_key:
-            await self.shared_key.see_reply(data)
-
     async def record_reply(self, request: Request | None, reply: Reply) -> None:
         """Take a model's whole reply, before the client gets its last bytes."""
-        if self.shared_key and request and reply.id:
-            await self.shared_key.record_reply(request, reply)
+        try:
+            if self.shared_key and request and reply.id:
+                await self.shared_key.record_reply(request, reply)
+        except Exception as error:
+            # The reply still goes out. Its ids stay unknown, so a request that names them is refused.
+            log.error("%s", describe(error))
 
     def cut_off(self) -> None:
         if self.deadline and self.deadline.when() is None:

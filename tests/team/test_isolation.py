@@ -89,7 +89,7 @@ async def test_a_look_at_anothers_session_is_chained_once_and_its_owner_can_see_
 
 
 async def test_a_sign_in_ends_with_its_token(team):
-    auth = team.proxy.app.team.authenticator
+    auth = team.proxy.app.routes.backend.auth
     for change in ("rotate", "revoke"):
         signed_in = await auth.identify((await team.add(change)).token)
         assert await auth.recheck(signed_in.name, signed_in.stamp) == signed_in

@@ -156,9 +156,15 @@ async def test_an_auditor_sends_no_model_requests(team):
     assert (await (await team.add("aud", "auditor")).send()).status == 403
 
 
-async def test_known_tokens_outlast_the_database_for_a_while_and_service_returns(start, home, caplog):
-    team = Team(await start(team=True, token_grace_seconds=3600))
-    ana, roster = await team.add("ana"), team.proxy.app.team.roster
+@pytest.mark.parametrize(
+    ("grace", "statuses", "outlook"),
+    [(3600, [401, 200], "Known ones keep working for"), (0, [503, 503], "All are refused")],
+)
+async def test_known_tokens_outlast_the_database_for_a_while_and_service_returns(
+    start, home, caplog, grace, statuses, outlook
+):
+    team = Team(await start(team=True, token_grace_seconds=grace))
+    ana = await team.add("ana")
     await ana.send()
 
     def rename(old, new):
@@ -166,22 +172,18 @@ async def test_known_tokens_outlast_the_database_for_a_while_and_service_returns
             database.execute(f"ALTER TABLE {old} RENAME TO {new}")
 
     rename("users", "away")
-    assert (await send(team.proxy, f"/t/{STRANGER}{CHAT}")).status == 401
-    assert (await ana.send()).status == 200
+    assert [(await send(team.proxy, f"/t/{STRANGER}{CHAT}")).status, (await ana.send()).status] == statuses
     assert await team.proxy.health() == "degraded"
-    assert "Known ones keep working for" in caplog.text
-
-    roster._read -= 3600
-    assert (await ana.send()).status == 503
-    assert len(team.model.received) == 2
+    assert outlook in caplog.text
+    assert len(team.model.received) == 1 + statuses.count(200)
 
     rename("away", "users")
 
     async def recovered():
-        return (await ana.send()).status == 200
+        return await team.proxy.health() == "ok"
 
     await until(recovered)
-    assert await team.proxy.health() == "ok"
+    assert (await ana.send()).status == 200
 
 
 async def test_a_team_rides_out_a_postgresql_outage(start):
