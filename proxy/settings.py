@@ -7,13 +7,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import (
-    BaseSettings,
-    NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from proxy.home import CONFIG, SetupError, config, home_path
 
@@ -100,24 +94,13 @@ class Settings(BaseSettings):
     drain_seconds: float = Field(default=30, ge=0)
     log_format: Annotated[Literal["text", "json"], _word] = "text"
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings
-
     @property
     def database(self) -> str:
         return self.database_url.get_secret_value() if self.database_url else ""
 
 
 def load(**flags: Any) -> Settings:
-    """The settings, or one line that says which is wrong, where it was set, and why."""
+    """Read the settings. An error names the one that is wrong, where it was set, and why."""
     home = home_path()
     flags = {key: value for key, value in flags.items() if value is not None}
     in_environment = {key for key in Settings.model_fields if os.environ.get(f"STANDFAST_{key.upper()}")}
