@@ -16,9 +16,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import StandfastError
 from proxy.addresses import PREFIX
-from proxy.api.mounting import Backend, public_message, status_of
+from proxy.api.backend import Backend, public_message, status_of
 from proxy.operations import Route, all_routes
-from proxy.team.identity import Identity
 
 ROOT = f"{PREFIX}/api"
 MAX_REQUEST = 2 << 20
@@ -43,6 +42,7 @@ def build_api(backend: Backend) -> ASGIApp:
         openapi_url=f"{ROOT}/openapi.json",
         docs_url=None,
         redoc_url=None,
+        exception_handlers=dict.fromkeys((StandfastError, RequestValidationError, HTTPException), _explain),
     )
     for function, route in all_routes().items():
         returned = inspect.signature(function, eval_str=True).return_annotation
@@ -59,23 +59,19 @@ def build_api(backend: Backend) -> ASGIApp:
             openapi_extra={"security": [{"token": []}]} | ({} if route.stable else {"x-unstable": True}),
         )
     api.openapi()["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-    api.add_exception_handler(StandfastError, _explain)
-    api.add_exception_handler(RequestValidationError, _explain)
-    api.add_exception_handler(HTTPException, _explain)
 
     async def bounded(scope: Scope, receive: Receive, send: Send) -> None:
         headers = Request(scope).headers
         if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_REQUEST:
-            return await _error(413, f"Send a body of at most {MAX_REQUEST >> 20} MiB, with its length.")(
-                scope, receive, send
-            )
-        # Routed as it was encoded, so that a session's name may hold a slash.
+            refusal = _error(413, f"Send a body of at most {MAX_REQUEST >> 20} MiB, with its length.")
+            return await refusal(scope, receive, send)
+        # The path is routed as it was encoded, so that a session's name may hold a slash.
         return await api({**scope, "path": scope["raw_path"].decode("latin-1")}, receive, send)
 
     return bounded
 
 
-def _explain(request: Request, error: Exception) -> Response:
+async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         problem = error.errors()[0]
         return _error(400, f"`{problem['loc'][-1]}`: {problem['msg']}.")
@@ -87,20 +83,18 @@ def _explain(request: Request, error: Exception) -> Response:
 
 def _endpoint(backend: Backend, function: Callable[..., Any], route: Route) -> Callable[..., Response]:
     def endpoint(http_request: Request, **arguments: Any) -> Response:
-        identity: Identity = http_request.scope["identity"]
         for name in http_request.path_params:
             if isinstance(arguments[name], str):
                 arguments[name] = unquote(arguments[name])
         with ExitStack() as stack:
             database = stack.enter_context(closing(backend.connect()))
-            result = function(backend.access(identity, database), **arguments)
+            result = function(backend.access(http_request.scope["identity"], database), **arguments)
             if isinstance(result, Iterator):
                 # The first chunk is made here, so that a bad argument is still an error and not a broken stream.
                 chunks = _streamed(next(result, b""), result, stack.pop_all())
                 return StreamingResponse(chunks, headers=_HEADERS, media_type=route.media_type)
-        return Response(
-            result if isinstance(result, bytes) else json.encode(result), 200, _HEADERS, route.media_type
-        )
+        body = result if isinstance(result, bytes) else json.encode(result)
+        return Response(body, 200, _HEADERS, route.media_type)
 
     parameters = [inspect.Parameter("http_request", inspect.Parameter.KEYWORD_ONLY, annotation=Request)]
     for parameter in list(inspect.signature(function, eval_str=True).parameters.values())[1:]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ledger.sessions.entry import Kind
 from ledger.store.team.users import Role
-from proxy.console.visit import Visit
+from proxy.console.pages import Visit
 from proxy.operations import contract, recovery, users
 from proxy.terminal import inert
 

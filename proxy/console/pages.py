@@ -1,16 +1,17 @@
 """Each page is a function from a visit to the values of the template that has its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from msgspec import DecodeError, json
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.store.content.requests import Side
 from proxy.console import shaping
-from proxy.console.visit import Visit
 from proxy.operations import history as archive
+from proxy.operations.access import Access
 from proxy.operations.console import pulse, session_health, session_picture
 from proxy.operations.contract import evidence_items, preview_pin, why_entry
 from proxy.operations.policy import show_policy
@@ -27,16 +28,48 @@ from proxy.operations.survival import audit_at
 from proxy.operations.users import access_log, team_overview
 
 Values = dict[str, Any]
-Page = Callable[[Visit], Values]
+Choice = TypeVar("Choice", bound=str)
 
 _SESSIONS, _ROWS, _CHECKPOINTS = 25, 50, 10
+_MOST_DIGITS = 15
 _MOST_SHOWN = 200_000
 """Characters of one message or body. A browser slows to a crawl on megabytes of text."""
 _SIDES: tuple[Side, ...] = ("client", "upstream", "reply")
 
 
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """What a page or a form is given."""
+
+    access: Access
+    path: str
+    values: Mapping[str, str]
+    """From the path, the query and the form."""
+    zone: str
+    """The browser's time zone."""
+
+    def __getitem__(self, name: str) -> str:
+        return self.values.get(name, "")
+
+    def number(self, name: str) -> int:
+        text = self[name].strip() or "0"
+        if not text.isdecimal() or len(text) > _MOST_DIGITS:
+            raise NotAllowed(f"`{name}` must be a whole number.")
+        return int(text)
+
+    def choice(self, name: str, choices: tuple[Choice, ...]) -> Choice:
+        """The first choice is the default."""
+        for choice in choices:
+            if self[name] in (choice, ""):
+                return choice
+        raise NotAllowed(f"`{name}` must be one of {', '.join(choices)}.")
+
+
+Page = Callable[[Visit], Values]
+
+
 def _live(visit: Visit, session: str = "") -> Values:
-    """Taken before the page's data, so that a change between the two is never missed."""
+    """Call it before the page's data is read, so that a change between the two is never missed."""
     return {"watch": session, "pulse": pulse(visit.access, session)}
 
 
@@ -47,7 +80,7 @@ def _session(visit: Visit, wanted: str = "") -> tuple[str, Values]:
 
 
 def _paged(name: str, rows: list[Any], size: int, offset: int) -> Values:
-    """Ask for one row more than a page, which tells whether another page follows."""
+    """The caller asks for one row more than a page, which tells whether another page follows."""
     return {name: rows[:size], "size": size, "offset": offset, "more": len(rows) > size}
 
 
@@ -67,10 +100,8 @@ def overview(visit: Visit) -> Values:
 
 def contract(visit: Visit) -> Values:
     session, values = _session(visit)
-    return values | {
-        "pin": preview_pin(visit.access, session),
-        "proofs": evidence_items(visit.access, session),
-    }
+    pin = preview_pin(visit.access, session)
+    return values | {"pin": pin, "proofs": evidence_items(visit.access, session)}
 
 
 def entry(visit: Visit) -> Values:
@@ -93,15 +124,10 @@ def inspector(visit: Visit) -> Values:
     session, values = _session(visit, request["session"])
     number, view = request["number"], visit.choice("view", ("conversation", *_SIDES))
     near = {r["number"]: r["id"] for r in list_requests(visit.access, session, 3, max(number - 2, 0))}
-    values |= {
-        "request": request,
-        "before": near.get(number - 1),
-        "after": near.get(number + 1),
-        "view": view,
-    }
-    values |= {"conversation": None, "missing": "", "most_shown": _MOST_SHOWN}
+    values |= {"request": request, "before": near.get(number - 1), "after": near.get(number + 1)}
+    values |= {"view": view, "conversation": None, "missing": "", "most_shown": _MOST_SHOWN}
     if request["state"] != "open" and values["after"]:
-        del values["pulse"]  # nothing here will change, and a long conversation is costly to read again
+        del values["pulse"]  # Nothing here will change, and a long conversation is costly to read again.
     try:
         if view != "conversation":
             return values | _readable(masked_body(visit.access, request["id"], visit.choice("view", _SIDES)))
@@ -144,13 +170,10 @@ def item(visit: Visit) -> Values:
     found = archive.read_item(visit.access, session, visit["item"], start, start + _MOST_SHOWN, raw=False)
     paging = {"size": _MOST_SHOWN, "offset": start, "more": found["stop"] < found["characters"]}
     last = archive.list_windows(visit.access, session)[-1]
-    number = found["item_id"] if isinstance(found["item_id"], int) else None
-    values |= {
-        "before": number - 1 if number else None,
-        "after": number + 1
-        if number is not None and number + 1 < last["first_item"] + last["items"]
-        else None,
-    }
+    values |= {"before": None, "after": None}
+    if isinstance(number := found["item_id"], int):
+        values["before"] = number - 1 if number else None
+        values["after"] = number + 1 if number + 1 < last["first_item"] + last["items"] else None
     return values | paging | {"item": found, "pieces": shaping.highlighted(found["text"], visit["q"])}
 
 

@@ -29,15 +29,12 @@ def usable_zone(name: str) -> str:
 
 @pass_context
 def _clock(context: Context, timestamp: str) -> str:
-    return (
-        datetime.fromisoformat(timestamp)
-        .astimezone(zone_named(context["zone"]))
-        .strftime("%d %b %Y, %H:%M:%S %Z")
-    )
+    moment = datetime.fromisoformat(timestamp).astimezone(zone_named(context["zone"]))
+    return moment.strftime("%d %b %Y, %H:%M:%S %Z")
 
 
 def _plain(value: object) -> object:
-    """Recorded text can neither turn the page's own words around nor hide behind control characters."""
+    """Keeps control characters in recorded text from hiding words or reversing the page's direction."""
     return inert(value) if type(value) is str else value
 
 

@@ -1,4 +1,4 @@
-"""Arranges what the operations answer for the eye: what comes first, what is folded, what is marked."""
+"""Arranges the operations' answers for a page: what comes first, what is folded, and what is marked."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -27,7 +27,7 @@ def overview(session: SessionReport, picture: Picture, *, everything: bool) -> d
     entries = carried if everything or not listed else listed
 
     def place(entry: EntryReport) -> tuple[bool, bool, int]:
-        # Where the rows must scroll, what went missing is not left for the reader to find.
+        # If the rows must scroll, those that were ever absent come first.
         missed = any(how == "absent" for _, _, how in runs.get(entry["id"], ()))
         first = missed and len(entries) > _ROWS_IN_VIEW and not only_quoted(entry)
         return not first, not entry["in_force"], get_args(Kind).index(entry["kind"])
@@ -66,25 +66,23 @@ def overview(session: SessionReport, picture: Picture, *, everything: bool) -> d
 
 
 def _told(claim: ClaimReport) -> str:
-    return (
-        "The agent said that it was done, "
-        + {
-            "supported": "and the evidence bears that out.",
-            "unsupported": f"without evidence for {lacking(claim)}.",
-            "unchecked": "with no condition to check that against.",
-        }[claim["verdict"]]
-    )
+    endings = {
+        "supported": "and the evidence bears that out.",
+        "unsupported": f"without evidence for {lacking(claim)}.",
+        "unchecked": "with no condition to check that against.",
+    }
+    return f"The agent said that it was done, {endings[claim['verdict']]}"
 
 
 def _sums(picture: Picture, rows: list[EntryReport]) -> dict[str, Any]:
-    """Of the cells that are drawn."""
+    """Counts the cells that are drawn."""
     columns, cells = picture["columns"], Counter[str]()
     turns = [column["number"] for column in columns if column["kind"] == "turn"]
     for row in rows:
         for first, final, how in picture["runs"].get(row["id"], ()):
             cells[how] += bisect_right(turns, final) - bisect_left(turns, first)
     pinned, absent, carried = cells["pinned"], cells["absent"], cells["pinned"] + cells["native"]
-    # Rounded down: 100% must mean that nothing was ever absent.
+    # It is rounded down, since 100% must mean that nothing was ever absent.
     share = f"{1000 * carried // (carried + absent) / 10:g}%" if carried + absent else "–"
     last = next((column for column in reversed(columns) if column["kind"] == "turn"), None)
     return {"share": share, "pinned": pinned, "absent": absent, "last": last}
@@ -95,11 +93,8 @@ def folded(messages: list[Message], *, everything: bool) -> list[dict[str, Any]]
 
     def shown(pair: tuple[int, Message]) -> bool:
         index, message = pair
-        return (
-            everything
-            or message["role"] in ("pin", "user")
-            or not _OPENING <= index < len(messages) - _CLOSING
-        )
+        in_the_middle = _OPENING <= index < len(messages) - _CLOSING
+        return everything or message["role"] in ("pin", "user") or not in_the_middle
 
     groups = [(wanted, [m for _, m in pairs]) for wanted, pairs in groupby(enumerate(messages), shown)]
     return [{"shown": wanted or len(group) < _OPENING, "messages": group} for wanted, group in groups]

@@ -5,8 +5,9 @@ the key of the sign-in.
 """
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import parse_qsl
 
 from starlette.requests import Request
@@ -17,57 +18,117 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from ledger.errors import NotAllowed, StandfastError
 from ledger.store.database import Database
 from proxy.addresses import PREFIX
-from proxy.api.mounting import Backend, public_message, status_of
-from proxy.console import changes, guards, pages
+from proxy.api.backend import Backend, public_message, status_of
+from proxy.console import changes, pages, security
+from proxy.console.pages import Visit
 from proxy.console.rendering import render, usable_zone
-from proxy.console.signing_in import sign_in, sign_out, signed_in, with_database
-from proxy.console.visit import Visit
 from proxy.log import describe, log
 from proxy.operations.console import pulse
 from proxy.rejection import Rejection
-from proxy.team.identity import Identity, Unauthenticated
+from proxy.team.identity import Unauthenticated
 
 MAX_FORM = 256 << 10
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 T = TypeVar("T")
-Endpoint = Callable[[Request], Awaitable[Response]]
+Endpoint = Callable[[Backend, Request], Awaitable[Response]]
 
 
 def build_console(backend: Backend) -> ASGIApp:
-    site = _Site(backend)
     static = (files(__package__) / "static").iterdir()
-    routes: list[tuple[str, str, Endpoint]] = [
-        ("GET", "", _fixed(lambda: RedirectResponse(f"{PREFIX}/"))),
-        *(("GET", f"/static/{file.name}", _file(file.name, file.read_bytes())) for file in static),
-        ("GET", "/pulse", site.raw(lambda visit: pulse(visit.access, visit["session"]).encode())),
-        ("GET", "/requests/{request}/body", site.raw(pages.exact_body)),
-        *(("GET", path, site.page(page)) for path, page in pages.PAGES.items()),
-        *(("POST", path, site.change(change)) for path, change in changes.CHANGES.items()),
-        ("POST", "/sign-in", site.sign_in),
-        ("POST", "/sign-out", site.sign_out),
+    endpoints: list[tuple[str, str, Endpoint]] = [
+        ("GET", "", _redirect),
+        *(("GET", f"/static/{file.name}", partial(_file, file.name, file.read_bytes())) for file in static),
+        ("GET", "/pulse", partial(_bytes, lambda visit: pulse(visit.access, visit["session"]).encode())),
+        ("GET", "/requests/{request}/body", partial(_bytes, pages.exact_body)),
+        *(("GET", path, partial(_page, page)) for path, page in pages.PAGES.items()),
+        *(("POST", path, partial(_change, change)) for path, change in changes.CHANGES.items()),
+        ("POST", "/sign-in", _sign_in),
+        ("POST", "/sign-out", security.sign_out),
     ]
-    router = Router(
-        [Route(PREFIX + path, site.guarded(endpoint), methods=[method]) for method, path, endpoint in routes],
-        redirect_slashes=False,
-        default=_no_route,
-    )
-    return router.app
+    routes = [
+        Route(PREFIX + path, partial(_checked, endpoint, backend), methods=[method])
+        for method, path, endpoint in endpoints
+    ]
+    return Router(routes, redirect_slashes=False, default=_no_route).app
 
 
 async def _no_route(scope: Scope, receive: Receive, send: Send) -> None:
     raise Rejection(404, "not_found", "standfast has no such route. docs/api.md lists them.")
 
 
-def _fixed(make: Callable[[], Response]) -> Endpoint:
-    async def endpoint(_: Request) -> Response:
-        return make()
+async def _checked(endpoint: Endpoint, backend: Backend, request: Request) -> Response:
+    try:
+        security.check_host(request, backend.settings, backend.public_url)
+        if request.method == "POST":
+            security.check_sender(request, backend.settings)
+        response = await endpoint(backend, request)
+    except StandfastError as error:
+        response = _refusal(request, status_of(error), public_message(error, request.scope.get("identity")))
+    except Exception as error:
+        log.error("A page of the console failed. %s", describe(error))
+        response = _refusal(request, 500, "The console failed. The server's log says where.")
+    response.headers.update(security.HEADERS)
+    return response
 
-    return endpoint
+
+async def _redirect(backend: Backend, request: Request) -> Response:
+    return RedirectResponse(f"{PREFIX}/")
 
 
-def _file(name: str, content: bytes) -> Endpoint:
-    return _fixed(lambda: Response(content, media_type=_MEDIA_TYPES.get(name.rpartition(".")[2])))
+async def _file(name: str, content: bytes, backend: Backend, request: Request) -> Response:
+    return Response(content, media_type=_MEDIA_TYPES.get(name.rpartition(".")[2]))
+
+
+async def _bytes(read: Callable[[Visit], bytes], backend: Backend, request: Request) -> Response:
+    return Response(await _visit(backend, request, read), media_type="application/octet-stream")
+
+
+async def _change(change: changes.Change, backend: Backend, request: Request) -> Response:
+    return JSONResponse(await _visit(backend, request, change))
+
+
+async def _sign_in(backend: Backend, request: Request) -> Response:
+    return await security.sign_in(backend, request, await _form(request))
+
+
+async def _page(page: pages.Page, backend: Backend, request: Request) -> Response:
+    def show(visit: Visit) -> Response:
+        identity = request.scope["identity"]
+        common = {
+            "me": identity,
+            "team": backend.settings.team,
+            "may_change": identity.role != "auditor",
+            "base_url": backend.public_url,
+            "degraded": backend.degraded(),
+            "asked": visit,
+            "zone": visit.zone,
+        }
+        try:
+            return HTMLResponse(render(page.__name__, **common | page(visit)))
+        except StandfastError as error:
+            message = public_message(error, identity)
+            return HTMLResponse(render("problem", **common, message=message), status_of(error))
+
+    if security.KEY_HEADER not in request.headers:
+        return HTMLResponse(render("frame"))
+    try:
+        return await _visit(backend, request, show)
+    except Unauthenticated:
+        return HTMLResponse(render("sign_in", team=backend.settings.team), 401)
+
+
+async def _visit(backend: Backend, request: Request, work: Callable[[Visit], T]) -> T:
+    """Does the work for whoever is signed in, and puts their `identity` in the scope."""
+    identity = request.scope["identity"] = await security.signed_in(backend, request)
+    form = await _form(request) if request.method == "POST" else {}
+    values = {**request.query_params, **form, **request.path_params}
+
+    def visit(database: Database) -> T:
+        zone = usable_zone(request.headers.get("x-console-zone", ""))
+        return work(Visit(backend.access(identity, database), request.scope["path"], values, zone))
+
+    return await backend.run(visit)
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -80,99 +141,9 @@ async def _form(request: Request) -> dict[str, str]:
     }
 
 
-class _Site:
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-
-    def guarded(self, endpoint: Endpoint) -> Endpoint:
-        async def checked(request: Request) -> Response:
-            try:
-                guards.check_host(request, self._backend.settings, self._backend.public_url)
-                if request.method == "POST":
-                    guards.check_sender(request, self._backend.settings)
-                response = await endpoint(request)
-            except StandfastError as error:
-                response = _refusal(
-                    request, status_of(error), public_message(error, request.scope.get("identity"))
-                )
-            except Exception as error:
-                log.error("A page of the console failed. %s", describe(error))
-                response = _refusal(request, 500, "The console failed. The server's log says where.")
-            response.headers.update(guards.HEADERS)
-            return response
-
-        return checked
-
-    def page(self, page: pages.Page) -> Endpoint:
-        async def endpoint(request: Request) -> Response:
-            if guards.KEY_HEADER not in request.headers:
-                return HTMLResponse(render("frame"))
-            try:
-                identity = await self._who(request)
-            except Unauthenticated:
-                return HTMLResponse(render("sign_in", team=self._backend.settings.team), 401)
-            return await self._run(request, identity, {}, lambda visit: self._show(page, visit, identity))
-
-        return endpoint
-
-    def raw(self, read: Callable[[Visit], bytes]) -> Endpoint:
-        async def endpoint(request: Request) -> Response:
-            content = await self._run(request, await self._who(request), {}, read)
-            return Response(content, media_type="application/octet-stream")
-
-        return endpoint
-
-    def change(self, change: changes.Change) -> Endpoint:
-        async def endpoint(request: Request) -> Response:
-            return JSONResponse(
-                await self._run(request, await self._who(request), await _form(request), change)
-            )
-
-        return endpoint
-
-    async def sign_in(self, request: Request) -> Response:
-        return await sign_in(self._backend, request, await _form(request))
-
-    async def sign_out(self, request: Request) -> Response:
-        return await sign_out(self._backend, request)
-
-    async def _who(self, request: Request) -> Identity:
-        guards.check_sender(request, self._backend.settings)
-        identity = request.scope["identity"] = await signed_in(self._backend, request)
-        return identity
-
-    async def _run(
-        self, request: Request, identity: Identity, form: dict[str, str], work: Callable[[Visit], T]
-    ) -> T:
-        values = {**request.query_params, **form, **request.path_params}
-
-        def visit(database: Database) -> T:
-            zone = usable_zone(request.headers.get("x-console-zone", ""))
-            return work(Visit(self._backend.access(identity, database), request.scope["path"], values, zone))
-
-        return await with_database(self._backend, visit)
-
-    def _show(self, page: pages.Page, visit: Visit, identity: Identity) -> Response:
-        common: dict[str, Any] = {
-            "me": identity,
-            "team": self._backend.settings.team,
-            "may_change": identity.role != "auditor",
-            "base_url": self._backend.public_url,
-            "degraded": self._backend.degraded(),
-            "asked": visit,
-            "zone": visit.zone,
-        }
-        try:
-            return HTMLResponse(render(page.__name__, **common | page(visit)))
-        except StandfastError as error:
-            return HTMLResponse(
-                render("problem", **common, message=public_message(error, identity)), status_of(error)
-            )
-
-
 def _refusal(request: Request, status: int, message: str) -> Response:
     if request.method == "POST":
         return JSONResponse({"message": message}, status)
-    if guards.KEY_HEADER in request.headers:
+    if security.KEY_HEADER in request.headers:
         return HTMLResponse(render("problem", message=message), status)
     return PlainTextResponse(message, status)

@@ -7,7 +7,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.api.mounting import Backend, public_message
+from proxy.api.backend import Backend, public_message
 from proxy.mcp.server import Context, build_server
 from proxy.operations.tools import use_tool
 

@@ -115,14 +115,14 @@ class Log(TypedDict):
     """The `before` that gives the next page."""
 
 
-class Hit(TypedDict):
+class GrepHit(TypedDict):
     request: RequestReport
     where: list[Where]
     excerpt: str
 
 
 class Hits(TypedDict):
-    hits: list[Hit]
+    hits: list[GrepHit]
     next: int | None
     searched: int
     unsearchable: int
@@ -187,7 +187,9 @@ def audit_grep(
             excerpts[logged.id] = {where: excerpt for where, excerpt in places.items() if excerpt}
     for logged, report in reports(access, found):
         places = excerpts[logged.id]
-        result["hits"].append(Hit(request=report, where=list(places), excerpt=next(iter(places.values()))))
+        result["hits"].append(
+            GrepHit(request=report, where=list(places), excerpt=next(iter(places.values())))
+        )
     return result
 
 

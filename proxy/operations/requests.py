@@ -1,8 +1,5 @@
 """One request: what it carried, its exact bytes, what the proxy changed, and what the model read."""
 
-from collections.abc import Iterator
-from itertools import groupby
-
 from typing_extensions import TypedDict
 
 from ledger.errors import NotFound
@@ -21,10 +18,9 @@ from proxy.terminal import timestamp
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 from rewriters.dialects.sse import is_stream
-from rewriters.request import Request, read
+from rewriters.pins.locating import with_pins_in_place
+from rewriters.request import read
 from rewriters.scan import Unreadable
-from rewriters.values import mapping, text_of
-from rewriters.wrapper import without_pins
 
 _CONTEXT = 160
 
@@ -212,42 +208,11 @@ class Conversation(TypedDict):
     unreadable: str
 
 
-def _message(item: Item, text: str | None = None) -> Message:
-    return Message(
-        role=item.role,
-        text=mask(item.text if text is None else text),
-        tool=mask(item.tool) if item.role == "call" else "",
-        failed=bool(item.is_error or item.exit_code),
-        pin=None,
-    )
-
-
-def _pin(pin: Pin) -> Message:
-    return Message(role="pin", text=pin.text, tool="", failed=False, pin=pin.number)
-
-
-def _messages(request: Request, pins: list[Pin]) -> Iterator[Message]:
-    """Only a pin that the record names is shown as one: anybody can type the tags."""
-    waiting = list(pins)
-
-    def part(text: str, items: list[Item]) -> Iterator[Message]:
-        found = [pin for pin in waiting if pin.text in text]
-        waiting[:] = [pin for pin in waiting if pin not in found]
-        shown = (_message(item, without_pins(item.text) if found else None) for item in items)
-        rest = [message for message in shown if message["text"] or not found]
-        leads = bool(found) and text.lstrip().startswith(found[0].text)
-        yield from [*map(_pin, found), *rest] if leads else [*rest, *map(_pin, found)]
-
-    if instructions := text_of(request.scan.field(request.dialect.instructions)):
-        yield from part(instructions, [Item("system", 0, instructions)])
-    if not request.scan.ends:
-        yield from map(_message, request.prompt.items)
-    owned = groupby(zip(request.owners, request.prompt.items, strict=True), key=lambda pair: pair[0])
-    items = {index: [item for _, item in pairs] for index, pairs in owned}
-    for index in range(len(request.scan.ends)):
-        element = mapping(request.scan.element(index))
-        may_hold_pins = element.get("role") in ("user", "system", "developer")
-        yield from part(text_of(element.get("content")) if may_hold_pins else "", items.get(index, []))
+def _message(part: Item | Pin) -> Message:
+    if isinstance(part, Pin):
+        return Message(role="pin", text=part.text, tool="", failed=False, pin=part.number)
+    tool, failed = part.tool if part.role == "call" else "", bool(part.is_error or part.exit_code)
+    return Message(role=part.role, text=mask(part.text), tool=mask(tool), failed=failed, pin=None)
 
 
 @operation("GET", "/requests/{request}/conversation", stable=False)
@@ -265,12 +230,12 @@ def request_conversation(access: Access, request: int) -> Conversation:
     )
     try:
         sent = read(dialect, logged.request.path, {}, requests.body(access.database, logged, "upstream"))
-        found["messages"] = list(_messages(sent, pins))
+        found["messages"] = list(map(_message, with_pins_in_place(sent, pins)))
         found["tools"], found["chained"] = list(map(mask, sent.tools)), sent.prompt.chained
     except Unreadable as error:
         found["unreadable"] = str(error)
     placed = {message["pin"] for message in found["messages"]}
-    found["held_pins"] = [_pin(pin) for pin in pins if pin.number not in placed]
+    found["held_pins"] = [_message(pin) for pin in pins if pin.number not in placed]
     if logged.reply:
         reply = read_reply(dialect, logged.reply.status, requests.body(access.database, logged, "reply"))
         found["reply"], found["error"] = list(map(_message, reply.items)), mask(reply.error)

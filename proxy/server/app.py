@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
 from proxy.addresses import IN_PATH, PREFIX
-from proxy.api.mounting import public_message
+from proxy.api.backend import public_message
 from proxy.home import TOKEN_START
 from proxy.log import Throttle, describe, log
 from proxy.pipeline.pipeline import Pipeline, Refused

@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from proxy.addresses import PREFIX
-from proxy.api.mounting import Backend
+from proxy.api.backend import Backend
 from proxy.pipeline.pipeline import Pipeline
 from proxy.rejection import Rejection
 from proxy.relay.inbound import respond

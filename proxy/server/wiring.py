@@ -11,7 +11,7 @@ from functools import partial
 from ledger.language.claims import claims_completion
 from ledger.language.encoder import encoder
 from ledger.store.database import Database
-from proxy.api.mounting import Backend
+from proxy.api.backend import Backend
 from proxy.home import generated_token, make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.pipeline.health import Health

@@ -1,8 +1,7 @@
 """Only the person who signed in can read or change anything, and recorded text stays text."""
 
 import re
-import time
-from types import SimpleNamespace
+from contextlib import closing
 
 import pytest
 from playwright.async_api import expect
@@ -10,6 +9,7 @@ from playwright.async_api import expect
 from proxy.api.login import Login, save_login
 from proxy.console.changes import CHANGES
 from proxy.console.pages import PAGES
+from proxy.home import open_database
 from tests.console.browsing import link_for
 from tests.support.agent import Agent, exited, runs
 from tests.support.proxy import TOKEN, standfast
@@ -101,16 +101,16 @@ async def test_a_link_works_once_on_any_replica_and_signing_out_ends_it_everywhe
     assert (await tab.ask("/")).status == 401
 
 
-async def test_links_and_sign_ins_expire(proxy, monkeypatch):
+async def test_links_and_sign_ins_expire(proxy):
     link, tab = await secret_of_link(proxy), await Tab(proxy).sign_in(token=TOKEN)
 
     def wait(seconds):
-        clock = SimpleNamespace(time=lambda: time.time() + seconds)
-        monkeypatch.setattr("proxy.console.signing_in.time", clock)
+        with closing(open_database(proxy.home)) as database, database.writing():
+            database.run("UPDATE console_passes SET expires = expires - ?", (seconds,))
 
     wait(301)
     assert ((await Tab(proxy).sign_in(link=link)).reply.status, (await tab.ask("/")).status) == (401, 200)
-    wait(12 * 3600 + 1)
+    wait(12 * 3600 - 300)
     assert (await tab.ask("/")).status == 401
 
 

@@ -5,7 +5,6 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from ledger.store import callers
 from tests.support.proxy import TOKEN
 from tests.support.wire import Turn
 
@@ -21,9 +20,8 @@ async def connected(proxy, token=TOKEN):
 
 
 @pytest.fixture
-def mcp(monkeypatch):
+def mcp():
     """Connects the official client to a proxy."""
-    monkeypatch.setattr(callers, "PATIENCE_SECONDS", 0.3)
     return connected
 
 

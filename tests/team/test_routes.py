@@ -10,7 +10,7 @@ import pytest
 from ledger.store import records
 from ledger.store.team import access_records
 from proxy.addresses import PREFIX
-from proxy.console.guards import KEY_HEADER
+from proxy.console.security import KEY_HEADER
 from proxy.console.site import build_console
 from proxy.home import LEDGER
 from proxy.operations import all_routes

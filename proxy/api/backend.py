@@ -1,7 +1,10 @@
 """What the API, the console and the MCP endpoint share: what they are handed, and what an error may tell."""
 
+import asyncio
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ledger.errors import LedgerError, NotFound, StandfastError
 from ledger.store.database import Database
@@ -9,6 +12,8 @@ from proxy.log import log
 from proxy.operations.access import Access, Forbidden
 from proxy.settings import Settings
 from proxy.team.identity import Authenticator, Identity, Unauthenticated
+
+T = TypeVar("T")
 
 LEDGER_AWAY = "The ledger cannot be used just now. Try again, or tell whoever runs the server."
 _STATUSES = ((Unauthenticated, 401), (Forbidden, 403), (NotFound, 404), (LedgerError, 503))
@@ -26,6 +31,15 @@ class Backend:
         reach = identity.user if identity.role == "member" else None
         limits = self.settings.pin_budget, self.settings.context_window
         return Access(database, self.settings.home, reach, identity.role, identity.user, pin_limits=limits)
+
+    async def run(self, work: Callable[[Database], T]) -> T:
+        """Runs work on a thread, with a connection of its own."""
+
+        def connected() -> T:
+            with closing(self.connect()) as database:
+                return work(database)
+
+        return await asyncio.to_thread(connected)
 
 
 def status_of(error: StandfastError) -> int:
