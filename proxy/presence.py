@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -49,24 +49,18 @@ def announcement(home: Path) -> Presence | None:
 
 def find_server(home: Path) -> Presence | None:
     """The server, if it answers. Another program may have its number and its port by now."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        if server := announcement(home):
-            return replace(server, health=_health(server.url))
+    if not (server := announcement(home)):
+        return None
+    # Not httpx, whose import would make `standfast status` take half as long again.
+    from http.client import HTTPConnection, HTTPException
+
+    with (
+        suppress(OSError, HTTPException, ValueError, KeyError, TypeError, AttributeError),
+        closing(HTTPConnection(server.url.partition("://")[2], timeout=5)) as connection,
+    ):
+        connection.request("GET", "/_standfast/health")
+        return replace(server, health=str(json.loads(connection.getresponse().read(4096))["status"]))
     return None
-
-
-def _health(url: str) -> str:
-    # By hand, since importing http.client takes a tenth of `standfast status`.
-    import socket
-
-    place = url.partition("://")[2]
-    host, _, port = place.rpartition(":")
-    with socket.create_connection((host.strip("[]").encode(), int(port)), 5) as connection:  # type: ignore[arg-type]
-        connection.sendall(
-            f"GET /_standfast/health HTTP/1.1\r\nhost: {place}\r\nconnection: close\r\n\r\n".encode()
-        )
-        with connection.makefile("rb") as reply:
-            return str(json.loads(reply.read(4096).partition(b"\r\n\r\n")[2])["status"])
 
 
 def pin_limits(home: Path) -> tuple[int, int | None]:

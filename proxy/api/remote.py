@@ -1,37 +1,29 @@
 """Runs an operation on a team's server, through the route that was made from it."""
 
-import http.client
 import inspect
 import json
 import ssl
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, get_origin
-from urllib.error import HTTPError
 from urllib.parse import quote, urlencode
-from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
+
+import httpx2
 
 from ledger.errors import LedgerError, NotAllowed, NotFound, StandfastError
 from proxy.api.login import Login
-from proxy.home import SetupError
+from proxy.network import proxy_for, trust
 from proxy.operations import ROUTES
 from proxy.operations.access import Forbidden
 
 TIMEOUT_SECONDS = 600
 """Of silence. Verifying a large ledger takes minutes."""
-_CHUNK = 1 << 16
+_LARGEST_REFUSAL = 1 << 16
 _ERRORS: dict[int, type[StandfastError]] = {400: NotAllowed, 403: Forbidden, 404: NotFound, 503: LedgerError}
 
 
 class Unreachable(StandfastError):
     pass
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """A redirect would carry the token to wherever it points."""
-
-    def redirect_request(self, *_: object) -> None:
-        return None
 
 
 def call_remote(login: Login, function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
@@ -46,17 +38,17 @@ def call_remote(login: Login, function: Callable[..., Any], arguments: Mapping[s
         path += f"?{urlencode(query, doseq=True, errors='replace')}" if query else ""
     else:
         body = json.dumps(rest).encode()
-    reply = _open(login, route.method, f"/api{path}", body, TIMEOUT_SECONDS)
     returned = inspect.signature(function, eval_str=True).return_annotation
-    if get_origin(returned) is Iterator:
-        return _chunks(login, reply)
-    with _explained(login), reply:
-        return reply.read() if returned is bytes else json.load(reply)
+    with ExitStack() as opened:
+        reply = opened.enter_context(_reply(login, route.method, f"/api{path}", body, TIMEOUT_SECONDS))
+        if get_origin(returned) is Iterator:
+            return _chunks(reply, opened.pop_all())
+        return reply.read() if returned is bytes else json.loads(reply.read())
 
 
 def health(login: Login) -> str:
-    with _explained(login), _open(login, "GET", "/health", None, 10) as reply:
-        return str(dict(json.load(reply)).get("status"))
+    with _reply(login, "GET", "/health", None, 10) as reply:
+        return str(dict(json.loads(reply.read())).get("status"))
 
 
 def _segment(value: object) -> str:
@@ -67,59 +59,65 @@ def _segment(value: object) -> str:
     return encoded if encoded.strip(".") else encoded.replace(".", "%2E")
 
 
-def _open(
-    login: Login, method: str, path: str, body: bytes | None, timeout: float
-) -> http.client.HTTPResponse:
-    headers = {"authorization": f"Bearer {login.token}", "content-type": "application/json"}
-    secure = [HTTPSHandler(context=_trust(login))] if login.url.startswith("https:") else []
-    with _explained(login):
-        request = Request(f"{login.url}/_standfast{path}", body, headers, method=method)
-        reply: http.client.HTTPResponse = build_opener(_NoRedirects, *secure).open(request, timeout=timeout)
-        return reply
-
-
-def _trust(login: Login) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=login.ca)
-    except OSError as error:
-        cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise SetupError(f"Cannot use {login.ca} as the server's CA: {cause}.") from error
-
-
-def _chunks(login: Login, reply: http.client.HTTPResponse) -> Iterator[bytes]:
-    with _explained(login), reply:
-        while chunk := reply.read1(_CHUNK):
-            yield chunk
-
-
 @contextmanager
-def _explained(login: Login) -> Iterator[None]:
+def _reply(
+    login: Login, method: str, path: str, body: bytes | None, seconds: float
+) -> Iterator[httpx2.Response]:
+    """A successful reply. Redirects are not followed: one would carry the token to wherever it points."""
+    headers = {"authorization": f"Bearer {login.token}", "content-type": "application/json"}
+    secure = login.url.startswith("https:")
+    verify = (
+        trust(login.ca, role="the server's CA", alone=True)
+        if secure
+        else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    )
     try:
-        yield
-    except HTTPError as error:
-        raise _refusal(login, error) from error
-    except (OSError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", None) if not isinstance(error, ssl.SSLError) else error
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            raise Unreachable(
-                f"The certificate of {login.url} is not trusted ({cause.verify_message}). "
-                "If it has a private CA, log in with --ca FILE."
-            ) from error
-        reason = getattr(cause or error, "strerror", None) or "it gave no whole answer"
-        raise Unreachable(
-            f"Cannot reach {login.url}: {reason}. Check the URL, with its http or https, and that the server "
-            "is running. `standfast logout` goes back to this machine's own ledger."
-        ) from error
-    except (ValueError, TypeError) as error:
+        with httpx2.stream(
+            method,
+            f"{login.url}/_standfast{path}",
+            headers=headers,
+            content=body,
+            timeout=seconds,
+            verify=verify,
+            proxy=proxy_for(login.url),
+            trust_env=False,
+        ) as reply:
+            if not reply.is_success:
+                raise _refusal(login, reply)
+            yield reply
+    except httpx2.RequestError as error:
+        raise _unreachable(login, error) from error
+    except (ValueError, TypeError, httpx2.InvalidURL) as error:
         raise Unreachable(f"{login.url} does not answer as standfast does. Check the URL.") from error
 
 
-def _refusal(login: Login, error: HTTPError) -> StandfastError:
+def _chunks(reply: httpx2.Response, opened: ExitStack) -> Iterator[bytes]:
+    with opened:
+        yield from reply.iter_bytes()
+
+
+def _unreachable(login: Login, error: httpx2.RequestError) -> Unreachable:
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, OSError):
+        cause = cause.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return Unreachable(
+            f"The certificate of {login.url} is not trusted ({cause.verify_message}). "
+            "If it has a private CA, log in with --ca FILE."
+        )
+    reason = getattr(cause, "strerror", None) or "it gave no whole answer"
+    return Unreachable(
+        f"Cannot reach {login.url}: {reason}. Check the URL, with its http or https, and that the server "
+        "is running. `standfast logout` goes back to this machine's own ledger."
+    )
+
+
+def _refusal(login: Login, reply: httpx2.Response) -> StandfastError:
+    status = reply.status_code
     try:
-        with error:
-            message = str(json.loads(error.read(_CHUNK))["error"]["message"])
-    except (OSError, ValueError, LookupError, TypeError, http.client.HTTPException):
-        return Unreachable(f"{login.url} answered {error.code}, and not as standfast does. Check the URL.")
-    if error.code == 401:
+        message = str(json.loads(next(reply.iter_bytes(_LARGEST_REFUSAL), b""))["error"]["message"])
+    except (ValueError, LookupError, TypeError, httpx2.RequestError):
+        return Unreachable(f"{login.url} answered {status}, and not as standfast does. Check the URL.")
+    if status == 401:
         message += f" Then run `standfast login {login.url}`."
-    return _ERRORS.get(error.code, StandfastError)(message)
+    return _ERRORS.get(status, StandfastError)(message)

@@ -13,6 +13,7 @@ import uvicorn
 from proxy.log import log
 from proxy.relay.codings import MAX_BODY
 from proxy.server.app import App
+from proxy.server.protocol import HttpProtocol
 from proxy.settings import Settings
 from proxy.team.tls import Tls
 from proxy.terminal import count
@@ -70,7 +71,7 @@ def _config(app: App, settings: Settings) -> uvicorn.Config:
     return uvicorn.Config(
         app,
         interface="asgi3",
-        http="httptools",
+        http=HttpProtocol,
         ws="websockets-sansio",
         ws_max_size=MAX_BODY,
         ws_ping_timeout=None,
