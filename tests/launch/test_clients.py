@@ -7,7 +7,7 @@ import pytest
 
 from proxy.cli.launch.clients import client_for
 from proxy.cli.launch.clients.client import Launch
-from proxy.cli.launch.way import Way
+from proxy.cli.launch.route import Route
 from proxy.home import SetupError
 from tests.launch.agents import chatgpt_login
 from tests.support import parts
@@ -26,10 +26,12 @@ def redirect(tmp_path, home, model):
             (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
         program, *arguments = command.split()
         launch = Launch(program, arguments, offline(tmp_path, model) | env, tmp_path / "shop", tmp_path)
-        way = Way(home, ROOT, launch.folder)
-        client_for(program).redirect(launch, way)
-        launch.arguments = [argument.replace(way.base, "") for argument in launch.arguments]
-        launch.environment = {name: value.replace(way.base, "") for name, value in launch.environment.items()}
+        route = Route(home, ROOT, launch.folder)
+        client_for(program).redirect(launch, route)
+        launch.arguments = [argument.replace(route.base, "") for argument in launch.arguments]
+        launch.environment = {
+            name: value.replace(route.base, "") for name, value in launch.environment.items()
+        }
         return launch
 
     return redirect

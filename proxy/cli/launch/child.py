@@ -14,7 +14,7 @@ _PASSED_ON = (*_FROM_KEYS, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal
 
 
 def run_child(command: Sequence[str], environment: Mapping[str, str], lease: int | None) -> int:
-    """Its exit code, or minus the signal that ended it. It shares the lease, in case this process is killed."""
+    """Gives its exit code, or minus the signal that ended it. It holds the lease too, in case this one is killed."""
     child: subprocess.Popen[bytes] | None = None
     early: list[int] = []
 

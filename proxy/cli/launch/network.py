@@ -1,17 +1,16 @@
 """The variables that decide which proxy an agent's connections take, and whom they trust."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from proxy.addresses import host_and_port
 from proxy.cli.launch.clients.client import Launch
-from proxy.cli.launch.way import Way
+from proxy.cli.launch.route import Route
 from proxy.home import certificate_errors
-from proxy.intercept.scope import Handover, ModelHosts, authority_for, model_hosts
+from proxy.intercept.scope import Handover, ModelHosts, authority_for
 from proxy.network import is_exempt
-from proxy.settings import Settings
 
 
 def _exempt(launch: Launch) -> list[str]:
@@ -23,11 +22,11 @@ def _set(launch: Launch, name: str, value: str) -> None:
     launch.environment[name] = launch.environment[name.lower()] = value
 
 
-def reach_directly(launch: Launch, way: Way) -> None:
+def reach_directly(launch: Launch, route: Route) -> None:
     """A company's proxy cannot reach this machine's loopback."""
     proxied = any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in launch.environment)
-    if proxied and not way.team and "*" not in (exempt := _exempt(launch)):
-        _set(launch, "NO_PROXY", ",".join(dict.fromkeys([*exempt, host_and_port(way.root)[0]])))
+    if proxied and not route.team and "*" not in (exempt := _exempt(launch)):
+        _set(launch, "NO_PROXY", ",".join(dict.fromkeys([*exempt, host_and_port(route.root)[0]])))
 
 
 def trust_team(launch: Launch, ca: Path) -> None:
@@ -39,24 +38,18 @@ def trust_team(launch: Launch, ca: Path) -> None:
 
 @contextmanager
 def intercepted(
-    launch: Launch,
-    way: Way,
-    settings: Settings,
-    providers: Sequence[str],
-    ca: Path | None,
-    distrusted: Callable[[str], None],
+    launch: Launch, route: Route, hosts: ModelHosts, ca: Path | None, distrusted: Callable[[str], None]
 ) -> Iterator[None]:
-    """A forward proxy for this one agent, so any listener will do: a running one, or a team's."""
+    """Run a forward proxy for this one agent. It hands requests to the running proxy, or to a team's server."""
     from certs import child_environment
     from proxy.intercept.engine import forward_proxy
 
-    hosts = model_hosts(settings, providers)
-    authority = authority_for(way.home, hosts)
+    authority = authority_for(route.home, hosts)
     with certificate_errors():
         launch.environment |= child_environment(authority, launch.environment)
-    # Every account can reach the port, which adds the team's token and the login of the machine's own proxy.
+    # Every account can reach the port, and it adds the team's token and the login of the machine's own proxy.
     password = secrets.token_urlsafe(24)
-    handover = Handover(hosts, way.base, way.admit, distrusted, password=password, ca=ca)
+    handover = Handover(hosts, route.base, route.admit, distrusted, password=password, ca=ca)
     with forward_proxy(handover, authority.folder, "127.0.0.1", 0) as port:
         for name in ("HTTPS_PROXY", "HTTP_PROXY"):
             _set(launch, name, f"http://standfast:{password}@127.0.0.1:{port}")

@@ -6,7 +6,6 @@ is known, or where nothing speaks against the usual provider.
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from proxy.addresses import origin_of
@@ -17,6 +16,7 @@ Variables = Mapping[str, str]
 
 class Api(NamedTuple):
     usual: str
+    """Where its SDKs go when no variable is set."""
     urls: tuple[str, ...]
     """The SDK's own variable, then those that LiteLLM, LangChain and LlamaIndex read."""
     keys: tuple[str, ...]
@@ -36,7 +36,7 @@ _OF_AZURE = (*AZURE_API.urls, *AZURE_API.keys, "OPENAI_API_VERSION")
 _OTHER_KEY = re.compile(r"sk-or-|gsk_|xai-|pplx-|hf_|nvapi-|csk-|fw_|AIza|(?:sk-)?[0-9a-f]{32}$")
 
 
-class Surroundings(NamedTuple):
+class Sources(NamedTuple):
     environment: Variables
     files: Mapping[str, Variables]
     """What each file that the command may load would set."""
@@ -44,10 +44,13 @@ class Surroundings(NamedTuple):
     """It runs the folder's code. An installed tool has keys of its own, which a cloned `.env` must not get."""
     python: bool
 
+    @property
+    def variables(self) -> list[Variables]:
+        return [self.environment, *self.files.values()]
 
-@dataclass(frozen=True, slots=True)
-class Finding:
-    urls: Variables = field(default_factory=dict)
+
+class Decision(NamedTuple):
+    urls: Variables
     """The variables to set, each with the URL that it must lead on to."""
     file: str = ""
     """Where they come from, unless it is the environment."""
@@ -56,44 +59,44 @@ class Finding:
     """Why none can be set."""
 
 
-def find(api: Api, around: Surroundings, *, any_key: bool = False) -> Finding:
-    """`any_key`: the assumed provider is a team's upstream, which may take another vendor's key."""
-    given = _among(around.environment, api.urls)
-    named = {file: urls for file, values in around.files.items() if (urls := _among(values, api.urls))}
+def decide(api: Api, sources: Sources, *, any_key: bool = False) -> Decision:
+    """With `any_key` the assumed provider is a team's upstream, which may take another vendor's key."""
+    given = _among(sources.environment, api.urls)
+    named = {file: urls for file, values in sources.files.items() if (urls := _among(values, api.urls))}
     everywhere = [url.rstrip("/") for urls in (given, *named.values()) for url in urls.values()]
     usual = dict.fromkeys(api.urls, api.usual) if api.usual else {}
     if any(url != api.usual for url in everywhere):
-        return Finding(given) if given else _from_files(api, around, named)
-    sources = (around.environment, *around.files.values())
-    keys = {name: key for source in sources for name, key in _among(source, api.keys).items()}
-    if api is OPENAI_API and (signs := [name for one in sources for name in _among(one, _OF_AZURE)]):
+        return Decision(given) if given else _from_files(api, sources, named)
+    keys = {name: key for one in sources.variables for name, key in _among(one, api.keys).items()}
+    if api is OPENAI_API and (
+        signs := [name for one in sources.variables for name in _among(one, _OF_AZURE)]
+    ):
         # JavaScript's AzureOpenAI prefers OPENAI_BASE_URL to its endpoint, and LangChain's OPENAI_API_BASE.
-        usual = given or ({api.urls[0]: api.usual} if around.python and keys else {})
+        usual = given or ({api.urls[0]: api.usual} if sources.python and keys else {})
         if not usual:
-            return Finding(doubt=f"{signs[0]} is set, and an Azure client would follow it to OpenAI")
+            return Decision({}, doubt=f"{signs[0]} is set, and an Azure client would follow it to OpenAI")
     if everywhere:
-        return Finding(usual)
+        return Decision(usual)
     if usual and not any_key and (odd := [name for name, key in keys.items() if _OTHER_KEY.match(key)]):
-        return Finding(doubt=f"{odd[0]} holds another provider's key")
-    return Finding(usual, assumed=bool(usual))
+        return Decision({}, doubt=f"{odd[0]} holds another provider's key")
+    return Decision(usual, assumed=bool(usual))
 
 
-def _from_files(api: Api, around: Surroundings, named: Mapping[str, Variables]) -> Finding:
+def _from_files(api: Api, sources: Sources, named: Mapping[str, Variables]) -> Decision:
     """A command whose only key stands beside the URL cannot have loaded one without the other."""
     file, urls = next(iter(named.items()))
-    keyed = [name for name, values in around.files.items() if _among(values, api.keys)]
+    keyed = [name for name, values in sources.files.items() if _among(values, api.keys)]
     if not all(origin_of(url) and "$" not in url for url in urls.values()):
-        return Finding(doubt=f"{file} may give it a value that standfast cannot read")
+        return Decision({}, doubt=f"{file} may give it a value that standfast cannot read")
     if other := next((name for name in (*named, *keyed) if named.get(name) != urls), None):
-        return Finding(doubt=f"{file} and {other} differ, and the command may load either")
-    if not (around.own_code and keyed) or _among(around.environment, api.keys):
-        return Finding(doubt=f"{file} names a provider, and the command may or may not load that file")
-    return Finding(urls, file)
+        return Decision({}, doubt=f"{file} and {other} differ, and the command may load either")
+    if not (sources.own_code and keyed) or _among(sources.environment, api.keys):
+        return Decision({}, doubt=f"{file} names a provider, and the command may or may not load that file")
+    return Decision(urls, file)
 
 
-def named_urls(around: Surroundings) -> list[str]:
-    sources = (around.environment, *around.files.values())
-    return [url for api in APIS for source in sources for url in _among(source, api.urls).values()]
+def named_urls(sources: Sources) -> list[str]:
+    return [url for api in APIS for one in sources.variables for url in _among(one, api.urls).values()]
 
 
 def _among(variables: Variables, names: tuple[str, ...]) -> dict[str, str]:

@@ -10,8 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from ledger.errors import StandfastError
 from proxy import settings
@@ -21,13 +20,13 @@ from proxy.cli.calling import call
 from proxy.cli.launch import network
 from proxy.cli.launch.clients import CLIENTS, client_for
 from proxy.cli.launch.clients.client import Client, Launch, McpServer
-from proxy.cli.launch.providers import OPENAI, OPENAI_API, find
-from proxy.cli.launch.starting import ensure_server, watch_log
-from proxy.cli.launch.summary import perhaps_resumed, summarise
-from proxy.cli.launch.way import STANDFAST, Way
+from proxy.cli.launch.on_demand import STANDFAST, ensure_server, log_size, upstream_failures
+from proxy.cli.launch.providers import OPENAI, OPENAI_API, decide
+from proxy.cli.launch.route import Route
+from proxy.cli.launch.summary import summary
 from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
-from proxy.intercept.scope import distrust_message
+from proxy.intercept.scope import distrust_message, model_hosts
 from proxy.leases import AGENTS, take_lock
 from proxy.operations.sessions import SessionSummary, list_sessions
 from proxy.presence import Presence
@@ -52,8 +51,9 @@ def run(
 ) -> None:
     """Launch an agent through the proxy, with its own provider and login: standfast run -- codex
 
-    It knows codex, claude, opencode and pi. Any other command gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL,
-    unless that could send its key to another provider.
+    It knows codex, claude, opencode and pi. Any other command gets
+    OPENAI_BASE_URL and ANTHROPIC_BASE_URL, unless that could send its key to
+    another provider.
     """
     if os.name != "posix":
         raise SetupError(
@@ -65,6 +65,7 @@ def run(
     _check(command[0], client, intercept, upstream)
     home = make_home(chosen.home).absolute()
     login, lease, distrusted = saved_login(home), None, set[str]()
+    ca = login.ca if login else None
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="standfast-"))
         launch = Launch(command[0], command[1:], dict(os.environ), Path.cwd(), Path(scratch))
@@ -73,36 +74,36 @@ def run(
         else:
             lease = take_lock(home / AGENTS, shared=True)
             server = _local_server(chosen)
-            root = server.url
-            if not (upstream or intercept or client.name):
-                _mention_other_upstream(server, launch)
-        way = Way(home, root, client.project(launch), bool(login), upstream)
+            root, unguided = server.url, not (upstream or intercept or client.name)
+            if unguided and server.upstream != OPENAI and decide(OPENAI_API, launch.sources()).assumed:
+                _say(
+                    f"The command keeps its own provider. To send it to {server.upstream}, add `--upstream default`."
+                )
+        route = Route(home, root, client.project(launch), bool(login), upstream)
         if intercept:
             client.keep_in_process(launch)
-            ca = login.ca if login else None
-            stack.enter_context(
-                network.intercepted(launch, way, chosen, client.providers(launch), ca, distrusted.add)
-            )
+            hosts = model_hosts(chosen, client.providers(launch))
+            stack.enter_context(network.intercepted(launch, route, hosts, ca, distrusted.add))
         else:
-            client.redirect(launch, way)
-            network.reach_directly(launch, way)
-            if login and login.ca:
-                network.trust_team(launch, login.ca)
+            client.redirect(launch, route)
+            network.reach_directly(launch, route)
+            if ca:
+                network.trust_team(launch, ca)
         if mcp:
             client.add_mcp(launch, McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(home)}))
         # A team's server that cannot be reached is better found now than in the middle of a turn.
         before = call(list_sessions, side=True) if login else _sessions() or []
-        failures = watch_log(home)
-        for warning in launch.warnings:
-            _say(warning)
+        logged = log_size(home)
+        _say(*launch.warnings)
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     flags = ["--intercept"] * intercept + ["--upstream", upstream] * bool(upstream) + ["--no-mcp"] * (not mcp)
+    resume = client.resume(command[1:])
+    again = shlex.join(["standfast", "run", *flags, "--", command[0], *resume]) + ("" if resume else " …")
     with suppress(OSError):  # the terminal may be gone
-        for host in sorted(distrusted):
-            _say(distrust_message(host))
-        for failure in failures():
-            _say(failure)
-        _report(before, way, client, command, flags)
+        _say(*map(distrust_message, sorted(distrusted)), *upstream_failures(home, logged))
+        if (after := _sessions()) is not None:
+            why = _why_silent(client, intercept)
+            _say(*summary(before, after, str(route.project), Path(command[0]).name, why, again))
     end_like(code)
 
 
@@ -116,7 +117,7 @@ def _check(program: str, client: Client, intercept: bool, upstream: str) -> None
         else:
             hint = f"Did you mean `{close[0]}`?" if close else "Install it, or give its full path."
             _say(f"`{program}` was not found on PATH. {hint}")
-        raise typer.Exit(_NOT_FOUND)
+        raise Exit(_NOT_FOUND)
     if upstream and not origin_of(upstream) and not upstream.replace("-", "").replace("_", "").isalnum():
         raise SetupError(
             "--upstream takes a URL, such as http://localhost:8080/v1, or the name of an upstream."
@@ -138,13 +139,6 @@ def _local_server(chosen: Settings) -> Presence:
     return server
 
 
-def _mention_other_upstream(server: Presence, launch: Launch) -> None:
-    if server.upstream != OPENAI and find(OPENAI_API, launch.survey()).assumed:
-        _say(
-            f"The command keeps its own provider. To send it to {server.upstream}, add `--upstream default`."
-        )
-
-
 def _sessions() -> list[SessionSummary] | None:
     try:
         return call(list_sessions, side=True)
@@ -153,29 +147,12 @@ def _sessions() -> list[SessionSummary] | None:
         return None
 
 
-def _report(
-    before: list[SessionSummary], way: Way, client: Client, command: list[str], flags: list[str]
-) -> None:
-    if (after := _sessions()) is None:
-        return
-    if not (lines := summarise(before, after, str(way.project))):
-        why = (
-            "it may ignore HTTPS_PROXY, or its provider may be missing from `intercept_hosts`."
-            if "--intercept" in flags
-            else f"{client.why_silent}." + " Try `standfast run --intercept`." * (not client.name)
-        )
-        name = Path(command[0]).name
-        if not (lines := perhaps_resumed(before, after)):
-            _say(f"No model request arrived from {name} for this folder. If it made any, {why}")
-            return
-        # Another agent may have made these, so the warning stands beside them.
-        _say(f"Requests arrived only for sessions begun in other folders. Unless {name} resumed one, {why}")
-    for line in lines:
-        _say(line)
-    resume = client.resume(command[1:])
-    again = shlex.join(["standfast", "run", *flags, "--", command[0], *(resume or [])])
-    _say(f"Resume through the proxy, or the pins are lost: {again}{' …' if resume is None else ''}")
+def _why_silent(client: Client, intercept: bool) -> str:
+    if intercept:
+        return "it may ignore HTTPS_PROXY, or its provider may be missing from `intercept_hosts`."
+    return f"{client.why_silent}." + ("" if client.name else " Try `standfast run --intercept`.")
 
 
-def _say(message: str) -> None:
-    print(f"standfast: {inert(message)}", file=sys.stderr, flush=True)
+def _say(*messages: str) -> None:
+    for message in messages:
+        print(f"standfast: {inert(message)}", file=sys.stderr, flush=True)

@@ -28,10 +28,7 @@ def setup(
         )
     chosen = settings.load()
     if login := saved_login(chosen.home):
-        root, note = (
-            login.root,
-            "# This holds your token, so keep it out of version control.",
-        )
+        root, note = login.root, "# This holds your token, so keep it out of version control."
         note += f"\n# The client must also trust {login.ca}" if login.ca else ""
     else:
         server = find_server(chosen.home)
@@ -43,8 +40,6 @@ def setup(
 
 
 def _script() -> Path:
-    """By the path that it was called by, which outlasts a new installation behind the same link."""
-    called = Path(sys.argv[0])
-    return (
-        called.absolute() if called.stem == "standfast" else Path(sysconfig.get_path("scripts"), "standfast")
-    )
+    """The path by which standfast was called. If that is a link, it outlasts a new installation."""
+    called = Path(sys.argv[0]).absolute()
+    return called if called.stem == "standfast" else Path(sysconfig.get_path("scripts"), "standfast")

@@ -1,45 +1,48 @@
-"""What `standfast run` says when the agent has ended."""
+"""What `standfast run` says about the sessions when the agent has ended."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ledger.errors import StandfastError
 from proxy.cli.calling import call
 from proxy.operations.sessions import SessionSummary, only_quoted, show_session
-from proxy.terminal import count, one_line
+from proxy.terminal import count
+
+Sessions = Sequence[SessionSummary]
 
 _MOST_SESSIONS = 5
 
 
-def summarise(before: Sequence[SessionSummary], after: Sequence[SessionSummary], project: str) -> list[str]:
-    """A line for each of the project's sessions that made a request in the meantime."""
-    return _lines(before, [session for session in after if session["project"] == project])
-
-
-def perhaps_resumed(before: Sequence[SessionSummary], after: Sequence[SessionSummary]) -> list[str]:
-    """The same for older sessions of any folder. One keeps its first folder, so it may be this agent's."""
-    older = {session["id"] for session in before if session["relation"] != "side"}
-    return _lines(before, [session for session in after if session["id"] in older])
-
-
-def _lines(before: Sequence[SessionSummary], after: Sequence[SessionSummary]) -> list[str]:
-    earlier = {session["id"]: session for session in before}
-    grown = [s for s in after if s["requests"] > _requests(earlier.get(s["id"]))]
-    lines = []
+def summary(
+    before: Sessions, after: Sessions, project: str, agent: str, why: str, again: str
+) -> Iterator[str]:
+    """`why` explains an agent from which nothing arrived, and `again` is the command that resumes it."""
+    earlier = {s["id"]: s for s in before}
+    grown = [s for s in after if s["requests"] > (earlier[s["id"]]["requests"] if s["id"] in earlier else 0)]
+    sessions = [s for s in grown if s["project"] == project]
+    if not sessions:
+        # A session keeps its first folder, so an older one from elsewhere may be this agent's, or another's.
+        sessions = [s for s in grown if s["id"] in earlier and earlier[s["id"]]["relation"] != "side"]
+        if not sessions:
+            yield f"No model request arrived from {agent} for this folder. If it made any, {why}"
+            return
+        yield f"Requests arrived only for sessions begun in other folders. Unless {agent} resumed one, {why}"
     # Titles and the like count only as a sign that traffic arrived.
-    told = [session for session in grown if session["relation"] != "side"] or grown
-    for session in told[:_MOST_SESSIONS]:
-        old = earlier.get(session["id"])
-        requests = session["requests"] - _requests(old)
-        facts = [count(requests, "request")]
-        if compactions := session["windows"] - (old["windows"] if old else 1):
-            facts.append(count(compactions, "new window"))
-        facts += _contract(session["id"])
-        if alerts := session["alert_count"] - (old["alert_count"] if old else 0):
-            facts.append(count(alerts, "ALERT"))
-        short = one_line(session["id"][:8])
-        lines.append(f"{', '.join(facts)}. See `standfast show {short}`.")
-    more = len(told) - _MOST_SESSIONS
-    return lines + ([f"And {more} more: see `standfast sessions`."] if more > 0 else [])
+    sessions = [s for s in sessions if s["relation"] != "side"] or sessions
+    for session in sessions[:_MOST_SESSIONS]:
+        yield _describe(session, earlier.get(session["id"]))
+    if len(sessions) > _MOST_SESSIONS:
+        yield f"And {len(sessions) - _MOST_SESSIONS} more: see `standfast sessions`."
+    yield f"Resume through the proxy, or the pins are lost: {again}"
+
+
+def _describe(session: SessionSummary, old: SessionSummary | None) -> str:
+    facts = [count(session["requests"] - (old["requests"] if old else 0), "request")]
+    if compactions := session["windows"] - (old["windows"] if old else 1):
+        facts.append(count(compactions, "new window"))
+    facts += _contract(session["id"])
+    if alerts := session["alert_count"] - (old["alert_count"] if old else 0):
+        facts.append(count(alerts, "ALERT"))
+    return f"{', '.join(facts)}. See `standfast show {session['id'][:8]}`."
 
 
 def _contract(session: str) -> list[str]:
@@ -52,7 +55,3 @@ def _contract(session: str) -> list[str]:
     facts = [f"{count(len(in_force) - quoted, 'entry', 'entries')} in force"]
     facts += [f"{count(quoted, 'other statement')} quoted"] if quoted else []
     return facts + ([f"{count(likely, 'likely rule')} to confirm"] if likely else [])
-
-
-def _requests(session: SessionSummary | None) -> int:
-    return session["requests"] if session else 0

@@ -4,34 +4,35 @@ import json
 import os
 import shlex
 import subprocess
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from proxy.addresses import origin_of
-from proxy.cli.launch.clients.client import Client, Launch, McpServer, pretty
+from proxy.cli.launch.clients.client import Client, Launch, McpServer, json_object, pretty
 from proxy.cli.launch.providers import ANTHROPIC
-from proxy.cli.launch.way import Way
+from proxy.cli.launch.route import Route
 from proxy.home import SetupError, read_text
 from rewriters.values import mapping, string
 
 _BASE_URL, _TOOL_SEARCH = "ANTHROPIC_BASE_URL", "ENABLE_TOOL_SEARCH"
+_UNKNOWN = "so Claude Code's provider is unknown. Mend it and try again."
 
 
 class ClaudeCode(Client):
     name, title, tested = "claude", "Claude Code", "2.1.358"
     install = "npm install -g @anthropic-ai/claude-code"
+    resume_flag = "--continue"
     why_silent = "it may use Bedrock, Vertex or Foundry, or managed settings may fix its base URL"
 
     def providers(self, launch: Launch) -> list[str]:
         return [string(_variables(launch).get(_BASE_URL)) or ANTHROPIC]
 
-    def redirect(self, launch: Launch, way: Way) -> None:
+    def redirect(self, launch: Launch, route: Route) -> None:
         (provider,), given = self.providers(launch), _given(launch)
-        ours = {_BASE_URL: way.to(provider, versioned=False)}
+        ours = {_BASE_URL: route.to(provider, versioned=False)}
         # It switches tool search off for any host but Anthropic's, where these requests still go.
-        if origin_of(way.upstream or provider) == ANTHROPIC and _TOOL_SEARCH not in _variables(launch):
+        if origin_of(route.upstream or provider) == ANTHROPIC and _TOOL_SEARCH not in _variables(launch):
             ours[_TOOL_SEARCH] = "true"
         for where, _ in reversed(list(launch.options("--settings"))):
             del launch.arguments[where]
@@ -43,9 +44,6 @@ class ClaudeCode(Client):
         if "--strict-mcp-config" not in launch.arguments:
             file = launch.write("mcp.json", {"mcpServers": {"standfast": server.table()}})
             launch.arguments.insert(0, f"--mcp-config={file}")
-
-    def resume(self, arguments: Sequence[str]) -> list[str]:
-        return ["--continue"]
 
     def setup(self, root: str, server: McpServer) -> str:
         add = ["claude", "mcp", "add-json", "--scope", "user", "standfast", json.dumps(server.table())]
@@ -67,7 +65,7 @@ def _variables(launch: Launch) -> dict[str, Any]:
     sources = ["user,project,local", *(value for _, value in launch.options("--setting-sources"))][-1]
     variables: dict[str, Any] = launch.environment | mapping(_state(launch).get("env"))
     for source, file in files:
-        found = mapping(_read(file).get("env")) if source in sources else {}
+        found = mapping(_read(file).get("env")) if source in sources and file.is_file() else {}
         if _BASE_URL in found and source != "user" and not _trusts_project(launch):
             # Claude Code would ask first. A cloned repository must not get the user's key through us.
             raise SetupError(
@@ -107,21 +105,12 @@ def _given(launch: Launch) -> dict[str, Any]:
     """The user's own --settings, which is JSON or the name of a file."""
     value = launch.option("--settings").strip()
     if not value or value.startswith("{"):
-        return _parse(value, "--settings")
-    return _parse(read_text(launch.folder / value), value)
+        return json_object(value, "--settings", _UNKNOWN)
+    return _read(launch.folder / value)
 
 
 def _read(file: Path) -> dict[str, Any]:
-    return _parse(read_text(file), str(file)) if file.is_file() else {}
-
-
-def _parse(text: str, source: str) -> dict[str, Any]:
-    try:
-        return mapping(json.loads(text.strip() or "{}"))
-    except (ValueError, RecursionError) as error:
-        raise SetupError(
-            f"{source} is not valid JSON ({error}), so Claude Code's provider is unknown. Mend it and try again."
-        ) from error
+    return json_object(read_text(file), str(file), _UNKNOWN)
 
 
 CLIENT = ClaudeCode()

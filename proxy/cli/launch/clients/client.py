@@ -6,22 +6,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from proxy.addresses import ORIGINS
 from proxy.cli.launch.providers import (
     ANTHROPIC,
     APIS,
     OPENAI,
     OPENAI_API,
-    Finding,
-    Surroundings,
-    find,
+    Decision,
+    Sources,
+    decide,
     named_urls,
 )
-from proxy.cli.launch.surroundings import survey
-from proxy.cli.launch.way import Way
-from proxy.home import write_private
+from proxy.cli.launch.route import Route
+from proxy.cli.launch.sources import read_sources
+from proxy.home import SetupError, write_private
 from proxy.relay.routing import shown
+from rewriters.values import mapping
 
-_TEAMS = "the team's upstream"
+SCRIPT = Path(__file__).with_name("redirect.mjs")
+"""It redirects the requests of an agent that chooses among providers as it runs."""
 
 
 @dataclass(slots=True)
@@ -41,8 +44,8 @@ class Launch:
     def user_home(self) -> Path:
         return Path(self.environment.get("HOME") or Path.home())
 
-    def survey(self) -> Surroundings:
-        return survey(self.program, self.arguments, dict(self.environment), self.folder)
+    def sources(self) -> Sources:
+        return read_sources(self.program, self.arguments, dict(self.environment), self.folder)
 
     def options(self, *names: str) -> Iterator[tuple[slice, str]]:
         """Where an option stands and its value, in any spelling: `-c v`, `-cv`, `--config v`, `--config=v`."""
@@ -63,6 +66,13 @@ class Launch:
         write_private(self.scratch / name, json.dumps(value))
         return self.scratch / name
 
+    def configure_script(self, route: Route) -> None:
+        origins = "" if route.team else str(route.home / ORIGINS)
+        upstream = route.upstream and route.to(route.upstream)
+        self.environment["STANDFAST_REDIRECT"] = json.dumps(
+            {"base": route.base, "origins": origins, "upstream": upstream}
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class McpServer:
@@ -80,28 +90,32 @@ class Client:
     tested = ""
     """The version that the tests drive."""
     why_silent = "it may ignore OPENAI_BASE_URL and ANTHROPIC_BASE_URL, or set a base URL of its own"
+    """Why no request may have arrived from it."""
+    resume_flag = ""
 
     def providers(self, launch: Launch) -> list[str]:
         """The base URLs that it would use by itself, as far as they can be told beforehand."""
-        return [*named_urls(launch.survey()), OPENAI, ANTHROPIC]
+        return [*named_urls(launch.sources()), OPENAI, ANTHROPIC]
 
     def project(self, launch: Launch) -> Path:
         return launch.folder
 
-    def redirect(self, launch: Launch, way: Way) -> None:
+    def redirect(self, launch: Launch, route: Route) -> None:
         """Send its model requests through the proxy, where it is known how they would go on from there."""
-        around, assumed = launch.survey(), []
+        sources, assumed = launch.sources(), []
         for api in APIS:
-            teams = way.team and api is OPENAI_API
-            found = find(api, around, any_key=teams)
-            if way.upstream and (api.usual or found.urls):
-                found = Finding(dict.fromkeys(api.urls, way.upstream))
+            teams = route.team and api is OPENAI_API
+            found = decide(api, sources, any_key=teams)
+            if route.upstream and (api.usual or found.urls):
+                found = Decision(dict.fromkeys(api.urls, route.upstream))
             # On a team's server, a command that names no provider gets the team's.
             teams &= found.assumed
             for name, url in found.urls.items():
-                launch.environment[name] = f"{way.base}/v1" if teams else way.to(url, versioned=api.versioned)
+                launch.environment[name] = (
+                    f"{route.base}/v1" if teams else route.to(url, versioned=api.versioned)
+                )
             if found.assumed:
-                assumed.append(f"{api.urls[0]} leads to {_TEAMS if teams else api.usual}")
+                assumed.append(f"{api.urls[0]} leads to " + ("the team's upstream" if teams else api.usual))
             elif found.file:
                 leads = " and ".join(f"{name} leads to {shown(url)}" for name, url in found.urls.items())
                 launch.warnings.append(f"{leads}, as {found.file} says.")
@@ -122,9 +136,9 @@ class Client:
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         """Offer it the tools for history and notes, if it speaks MCP."""
 
-    def resume(self, arguments: Sequence[str]) -> list[str] | None:
-        """The arguments that take up its latest session."""
-        return None
+    def resume(self, arguments: Sequence[str]) -> list[str]:
+        """The arguments that take up its latest session, if they are known."""
+        return self.resume_flag.split()
 
     def setup(self, root: str, server: McpServer) -> str:
         """The permanent configuration, for a proxy at `root`."""
@@ -132,6 +146,13 @@ class Client:
             f"# In your shell's profile:\nexport OPENAI_BASE_URL={root}/v1\nexport ANTHROPIC_BASE_URL={root}\n\n"
             f"# For a client that speaks MCP:\n{pretty({'mcpServers': {'standfast': server.table()}})}"
         )
+
+
+def json_object(text: str, source: str, remedy: str) -> dict[str, Any]:
+    try:
+        return mapping(json.loads(text.strip() or "{}"))
+    except (ValueError, RecursionError) as error:
+        raise SetupError(f"{source} is not valid JSON ({error}), {remedy}") from error
 
 
 def pretty(value: object) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 from proxy.cli.launch.clients.client import Client, Launch, McpServer
 from proxy.cli.launch.providers import OPENAI
-from proxy.cli.launch.way import Way
+from proxy.cli.launch.route import Route
 from proxy.home import SetupError, read_toml
 from proxy.team.credentials import AFTER_PROJECT
 from rewriters.values import mapping, string
@@ -35,21 +35,20 @@ class Codex(Client):
     def project(self, launch: Launch) -> Path:
         return (launch.folder / launch.option("-C", "--cd")).resolve()
 
-    def redirect(self, launch: Launch, way: Way) -> None:
+    def redirect(self, launch: Launch, route: Route) -> None:
         if _NO_MODEL & set(launch.arguments[:1]):
             return
         name, url = _provider(launch)
-        url = url or way.upstream or _by_login(launch)
+        url = url or route.upstream or _by_login(launch)
         if name in _LOCAL_PORTS:
-            launch.environment["CODEX_OSS_BASE_URL"] = way.to(url)
+            launch.environment["CODEX_OSS_BASE_URL"] = route.to(url)
             return
-        if way.team:
-            way, token = way.apart_from_token()
+        if route.team:
+            route, token = route.without_token()
             _pass_token(launch, name, token)
             self.keep_in_process(launch)  # a daemon has an environment of its own
-        _override(
-            launch, "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url", way.to(url)
-        )
+        key = "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url"
+        _override(launch, key, route.to(url))
 
     def keep_in_process(self, launch: Launch) -> None:
         if not {*_NO_MODEL, *_UNATTENDED, "--no-daemon", "--remote"} & set(launch.arguments):
@@ -158,7 +157,7 @@ def _by_login(launch: Launch) -> str:
 
 
 def _pass_token(launch: Launch, provider: str, token: str) -> None:
-    """In a header that Codex fills from its environment, since every account can read a command line."""
+    """The token goes in a header that Codex fills from its environment: every account can read a command line."""
     if provider == "openai":
         # The built-in provider takes no new header, but sends this variable as OpenAI-Project.
         variable, own = _PROJECT, launch.environment.get(_PROJECT, "").partition(AFTER_PROJECT)[0]

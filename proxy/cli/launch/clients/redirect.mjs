@@ -19,21 +19,21 @@ function redirected(address, { base, origins, upstream }) {
   return `${base}/_to/${url.protocol.slice(0, -1)}/${encodeURI(url.host)}${url.pathname}${url.search}`;
 }
 
-function install(way) {
+function install(route) {
   globalThis.fetch = new Proxy(globalThis.fetch, {
     apply(fetch, self, [input, init]) {
       const request = input instanceof Request ? input : undefined;
       const posts = (init?.method ?? request?.method)?.toUpperCase() === "POST";
       // A request that is signed for AWS would not survive a pin.
       const signed = new Headers(init?.headers ?? request?.headers).has("x-amz-date");
-      const url = posts && !signed && redirected(request?.url ?? input, way);
+      const url = posts && !signed && redirected(request?.url ?? input, route);
       return fetch.call(self, url ? (request ? new Request(url, request) : url) : input, init);
     },
   });
   if (!globalThis.WebSocket) return;
   globalThis.WebSocket = new Proxy(globalThis.WebSocket, {
     construct: (WebSocket, [address, ...rest], target) =>
-      Reflect.construct(WebSocket, [redirected(address, way)?.replace(/^http/, "ws") ?? address, ...rest], target),
+      Reflect.construct(WebSocket, [redirected(address, route)?.replace(/^http/, "ws") ?? address, ...rest], target),
   });
 }
 

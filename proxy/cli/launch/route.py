@@ -1,6 +1,5 @@
-"""The way from one agent, through the proxy, to its own provider."""
+"""The base URLs that lead one agent, through the proxy, to its own provider."""
 
-import sys
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,12 +10,9 @@ from proxy.home import SetupError
 from proxy.relay.routing import shown
 from proxy.server.listening import leads_to
 
-STANDFAST = (sys.executable, "-P", "-m", "proxy")
-"""This installation, whatever is on the agent's PATH or in its folder."""
-
 
 @dataclass(frozen=True, slots=True)
-class Way:
+class Route:
     home: Path
     root: str = field(repr=False)
     """The proxy's URL, with the token on a team's server."""
@@ -29,7 +25,7 @@ class Way:
     def base(self) -> str:
         return self.root + addresses.project_prefix(self.project)
 
-    def apart_from_token(self) -> tuple["Way", str]:
+    def without_token(self) -> tuple["Route", str]:
         """For an agent that can send a team's token in a header."""
         root, _, token = self.root.rpartition(IN_PATH)
         return replace(self, root=root), token

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from proxy.cli.launch.providers import ANTHROPIC_API, APIS, Surroundings, Variables
+from proxy.cli.launch.providers import ANTHROPIC_API, APIS, Sources, Variables
 from rewriters.values import mapping, string
 
 _RUNNER = re.compile(r"python[\d.]*|node|bun|deno|tsx|ruby|uv|poetry|pipenv|npm|pnpm|yarn|make|go|cargo")
@@ -20,11 +20,11 @@ _POINTERS = ("DOTENV_CONFIG_PATH", "DOTENV_PATH", "UV_ENV_FILE")
 _UNREADABLE = "?"
 
 
-def survey(program: str, arguments: Sequence[str], environment: Variables, folder: Path) -> Surroundings:
+def read_sources(program: str, arguments: Sequence[str], environment: Variables, folder: Path) -> Sources:
     files = {str(file): _read_dotenv(file) for file in _dotenvs([program, *arguments], environment, folder)}
     name = Path(program).name
     inside = os.sep in program and Path(os.path.abspath(folder / program)).is_relative_to(folder)
-    return Surroundings(
+    return Sources(
         environment,
         files | dict(_anthropic_profiles(environment)),
         own_code=inside or bool(_RUNNER.fullmatch(name)),

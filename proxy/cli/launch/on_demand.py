@@ -3,12 +3,12 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from proxy.cli.launch.way import STANDFAST
 from proxy.home import LOG, SetupError
 from proxy.leases import ON_DEMAND, take_lock
 from proxy.presence import Presence, find_server
@@ -16,6 +16,8 @@ from proxy.server.greeting import notice_due
 from proxy.server.listening import is_free
 from proxy.settings import Settings
 
+STANDFAST = (sys.executable, "-P", "-m", "proxy")
+"""This installation, whatever is on the agent's PATH or in its folder."""
 _START_SECONDS = 120
 _LARGEST_LOG = 5 << 20
 _UNREACHED = "could not reach the upstream"
@@ -31,17 +33,19 @@ def ensure_server(settings: Settings, say: Callable[[str], None]) -> Presence:
         os.close(starting)
 
 
-def watch_log(home: Path) -> Callable[[], list[str]]:
-    """Gives why upstreams could not be reached from now on. An agent may have hidden that behind its retries."""
-    log = home / LOG
-    seen = log.stat().st_size if log.exists() else 0
+def log_size(home: Path) -> int:
+    return (home / LOG).stat().st_size if (home / LOG).exists() else 0
 
-    def failures() -> list[str]:
-        lines = log.read_bytes()[seen:].decode(errors="replace").splitlines() if log.exists() else []
-        said = (_message(line) for line in lines if _UNREACHED in line)
-        return list(dict.fromkeys(line[line.index(_UNREACHED) :] for line in said))
 
-    return failures
+def _logged(home: Path, since: int) -> list[str]:
+    data = (home / LOG).read_bytes() if (home / LOG).exists() else b""
+    return data[since:].decode(errors="replace").strip().splitlines()
+
+
+def upstream_failures(home: Path, since: int) -> list[str]:
+    """Why upstreams could not be reached since the log had this size. An agent's retries may have hidden it."""
+    messages = (_message(line) for line in _logged(home, since) if _UNREACHED in line)
+    return list(dict.fromkeys(message[message.index(_UNREACHED) :] for message in messages))
 
 
 def _message(line: str) -> str:
@@ -57,7 +61,7 @@ def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
         port = 0
     if notice := notice_due(settings):  # nobody reads the log
         say(notice)
-    if log.exists() and log.stat().st_size > _LARGEST_LOG:
+    if log_size(settings.home) > _LARGEST_LOG:
         log.replace(log.with_suffix(".log.1"))
     with open(log, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         seen = file.tell()
@@ -70,14 +74,10 @@ def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
             stderr=file,
             start_new_session=True,
         )
-
-    def printed() -> str:
-        return log.read_bytes()[seen:].decode(errors="replace").strip()
-
     deadline = time.monotonic() + _START_SECONDS
     while not (server := find_server(settings.home)):
         if process.poll() is not None:
-            cause = printed().rpartition("\n")[2].removeprefix("standfast: ")
+            cause = "".join(_logged(settings.home, seen)[-1:]).removeprefix("standfast: ")
             raise SetupError(f"The proxy did not start. {cause or f'See {log}.'}")
         if time.monotonic() > deadline:
             process.kill()
