@@ -10,7 +10,7 @@ from ledger.errors import StandfastError
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Modules live as long as the process, so looking through them for garbage only slows its start and its end."""
+    """Pause the garbage collector. Modules live as long as the process, so scanning them only slows it."""
     gc.disable()
     try:
         yield
@@ -24,11 +24,11 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
-        if sys.argv[1:] == ["status"]:
+        if sys.argv[1:] in (["status"], ["status", "--json"]):
             # Prompts and status bars run this often, and building a parser takes longer than the answer.
             with importing():
                 from proxy.cli.status import print_status
-            return print_status()
+            return print_status(as_json="--json" in sys.argv)
         with importing():
             from proxy.cli.commands import app
         app(prog_name="standfast")
