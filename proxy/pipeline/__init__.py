@@ -1,4 +1,1 @@
-"""The one way through for a model request, whatever its transport.
-
-read → place → record → plan pins → splice → (the relay forwards and taps) → record
-"""
+"""The one way through for a model request, whatever its transport. Start at `pipeline.py`."""

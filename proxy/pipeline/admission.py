@@ -1,14 +1,15 @@
-"""Takes a request into the ledger, and decides the pins that go with it."""
+"""Takes a request into the ledger and decides the pins that go with it. All of it runs inside a transaction."""
 
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.contract.teaching import catch_up
 from ledger.prompt import Prompt
+from ledger.sessions.events import Requested
 from ledger.sessions.session import Session
-from ledger.sessions.view import START, Anchor
+from ledger.sessions.view import START
 from ledger.store.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Transaction
@@ -23,15 +24,13 @@ from ledger.turns.request import (
     take_turn,
 )
 from ledger.turns.request_view import RequestView, read_only_view, recall
-from proxy.pipeline.attempt import Attempt, ClientRequest, Running
-from proxy.pipeline.gate import open_conditions
-from proxy.pipeline.recording import number_request, record_request
+from proxy.pipeline.attempt import Attempt, ClientRequest, Steered
+from proxy.pipeline.recording import record_request
 from proxy.pipeline.toolbox import Toolbox
-from rewriters.gate.continuing import chain_to
-from rewriters.gate.replaying import detour_edits
 from rewriters.pins.plan import Pinning, plan
-from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import SESSION_HEADER, Request
+from rewriters.retries.objections import ReplyPolicy
+from rewriters.retries.replaying import all_edits
 
 TurnHook = Callable[[Transaction, Session, Request, RequestView], None]
 """Runs on each turn, after it has been taught and before its pin is planned. It may emit events."""
@@ -39,102 +38,96 @@ TurnHook = Callable[[Transaction, Session, Request, RequestView], None]
 UNREADABLE_SESSION = "(unreadable requests)"
 
 
-class Admission(Struct, frozen=True):
-    """A request's way into the ledger. `admit` is the whole of it; `bulk` takes the parts one by one."""
+class RolledBack(Exception):
+    """Carries the result of a rehearsal out of its transaction, which so commits nothing."""
 
-    call: ClientRequest
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+
+
+class Admission(Struct, frozen=True):
+    """A request's way into the ledger. `admit` is the whole of it, and `bulk.py` takes its steps one by one."""
+
+    client: ClientRequest
     request: Request
     pinning: Pinning | None
     """Without it, earlier pins are replayed and no new one is made."""
-    advisers: Sequence[TurnHook]
-    gate: str
+    hooks: Sequence[TurnHook]
+    policies: Sequence[ReplyPolicy]
+    warns: bool
+    """An unsupported claim in the reply raises an alert."""
 
     def admit(self, transaction: Transaction) -> Attempt | Loaded:
-        """If the reader has much to do first, the session is lent out, for `bulk` to go on with."""
+        """If the reader has many turns to read first, the session is lent out for `bulk.py` to go on with."""
         session = self.place(transaction)
         if reads_at_length(session, self.request.prompt):
             return transaction.lend(session)
-        return self.answer(transaction, session, self.take(session, transaction.database, transaction.now))
+        request_view = self.take(session, transaction.database, transaction.now)
+        return record_request(transaction, session, self.plan(transaction, session, request_view))
+
+    def rehearse(self, transaction: Transaction) -> NoReturn:
+        """Find the pins that the request would get, and leave no trace."""
+        session, prompt = self.place(transaction), self.request.prompt
+        if reads_at_length(session, prompt):
+            raise RolledBack(self.replay(session, read_only_view(session, prompt)))
+        request_view = self.take(session, transaction.database, transaction.now)
+        raise RolledBack(self.plan(transaction, session, request_view))
 
     def place(self, transaction: Transaction) -> Session:
-        return place(self.request.prompt, transaction, self.call.user, transaction.now)
+        return place(self.request.prompt, transaction, self.client.user, transaction.now)
 
-    def take(self, session: Session, database: Database, now: float) -> Attempt:
-        """What the request teaches. It changes nothing but the session in memory."""
-        prompt, exchange = self.request.prompt, Attempt(self.call, self.request)
-        number_request(session, exchange, now)
-        if prompt.kind == "turn":
-            request_view = exchange.request_view = take_turn(session, prompt, Toolbox(database), now)
-            forget_gate_retries(session, request_view.numbers[-1] if request_view.numbers else START)
-        elif prompt.kind == "compaction":
-            exchange.request_view = take_compaction(session, prompt, Toolbox(database), now)
-        else:
-            exchange.request_view = read_only_view(session, prompt)
-        return exchange
+    def take(self, session: Session, database: Database, now: float) -> RequestView:
+        """Learn what the request teaches. It changes nothing but the session in memory."""
+        prompt = self.request.prompt
+        session.emit(Requested(now))
+        if prompt.kind == "side":
+            return read_only_view(session, prompt)
+        if prompt.kind == "compaction":
+            return take_compaction(session, prompt, Toolbox(database), now)
+        request_view = take_turn(session, prompt, Toolbox(database), now)
+        forget_gate_retries(session, request_view.numbers[-1] if request_view.numbers else START)
+        return request_view
 
-    def answer(self, transaction: Transaction, session: Session, exchange: Attempt) -> Attempt:
-        """Plan its pins, and record it."""
-        request, request_view = self.request, exchange.request_view
-        assert request_view
-        anchors = request_view.anchors
+    def plan(self, transaction: Transaction, session: Session, request_view: RequestView) -> Attempt:
+        request, anchors, offer = self.request, request_view.anchors, None
+        policies: tuple[ReplyPolicy, ...] = ()
         if session.opened.relation == "subagent":
             share_edits(transaction, session, request_view)
         if request.prompt.kind == "turn":
-            for advise in self.advisers:
-                advise(transaction, session, request, request_view)
-            if self.gate == "enforce":
-                catch_up(session)
+            for hook in self.hooks:
+                hook(transaction, session, request, request_view)
             if self.pinning and not request.prompt.warms:
-                exchange.offer = plan(session, request, request_view, self.pinning, transaction.now)
-                exchange.gated = self.gate == "enforce" and bool(open_conditions(session, request))
+                policies = tuple([policy for policy in self.policies if policy.watches(session, request)])
+                offer = plan(session, request, request_view, self.pinning, transaction.now)
             anchors = session.windows.view.anchors
-        exchange.edits = edits_for(session, request, request_view, anchors)
-        exchange.sent = Sent.of(session, chains=self.call.dialect.chains, warns=self.gate != "off")
-        record_request(transaction, session, exchange)
-        return exchange
+        edits = all_edits(session, request, request_view, anchors)
+        sent = Sent.of(session, chains=request.dialect.chains, warns=self.warns)
+        return Attempt(self.client, request, edits, session.id, request_view, sent, offer, policies)
+
+    def steer(self, steered: Steered, transaction: Transaction) -> Attempt:
+        """Take a message that was sent into a running response. It gets no pin."""
+        session, request = transaction.require(steered.session), self.request
+        if not request.prompt.items:
+            request = replace(request, prompt=replace(request.prompt, kind="side"))
+        session.emit(Requested(transaction.now))
+        items = take_steering(session, request.prompt, transaction.now)
+        attempt = Attempt(self.client, request, sent=steered.sent, steering=items)
+        return record_request(transaction, session, attempt)
+
+    def from_memory(self, sessions: list[Session]) -> Attempt:
+        """When the ledger fails, nothing is learnt or recorded, and earlier pins go where they are known."""
+        recalled = recall(sessions, self.request.prompt)
+        return self.replay(*recalled) if recalled else Attempt(self.client, self.request)
+
+    def replay(self, session: Session, request_view: RequestView) -> Attempt:
+        edits = all_edits(session, self.request, request_view, request_view.anchors)
+        return Attempt(self.client, self.request, edits, session.id)
 
 
-def edits_for(
-    session: Session, request: Request, request_view: RequestView, anchors: Sequence[Anchor]
-) -> list[Edit]:
-    edits = pin_edits(request, request_view, anchors, session.pins.by_number)
-    if any(anchor.spot == "reply" for anchor in anchors):
-        edits += detour_edits(request, request_view, anchors, session.pins.by_number)
-    if response := session.windows.continued.get(request.prompt.previous):
-        edits.append(chain_to(request, response))
-    return in_order(edits)
-
-
-def admit_unreadable(transaction: Transaction, call: ClientRequest, reason: str) -> Attempt:
-    name, now = call.headers.get(SESSION_HEADER, "").strip() or UNREADABLE_SESSION, transaction.now
-    session = place(Prompt("side", [], [], name=name), transaction, call.user, now)
-    exchange = Attempt(call)
-    number_request(session, exchange, now)
-    session.alert(
-        "unreadable", f"A request to {call.path} was forwarded as sent, with no pin: {reason}.", now
-    )
-    record_request(transaction, session, exchange)
-    return exchange
-
-
-def admit_steering(
-    transaction: Transaction, call: ClientRequest, request: Request, running: Running
-) -> Attempt:
-    session = transaction.require(running.session)
-    if not request.prompt.items:
-        request = replace(request, prompt=replace(request.prompt, kind="side"))
-    exchange = Attempt(call, request, sent=running.sent)
-    number_request(session, exchange, transaction.now)
-    exchange.steering = take_steering(session, request.prompt, transaction.now)
-    record_request(transaction, session, exchange)
-    return exchange
-
-
-def admit_from_memory(sessions: list[Session], call: ClientRequest, request: Request) -> Attempt:
-    """For when the ledger fails: nothing is learnt or recorded, and earlier pins go where they are known."""
-    if recalled := recall(sessions, request.prompt):
-        session, request_view = recalled
-        return Attempt(
-            call, request, edits_for(session, request, request_view, request_view.anchors), session.id
-        )
-    return Attempt(call, request)
+def admit_unreadable(client: ClientRequest, reason: str, transaction: Transaction) -> Attempt:
+    name, now = client.headers.get(SESSION_HEADER, "").strip() or UNREADABLE_SESSION, transaction.now
+    session = place(Prompt("side", [], [], name=name), transaction, client.user, now)
+    session.emit(Requested(now))
+    message = f"A request to {client.path} was forwarded as sent, with no pin: {reason}."
+    session.alert("unreadable", message, now)
+    return record_request(transaction, session, Attempt(client))

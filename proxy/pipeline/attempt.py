@@ -1,21 +1,20 @@
-"""What passes between a transport and the pipeline."""
+"""What passes between a transport and the pipeline. None of it changes once it is made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from ledger.prompt import Reply
 from ledger.sessions.view import Spot
-from ledger.store.records import Recipe
 from ledger.turns.reply import Sent
 from ledger.turns.request_view import RequestView
 from proxy.team.auth import Caller
 from rewriters.dialects.dialect import Carrier, Dialect
 from rewriters.pins.plan import Offer
-from rewriters.pins.refusals import Standing
+from rewriters.pins.refusals import PinsBefore
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
+from rewriters.retries.objections import ReplyPolicy
 
 CLIENT_LEFT = 499
 
@@ -36,49 +35,55 @@ class ClientRequest(Struct, frozen=True):
     carrier: Carrier
     arrived: float = 0
     url: str = ""
-    """Where it goes. With the query, so it is never logged or stored."""
+    """Where it goes. It holds the query, so it is never logged or stored."""
+    undecodable: str = ""
+    """Why the body could not be decoded, if it could not."""
     caller: Caller | None = None
     """It is None unless the server is a team's."""
 
 
-class Attempt(Struct):
-    """One attempt to send a call upstream."""
+class Fallback(Struct, frozen=True):
+    """How the search for a pin that the upstream accepts has gone."""
+
+    before: PinsBefore
+    refusals: int = 0
+    refused_spots: frozenset[Spot] = frozenset()
+    """The upstream has named these as the cause. If this attempt works, other sessions avoid them too."""
+
+
+class Attempt(Struct, frozen=True):
+    """One sending of a client's request: its body with `edits` spliced in."""
 
     client: ClientRequest
     request: Request | None = None
-    edits: list[Edit] = []
+    """It is None if the body could not be read."""
+    edits: Sequence[Edit] = ()
     session: str = ""
+    request_view: RequestView | None = None
+    sent: Sent | None = None
+    offer: Offer | None = None
+    policies: tuple[ReplyPolicy, ...] = ()
+    """Those that watch its reply."""
+
     id: int = 0
-    """Of its record; zero if the ledger could not take it."""
+    """The id of its record, or zero if the ledger could not take it."""
     number: int = 0
     unasked: int = 0
     """How many of the session's typed turns the extractor has not been asked about."""
-    request_view: RequestView | None = None
-    body: Recipe | None = None
-    """Where its content was stored ahead of its record."""
-    sent: Sent | None = None
-    offer: Offer | None = None
-    standing: Standing | None = None
-    """Set once a pin has been taken back for this call."""
-    attempt: int = 1
-    lesson: frozenset[Spot] = frozenset()
-    """The spots that this upstream plainly refused, to be avoided from now on if this attempt works."""
-    steering: tuple[int, ...] = ()
-    """For words typed into a running response: their items."""
-    response: str = ""
-    """The id of a response that goes on in the background."""
-    gated: bool = False
-    """The enforcing gate may follow its reply with another attempt."""
+
+    repeats: int | None = None
+    """The record of the attempt before it. The client's own attempt has none."""
+    fallback: Fallback | None = None
     sent_back: bool = False
-    """The gate asked for this attempt, not the client."""
-    unsupported: Reply | None = None
-    """Its reply, if that made a claim which the evidence does not support."""
-    forwarded: float = 0
-    settled: bool = False
+    """A policy objected to the reply before it."""
+    steering: tuple[int, ...] = ()
+    """The items that were typed into a running response."""
+    background: str = ""
+    """The id of its response, if that went on in the background and is now being fetched."""
 
 
-class Running(Struct, frozen=True):
-    """All that steering needs of the exchange that it steers."""
+class Steered(Struct, frozen=True):
+    """What steering needs to know of the attempt that it steers."""
 
     session: str
     sent: Sent | None
@@ -92,6 +97,8 @@ class UpstreamReply(Struct, frozen=True):
     """After content decoding. WebSocket messages are kept as server-sent events."""
     content_type: str = ""
     first_byte: float = 0
+    forwarded: float = 0
+    """When the request set out."""
     cut: bool = False
     shown: bytes = b""
-    """The stream that the client got, where the gate has joined several attempts."""
+    """The stream that the client got, if it joins several attempts."""

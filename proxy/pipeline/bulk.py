@@ -10,9 +10,12 @@ from functools import partial
 
 from ledger.store.database import Database
 from ledger.store.loading import Loaded
+from ledger.store.records import Recipe
 from ledger.store.store import Transaction
+from ledger.turns.request_view import RequestView
 from proxy.pipeline.admission import Admission
 from proxy.pipeline.attempt import Attempt
+from proxy.pipeline.recording import record_request
 from proxy.pipeline.transactions import TransactionRunner
 
 BULK_BYTES = 1 << 20
@@ -22,30 +25,35 @@ _BYTES_AT_ONCE = 1 << 19
 async def admit_bulk(
     transactions: TransactionRunner, admission: Admission, lent: Loaded | None = None
 ) -> Attempt:
-    user = admission.call.user
+    user = admission.client.user
     lent = lent or await transactions.run(user, lambda work: work.lend(admission.place(work)), heavy=True)
     try:
         taken = await transactions.aside(partial(_take, admission, lent))
         while await transactions.run(user, lambda work: work.store_ahead(lent, _BYTES_AT_ONCE), heavy=True):
             pass
-        return await transactions.run(user, partial(_finish, admission, lent, taken), heavy=True)
+        return await transactions.run(user, partial(_finish, admission, lent, *taken), heavy=True)
     except Exception:
         await transactions.give_up(lent)
         raise
 
 
-def _take(admission: Admission, lent: Loaded, database: Database) -> Attempt:
-    exchange = admission.take(lent.session, database, time.time())
-    exchange.body = lent.blobs.put_body(admission.request.pieces())
+def _take(admission: Admission, lent: Loaded, database: Database) -> tuple[RequestView, Recipe]:
+    request_view = admission.take(lent.session, database, time.time())
+    body = lent.blobs.put_body(admission.request.pieces())
     lent.pack()
-    return exchange
+    return request_view, body
 
 
-def _finish(admission: Admission, lent: Loaded, taken: Attempt, transaction: Transaction) -> Attempt:
-    if transaction.take_back(lent):
-        return admission.answer(transaction, lent.session, taken)
-    # Another request or a command has changed the session, so this one is taken again, after it.
-    session = transaction.session(lent.session.id) or admission.place(transaction)
-    return admission.answer(
-        transaction, session, admission.take(session, transaction.database, transaction.now)
-    )
+def _finish(
+    admission: Admission,
+    lent: Loaded,
+    request_view: RequestView,
+    body: Recipe | None,
+    transaction: Transaction,
+) -> Attempt:
+    session = lent.session
+    if not transaction.take_back(lent):
+        # Another request or a command has changed the session, so this one is taken again, after it.
+        session, body = transaction.session(session.id) or admission.place(transaction), None
+        request_view = admission.take(session, transaction.database, transaction.now)
+    return record_request(transaction, session, admission.plan(transaction, session, request_view), body)

@@ -1,46 +1,44 @@
-"""What a transport calls: `admit` before it forwards, `again` after a refusal, `settle` when the reply is in.
+"""What a transport calls: `admit` before it sends a request, and `carry_out` for all that the tracker commands.
 
-None of them lets a fault of standfast's own stop a request, unless `on_error` says to.
+This is the fail-open boundary. No fault of standfast's own stops a request here, unless `on_error` says so.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from cachetools import LRUCache
+from msgspec.structs import replace
+
 from ledger.prompt import Reply
-from ledger.sessions.events import Event, Pinned
-from ledger.sessions.session import Session
-from ledger.store.store import Transaction
+from ledger.sessions.view import Spot
 from ledger.turns.request import ends_in_words
 from proxy.log import describe, log
-from proxy.pipeline import admission as admitting
-from proxy.pipeline import settlement as settling
-from proxy.pipeline.admission import Admission, TurnHook
-from proxy.pipeline.attempt import Attempt, ClientRequest, Running, UpstreamReply
-from proxy.pipeline.background import Background
+from proxy.pipeline.admission import Admission, RolledBack, TurnHook, admit_unreadable
+from proxy.pipeline.attempt import Attempt, ClientRequest, Steered, UpstreamReply
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
-from proxy.pipeline.gate import send_back
 from proxy.pipeline.health import Health
-from proxy.pipeline.refusals import RefusedSpots, suspect
+from proxy.pipeline.settlement import Settlement
 from proxy.pipeline.tokenizer import Tokenizer
+from proxy.pipeline.tracker import Command, Forward, Head, ReplyTracker, Retry, Settle
 from proxy.pipeline.transactions import TransactionRunner
+from proxy.rejection import Rejection
 from proxy.settings import Settings
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Pinning
-from rewriters.pins.refusals import about_roles
 from rewriters.reader import Reader
 from rewriters.request import Request, read
+from rewriters.retries.gate import Gate
 from rewriters.scan import Unreadable
 
 T = TypeVar("T")
 
 HEAVY_BYTES = 96 << 10
 """More new bytes than this are read off the event loop."""
-
-
-class Refused(Exception):
-    """The ledger failed, and `on_error` is `refuse`."""
+_BACKGROUND_BYTES = 32 << 20
+_MOST_MODELS = 256
 
 
 async def compute(work: Callable[..., T], *arguments: object, heavy: bool) -> T:
@@ -60,180 +58,185 @@ class Pipeline:
     ) -> None:
         """The listeners run on the event loop, and must be quick."""
         self.settings, self.transactions, self.health = settings, transactions, health
-        self.advisers = [health.tell_session, *turn_hooks]
-        self.admitted, self.watchers = on_admitted, on_settled
-        self.background = Background()
-        self._reader, self._refused = Reader(), RefusedSpots()
+        self._hooks, self._on_admitted, self._on_settled = turn_hooks, on_admitted, on_settled
+        self._policies = [Gate()] if settings.gate == "enforce" else []
+        self._reader = Reader()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
-        transactions.listeners.append(self._weigh_pins)
+        self._refused_spots: LRUCache[tuple[str, str], frozenset[Spot]] = LRUCache(_MOST_MODELS)
+        """Where each upstream's models will not have a pin."""
+        self._background: LRUCache[tuple[str, str], Attempt] = LRUCache(_BACKGROUND_BYTES, _weight)
+        """The attempts whose output has yet to be fetched, by user and response."""
 
-    async def admit(self, call: ClientRequest, running: Running | None = None) -> Attempt:
-        """`running` is the exchange that this call steers, if it does."""
+    async def admit(self, client: ClientRequest, steered: Steered | None = None) -> Attempt:
+        """Commit what a request teaches, and give what is to be sent. Raises `Rejection`."""
         try:
-            earlier, shared = self._reader.match(call.user, call.dialect, call.body)
-            new = len(call.body) - (earlier.scan.ends[shared - 1] if earlier else 0)
-            reading = (call.dialect, call.path, call.headers, call.body, earlier, shared)
-            request = await asyncio.to_thread(read, *reading) if new > HEAVY_BYTES else read(*reading)
-        except Unreadable as error:
-            return await self.admit_unreadable(call, str(error))
+            request, new = await self._read(client)
         except Exception as error:
-            await self._guard(call, None)
-            return await self._fail_open(call, None, error)
-        self._reader.remember(call.user, request, earlier)
-        if call.caller:
-            await self._guard(call, request)
-        settings = self.settings
-        pinning = self._pinning(call, request) if settings.mode == "pin" else None
-        admission = Admission(call, request, pinning, self.advisers, settings.gate)
-        # A new pin waits for the reader, which must not run on the event loop.
-        heavy = new > HEAVY_BYTES or ends_in_words(request.prompt)
+            return await self._admit_unread(client, error)
+        if client.caller:
+            await client.caller.check_request(request)
+        admission = self._admission(client, request, [self.health.tell_session, *self._hooks])
         try:
-            if running:
-                steer = partial(admitting.admit_steering, call=call, request=request, running=running)
-                exchange = await self.transactions.run(call.user, steer, heavy=heavy)
-            elif new > BULK_BYTES:
-                exchange = await admit_bulk(self.transactions, admission)
-            else:
-                taken = await self.transactions.run(call.user, admission.admit, heavy=heavy)
-                exchange = (
-                    taken
-                    if isinstance(taken, Attempt)
-                    else await admit_bulk(self.transactions, admission, taken)
-                )
+            attempt = await self._commit(admission, steered, new)
         except Exception as error:
-            return await self._fail_open(call, request, error)
+            return self._fail_open(await self._from_memory(admission), error)
         self.health.succeeded()
-        for tell in self.admitted:
-            try:
-                tell(exchange)
-            except Exception as error:
-                log.error("%s", describe(error))
-        return exchange
+        if attempt.offer:
+            self._tokenizer.saw(attempt.offer.tokens, self.settings.pin_budget)
+        _tell(self._on_admitted, attempt)
+        return attempt
 
-    async def admit_unreadable(self, call: ClientRequest, reason: str) -> Attempt:
-        await self._guard(call, None)
+    async def rehearse(self, client: ClientRequest) -> Attempt:
+        """What `admit` would give, with nothing learnt or recorded. It serves the counting of tokens."""
         try:
-            work = partial(admitting.admit_unreadable, call=call, reason=reason)
-            return await self.transactions.run(call.user, work, heavy=len(call.body) > HEAVY_BYTES)
+            request, _ = await self._read(client)
+            if not _is_fragment(request):
+                admission = self._admission(client, request, self._hooks)
+                await self.transactions.run(client.user, admission.rehearse, heavy=True)
+        except RolledBack as rehearsal:
+            return rehearsal.attempt
         except Exception as error:
-            return await self._fail_open(call, None, error)
+            log.warning("Tokens were counted without the pins. %s", describe(error))
+        return Attempt(client)
 
-    async def again(self, failed: Attempt, answer: UpstreamReply) -> Attempt | None:
-        """The next attempt, if a pin may be why the upstream refused. It has then settled the failed one."""
-        reply = read_reply(failed.client.dialect, answer.status, answer.body)
-        refused = suspect(failed, answer.status, reply.error, repeatable=True)
-        if not refused or not failed.request:
-            return None
-        pinning = self._pinning(failed.client, failed.request)
-        work = partial(
-            settling.again, failed=failed, refused=refused, answer=answer, reply=reply, pinning=pinning
-        )
-        if not (exchange := await self._or_nothing(failed, work)):
-            return None
-        failed.settled = True
-        self._tell_watchers(failed, answer, reply)
-        if exchange.offer and about_roles(answer.status, reply.error):
-            exchange.lesson = failed.lesson | {refused.anchor.spot}
-        return exchange
+    def in_background(self, user: str, response: str) -> Attempt | None:
+        return self._background.get((user, response))
 
-    async def settle(self, exchange: Attempt, answer: UpstreamReply) -> None:
-        """Record the reply. A transport calls this before it passes on the reply's last bytes."""
-        await self.settle_if_ended(exchange, answer, anyway=True)
+    async def carry_out(
+        self, commands: list[Command], deliver: Callable[[Head | Forward], Awaitable[None]]
+    ) -> ReplyTracker | None:
+        """Do as trackers say, in order. Give the tracker whose next attempt is to be sent, if there is one."""
+        waiting, retry = deque(commands), None
+        while waiting:
+            command = waiting.popleft()
+            if isinstance(command, Settle):
+                waiting.extendleft(reversed(command.tracker.settled(*await self._settle(command))))
+            elif isinstance(command, Retry):
+                retry = command.tracker
+            else:
+                await deliver(command)
+        return retry
 
-    async def settle_if_ended(
-        self, exchange: Attempt, answer: UpstreamReply, *, anyway: bool = False
-    ) -> bool:
-        """Record the reply if it has reached its end, and say whether it has."""
-        call, heavy = exchange.client, len(answer.body) > 4 * HEAVY_BYTES
-        polled = self.background.get(call.user, exchange.response) is exchange
-        if exchange.settled and not polled:
-            return True
+    async def _read(self, client: ClientRequest) -> tuple[Request, int]:
+        """The request, and how many of its bytes no recent one had. Raises `Unreadable`."""
+        if client.undecodable:
+            raise Unreadable(client.undecodable)
+        earlier, shared = self._reader.match(client.user, client.dialect, client.body)
+        new = len(client.body) - (earlier.scan.ends[shared - 1] if earlier else 0)
+        reading = (client.dialect, client.path, client.headers, client.body, earlier, shared)
+        request = await compute(read, *reading, heavy=new > HEAVY_BYTES)
+        self._reader.remember(client.user, request, earlier)
+        return request, new
+
+    async def _admit_unread(self, client: ClientRequest, cause: Exception) -> Attempt:
+        if client.caller:
+            await client.caller.check_request(None)
+        if not isinstance(cause, Unreadable):
+            return self._fail_open(Attempt(client), cause)
         try:
-            reply = await compute(read_reply, call.dialect, answer.status, answer.body, heavy=heavy)
+            work = partial(admit_unreadable, client, str(cause))
+            return await self.transactions.run(client.user, work, heavy=len(client.body) > HEAVY_BYTES)
         except Exception as error:
-            self.health.failed(error, exchange.session)
-            reply = Reply("failed")
-        ended = reply.state != "open"
-        if (polled and (answer.status != 200 or not ended)) or not (ended or anyway):
-            return False
-        exchange.settled = True
-        self.background.remove(exchange)
-        if exchange.id:
-            on_socket = call.transport == "ws"
-            refused = suspect(exchange, answer.status, reply.error, repeatable=False) if on_socket else None
-            work = partial(settling.settle, exchange=exchange, answer=answer, reply=reply, refused=refused)
-            await self._or_nothing(exchange, work, heavy=heavy)
-        self._learn(exchange, reply)
-        self._reader.tidy()
-        if call.caller:
-            await call.caller.record_reply(exchange.request, reply)
-        self._tell_watchers(exchange, answer, reply)
-        return ended
+            return self._fail_open(Attempt(client), error)
 
-    async def settle_at_gate(self, exchange: Attempt, answer: UpstreamReply) -> Attempt | None:
-        """Record the reply, and give the attempt that sends the model back to work, if the gate wants one."""
-        await self.settle(exchange, answer)
-        if not (exchange.unsupported and exchange.request) or answer.cut:
-            return None
-        pinning = self._pinning(exchange.client, exchange.request)
-        work = partial(send_back, last=exchange, answer=answer, reply=exchange.unsupported, pinning=pinning)
-        return await self._or_nothing(exchange, work)
+    def _admission(self, client: ClientRequest, request: Request, hooks: Sequence[TurnHook]) -> Admission:
+        pinning = self._pinning(client, request) if self.settings.mode == "pin" else None
+        return Admission(client, request, pinning, hooks, self._policies, self.settings.gate != "off")
 
-    async def _guard(self, call: ClientRequest, request: Request | None) -> None:
-        if call.caller:
-            await call.caller.check_request(request)
-
-    async def _or_nothing(
-        self, exchange: Attempt, work: Callable[[Transaction], T], *, heavy: bool = False
-    ) -> T | None:
-        try:
-            return await self.transactions.run(exchange.client.user, work, heavy=heavy)
-        except Exception as error:
-            self.health.failed(error, exchange.session)
-            return None
-
-    def _pinning(self, call: ClientRequest, request: Request) -> Pinning:
+    def _pinning(self, client: ClientRequest, request: Request) -> Pinning:
         settings = self.settings
         return Pinning(
-            call.carrier,
+            client.carrier,
             settings.pin_budget,
             settings.reminder_tokens,
             settings.context_window,
             self._tokenizer.count,
-            self._refused.of(call.upstream, request.prompt.model),
+            self._refused_spots.get((client.upstream, request.prompt.model), frozenset()),
         )
 
-    def _weigh_pins(self, session: Session, events: Sequence[Event]) -> None:
-        for event in events:
-            if isinstance(event, Pinned):
-                self._tokenizer.saw(event.pin.tokens, self.settings.pin_budget)
+    async def _commit(self, admission: Admission, steered: Steered | None, new: int) -> Attempt:
+        # A new pin waits for the reader of typed turns, which must not run on the event loop.
+        user, heavy = admission.client.user, new > HEAVY_BYTES or ends_in_words(admission.request.prompt)
+        if steered:
+            return await self.transactions.run(user, partial(admission.steer, steered), heavy=heavy)
+        taken = None if new > BULK_BYTES else await self.transactions.run(user, admission.admit, heavy=heavy)
+        return taken if isinstance(taken, Attempt) else await admit_bulk(self.transactions, admission, taken)
 
-    def _learn(self, exchange: Attempt, reply: Reply) -> None:
-        request = exchange.request
-        if not request or reply.state == "failed":
-            return
-        if exchange.lesson:
-            self._refused.add(exchange.client.upstream, request.prompt.model, exchange.lesson)
-        if reply.state == "open" and reply.id and request.scan.raw("background") == b"true":
-            exchange.response = reply.id
-            self.background.add(exchange)
+    async def _from_memory(self, admission: Admission) -> Attempt:
+        try:
+            return await self.transactions.recall(admission.client.user, admission.from_memory)
+        except Exception as error:
+            self.health.failed(error, "")
+            return Attempt(admission.client, admission.request)
 
-    def _tell_watchers(self, exchange: Attempt, answer: UpstreamReply, reply: Reply) -> None:
-        for watch in self.watchers:
-            try:
-                watch(exchange, answer, reply)
-            except Exception as error:
-                log.error("%s", describe(error))
-
-    async def _fail_open(self, call: ClientRequest, request: Request | None, error: Exception) -> Attempt:
-        exchange = Attempt(call, request)
-        if request and self.settings.on_error == "forward":
-            try:
-                work = partial(admitting.admit_from_memory, call=call, request=request)
-                exchange = await self.transactions.recall(call.user, work)
-            except Exception as second:
-                self.health.failed(second, "")
-        cause = self.health.failed(error, exchange.session)
+    def _fail_open(self, attempt: Attempt, error: Exception) -> Attempt:
+        self.health.failed(error, attempt.session)
         if self.settings.on_error == "refuse":
-            raise Refused(cause) from error
-        return exchange
+            # The cause names paths and hosts, so it stays in the log.
+            message = 'standfast could not record this request, and `on_error` is "refuse". Its log says why.'
+            raise Rejection(503, "ledger_unavailable", message) from error
+        return attempt
+
+    async def _settle(self, command: Settle) -> tuple[str, Attempt | None]:
+        """Record a reply, and give its state and the next attempt."""
+        attempt, upstream_reply, retry = command.tracker.attempt, command.reply, None
+        client, request, heavy = attempt.client, attempt.request, len(upstream_reply.body) > 4 * HEAVY_BYTES
+        if command.fault:
+            self.health.failed(command.fault, attempt.session)
+        try:
+            reply = await compute(
+                read_reply, client.dialect, upstream_reply.status, upstream_reply.body, heavy=heavy
+            )
+        except Exception as error:
+            self.health.failed(error, attempt.session)
+            reply = Reply("failed")
+        if reply.state == "open" and attempt.sent_back and not upstream_reply.shown:
+            reply = Reply("failed")  # the client gets the attempt before it
+        if reply.state == "open" and (command.only_if_ended or attempt.background):
+            return reply.state, None
+        if attempt.background:
+            if upstream_reply.status != 200 or not self.in_background(client.user, attempt.background):
+                return reply.state, None  # the fetch has failed, or another one was first
+            del self._background[client.user, attempt.background]
+        try:
+            if attempt.id:
+                pinning = self._pinning(client, request) if request and command.may_retry else None
+                settlement = Settlement(attempt, upstream_reply, reply, pinning)
+                retry = await self.transactions.run(client.user, settlement.settle, heavy=heavy)
+            if request and reply.state != "failed":
+                self._remember(attempt, request, reply)
+            self._reader.tidy()
+        except Exception as error:
+            self.health.failed(error, attempt.session)
+        if client.caller:
+            await client.caller.record_reply(request, reply)
+        _tell(self._on_settled, attempt, upstream_reply, reply)
+        return reply.state, retry
+
+    def _remember(self, attempt: Attempt, request: Request, reply: Reply) -> None:
+        if attempt.fallback and attempt.offer:
+            model = attempt.client.upstream, request.prompt.model
+            self._refused_spots[model] = attempt.fallback.refused_spots.union(
+                self._refused_spots.get(model, ())
+            )
+        if reply.state == "open" and reply.id and request.scan.raw("background") == b"true":
+            self._background[attempt.client.user, reply.id] = replace(attempt, edits=(), background=reply.id)
+
+
+def _weight(attempt: Attempt) -> int:
+    return min(4096 + (attempt.request.size if attempt.request else 0), _BACKGROUND_BYTES)
+
+
+def _is_fragment(request: Request) -> bool:
+    """Agents also count a file or a tool's definition, wrapped in one message, under their thread's id."""
+    prompt = request.prompt
+    roles = {item.role for item in prompt.items}
+    return bool(prompt.thread.id) and not prompt.chained and roles <= {"system", "user", "context"}
+
+
+def _tell(listeners: Sequence[Callable[..., None]], *news: object) -> None:
+    for listener in listeners:
+        try:
+            listener(*news)
+        except Exception as error:
+            log.error("%s", describe(error))

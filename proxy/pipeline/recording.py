@@ -2,11 +2,12 @@
 
 import time
 
+from msgspec.structs import replace
+
 from ledger.pieces import Pieces
 from ledger.prompt import Reply
-from ledger.sessions.events import Requested
 from ledger.sessions.session import Session
-from ledger.store.records import ReplyRecord, RequestRecord, Splice
+from ledger.store.records import Recipe, ReplyRecord, RequestRecord, Splice
 from ledger.store.store import Transaction
 from ledger.turns.drafts import carried
 from proxy.pipeline.attempt import Attempt, UpstreamReply
@@ -15,41 +16,38 @@ from proxy.terminal import count
 _REPLY_CHUNK = 1 << 20
 
 
-def number_request(session: Session, exchange: Attempt, now: float) -> None:
-    session.emit(Requested(now))
-    exchange.session, exchange.number = session.id, session.requests
-
-
 def record_request(
-    transaction: Transaction, session: Session, exchange: Attempt, repeats: int | None = None
-) -> None:
-    call, request, request_view = exchange.client, exchange.request, exchange.request_view
-    is_turn = bool(request and request_view and request.prompt.kind == "turn")
-    letters = carried(session, request_view) if request_view and is_turn else ""
-    if "a" in letters:
-        _alert_absent(session, letters, transaction.now)
-    anchors = session.windows.view.anchors if is_turn else request_view.anchors if request_view else ()
-    blobs, exchange.unasked = transaction.blobs(session), session.unasked
+    transaction: Transaction, session: Session, attempt: Attempt, body: Recipe | None = None
+) -> Attempt:
+    """Give the attempt with its record's id. `body` is where its content lies, if that was stored ahead."""
+    client, request, request_view = attempt.client, attempt.request, attempt.request_view
+    anchors, window, letters = request_view.anchors if request_view else (), session.windows.number, ""
+    if request and request_view and request.prompt.kind == "turn":
+        anchors, window = session.windows.view.anchors, session.windows.view.window
+        if "a" in (letters := carried(session, request_view)):
+            _alert_absent(session, letters, transaction.now)
+    blobs = transaction.blobs(session)
     record = RequestRecord(
         kind=request.prompt.kind if request else "side",
-        window=session.windows.view.window if is_turn else session.windows.number,
+        window=window,
         client=request.prompt.client if request else "generic",
-        dialect=call.dialect.name,
-        transport=call.transport,
-        path=call.path,
-        upstream=call.upstream,
+        dialect=client.dialect.name,
+        transport=client.transport,
+        path=client.path,
+        upstream=client.upstream,
         model=request.prompt.model if request else "",
-        size=len(call.body),
-        body=exchange.body
-        or blobs.put_body(request.pieces() if request else Pieces((), (), (), bytes, [call.body])),
-        splices=tuple([Splice(edit.start, edit.end, blobs.put(edit.data)) for edit in exchange.edits]),
+        size=len(client.body),
+        body=body
+        or blobs.put_body(request.pieces() if request else Pieces((), (), (), bytes, [client.body])),
+        splices=tuple([Splice(edit.start, edit.end, blobs.put(edit.data)) for edit in attempt.edits]),
         pins=tuple([anchor.pin for anchor in anchors]),
-        new_pin=exchange.offer.anchor.pin if exchange.offer and exchange.offer.draft else None,
+        new_pin=attempt.offer.anchor.pin if attempt.offer and attempt.offer.draft else None,
         pin_tokens=sum([session.pins.by_number[anchor.pin].tokens for anchor in anchors]),
         carried=letters,
-        repeats=repeats,
+        repeats=attempt.repeats,
     )
-    exchange.id = transaction.record("request", session, exchange.number, record)
+    recorded = transaction.record("request", session, session.requests, record)
+    return replace(attempt, session=session.id, id=recorded, number=session.requests, unasked=session.unasked)
 
 
 def _alert_absent(session: Session, letters: str, now: float) -> None:
@@ -83,23 +81,24 @@ def _alert_absent(session: Session, letters: str, now: float) -> None:
 
 
 def record_reply(
-    transaction: Transaction, session: Session, exchange: Attempt, answer: UpstreamReply, reply: Reply
+    transaction: Transaction, session: Session, attempt: Attempt, upstream_reply: UpstreamReply, reply: Reply
 ) -> None:
-    arrived, put = exchange.client.arrived, transaction.blobs(session).put_reply
-    chunks = (answer.body[start : start + _REPLY_CHUNK] for start in range(0, len(answer.body), _REPLY_CHUNK))
+    arrived, put = attempt.client.arrived, transaction.blobs(session).put_reply
+    body = upstream_reply.body
+    chunks = (body[start : start + _REPLY_CHUNK] for start in range(0, len(body), _REPLY_CHUNK))
     record = ReplyRecord(
-        status=answer.status,
+        status=upstream_reply.status,
         state=reply.state,
-        first_byte_ms=_milliseconds(arrived, answer.first_byte),
+        first_byte_ms=_milliseconds(arrived, upstream_reply.first_byte),
         total_ms=_milliseconds(arrived, time.perf_counter()),
-        added_ms=_milliseconds(arrived, exchange.forwarded),
+        added_ms=_milliseconds(arrived, upstream_reply.forwarded),
         usage=reply.usage,
-        content_type=answer.content_type[:100],
-        size=len(answer.body),
+        content_type=upstream_reply.content_type[:100],
+        size=len(body),
         body=b"".join(map(put, chunks)),
-        cut=answer.cut,
+        cut=upstream_reply.cut,
     )
-    transaction.record("reply", session, exchange.number, record)
+    transaction.record("reply", session, attempt.number, record)
 
 
 def _milliseconds(start: float, end: float) -> float:

@@ -1,96 +1,129 @@
-"""Takes a reply into the ledger, and a refused pin back."""
+"""Takes a reply into the ledger and decides whether another attempt follows. It runs inside a transaction."""
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.prompt import Reply
-from ledger.sessions.events import ResponseExtended
+from ledger.sessions.events import Requested, ResponseExtended
 from ledger.sessions.session import Session
 from ledger.sessions.view import View, extended
 from ledger.store.store import Transaction
-from ledger.turns.reply import needs_labels, take_reply
+from ledger.turns.reply import Sent, needs_labels, take_reply
 from ledger.turns.request import forget_gate_retries
-from proxy.pipeline.admission import edits_for
-from proxy.pipeline.attempt import Attempt, UpstreamReply
-from proxy.pipeline.recording import number_request, record_reply, record_request
+from proxy.pipeline.attempt import Attempt, Fallback, UpstreamReply
+from proxy.pipeline.recording import record_reply, record_request
 from proxy.pipeline.toolbox import Toolbox
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Offer, Pinning, plan
-from rewriters.pins.refusals import Standing, reinstate, withdraw
+from rewriters.pins.refusals import PinsBefore, Refusal, cause_of, withdraw
+from rewriters.request import Request
+from rewriters.retries.objections import TurnedBack
+from rewriters.retries.replaying import all_edits
 
-MAX_ATTEMPTS = 5
-
-
-def again(
-    transaction: Transaction,
-    failed: Attempt,
-    refused: Offer,
-    answer: UpstreamReply,
-    reply: Reply,
-    pinning: Pinning,
-) -> Attempt | None:
-    """The same call with its pin somewhere else, smaller, or gone."""
-    session, request, request_view, sent = (
-        transaction.require(failed.session),
-        failed.request,
-        failed.request_view,
-        failed.sent,
-    )
-    if not (request and request_view and sent) or session.windows.view != sent.view:
-        return None  # another request of the session has passed since, and has made these pins its own
-    record_reply(transaction, session, failed, answer, reply)
-    standing = failed.standing or Standing(
-        session.windows.view.anchors, session.pins.refused, session.pins.budget
-    )
-    exchange = Attempt(
-        failed.client, request, request_view=request_view, standing=standing, attempt=failed.attempt + 1
-    )
-    number_request(session, exchange, transaction.now)
-    if withdraw(session, refused, reply.error) and exchange.attempt < MAX_ATTEMPTS:
-        exchange.offer = plan(session, request, request_view, pinning, transaction.now)
-    exchange.edits = edits_for(session, request, request_view, session.windows.view.anchors)
-    exchange.gated = failed.gated
-    exchange.sent = replace(sent, view=session.windows.view, pins=session.pins.made)
-    record_request(transaction, session, exchange, repeats=failed.id)
-    return exchange
+MAX_REFUSALS = 4
+"""After this many, a request goes without a new pin."""
 
 
-def settle(
-    transaction: Transaction, exchange: Attempt, answer: UpstreamReply, reply: Reply, refused: Offer | None
-) -> None:
-    """`refused` is a pin that the upstream turned down where the request could not be repeated."""
-    session = transaction.session(exchange.session, unread=True)
-    if session is None:
-        return  # forgotten while its reply was on the way
-    if needs_labels(session, reply):
-        transaction.read(session)
-    request, sent = exchange.request, exchange.sent
-    if request and sent:
-        current = session.windows.view == sent.view
-        if refused and current:
-            withdraw(session, refused, reply.error)
-        elif exchange.standing and not exchange.offer and reply.state == "failed" and current:
-            reinstate(session, exchange.standing)
-        if exchange.steering:
+class Settlement(Struct, frozen=True):
+    attempt: Attempt
+    upstream_reply: UpstreamReply
+    reply: Reply
+    pinning: Pinning | None
+    """How to pin a further attempt. It is None if the client could no longer be given one."""
+
+    def settle(self, transaction: Transaction) -> Attempt | None:
+        """Record the reply, and give the next attempt, recorded too, if there is to be one."""
+        attempt, reply, retry = self.attempt, self.reply, None
+        session = transaction.session(attempt.session, unread=True)
+        if session is None:
+            return None  # it was forgotten while its reply was on the way
+        # If another request of the session has passed since, it has made these pins its own.
+        current = attempt.sent is not None and session.windows.view == attempt.sent.view
+        # Only a refusal by status has shown the client nothing, so that the request can be repeated.
+        pinning = self.pinning if self.upstream_reply.status >= 400 else None
+        refusal = self._refusal(repeatable=bool(pinning)) if current and reply.state == "failed" else None
+        if session.contract.unread and (refusal or needs_labels(session, reply)):
+            transaction.read(session)
+        if refusal and pinning:
+            record_reply(transaction, session, attempt, self.upstream_reply, reply)
+            return self._record(transaction, session, self._fall_back(transaction, session, refusal, pinning))
+        if refusal:
+            withdraw(session, refusal)  # the client's own next try gets a better pin
+        elif current and reply.state == "failed" and attempt.fallback and not attempt.offer:
+            attempt.fallback.before.restore(session)
+        first_item = len(session.archive.keys)
+        if attempt.request and attempt.sent:
+            self._take(transaction, session, attempt.request, attempt.sent)
+        record_reply(transaction, session, attempt, self.upstream_reply, reply)
+        if current and self.pinning:
+            retry = self._send_back(transaction, session, first_item, self.pinning)
+        return retry and self._record(transaction, session, retry)
+
+    def _take(self, transaction: Transaction, session: Session, request: Request, sent: Sent) -> None:
+        attempt, reply, shown = self.attempt, self.reply, self.upstream_reply.shown
+        if steering := attempt.steering:
             before = session.windows.held.get(request.prompt.previous, sent.view)
-            view = View(
-                extended(before.runs, exchange.steering), before.anchors, taken=exchange.steering[-1] + 1
+            sent = replace(
+                sent, view=View(extended(before.runs, steering), before.anchors, taken=steering[-1] + 1)
             )
-            sent = replace(sent, view=view)
-        if exchange.sent_back and reply.state == "failed":
+        if attempt.sent_back and reply.state == "failed":
             # The client keeps the attempt before this one.
             forget_gate_retries(session, sent.view.anchors[-1].item, only_last=True)
-        seen, first = _as_shown(session, exchange, answer, reply), len(session.archive.keys)
-        take_reply(session, request.prompt, sent, seen, Toolbox(transaction.database), transaction.now)
-        if any(claim.verdict == "unsupported" and claim.item >= first for claim in session.work.claims[-1:]):
-            exchange.unsupported = reply
-    record_reply(transaction, session, exchange, answer, reply)
+        elif shown:
+            # The client's history will hold all the attempts as one reply.
+            joined = read_reply(request.dialect, 200, shown)
+            if request.dialect.chain_field and joined.id != reply.id:
+                session.emit(ResponseExtended(joined.id, reply.id))
+            reply = replace(joined, last_attempt=reply.text)
+        take_reply(session, request.prompt, sent, reply, Toolbox(transaction.database), transaction.now)
 
+    def _refusal(self, *, repeatable: bool) -> Refusal | None:
+        attempt, request, sent = self.attempt, self.attempt.request, self.attempt.sent
+        if attempt.sent_back or not (attempt.edits and request and sent):
+            return None
+        cause = cause_of(self.upstream_reply.status, self.reply.error)
+        # Only sending the request without the pin can clear up an unknown cause.
+        if attempt.offer and cause and (repeatable or cause != "unknown"):
+            return Refusal(attempt.offer, cause)
+        # The session may have moved to a model that refuses what the last one took.
+        first_try = repeatable and not attempt.repeats and request.prompt.kind == "turn"
+        if cause == "place" and first_try and sent.view.anchors:
+            return Refusal(Offer(sent.view.anchors[0], None, ()), cause)
+        return None
 
-def _as_shown(session: Session, exchange: Attempt, answer: UpstreamReply, reply: Reply) -> Reply:
-    """The reply as the client's history will hold it."""
-    if not answer.shown or reply.state == "failed":
-        return reply
-    shown = read_reply(exchange.client.dialect, answer.status, answer.shown)
-    if exchange.client.dialect.chain_field and shown.id != reply.id:
-        session.emit(ResponseExtended(shown.id, reply.id))
-    return replace(shown, last_attempt=reply.text)
+    def _fall_back(
+        self, transaction: Transaction, session: Session, refusal: Refusal, pinning: Pinning
+    ) -> Attempt:
+        """The same request with its pin somewhere else, smaller, or gone."""
+        failed, offer = self.attempt, None
+        assert failed.request and failed.request_view
+        so_far = failed.fallback or Fallback(PinsBefore.of(session))
+        session.emit(Requested(transaction.now))
+        if withdraw(session, refusal) and so_far.refusals + 1 < MAX_REFUSALS:
+            offer = plan(session, failed.request, failed.request_view, pinning, transaction.now)
+        named = {refusal.offer.anchor.spot} if refusal.cause == "place" else set()
+        fallback = Fallback(so_far.before, so_far.refusals + 1, so_far.refused_spots | named)
+        edits = all_edits(session, failed.request, failed.request_view, session.windows.view.anchors)
+        return replace(failed, edits=edits, offer=offer, fallback=fallback)
+
+    def _send_back(
+        self, transaction: Transaction, session: Session, first_item: int, pinning: Pinning
+    ) -> Attempt | None:
+        """The request that takes the first policy's objection to the model."""
+        last, request = self.attempt, self.attempt.request
+        for policy in last.policies:
+            assert request and last.request_view
+            if objection := policy.objection(session, request, self.reply, first_item):
+                held = last.client.transport == "ws" or bool(request.prompt.conversation)
+                turned_back = TurnedBack(
+                    request, last.request_view, last.edits, self.reply, self.upstream_reply.body, held
+                )
+                session.emit(Requested(transaction.now))
+                edits = turned_back.send_back(session, objection, pinning, transaction.now)
+                return replace(last, edits=edits, offer=None, fallback=None, sent_back=True)
+        return None
+
+    def _record(self, transaction: Transaction, session: Session, retry: Attempt) -> Attempt:
+        assert retry.sent
+        sent = replace(retry.sent, view=session.windows.view, pins=session.pins.made)
+        return record_request(transaction, session, replace(retry, sent=sent, repeats=self.attempt.id))

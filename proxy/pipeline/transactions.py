@@ -1,7 +1,7 @@
 """Runs the ledger's transactions, one at a time, without holding up any stream.
 
 A small transaction on a local database takes less time than a hop to another thread, so it runs on the event
-loop. A large one, or one that would have to wait, runs on the transactions's own thread.
+loop. A large one, or one that would have to wait, runs on the runner's own thread.
 """
 
 import asyncio
@@ -29,9 +29,9 @@ class TransactionRunner:
     def __init__(
         self, connect: Callable[[], Database], *, keeps_content: bool, on_commit: Sequence[Listener]
     ) -> None:
+        """`on_commit` hears the news in each commit, on whichever thread made it, and must be quick."""
         self.reader = TurnReader(partial(self.run, None))
-        self.listeners: list[Listener] = [self.reader.notice, *on_commit]
-        """Told of the news in each commit, on whichever thread made it. They must be quick."""
+        self._listeners = (self.reader.notice, *on_commit)
         self.commits = 0
         self.failing = False
         self._connect = connect
@@ -111,7 +111,7 @@ class TransactionRunner:
             raise
         self.failing, self.commits = False, self.commits + 1
         for session, events in transaction.news:
-            for listener in self.listeners:
+            for listener in self._listeners:
                 try:
                     listener(session, events)
                 except Exception as error:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Literal
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -62,22 +61,20 @@ class Inbound(Struct):
             chunk, more = _chunk_of(await self.receive())
             yield chunk
 
-    def call(self, dialect: Dialect, body: bytes, arrived: float) -> ClientRequest:
-        upstream, carrier = self.target.name, self.target.carrier_for(dialect)
-        transport: Literal["http", "ws"] = "http" if self.scope["type"] == "http" else "ws"
-        url = self.target.url
-        path = _storable_path(url.partition("?")[0])
+    def request(self, dialect: Dialect, body: bytes, arrived: float, undecodable: str = "") -> ClientRequest:
+        target = self.target
         return ClientRequest(
             self.user,
             dialect,
-            transport,
-            path,
+            "http" if self.scope["type"] == "http" else "ws",
+            _storable_path(target.url.partition("?")[0]),
             self.headers,
             body,
-            upstream,
-            carrier,
+            target.name,
+            target.carrier_for(dialect),
             arrived,
-            url,
+            target.url,
+            undecodable,
             self.caller,
         )
 
@@ -96,12 +93,6 @@ def _chunk_of(message: Message) -> tuple[bytes, bool]:
 def too_large() -> Rejection:
     limit = f"standfast reads model requests of up to {MAX_BODY >> 20} MiB, after decoding."
     return Rejection(413, "request_too_large", f"{limit} Send less history.")
-
-
-def refusal() -> Rejection:
-    # The cause names paths and hosts, so it stays in the log.
-    message = 'standfast could not record this request, and `on_error` is "refuse". Its log says why.'
-    return Rejection(503, "ledger_unavailable", message)
 
 
 async def respond(scope: Scope, send: Send, status: int, headers: RawHeaders, body: bytes) -> None:

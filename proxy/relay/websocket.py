@@ -1,4 +1,4 @@
-"""Relays one WebSocket. On a model endpoint, each request message goes through the pipeline."""
+"""Moves the messages of one WebSocket. On a model endpoint, each of the client's is admitted first."""
 
 import asyncio
 import time
@@ -9,15 +9,17 @@ from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from proxy.log import log
-from proxy.pipeline.attempt import CLIENT_LEFT, Attempt, UpstreamReply
-from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, Refused, compute
+from proxy.pipeline.attempt import CLIENT_LEFT
+from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
+from proxy.pipeline.streams import ResponseStreams
+from proxy.pipeline.tracker import Forward, Head
 from proxy.rejection import Rejection
 from proxy.relay.headers import RawHeaders, end_to_end
-from proxy.relay.inbound import Inbound, refusal, respond
-from proxy.relay.lanes import Frame, Lanes, read_frame
+from proxy.relay.inbound import Inbound, respond
 from proxy.relay.upstream import Upstream, explain
 from rewriters.dialects import dialect_for
 from rewriters.dialects.dialect import Dialect
+from rewriters.dialects.frames import Frame, read_frame
 from rewriters.pins.splice import splice
 
 _HANDSHAKE = b"sec-websocket-"
@@ -32,17 +34,18 @@ class SocketRelay:
     def __init__(self, inbound: Inbound, pipeline: Pipeline, upstream: Upstream) -> None:
         self.inbound, self.pipeline, self.upstream = inbound, pipeline, upstream
         self._dialect = dialect_for(inbound.path)
-        self._lanes = Lanes(pipeline, self._forward)
-        self._server: ClientConnection | None = None
-        self._admitting = self._passing = False
+        self._streams = ResponseStreams()
+        self._admitting = self._passing = self._left = False
+        self._binary = False
+        """The upstream's latest message was binary, and is passed on as that."""
 
     @property
     def busy(self) -> bool:
-        return self._admitting or self._lanes.busy or self._passing
+        return self._admitting or self._streams.busy or self._passing
 
     async def run(self) -> None:
         await self.inbound.receive()
-        server = self._server = await self._connect()
+        server = await self._connect()
         if server is None:
             return
         up, down = asyncio.create_task(self._up(server)), asyncio.create_task(self._down(server))
@@ -52,11 +55,11 @@ class SocketRelay:
             with suppress(OSError):
                 done.pop().result()
         finally:
-            status = 502 if down.done() and not down.exception() else CLIENT_LEFT
+            self._left = True
             up.cancel()
             down.cancel()
             await asyncio.gather(up, down, return_exceptions=True)
-            await self._lanes.close(status)
+            await self.pipeline.carry_out(self._streams.closed(CLIENT_LEFT), self._deliver)
             await server.close()
 
     async def _connect(self) -> ClientConnection | None:
@@ -106,7 +109,7 @@ class SocketRelay:
                 # If the upstream is gone, `_down` still has its last messages to deliver.
                 with suppress(ConnectionClosed):
                     await server.send(data, text=text is not None)
-        code = message.get("code", _NO_STATUS)
+        code, self._left = message.get("code", _NO_STATUS), True
         if code == _ABNORMAL:
             server.transport.abort()
         else:
@@ -114,28 +117,23 @@ class SocketRelay:
         return None
 
     async def _admit(self, dialect: Dialect, data: bytes) -> bytes | None:
-        call = self.inbound.call(dialect, data, time.perf_counter())
+        """What goes upstream in a message's place. Nothing does if standfast itself has answered it."""
+        client = self.inbound.request(dialect, data, time.perf_counter())
         # What the quick reader cannot read, the pipeline may, or else it raises the alert.
         frame = await compute(read_frame, data, heavy=len(data) > 8 * HEAVY_BYTES) or Frame("response.create")
-        creates = frame.type == "response.create"
-        # Any other message, such as steering or an interrupt, belongs to the response that it is about.
-        lane, running = (frame.stream_id, None) if creates else self._lanes.steered(frame)
-        if not (creates or running):
-            return data
+        name, steered = frame.stream_id, None
+        if frame.type != "response.create":
+            # Any other message, such as steering or an interrupt, belongs to the response that it is about.
+            name, steered = self._streams.steered(frame)
+            if not steered:
+                return data
         try:
-            exchange = await self.pipeline.admit(call, running)
-        except (Refused, Rejection) as error:
-            await self._send_error(dialect, frame, error if isinstance(error, Rejection) else refusal())
+            attempt = await self.pipeline.admit(client, steered)
+        except Rejection as rejection:
+            await self._send_error(dialect, frame, rejection)
             return None
-        if creates or frame.type == "response.steer":
-            await self._lanes.sent(lane, exchange, steers=not creates)
-        else:
-            await self.pipeline.settle(exchange, UpstreamReply(200))
-        return splice(data, exchange.edits)
-
-    async def _forward(self, exchange: Attempt) -> None:
-        if self._server:
-            await self._server.send(splice(exchange.client.body, exchange.edits), text=True)
+        await self.pipeline.carry_out(self._streams.sent(name, frame, attempt), self._deliver)
+        return splice(data, attempt.edits)
 
     async def _send_error(self, dialect: Dialect, frame: Frame, rejection: Rejection) -> None:
         error = dialect.error(rejection.status, rejection.code, str(rejection))
@@ -145,22 +143,31 @@ class SocketRelay:
         await self.inbound.send({"type": "websocket.send", "text": json.encode(event).decode()})
 
     async def _down(self, server: ClientConnection) -> None:
-        send = self.inbound.send
         try:
             while True:
                 self._passing = False
                 message = await server.recv()
-                self._passing = True
+                self._passing, self._binary = True, isinstance(message, bytes)
                 data = message.encode() if isinstance(message, str) else message
-                instead = await self._lanes.received(data) if self._dialect else None
-                for passed in [message] if instead is None else map(bytes.decode, instead):
-                    await send(
-                        {"type": "websocket.send", "text" if isinstance(passed, str) else "bytes": passed}
-                    )
+                commands = self._streams.received(data)
+                if retry := await self.pipeline.carry_out(commands, self._deliver):
+                    self._streams.retried(retry)
+                    await server.send(splice(retry.attempt.client.body, retry.attempt.edits), text=True)
         except ConnectionClosed as closed:
-            for ending in self._lanes.held_back():
-                await send({"type": "websocket.send", "text": ending.decode()})
+            await self.pipeline.carry_out(
+                self._streams.closed(CLIENT_LEFT if self._left else 502), self._deliver
+            )
             # With no close frame from the upstream the client gets none either, and so sees the break.
-            if closed.rcvd:
+            if closed.rcvd and not self._left:
                 code = 1000 if closed.rcvd.code == _NO_STATUS else closed.rcvd.code
-                await send({"type": "websocket.close", "code": code, "reason": closed.rcvd.reason})
+                await self.inbound.send(
+                    {"type": "websocket.close", "code": code, "reason": closed.rcvd.reason}
+                )
+
+    async def _deliver(self, command: Head | Forward) -> None:
+        if isinstance(command, Forward) and not self._left:
+            content = {"bytes": command.data} if self._binary else {"text": command.data.decode()}
+            try:
+                await self.inbound.send({"type": "websocket.send", **content})
+            except OSError:
+                self._left = True  # the commands after this one are still carried out

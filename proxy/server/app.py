@@ -10,11 +10,11 @@ from proxy.addresses import IN_PATH, PREFIX
 from proxy.api.backend import public_message
 from proxy.home import TOKEN_START
 from proxy.log import Throttle, describe, log
-from proxy.pipeline.pipeline import Pipeline, Refused
+from proxy.pipeline.pipeline import Pipeline
 from proxy.rejection import Rejection
 from proxy.relay.headers import read_headers
 from proxy.relay.http import HttpRelay
-from proxy.relay.inbound import ClientLeft, Inbound, refusal, reject
+from proxy.relay.inbound import ClientLeft, Inbound, reject
 from proxy.relay.routing import Router
 from proxy.relay.upstream import Upstream
 from proxy.server.origins import OriginCheck
@@ -72,8 +72,7 @@ class App:
             else:
                 caller = await access.authenticate(scope)
                 await self._relay_for_team(access, caller, scope, receive, send)
-        except (Rejection, Refused) as error:
-            rejection = error if isinstance(error, Rejection) else refusal()
+        except Rejection as rejection:
             self._report(rejection, scope, caller.identity.name if caller else "")
             await reject(scope, send, path, rejection)
         except LedgerError as error:

@@ -108,8 +108,8 @@ class Metrics:
         self.count("requests", call.dialect.name, call.transport, kind, str(answer.status))
         for name in ("input", "cached", "output"):
             self.count("tokens", name, by=getattr(reply.usage, name))
-        if exchange.forwarded and exchange.attempt == 1:
-            added = exchange.forwarded - call.arrived
+        if answer.forwarded and not exchange.repeats:
+            added = answer.forwarded - call.arrived
             self._added[bisect_left(_BOUNDS, added)] += 1
             self._added_sum += added
         if exchange.id and kind == "turn":

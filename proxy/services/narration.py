@@ -57,7 +57,7 @@ def log_request(exchange: "Attempt", answer: "UpstreamReply", reply: Reply) -> N
         "transport": call.transport,
         "kind": prompt.kind if prompt else "side",
         "status": answer.status,
-        "added_ms": round(1000 * max(exchange.forwarded - call.arrived, 0), 2),
+        "added_ms": round(1000 * max(answer.forwarded - call.arrived, 0), 2),
         "input_tokens": reply.usage.input,
         "output_tokens": reply.usage.output,
     }

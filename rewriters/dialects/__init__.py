@@ -15,6 +15,13 @@ def dialect_for(path: str) -> Dialect | None:
     return next((dialect for dialect in DIALECTS.values() if dialect.serves(path)), None)
 
 
+def counting_dialect(path: str) -> Dialect | None:
+    """The dialect whose endpoint for counting a request's tokens this path is."""
+    model_path, _, last = path.rstrip("/").rpartition("/")
+    dialect = dialect_for(model_path)
+    return dialect if dialect and dialect.counter == last else None
+
+
 def error_body(path: str, status: int, code: str, message: str) -> dict[str, object]:
     """An error of standfast's own, in the shape that the client at this path can read."""
-    return (dialect_for(path.removesuffix("/count_tokens")) or DIALECTS["chat"]).error(status, code, message)
+    return (dialect_for(path) or counting_dialect(path) or DIALECTS["chat"]).error(status, code, message)

@@ -5,7 +5,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
-from rewriters.dialects.dialect import Carrier, Dialect, error_text, honours_developer, is_prose, spoken
+from rewriters.dialects.dialect import (
+    Carrier,
+    Dialect,
+    error_text,
+    honours_developer,
+    is_prose,
+    spoken,
+    state_after,
+)
 from rewriters.dialects.names import name_in
 from rewriters.dialects.seam import SEPARATOR, Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
@@ -52,9 +60,11 @@ class ChatCompletions(Dialect):
         usage = Usage(
             number(used.get("prompt_tokens")), number(cached), number(used.get("completion_tokens"))
         )
-        cut = choice.get("finish_reason") in ("length", "content_filter")
-        ends_turn = not cut and not any(found.role == "call" for found in items)
-        return Reply("incomplete" if cut else "complete", name_in(body.get("id")), items, usage, ends_turn)
+        state = state_after(choice.get("finish_reason"))
+        if state == "failed":
+            return Reply(state, usage=usage, error=error_text(choice.get("error")))
+        ends_turn = state == "complete" and not any(found.role == "call" for found in items)
+        return Reply(state, name_in(body.get("id")), items, usage, ends_turn)
 
     def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
         text: list[str] = []

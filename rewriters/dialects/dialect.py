@@ -20,6 +20,10 @@ _HONOUR_DEVELOPER = (
     *(".api.openai.com", ".chatgpt.com"),
     *(".openai.azure.com", ".openai.azure.us", ".cognitiveservices.azure.com"),
 )
+_NATURAL_ENDS = (
+    *("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "completed", "finished"),
+    *("tool_calls", "tool_call", "tool_use", "function_call", "pause_turn", "compaction"),
+)
 
 
 class Links(Struct, frozen=True, gc=False):
@@ -43,6 +47,8 @@ class Dialect(ABC):
     instructions: str = ""
     """The field that holds the system text, where that is no message."""
     text_part: str = "text"
+    counter: str = ""
+    """The path under the model endpoint that counts a request's tokens."""
     chains: bool = False
     """A request can refer to an earlier response in place of the history."""
     chain_field: str = ""
@@ -114,6 +120,14 @@ def spoken(text: str) -> list[Item]:
     if text.lstrip().startswith("<think>") and "</think>" in text:
         text = text.partition("</think>")[2].lstrip()
     return [item("assistant", text)] if text.strip() else []
+
+
+def state_after(reason: object) -> Literal["complete", "incomplete", "failed"]:
+    """Servers have many words for cutting a reply short, so only a known finish reason counts as complete."""
+    word = string(reason).lower()
+    if not word or word in _NATURAL_ENDS:
+        return "complete"
+    return "failed" if "error" in word else "incomplete"
 
 
 def is_prose(output_format: object) -> bool:

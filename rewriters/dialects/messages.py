@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
-from rewriters.dialects.dialect import NO_LINKS, Carrier, Dialect, Links, error_text, is_prose, spoken
+from rewriters.dialects.dialect import (
+    NO_LINKS,
+    Carrier,
+    Dialect,
+    Links,
+    error_text,
+    is_prose,
+    spoken,
+    state_after,
+)
 from rewriters.dialects.names import name_in
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
@@ -27,6 +36,7 @@ class Messages(Dialect):
     name = "messages"
     array = "messages"
     instructions = "system"
+    counter = "count_tokens"
     chains = True
     has_developer_role = False
     last_event = re.compile(rb'"message_stop"')
@@ -83,9 +93,8 @@ class Messages(Dialect):
         ends_turn = stop in ("end_turn", "stop_sequence", None) and not any(
             found.role == "call" for found in items
         )
-        cut = stop in ("max_tokens", "model_context_window_exceeded")
         usage = Usage(total, cached, number(used.get("output_tokens")))
-        return Reply("incomplete" if cut else "complete", name_in(body.get("id")), items, usage, ends_turn)
+        return Reply(state_after(stop), name_in(body.get("id")), items, usage, ends_turn)
 
     def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
         message: dict[str, Any] = {}

@@ -32,6 +32,7 @@ _SIGNS = (
     re.compile(rb'error"'),
 )
 _DELTA = b'.delta"'
+_CUT_SHORT = ("failed", "cancelled", "incomplete")
 _SMALL_ITEM = 400
 _ITEMS_SEARCHED = 32
 _MAY_REFER = re.compile(
@@ -50,6 +51,7 @@ class Responses(Dialect):
     array = "input"
     instructions = "instructions"
     text_part = "input_text"
+    counter = "input_tokens"
     chains = True
     chain_field = "previous_response_id"
     resends_instructions = True
@@ -168,7 +170,9 @@ class Responses(Dialect):
             elif kind in ("completed", "failed", "incomplete"):
                 # Some servers leave the output out of the last event, and some send nothing else.
                 whole = max(objects(output), objects(body.get("output")), key=len)
-                return body | {"id": response, "status": kind, "output": whole}, True
+                # Others call every last event `completed`, whatever the status in it.
+                status = body["status"] if body.get("status") in _CUT_SHORT else kind
+                return body | {"id": response, "status": status, "output": whole}, True
         return {"id": response, "output": output}, False
 
     def allows_another_attempt(self, scan: Scan) -> bool:

@@ -1,7 +1,7 @@
 """Reads server-sent events."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 DONE = b"[DONE]"
 # An event from its first data line: that line, and the lines after it, of which there are seldom any.
@@ -45,8 +45,6 @@ def data_of(event: bytes) -> bytes:
     return b"\n".join(line[5:] for line in event.split(b"\n") if line.startswith(b"data:")).strip()
 
 
-def frame(data: bytes) -> Iterator[bytes]:
+def frame(data: bytes) -> bytes:
     """A WebSocket message as an event, which is how replies of both kinds are kept."""
-    for line in data.splitlines():
-        yield b"data: %b\n" % line
-    yield b"\n"
+    return b"data: %b\n\n" % b"\ndata: ".join(data.splitlines())

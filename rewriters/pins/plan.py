@@ -39,6 +39,8 @@ class Offer(Struct, frozen=True):
     anchor: Anchor
     draft: Draft | None
     before: tuple[Anchor, ...]
+    tokens: int = 0
+    """Its size, if it is new."""
 
 
 def plan(
@@ -103,4 +105,4 @@ def offer(
     anchor = Anchor(number, *placed)
     session.emit(Pinned(pin))
     session.emit(Anchored((*kept, anchor)))
-    return Offer(anchor, wanted, before)
+    return Offer(anchor, wanted, before, pin.tokens)

@@ -1,62 +1,97 @@
-"""What to do when the upstream refuses a request that carries a pin."""
+"""Decides whether a pin made the upstream refuse a request, and takes it back if so."""
 
 import re
-from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct, json
 
 from ledger.sessions.events import Anchored, BudgetCut, Noticed, Pinned, SpotsRefused
 from ledger.sessions.session import Session
 from ledger.sessions.view import Anchor, Spot
 from ledger.turns.drafts import SMALLEST_BUDGET
 from rewriters.pins.plan import Offer
+from rewriters.values import parsed
 
-_TOO_LONG = re.compile(
-    r"(?i)context[ _](?:length|window|size|limit)|too[ _](?:long|large|many tokens)"
-    r"|maximum (?:\w{1,20} ){0,2}(?:tokens|length)|token limit"
+Cause = Literal["length", "place", "unknown"]
+"""A pin changes only how long a request is, and which roles stand where."""
+
+# The first match decides, so the surest signs come first. None is a cause that no pin has a part in.
+_SIGNS: tuple[tuple[Cause | None, str], ...] = (
+    (
+        "length",
+        r"context[ _](?:length|window|size|limit|overflow)|(?:prompt|input)[ _](?:length|token count)",
+    ),
+    (None, r"credit|billing|balance|quota|payment|subscription|(?:usage|spend\w*|rate)[ _]limit|api[ _]key"),
+    (None, r"content[ _]?(?:filter|management)|policy|moderation|flagged|safety|inappropriate|\brisk\b"),
+    (None, r"download|fetch|余额|欠费|敏感|tool_call_id"),
+    ("place", r"\broles?\b|\bdeveloper\b|system message|alternate|chat template|jinja|unknown variant"),
+    (
+        None,
+        r"image|\b(?:audio|pdf|files?|url|schema|signature)\b|\btools[\[.]|tool_choice|not found|not exist",
+    ),
+    (None, r"\bmax_(?:completion_|output_)?tokens\W+(?:is|must|\d)|temperature|top_p|invalid model"),
+    (None, r"(?:unknown|unsupported|unrecognized|missing) (?:\w+ )?(?:parameter|argument|field)"),
+    (None, r'"param": ?"(?!messages|input|instructions|system|prompt)\w'),
+    (
+        "length",
+        r"too[ _](?:long|large|big|many tokens)|exceed|token limit|reduce the length|超长|过长|超[过出]",
+    ),
+    ("length", r"max(?:imum)? (?:\w{1,20} ){0,2}(?:tokens|length)|tokens.{0,40}must (?:be|have)"),
 )
-_ABOUT_ROLES = re.compile(
-    r"(?i)\broles?\b|developer|system message|alternate|chat template|jinja|unknown variant"
-)
-# On a thread, the unfinished work that allows nothing but results is not in the request to be seen.
-_ABOUT_OPEN_CALLS = re.compile(r"tool_result\b")
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Refusal(Struct, frozen=True):
+    """A pin that may be why the upstream refused a request."""
+
+    offer: Offer
+    cause: Cause
+
+
+class PinsBefore(Struct, frozen=True):
     """A session's pins before any was taken back."""
 
     anchors: tuple[Anchor, ...]
     refused: tuple[Spot, ...]
     budget: int | None
 
+    @classmethod
+    def of(cls, session: Session) -> "PinsBefore":
+        return cls(session.windows.view.anchors, session.pins.refused, session.pins.budget)
 
-def about_roles(status: int, error: str) -> bool:
-    return status in (400, 404, 422, 500) and bool(_ABOUT_ROLES.search(error))
+    def restore(self, session: Session) -> None:
+        """The request failed without the pin too, so the pin was not the cause."""
+        session.emit(Pinned(session.pins.by_number[self.anchors[-1].pin]))
+        session.emit(Anchored(self.anchors, owes=False))
+        session.emit(SpotsRefused(self.refused))
+        session.emit(BudgetCut(self.budget))
 
 
-def worth_trying_without(status: int, error: str) -> bool:
-    """Servers word their refusals in too many ways to list, and trying again tells for sure."""
-    return status in (400, 413, 422) or about_roles(status, error)
+def cause_of(status: int, error: str) -> Cause | None:
+    """How a pin may have caused a failure. One within a stream comes under status 200."""
+    if status == 413:
+        return "length"
+    if status not in (200, 400, 404, 422, 500):
+        return None
+    if body := parsed(error):
+        error = json.encode(body).decode()  # it may have spelled its words in escapes
+    matching = (cause for cause, sign in _SIGNS if re.search(sign, error, re.IGNORECASE))
+    return next(matching, "unknown" if status in (400, 422) else None)
 
 
-def withdraw(session: Session, refused: Offer, error: str) -> bool:
-    """Take a pin back and note what to do differently. False if no other pin would fare better."""
-    pin = session.pins.by_number[refused.anchor.pin]
-    session.emit(Anchored(refused.before, owes=pin.kind == "window" or None))
+def withdraw(session: Session, refusal: Refusal) -> bool:
+    """Take a pin back and note what to do differently. True if another pin is worth trying at once."""
+    anchor = refusal.offer.anchor
+    pin = session.pins.by_number[anchor.pin]
+    session.emit(Anchored(refusal.offer.before, owes=pin.kind == "window" or None))
     for notice in pin.notices:
         session.emit(Noticed(notice))
-    if _ABOUT_OPEN_CALLS.search(error) and not _ABOUT_ROLES.search(error):
-        return False  # the moment was wrong, not the spot
-    if not _TOO_LONG.search(error):
-        session.emit(SpotsRefused((*session.pins.refused, refused.anchor.spot)))
-        return True
-    if pin.tokens > SMALLEST_BUDGET:
-        session.emit(BudgetCut(max(pin.tokens // 3, SMALLEST_BUDGET)))
-    return pin.tokens > SMALLEST_BUDGET
-
-
-def reinstate(session: Session, standing: Standing) -> None:
-    """The request failed without the pin too, so the pin was not the cause."""
-    session.emit(Pinned(session.pins.by_number[standing.anchors[-1].pin]))
-    session.emit(Anchored(standing.anchors, owes=False))
-    session.emit(SpotsRefused(standing.refused))
-    session.emit(BudgetCut(standing.budget))
+    if refusal.cause == "length":
+        # A reminder that does not fit shows a full window, which says nothing of the next window's pin.
+        shrinks = pin.tokens > SMALLEST_BUDGET and pin.kind != "reminder"
+        if shrinks:
+            session.emit(BudgetCut(max(pin.tokens // 3, SMALLEST_BUDGET)))
+        return shrinks
+    # An error that gives no reason may have been a passing one, so it never costs the last carrier.
+    if refusal.cause == "place" or anchor.spot in ("developer", "system"):
+        session.emit(SpotsRefused((*session.pins.refused, anchor.spot)))
+    return refusal.cause == "place"

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.support.agent import Agent
+from tests.support.proxy import TOKEN
 
 RULE, LATER_RULE = "Never edit migrations/.", "Always write comments in Spanish."
 
@@ -144,10 +145,12 @@ async def test_a_clock_that_jumps_disorders_nothing(proxy, monkeypatch, jump):
     assert (await proxy.cli("audit", "verify")).code == 0
 
 
-async def test_a_reply_that_the_ledger_cannot_take_is_still_told_to_those_who_watch(proxy):
-    ended = []
-    proxy.app.pipeline.watchers[:0] = [lambda *_: 1 / 0, lambda _, __, reply: ended.append(reply.text)]
+async def test_a_reply_that_the_ledger_cannot_take_still_reaches_the_client_and_the_metrics(proxy):
     with contextlib.ExitStack() as fault:
         proxy.model.decide = lambda _: fault.enter_context(locked(proxy)) or "Noted."
-        assert (await Agent(proxy).says(RULE)).status == 200
-        assert (ended, await proxy.health()) == (["Noted."], "degraded")
+        assert (await Agent(proxy).says(RULE)).reply["choices"][0]["message"]["content"] == "Noted."
+        assert await proxy.health() == "degraded"
+    async with proxy.http.get(
+        f"{proxy.url}/_standfast/metrics", headers={"authorization": f"Bearer {TOKEN}"}
+    ) as reply:
+        assert 'standfast_tokens_total{type="output"} 5.0' in await reply.text()

@@ -9,7 +9,6 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from proxy.relay import tap
 from tests.support import wire
 from tests.support.agent import Agent
 
@@ -105,18 +104,16 @@ async def test_a_slow_client_slows_the_upstream_and_is_not_buffered_for(proxy):
         assert written < total // 4
 
 
-async def test_an_endless_line_passes_whole_while_the_copy_of_it_is_cut(proxy, monkeypatch):
-    monkeypatch.setattr(tap, "MAX_REPLY", 1 << 20)
-
+async def test_an_endless_line_passes_whole_while_the_copy_of_it_is_cut(proxy):
     async def endless(request, response):
         await response.write(b"data: ")
-        for _ in range(128):
-            await response.write(b'"[' * (1 << 15))
+        for _ in range(72):
+            await response.write(b'"[' * (1 << 19))
 
     async with streaming(proxy, endless) as reply:
-        assert len(await reply.read()) == 6 + (8 << 20)
+        assert len(await reply.read()) == 6 + (72 << 20)
     (request,) = await proxy.api("sessions/latest/requests")
-    assert len(await proxy.api(f"requests/{request['id']}/body?side=reply")) < 2 << 20
+    assert len(await proxy.api(f"requests/{request['id']}/body?side=reply")) < 70 << 20
 
 
 async def test_words_that_look_like_the_last_event_end_nothing(proxy):

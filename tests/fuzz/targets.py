@@ -15,7 +15,8 @@ from ledger.sessions.entry import Turn
 from ledger.sessions.events import Pin
 from ledger.sessions.view import Anchor
 from ledger.turns.request_view import RequestView
-from proxy.relay.tap import Tap
+from proxy.pipeline.attempt import Attempt, ClientRequest
+from proxy.pipeline.tracker import Head, ReplyTracker, Settle
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.splice import pin_edits
@@ -73,13 +74,19 @@ def splice(data):
 
 
 def tap(data):
-    """However a reply is cut into chunks, the copy is the same and can be read."""
+    """However a reply is cut into chunks, the client gets all of it, and the copy is the same and can be read."""
     size = 1 + (data[0] if data else 0) % 17
     for dialect in DIALECTS.values():
-        copy = Tap(dialect, 200)
-        for start in range(0, len(data), size):
-            copy.feed(data[start : start + size])
-        assert copy.answer().body == data
+        tracker = ReplyTracker(Attempt(ClientRequest("", dialect, "http", "/", {}, b"", "", "user")))
+        tracker.started(Head(200))
+        passed, copy = b"", None
+        for start in range(0, len(data) + 1, size):
+            commands = tracker.received(data[start : start + size], last=start + size > len(data))
+            if isinstance(commands[-1] if commands else None, Settle):
+                copy = commands.pop().reply.body
+                commands += tracker.settled("open", None)
+            passed += b"".join(command.data for command in commands)
+        assert passed == copy == data
         read_reply(dialect, 200, data)
 
 

@@ -78,6 +78,15 @@ async def test_a_whole_attempt_that_fails_under_status_200_leaves_the_first(prox
         assert (await reply.json())["choices"][0]["message"]["content"] == DONE
 
 
+async def test_half_a_character_in_a_further_attempt_does_not_break_the_reply(proxy):
+    second = spelled(events("chat", Turn("Checking."), "2")).replace(b"Chec", rb"Chec\ud83d")
+    halved = web.Response(body=second, content_type="text/event-stream")
+    proxy.model.script += [stream(events("chat", Turn(DONE))), halved]
+    async with asks(proxy, "chat") as reply:
+        text = await reply.text()
+    assert ("Chec" in text, "king." in text, text.count("[DONE]")) == (True, True, 1)
+
+
 async def test_a_stream_with_no_finish_reason_still_ends_once(proxy):
     bare = [e for e in events("chat", Turn(DONE)) if '"stop"' not in json.dumps(e)]
     proxy.model.script += [stream(bare), runs("pytest")]

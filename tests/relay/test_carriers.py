@@ -121,29 +121,6 @@ async def test_a_server_that_takes_no_pin_at_all_still_gets_the_request(proxy):
     assert (resumed.status, resumed.unchanged, await agent.alerts()) == (200, True, ["absent"])
 
 
-async def test_a_refusal_that_is_not_about_the_pin_reaches_the_client_and_costs_no_carrier(proxy):
-    agent = await compacted(proxy)
-    proxy.model.decide, before = (
-        lambda got: refusal(400, "Unknown parameter: 'colour'."),
-        len(proxy.model.received),
-    )
-    assert (await agent.says("Carry on.")).reply["error"]["message"] == "Unknown parameter: 'colour'."
-    assert (await agent.goes_on("Fine.")).got.raw == proxy.model.received[before].raw
-
-
-async def test_a_pin_that_overflows_the_window_is_cut_down(proxy):
-    agent = Agent(proxy)
-    for number in range(60):
-        await agent.says(f"Never change the file reports/quarter_{number}.csv without asking me first.")
-    await agent.compacts()
-    proxy.model.decide = lambda got: (
-        refusal(400, "Too much.", "context_length_exceeded") if len(got.text) > 2500 else "Fine."
-    )
-    resumed = await agent.says("Carry on.")
-    assert resumed.status == 200
-    assert "Left out" in resumed.pin
-
-
 async def test_old_pins_give_way_when_the_session_moves_to_a_model_that_refuses_them(start):
     proxy = await start(carrier="developer")
     agent = await compacted(proxy)
@@ -174,9 +151,3 @@ async def test_no_pin_goes_ahead_of_signed_thinking_or_after_a_paused_turn(proxy
     await proxy.api(f"sessions/{agent.session}/entries", "POST", {"text": RULE})
     assert (await agent.goes_on()).unchanged
     assert RULE in (await agent.says("Go on.")).pin
-
-
-async def test_a_refusal_with_no_body_is_tried_without_the_pin_too(proxy):
-    agent = await compacted(proxy)
-    proxy.model.decide = lambda got: web.Response(status=413) if got.pins else "Fine."
-    assert (await agent.says("Carry on.")).status == 200

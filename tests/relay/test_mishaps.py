@@ -1,12 +1,10 @@
 """Unlucky timing and odd bodies cost no record, and send no pin astray."""
 
 import asyncio
-import threading
-from functools import partial
+from contextlib import ExitStack
 
 import pytest
 
-from proxy.pipeline import settlement as steps
 from tests.faults.test_ledger import locked
 from tests.support.agent import Agent
 from tests.support.model import refusal
@@ -14,33 +12,34 @@ from tests.support.model import refusal
 RULE = "Never edit migrations/."
 
 
-@pytest.mark.parametrize(("step", "statuses"), [("again", [400, 499]), ("settle", [400, 200])])
+@pytest.mark.parametrize(("replies_before", "statuses"), [(0, [400, 499]), (1, [400, 200])])
 async def test_a_client_that_leaves_while_the_ledger_is_at_work_leaves_whole_records(
-    proxy, monkeypatch, step, statuses
+    proxy, replies_before, statuses
 ):
-    agent, pipeline, ended = Agent(proxy, name="s"), proxy.app.pipeline, asyncio.Queue()
+    agent, waiting = Agent(proxy, name="s"), asyncio.Event()
     await agent.says(RULE)
     await agent.compacts()
-    reached, go_on, real = threading.Event(), threading.Event(), getattr(steps, step)
+    await agent.entries()
+    replies = [refusal(400, "Blocked."), "Fine."]
+    proxy.model.script += replies[:replies_before]
 
-    def slow(*arguments, **options):
-        reached.set()
-        go_on.wait(30)
-        return real(*arguments, **options)
+    with ExitStack() as lock:
 
-    run = pipeline.transactions.run
-    monkeypatch.setattr(pipeline.transactions, "run", lambda user, work, **_: run(user, work, heavy=True))
-    monkeypatch.setattr(steps, step, slow)
-    pipeline.watchers.append(lambda exchange, answer, reply: ended.put_nowait(answer.status))
-    asking = asyncio.create_task(agent.says("Carry on.", refusal(400, "Blocked.")))
-    await asyncio.to_thread(partial(reached.wait, 30))
-    asking.cancel()
-    await asyncio.sleep(0.05)  # the relay does not watch its client for the first moments
-    await proxy.health()
-    await proxy.health()
-    go_on.set()
-    assert [await asyncio.wait_for(ended.get(), 10) for _ in statuses] == statuses
-    assert [request["status"] for request in (await agent.requests())[-2:]] == statuses
+        def answers_behind_a_lock(_):
+            lock.enter_context(locked(proxy))
+            waiting.set()
+            return replies[replies_before]
+
+        proxy.model.decide = answers_behind_a_lock
+        asking = asyncio.create_task(agent.says("Carry on."))
+        await waiting.wait()
+        await asyncio.sleep(0.2)  # the reply reaches the proxy, whose record of it waits for the lock
+        asking.cancel()
+        await asyncio.sleep(0.2)
+    async with asyncio.timeout(30):
+        while not all(recorded := [request["status"] for request in (await agent.requests())[2:]]):
+            await asyncio.sleep(0.02)
+    assert recorded == statuses
 
 
 async def test_without_the_ledger_a_greeting_and_a_stock_reply_do_not_earn_anothers_pin(proxy):

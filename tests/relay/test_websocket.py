@@ -1,4 +1,4 @@
-"""Responses over WebSocket: deltas, lanes, steering, and what happens when either end stops."""
+"""Responses over WebSocket: deltas, streams, steering, and what happens when either end stops."""
 
 import asyncio
 import json
@@ -7,7 +7,7 @@ import pytest
 from aiohttp import WSMsgType, web
 
 from proxy.log import log
-from proxy.relay.lanes import Lanes
+from proxy.pipeline.streams import ResponseStreams
 from tests.support import wire
 from tests.support.agent import Agent
 from tests.support.model import refusal
@@ -62,7 +62,7 @@ async def test_a_pin_goes_into_the_first_delta_of_a_window_and_no_later_one(prox
     ]
 
 
-async def test_lanes_that_interleave_keep_their_own_sessions(proxy):
+async def test_streams_that_interleave_keep_their_own_sessions(proxy):
     async def interleaving(request):
         socket = web.WebSocketResponse()
         await socket.prepare(request)
@@ -224,7 +224,7 @@ async def test_a_message_ahead_of_a_response_is_not_taken_for_its_start(proxy, k
     ]
 
 
-async def test_half_a_character_in_either_direction_does_not_lose_a_lane(proxy):
+async def test_half_a_character_in_either_direction_does_not_lose_a_stream(proxy):
     around_each_response(proxy.model, spell=lambda event: json.dumps(event | {"cut": "\ud83d"}))
     async with connect(proxy) as socket:
         await turn(socket, user("Look at this: \ud83d"), stream_id="left")
@@ -259,9 +259,59 @@ async def test_steering_that_failed_does_not_take_the_next_requests_response(pro
     assert [r["state"] for r in requests] == ["complete", "failed", "complete"]
 
 
+OVERLOADED = {"type": "error", "code": "server_error", "message": "Overloaded."}
+
+
+@pytest.mark.parametrize("then_fails", [False, True], ids=["alone", "with response.failed after it"])
+async def test_an_error_after_the_start_of_a_response_ends_its_turn_as_failed(proxy, then_fails):
+    async def gives_up(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.receive()
+        opening = wire.responses_events(wire.responses(Turn("Starting."), "1", 10))[0]
+        await socket.send_json(opening)
+        await socket.send_json(OVERLOADED)
+        await socket.receive()
+        if then_fails:
+            await socket.send_json(opening | {"type": "response.failed"})
+        await stream(socket, wire.responses(Turn("Done."), "2", 10))
+        await socket.receive()
+        return socket
+
+    proxy.model.handler = gives_up
+    async with connect(proxy, headers={"x-standfast-session": "s"}) as socket:
+        assert await turn(socket, user(RULE)) is None
+        assert [r["state"] for r in await proxy.api("sessions/latest/requests")] == ["failed"]
+        assert await turn(socket, user(RULE)) == "resp_2"
+        assert [r["state"] for r in await proxy.api("sessions/latest/requests")] == ["failed", "complete"]
+
+
+@pytest.mark.parametrize("kind", ["response.steer", "response.unheard_of"])
+async def test_an_error_about_another_message_leaves_the_running_response_alone(proxy, kind):
+    async def objects(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.receive()
+        opening, *rest = wire.responses_events(wire.responses(Turn("Working."), "1", 10))
+        await socket.send_json(opening)
+        await socket.receive()
+        for event in [{"type": "error", "status": 400, "error": {"message": "Bad event."}}, *rest]:
+            await socket.send_json(event)
+        await socket.receive()
+        return socket
+
+    proxy.model.handler = objects
+    async with connect(proxy) as socket:
+        await socket.send_json({"type": "response.create", "input": RULE})
+        await until(socket, "response.created")
+        await socket.send_json({"type": kind, "previous_response_id": "resp_1"})
+        await until(socket, "response.completed")
+        assert (await proxy.api("sessions/latest/requests"))[0]["state"] == "complete"
+
+
 async def test_a_bug_that_ends_a_socket_is_logged(proxy, monkeypatch):
     logged = asyncio.Queue()
-    monkeypatch.setattr(Lanes, "received", lambda *_: 1 / 0)
+    monkeypatch.setattr(ResponseStreams, "received", lambda *_: 1 / 0)
     monkeypatch.setattr(log, "error", lambda message, *values: logged.put_nowait(message % values))
     async with connect(proxy) as socket:
         await socket.send_json({"type": "response.create", "input": "Hello"})

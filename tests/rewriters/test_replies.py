@@ -22,6 +22,34 @@ def test_a_byte_order_mark_does_not_cost_a_stream_its_first_event():
     assert read_reply(DIALECTS["chat"], 200, body).text == "Hi."
 
 
+@pytest.mark.parametrize(
+    ("reason", "state"),
+    [
+        *[(reason, "complete") for reason in ("stop", "STOP", "eos_token", "end_turn", "stop_sequence")],
+        *[(reason, "incomplete") for reason in ("length", "model_length", "max_tokens", "content_filter")],
+        *[
+            (reason, "incomplete")
+            for reason in ("abort", "sensitive", "refusal", "insufficient_system_resource")
+        ],
+        *[(reason, "failed") for reason in ("error", "network_error")],
+    ],
+)
+@pytest.mark.parametrize("dialect", ["chat", "messages"])
+def test_only_a_natural_end_completes_a_reply(dialect, reason, state):
+    body = wire.WHOLE[dialect](wire.Turn("All done."), "1", 10)
+    body["choices"][0].update(finish_reason=reason) if dialect == "chat" else body.update(stop_reason=reason)
+    for spelled in (json.dumps(body).encode(), b"".join(map(wire.sse, wire.EVENTS[dialect](body)))):
+        reply = read_reply(DIALECTS[dialect], 200, spelled)
+        assert reply.state == state
+        assert state == "complete" or not reply.ends_turn
+
+
+@pytest.mark.parametrize("status", ["incomplete", "failed"])
+def test_a_response_that_is_announced_as_completed_keeps_its_own_status(status):
+    events = wire.responses_events(wire.responses(wire.Turn("All done."), "1", 10) | {"status": status})
+    assert read_reply(DIALECTS["responses"], 200, b"".join(map(wire.sse, events))).state == status
+
+
 def test_a_streamed_function_call_of_the_old_kind_is_a_call():
     deltas = [{"function_call": {"name": "bash", "arguments": "{"}}, {"function_call": {"arguments": "}"}}]
     body = b"".join(map(wire.sse, [*({"choices": [{"delta": delta}]} for delta in deltas), "[DONE]"]))

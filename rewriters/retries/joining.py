@@ -1,12 +1,12 @@
 """Joins the streams of several attempts into one valid reply.
 
-Every event passes at once, but for those that end an attempt: they wait until the gate has decided, and then
+Every event passes at once, but for those that end an attempt: they wait until the policies have decided, and then
 until the next attempt has said something. If it never does, they end the reply after all.
 """
 
 from msgspec import json
 
-from rewriters.dialects import DIALECTS, sse
+from rewriters.dialects import sse
 from rewriters.dialects.seam import Event, Seam
 from rewriters.values import mapping, parsed, string
 
@@ -19,7 +19,7 @@ class Joiner:
         self._shown = bytearray()
         self._released = False
         self.silent = False
-        """The gate asked for this attempt, and the client has seen nothing of it."""
+        """A policy asked for this attempt, and the client has seen nothing of it."""
 
     @property
     def ended(self) -> bool:
@@ -76,13 +76,9 @@ class Joiner:
         return events
 
     def _as_event(self, raw: bytes) -> bytes:
-        return b"".join(sse.frame(raw)) if self._frames else raw
+        return sse.frame(raw) if self._frames else raw
 
     def _spell(self, event: Event) -> bytes:
         name = string(event.get("type")).encode()
         data = json.encode(event)
         return data if self._frames else (b"event: %b\n" % name if name else b"") + b"data: %b\n\n" % data
-
-
-def joiner_for(dialect: str, *, frames: bool = False) -> Joiner:
-    return Joiner(DIALECTS[dialect].seam(), frames=frames)

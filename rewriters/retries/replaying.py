@@ -1,6 +1,6 @@
 """Puts a hidden exchange back into later requests, so that the model's history is the one that it lived."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -8,26 +8,31 @@ from msgspec import json
 
 from ledger.prompt import FROM_MODEL
 from ledger.sessions.events import Pin
+from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.turns.request_view import RequestView
 from rewriters.dialects.seam import SEPARATOR
-from rewriters.pins.splice import Edit
+from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import Request
+from rewriters.retries.objections import chain_to
 from rewriters.values import is_text_part, mapping, objects
 
 
-def detour_edits(
-    request: Request, request_view: RequestView, anchors: Sequence[Anchor], pins: Mapping[int, Pin]
+def all_edits(
+    session: Session, request: Request, request_view: RequestView, anchors: Sequence[Anchor]
 ) -> list[Edit]:
-    """A gate's pin is anchored to the item that the held-back reply answered."""
-    gates = [anchor for anchor in anchors if anchor.spot == "reply" and anchor.pin not in request_view.held]
-    edits: list[Edit] = []
-    for item, group in groupby(gates, key=lambda anchor: anchor.item):
+    """Every change that a request needs: its pins, and the attempts that earlier replies left out."""
+    pins, items = session.pins.by_number, request.prompt.items
+    edits = pin_edits(request, request_view, anchors, pins)
+    # An objection's pin is anchored to the item that the turned-back reply answered.
+    objections = [one for one in anchors if one.spot == "reply" and one.pin not in request_view.held]
+    for item, group in groupby(objections, key=lambda anchor: anchor.item) if objections else ():
         first = 0 if item == START else request_view.numbers.index(item) - request_view.offset + 1
-        items = request.prompt.items
         if 0 <= first < len(items) and items[first].role in FROM_MODEL:
             edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
-    return edits
+    if response := session.windows.continued.get(request.prompt.previous):
+        edits.append(chain_to(request, response))
+    return in_order(edits)
 
 
 def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
@@ -39,15 +44,15 @@ def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
         # The client saw only the last attempt. Reasoning has no item, so go by what precedes the reply.
         position = scan.starts[owners[first - 1] + 1 if first else 0]
         hidden = b"".join(
-            b"%b,%b," % (detour.elements.encode(), json.encode(message)) for detour, message in attempts
+            b"%b,%b," % (retry.elements.encode(), json.encode(message)) for retry, message in attempts
         )
         return [Edit(position, position, hidden)]
 
     if not request.dialect.merges_attempts:
         edits, index = [], first
-        for detour, message in attempts:
+        for retry, message in attempts:
             replies = range(index, min(index + 16, len(items)))
-            found = next((i for i in replies if items[i].text.strip() == detour.said.strip()), None)
+            found = next((i for i in replies if items[i].text.strip() == retry.said.strip()), None)
             if found is not None:
                 edits.append(
                     Edit(scan.ends[owners[found]], scan.ends[owners[found]], b"," + json.encode(message))
@@ -56,8 +61,8 @@ def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
         return edits
 
     rest, elements = mapping(scan.element(owners[first])), []
-    for detour, message in attempts:
-        if halves := _split(rest, detour.said):
+    for retry, message in attempts:
+        if halves := _split(rest, retry.said):
             elements += [halves[0], message]
             rest = halves[1]
     if not elements or not (rest.get("content") or rest.get("tool_calls")):
