@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ledger.contract.quoting import quotable
-from ledger.language.masking import mask
 from ledger.recovery.notes import describe
 from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.session import Session
@@ -14,7 +13,6 @@ from ledger.turns.claims import shortfall, unproven
 
 Layer = Literal["contract", "checkpoint", "evidence", "scaffold"]
 Severity = Literal["failed", "warning"]
-Verdict = Literal["native", "pinned", "absent", "retired", "not_yet", "passing", "no_request"]
 
 LAYERS: tuple[Layer, ...] = ("contract", "checkpoint", "evidence", "scaffold")
 _MOST_NAMED = 10
@@ -189,28 +187,3 @@ def obstacle(*, switched_off: bool, full: bool, refused: bool) -> str:
     if refused:
         return "the upstream refused the pin. Try another `carrier`."
     return "the proxy is in observe mode, or the request had no legal place for a pin."
-
-
-def verdict_at(
-    entry: Entry, until: int, last: Mapping[str, Carried] | None, pin: int | None
-) -> tuple[Verdict, str]:
-    """Whether the model could see an entry at a time in milliseconds, given what the `last` turn had carried."""
-    if int(entry.at * 1000) > until:
-        return "not_yet", "No: it had not been said yet."
-    if last is None:
-        return "no_request", "The session had sent the model no turn by then."
-    changes = [change for change in entry.history if int(change.at * 1000) <= until]
-    retired = changes[-1] if changes and changes[-1].status != "active" else None
-    since = f" It was {retired.status} after that request." if retired else ""
-    match last.get(entry.id):
-        case "native":
-            return "native", f"Yes: the user's own message was in front of the model.{since}"
-        case "pinned":
-            return "pinned", f"Yes: pin {pin} carried it.{since}"
-        case "absent":
-            return "absent", f"No: it was in force, but the model could not see it.{since}"
-    if retired:
-        return "retired", f"It was no longer in force: {retired.status} ({mask(retired.reason)})."
-    if entry.passing:
-        return "passing", "It was read as a question or a one-off, so it was not tracked."
-    return "not_yet", "No: it came into force after the last turn, and no request had carried it yet."

@@ -11,7 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from ledger.errors import StandfastError
-from proxy.operations.tools import TOOLS, schema_of
+from proxy.operations.tool_arguments import TOOLS, schema_of
 
 Context = ServerRequestContext[Any, Any]
 Use = Callable[[Context, str, dict[str, Any], str], str]

@@ -8,9 +8,7 @@ values, bytes, or an iterator of bytes. Its docstring is its description in the 
 """
 
 import functools
-import importlib
 import inspect
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar, cast, get_args
@@ -91,6 +89,10 @@ def _expand_filters(signature: inspect.Signature) -> inspect.Signature:
 
 
 def all_routes() -> dict[Callable[..., Any], Route]:
+    # Commands never need these, and start sooner without them.
+    import importlib
+    import pkgutil
+
     for module in pkgutil.iter_modules(__path__, f"{__name__}."):
         importlib.import_module(module.name)
     return ROUTES

@@ -11,8 +11,7 @@ from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.language.masking import mask
-from ledger.language.terms import terms
-from ledger.recovery.diagnosis import Verdict, verdict_at
+from ledger.recovery.verdicts import Verdict, fitting, verdict_at
 from ledger.sessions.entry import Entry, Kind
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
@@ -28,8 +27,6 @@ from proxy.times import read_time, spelled, zone_named
 MOST_SESSIONS = 200
 _LONGEST_RULE = 2000
 _WORST = 5
-_NEAR = 0.6
-"""The share of the asked words that an entry must hold to be offered when none holds them all."""
 
 
 class Finding(TypedDict):
@@ -107,20 +104,9 @@ def audit_at(
 
 
 def _fits(access: Access, sessions: Iterable[str], rule: str) -> Iterator[tuple[tuple[str, str], float]]:
-    phrase, words = _plain(rule), terms(rule.replace("-", " "))
     for session_id in sessions:
-        for entry in queries.entries_of(access.database, session_id):
-            text = f"{entry.context} {entry.question} {entry.text}"
-            if phrase == entry.id.lower():
-                yield (session_id, entry.id), 2
-            elif phrase in _plain(text):
-                yield (session_id, entry.id), 1
-            elif words and (share := len(words & terms(text.replace("-", " "))) / len(words)) >= _NEAR:
-                yield (session_id, entry.id), share
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().replace("’", "'").split())
+        for entry, fit in fitting(queries.entries_of(access.database, session_id), rule):
+            yield (session_id, entry.id), fit
 
 
 def _findings(access: Access, session: Session, entries: list[Entry], until: int) -> Iterator[Finding]:

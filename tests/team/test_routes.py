@@ -14,7 +14,7 @@ from proxy.console.security import KEY_HEADER
 from proxy.console.site import build_console
 from proxy.home import LEDGER
 from proxy.operations import all_routes
-from proxy.operations.tools import TOOLS
+from proxy.operations.tool_arguments import TOOLS
 from tests.support.agent import Agent
 from tests.team import routes
 

@@ -26,8 +26,6 @@ _BYTES_PER_RULE = 200
 _BYTES_PER_SESSION = 3000
 _MOST_MODELS = 1024
 _LONGEST_NAME = 1000
-
-
 _NOTHING = Applying()
 
 
@@ -101,9 +99,8 @@ class DeclaredRules:
             self._bindings[session.user] = declarations.bindings(transaction.database, session.user)
             self._bytes += 3 * len(json.encode(self._bindings[session.user]))
         policies, own = {TEAM: self._team, USER: self._policy.rules}, self._bindings[session.user]
-        applying = self._applying[session.id, where] = applying_to(
-            session, where, policies, own, transaction.now
-        )
+        applying = applying_to(session, where, policies, own, transaction.now)
+        self._applying[session.id, where] = applying
         self._bytes += _BYTES_PER_SESSION + _BYTES_PER_RULE * len(applying.rules)
         return applying
 
