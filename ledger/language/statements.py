@@ -87,7 +87,8 @@ def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
         else:
             for piece in cut(text, (start, end), scores.separates):
                 after_paste = len(turn.parts) <= _FEW_PARTS and _follows_machine_text(text, piece, start)
-                found.append(_named(text, piece, scores, after_paste=after_paste))
+                before_paste = not piece.start and len(turn.parts) > 1 and not text[piece.end : end].strip()
+                found.append(_named(text, piece, scores, after_paste=after_paste or before_paste))
     found = list(_with_pastes_clipped(text, list(_with_context(text, found))))
     return _with_goal([statement for statement in found if text[statement.start : statement.end].strip()])
 
@@ -101,8 +102,9 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
     words = f"{text[slice(*piece.lead or (0, 0))]} {text[piece.start : piece.end]}".strip()
     # The names under "Never touch these:" sound like no rule at all.
     may_bind = bool(piece.lead) or max(own.stands, own.rule) >= PLAIN_FROM
-    # The encoder takes whatever follows a log for more of it, but people do type a rule there.
-    if (after_paste or (may_bind and own.pasted < 0.5)) and (plain := plain_kind(words)):
+    pasted = scores.of(*piece.lead).pasted if piece.lead else own.pasted
+    # The encoder takes whatever stands beside a log for more of it, but people do type a rule there.
+    if (after_paste or (may_bind and pasted < 0.5)) and (plain := plain_kind(words)):
         return replace(said, kind=plain, score=max(said.score, STANDS_FROM))
     if own.stands < LIKELY_FROM:
         # A few words that open a turn may be typed, and the mark would say that they were not.
