@@ -126,5 +126,5 @@ class Cache:
         return self._kept.pop(session_id, None)
 
     def keep(self, loaded: Loaded) -> None:
-        self.take(loaded.session.id)
+        """Put back a session that was taken, or add a new one, as the latest."""
         self._kept[loaded.session.id] = loaded
