@@ -1,13 +1,14 @@
 """The agent's work in a session: its open tool calls, what it has done, its notes and its claims."""
 
 from dataclasses import dataclass, field
-from typing import assert_never
-
-from cachetools import FIFOCache
+from typing import TypeVar, assert_never
 
 from ledger.evidence.observation import Action
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import Note, WorkRecord
+
+K = TypeVar("K")
+T = TypeVar("T")
 
 MAX_OPEN_CALLS = 256
 _MOST_ACTIONS = 8
@@ -21,12 +22,15 @@ class Work:
     """The calls that have no result yet, by their ids."""
     running: dict[str, ev.Called] = field(default_factory=dict)
     """The calls that left a process running, by the name that the harness gave it."""
-    actions: FIFOCache[int, tuple[str, Action]] = field(default_factory=lambda: FIFOCache(_MOST_ACTIONS))
+    actions: dict[int, tuple[str, Action]] = field(default_factory=dict)
     """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
     record: WorkRecord = field(default_factory=WorkRecord)
     notes: dict[str, list[Note]] = field(default_factory=dict)
     """Every version of each note, by its name."""
     claims: list[ev.Claimed] = field(default_factory=list)
+
+    def remember_action(self, item: int, arguments: str, action: Action) -> None:
+        _put(self.actions, item, (arguments, action), _MOST_ACTIONS)
 
     def apply(self, event: WorkEvent) -> None:
         match event:
@@ -52,8 +56,8 @@ class Work:
                 assert_never(event)
 
 
-def _put(calls: dict[str, ev.Called], name: str, call: ev.Called) -> None:
+def _put(latest: dict[K, T], key: K, value: T, most: int = MAX_OPEN_CALLS) -> None:
     # Which call is dropped is part of the replayed state, so it must not depend on a library's policy.
-    calls[name] = call
-    if len(calls) > MAX_OPEN_CALLS:
-        del calls[next(iter(calls))]
+    latest[key] = value
+    if len(latest) > most:
+        del latest[next(iter(latest))]

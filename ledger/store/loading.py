@@ -1,9 +1,8 @@
-"""Reads a session back from its events, and keeps those in use within a budget of bytes."""
+"""Reads a session back from its events, and estimates the memory that it takes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cachetools import FIFOCache
 from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError
@@ -14,8 +13,6 @@ from ledger.store.content.blobs import BlobWriter
 from ledger.store.database import Database
 from ledger.store.listing import no_session
 from ledger.store.records import EVENTS, StoredItem
-
-CACHE_BYTES = 32 << 20
 
 # What a session takes in memory. tests/store/test_cache.py compares these with its real size.
 _BYTES_PER_SESSION = 8000
@@ -110,21 +107,3 @@ def load(database: Database, session_id: str, version: int | None = None) -> Ses
     if not loaded.session.windows.opened:
         raise no_session(session_id)
     return loaded.session
-
-
-class Cache:
-    """A session is taken out while it is at work, so that only one user at a time has it."""
-
-    def __init__(self, budget: int) -> None:
-        # The latest stays even if it alone is over the budget, since its next request is the likeliest to come.
-        self._kept = FIFOCache[str, Loaded](budget, getsizeof=lambda loaded: min(loaded.size(), budget))
-
-    def latest_first(self) -> list[Loaded]:
-        return list(self._kept.values())[::-1]
-
-    def take(self, session_id: str) -> Loaded | None:
-        return self._kept.pop(session_id, None)
-
-    def keep(self, loaded: Loaded) -> None:
-        """Put back a session that was taken, or add a new one, as the latest."""
-        self._kept[loaded.session.id] = loaded

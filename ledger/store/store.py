@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from cachetools import FIFOCache
 from msgspec.structs import replace
 
 from ledger.caching import forget_memos
@@ -20,15 +21,34 @@ from ledger.store import index, records, redaction
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.database import Database
 from ledger.store.listing import no_session
-from ledger.store.loading import CACHE_BYTES, Cache, Loaded, news_in
+from ledger.store.loading import Loaded, news_in
 from ledger.store.records import Chain, ReplyRecord, RequestRecord
 
 T = TypeVar("T")
 
+CACHE_BYTES = 32 << 20
 _ITEMS_PER_RECORD = 256
 _QUICK_TO_CATCH_UP = 32
 """How many records of events a hurried transaction may replay."""
 _MOST_FACTS = 4096
+
+
+class Cache:
+    """A session is taken out while it is at work, so that only one user at a time has it."""
+
+    def __init__(self, budget: int) -> None:
+        # The latest stays even if it alone is over the budget, since its next request is the likeliest to come.
+        self._kept = FIFOCache[str, Loaded](budget, getsizeof=lambda loaded: min(loaded.size(), budget))
+
+    def latest_first(self) -> list[Loaded]:
+        return list(self._kept.values())[::-1]
+
+    def take(self, session_id: str) -> Loaded | None:
+        return self._kept.pop(session_id, None)
+
+    def keep(self, loaded: Loaded) -> None:
+        """Put back a session that was taken, or add a new one, as the latest."""
+        self._kept[loaded.session.id] = loaded
 
 
 class Store:

@@ -53,7 +53,7 @@ def take_call(session: Session, call: Item, number: int, tools: Tools, now: floa
     session.emit(Called(call.call_id, call.tool, number, tasks))
     session.pending_marks += tasks
     if len(call.text) <= _LONGEST_REMEMBERED:
-        session.work.actions[number] = call.text, action
+        session.work.remember_action(number, call.text, action)
     for entry in session.contract.guarded.values():
         assert entry.guard
         # The user has allowed something that the literal rule forbids, and only the model can tell what.

@@ -160,7 +160,7 @@ async def test_the_api_needs_its_token(proxy):
     ("command", "heavy"),
     [
         ("--help", "msgspec pydantic proxy.operations"),
-        ("status", "typer http.client pydantic ledger.language.reading"),
+        ("status", "cachetools typer http.client pydantic ledger.language.reading"),
         ("mcp", "ledger.language.reading ledger.store.store"),
     ],
 )
