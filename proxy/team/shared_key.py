@@ -6,7 +6,6 @@ from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
 from cachetools import FIFOCache
-from msgspec import Struct, json
 
 from ledger.prompt import Reply
 from proxy.rejection import Rejection
@@ -14,8 +13,9 @@ from proxy.team.credentials import RawHeaders, StrippedRequest
 from proxy.team.holdings import Holdings
 from proxy.team.references import Endpoint, Reference, endpoint_at, references_among, references_in
 from rewriters.dialects import dialect_for
+from rewriters.dialects.frames import read_frame
 from rewriters.request import Request
-from rewriters.scan import Unreadable, decode, decode_with
+from rewriters.scan import Unreadable, decode
 from rewriters.values import mapping, string
 
 _MOST_CLEARED = 50_000
@@ -23,13 +23,6 @@ _LONGEST_OPENING = 1 << 20
 _HEAVY_BYTES = 96 << 10
 """More JSON than this is read off the event loop."""
 _OVERRIDES = (b"x-http-method", b"x-method-override", b"x-original-url", b"x-rewrite-url")
-
-
-class _SocketMessage(Struct):
-    type: str = ""
-
-
-_SOCKET_MESSAGE = json.Decoder(_SocketMessage)
 
 
 class SharedKey:
@@ -99,8 +92,8 @@ class SharedKeyUse:
     async def check_message(self, data: bytes) -> None:
         """Check a socket's message. The pipeline checks those that ask for a response, or cannot be read."""
         heavy = len(data) > 8 * _HEAVY_BYTES
-        kind = await asyncio.to_thread(_type_of, data) if heavy else _type_of(data)
-        if kind != "response.create":
+        frame = await asyncio.to_thread(read_frame, data) if heavy else read_frame(data)
+        if frame and frame.type != "response.create":
             await self._check([("", data)])
 
     async def see_reply(self, data: bytes) -> None:
@@ -144,16 +137,9 @@ class SharedKeyUse:
         await asyncio.shield(self._holdings.save())
 
     def _learn_running(self, data: bytes) -> None:
-        event = _object_in(data) if b'"response.created"' in data else None
-        if event and event.get("type") == "response.created":
-            ids = [string(mapping(event.get("response")).get("id"))]
-            self._holdings.give(self._user, self._upstream, ids, lasting=False)
-
-
-def _type_of(message: bytes) -> str:
-    with suppress(Unreadable):
-        return decode_with(_SOCKET_MESSAGE, message).type
-    return "response.create"
+        frame = read_frame(data) if b'"response.created"' in data else None
+        if frame and frame.type == "response.created":
+            self._holdings.give(self._user, self._upstream, [frame.response_id], lasting=False)
 
 
 def _object_in(data: bytes) -> dict[str, object] | None:
