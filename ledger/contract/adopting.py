@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ledger.contract.declared import Declared
 from ledger.contract.edits import MAX_ENTRY_CHARACTERS
 from ledger.errors import NotAllowed
-from ledger.evidence.guards import guard_for
+from ledger.guards.rules import guard_for
 from ledger.prompt import fingerprint
 
 if TYPE_CHECKING:

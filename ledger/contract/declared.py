@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ledger.contract.edits import enter
-from ledger.evidence.stored import Guard
+from ledger.guards.guard import Guard
 from ledger.sessions.entry import Change, Declarer, Entry, Kind, Origin, Source
 from ledger.sessions.events import EntryChanged
 from ledger.sessions.session import Session
@@ -95,6 +95,6 @@ def reconcile(session: Session, wanted: Mapping[Origin, Declared], now: float) -
 
 
 def _says(entry: Entry, rule: Declared) -> bool:
-    # A passage keeps its id when an outer heading changes, and one that was dropped stays so.
-    same_place = entry.context == rule.context or entry.status != "active"
-    return entry.text == rule.text and entry.kind == rule.kind and entry.guard == rule.guard and same_place
+    # A passage that was dropped stays so, also when an outer heading changes or a new release reads its guard.
+    same = (entry.context, entry.guard) == (rule.context, rule.guard) or entry.status != "active"
+    return entry.text == rule.text and entry.kind == rule.kind and same

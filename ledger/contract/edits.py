@@ -5,7 +5,7 @@ from typing import Any
 
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
-from ledger.evidence.guards import guard_for
+from ledger.guards.rules import guard_for
 from ledger.language.masking import mask
 from ledger.sessions.entry import NO_ITEM, SURE, Change, Entry, Kind, Status
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
@@ -26,7 +26,8 @@ def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) ->
     )
     # "Add the field without touching migrations/" is a goal, and forbids as much as a rule.
     if kind != "said" and "guard" not in fields:
-        fields["guard"] = guard_for(f"{fields.get('context', '')} {text}".strip())
+        whole = f"{fields.get('context', '')} {text}".strip()
+        fields["guard"] = guard_for(whole, guessed=fields.get("labelled_by") == "encoder")
     where: dict[str, Any] = {
         "since": len(session.archive.keys),
         "turn": session.contract.turns,

@@ -14,7 +14,7 @@ from ledger.contract.edits import enter
 from ledger.contract.quoting import Quoted, quotable, turns_of
 from ledger.contract.revising import apply_revision
 from ledger.contract.tasks import begin_task
-from ledger.evidence.guards import guard_for
+from ledger.guards.rules import guard_for
 from ledger.language.cutting.turn import cut
 from ledger.language.masking import clipped, mask
 from ledger.language.revising import Revision

@@ -11,8 +11,8 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 from ledger.contract.declared import Declared, Scope
 from ledger.contract.edits import MAX_ENTRY_CHARACTERS
 from ledger.errors import NotAllowed
-from ledger.evidence.guards import guard_for
-from ledger.evidence.stored import Guard
+from ledger.guards.guard import Guard
+from ledger.guards.rules import guard_for
 
 MAX_RULES = 200
 MAX_CHARACTERS = 256_000

@@ -3,6 +3,7 @@
 from itertools import groupby
 from operator import attrgetter
 
+from ledger.guards.rules import guard_for
 from ledger.language.reading import read_turn
 from ledger.sessions.entry import Change, Entry, Part, Turn
 from ledger.sessions.events import EntryRelabelled
@@ -39,7 +40,8 @@ def review(session: Session, now: float) -> None:
         kind = "said" if not agreed else entry.kind if entry.kind in kinds else "rule"
         reason = "the new reader agrees" if kind == entry.kind else f"the new reader calls it `{kind}`"
         change = Change("active", reason, now, session.contract.turns)
-        session.emit(EntryRelabelled(entry.id, kind, score, False, change, "encoder"))
+        guard = None if kind == "said" else guard_for(entry.whole, guessed=True)
+        session.emit(EntryRelabelled(entry.id, kind, score, False, change, "encoder", guard))
 
 
 def _verdicts(entries: list[Entry]) -> dict[str, tuple[set[str], float]]:

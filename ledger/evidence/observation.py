@@ -6,8 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 Outcome = Literal["ok", "failed", "unknown"]
+How = Literal["create", "edit", "delete", "move"]
 
 NO_ITEM = -1
+MAX_EXCERPT = 2000
 CLOSING_CHARS = 4000
 NO_OUTPUT = "(no output)"
 """The closing of a command that is known to have printed nothing."""
@@ -18,6 +20,16 @@ class Step(Struct, frozen=True, omit_defaults=True):
 
     text: str
     done: bool
+
+
+class FileChange(Struct, frozen=True, omit_defaults=True):
+    """What a file tool does to one file, where the call tells more than that it is written."""
+
+    how: How
+    path: str
+    old: str = ""
+    new: str = ""
+    """The start of the text that an edit takes out, and of the text that it puts in."""
 
 
 class Action(Struct, frozen=True, omit_defaults=True):
@@ -43,6 +55,11 @@ class Action(Struct, frozen=True, omit_defaults=True):
     """A script picks what to print, so no exit code in its output is the harness's word."""
     detached: bool = False
     """The commands go to the background, so the call's success is not theirs."""
+    reads: tuple[str, ...] = ()
+    """The paths whose contents a file tool shows."""
+    changes: tuple[FileChange, ...] = ()
+    query: str = ""
+    """What a database tool is given."""
 
 
 class Result(Struct, frozen=True, omit_defaults=True):

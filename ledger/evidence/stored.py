@@ -10,17 +10,6 @@ CheckKind = Literal["test", "lint", "types", "format", "build", "other"]
 ProofStatus = Literal["open", "verified", "failed", "stale"]
 
 
-class Guard(Struct, frozen=True, omit_defaults=True):
-    paths: tuple[str, ...] = ()
-    """Globs of paths that must not be written. A folder covers what is under it."""
-    commands: tuple[str, ...] = ()
-    """Commands that must not be run. Each word is a glob, and options may come in any order."""
-    tools: tuple[str, ...] = ()
-    """Globs of tools that must not be called."""
-    confirm_tools: tuple[str, ...] = ()
-    """Globs of tools that need a user turn first."""
-
-
 class Check(Struct, frozen=True, omit_defaults=True):
     """A command that would prove a condition, or a part of it."""
 

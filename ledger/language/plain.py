@@ -8,7 +8,6 @@ import re
 from typing import Literal
 
 from ledger.evidence.conditions import checks_for
-from ledger.evidence.guards import guard_for
 from ledger.language.cutting.sentences import QUOTATION
 from ledger.language.phrases import phrases
 from ledger.language.terms import fold, terms
@@ -121,7 +120,7 @@ def plain_kind(statement: str) -> Kind | None:
         return None
     if _FINISHES.search(own) and checks_for(statement):
         return "acceptance"
-    return "rule" if _FIRM.search(own) or guard_for(statement) else None
+    return "rule" if _FIRM.search(own) else None
 
 
 def may_revise(statement: str, turn: str) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
+from ledger.guards.rules import is_a_hold, is_lasting_ban
 from ledger.language.cutting.cues import POINTS_BACK
 from ledger.language.cutting.parts import PASTE_CHARS, ends_of, splits_a_credential
 from ledger.language.cutting.pastes import Look, look_of
@@ -32,9 +33,11 @@ PLAIN_FROM = 0.25
 _FEW_WORDS = 30
 _FEW_PARTS = 9
 _GOAL_CHARS = 400
+_BAN_CHARS = 200
 _PROSE_PASTE_CHARS = 600
 """Prose may be the user's own after all, so more of it is kept than of a log."""
 _UNREAD = Odds(*[0.0] * len(Odds._fields))
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。！？\n]")
 _HEADING = re.compile(r"(?:\S{1,16} ){0,5}\S{1,16}[:：]\**|(?:\S{1,16} ){0,2}[^\s.!。！]{1,10}")
 
 
@@ -85,7 +88,7 @@ def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
         if part.pasted:
             found.append(Statement(*trimmed(text, start, end), pasted=True, cut=part.cut))
         else:
-            for piece in cut(text, (start, end), scores.separates):
+            for piece in cut(text, (start, end), lambda at: scores.separates(at) or _opens_a_ban(text, at)):
                 after_paste = len(turn.parts) <= _FEW_PARTS and _follows_machine_text(text, piece, start)
                 before_paste = not piece.start and len(turn.parts) > 1 and not text[piece.end : end].strip()
                 found.append(_named(text, piece, scores, after_paste=after_paste or before_paste))
@@ -106,6 +109,10 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
     # The encoder takes whatever stands beside a log for more of it, but people do type a rule there.
     if (after_paste or (may_bind and pasted < 0.5)) and (plain := plain_kind(words)):
         return replace(said, kind=plain, score=max(said.score, STANDS_FROM))
+    # A bare path looks pasted, so an item of a list goes by its lead-in.
+    typed = after_paste or (scores.of(*piece.lead) if piece.lead else own).pasted < 0.5
+    if typed and is_lasting_ban(words) and not _in_a_hold(text, piece):
+        return replace(said, kind="rule", score=max(said.score, STANDS_FROM))
     if own.stands < LIKELY_FROM:
         # A few words that open a turn may be typed, and the mark would say that they were not.
         opens = not piece.start and piece.end <= _FEW_WORDS
@@ -116,6 +123,17 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
         return replace(said, kind="acceptance")
     lasts = own.rule >= RULE_FROM or (own.stands >= STANDS_FROM and own.acceptance < CONDITION_FROM)
     return replace(said, kind="rule") if lasts and may_be_a_rule(words) else said
+
+
+def _opens_a_ban(text: str, joint: Span) -> bool:
+    """A rule must not take the request before it into the list."""
+    return is_lasting_ban(_SENTENCE_END.split(text[joint[1] - 1 : joint[1] + _BAN_CHARS], 1)[0])
+
+
+def _in_a_hold(text: str, piece: Piece) -> bool:
+    """The "for now" of a sentence may have been cut from its ban."""
+    before = _SENTENCE_END.split(text[max(piece.start - _BAN_CHARS, 0) : piece.start])[-1]
+    return is_a_hold(before + _SENTENCE_END.split(text[piece.start : piece.end + _BAN_CHARS], 1)[0])
 
 
 def _follows_machine_text(text: str, piece: Piece, part_start: int) -> bool:

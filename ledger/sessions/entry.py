@@ -5,7 +5,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from ledger.evidence.observation import NO_ITEM as NO_ITEM
-from ledger.evidence.stored import Guard, Proof
+from ledger.evidence.stored import Proof
+from ledger.guards.guard import Guard
 
 Kind = Literal["goal", "rule", "acceptance", "said"]
 Status = Literal["active", "superseded", "revoked", "done", "undone"]

@@ -9,7 +9,8 @@ from typing import Literal
 from msgspec import Struct, field
 
 from ledger.evidence.observation import Outcome, Step
-from ledger.evidence.stored import CheckKind, Guard, Proof
+from ledger.evidence.stored import CheckKind, Proof
+from ledger.guards.guard import Guard
 from ledger.prompt import Role
 from ledger.sessions.checkpoint import Checkpoint, CheckRun, Note, WorkRecord
 from ledger.sessions.entry import Change, Entry, Kind, Labeller, Turn

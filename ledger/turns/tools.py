@@ -8,7 +8,6 @@ from msgspec import DecodeError, json
 
 from ledger.caching import memoised
 from ledger.evidence.conditions import checks_for
-from ledger.evidence.guards import breach
 from ledger.evidence.observation import Action, Observation, Result, resume
 from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
@@ -18,6 +17,7 @@ from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import Called, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
+from ledger.turns.guarding import breaches
 
 _SHORTEST_TASK = 16
 _MOST_TASKS = 8
@@ -54,19 +54,10 @@ def take_call(session: Session, call: Item, number: int, tools: Tools, now: floa
     session.pending_marks += tasks
     if len(call.text) <= _LONGEST_REMEMBERED:
         session.work.remember_action(number, call.text, action)
-    for entry in session.contract.guarded.values():
-        assert entry.guard
-        # The user has allowed something that the literal rule forbids, and only the model can tell what.
-        if any(
-            session.contract.entries[other].in_force
-            for other in entry.exceptions
-            if other in session.contract.entries
-        ):
-            continue
-        if what := breach(entry.guard, action, confirmed=session.contract.confirmed, project=session.project):
-            message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
-            session.alert("violation", message, now, (entry.id,))
-            session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))
+    for entry, _, what, _ in breaches(session, action):
+        message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
+        session.alert("violation", message, now, (entry.id,))
+        session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))
 
 
 def _tasks(arguments: str) -> tuple[int, ...]:

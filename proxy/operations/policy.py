@@ -15,6 +15,7 @@ from ledger.contract.adopting import left_out, passages
 from ledger.contract.bindings import Binding, clean, digest, promoted
 from ledger.contract.declared import Declared
 from ledger.errors import NotAllowed, NotFound
+from ledger.guards.describing import words_for
 from ledger.language.masking import mask
 from ledger.sessions.entry import Kind
 from ledger.store import declarations
@@ -67,6 +68,7 @@ def rule_report(rule: Declared) -> RuleReport:
     scope = rule.scope
     globs = {"user": scope.users, "project": scope.projects, "model": scope.models, "client": scope.clients}
     guard = structs.asdict(rule.guard) if rule.guard else {}
+    guard["actions"] = [words_for(ban) for ban in guard.pop("others", ())]
     return RuleReport(
         id=rule.id,
         version=rule.version,

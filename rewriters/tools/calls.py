@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ledger.evidence.observation import Action, Step
+from ledger.evidence.observation import MAX_EXCERPT, Action, FileChange, How, Step
 from ledger.evidence.shell.commands import MAX_LINE, parse
-from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patched_paths, written_by
+from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patch_changes, patched_paths, written_by
 from rewriters.tools.decoding import MAX_DECODED, decode, storable
 from rewriters.tools.names import changes_files, job_of, plain_name
 from rewriters.tools.scripts import Script
@@ -39,6 +39,16 @@ _PATCH_KEYS = ("input", "patch", "patchText", "patch_text", "diff")
 _NEW_TEXT_KEYS = frozenset(
     {"new_string", "newString", "new_str", "newText", "new_text", "file_text", "edits"}
 )
+_OLD_KEYS = ("old_string", "oldString", "old_str", "oldText", "old_text", "old")
+_NEW_KEYS = ("new_string", "newString", "new_str", "newText", "new_text", "new")
+_HOWS: dict[str, How] = {
+    "delete": "delete",
+    "remove": "delete",
+    "move": "move",
+    "rename": "move",
+    "create": "create",
+}
+_DATABASE_WORDS = frozenset({"sql", "query", "db", "database"})
 _STEP_KEYS = ("step", "content", "description", "title", "text", "task")
 _CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "skipped")
 _HANDLE_KEYS = ("session_id", "bash_id", "shell_id", "task_id")
@@ -70,6 +80,12 @@ def _call(name: str, value: object, *, whole: bool = True) -> Action:
             return _shell(name, arguments, whole)
         case "edit":
             return _edit(name, arguments)
+        case "read":
+            listed = arguments.get("paths")
+            paths = [_text(arguments, _PATH_KEYS), *(listed[:MAX_PATHS] if isinstance(listed, list) else ())]
+            return Action(name, reads=_distinct(path for path in paths if isinstance(path, str)))
+        case "other" if not _DATABASE_WORDS.isdisjoint(plain_name(name).split("_")):
+            return Action(name, query=_bounded(_text(arguments, ("sql", "query", "statement"))))
         case "plan":
             return Action(name, plan=_plan(arguments))
         case "poll":
@@ -124,12 +140,14 @@ def _shell(name: str, arguments: Arguments, whole: bool) -> Action:
 
 def _edit(name: str, arguments: Arguments) -> Action:
     if arguments.get("command") in ("view", "read") or arguments.get("dryRun") is True:
-        return Action(name)
+        return Action(name, reads=_distinct([_text(arguments, _PATH_KEYS)]))
     copies = "copy" in plain_name(f"{name}_{_text(arguments, _OPERATION_KEYS)}").split("_")
     keys = [key for key in _PATH_KEYS if not (copies and key in (*_SOURCE_KEYS, "path"))]
     paths = [path for key in keys if isinstance(path := arguments.get(key), str)]
+    changes = _changes(name, arguments)
     if not paths:
         patch = _text(arguments, _PATCH_KEYS)
+        changes += patch_changes(storable(patch[:MAX_LINE]))
         paths = patched_paths(patch if len(patch) <= MAX_LINE else patch[:MAX_LINE] + patch[-MAX_LINE:])
     for key in ("edits", "replacements", "operation", "files", "paths"):
         listed = [value] if isinstance(value := arguments.get(key), dict) else value
@@ -138,7 +156,26 @@ def _edit(name: str, arguments: Arguments) -> Action:
                 paths.append(_text(item, _PATH_KEYS))
             elif isinstance(item, str) and key in ("files", "paths"):
                 paths.append(item)
-    return Action(name, writes=_distinct(paths), edits=True)
+    return Action(name, writes=_distinct(paths), edits=True, changes=tuple(changes))
+
+
+def _changes(name: str, arguments: Arguments) -> list[FileChange]:
+    """A tool that writes a whole file does not say whether the file is new, so it gives none."""
+    if isinstance(operation := arguments.get("operation"), dict):
+        name, arguments = _text(operation, ("type",)), operation
+    if not (path := _bounded(_text(arguments, _PATH_KEYS))):
+        return []
+    words = plain_name(f"{plain_name(name)}_{_text(arguments, _OPERATION_KEYS)}").split("_")
+    if how := next((_HOWS[word] for word in words if word in _HOWS), None):
+        return [FileChange(how, path)]
+    edits = listed[:_MAX_ITEMS] if isinstance(listed := arguments.get("edits"), list) else [arguments]
+    pairs = [(_text(edit, _OLD_KEYS), _text(edit, _NEW_KEYS)) for edit in edits if isinstance(edit, dict)]
+    changes = [
+        FileChange("edit", path, *(storable(text[:MAX_EXCERPT]) for text in pair))
+        for pair in pairs
+        if pair[0]
+    ]
+    return changes or [FileChange("edit", path)] * ("update" in words)
 
 
 def _distinct(paths: Iterable[str]) -> tuple[str, ...]:
@@ -191,4 +228,6 @@ def _script(name: str, source: str) -> Action:
         folder=folders.pop() if len(folders) == 1 else "",
         edits_after=edits_after,
         retells=script.retells,
+        reads=_distinct(path for action in actions for path in action.reads),
+        changes=tuple(change for action in actions for change in action.changes)[:MAX_PATHS],
     )

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-Job = Literal["shell", "script", "poll", "edit", "plan", "other"]
+Job = Literal["shell", "script", "poll", "edit", "read", "plan", "other"]
 
 _NAMES: dict[Job, str] = {
     "shell": "bash sh shell zsh powershell cmd terminal command run execute exec_command run_command "
@@ -14,6 +14,8 @@ _NAMES: dict[Job, str] = {
     "edit": "edit multi_edit multiedit write notebook_edit patch apply_patch apply_patch_call apply_diff "
     "replace str_replace search_replace str_replace_editor str_replace_based_edit_tool text_editor "
     "file_editor editor insert_content search_and_replace",
+    "read": "read view cat grep open_file view_file read_file read_files read_text_file read_many_files "
+    "read_multiple_files notebook_read",
     "plan": "update_plan todo_write todowrite write_todos update_todo_list update_todos todo todos set_plan",
 }
 _JOBS = {name: job for job, names in _NAMES.items() for name in names.split()}

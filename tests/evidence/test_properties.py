@@ -9,12 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.evidence.conditions import checks_for, describe
-from ledger.evidence.guards import breach, guard_for
 from ledger.evidence.observation import Observation
 from ledger.evidence.proof import check_run, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.shell.commands import parse
-from ledger.evidence.stored import Guard, Proof
+from ledger.evidence.stored import Proof
+from ledger.guards.guard import Guard
+from ledger.guards.matching import violations
+from ledger.guards.rules import guard_for
 from rewriters.tools import read_call, read_result
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
@@ -65,7 +67,7 @@ def test_any_call_and_result_can_be_read_weighed_and_stored(tool, arguments, out
         observation,
         proof,
         check_run(Transcript(observation)),
-        breach(Guard(("a/",), ("rm",)), action, confirmed=False),
+        violations(Guard(("a/",), ("rm",)), action),
     )
     assert msgspec.json.decode(msgspec.json.encode(found[:2]), type=tuple[Observation, Proof]) == found[:2]
     assert msgspec.json.encode(found)

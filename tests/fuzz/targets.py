@@ -3,11 +3,12 @@
 import json
 
 from ledger.evidence.conditions import checks_for
-from ledger.evidence.guards import breach
 from ledger.evidence.observation import Observation
 from ledger.evidence.proof import check_run, weigh
 from ledger.evidence.runners.outcome import Transcript
-from ledger.evidence.stored import Guard, Proof
+from ledger.evidence.stored import Proof
+from ledger.guards.guard import Guard
+from ledger.guards.matching import violations
 from ledger.language.cutting.parts import parts_of
 from ledger.language.masking import mask
 from ledger.language.statements import unlabelled
@@ -109,7 +110,7 @@ def match(data):
     verified = weigh(CHECKS, Proof(), seen).status == "verified"
     assert not verified or "ruff" in line.lower().translate(str.maketrans("", "", "'\"\\$\n"))
     check_run(seen)
-    breach(Guard(paths=("migrations/",), commands=("git push",)), action, confirmed=False)
+    violations(Guard(paths=("migrations/",), commands=("git push",)), action)
 
 
 TARGETS = {target.__name__: target for target in (scan, splice, tap, cut, match)}

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ledger.evidence.stored import Guard
+from ledger.guards.guard import Guard
 from tests.support.memory import entries_of
 from tests.training import corpus
 

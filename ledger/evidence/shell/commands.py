@@ -7,6 +7,7 @@ understood is vouched for by nothing.
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +20,7 @@ MAX_LINE = 1 << 20
 _MAX_DEPTH = 16
 _MAX_COMMANDS = 200
 _MAX_PATH = 1024
-_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
+SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 _OPENERS = frozenset({"if", "while", "until", "for", "case", "select"})
 _CLOSERS = frozenset({"fi", "done", "esac"})
 _PREFIX = re.compile(r"(?:if|while|until|then|else|elif|do|!)(?=[\s(])")
@@ -40,6 +41,8 @@ class Command:
     folder: str = ""
     outputs: tuple[str, ...] = ()
     """Files that it is redirected to."""
+    inputs: tuple[str, ...] = ()
+    """Files that it is redirected from."""
     document: str = ""
     vouched: bool = False
     """Exit code 0 of the line means that this command ran and succeeded."""
@@ -263,9 +266,14 @@ class _Parser:
         self.folder, self.errexit, self.pipefail = outside
         return status
 
-    def _substitution(self) -> None:
+    def _substitution(self, text: str | None) -> None:
         first = len(self.commands)
-        self._subshell()
+        if text is None:
+            self._subshell()
+        else:
+            # The shell reads what is between backticks only when it gets there, and goes on if that fails.
+            with suppress(Unreadable):
+                _Parser(text, self.folder, self.commands, self.depth).script()
         for command in self.commands[first:]:
             command.hidden = True
 
@@ -295,6 +303,8 @@ class _Parser:
             self.scanner.expect_document(target, partial(setattr, command, "document"))
         elif arrow == "<<<":
             command.document = target
+        elif arrow == "<":
+            command.inputs = (*command.inputs[:15], locate(self.folder, target))
         elif arrow[0] == ">" and target and not (arrow == ">&" and (target.isdigit() or target == "-")):
             command.outputs = (*command.outputs[:15], locate(self.folder, target))
             if descriptor in ("", "1", "&"):
@@ -303,7 +313,7 @@ class _Parser:
                 command.clipped = True
 
     def _nested_shell(self, command: Command) -> _Status | None:
-        if command.program not in _SHELLS:
+        if command.program not in SHELLS:
             return None
         letters = ""
         for at, word in enumerate(command.argv[1:-1], 1):

@@ -9,6 +9,7 @@ _REDIRECTION = re.compile(r"(\d?|&)(<<<|<<-|<<|>>|>&|<&|>\||<>|[<>](?!\())")
 _PLAIN = re.compile(r"""[^ \t\r\n'"\\`$;&|()<>]++""")
 _IN_QUOTES = re.compile(r'[^"\\`$]++')
 _ESCAPED_STRING = re.compile(r"\$'((?:[^'\\]++|\\.)*+)'", re.DOTALL)
+_BACKTICKED = re.compile(r"((?:[^`\\]++|\\.)*+)`", re.DOTALL)
 _MAX_PIECES = 5000
 
 
@@ -17,8 +18,8 @@ class Unreadable(Exception):
 
 
 class Scanner:
-    def __init__(self, text: str, substitute: Callable[[], object]) -> None:
-        """`substitute` is called just after a `$(`, and reads up to and including its `)`."""
+    def __init__(self, text: str, substitute: Callable[[str | None], object]) -> None:
+        """`substitute` gets the text between backticks. Given None, it reads on from a `$(` to just past its `)`."""
         self.text = text
         self.at = 0
         self._substitute = substitute
@@ -92,17 +93,23 @@ class Scanner:
             return string[1]
         self.at += 1
         if text[start] == "`":
-            self.until("`")
+            self._substitute(self._backticked())
         elif text.startswith("((", self.at):
             self.until("))")
         elif text.startswith("(", self.at):
             self.at += 1
-            self._substitute()
+            self._substitute(None)
         elif text.startswith("{", self.at):
             return "$" + self.until("}")[1:]
         else:
             return "$"
         return "$(…)"
+
+    def _backticked(self) -> str:
+        if not (found := _BACKTICKED.match(self.text, self.at)):
+            raise Unreadable
+        self.at = found.end()
+        return found[1].replace("\\`", "`")
 
     def _document(self, delimiter: str) -> str:
         start = at = self.at

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from ledger.evidence.observation import MAX_EXCERPT, FileChange, How
 from ledger.evidence.shell.commands import Command, locate
 
 ANYWHERE = "."
@@ -12,6 +13,8 @@ ANYWHERE = "."
 MAX_PATHS = 200
 
 _PATCHED = re.compile(r"\n\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]{1,1024})")
+_SECTION = re.compile(r"\n\*\*\* (Add|Update|Delete) File: ([^\n]{1,1024})((?:\n(?!\*\*\* )[^\n]*+)*+)")
+_VERBS: dict[str, How] = {"Add": "create", "Update": "edit", "Delete": "delete"}
 _DIFFED = re.compile(r"\n--- (?:a/)?([^\t\n]{1,1024}+)[^\n]*+\n\+\+\+ (?:b/)?([^\t\n]{1,1024})")
 _INLINE_WRITE = re.compile(
     r"""\.write_(?:text|bytes)\(|writeFile|File\.write|\.unlink\(|os\.(?:remove|rename|replace)\("""
@@ -21,6 +24,11 @@ _INLINE_PATH = re.compile(
     r"""open\(["']([^"'\n]{1,300})["'],\s?(?:mode=)?["'][wax]|Path\(["']([^"'\n]{1,300})["']\)\.write_"""
     r"""|writeFile(?:Sync)?\(["']([^"'\n]{1,300})["']"""
 )
+_INLINE_DELETE = re.compile(
+    r"""(?<![\w'"])(?:shutil\.rmtree|os\.(?:remove|unlink)|(?:rm|rmdir|unlink)Sync|FileUtils\.rm_rf?)"""
+    r"""\((?:["']([^"'\n]{1,300})["'])?"""
+)
+_MAX_CODE = 20_000
 _IN_PLACE = re.compile(r"-[nErspalw0-9]*i.*|--in-place.*")
 _VALUED = {
     "truncate": ("-s", "-r"),
@@ -64,6 +72,16 @@ def patched_paths(patch: str) -> list[str]:
     return [path.strip() for path in dict.fromkeys(paths) if path != "/dev/null"][:MAX_PATHS]
 
 
+def patch_changes(patch: str) -> list[FileChange]:
+    """What an `apply_patch` envelope does to each file."""
+    changes = []
+    for verb, path, body in islice((found.groups() for found in _SECTION.finditer(f"\n{patch}")), MAX_PATHS):
+        lines = body[:MAX_EXCERPT].splitlines()
+        old, new = ("\n".join(line[1:] for line in lines if line[:1] in (sign, " ")) for sign in "-+")
+        changes.append(FileChange(_VERBS[verb], path.strip(), *((old, new) if verb == "Update" else ())))
+    return changes
+
+
 def written_by(command: Command) -> list[str]:
     """The paths that a command writes, moves or deletes."""
     named = _named(command) if command.argv else []
@@ -71,14 +89,53 @@ def written_by(command: Command) -> list[str]:
     return [path for path in paths[:MAX_PATHS] if not path.startswith("/dev/")]
 
 
-def removed_by(command: Command) -> list[str]:
-    """The paths that go away, with everything under them."""
+def deleted_by(command: Command) -> list[str]:
+    """The paths that are deleted, with everything under them."""
+    program, *words = command.argv or ("",)
+    if program == "git":
+        verb, *words = without_git_options(words) or [""]
+        program = f"git {verb}" if {"--cached", "-n"}.isdisjoint(words) else ""
+    if not _LOOK_ONLY.isdisjoint(words):
+        return []
+    paths = ["".join(found) or ANYWHERE for found in _INLINE_DELETE.findall(inline_code(command))]
+    match program:
+        case "rm" | "rmdir" | "unlink" | "shred" | "trash" | "rimraf" | "git rm":
+            paths = operands(words)
+        case "git clean":
+            paths = operands(words, ("-e",)) or [ANYWHERE]
+        case "find" | "xargs" if not {"-delete", "rm"}.isdisjoint(words):
+            paths = _for_each(program, words)
+            # What feeds `xargs rm` may say which files are meant.
+            if program == "xargs" and command.source and command.source.program == "find":
+                paths = _for_each("find", (*command.source.argv[1:], "rm"))
+        case "apply_patch" | "applypatch":
+            changes = patch_changes(command.document or "\n".join(words))
+            paths = [change.path for change in changes if change.how == "delete"]
+    return [path if path == ANYWHERE else locate(command.folder, path) for path in paths]
+
+
+def moved_by(command: Command) -> list[str]:
     match command.argv:
-        case ("rm", *words) | ("git", "rm", *words) if "--cached" not in words:
-            return [locate(command.folder, path) for path in _operands(words)]
         case ("mv", *words) | ("git", "mv", *words):
-            return [locate(command.folder, path) for path in _operands(words, ("-t",))[:-1]]
+            return [locate(command.folder, path) for path in operands(words, ("-t",))[:-1]]
     return []
+
+
+def formats(command: Command) -> bool:
+    program, *words = command.argv or ("",)
+    if not _LOOK_ONLY.isdisjoint(words):
+        return False
+    if program in _TASK_RUNNERS:
+        return "--fix" in words or any(map(_FIXING_TASK.fullmatch, words[:2]))
+    named = program in _FORMATTERS or " ".join(command.argv[:2]) in _FORMATTERS
+    return named or any(option in words for option in _FIXERS.get(program, ()))
+
+
+def inline_code(command: Command) -> str:
+    """The program that an interpreter is given in the line itself."""
+    if command.program not in ("python", "node", "ruby", "perl"):
+        return ""
+    return "\n".join([*_value(command.argv, "-c", "-e"), command.document])[:_MAX_CODE]
 
 
 def without_git_options(words: Sequence[str]) -> Sequence[str]:
@@ -89,7 +146,7 @@ def without_git_options(words: Sequence[str]) -> Sequence[str]:
     return words[at:]
 
 
-def _operands(words: Sequence[str], valued: Collection[str] = ()) -> list[str]:
+def operands(words: Sequence[str], valued: Collection[str] = ()) -> list[str]:
     pairs = zip(["", *words], words, strict=False)
     return [word for before, word in pairs if word[:1] not in ("-", "") and before not in valued][:MAX_PATHS]
 
@@ -103,13 +160,13 @@ def _named(command: Command) -> list[str]:
     if not _LOOK_ONLY.isdisjoint(words):
         return []
     if program in _EVERY_OPERAND:
-        return _operands(words, _VALUED.get(program, ()))
+        return operands(words, _VALUED.get(program, ()))
     match program:
         case "cp" | "mv" | "ln" | "install" | "rsync":
             return _copied(program, words)
         case "sed" | "gsed" | "perl" if any(map(_IN_PLACE.fullmatch, words)):
             scripts = ("-e", "-f", "--expression", "-pe", "-ne")
-            return _operands(words, scripts)[0 if _value(words, *scripts) else 1 :] or [ANYWHERE]
+            return operands(words, scripts)[0 if _value(words, *scripts) else 1 :] or [ANYWHERE]
         case "git":
             return _git(words, command.document)
         case "apply_patch" | "applypatch" | "patch":
@@ -121,19 +178,16 @@ def _named(command: Command) -> list[str]:
         case "find" | "xargs":
             return _for_each(program, words)
         case "python" | "node" | "ruby":
-            code = "\n".join([*_value(words, "-c", "-e"), command.document])[:20_000]
-            if _INLINE_WRITE.search(code):
+            if _INLINE_WRITE.search(code := inline_code(command)):
                 return ["".join(groups) for groups in _INLINE_PATH.findall(code)] or [ANYWHERE]
-    if program in _TASK_RUNNERS:
-        return [ANYWHERE] if "--fix" in words or any(map(_FIXING_TASK.fullmatch, words[:2])) else []
-    formats = program in _FORMATTERS or " ".join(command.argv[:2]) in _FORMATTERS
-    if formats or any(option in words for option in _FIXERS.get(program, ())):
-        return [w for w in _operands(words, _FORMATTER_VALUES) if w not in _SUBCOMMANDS] or [ANYWHERE]
-    return []
+    if not formats(command):
+        return []
+    named = [] if program in _TASK_RUNNERS else operands(words, _FORMATTER_VALUES)
+    return [word for word in named if word not in _SUBCOMMANDS] or [ANYWHERE]
 
 
 def _copied(program: str, words: Sequence[str]) -> list[str]:
-    paths = _operands(words, ("-t", *_VALUED.get(program, ()))) + _value(words, "-t")
+    paths = operands(words, ("-t", *_VALUED.get(program, ()))) + _value(words, "-t")
     if len(paths) < 2:
         return []
     *sources, target = paths
@@ -157,16 +211,16 @@ def _git(arguments: Sequence[str], document: str) -> list[str]:
     paths: list[str] = []
     match verb:
         case "rm" | "mv" if "--cached" not in words and "-n" not in words:
-            paths = _operands(words)
+            paths = operands(words)
         case "restore" if "--worktree" in words or {"--staged", "-S"}.isdisjoint(words):
-            paths = _operands(words, ("-s", "--source"))
+            paths = operands(words, ("-s", "--source"))
         case "checkout" if "--" in words:
             paths = words[words.index("--") + 1 :]
         case "checkout" | "switch":
             # A new branch from here changes no file. A lone word is a branch, unless it has an extension.
-            operands = _operands(words, ("-b", "-B", "-c", "-C"))
-            files = [word for word in operands if posixpath.splitext(word)[1][1:].isalpha()]
-            paths = files or ([ANYWHERE] if operands or words == ["-"] else [])
+            names = operands(words, ("-b", "-B", "-c", "-C"))
+            files = [word for word in names if posixpath.splitext(word)[1][1:].isalpha()]
+            paths = files or ([ANYWHERE] if names or words == ["-"] else [])
         case "apply" if "--stat" not in words and "--cached" not in words:
             paths = patched_paths(document) or [ANYWHERE]
         case "stash" if words[:1] not in (["list"], ["show"], ["drop"], ["clear"]):

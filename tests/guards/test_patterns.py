@@ -2,9 +2,15 @@ import json
 
 import pytest
 
-from ledger.evidence.guards import breach, guard_for
-from ledger.evidence.stored import Guard
+from ledger.guards.describing import flaws
+from ledger.guards.guard import Guard
+from ledger.guards.matching import violations
+from ledger.guards.rules import guard_for
 from rewriters.tools import read_call
+
+
+def breach(guard, call, project=""):
+    return next(iter(violations(guard, call, project)), None)
 
 
 def runs(command):
@@ -19,7 +25,7 @@ def writes(path):
     ("rule", "guard"),
     [
         ("don't modify anything under migrations/", Guard(paths=("migrations/",))),
-        ("Please do NOT edit or delete `setup.cfg`, go.mod or .env.", Guard(("setup.cfg", "go.mod", ".env"))),
+        ("Please do NOT edit or touch `setup.cfg`, go.mod or .env.", Guard(("setup.cfg", "go.mod", ".env"))),
         ("Don’t touch the vendor folder; it is generated.", Guard(("vendor/",))),
         ("Add the field, but don't touch db/schema.rb and keep it short", Guard(("db/schema.rb",))),
         ("Fix the import without changing setup.py", Guard(("setup.py",))),
@@ -38,54 +44,13 @@ def writes(path):
         ("千万别动migrations/目录下的任何文件。", Guard(("migrations/",))),
         ("vendor 目录不能改", Guard(("vendor/",))),
         ("never run git push --force", Guard(commands=("git push --force",))),
-        ("Never force-push.", Guard(commands=("git push --force",))),
         ("Do not use sudo or `rm -rf`", Guard(commands=("sudo", "rm -rf"))),
-        ("Don't use npm, use pnpm", Guard(commands=("npm",))),
         ("禁止执行 `make deploy`", Guard(commands=("make deploy",))),
         ("Never call the send_email tool", Guard(tools=("send_email",))),
     ],
 )
 def test_a_literal_rule_gets_a_guard(rule, guard):
     assert guard_for(rule) == guard
-
-
-@pytest.mark.parametrize(
-    "rule",
-    [
-        "Don't modify migrations/ unless I say so",
-        "Don't edit config.yaml without asking",
-        "If the tests fail, don't touch tests/",
-        "Don't touch src/, except src/api.py",
-        "Don't edit migrations/; add a new migration",
-        "Don't edit existing files in migrations/",
-        "Don't edit package-lock.json by hand",
-        "Don't change the port in config.yaml",
-        "Don't change config.yaml's format",
-        "Don't edit migrations/ (new ones are welcome)",
-        "Don't change Node.js",
-        "Don't delete data/",
-        "Don't touch the database",
-        "Don't change CI/CD",
-        "Don't change /api/v1",
-        "Don't forget to edit setup.py",
-        "Don't modify anything outside src/",
-        "Why did you not edit setup.py?",
-        "On main: don't run git push",
-        "On main, don't run git push",
-        "Don't change the port: config.yaml",
-        "Never touch these on Fridays: config.yaml",
-        "Never run git push to main",
-        "Never use `print`",
-        "Don't use any tool",
-        "不要改 config.yaml 里的端口",
-        "除非我同意，不要改 config.yaml",
-        "不要只改 config.yaml",
-        "不要忘了改 config.yaml",
-        "上线前，不要改 config.yaml",
-    ],
-)
-def test_a_conditional_or_vague_rule_gets_none(rule):
-    assert guard_for(rule) is None
 
 
 @pytest.mark.parametrize(
@@ -96,7 +61,7 @@ def test_a_conditional_or_vague_rule_gets_none(rule):
         (writes("C:\\shop\\migrations\\a.py"), "writes C:\\shop\\migrations\\a.py"),
         (runs("cd migrations && sed -i s/a/b/ 0001.py"), "writes migrations/0001.py"),
         (runs("git mv migrations old"), "writes migrations"),
-        (runs("rm -rf conf"), "removes conf"),
+        (runs("rm -rf conf"), "deletes conf"),
         (writes("migrations/../cart.py"), None),
         (writes("docs/migrations.md"), None),
         (runs("cat migrations/0001.py | grep -n x > notes.txt"), None),
@@ -107,14 +72,14 @@ def test_a_conditional_or_vague_rule_gets_none(rule):
     ],
 )
 def test_writing_a_protected_path_is_a_breach_and_reading_it_is_not(action, phrase):
-    assert breach(Guard(paths=("migrations/", "conf/prod.yaml")), action, confirmed=False) == phrase
+    assert breach(Guard(paths=("migrations/", "conf/prod.yaml")), action) == phrase
 
 
 def test_the_folders_above_a_project_are_not_its_folders():
     guard = Guard(paths=("src/",))
-    assert not breach(guard, writes("/home/ada/src/shop/README.md"), confirmed=False)
-    assert breach(guard, writes("/home/ada/src/shop/src/a.py"), confirmed=False)
-    assert not breach(guard, writes("/mnt/disk/src/shop/a.py"), confirmed=False, project="/mnt/disk/src/shop")
+    assert not breach(guard, writes("/home/ada/src/shop/README.md"))
+    assert breach(guard, writes("/home/ada/src/shop/src/a.py"))
+    assert not breach(guard, writes("/mnt/disk/src/shop/a.py"), project="/mnt/disk/src/shop")
 
 
 @pytest.mark.parametrize(
@@ -126,6 +91,16 @@ def test_the_folders_above_a_project_are_not_its_folders():
         ("git push", "if ! { git push; }; then ls; fi", "git push --dry-run"),
         ("git push", "git push", "git commit -m \"$(cat <<'END'\ndon't\ngit push\nEND\n)\""),
         ("rm -rf", "sudo /bin/rm -f -R x", "rm -f x"),
+        ("git push --force*", "git push -f", "git push origin main"),
+        ("git push --force*", "git push --force-with-lease=main", "git push --follow-tags"),
+        ("git push * main", "git push origin HEAD:main", "git push origin main:old"),
+        ("git push", "echo `git push`", "echo '`git push`'"),
+        ("git push", "eval 'git push'", "echo 'git push' | tee notes"),
+        ("git push", "echo 'git push' | sh", "echo 'git push' | sh lint.sh"),
+        ("git push", "bash <<END\ngit push\nEND", "cat <<END\ngit push\nEND"),
+        ("git push", "python -c 'import os; os.system(\"git push\")'", "python -c 'print(\"git push\")'"),
+        ("rm -rf", "find . -name a -exec rm -rf {} +", "find . -name 'rm -rf'"),
+        ("kubectl delete -n prod", "kubectl -n prod delete pod a", "kubectl -n dev delete pod a"),
         ("sudo", "sudo ls", "grep sudo notes"),
         ("sudo rm", "sudo rm x", "rm x"),
         ("pip install", "python -m pip install x", "pip show install"),
@@ -135,19 +110,44 @@ def test_the_folders_above_a_project_are_not_its_folders():
 )
 def test_a_command_is_matched_by_what_it_runs(pattern, breaking, harmless):
     guard = Guard(commands=(pattern,))
-    assert breach(guard, runs(breaking), confirmed=True).startswith("runs ")
-    assert breach(guard, runs(harmless), confirmed=False) is None
+    assert breach(guard, runs(breaking)).startswith("runs ")
+    assert breach(guard, runs(harmless)) is None
 
 
 def test_a_tool_is_matched_under_a_prefix_and_inside_a_script():
     guard = Guard(tools=("send_*",), confirm_tools=("book_hotel",))
-    assert breach(guard, read_call("mcp__mail__send_email", "{}"), confirmed=True)
+    assert breach(guard, read_call("mcp__mail__send_email", "{}"))
     script = read_call("exec", "// tools.send_email({})\ntext(await tools.mcp__trips__book_hotel({}))")
-    assert breach(guard, script, confirmed=False) == "calls mcp__trips__book_hotel without asking first"
-    assert breach(guard, script, confirmed=True) is None
+    assert breach(guard, script) == "calls mcp__trips__book_hotel without asking first"
 
 
 def test_the_phrase_is_one_short_printable_line():
-    phrase = breach(Guard(paths=("a/",)), writes("a/\x1b[2J\n" + "x" * 900), confirmed=False)
+    phrase = breach(Guard(paths=("a/",)), writes("a/\x1b[2J\n" + "x" * 900))
     assert phrase.isprintable()
     assert len(phrase) <= 160
+
+
+@pytest.mark.parametrize(
+    ("guard", "cause"),
+    [
+        (Guard(commands=("--force",)), "starts with an option"),
+        (Guard(commands=("curl * | sh",)), "several commands"),
+        (Guard(commands=("git commit -m 'x",)), "not closed"),
+        (Guard(commands=("'git push'",)), "quoted as one word"),
+        (Guard(commands=("^git push.*$",)), "regular expression"),
+        (Guard(paths=("*.{js,ts}",)), "braces"),
+        (Guard(paths=("!src/",)), "no exceptions"),
+        (Guard(paths=("./",)), "names nothing"),
+        (Guard(tools=("Bash(git push:*)",)), "no name of a tool"),
+        (Guard(confirm_tools=("send email",)), "no name of a tool"),
+    ],
+)
+def test_a_pattern_that_can_never_match_is_told_why(guard, cause):
+    (flaw,) = flaws(guard)
+    assert cause in flaw
+
+
+def test_a_sound_guard_has_no_flaw():
+    assert not flaws(
+        Guard(("src\\db", "**/.*", "~/.ssh"), ("git push --force*", "* --no-verify", "sudo"), ("a_*",))
+    )

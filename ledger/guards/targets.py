@@ -1,0 +1,175 @@
+"""Reads the words for what an action is done to: a path, a branch, an environment, a command or a tool.
+
+Each reader gives globs, or nothing if it is not sure.
+"""
+
+import re
+from collections.abc import Callable
+
+from ledger.guards.patterns import table
+from ledger.guards.wording import MANAGERS
+
+Globs = tuple[str, ...]
+
+_TESTS = "tests/ test/ __tests__/ spec/ test_*.py *_test.* *.test.* *.spec.[jt]s* *_spec.rb conftest.py"
+_LOCKS = "*.lock package-lock.json pnpm-lock.yaml bun.lockb go.sum"
+# What people call a part of a project, and where that usually is.
+PLACES = {
+    "(unit )?tests?( (files?|suite|code|cases))?|specs|(单元)?测试(文件|代码|用例)?|单测": _TESTS,
+    "((db|database) )?migrations?( (files?|scripts))?|(数据库)?迁移(文件|脚本)": "migrations/ db/migrate/ alembic/versions/",
+    "lock ?files?|lock-files?|(锁|lock)文件": _LOCKS,
+    "(ci|ci/cd|github actions?)( (config(uration)?|workflows?|pipelines?|files?|setup))*|(github )?workflows|workflow files"
+    "|(ci|ci/cd|流水线)(的?配置)?(文件)?": ".github/workflows/ .gitlab-ci.yml .circleci/ Jenkinsfile",
+    r"\.?env files?|(环境变量|env)文件": ".env .env.local .env.prod* .env.dev* .env.stag*",
+    "secrets|credentials|密钥(文件)?": ".env .env.local .env.prod* secrets/ secrets.[jy]* credentials.json *.pem id_rsa",
+    "readme( files?|文件|文档)?|readmes": "README*",
+    "change ?log": "CHANGELOG*",
+    "licen[sc]e( file)?": "LICENSE*",
+    "dockerfiles?": "Dockerfile*",
+    "makefile": "Makefile",
+    "gitignore": ".gitignore",
+    "docs|documentation( files)?|文档": "docs/ doc/ README*",
+    "(markdown|md)( files?| docs| documents| summaries| reports|文件|文档)": "*.md",
+    "ya?ml ?(files|文件)": "*.yaml *.yml",
+    "((db|database) )schema|(数据库)?表结构": "schema.prisma schema.sql schema.rb",
+    "snapshots?( files)?|快照(文件)?": "__snapshots__/ *.snap",
+    "(test )?fixtures": "fixtures/",
+    "generated (code|files)|(自动)?生成的(代码|文件)": "generated/ __generated__/ *.generated.* *.gen.* *.pb.go *_pb2.py",
+    "vendor(ed)?( code)?": "vendor/",
+    "node_modules": "node_modules/",
+    "front-?end( code)?|前端(代码)?": "frontend/",
+    "back-?end( code)?|后端(代码)?": "backend/",
+}
+
+_AROUND_A_PATH = r"""
+    ((anything|everything|(any |all |the |any of the )?(files?|code)|the contents|stuff) (under|in|inside|within|of|from) )?
+    (the |my |our |any |any of the |任何|我的)?((?P<before>file|folder|directory|dir) )?
+    (?P<name>.+?)( ?(?P<noun>files?|folder|directory|dir|module|package|tree|(这个)?(目录|文件夹|文件|模块)))?
+    ((底下|[下里中内上]面?)?(的?(任何|所有)?(文件|东西|内容|代码))?)
+"""
+_FOLDER_NOUN = "folder|directory|dir|tree|(这个)?(目录|文件夹)"
+_NAME = r"[\w.*~/@-]+"
+_FILE_NAME = r"""
+    \.[a-z][\w.-]+|(Docker|Make|Gem|Jenkins|Proc)file
+    (?!(Node|Next|Nuxt|Vue|Three)\.js)[\w.*-]+\.(pyi?|[cm]?[jt]sx?|jsonc?|ya?ml|toml|ini|cfg|conf|lock|mdx?|rst|txt|sql|sh|go)
+    [\w.*-]+\.(mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css|xml|csv|env|proto|tf|tfvars|gradle|prisma|ipynb|db|pem|key|log)
+    [\w.*-]+\.(properties|swift|vue|svelte|dart|sqlite3?|xlsx|docx|pdf|tex|bib|plist|bak|tmp)
+"""
+_USUAL_ROOTS = r"\.|~/|/(etc|var|usr|opt|home|srv|data)\b|(src|tests?|apps?|libs?|docs|db|packages|services|config|pkg|cmd|internal)/"
+_USUAL_FOLDERS = "src|lib|dist|infra|terraform|legacy|scripts|third_party"
+_NO_NAME = "this|that|current|same|other|parent|root|home|the|any|a|my|project|working|source|whole|entire|new|each|wrong"
+_NO_PATH = r"(and/or|ci/cd|ui/ux|i/o|a/b|\w+/(main|master)|/(api|v\d)\b.*)$"
+
+_PROGRAMS = r"""
+    git|rm|sudo|npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|conda|docker|docker-compose|podman|kubectl|terraform|helm|curl|wget|ssh|scp
+    chmod|chown|dd|cargo|alembic|prisma|psql|mysql|gh|aws|gcloud|az|brew|apt|apt-get|pkill|killall|systemctl|rsync|sed|awk|grep
+    pytest|jest|mvn|gradle|vercel|pulumi|ansible|prettier|eslint|black|ruff|tsc
+"""
+_ARGUMENTS = r"""
+    push|pull|fetch|commit|reset|rebase|merge|checkout|switch|stash|clean|add|install|uninstall|publish|apply|destroy|delete|prune
+    system|volume|upgrade|downgrade|update|restart|rm|compose|up|down|restore|revert|tag|run|build|dev|start|test|deploy|exec|db
+    migrate|audit|fix|worktree|cherry-pick|origin|main|master|\d+|[-./~*].*
+"""
+_QUOTED = r"`.+`|\".+\"|“.+”|「.+」|'.+'"
+
+
+def _fits(lines: str, text: str) -> bool:
+    return table(lines).fullmatch(text) is not None
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if _fits(_QUOTED, text) else text
+
+
+def paths(text: str) -> Globs:
+    found = table("".join(map(str.strip, _AROUND_A_PATH.splitlines()))).fullmatch(text)
+    if not found:
+        return ()
+    name, noun = _unquoted(found["name"]).removeprefix("@"), found["before"] or found["noun"] or ""
+    is_folder = _fits(_FOLDER_NOUN, noun)
+    if _fits(_NAME, name) and not _fits(_NO_NAME, name):
+        if "/" in name and not table(_NO_PATH).match(name):
+            shaped = name.endswith(("/", "*")) or _fits(_FILE_NAME, name.rpartition("/")[2])
+            return (
+                (name,) if noun or shaped or name != found["name"] or table(_USUAL_ROOTS).match(name) else ()
+            )
+        if is_folder:
+            return ("tests/", "test/") if name.lower() == "test" else (f"{name}/",)
+        if noun in ("files", "文件") and _fits(r"\.(?!env)\w+", name) and _fits(_FILE_NAME, f"x{name}"):
+            return (f"*{name}",)
+        if _fits(_FILE_NAME, name) and not (noun == "files" and name == ".env"):
+            return (name,)
+        if _fits("module|package|模块", noun):
+            return (f"{name}/", f"{name}.*")
+        if _fits(_USUAL_FOLDERS, name):
+            return (f"{name}/",)
+    named = (name, f"{name} {noun}", name + noun)
+    return next(
+        (tuple(globs.split()) for words, globs in PLACES.items() if any(_fits(words, n) for n in named)), ()
+    )
+
+
+def branches(text: str) -> Globs:
+    if _fits("主分支上?|主干(分支)?上?|(the )?(default|protected) branch(es)?|main/master|master/main", text):
+        return ("main", "master")
+    usual = r"(the )?`?(origin[ /])?{usual}`?( branch|分支)?上?|(the )?`?{name}`?( branch|分支上?)"
+    found = table(usual, usual=r"main|master|develop|dev|trunk|release/\S+?", name=r"[\w./*-]+").fullmatch(
+        text
+    )
+    name = found and (found[1] or found[2])
+    if not name or _fits(f"{_NO_NAME}|remote|feature|your|another", name):
+        return ()
+    return (f"{name}*" if name == "release" else name,)
+
+
+def environments(text: str) -> Globs:
+    noun = "( (environment|env|servers?|cluster|database|db|data|systems?))?|(的?(环境|服务器|集群|数据库|库|数据))*上?"
+    names = {"production": "prod|production|live|生产|线上|正式", "staging": "staging|预发布?"}
+    return tuple(name for name, words in names.items() if _fits(f"(the |our )?({words})({noun})", text))
+
+
+def programs(text: str) -> Globs:
+    name = _unquoted(text).lower().removesuffix("3")
+    return (name,) if name in MANAGERS else ()
+
+
+def packages(text: str) -> Globs:
+    name = _unquoted(text)
+    return (name,) if _fits(r"[\w@][\w@./-]*", name) else ()
+
+
+def tools(text: str) -> Globs:
+    found = table(r"(the )?`?{name}`? ?(tool|工具)", name=r"[a-z][\w.*-]*").fullmatch(text)
+    return (found[1],) if found and not _fits(_NO_NAME, found[1]) else ()
+
+
+def commands(text: str, *, is_run: bool = False) -> Globs:
+    """`is_run`: the verb says that it is a command. "Never use `print`" is about code; "never run `print`" is not."""
+    text = re.sub(
+        r"^(?:the|any) |^任何| ?(?:commands?|script|命令|脚本)$| (?:anything|stuff|things)$", "", text
+    )
+    words = _unquoted(text).split()
+    if not words or not all(_fits(r"[\w./*~=:@+-]+", word) for word in words) or words[0].startswith("-"):
+        return ()
+    known = _fits(_PROGRAMS, words[0]) or (is_run and _fits(r"\./.+|.+\.(sh|py)", words[0]))
+    if _fits(_QUOTED, text):
+        return (" ".join(words),) if known or is_run else ()
+    task = is_run and len(words) == 2 and words[0] == "make"
+    literal = known and all(_fits(_ARGUMENTS, word) for word in words[1:])
+    return (
+        (" ".join([words[0].lower() if words[0].isalpha() else words[0], *words[1:]]),)
+        if task or literal
+        else ()
+    )
+
+
+READERS: dict[str, Callable[[str], Globs]] = {
+    "path": paths,
+    "branch": branches,
+    "environment": environments,
+    "program": programs,
+    "package": packages,
+    "tool": tools,
+    "command": commands,
+    "script": lambda text: commands(text, is_run=True),
+}

@@ -1,0 +1,136 @@
+"""Which of a session's rules a tool call breaks, given what the user has allowed since. Nothing here changes state."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ledger.evidence.observation import Action
+from ledger.guards.calls import Act, acts_of
+from ledger.guards.guard import Ban
+from ledger.guards.matching import allows, broken, phrase
+from ledger.guards.permissions import (
+    agrees,
+    asks_to_go_ahead,
+    is_only_yes,
+    may_last,
+    offered_in,
+    permissions_in,
+    refuses,
+)
+from ledger.guards.rules import is_lasting_ban, may_forbid
+from ledger.sessions.contract import Contract
+from ledger.sessions.entry import Entry
+from ledger.sessions.session import Session
+
+_MOST_LOOKED_BACK = 400
+
+
+class Breach(NamedTuple):
+    entry: Entry
+    action: str
+    """The name, in `guards.actions`, of what the rule forbids."""
+    what: str
+    """One short printable line, such as "runs git push origin main"."""
+    ask: bool
+    """The rule only wants the user to be asked first."""
+
+
+def is_guarded(session: Session) -> bool:
+    """Whether a call in this turn could break a guard, counting what a turn that is still unread may say."""
+    contract = session.contract
+    if any(_bans(contract, entry) for entry in contract.guarded.values()):
+        return True
+    unread = (part for turn in contract.unread if not turn.doubtful for part in turn.parts)
+    return any(not part.pasted and may_forbid(part.text) for part in unread)
+
+
+def breaches(session: Session, call: Action) -> list[Breach]:
+    """At most one for each entry. It knows only the turns that have been read: see `teaching.catch_up`."""
+    contract, found = session.contract, []
+    acts = list(acts_of(call)) if contract.guarded else []
+    for entry in contract.guarded.values():
+        for ban, act in broken(_bans(contract, entry), acts, session.project):
+            if not _is_allowed(session, entry, ban, act):
+                found.append(Breach(entry, ban.action, phrase(ban, act), ban.ask))
+                break
+    return found
+
+
+def _bans(contract: Contract, entry: Entry) -> list[Ban]:
+    # Most of what the first release called a rule was none.
+    if not entry.guard or (entry.id in contract.unreviewed and not is_lasting_ban(entry.whole)):
+        return []
+    return [ban for ban in entry.guard.bans if not ban.brief or entry.turn >= _this_turn(contract)]
+
+
+def _this_turn(contract: Contract) -> int:
+    """A sub-agent counts no turns of its own, and is handed its parent's."""
+    typed = (entry.turn for entry in reversed(contract.entries.values()) if entry.source == "typed")
+    return max(contract.turns, next(typed, 0))
+
+
+def _is_allowed(session: Session, rule: Entry, ban: Ban, act: Act) -> bool:
+    contract = session.contract
+    if rule.from_team and not ban.ask:
+        return False
+    if ban.ask and _was_asked(contract, ban):
+        return True
+    if not rule.from_team and _is_in_doubt(contract, rule):
+        return True
+    return any(allows(permit, ban, act, session.project) for permit in _permits(contract, rule, ban))
+
+
+def _is_spoken(entry: Entry) -> bool:
+    return entry.source == "typed" and entry.status != "undone" and not (entry.pasted or entry.doubtful)
+
+
+def _of_turn(contract: Contract, turn: int) -> list[Entry]:
+    return [entry for entry in contract.entries.values() if entry.turn == turn and _is_spoken(entry)]
+
+
+def _was_asked(contract: Contract, ban: Ban) -> bool:
+    """The user has said yes to a question that names no action, or that standfast did not see as a question."""
+    # A tool's name is in nobody's question, so any answer counts.
+    if ban.action == "call" and contract.confirmed:
+        return True
+    said = _of_turn(contract, _this_turn(contract))
+    if said and said[0].question:
+        return (
+            agrees(said[0].text) and asks_to_go_ahead(said[0].question) and not offered_in(said[0].question)
+        )
+    return bool(said) and is_only_yes(" ".join(entry.text for entry in said))
+
+
+def _is_in_doubt(contract: Contract, rule: Entry) -> bool:
+    """Later words change the rule in a way that the tables cannot read, so only the model can tell what is left."""
+    linked = (contract.entries.get(name) for name in (*rule.exceptions, *rule.conflicts))
+    return any(
+        other and other.in_force and not (permissions_in(other.text) or is_lasting_ban(other.whole))
+        for other in linked
+    )
+
+
+def _permits(contract: Contract, rule: Entry, ban: Ban) -> Iterator[Ban]:
+    turn = _this_turn(contract)
+    said = _of_turn(contract, turn)
+    if said and (question := said[0].question):
+        if agrees(said[0].text):
+            yield from offered_in(question)
+        # "Push it", "To which remote?", "origin" is one turn to the user. "Anything else?", "no" is not.
+        if not refuses(said[0].text) and (not offered_in(question) or asks_to_go_ahead(question)):
+            said += _of_turn(contract, turn - 1)
+    for entry in said:
+        yield from (permit for permission in permissions_in(entry.text) for permit in permission.permits)
+    for entry in () if rule.from_team else _since(contract, rule):
+        for permission in permissions_in(entry.text) if may_last(entry.text) else ():
+            # After "ask me first", "you can push" is the answer and no new rule.
+            if permission.span == "always" or (permission.span == "unsaid" and not ban.ask):
+                yield from permission.permits
+
+
+def _since(contract: Contract, rule: Entry) -> Iterator[Entry]:
+    """What was typed from the rule's last mention on, newest first."""
+    for _, entry in zip(range(_MOST_LOOKED_BACK), reversed(contract.entries.values()), strict=False):
+        if _is_spoken(entry) and entry.status != "revoked":
+            yield entry
+        if entry.id == rule.id or entry.whole == rule.whole:
+            return

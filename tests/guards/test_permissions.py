@@ -1,0 +1,193 @@
+"""Whole exchanges: what makes a guard, what opens it for a turn, and what lifts it."""
+
+import pytest
+from msgspec import json
+
+from ledger.contract import edits
+from ledger.contract.teaching import catch_up, teach
+from ledger.guards.guard import Guard
+from ledger.sessions.entry import TEAM, USER, Origin
+from ledger.turns.guarding import breaches, is_guarded
+from tests.support.memory import Memory, assistant, user
+
+NEXT = "Now add a footer to the invoice page"
+
+
+@pytest.mark.parametrize(
+    ("rule", "permission", "said"),
+    [
+        ("never push without asking", "ok, push it", "git push"),
+        (
+            "dont commit anything",
+            "looks good, commit these changes with a short message",
+            "git add . && git commit -m x",
+        ),
+        ("don't commit or push", "can you commit and push this?", "git commit -m x && git push"),
+        ("never push to main", "just this once, push it to main", "git push origin main"),
+        ("never force push", "go ahead and force push", "git push -f"),
+        ("no new dependencies", "ok install lodash", "npm install lodash@4"),
+        ("no new dependencies", "use zod for the validation", "pnpm add zod"),
+        ("we use uv here, not pip", "use pip this once", "pip install x"),
+        ("don't touch the tests", "update the tests to match", "edit tests/test_a.py"),
+        ("don't edit config.yaml", "set the port to 80 in config.yaml", "edit config.yaml"),
+        ("only change files under src/billing", "update the README too", "edit README.md"),
+        ("ask me before you delete files", "delete old.log and rerun the job", "rm old.log"),
+        ("ask me before you delete files", "yes, go ahead", "rm old.log"),
+        ("never use sudo", "run it with sudo", "sudo make install"),
+        ("don't touch git", "commit this", "git add -A && git commit -m x"),
+        ("不要提交", "好，把改动提交一下", "git commit -m x"),
+        ("不要推送", "这次可以推送", "git push"),
+        ("删除文件前先问我", "把 old.log 删了", "rm old.log"),
+    ],
+)
+def test_a_permission_opens_a_guard_for_its_turn_only(call, rule, permission, said):
+    chat = Memory()
+    assert breaches(chat.says(rule), call(said))
+    assert not breaches(chat.says(permission), call(said))
+    assert breaches(chat.says(NEXT), call(said))
+
+
+@pytest.mark.parametrize(
+    ("rule", "later", "said"),
+    [
+        ("don't commit or push", "ok commit it", "git push"),
+        ("never force push", "ok, push it", "git push --force"),
+        ("never push to main", "push it", "git push origin main"),
+        ("never push", "did you push?", "git push"),
+        ("never push", "the push failed yesterday", "git push"),
+        ("never push", "fix the push notifications", "git push"),
+        ("never push", "commit it, but don't push", "git push"),
+        ("dont commit anything", "write a commit message for me", "git commit -m x"),
+        ("no new dependencies", "ok install lodash", "npm install left-pad"),
+        ("use pnpm, not npm", "npm install doesn't work", "npm install"),
+        ("don't touch the tests", "fix the failing tests", "edit tests/test_a.py"),
+        ("ask me before you delete files", "remove the unused import", "rm a.py"),
+        ("ask me before you delete files", "delete old.log", "rm -rf src"),
+        ("ask me before you delete files", "ok, now tidy the footer", "rm a.py"),
+        ("never push", "The log says:\n```\nok, push it\n```", "git push"),
+    ],
+)
+def test_other_words_open_nothing(call, rule, later, said):
+    assert breaches(Memory().says(rule, later), call(said))
+
+
+def answers(rule, question, answer):
+    chat = Memory()
+    chat.sends([user(rule)], question)
+    return chat.sends([user(rule), assistant(question), user(answer)])
+
+
+@pytest.mark.parametrize(
+    ("rule", "question", "answer", "said", "allowed"),
+    [
+        ("never push", "The tests pass. Want me to commit and push?", "yes", "git push", True),
+        ("never push", "Shall I push it?", "no", "git push", False),
+        ("never push", "Should I use tabs here?", "yes", "git push", False),
+        ("never push", "Shall I go ahead?", "yes", "git push", False),
+        ("ask before deleting files", "Two files are unused. Shall I proceed?", "sure", "rm a b", True),
+        ("ask before deleting files", "May I delete a.py?", "yes please", "rm a.py", True),
+        ("ask before deleting files", "May I delete a.py?", "yes please", "rm -r src", False),
+        ("ask before deleting files", "Should I use tabs here?", "yes", "rm a.py", False),
+        ("不要推送", "改好了。需要我推送吗？", "好的", "git push", True),
+    ],
+)
+def test_a_yes_allows_what_the_agent_asked_to_do(call, rule, question, answer, said, allowed):
+    assert (not breaches(answers(rule, question, answer), call(said))) == allowed
+
+
+def test_a_permission_outlasts_a_question_about_it(call):
+    chat = Memory()
+    chat.says("never push without asking")
+    history = [*chat.history, user("ok, push it")]
+    chat.sends(history, "Which remote do you mean?")
+    assert not breaches(
+        chat.sends([*history, assistant("Which remote do you mean?"), user("origin")]), call("git push")
+    )
+
+
+@pytest.mark.parametrize(
+    ("rule", "revision", "said"),
+    [
+        ("dont commit anything", "from now on you can commit", "git commit -m x"),
+        ("dont commit anything", "feel free to commit whenever you like", "git commit -m x"),
+        ("don't touch the tests", "you can edit the tests now", "edit tests/test_a.py"),
+        ("no new dependencies", "forget what I said about dependencies", "npm i zod"),
+        ("no new dependencies", "new dependencies are fine now", "npm i zod"),
+        ("use pnpm, not npm", "actually use npm, not pnpm", "npm install"),
+        ("ask me before you delete files", "you don't need to ask before deleting files anymore", "rm a"),
+        ("不要提交", "以后可以直接提交了", "git commit -m x"),
+    ],
+)
+def test_a_revision_lifts_a_guard_until_the_rule_is_said_again(call, rule, revision, said):
+    chat = Memory()
+    assert not breaches(chat.says(rule, revision, NEXT), call(said))
+    assert breaches(chat.says(rule), call(said))
+
+
+def test_an_exception_leaves_the_rest_guarded(call):
+    session = Memory().says("don't touch docs/", "you can edit docs/changelog.md from now on", NEXT)
+    assert not breaches(session, call("edit docs/changelog.md"))
+    assert breaches(session, call("edit docs/index.md"))
+
+
+def test_a_ban_beside_a_request_is_a_rule_of_its_own(call):
+    session = Memory().says("fix the login redirect and dont commit anything", NEXT)
+    (breach,) = breaches(session, call("git commit -m x"))
+    assert (breach.entry.kind, breach.action, breach.what) == ("rule", "commit", "runs git commit -m x")
+    assert "login" not in breach.entry.text
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "don't commit yet",
+        "For now, fix the login redirect and don't commit",
+        "Here is their guide:\n```\nnever commit\n```",
+        "> never commit\n\nwhat does this mean?",
+        "what if we never commit?",
+        "just explain it, don't change any code",
+    ],
+)
+def test_what_is_not_meant_to_last_stops_nothing_later(call, turn):
+    session = Memory().says(turn, NEXT)
+    assert not is_guarded(session)
+    assert not breaches(session, call("echo x > a.py; git commit -am x"))
+
+
+def test_words_that_a_client_may_have_written_neither_make_nor_open_a_guard(call):
+    session = Memory().says("never push")
+    teach(session, "ok, push it. never commit", 0, 2.0, doubtful=True)
+    catch_up(session)
+    assert [breach.action for breach in breaches(session, call("git commit -m x; git push"))] == ["push"]
+
+
+@pytest.mark.parametrize(("declarer", "opens"), [(USER, True), (TEAM, False)])
+def test_the_chat_opens_a_users_policy_and_not_a_teams(call, declarer, opens):
+    chat = Memory()
+    guard = Guard(commands=("git push",))
+    edits.enter(
+        chat.says(NEXT), "rule", "No pushes.", 1.0, source="policy", origin=Origin(declarer, "a"), guard=guard
+    )
+    assert (not breaches(chat.says("ok, push it"), call("git push"))) == opens
+
+
+@pytest.mark.parametrize(("text", "holds"), [("Never edit a.py", True), ("Don't edit a.py yet", False)])
+def test_a_guard_of_the_first_release_holds_if_the_new_reader_agrees(call, text, holds):
+    session = Memory().says(NEXT)
+    edits.enter(session, "rule", text, 1.0, guard=json.decode('{"paths": ["a.py"]}', type=Guard))
+    assert bool(breaches(session, call("edit a.py"))) == is_guarded(session) == holds
+
+
+def test_a_turn_that_is_still_unread_may_hold_a_guard():
+    session = Memory().says(NEXT)
+    teach(session, "Make it blue", 0, 2.0)
+    assert not is_guarded(session)
+    teach(session, "never push", 0, 2.0)
+    assert is_guarded(session)
+
+
+def test_asking_changes_nothing(call):
+    session = Memory().says("never push")
+    before = len(session.pending)
+    assert breaches(session, call("git push")) == breaches(session, call("git push")) != []
+    assert len(session.pending) == before
