@@ -136,6 +136,18 @@ async def test_the_log_is_filtered_and_paged_without_gaps(proxy, access):
     assert [len(audit_log(access, **wanted)["requests"]) for wanted in filters] == [5, 6, 2, 1, 0]
 
 
+async def test_the_commands_share_their_filters_and_refuse_those_that_would_be_ignored(proxy):
+    await story(proxy, "early")
+    between = await moment()
+    late = await story(proxy, "late")
+
+    listed = (await proxy.cli("audit", "--since", between, "--kind", "COMPACTION", "--json")).json["requests"]
+    assert [(one["session"], one["kind"]) for one in listed] == [(late.session, "compaction")]
+    assert (await proxy.cli("report", "--until", between, "--json")).json["requests"] == 5
+    assert "not with --window" in (await proxy.cli("audit", "--at", "now", "--window", 0)).err
+    assert "Put --session after `grep`" in (await proxy.cli("audit", "-s", "late", "grep", "inbox")).err
+
+
 async def test_grep_finds_a_string_however_it_was_escaped(proxy, access):
     needle = 'a "100%" 数据\\path'
     agent = Agent(proxy, name="long")
