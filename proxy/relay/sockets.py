@@ -151,11 +151,12 @@ class ChunkJoiner:
         start = position = following = self._next
         parts = []
         while size := _CHUNK_SIZE.match(data, position):
-            end = size.end() + int(size[1], 16)
+            begin = size.end()
+            end = begin + int(size[1], 16)
             following = end + 2
             if data[end:following] != b"\r\n":
                 break
-            parts.append(data[size.end() : end])
+            parts.append(data[begin:end])
             position = following
         self._next = following - len(data) if following >= len(data) else None
         if len(parts) < 2:

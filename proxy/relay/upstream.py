@@ -30,8 +30,8 @@ Body = list[bytes | memoryview] | AsyncIterator[bytes] | None
 """Parts that are all there, which are given a `content-length`, or a stream."""
 
 _LARGEST_ANSWER = 1 << 20
-_SLICE = 1 << 18
-"""The most that is written at once. Encrypting much more would hold up every stream."""
+_SLICE = 1 << 20
+"""The most that is written at once. Encrypting more would hold up every stream."""
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=60)
 _URL = re.compile(r"([^/]*(?://[^/?]*)?)/?(.*)", re.DOTALL)
 _PRINTABLE = bytes(range(0x21, 0x7F))
