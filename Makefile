@@ -1,13 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
+# The relay, the command line, the API, the console's routes and MCP.
+LOWEST_TESTS := tests/relay/test_odd_http.py tests/relay/test_reaching.py tests/relay/test_upstream_client.py \
+	tests/project/test_cli.py tests/console/test_guards.py tests/recovery/test_mcp.py
 
-.PHONY: serve test check format bench tools
+.PHONY: serve test lowest check format bench tools
 
 serve: .venv/installed  ## Run the proxy. Flags go in ARGS.
 	$(BIN)/standfast serve $(ARGS)
 
 test: .venv/installed-dev tools  ## Run the tests. pytest's flags go in ARGS.
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lowest: .venv/installed-dev  ## Try the oldest versions that pyproject.toml allows.
+	rm -rf $(LOWEST)
+	$(BIN)/uv venv --quiet --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python $(LOWEST) aiohttp hypothesis playwright pytest pytest-asyncio pytest-timeout
+	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
 check: .venv/installed-dev  ## Lint, types and import rules.
 	$(BIN)/ruff check .
