@@ -1,14 +1,23 @@
-"""How other commands find the server that runs on this home."""
+"""How other commands find the server that runs on this home.
+
+The server leaves a note there, and keeps touching it for as long as it is healthy.
+"""
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+import socket
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from proxy.addresses import PREFIX, host_and_port
 from proxy.home import config, write_private
 
+TOUCH_SECONDS = 0.5
+_FRESH_SECONDS = 2
+_ANSWER_SECONDS = 5
 _FILE = "server.json"
 
 
@@ -26,11 +35,20 @@ class Presence:
 
 
 @contextmanager
-def announced(home: Path, server: Presence) -> Iterator[None]:
+def announced(
+    home: Path, server: Presence, degraded: Callable[[], bool]
+) -> Iterator[Callable[[], Awaitable[None]]]:
+    """Gives what the server has to run every `TOUCH_SECONDS`. A later server may replace the note with its own."""
     note = json.dumps(asdict(server))
     write_private(home / _FILE, note)
+
+    async def touch() -> None:
+        with suppress(OSError):
+            if (home / _FILE).read_text() == note:
+                os.utime(home / _FILE, (0, 0) if degraded() else None)
+
     try:
-        yield
+        yield touch
     finally:
         with suppress(OSError):
             if (home / _FILE).read_text() == note:
@@ -51,15 +69,24 @@ def find_server(home: Path) -> Presence | None:
     """The server, if it answers. Another program may have its number and its port by now."""
     if not (server := announcement(home)):
         return None
-    # Not httpx, whose import would make `standfast status` take half as long again.
-    from http.client import HTTPConnection, HTTPException
+    with suppress(OSError, ValueError):
+        # A fresh note saves importing httpx, which would make `standfast status` take half as long again.
+        if 0 <= time.time() - (home / _FILE).stat().st_mtime < _FRESH_SECONDS:
+            # A server that is stopping has closed its port, though it still touches its note.
+            socket.create_connection(host_and_port(server.url), _ANSWER_SECONDS).close()
+            return replace(server, health="ok")
+        return _asked(server)
+    return None
 
-    with (
-        suppress(OSError, HTTPException, ValueError, KeyError, TypeError, AttributeError),
-        closing(HTTPConnection(server.url.partition("://")[2], timeout=5)) as connection,
-    ):
-        connection.request("GET", "/_standfast/health")
-        return replace(server, health=str(json.loads(connection.getresponse().read(4096))["status"]))
+
+def _asked(server: Presence) -> Presence | None:
+    import httpx2
+
+    with suppress(httpx2.HTTPError, httpx2.InvalidURL, KeyError, TypeError):
+        # The URL is plain HTTP on this machine, so it needs neither a proxy nor certificates.
+        url = f"{server.url}{PREFIX}/health"
+        reply = httpx2.get(url, timeout=_ANSWER_SECONDS, trust_env=False, verify=False)
+        return replace(server, health=str(reply.json()["status"]))
     return None
 
 

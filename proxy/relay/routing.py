@@ -5,6 +5,7 @@ import time
 from collections.abc import MutableMapping
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from cachetools import LRUCache
 from msgspec import Struct
 from pydantic import SecretStr
 
@@ -102,8 +103,8 @@ class Router:
         if "upstream" not in settings.model_fields_set and "messages" not in self._by_dialect:
             self.providers.setdefault("anthropic", Provider(urlsplit(ANTHROPIC), self._carrier))
             self._by_dialect["messages"] = "anthropic"
-        self._known: dict[tuple[str, str, str, bool], tuple[str, Target]] = {}
-        """Project and target, by all that decides them. A client asks for the same few again and again."""
+        self._known: LRUCache[tuple[str, str, str, bool], tuple[str, Target]] = LRUCache(_MOST_KNOWN)
+        """The project and target of recent requests, since a client asks for the same few again and again."""
         self.last_walk_in: float | None = None
         """When a request last came from a client that `standfast run` did not launch, by the monotonic clock."""
 
@@ -131,8 +132,6 @@ class Router:
         project, rest = addresses.split_project(path)
         found = project, self._target(rest, query, name.strip(), anthropic=anthropic)
         if len(path) + len(query) + len(name) <= _LONGEST_KNOWN:
-            if len(self._known) >= _MOST_KNOWN:
-                self._known.clear()
             self._known[asked] = found
         return found
 

@@ -20,7 +20,7 @@ from proxy.pipeline.hooks.files import POLICY, PolicyFile
 from proxy.pipeline.hooks.recovery import continue_earlier, point
 from proxy.pipeline.pipeline import Pipeline
 from proxy.pipeline.transactions import TransactionRunner
-from proxy.presence import Presence, announced
+from proxy.presence import TOUCH_SECONDS, Presence, announced
 from proxy.relay.routing import Router, shown
 from proxy.relay.upstream import Upstream
 from proxy.server import listening
@@ -109,8 +109,8 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         # Other commands learn of the server only once everything else has started.
         limits = settings.pin_budget, settings.context_window
         presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), settings.team, *limits)
-        with announced(home, presence):
-            async with http.running(sockets):
+        with announced(home, presence, degraded) as touch:
+            async with every(TOUCH_SECONDS, touch), http.running(sockets):
                 yield Server(settings, url, public_url, tls, connect, router, pipeline, routes, http)
 
 

@@ -1,6 +1,7 @@
 """Clients and upstreams that speak HTTP in unusual ways get through as they would without the proxy."""
 
 import asyncio
+import gzip
 import json
 import re
 
@@ -58,3 +59,22 @@ async def test_a_reply_with_its_length_given_twice_reaches_the_client(proxy):
     proxy.model.handler = repeats
     async with proxy.http.post(f"{proxy.url}/v1/chat/completions", json=ASKS) as got:
         assert (got.status, await got.read()) == (200, reply)
+
+
+@pytest.mark.parametrize("gate", ["warn", "enforce"])
+@pytest.mark.parametrize("coding", ["utf-8", "none", "gzip, UTF-8"])
+async def test_a_reply_whose_encoding_names_no_coding_passes_and_is_read(start, coding, gate):
+    proxy, whole = await start(gate=gate), wire.WHOLE["chat"](Turn("Noted."), "1", 77)
+    stream = b"".join(wire.sse(event) for event in wire.EVENTS["chat"](whole))
+    sent = gzip.compress(stream) if "gzip" in coding else stream
+    headers = {"content-type": "text/event-stream", "content-encoding": coding}
+    proxy.model.script.append(web.Response(body=sent, headers=headers))
+    asks = ASKS | {
+        "stream": True,
+        "messages": [{"role": "user", "content": "Finish only when pytest passes."}],
+    }
+
+    async with proxy.http.post(f"{proxy.url}/v1/chat/completions", json=asks, auto_decompress=False) as got:
+        # The gate reads a stream event by event, and passes it on decoded.
+        assert await got.read() == (sent if "content-encoding" in got.headers else stream)
+    assert (await proxy.api("sessions/latest/requests"))[0]["usage"]["input"] == 77

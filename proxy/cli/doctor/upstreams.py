@@ -18,7 +18,7 @@ from rewriters.values import mapping
 from rewriters.wrapper import wrap
 
 _ANSWER_SECONDS = 180
-_PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+PROBE_PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
 _WORDS = ("walrus", "lantern", "pepper", "violin", "harbour", "marble", "falcon", "meadow", "copper", "tulip")
 _SYSTEM, _QUESTION = (
     "You are a helpful assistant.",
@@ -136,7 +136,3 @@ class Probe:
         elif key := key or os.environ.get("OPENAI_API_KEY", ""):
             headers["authorization"] = f"Bearer {key}"
         return {name: value.strip() for name, value in headers.items() if value}
-
-
-def probe_path(dialect: Dialect) -> str:
-    return _PATHS[dialect.name]
