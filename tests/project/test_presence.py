@@ -29,7 +29,7 @@ async def test_a_server_that_is_suspended_or_killed_is_not_running(serve, home):
 
 async def test_a_degraded_server_says_so(proxy):
     await Agent(proxy).says("Hello.")
-    with closing(sqlite3.connect(proxy.home / "ledger.sqlite")) as ledger:
-        ledger.execute("DROP TABLE events")
-    await Agent(proxy).says("Hello.")
+    with closing(sqlite3.connect(proxy.home / "ledger.sqlite", isolation_level=None, timeout=60)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        await Agent(proxy).says("Hello.")
     await until_health_is(proxy.home, "degraded")
