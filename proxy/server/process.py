@@ -19,7 +19,7 @@ from proxy.settings import Settings
 
 _LINGER_SECONDS = 3600
 """A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
 
 
 def serve(settings: Settings, ready: Callable[[Server], None]) -> None:
@@ -31,8 +31,8 @@ def serve(settings: Settings, ready: Callable[[Server], None]) -> None:
 
         factory = uvloop.new_event_loop
     formatter = JsonFormatter() if settings.log_format == "json" else None
-    with printing(formatter), asyncio.Runner(loop_factory=factory) as transactions:
-        transactions.run(_run(settings, ready))
+    with printing(formatter), asyncio.Runner(loop_factory=factory) as runner:
+        runner.run(_run(settings, ready))
 
 
 async def _run(settings: Settings, ready: Callable[[Server], None]) -> None:
@@ -72,3 +72,5 @@ def _tune_interpreter() -> None:
         mallopt(_M_MMAP_THRESHOLD, 16 << 20)
         mallopt(_M_TRIM_THRESHOLD, 32 << 20)
         mallopt(_M_TOP_PAD, 4 << 20)
+        # Each thread would keep spare memory of its own, though the GIL lets only one of them run.
+        mallopt(_M_ARENA_MAX, 1)
