@@ -1,11 +1,11 @@
 """Makes a failure loud: a log line, a degraded health check, and an alert once the ledger can take one."""
 
-import time
+from cachetools import LRUCache
 
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
 from ledger.turns.request_view import RequestView
-from proxy.log import describe, log
+from proxy.log import Throttle, describe, log
 from rewriters.request import Request
 
 _QUIET_SECONDS = 10
@@ -16,26 +16,22 @@ class Health:
     def __init__(self) -> None:
         self.problem = ""
         self.failures = 0
-        self._logged = 0.0
-        self._owed: dict[str, None] = {}
+        self._throttle = Throttle(_QUIET_SECONDS)
+        self._owed = LRUCache[str, None](_MOST_OWED)
+        """The sessions that are owed an alert."""
 
-    def failed(self, error: Exception, session: str) -> str:
-        cause = describe(error)
-        self.failures += 1
-        if cause != self.problem or time.monotonic() - self._logged > _QUIET_SECONDS:
-            log.error("ALERT degraded: a request went unrecorded. %s", cause)
-            self._logged = time.monotonic()
-        self.problem = cause
+    def failed(self, error: Exception, session: str) -> None:
+        self.problem, self.failures = describe(error), self.failures + 1
+        if self._throttle.allows(self.problem):
+            log.error("ALERT degraded: a request went unrecorded. %s", self.problem)
         if session:
             self._owed[session] = None
-        if len(self._owed) > _MOST_OWED:
-            del self._owed[next(iter(self._owed))]
-        return cause
 
     def succeeded(self) -> None:
         if self.problem:
             log.info("The ledger is recording again.")
             self.problem = ""
+            self._throttle.reset()
 
     def tell_session(
         self, transaction: Transaction, session: Session, request: Request, request_view: RequestView

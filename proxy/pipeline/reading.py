@@ -17,7 +17,7 @@ from ledger.store.store import Transaction
 from proxy.log import describe, log
 
 MOST_WAITING = 256
-"""Sessions. Past that, a session's turns are read when it is next used."""
+"""If more sessions than this wait, a further one's turns are read when it is next used."""
 _LONGEST_WAIT = 5
 
 
@@ -39,7 +39,7 @@ class TurnReader:
             await self._transact(partial(_record, session_id, job[0], reading))
 
     async def caught_up(self) -> None:
-        """So that a question to the ledger sees the turns that came before it."""
+        """Wait for the reader, so that a question to the ledger sees the turns that came before it."""
         if self._task and not self._task.done():
             await asyncio.wait([self._task], timeout=_LONGEST_WAIT)
 
@@ -66,11 +66,9 @@ class TurnReader:
 
 def _next_job(session_id: str, transaction: Transaction) -> tuple[Turn, tuple[Standing, ...]] | None:
     session = transaction.session(session_id, unread=True)
-    return (
-        (session.contract.unread[0], standing(session, session.contract.unread[0]))
-        if session and session.contract.unread
-        else None
-    )
+    if not (session and session.contract.unread):
+        return None
+    return session.contract.unread[0], standing(session, session.contract.unread[0])
 
 
 def _record(session_id: str, turn: Turn, reading: Reading, transaction: Transaction) -> None:

@@ -13,7 +13,6 @@ hands the commands that come back to `Pipeline.carry_out`. A reply goes one of t
 import re
 import time
 from collections.abc import Callable
-from itertools import pairwise
 
 from msgspec import Struct
 
@@ -26,7 +25,7 @@ MAX_REPLY = 64 << 20
 _LARGEST_REFUSAL = 1 << 20
 _MOST_FALSE_ENDINGS = 3
 _OVERLAP = 64
-_EVENT_END = re.compile(rb"\n\r?\n")
+_CHANGED_BY_JOINING = (b"content-length", b"content-encoding")
 
 
 class Head(Struct, frozen=True):
@@ -83,9 +82,52 @@ class Untracked:
         return [Forward(chunk, last)]
 
     def stopped(self, status: int = 0, explanation: bytes = b"") -> list[Command]:
-        """No more will come. `status` takes the place of the upstream's in the record."""
+        """No more will come. `status` and `explanation` take the place of the upstream's in the record."""
         self.done = True
         return []
+
+
+class _Copy:
+    """One attempt's reply, decoded, for the ledger."""
+
+    def __init__(self, head: Head, last_event: re.Pattern[bytes] | None) -> None:
+        """Without `last_event` it copies WebSocket messages, whose end the transport knows."""
+        self.head, self._last_event = head, last_event
+        self.body, self.first_byte = bytearray(), 0.0
+        self.cut = self._closing = False
+        self._endings = 0
+
+    def add(self, chunk: bytes) -> bytes | None:
+        """Give the chunk decoded. One that cannot be decoded cuts the copy."""
+        if not chunk:
+            return b""
+        self.first_byte = self.first_byte or time.perf_counter()
+        try:
+            plain = self.head.decode(chunk) if self.head.decode else chunk
+        except Exception:
+            self.cut = True
+            return None
+        if not self.cut:
+            start = max(len(self.body) - _OVERLAP, 0)
+            self.body += plain if self._last_event else sse.frame(plain)
+            self.cut = len(self.body) > MAX_REPLY
+            if self._last_event and not self._closing:
+                self._closing = bool(self._last_event.search(self.body, start))
+        return plain
+
+    def seems_ended(self) -> bool:
+        """The model's own words can look like the last event, so only reading it all tells for sure."""
+        if not (
+            self._closing and self._endings < _MOST_FALSE_ENDINGS and sse.ends_event(bytes(self.body[-4:]))
+        ):
+            return False
+        self._closing, self._endings = False, self._endings + 1
+        return True
+
+    def before_last_event(self, chunk: bytes) -> int:
+        """How many bytes of the latest chunk surely precede the stream's last event."""
+        found = self._last_event.search(chunk) if self._last_event and not self.head.decode else None
+        return chunk.rfind(b"\n", 0, found.start()) + 1 if found else 0
 
 
 class ReplyTracker(Untracked):
@@ -100,134 +142,101 @@ class ReplyTracker(Untracked):
         self._follow(attempt)
 
     def _follow(self, attempt: Attempt) -> None:
-        self.attempt, self._head = attempt, Head(0)
-        self._copy, self._unsplit = bytearray(), bytearray()
-        self._waiting: list[bytes] = []
-        """What the client has yet to get of a reply that is passed or held."""
-        self._forwarded = self._first_byte = 0.0
-        self._status = self._size = self._false_endings = 0
-        self._holding = self._closing = self._cut = self._over = self._broken = self._settled = False
+        self.attempt, self._copy = attempt, _Copy(Head(0), None)
+        self._status, self._forwarded = 0, 0.0
+        self._waiting = bytearray()
+        """What the client has yet to get. Of a joined reply, that is the start of an unfinished event."""
+        self._holding = self._settled = False
+        self._over = self._broken = False
+        """No more will come, and that is because the reply broke off."""
 
     def forwarding(self) -> None:
         self._forwarded = time.perf_counter()
 
     def started(self, head: Head) -> list[Command]:
-        attempt, request = self.attempt, self.attempt.request
-        self._head, self._status = head, head.status
-        if self._joiner:
-            self._holding = head.status != 200
+        attempt, dialect = self.attempt, self.attempt.client.dialect
+        self._copy, self._status = _Copy(head, None if self._frames else dialect.last_event), head.status
+        if attempt.sent_back:
+            self._holding = not (self._joiner and head.status == 200)
             return []
         watched = bool(attempt.policies) and head.status == 200
-        if watched and request and not attempt.sent_back:
-            streams = request.scan.field("stream") is True and "json" not in head.content_type
-            if streams or self._frames:
-                self._joiner = Joiner(request.dialect.seam(), frames=self._frames)
-                kept = [one for one in head.headers if one[0] not in (b"content-length", b"content-encoding")]
-                head, watched = Head(200, kept), False
-        if self._frames:
-            return []
-        self._holding = watched or attempt.sent_back or (head.status >= 400 and bool(attempt.edits))
-        return [] if self._holding else [head]
+        if watched and (self._frames or _is_stream(attempt, head)):
+            self._joiner = Joiner(dialect.seam(), frames=self._frames)
+            head = Head(200, [one for one in head.headers if one[0] not in _CHANGED_BY_JOINING])
+        elif not self._frames:
+            self._holding = watched or (head.status >= 400 and bool(attempt.edits))
+        return [] if self._holding or self._frames else [head]
 
     def received(self, chunk: bytes, *, last: bool = False) -> list[Command]:
-        """A chunk of an HTTP body, or one WebSocket message."""
+        """Take a chunk of an HTTP body, or one WebSocket message."""
         if self.done:
             return []
         self._over = last
         if self._joiner and not self._holding:
             return self._join(self._joiner, chunk)
-        if self._settled:
-            return self._forward([chunk])
-        if not self._cut:
-            self._keep(chunk)
-        if self._holding:
-            return self._hold(chunk)
-        if not (last or (self._closing and sse.ends_event(bytes(self._copy[-4:])))):
-            return [Forward(chunk)]
-        # The client may act on the last event at once, so the ledger has to know it first.
-        found = (
-            None
-            if self._frames or self._head.decode
-            else self.attempt.client.dialect.last_event.search(chunk)
-        )
-        early = chunk.rfind(b"\n", 0, found.start()) + 1 if found else 0
-        self._waiting = [chunk[early:]]
-        return [Forward(chunk[:early]), self._settle()] if early else [self._settle()]
+        if not (self._settled or self._copy.cut):
+            self._copy.add(chunk)
+        return self._hold(chunk) if self._holding else self._pass(chunk)
 
     def stopped(self, status: int = 0, explanation: bytes = b"") -> list[Command]:
         if self.settling:
             return []
         if explanation:
-            self._head, self._copy = Head(status, content_type="application/json"), bytearray(explanation)
+            self._copy = _Copy(Head(status, content_type="application/json"), None)
+            self._copy.body += explanation
         self._status, self._broken = status or self._status, True
         return self.received(b"", last=True)
 
     def settled(self, state: str, retry: Attempt | None) -> list[Command]:
-        """The answer to `Settle`: the reply's state, and the next attempt if there is one."""
-        joiner, self.settling, self._fault = self._joiner, False, None
+        """Take the answer to `Settle`: the reply's state, and the next attempt if there is one."""
+        joiner, head, self.settling = self._joiner, self._copy.head, False
         if retry:
             if joiner:
                 joiner.resume()
             elif retry.sent_back:
-                self._earlier = [self._head, Forward(b"".join(self._waiting), last=True)]
+                self._earlier = [head, Forward(bytes(self._waiting), last=True)]
             self._follow(retry)
             return [Retry(self)]
         if self.attempt.sent_back and (joiner.silent if joiner else state == "failed"):
             self.done, self._over, self._broken = True, True, False
             return self._forward(joiner.release()) if joiner else self._earlier
         self._settled = state != "open" or self._over or bool(joiner)
-        self._false_endings, self._closing = self._false_endings + 1, False
-        if self._over and state == "open" and not (self._cut or self._head.delimited):
-            self._broken |= "event-stream" in self._head.content_type
+        if self._over and state == "open" and not (self._copy.cut or head.delimited):
+            self._broken |= "event-stream" in head.content_type
         return self._forward(joiner.release()) if joiner else self._release()
 
-    def _keep(self, chunk: bytes) -> bytes | None:
-        """Add a chunk to the copy, and give it decoded. A copy that cannot be decoded ends there."""
-        if not chunk:
-            return b""
-        self._first_byte = self._first_byte or time.perf_counter()
-        try:
-            plain = self._head.decode(chunk) if self._head.decode else chunk
-        except Exception:
-            self._cut = True
-            return None
-        if not self._cut:
-            start = max(len(self._copy) - _OVERLAP, 0)
-            self._copy += sse.frame(plain) if self._frames else plain
-            self._cut = len(self._copy) > MAX_REPLY
-            # The model's own words can look like the last event. Only reading it all tells for sure.
-            if not (self._frames or self._closing) and self._false_endings < _MOST_FALSE_ENDINGS:
-                self._closing = bool(self.attempt.client.dialect.last_event.search(self._copy, start))
-        return plain
+    def _pass(self, chunk: bytes) -> list[Command]:
+        if self._settled or not (self._over or self._copy.seems_ended()):
+            return self._forward([chunk])
+        # The client may act on the last event at once, so the ledger has to know it first.
+        early = self._copy.before_last_event(chunk)
+        self._waiting += chunk[early:]
+        return [Forward(chunk[:early]), self._settle()] if early else [self._settle()]
 
     def _hold(self, chunk: bytes) -> list[Command]:
-        self._waiting.append(chunk)
-        self._size += len(chunk)
+        self._waiting += chunk
         if self._over:
             return [self._settle()]
-        if self._size <= (MAX_REPLY if self._status == 200 else _LARGEST_REFUSAL):
+        if len(self._waiting) <= (MAX_REPLY if self._status == 200 else _LARGEST_REFUSAL):
             return []
         return self.stopped(502) if self.attempt.sent_back else self._release()
 
-    def _release(self) -> list[Command]:
-        commands = self._forward(self._waiting)
-        head, self._holding, self._waiting = [self._head] * self._holding, False, []
-        return [*head, *commands]
-
     def _join(self, joiner: Joiner, chunk: bytes) -> list[Command]:
-        plain = self._keep(chunk)
-        if plain is None:
-            self._over = self._broken = True
-        events = [chunk] if self._frames and chunk else self._whole_events(plain or b"")
+        if (plain := self._copy.add(chunk)) is None:
+            plain, self._over, self._broken = b"", True, True
+        self._waiting += b"" if self._frames else plain
+        # Once the copy is cut, bytes pass as they come.
+        flush = self._over or self._copy.cut
+        events = (
+            [chunk] if self._frames and chunk else sse.take_events(self._waiting, len(plain), flush=flush)
+        )
         shown = [out for event in events for out in self._feed(joiner, event)]
-        if self._settled:
-            return self._forward(shown)
-        commands: list[Command] = [*map(Forward, shown if self._frames or not shown else [b"".join(shown)])]
         # The decision falls at the last event, because the upstream may be slow to close.
-        if joiner.ended or self._over or self._cut:
-            self._status = 502 if joiner.silent and self._status == 200 else self._status
-            commands.append(self._settle())
-        return commands
+        if self._settled or not (joiner.ended or self._over or self._copy.cut):
+            return self._forward(shown)
+        if joiner.silent and self._status == 200:
+            self._status = 502
+        return [*map(Forward, shown), self._settle()]
 
     def _feed(self, joiner: Joiner, event: bytes) -> list[bytes]:
         try:
@@ -237,29 +246,24 @@ class ReplyTracker(Untracked):
             self._over |= joiner.silent
             return [] if joiner.silent else [*joiner.release(), event]
 
-    def _whole_events(self, plain: bytes) -> list[bytes]:
-        """The events that these bytes complete. Once the copy is cut, bytes pass as they come."""
-        pending, searched = self._unsplit, max(len(self._unsplit) - 2, 0)
-        pending += plain
-        ends = [match.end() for match in _EVENT_END.finditer(pending, searched)]
-        ends += [len(pending)] if self._over or self._cut else []
-        events = [bytes(pending[start:end]) for start, end in pairwise([0, *ends]) if start < end]
-        del pending[: ends[-1] if ends else 0]
-        return events
-
     def _settle(self) -> Settle:
-        joiner, self.settling = self._joiner, True
+        copy, joiner, self.settling = self._copy, self._joiner, True
         reply = UpstreamReply(
             self._status,
-            bytes(self._copy),
-            self._head.content_type,
-            self._first_byte,
+            bytes(copy.body),
+            copy.head.content_type,
+            copy.first_byte,
             self._forwarded,
-            self._cut,
+            copy.cut,
             joiner.shown() if joiner else b"",
         )
-        may_retry = self.may_retry and bool(joiner or self._holding) and not (self._broken or self._cut)
-        return Settle(self, reply, may_retry, not (self._over or joiner), self._fault)
+        may_retry = self.may_retry and bool(joiner or self._holding) and not (self._broken or copy.cut)
+        return Settle(self, reply, may_retry, only_if_ended=not (self._over or joiner), fault=self._fault)
+
+    def _release(self) -> list[Command]:
+        head, waiting = [self._copy.head] if self._holding else [], bytes(self._waiting)
+        self._holding, self._waiting = False, bytearray()
+        return [*head, *self._forward([waiting])]
 
     def _forward(self, parts: list[bytes]) -> list[Command]:
         self.done = self._over
@@ -267,3 +271,8 @@ class ReplyTracker(Untracked):
             return [Forward(part) for part in parts if part]
         data, last = b"".join(parts), self._over and not self._broken
         return [Forward(data, last)] if data or last else []
+
+
+def _is_stream(attempt: Attempt, head: Head) -> bool:
+    asked = attempt.request is not None and attempt.request.scan.field("stream") is True
+    return asked and "json" not in head.content_type

@@ -1,4 +1,4 @@
-"""A request that is to be relayed, and the errors that standfast itself answers one with."""
+"""A request that is to be relayed, and the ways in which standfast itself answers one."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -34,7 +34,7 @@ class Inbound(Struct):
     forwarded_headers: RawHeaders
     target: Target
     body: bytes | None = None
-    """Once it has been read whole."""
+    """It is set once the body has been read whole."""
     caller: Caller | None = None
 
     async def whole_body(self) -> bytes:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 DONE = b"[DONE]"
 # An event from its first data line: that line, and the lines after it, of which there are seldom any.
 _DATA = re.compile(rb"\ndata:([^\n]*+)((?:\n[^\n]++)*+)")
+_EVENT_END = re.compile(rb"\n\r?\n")
 
 
 def is_stream(body: bytes) -> bool:
@@ -15,6 +17,15 @@ def is_stream(body: bytes) -> bool:
 
 def ends_event(tail: bytes) -> bool:
     return tail.endswith((b"\n\n", b"\r\n\r\n", b"\r\r"))
+
+
+def take_events(buffer: bytearray, new: int, *, flush: bool) -> list[bytes]:
+    """Take the whole events out of a buffer that has just grown by `new` bytes. With `flush`, the rest goes too."""
+    ends = [match.end() for match in _EVENT_END.finditer(buffer, max(len(buffer) - new - 2, 0))]
+    ends += [len(buffer)] if flush else []
+    events = [bytes(buffer[start:end]) for start, end in pairwise([0, *ends]) if start < end]
+    del buffer[: ends[-1] if ends else 0]
+    return events
 
 
 def payloads(body: bytes) -> list[bytes]:

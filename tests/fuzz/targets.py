@@ -74,7 +74,7 @@ def splice(data):
             assert pinned[: edit.start] + replaced + pinned[edit.start + len(edit.data) :] == data
 
 
-def tap(data):
+def track(data):
     """However a reply is cut into chunks, the client gets all of it, and the copy is the same and can be read."""
     size = 1 + (data[0] if data else 0) % 17
     for dialect in DIALECTS.values():
@@ -113,7 +113,7 @@ def match(data):
     violations(Guard(paths=("migrations/",), commands=("git push",)), action)
 
 
-TARGETS = {target.__name__: target for target in (scan, splice, tap, cut, match)}
+TARGETS = {target.__name__: target for target in (scan, splice, track, cut, match)}
 
 _BODIES = [
     b'{"model":"m","instructions":"Be good.","input":[{"role":"user","content":[{"type":"input_text","text":"a\\n"}]},'
@@ -125,7 +125,7 @@ _BODIES = [
 SEEDS = {
     "scan": _BODIES,
     "splice": _BODIES,
-    "tap": [
+    "track": [
         b'event: x\r\ndata: {"type":"response.completed","response":{"id":"r",'
         b'"output":[{"type":"message","content":[]}]}}\r\n\r\n',
         b'data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"c","function":{"name":"n"}}]}}]}\n\n'

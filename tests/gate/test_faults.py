@@ -7,6 +7,12 @@ import aiohttp
 import pytest
 from aiohttp import web
 
+from proxy.pipeline.attempt import Attempt, ClientRequest
+from proxy.pipeline.tracker import Forward, Head, ReplyTracker
+from rewriters.dialects.chat import ChatCompletions
+from rewriters.dialects.seam import Seam
+from rewriters.request import read
+from rewriters.retries.gate import Gate
 from tests.gate.test_enforce import DONE, TASK
 from tests.support import wire
 from tests.support.agent import DIALECTS, Agent, runs
@@ -85,6 +91,24 @@ async def test_half_a_character_in_a_further_attempt_does_not_break_the_reply(pr
     async with asks(proxy, "chat") as reply:
         text = await reply.text()
     assert ("Chec" in text, "king." in text, text.count("[DONE]")) == (True, True, 1)
+
+
+def test_a_bug_in_joining_is_reported_and_costs_the_client_nothing():
+    class FaultySeam(Seam):
+        says = step = lambda self, event: 1 / 0
+
+    class Faulty(ChatCompletions):
+        def seam(self):
+            return FaultySeam()
+
+    dialect, body, whole = Faulty(), b'{"stream":true,"messages":[]}', spelled(events("chat", Turn(DONE)))
+    client = ClientRequest("", dialect, "http", "/", {}, body, "", "user")
+    tracker = ReplyTracker(Attempt(client, read(dialect, "/", {}, body), policies=(Gate(),)))
+    tracker.started(Head(200))
+    assert tracker.received(whole) == [Forward(whole)]
+    (settle,) = tracker.received(b"", last=True)
+    assert (type(settle.fault), settle.may_retry, settle.reply.body) == (ZeroDivisionError, False, whole)
+    assert tracker.settled("complete", None) == [Forward(b"", last=True)]
 
 
 async def test_a_stream_with_no_finish_reason_still_ends_once(proxy):
