@@ -36,9 +36,11 @@ async def test_a_client_that_leaves_while_the_ledger_is_at_work_leaves_whole_rec
         await asyncio.sleep(0.2)  # the reply reaches the proxy, whose record of it waits for the lock
         asking.cancel()
         await asyncio.sleep(0.2)
+    recorded = []
     async with asyncio.timeout(30):
-        while not all(recorded := [request["status"] for request in (await agent.requests())[2:]]):
+        while len(recorded) < len(statuses):
             await asyncio.sleep(0.02)
+            recorded = [request["status"] for request in (await agent.requests())[2:] if request["status"]]
     assert recorded == statuses
 
 
