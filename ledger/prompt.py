@@ -16,6 +16,7 @@ Role = Literal[
     "result",
 ]
 RequestKind = Literal["turn", "compaction", "side"]
+GuardMode = Literal["off", "alert", "block"]
 
 HISTORY: frozenset[Role] = frozenset({"user", "summary", "compaction", "assistant", "call", "result"})
 """The roles whose leaving the context ends a window."""
@@ -83,6 +84,14 @@ class Thread(Struct, frozen=True):
     project: str = ""
 
 
+class GuardModes(Struct, frozen=True):
+    """What is done about a call that breaks a rule."""
+
+    own: GuardMode = "alert"
+    team: GuardMode = "alert"
+    """For a team's rules. A member's request can make it stricter than the server's, and never milder."""
+
+
 class Prompt(Struct, frozen=True):
     """What one request shows the model."""
 
@@ -112,6 +121,7 @@ class Prompt(Struct, frozen=True):
     """The API's own fields ask for the compaction, so no message does."""
     warms: bool = False
     """It asks for no output, only for an id to chain from."""
+    guard_modes: GuardModes = GuardModes()
 
     @property
     def has_tools(self) -> bool:

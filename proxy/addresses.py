@@ -1,6 +1,8 @@
 """Base URLs that tell the proxy a request's project and provider, since not every client can add a header.
 
     /_project/FOLDER    optional, first; the folder is in URL-safe base64
+    /_guard/MODE        optional, next; it stands for the header x-standfast-guard
+    /_gate/MODE         optional, likewise
     /_to/SCHEME/HOST    the provider's origin, followed by its own path
     /u/NAME             or else a named upstream
 
@@ -24,6 +26,7 @@ INTERCEPTED = "x-standfast-intercepted"
 """The header that the forward proxy sets. A web page cannot send it, because its preflight is refused."""
 ORIGINS = "origins"
 _HOST = re.compile(r"[a-z0-9._-]{1,200}|[0-9a-f:.]{2,45}")
+_MODE = re.compile(r"/_(guard|gate)/([^/]*)")
 _PORTS = {"http": 80, "https": 443}
 
 
@@ -58,6 +61,18 @@ def split_project(path: str) -> tuple[str, str]:
         return base64.urlsafe_b64decode(f"{encoded}==").decode(errors="replace"), f"/{rest}"
     except ValueError:
         return "", f"/{rest}"
+
+
+def modes_prefix(*, guard: str = "", gate: str = "") -> str:
+    return "".join(f"/_{name}/{mode}" for name, mode in (("guard", guard), ("gate", gate)) if mode)
+
+
+def split_modes(path: str) -> tuple[dict[str, str], str]:
+    """The modes that a path names, by their settings' names, and the rest of the path."""
+    modes = {}
+    while found := _MODE.match(path):
+        modes[found[1]], path = found[2], path[found.end() :]
+    return modes, path
 
 
 def origin_prefix(origin: str) -> str:

@@ -64,6 +64,7 @@ class Settings(BaseSettings):
     reminder_tokens: int = Field(default=50_000, ge=0)
     tokenizer: Annotated[Literal["tiktoken", "estimate"], _word] = "tiktoken"
     gate: Annotated[Literal["off", "warn", "enforce"], _word] = "warn"
+    guard: Annotated[Literal["off", "alert", "block"], _word] = "alert"
     archive: Annotated[Literal["full", "hashes"], _word] = "full"
     retention_days: float = Field(default=30, ge=0)
     webhook_url: Url | None = None

@@ -6,6 +6,7 @@ import tomllib
 from datetime import UTC, date, datetime, time
 from typing import Annotated, Any, Literal
 
+from msgspec.structs import replace
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from ledger.contract.declared import Declared, Scope
@@ -72,6 +73,7 @@ class _Rule(BaseModel, extra="forbid", str_strip_whitespace=True, coerce_numbers
     user: _Globs = ()
     expires: Annotated[datetime, BeforeValidator(_moment)] | None = None
     guard: _Guard | None = None
+    block: bool = False
 
 
 def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...]:
@@ -95,7 +97,13 @@ def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...
         if not home_folder and any(project.startswith("~") for project in rule.project):
             cause = '`~` is a different folder for each person. Use the folder\'s name, as in "shop".'
             raise NotAllowed(f"{name}, line {_line(lines, index, 'project')}: {cause}")
-        rules[rule.id.lower()] = _declared(rule, home_folder)
+        declared = rules[rule.id.lower()] = _declared(rule, home_folder)
+        if rule.block and not (declared.guard and declared.guard.bans):
+            cause = (
+                "`block` has nothing to stop, since these words make no guard. "
+                'Add one, as in guard.commands = ["git push"].'
+            )
+            raise NotAllowed(f"{name}, line {_line(lines, index, 'block')}: {cause}")
     return tuple(rules.values())
 
 
@@ -182,13 +190,14 @@ def _declared(rule: _Rule, home_folder: str) -> Declared:
     )
     expires = rule.expires.timestamp() if rule.expires else None
     implied = guard_for(rule.text) if rule.kind == "rule" else None
+    guard = Guard(**rule.guard.model_dump()) if rule.guard else implied
     return Declared(
         rule.id,
         rule.text,
         rule.version,
         rule.kind,
         scope=Scope(rule.user, projects, rule.model, rule.client, expires),
-        guard=Guard(**rule.guard.model_dump()) if rule.guard else implied,
+        guard=guard and replace(guard, block=rule.block),
     )
 
 

@@ -30,6 +30,8 @@ class Guard(Struct, frozen=True, omit_defaults=True):
     confirm_tools: tuple[str, ...] = ()
     """Globs of tools that need a user turn first."""
     others: tuple[Ban, ...] = ()
+    block: bool = False
+    """Its policy wants a breach stopped, whatever the `guard` setting says."""
 
     @classmethod
     def of(cls, bans: Iterable[Ban]) -> "Guard | None":

@@ -17,6 +17,7 @@ from ledger.guards.permissions import (
     refuses,
 )
 from ledger.guards.rules import is_lasting_ban, may_forbid
+from ledger.prompt import GuardMode, GuardModes
 from ledger.sessions.contract import Contract
 from ledger.sessions.entry import Entry
 from ledger.sessions.session import Session
@@ -32,6 +33,12 @@ class Breach(NamedTuple):
     """One short printable line, such as "runs git push origin main"."""
     ask: bool
     """The rule only wants the user to be asked first."""
+
+
+def mode_of(entry: Entry, modes: GuardModes) -> GuardMode:
+    if entry.guard and entry.guard.block:
+        return "block"
+    return modes.team if entry.from_team else modes.own
 
 
 def is_guarded(session: Session) -> bool:

@@ -89,7 +89,7 @@ def _take_answer(
     ]
     for number, said in zip(numbers, reply.items, strict=True):
         if said.role == "call":
-            take_call(session, said, number, tools, now)
+            take_call(session, said, number, prompt.guard_modes, tools, now)
 
     text = (reply.text if reply.last_attempt is None else reply.last_attempt) if reply.ends_turn else ""
     question = closing_question(text) if text else ""

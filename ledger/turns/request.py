@@ -309,7 +309,7 @@ def _learn(
         elif item.role == "context" and item.doubtful and hears_user:
             teach(session, item.text, number, now, doubtful=True)
         elif item.role == "call":
-            take_call(session, item, number, tools, now)
+            take_call(session, item, number, prompt.guard_modes, tools, now)
         elif item.role == "result":
             call = session.work.calls.get(item.call_id)
             arguments = _arguments(prompt.items, position - alignment.offset)

@@ -12,12 +12,12 @@ from ledger.evidence.observation import Action, Observation, Result, resume
 from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Check
-from ledger.prompt import Item, item
+from ledger.prompt import GuardModes, Item, item
 from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import Called, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
-from ledger.turns.guarding import breaches
+from ledger.turns.guarding import breaches, mode_of
 
 _SHORTEST_TASK = 16
 _MOST_TASKS = 8
@@ -47,7 +47,7 @@ def checks_of(entry: Entry) -> tuple[Check, ...]:
     return _checks(entry.context, entry.text) if entry.kind == "acceptance" else ()
 
 
-def take_call(session: Session, call: Item, number: int, tools: Tools, now: float) -> None:
+def take_call(session: Session, call: Item, number: int, modes: GuardModes, tools: Tools, now: float) -> None:
     action = tools.action(call.tool, call.text)
     tasks = () if action.commands or action.edits or action.plan else _tasks(call.text)
     session.emit(Called(call.call_id, call.tool, number, tasks))
@@ -55,6 +55,8 @@ def take_call(session: Session, call: Item, number: int, tools: Tools, now: floa
     if len(call.text) <= _LONGEST_REMEMBERED:
         session.work.remember_action(number, call.text, action)
     for entry, _, what, _ in breaches(session, action):
+        if mode_of(entry, modes) == "off":
+            continue
         message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
         session.alert("violation", message, now, (entry.id,))
         session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))

@@ -21,6 +21,9 @@ def serve(
     ] = None,
     pin_budget: Annotated[int | None, Option(help="Most tokens in one pin. Default: 6000.")] = None,
     gate: Annotated[str | None, Option(help='On an unproven "done": off, warn (default) or enforce.')] = None,
+    guard: Annotated[
+        str | None, Option(help="On a call that breaks a rule: off, alert (default) or block.")
+    ] = None,
     extractor: Annotated[
         str | None,
         Option(

@@ -20,6 +20,7 @@ from proxy.pipeline.admission import Admission, RolledBack, TurnHook, admit_unre
 from proxy.pipeline.attempt import Attempt, ClientRequest, Steered, UpstreamReply
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
 from proxy.pipeline.health import Health
+from proxy.pipeline.modes import Modes, modes_for
 from proxy.pipeline.settlement import Settlement
 from proxy.pipeline.tokenizer import Tokenizer
 from proxy.pipeline.tracker import Command, Forward, Head, ReplyTracker, Retry, Settle
@@ -59,7 +60,6 @@ class Pipeline:
         """The listeners run on the event loop, and must be quick."""
         self.settings, self.transactions, self.health = settings, transactions, health
         self._hooks, self._on_admitted, self._on_settled = turn_hooks, on_admitted, on_settled
-        self._policies = [Gate()] if settings.gate == "enforce" else []
         self._reader = Reader()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
         self._refused_spots: LRUCache[tuple[str, str], frozenset[Spot]] = LRUCache(_MOST_MODELS)
@@ -69,13 +69,14 @@ class Pipeline:
 
     async def admit(self, client: ClientRequest, steered: Steered | None = None) -> Attempt:
         """Commit what a request teaches, and give what is to be sent. Raises `Rejection`."""
+        modes = modes_for(self.settings, client.headers)
         try:
             request, new = await self._read(client)
         except Exception as error:
             return await self._admit_unread(client, error)
         if client.caller:
             await client.caller.check_request(request)
-        admission = self._admission(client, request, [self.health.tell_session, *self._hooks])
+        admission = self._admission(client, request, modes, [self.health.tell_session, *self._hooks])
         try:
             attempt = await self._commit(admission, steered, new)
         except Exception as error:
@@ -91,7 +92,9 @@ class Pipeline:
         try:
             request, _ = await self._read(client)
             if not _is_fragment(request):
-                admission = self._admission(client, request, self._hooks)
+                admission = self._admission(
+                    client, request, modes_for(self.settings, client.headers), self._hooks
+                )
                 await self.transactions.run(client.user, admission.rehearse, heavy=True)
         except RolledBack as rehearsal:
             return rehearsal.attempt
@@ -139,9 +142,13 @@ class Pipeline:
         except Exception as error:
             return self._fail_open(Attempt(client), error)
 
-    def _admission(self, client: ClientRequest, request: Request, hooks: Sequence[TurnHook]) -> Admission:
+    def _admission(
+        self, client: ClientRequest, request: Request, modes: Modes, hooks: Sequence[TurnHook]
+    ) -> Admission:
         pinning = self._pinning(client, request) if self.settings.mode == "pin" else None
-        return Admission(client, request, pinning, hooks, self._policies, self.settings.gate != "off")
+        request = replace(request, prompt=replace(request.prompt, guard_modes=modes.guard))
+        policies = [Gate()] if modes.gate == "enforce" else []
+        return Admission(client, request, pinning, hooks, policies, modes.gate != "off")
 
     def _pinning(self, client: ClientRequest, request: Request) -> Pinning:
         settings = self.settings

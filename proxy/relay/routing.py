@@ -84,6 +84,9 @@ class Provider(Struct, frozen=True):
         return Target(url, base.hostname or "", base.netloc.rpartition("@")[2], self.carrier, self.key)
 
 
+_Routed = tuple[str, dict[str, str], Target]
+
+
 class Router:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -103,8 +106,8 @@ class Router:
         if "upstream" not in settings.model_fields_set and "messages" not in self._by_dialect:
             self.providers.setdefault("anthropic", Provider(urlsplit(ANTHROPIC), self._carrier))
             self._by_dialect["messages"] = "anthropic"
-        self._known: LRUCache[tuple[str, str, str, bool], tuple[str, Target]] = LRUCache(_MOST_KNOWN)
-        """The project and target of recent requests, since a client asks for the same few again and again."""
+        self._known: LRUCache[tuple[str, str, str, bool], _Routed] = LRUCache(_MOST_KNOWN)
+        """The routes of recent requests, since a client asks for the same few again and again."""
         self.last_walk_in: float | None = None
         """When a request last came from a client that `standfast run` did not launch, by the monotonic clock."""
 
@@ -118,19 +121,22 @@ class Router:
         self.providers[name.lower()] = Provider(urlsplit(named.url), carrier, _key(named.key))
 
     def route(self, path: str, query: str, headers: MutableMapping[str, str]) -> Target:
-        """A project that the path names is put in `headers`. A destination that is not on offer is rejected."""
+        """The project and modes in the path are put in `headers`. A destination not on offer is rejected."""
         asked = (path, query, headers.get(UPSTREAM_HEADER, ""), "anthropic-version" in headers)
-        project, target = self._known.get(asked) or self._learn(asked)
+        project, modes, target = self._known.get(asked) or self._learn(asked)
+        for setting, mode in modes.items():
+            headers.setdefault(f"x-standfast-{setting}", mode)
         if project:
             headers.setdefault(PROJECT_HEADER, project)
         else:
             self.last_walk_in = time.monotonic()
         return target
 
-    def _learn(self, asked: tuple[str, str, str, bool]) -> tuple[str, Target]:
+    def _learn(self, asked: tuple[str, str, str, bool]) -> _Routed:
         path, query, name, anthropic = asked
         project, rest = addresses.split_project(path)
-        found = project, self._target(rest, query, name.strip(), anthropic=anthropic)
+        modes, rest = addresses.split_modes(rest)
+        found = project, modes, self._target(rest, query, name.strip(), anthropic=anthropic)
         if len(path) + len(query) + len(name) <= _LONGEST_KNOWN:
             self._known[asked] = found
         return found

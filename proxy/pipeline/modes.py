@@ -1,0 +1,33 @@
+"""How strictly one request is held to the contract: as the settings say, unless its own headers say otherwise."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeVar, get_args
+
+from ledger.prompt import GuardMode, GuardModes
+from proxy.rejection import Rejection
+from proxy.settings import Settings
+
+Mode = TypeVar("Mode", bound=str)
+
+GUARD_MODES: tuple[GuardMode, ...] = get_args(GuardMode)
+GATE_MODES = ("off", "warn", "enforce")
+
+
+class Modes(NamedTuple):
+    guard: GuardModes
+    gate: str
+
+
+def modes_for(settings: Settings, headers: Mapping[str, str]) -> Modes:
+    """Raises `Rejection`, since a misspelt mode would leave an agent unguarded without a word."""
+    guard = _asked(headers, "x-standfast-guard", GUARD_MODES) or settings.guard
+    gate = _asked(headers, "x-standfast-gate", GATE_MODES) or settings.gate
+    return Modes(GuardModes(guard, max(guard, settings.guard, key=GUARD_MODES.index)), gate)
+
+
+def _asked(headers: Mapping[str, str], name: str, known: tuple[Mode, ...]) -> Mode | None:
+    if not (word := headers.get(name, "").strip().lower()):
+        return None
+    if word not in known:
+        raise Rejection(400, "unknown_mode", f"`{name}` must be one of: {', '.join(known)}.")
+    return next(mode for mode in known if mode == word)
