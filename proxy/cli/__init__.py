@@ -28,7 +28,8 @@ def main() -> None:
             # Prompts and status bars run this often, and building a parser takes longer than the answer.
             with importing():
                 from proxy.cli.status import print_status
-            return print_status(as_json="--json" in sys.argv)
+
+                return print_status(as_json="--json" in sys.argv)
         with importing():
             from proxy.cli.commands import app
         app(prog_name="standfast")

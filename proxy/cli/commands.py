@@ -61,6 +61,7 @@ class _LazyGroup(TyperGroup):
             for name, _, line in rows:
                 self.add_command(TyperCommand(name, help=line, rich_help_panel=panel))
 
+    @importing()  # Typer loads pydantic when it first parses
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _hide_flag_types(self, ctx)
         return super().parse_args(ctx, args)
@@ -72,10 +73,10 @@ class _LazyGroup(TyperGroup):
         return name, command, rest
 
 
+@importing()
 def _load(name: str) -> Any:
     module, _, attribute = COMMANDS[name].partition(":")
-    with importing():
-        found = getattr(importlib.import_module(f"proxy.cli.{module}"), attribute)
+    found = getattr(importlib.import_module(f"proxy.cli.{module}"), attribute)
     parent = typer.Typer()
     if isinstance(found, typer.Typer):
         parent.add_typer(found, name=name)
