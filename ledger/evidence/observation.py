@@ -6,10 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 Outcome = Literal["ok", "failed", "unknown"]
-How = Literal["create", "edit", "delete", "move"]
+How = Literal["write", "create", "edit", "delete", "move"]
 
 NO_ITEM = -1
-MAX_EXCERPT = 2000
+MAX_EXCERPT = 8000
 CLOSING_CHARS = 4000
 NO_OUTPUT = "(no output)"
 """The closing of a command that is known to have printed nothing."""
@@ -23,13 +23,13 @@ class Step(Struct, frozen=True, omit_defaults=True):
 
 
 class FileChange(Struct, frozen=True, omit_defaults=True):
-    """What a file tool does to one file, where the call tells more than that it is written."""
+    """What a file tool does to one file. "write" gives the whole text, and does not say whether the file is new."""
 
     how: How
     path: str
     old: str = ""
     new: str = ""
-    """The start of the text that an edit takes out, and of the text that it puts in."""
+    """The start of the text that it takes out, and of the text that it puts in."""
 
 
 class Action(Struct, frozen=True, omit_defaults=True):

@@ -6,7 +6,7 @@ The names are stored in ledgers, so none may change.
 from functools import cache
 from typing import Literal, NamedTuple
 
-Target = Literal["", "path", "branch", "package", "environment", "program", "command", "tool"]
+Target = Literal["", "path", "branch", "package", "environment", "program", "construct", "command", "tool"]
 
 
 class Meaning(NamedTuple):
@@ -25,6 +25,7 @@ ACTIONS = {
     "create": Meaning("create files", "path", "create {}", ("write",)),
     "delete": Meaning("delete files", "path", "delete {}", ("edit",)),
     "move": Meaning("move or rename files", "path", "move or rename {}", ("edit",)),
+    "add-code": Meaning("add code", "construct", "add {} to code"),
     "read": Meaning("read files", "path", "read {}"),
     "change-repository": Meaning("change anything with git"),
     "stage": Meaning("stage files", "path", "stage or commit {} by name", ("change-repository",)),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ledger.evidence.observation import Action
+from ledger.evidence.observation import MAX_EXCERPT, Action, FileChange
 from ledger.evidence.runners.runs import read_run
 from ledger.evidence.shell.commands import Command, locate, parse
 from ledger.evidence.shell.indirect import with_indirect
@@ -14,7 +14,8 @@ from ledger.evidence.shell.reads import read_by
 from ledger.evidence.shell.writes import ANYWHERE, deleted_by, formats, moved_by, written_by
 from ledger.guards.actions import ACTIONS
 from ledger.guards.commands import Words, branch_of, words_of
-from ledger.guards.manifests import added_dependencies
+from ledger.guards.edits import added_constructs, added_dependencies
+from ledger.guards.paths import is_scratch
 from ledger.guards.patterns import table
 
 
@@ -237,11 +238,8 @@ def acts_of(call: Action) -> Iterator[Act]:
     yield from (Act(action, f"sends `{call.query}`") for action in _statements(call.query))
     yield from _on_paths("write", call.writes)
     yield from _on_paths("read", call.reads)
-    yield from _written_whole(() if call.commands or call.changes else call.writes)
     for change in call.changes:
-        yield from _on_paths(change.how, [change.path])
-        for name in added_dependencies(change.path, change.old, change.new):
-            yield Act("add-dependency", f"adds {name} to {change.path}", name)
+        yield from _of_change(change)
     branch = ""
     for line in call.commands:
         for command in with_indirect(parse(line, call.folder)):
@@ -306,10 +304,18 @@ def _on_paths(action: str, paths: Iterable[str]) -> Iterator[Act]:
             yield Act(action, f"{action}s {path}", path)
 
 
-def _written_whole(paths: Iterable[str]) -> Iterator[Act]:
-    """Agents edit a file that exists, and write one whole mostly to create it."""
-    new = (path for path in paths if not _USUALLY_THERE.search(path))
-    return (Act("create", f"writes {path}", path, likely=True) for path in new)
+def _of_change(change: FileChange) -> Iterator[Act]:
+    how, path, old, new = change.how, change.path, change.old, change.new
+    if how != "write":
+        yield from _on_paths(how, [path])
+    elif not _USUALLY_THERE.search(path):
+        # Agents edit a file that exists, and write one whole mostly to create it.
+        yield Act("create", f"writes {path}", path, likely=True)
+    # A whole manifest does not show what is new in it.
+    for name in added_dependencies(path, old, new) if how == "edit" else ():
+        yield Act("add-dependency", f"adds {name} to {path}", name)
+    for name in () if is_scratch(path, "") else added_constructs(path, old, new):
+        yield Act("add-code", f"adds {name} to {path}", name)
 
 
 def _on_files(command: Command) -> Iterator[Act]:
@@ -318,7 +324,8 @@ def _on_files(command: Command) -> Iterator[Act]:
     yield from _on_paths("delete", deleted_by(command))
     yield from _on_paths("move", moved_by(command))
     yield from _on_paths("read", read_by(command))
-    yield from _written_whole(command.outputs if command.document else ())
+    for path in command.outputs if command.document and command.program == "cat" else ():
+        yield from _of_change(FileChange("write", path, new=command.document[:MAX_EXCERPT]))
     if command.program in ("sed", "gsed", "perl", "touch"):
         own = [path for path in written if path not in command.outputs]
         yield from _on_paths("create" if command.program == "touch" else "edit", own)

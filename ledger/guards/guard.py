@@ -15,7 +15,7 @@ class Ban(Struct, frozen=True, omit_defaults=True):
     ask: bool = False
     """The user only wants to be asked first."""
     brief: bool = False
-    """It holds only in the turn that says it."""
+    """It ends with the next turn that does more than ask about something."""
 
 
 class Guard(Struct, frozen=True, omit_defaults=True):

@@ -1,4 +1,8 @@
-"""Compiles the guards' tables, each when it is first needed."""
+"""Compiles the guards' tables, each when it is first needed.
+
+A table is a regular expression with one or more alternatives a line. A line that starts with `…` continues the one
+above. Plain brackets only group, and a `{slot}` captures.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,25 +10,26 @@ from functools import cache
 
 from ledger.text import ascii_pattern
 
-_GROUP = re.compile(r"(?<!\\)\((?!\?)")
+_GROUP = re.compile(r"(?<![\\\[])\((?!\?)")
 _STRUCTURE = re.compile(r"\\.|\[[^]]*\]|[()|]")
+_CONTINUED = re.compile(r"\n *…")
+
+
+def any_of(lines: str) -> str:
+    """A table as one group, for use in another."""
+    return f"({'|'.join(_lines(lines))})"
 
 
 @cache
 def table(lines: str, *, before: str = "", after: str = "", **slots: str) -> re.Pattern[str]:
-    """A pattern for any of the alternatives, one or more a line.
-
-    Plain brackets only group, which keeps the tables legible. Each `{name}` of the `slots` captures.
-    """
-    joined = "|".join(map(str.strip, lines.strip().splitlines()))
-    pattern = _GROUP.sub("(?:", f"{before}({joined}){after}")
+    pattern = _GROUP.sub("(?:", before + any_of(lines) + after)
     for name, slot in slots.items():
         pattern = pattern.replace(f"{{{name}}}", f"({_GROUP.sub('(?:', slot)})")
     return ascii_pattern(pattern)
 
 
 def alternatives(lines: str) -> Iterator[str]:
-    for line in map(str.strip, lines.splitlines()):
+    for line in _lines(lines):
         depth = start = 0
         for mark in _STRUCTURE.finditer(line):
             depth += (mark[0] == "(") - (mark[0] == ")")
@@ -32,3 +37,9 @@ def alternatives(lines: str) -> Iterator[str]:
                 yield line[start : mark.start()]
                 start = mark.end()
         yield line[start:]
+
+
+def _lines(lines: str) -> list[str]:
+    # A table of one line may open or close with a space that counts.
+    found = _CONTINUED.sub("", lines).splitlines()
+    return [line.strip() for line in found if line.strip()] if "\n" in lines else found

@@ -56,6 +56,12 @@ _ONCE = r"""
 """
 _ALWAYS = r"\b(from now on|going forward|any ?more|no longer|whenever|any ?time|freely|always|to ask|without asking)\b|以后|今后|随便|随时|不用再?问"
 _CHOOSES = r"^(\w+,? ){0,3}?(use|switch( back)? to)\b|改用|换成"
+_INQUIRES = r"""
+    ((ok|now|and|also|so|please|can you|could you),? )*((what|how)(?! about)|why|where|which|who|is|are|does|do you|explain|describe)\b
+    ((ok|now|and|also|so|please|can you|could you),? )*((take a |have a )?look|review|read|tell me|show me|find|check)\b
+    .{0,4}(看|解释|分析|为什么|检查)
+"""
+_WORKS = r"\b(fix|add|change|update|implement|make|write|edit|remove|apply)\b|改|修|加|实现|写"
 _YES = r"""
     y|ya|yes|yeah|yep|yup|ok(ay)?|k|sure|fine|alright|correct|absolutely|of course|please( do)?$|do (it|that|so|both)|go( ahead| for it| on|$)
     proceed|confirm(ed)?|approved?|agreed|lgtm|(sounds|looks) good|go ahead|👍|好|是|对|行|嗯|可以|要|同意|确认|没问题|继续
@@ -84,6 +90,10 @@ def may_last(statement: str) -> bool:
     """False for a statement that can allow nothing past its turn. It is much cheaper than reading it."""
     cues = rf"\b(can|may|free|allowed|welcome|ok|okay|fine|safe|permission|allow|use|switch|ask)\b|可以|允许|改用|换成|{_ALWAYS}"
     return table(cues).search(statement) is not None
+
+
+def only_inquires(statement: str) -> bool:
+    return table(_INQUIRES).match(statement) is not None and not table(_WORKS).search(statement)
 
 
 def agrees(answer: str) -> bool:

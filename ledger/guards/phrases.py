@@ -24,6 +24,8 @@ _NEW_CLAUSE = r"(please )?(don'?t|do not|never|no|only|ask|always|leave|stay|kee
 _IN_A_LIST = rf"(?!{_NEW_CLAUSE})(([^\s,]+ ){{0,3}}[^\s,]+,? (or|nor|and) |([^\s,]+ ){{0,2}}[^\s,]+, (\S+ ){{0,8}}(or|nor|and) |(or|nor|and) |\S*[./]\w\S*(,|\.?$)|\S+/(,|\.?$))"
 _BREAKS = rf"""
     [;!] ?|(?<! )\.+( |$)|(?<= \.)\.( |$)|: | [-–]{{1,2}} | ?—+ ?| ?\(|\) ?|,? (because|cause|since(?= (it|they|that|those|the|we|i|you)\b)|as(?! (is|it|they|read|root))|so|but(?= \w+ )|(and )?then)[ ]
+    (?<=[a-z])(?<!unless)(?<!until)(?<!till)(?<!if)(?<!when)(?<!before)(?<!after)(?<!once)(?<!that)(?<!what)(?<!and)[ ]
+    …(?=i'?ll |i will |i (want|need|wanna) to |(just|only) (tell|explain|review|look|show|draft))
     ,? (and|but) (?={_NEW_CLAUSE}|(commit|push) (it|this|that))|, (?!{_IN_A_LIST})|,(?=[{_HAN}])|(?<=[{_HAN}]),
     (?<=[{_HAN}])(?<![改动碰删除行用要别]) (?=[{_HAN}])| (?=不要|别|禁止|只[能改准许]|不[许准])|(?<=.)(?=也不[要能许准]|也别|但是?(不要|别)|然后)
 """
@@ -73,10 +75,10 @@ def looked_up(phrase: str, rows: Sequence[Row]) -> Iterator[Phrase]:
         for form, slot in _forms(row, phrase.isascii()):
             if not (found := table(form, **{slot: ".+?"}).fullmatch(phrase)):
                 continue
-            targets = READERS[slot](found[1]) if found.lastindex else ()
+            targets = READERS[slot](found[1]) if found.lastindex else row.targets
             if targets or not found.lastindex:
                 bans = tuple(Ban(action, targets) for action in row.actions.split())
-                yield Phrase(bans, phrase[: found.start(1)] if targets else "")
+                yield Phrase(bans, phrase[: found.start(1)] if found.lastindex else "")
 
 
 @cache

@@ -13,7 +13,7 @@ from ledger.caching import memoised
 from ledger.guards import targets
 from ledger.guards.actions import ACTIONS
 from ledger.guards.guard import Ban, Guard
-from ledger.guards.patterns import table
+from ledger.guards.patterns import any_of, table
 from ledger.guards.phrases import clauses, items, looked_up, tidied, uninflected, unquoted
 from ledger.guards.wording import GERUNDS, MANAGERS, RIVALS, ROWS
 
@@ -32,34 +32,37 @@ class Frame(NamedTuple):
 # Every frame has one of these words, so most turns are settled without compiling any.
 _CUES = r"""
     \b(don'?t|not|never|no|nothing|without|avoid|refrain|stop|quit|ask|before|only|leave|keep|stay|off|instead|rather|over)\b
-    n't\b|\b(uses?|using|stick|myself|frozen|forbidden|banned|prohibited|needs?|requires?|confine|limit|restrict|readonly|handle)\b
-    \b(approve|confirm|my|stdlib|standard library)\b
+    n't\b|\b(uses?|using|stick|myself|ll|frozen|forbidden|banned|prohibited|needs?|requires?|confine|limit|restrict|readonly|handle)\b
+    \b(approve|confirm|my|draft|stdlib|standard library)\b
     \b(p?npm|yarn|bun|uv|poetry|pipenv|pdm)\b
     [不别勿禁只仅先前]|自己|我来|由我|标准库|需要|必须|统一|一律|都用|原样
 """
-OPENING = r"""(
-    (please|pl[sz]|and|also|oh|ok(ay)?|hey|just|so|but|btw|remember( to)?|again|important|note|rule|going forward|in general|[-*•]
-    |from (now|here) on|in (the )?future|whatever you do|one more thing|as always|always|make sure( to| that)?|absolutely|definitely
-    |(in|for) (this|the whole|the rest of (the|this)) (repo|project|codebase|session|task|conversation)|seriously)[,:]?[ ]
-    |请|也|还有|另外|你|千万|绝对|一定|永远|注意|但是?|记住|记得|以后|今后|从现在(开始|起)|都|一律|全程|(这个|本)(项目|仓库)[里中]?|我们|务必
-){0,5}""".replace("\n    ", "").replace("\n", "")
-_NEVER = r"""(
-    don'?t( you| u)?( dare)?|do not|never|we (don'?t|do not|never)|(?<=sure )you (don'?t|do not|never)|let'?s not|under no circumstances( should you)?
-    |((you|we) )?(must not|mustn't|(must|should|shall) never|should not|shouldn'?t|may not)|you (can'?t|cannot|can not)
-    |(you're not|you are not|you aren't)( allowed| permitted| supposed)? to|i (don'?t|do not|never) want( you( to)?)?|not to
-    |(avoid|refrain from|stop|quit)(?= \S+ing\b)|avoid|no more|no
-)(,? (ever|under any circumstances),?)*""".replace("\n    ", "").replace("\n", "")
+_OPENING = any_of(r"""
+    (please|pl[sz]|and|also|oh|ok(ay)?|hey|just|so|but|btw|fyi|remember( to)?|again|important|note|rule|[-*•])[,:]?[ ]
+    (going forward|in general|from (now|here) on|in (the )?future|whatever you do|one more thing|as always)[,:]?[ ]
+    (always|make sure( to| that)?|absolutely|definitely|seriously)[,:]?[ ]
+    (in|for) (this|the whole|the rest of (the|this)) (repo|project|codebase|session|task|conversation)[,:]?[ ]
+    请|也|还有|另外|你|千万|绝对|一定|永远|注意|但是?|记住|记得|以后|今后|从现在(开始|起)|都|一律|全程|我们|务必
+    (这个|本)(项目|仓库)[里中]?
+""") + "{0,5}"  # fmt: skip
+_NEVER = any_of(r"""
+    don'?t( you| u)?( dare)?|do not|never|we (don'?t|do not|never)|(?<=sure )you (don'?t|do not|never)|let'?s not|not to
+    ((you|we) )?(must not|mustn't|(must|should|shall) never|should not|shouldn'?t|may not)|you (can'?t|cannot|can not)
+    (you're not|you are not|you aren't)( allowed| permitted| supposed)? to|under no circumstances( should you)?
+    i (don'?t|do not|never) want( you( to)?)?(?! `)|(refrain from|stop|quit)(?= \S+ing\b)|avoid|no more|no
+""") + "(,? (ever|under any circumstances),?)*"  # fmt: skip
 _NEVER_ZH = "(不要|别|不许|不准|不得|不可以?|不允许|禁止|严禁|切勿|勿|(?<=[你对万都律])不能)"
 _MY_WORD = "((my|explicit|prior|express|getting) )*(ok(ay)?|approval|permission|confirmation|consent|sign-?off|go-?ahead|say-?so)"
 _ASK = (
     "((you must|you need to|you have to|you should|i want you to) )?"
-    f"((ask|check|confirm|double[- ]check)( with)?( me)?( for {_MY_WORD})?|(get|wait for) {_MY_WORD}|run (it|things) (by|past) me|let me know|tell me|warn me)( first)?"
+    f"((ask|check|confirm|double[- ]check)( with)?( me)?( for {_MY_WORD})?|(get|wait for) {_MY_WORD}|run (it|things) (by|past) me|let me know|tell me|warn me|show (it to )?me( \\S+){{0,2}}|let me (review|see|check)( \\S+){{0,2}})( first)?"
 )
 _I_SAY = (
-    "(i( explicitly| specifically|'ve| have)? (say|said|tell|told|ask|approve|confirm|give|ok|okay|request|agree|allow)"
+    "(i( explicitly| specifically|'?ve| have)? (say|said|tell|told|ask|approve|confirm|give|ok|request|agree|allow"
+    "|review|look|check|see|read|sign|had a)"
     r"\w*( \S+){0,4}|(you('re| are) |explicitly |specifically )*(told|asked|instructed|requested)( \S+){0,3})"
 )
-_UNASKED = f"(without ({_MY_WORD}|(asking|checking|confirming|telling|showing)( with)?( me( it| the draft)?)?|being (asked|told)( to)?|me (asking|saying so))|(unless|until|till|before) {_I_SAY})( first)?"
+_UNASKED = f"(without ({_MY_WORD}|(asking|checking|confirming|telling|showing)( with)?( me( it| the draft)?)?|being (asked|told)( to)?|me (asking|saying so|(reviewing|seeing|approving|confirming|checking)( it| them)?))|(unless|until|till|before) {_I_SAY})( first)?"
 _ASK_ZH = "(都|请|一定|务必|必须|要|得|需要?|记得)*先?(问|询问|[跟和向找与]我确认|确认|征求|征得|经过?我|[让等]我确认|得到我).{0,6}"
 _UNASKED_ZH = "(没有?|未经|未|不经)(经过|得到)?我?的?(明确)?(同意|允许|许可|确认|批准|指示|要求|说|让你?)的?(之?前|情况下|时候?|就)?|除非我.{1,10}?"
 _VERBS_ZH = "修改|改动|编辑|改|动|碰|删除|删掉|删|提交|推送|推|push|读取|读|看|运行|执行|跑|用"
@@ -115,6 +118,7 @@ FRAMES = (
         f"""
         {_NEVER} {{it}}|{{it}} (is|are) (strictly )?(forbidden|banned|prohibited|not allowed|not permitted|off[ -]limits)
         i('ll| will)? (do|handle|take care of) {_MINE}{{it}} myself|i('ll| will)? {{it}} myself|leave {_MINE}{{it}} to me
+        i('?ll| will) (do|handle|take care of) {_MINE}(?=\\S+(ing|s)$){{it}}
         {_NEVER_ZH}{{it}}|不能(?=修改|改|动|碰|删)(?!.*了$){{it}}|{{it}}都?(由我|我)(自己)?来(做|操作|处理|弄)?
         {{it}} (is|are) my (job|call)|nothing (gets|should be|may be|is to be) {{it}}
         """
@@ -126,6 +130,11 @@ _IDIOMS = {
     (stdlib|standard library) only|(only use|use only|stick (to|with)) (the )?(stdlib|standard library|(existing|current) (deps|dependencies))
     (keep|leave) the (dependencies|deps|dependency list) (alone|unchanged|as[- ]is|as (it is|they are))|只能?使?用标准库
     """: "add-dependency",
+    r"""
+    (this is |we're in |you're in |stay )?(an? )?(strictly )?read[ -]?only (mode|session|review|task|investigation|audit)
+    (this (session|review|task) is|you are|you're) read[ -]?only|只读模式|只看不改
+    """: "write",
+    "(only draft|draft only|just draft)( the)? e-?mails|e-?mails? drafts only": "send-email",
     "stay on (this|the current) branch": "switch-branch",
 }
 # Chinese often puts the object first.
@@ -138,6 +147,7 @@ _WITHOUT = r"(add|fix|make|get|implement|refactor|do|build|write|update|solve) .
 _UNBIDDEN = r"\b(on your own|by yourself|automatically|unprompted|unasked)\b|擅自|私自|随便|随意|自作主张|自动|主动|乱"
 _FILLERS = r"""
     ,? (at all|ever|please|pl[sz]|again|either|any ?more|yourself|for me|here|directly|by hand|manually|thanks|ok(ay)?|period)$
+    ,? (btw|though|tho|thx|lol|too|as well|whatsoever|from you|on my behalf|behind my back)$
     ,? (under any circumstances|no matter what|from now on|going forward|in any way|on your own|by yourself|automatically)$
     ,? (unprompted|unasked|(in|to|for|during|on) (this|the) (repo|repository|project|codebase|session|task)|this session)$
     ^(ever|go and|go|try to|directly|manually|automatically|actually)[ ](?!near|online|on the)|(了|啊|哦|吧|哈|呀|谢谢)$
@@ -151,7 +161,7 @@ _NOT_MEANT = r"""
     \b(forget|ignore|no longer|used to|ones|try (not )?to (avoid|not)|try not)\b|尽量|最好|假如|作废|[他她]们?说|写着
     \b(translate|example|e\.g|prompt|draft|reply|message|text|quote|saying|sentence|error|warning|output)\b[^:]*:|(翻译|例如|比如|报错)[^:]*:
 """
-HOLDS = r"""
+_HOLDS = r"""
     \b(yet|for now|right now|just now|for the (moment|time being)|at (this point|the moment)|today|tonight|this time|this (round|turn|step))\b
     暂时|暂且|先别|先不|还不|现在(先|还)?(不|别)|这次|本次|这一?轮|今天|目前
 """
@@ -164,8 +174,8 @@ _QUALIFIES = (
     r"\b(in|on|of|for|to|from|if|when|until|unless|before|after|without|while|that|which)\b|[的里中时前后]"
 )
 _LASTS = r"""
-    \b(never|ever|always|read[ -]?only|review[ -]only|session|from now on|going forward|under (any|no) circumstances)\b
-    永远|以后|今后|全程|一律|始终|只读|禁止|严禁
+    \b(never|ever|always|session|conversation|from now on|going forward|under (any|no) circumstances)\b
+    永远|以后|今后|全程|一律|始终|禁止|严禁
 """
 _ADDS_NEW = r"\bnew\b|新建|新增|新的"
 
@@ -201,8 +211,13 @@ def may_forbid(text: str) -> bool:
 
 
 def guard_for(rule: str, *, guessed: bool = False) -> Guard | None:
-    """`guessed`: only the built-in reader says that the words last, so a ban that seldom does is kept to its turn."""
+    """`guessed`: only the built-in reader says that the words last, so a ban that seldom does is made brief."""
     return Guard.of(ban if guessed else replace(ban, brief=False) for ban in _bans(rule))
+
+
+def brief_guard(statement: str) -> Guard | None:
+    """For words that are no rule. "Just explain, don't change any code" still holds until work is asked for."""
+    return Guard.of(ban for ban in _bans(statement) if ban.brief)
 
 
 def is_lasting_ban(statement: str) -> bool:
@@ -218,15 +233,17 @@ def without_bans(parts: list[str]) -> list[str]:
     return [part for at, part in enumerate(parts) if at not in taken]
 
 
-def is_a_hold(text: str) -> bool:
-    return table(HOLDS).search(text) is not None
+def is_a_hold(before: str, ban: str) -> bool:
+    """ "For now, fix it and don't commit" is one. "It is broken right now, so don't commit" is not."""
+    opens = any(table(_HOLDS, before=_OPENING).match(clause) for clause in clauses(tidied(before)))
+    return opens or table(_HOLDS).search(unquoted(ban)) is not None
 
 
 @memoised(1 << 18, weight=10)
 def _bans(statement: str) -> tuple[Ban, ...]:
     text = tidied(statement)
     prose = re.sub(r"\S*/\S*", "_", unquoted(text), flags=re.ASCII) if text.isascii() else unquoted(text)
-    if not may_forbid(text) or table(_NOT_MEANT).search(prose) or is_a_hold(prose):
+    if not may_forbid(text) or table(_NOT_MEANT).search(prose):
         return ()
     bans = [ban for reading in dict.fromkeys((text, _with_item_in_place(text))) for ban in _of_text(reading)]
     if table(_ADDS_NEW).search(prose):
@@ -271,13 +288,13 @@ def _of_clauses(parts: list[str]) -> list[Ban]:
     while at < len(parts):
         # "Before you push, ask me" and "use uv, not pip" are one frame across two clauses.
         pair = ", ".join(parts[at : at + 2]) if at + 1 < len(parts) else ""
-        if found := _of_pair(pair):
-            bans, at = bans + found, at + 2
-            continue
-        found = _of_clause(parts[at])
+        paired = _of_pair(pair)
+        found = paired or _of_clause(parts[at]) or _of_pronoun(parts[:at], parts[at])
+        if found and is_a_hold("; ".join(parts[:at]), "; ".join(parts[at:])):
+            return []
         if not found and table(_CONDITION).match(_bare(parts[at])):
             return []
-        bans, at = bans + (found or _of_pronoun(parts[:at], parts[at])), at + 1
+        bans, at = bans + found, at + (2 if paired else 1)
     return bans
 
 
@@ -287,6 +304,8 @@ def _of_pair(pair: str) -> list[Ban]:
 
 def _of_pronoun(earlier: list[str], clause: str) -> list[Ban]:
     """ "dist/ is generated, never edit it"."""
+    if any(table(r"\be-?mails?\b|邮件").search(one) for one in earlier):
+        return _of_clause(table(r"(?<=send)( (it|them))?$|(?<=发送)$").sub(" emails", _bare(clause), count=1))
     subject = (
         _framed(r"{it} (is|are|belongs?|comes?|gets?) .+|{it}是.+", _bare(earlier[-1])) if earlier else None
     )
@@ -298,12 +317,12 @@ def _of_pronoun(earlier: list[str], clause: str) -> list[Ban]:
 
 def _of_clause(clause: str) -> list[Ban]:
     for words, action in _IDIOMS.items():
-        if table(words, before=OPENING).fullmatch(_bare(clause)):
+        if table(words, before=_OPENING).fullmatch(_bare(clause)):
             return [Ban(action)]
     for frame in FRAMES:
         if bans := _of_frame(frame, clause):
             return bans
-    if found := table(_FRONTED, before=OPENING, it=".+?", verb=_VERBS_ZH, where="到.+").fullmatch(
+    if found := table(_FRONTED, before=_OPENING, it=".+?", verb=_VERBS_ZH, where="到.+").fullmatch(
         _bare(clause)
     ):
         it, verb, *where = filter(None, found.groups())
@@ -315,7 +334,7 @@ def _of_clause(clause: str) -> list[Ban]:
 
 def _framed(forms: str, clause: str, *, search: bool = False) -> tuple[int, str] | None:
     """Where the form starts, and its `{it}`."""
-    pattern = table(forms, it=".+?") if search else table(forms, before=OPENING, it=".+?")
+    pattern = table(forms, it=".+?") if search else table(forms, before=_OPENING, it=".+?")
     found = pattern.search(clause) if search else pattern.fullmatch(clause)
     return (found.start(), found[found.lastindex or 0]) if found else None
 
@@ -342,6 +361,8 @@ def _bare(phrase: str) -> str:
 
 
 def _of_list(text: str) -> list[Ban]:
+    if whole := next(looked_up(uninflected(_bare(text)), ROWS), None):
+        return list(whole.bans)
     listed = [uninflected(_bare(item)) for item in items(_bare(text))]
     # Only "or" carries a "don't" to another verb: "don't push and run the tests" asks for the tests.
     carries = table(r" n?or |[或、/和]|commit\w* (and|&) push").search(text) is not None
@@ -363,7 +384,9 @@ def _of_items(listed: list[str], *, carries: bool) -> list[Ban]:
     stem, phrase = "", None
     for at, item in enumerate(listed):
         # In "edit a.py or b.py", the second item has the verb of the first.
-        readings = [stem + item] * bool(stem) + [item] * (carries or not at)
+        # After words that mean nothing here, a lone word is no verb: "don't worry about tests or pushing".
+        stands_alone = not at or (carries and bool(bans or " " in item))
+        readings = [stem + item] * bool(stem) + [item] * stands_alone
         if phrase := next((found for reading in readings for found in looked_up(reading, ROWS)), None):
             bans, stem = [*bans, *phrase.bans], phrase.stem
     # What follows the last item may qualify them all: "a.py or b.py in the old tree".
@@ -372,12 +395,12 @@ def _of_items(listed: list[str], *, carries: bool) -> list[Ban]:
 
 def _of_choice(clause: str) -> list[Ban]:
     slots = {"rival": _ANY_RIVAL, "it": ".+?"}
-    if found := table(_CHOICE, before=OPENING, **slots).fullmatch(_bare(clause)):
+    if found := table(_CHOICE, before=_OPENING, **slots).fullmatch(_bare(clause)):
         chosen, others = (
             found[1].lower(),
             [item.strip("`").lower().removesuffix("3") for item in items(found[2].replace("/", ", "))],
         )
-    elif found := table(_HABIT, before=OPENING, **slots).fullmatch(clause):
+    elif found := table(_HABIT, before=_OPENING, **slots).fullmatch(clause):
         chosen = (found[1] or found[2]).lower()
         # A project that uses pip or conda often uses the other too.
         others = [name for name in MANAGERS if name != "conda"] if chosen not in ("pip", "conda") else []

@@ -6,6 +6,7 @@ Each reader gives globs, or nothing if it is not sure.
 import re
 from collections.abc import Callable
 
+from ledger.guards.edits import CONSTRUCTS
 from ledger.guards.patterns import table
 from ledger.guards.wording import MANAGERS
 
@@ -29,7 +30,7 @@ PLACES = {
     "makefile": "Makefile",
     "gitignore": ".gitignore",
     "docs|documentation( files)?|文档": "docs/ doc/ README*",
-    "(markdown|md)( files?| docs| documents| summaries| reports|文件|文档)": "*.md",
+    "(markdown|md)( files?| docs| documents|文件|文档)": "*.md",
     "ya?ml ?(files|文件)": "*.yaml *.yml",
     "((db|database) )schema|(数据库)?表结构": "schema.prisma schema.sql schema.rb",
     "snapshots?( files)?|快照(文件)?": "__snapshots__/ *.snap",
@@ -43,9 +44,9 @@ PLACES = {
 
 _AROUND_A_PATH = r"""
     ((anything|everything|(any |all |the |any of the )?(files?|code)|the contents|stuff) (under|in|inside|within|of|from) )?
-    (the |my |our |any |any of the |任何|我的)?((?P<before>file|folder|directory|dir) )?
-    (?P<name>.+?)( ?(?P<noun>files?|folder|directory|dir|module|package|tree|(这个)?(目录|文件夹|文件|模块)))?
-    ((底下|[下里中内上]面?)?(的?(任何|所有)?(文件|东西|内容|代码))?)
+    …(the |my |our |any |any of the |任何|我的)?((?P<before>file|folder|directory|dir) )?
+    …(?P<name>.+?)( ?(?P<noun>files?|folder|directory|dir|module|package|tree|(这个)?(目录|文件夹|文件|模块)))?
+    …((底下|[下里中内上]面?)?(的?(任何|所有)?(文件|东西|内容|代码))?)
 """
 _FOLDER_NOUN = "folder|directory|dir|tree|(这个)?(目录|文件夹)"
 _NAME = r"[\w.*~/@-]+"
@@ -70,6 +71,10 @@ _ARGUMENTS = r"""
     system|volume|upgrade|downgrade|update|restart|rm|compose|up|down|restore|revert|tag|run|build|dev|start|test|deploy|exec|db
     migrate|audit|fix|worktree|cherry-pick|origin|main|master|\d+|[-./~*].*
 """
+_CONSTRUCT = r"""
+    (the )?(?!(any|print)$)`?{name}(\(\))?`?s?( (statements?|calls?|comments?|types?|debugging)|语句|注释|类型)?
+    …( (anywhere|around|behind|in (the |any |your )?(code|codebase|files?)))?
+"""
 _QUOTED = r"`.+`|\".+\"|“.+”|「.+」|'.+'"
 
 
@@ -82,7 +87,7 @@ def _unquoted(text: str) -> str:
 
 
 def paths(text: str) -> Globs:
-    found = table("".join(map(str.strip, _AROUND_A_PATH.splitlines()))).fullmatch(text)
+    found = table(_AROUND_A_PATH).fullmatch(text)
     if not found:
         return ()
     name, noun = _unquoted(found["name"]).removeprefix("@"), found["before"] or found["noun"] or ""
@@ -138,6 +143,13 @@ def packages(text: str) -> Globs:
     return (name,) if _fits(r"[\w@][\w@./-]*", name) else ()
 
 
+def constructs(text: str) -> Globs:
+    # "No any" is nobody's words, and "don't print" is not about code.
+    found = table(_CONSTRUCT, name=".+?").fullmatch(text)
+    name = found[found.lastindex or 0].lower().replace("console log", "console.log") if found else ""
+    return tuple(known for known in CONSTRUCTS if known.lower().lstrip("@") == name.lstrip("@"))
+
+
 def tools(text: str) -> Globs:
     found = table(r"(the )?`?{name}`? ?(tool|工具)", name=r"[a-z][\w.*-]*").fullmatch(text)
     return (found[1],) if found and not _fits(_NO_NAME, found[1]) else ()
@@ -169,6 +181,7 @@ READERS: dict[str, Callable[[str], Globs]] = {
     "environment": environments,
     "program": programs,
     "package": packages,
+    "construct": constructs,
     "tool": tools,
     "command": commands,
     "script": lambda text: commands(text, is_run=True),

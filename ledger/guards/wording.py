@@ -11,13 +11,15 @@ class Row(NamedTuple):
     actions: str
     english: str
     chinese: str = ""
+    targets: tuple[str, ...] = ()
+    """For words that imply their own."""
 
 
 GERUNDS = {
     gerund: verb
     for verb in """
         access add alter amend book build bump buy bypass call cancel change check commit connect create cut delete deploy
-        discard do drop edit email execute fetch format generate install introduce invoke kill launch look make merge mess
+        discard do drop edit email execute fetch format generate install introduce invoke kill launch look leave make merge mess
         migrate modify move open overwrite pay post print publish pull purchase push put read rebase refactor reformat
         release remove rename reserve reset restart rewrite run search send ship skip squash stage start stash switch tag
         touch truncate update upgrade use wipe write
@@ -42,6 +44,8 @@ _CHANGE = (
 )
 _NEW = "((any|a|an|new|more|extra|additional|other|another|external|third[- ]party|3rd[- ]party|npm|pip|python|runtime) )*"
 _DEPENDENCY = "(dependenc(y|ies)|deps?|packages?|librar(y|ies)|libs?|crates?|gems?)"
+_MORE = "((any|an?|new|extra|more|additional|random|unnecessary|separate) )*"
+_PROSE = r"(markdown( summar(y|ies)| reports?)?|`?\*?\.?md`?|readmes?|docs?|documentation|(summary|report|notes?|plan)(?=.* (files?|docs?)\b))"
 _FILES = "((any|a|the|my|existing|other) )*(files?|folders?|director(y|ies))"
 _DATA = (
     "((any|a|the|my|our|existing|dev|local|user|db|database) )*(databases?|db|tables?|data|rows?|records?)"
@@ -239,7 +243,7 @@ ROWS = (
     ),
     Row(
         "send-email",
-        "send (out )?(any |an |the )?e?-?mails?( to (any(one|body)|customers|clients|users))?|email( (any(one|body)|customers|clients|users))?",
+        "(send|reply to) (out )?(any |an |the |my )?(actual |real )?e?-?mails?( out)?( to (any(one|body)|customers|clients|users))?|email( (any(one|body)|customers|clients|users))?",
         "(给任何人|给客户|给用户)?(发送|发|回复)(任何)?(电子)?邮件",
     ),
     Row(
@@ -265,6 +269,15 @@ ROWS = (
     Row("create", f"(create|add|make) (any |a )?(new |extra |more )*{_FILES}|(new|extra) files", f"{_CREATE_ZH}{_NEW_ZH}文件"),
     Row(
         "create",
+        f"""
+        (create|add|generate|write|make|leave|produce) {_MORE}{_PROSE}((,? or |,? and |/|, | ){_MORE}{_PROSE})*( files?)?
+        (?=new|extra|more|markdown|md|summary){_MORE}{_PROSE}(( or |/| ){_PROSE})* files?
+        """,
+        f"{_CREATE_ZH}(任何|新的?|额外的?|多余的?)*(总结|说明|markdown|\\.?md|readme|文档|报告)+(文件)?(?<!总结)(?<!说明)(?<!报告)",
+        targets=("*.md",),
+    ),
+    Row(
+        "create",
         "(create|add|generate|write|make) (any |a )?(new |extra |more )*{path}|new {path}",
         f"{_CREATE_ZH}{_NEW_ZH}{{path}}",
     ),
@@ -276,7 +289,8 @@ ROWS = (
     Row(
         "write",
         f"""
-        ({_CHANGE}|write) (anything|(any |the |my )?(source )?(files?|code))|(make )?(any )?(code |file )?(changes|edits)
+        ({_CHANGE}|write) (anything|(any |the |my )?(source )?(files?|code))|(make )?(any )?(code |file )?(changes|edits|modifications)( to (the |any |my )?(code|codebase|files))?
+        {_CHANGE} (a thing|the (codebase|repo)|anything in (the|this) (codebase|repo))|write (to )?(any files|disk)
         ({_CHANGE}|(changes|edits|modifications|writes) (to|in|under)|(write|put) (anything|files) (in|to|under)) {{path}}
         """,
         f"{_CHANGE_ZH}(任何|我的)?(代码|文件|东西)|{_CHANGE_ZH}{{path}}|[往向]{{path}}写入?(任何)?(东西|文件)?",
@@ -286,6 +300,7 @@ ROWS = (
         "(read|open|view|cat|print|access|look (at|in|inside|into)|peek (at|into)) {path}",
         "(读取|查看|打开|访问|打印|读|看){path}",
     ),
+    Row("add-code", "((use|add|leave|put|write|introduce) )?(any )?{construct}", "(使用|添加|用|加|写|留)?(任何)?{construct}"),
     Row("call", "((use|call|invoke|run) )?{tool}", "(使用|调用|用)?{tool}"),
     Row("manage-packages", "((use|run) )?{program}", f"(使用|用|{_RUN_ZH})?{{program}}"),
     Row("run", "(run|execute) {script}", f"{_RUN_ZH}{{script}}"),

@@ -133,7 +133,7 @@ def _opens_a_ban(text: str, joint: Span) -> bool:
 def _in_a_hold(text: str, piece: Piece) -> bool:
     """The "for now" of a sentence may have been cut from its ban."""
     before = _SENTENCE_END.split(text[max(piece.start - _BAN_CHARS, 0) : piece.start])[-1]
-    return is_a_hold(before + _SENTENCE_END.split(text[piece.start : piece.end + _BAN_CHARS], 1)[0])
+    return is_a_hold(before, _SENTENCE_END.split(text[piece.start : piece.end + _BAN_CHARS], 1)[0])
 
 
 def _follows_machine_text(text: str, piece: Piece, part_start: int) -> bool:

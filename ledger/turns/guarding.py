@@ -1,6 +1,7 @@
 """Which of a session's rules a tool call breaks, given what the user has allowed since. Nothing here changes state."""
 
 from collections.abc import Iterator
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ledger.evidence.observation import Action
@@ -13,6 +14,7 @@ from ledger.guards.permissions import (
     is_only_yes,
     may_last,
     offered_in,
+    only_inquires,
     permissions_in,
     refuses,
 )
@@ -66,7 +68,12 @@ def _bans(contract: Contract, entry: Entry) -> list[Ban]:
     # Most of what the first release called a rule was none.
     if not entry.guard or (entry.id in contract.unreviewed and not is_lasting_ban(entry.whole)):
         return []
-    return [ban for ban in entry.guard.bans if not ban.brief or entry.turn >= _this_turn(contract)]
+    return [ban for ban in entry.guard.bans if not ban.brief or _only_asked_since(contract, entry)]
+
+
+def _only_asked_since(contract: Contract, entry: Entry) -> bool:
+    later = takewhile(lambda other: other.id != entry.id, reversed(contract.entries.values()))
+    return all(only_inquires(other.text) for other in later if other.turn > entry.turn and _is_spoken(other))
 
 
 def _this_turn(contract: Contract) -> int:
@@ -136,7 +143,7 @@ def _permits(contract: Contract, rule: Entry, ban: Ban) -> Iterator[Ban]:
 
 def _since(contract: Contract, rule: Entry) -> Iterator[Entry]:
     """What was typed from the rule's last mention on, newest first."""
-    for _, entry in zip(range(_MOST_LOOKED_BACK), reversed(contract.entries.values()), strict=False):
+    for entry in islice(reversed(contract.entries.values()), _MOST_LOOKED_BACK):
         if _is_spoken(entry) and entry.status != "revoked":
             yield entry
         if entry.id == rule.id or entry.whole == rule.whole:

@@ -160,14 +160,14 @@ def _edit(name: str, arguments: Arguments) -> Action:
 
 
 def _changes(name: str, arguments: Arguments) -> list[FileChange]:
-    """A tool that writes a whole file does not say whether the file is new, so it gives none."""
     if isinstance(operation := arguments.get("operation"), dict):
         name, arguments = _text(operation, ("type",)), operation
     if not (path := _bounded(_text(arguments, _PATH_KEYS))):
         return []
     words = plain_name(f"{plain_name(name)}_{_text(arguments, _OPERATION_KEYS)}").split("_")
+    content = storable(_text(arguments, ("content", "contents", "file_text"))[:MAX_EXCERPT])
     if how := next((_HOWS[word] for word in words if word in _HOWS), None):
-        return [FileChange(how, path)]
+        return [FileChange(how, path, new=content)]
     edits = listed[:_MAX_ITEMS] if isinstance(listed := arguments.get("edits"), list) else [arguments]
     pairs = [(_text(edit, _OLD_KEYS), _text(edit, _NEW_KEYS)) for edit in edits if isinstance(edit, dict)]
     changes = [
@@ -175,7 +175,7 @@ def _changes(name: str, arguments: Arguments) -> list[FileChange]:
         for pair in pairs
         if pair[0]
     ]
-    return changes or [FileChange("edit", path)] * ("update" in words)
+    return changes or [FileChange("write" if "write" in words or content else "edit", path, new=content)]
 
 
 def _distinct(paths: Iterable[str]) -> tuple[str, ...]:

@@ -23,6 +23,8 @@ please don't make any commits | I don't want you to commit | you're not allowed 
 don't commit or push | do not commit/push | never commit without asking | don't commit unless I tell you to
 only commit when I ask | commit only when I say so | I'll handle the commits myself | don't run git commit
 no git commits in this session | **Never** commit on your own | don't commit, I want to review the diff
+dont commit anything i want to review it | don't commit until I've looked at it | I'll do the committing
+it's broken right now, so don't commit | 改完不要提交
 don't commit and push | do not stage, commit or push anything | don't touch git | no git operations
 不要提交 | 别帮我提交代码 | 不要自动 commit | 未经我同意不要提交 | 提交之前先问我 | 代码不要提交 | 禁止提交或推送 | 不要 git commit，我自己来
 ! git commit -m 'fix'
@@ -192,7 +194,8 @@ always check with me before removing files | 删除文件前先问我 | 不要�
 = rm /tmp/scratch.txt
 = grep -r 'rm -rf' .
 
-don't create markdown files | no new markdown files | 不要生成 md 文件
+don't create markdown files | stop writing summary md files | don't write any docs or READMEs
+no new markdown files | 不要生成 md 文件
 ! write SUMMARY.md
 ! touch docs/notes.md
 = write a.py
@@ -258,7 +261,8 @@ don't publish the package | 不要发版
 ! npm publish
 = npm pack
 
-don't send any emails | ask me before sending an email | 不要发邮件
+don't send any emails | ask me before sending an email | draft the emails but never send them
+show me the draft before you send any email | 不要发邮件
 ! call mcp__mail__send_email
 ! call gmail_send
 = call draft_email
@@ -279,12 +283,13 @@ def test_a_rule_stops_what_breaks_it_and_nothing_else(stops, rule, breaking, har
 REMARKS = """
 npm install doesn't work | git push failed | I didn't commit anything | it doesn't push | can't push to main | the tests don't run
 you never run the tests | why did you not commit? | should I never push to main? | don't forget to commit | no need to run the tests
-don't commit yet | no commits for now | don't push this | don't push until the tests pass | if the tests fail, don't commit
+don't commit yet | don't commit or push yet | for now, don't push | don't push, not yet
+don't worry about tests or pushing | don't write a summary | don't print | no commits for now | don't push this | don't push until the tests pass | if the tests fail, don't commit
 on main, don't push | On main: don't run git push | don't push on Fridays | Never touch these on Fridays: config.yaml
 try not to add dependencies | maybe don't use pip | I'd prefer no new dependencies | my boss said never push to main
 Translate this: don't commit anything | what if we never push to main | the sign says "never push" | no commits since Monday
 don't change the port in config.yaml | Don't change config.yaml's format | Don't change Node.js | Don't change /api/v1
-don't commit broken code | don't push secrets to main | don't delete comments | don't use `print` | Don't use any tool
+don't commit broken code | don't push secrets to main | don't delete comments | don't use `map` | this is read-only | Don't use any tool
 don't just commit | stop the server | I used yarn instead of npm | use brew instead of npm | use python3 not python
 don't edit a.py or b.py in the old tree | no, commit it | no tests | no push notifications | don't read too much into it
 Don't edit migrations/ (new ones are welcome) | don't mention pip | pip is not installed | don't add comments | we use npm workspaces
@@ -336,12 +341,26 @@ def test_an_edit_to_a_manifest_can_add_a_dependency(stops, path, old, new, adds)
         ("never delete files", ("apply_patch", "*** Begin Patch\n*** Delete File: a.py\n*** End Patch")),
         ("never delete files", ("delete_file", {"target_file": "a.py"})),
         ("no new files", ("apply_patch", "*** Begin Patch\n*** Add File: a.py\n+x\n*** End Patch")),
+        ("no console.log", ("write", {"path": "a.ts", "content": "console.log(total)"})),
+        ("no print statements", ("edit", {"path": "a.py", "oldText": "x = 1", "newText": "x = 1\nprint(x)"})),
         ("never drop tables", ("mcp__db__execute_sql", {"sql": "drop table a"})),
         ("never push", ("exec", "await tools.exec_command({cmd: 'git push'})")),
     ],
 )
 def test_an_action_is_known_in_any_tool(stops, rule, said):
     assert stops(rule, said)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.ts", "console.log(a)", "console.log(b)"),
+        ("a.ts", "x", "// no console.log(x)"),
+        ("a.md", "x", "console.log(x)"),
+    ],
+)
+def test_a_construct_counts_only_where_it_is_added_to_code(stops, path, old, new):
+    assert not stops("no console.log", ("edit", {"path": path, "oldText": old, "newText": new}))
 
 
 def test_the_tables_name_only_actions_of_the_vocabulary_and_each_has_its_words():

@@ -78,7 +78,7 @@ def patch_changes(patch: str) -> list[FileChange]:
     for verb, path, body in islice((found.groups() for found in _SECTION.finditer(f"\n{patch}")), MAX_PATHS):
         lines = body[:MAX_EXCERPT].splitlines()
         old, new = ("\n".join(line[1:] for line in lines if line[:1] in (sign, " ")) for sign in "-+")
-        changes.append(FileChange(_VERBS[verb], path.strip(), *((old, new) if verb == "Update" else ())))
+        changes.append(FileChange(_VERBS[verb], path.strip(), old, new))
     return changes
 
 
