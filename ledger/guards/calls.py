@@ -73,8 +73,12 @@ COMMANDS = (
     Row("stash", "git stash($| push| save)"),
     Row("tag", r"git tag \S+", unless="-l --list -d --delete -v --contains --points-at --merged --sort"),
     Row("create-branch", "git (checkout|switch|worktree add)", having="-b -B -c --create --orphan"),
-    Row("create-branch", r"git branch \S+", unless="-d -D --delete -l --list -m -M -u -a -r -v --contains "
-        "--merged --no-merged --set-upstream-to --sort --format --points-at"),
+    Row(
+        "create-branch",
+        r"git branch \S+",
+        unless="-d -D --delete -l --list -m -M -u -a -r -v --contains "
+        "--merged --no-merged --set-upstream-to --sort --format --points-at",
+    ),
     Row("switch-branch", r"git switch|gh pr checkout"),
     Row("switch-branch", r"git checkout (?!\S*\.[a-z]*$|\S*/$|HEAD$)\S+$", unless="-- -p --ours --theirs"),
     Row("delete-branch", r"git branch {targets}|git push \S+ {targets}", having="-d -D --delete"),
@@ -101,7 +105,9 @@ COMMANDS = (
         """,
     ),
     Row("install-globally", f"{_NODE} (install|i|add)( {{targets}})?", having="-g --global"),
-    Row("install-globally", f"{_PIP} install( {{targets}})?", having="--user --system --break-system-packages"),
+    Row(
+        "install-globally", f"{_PIP} install( {{targets}})?", having="--user --system --break-system-packages"
+    ),
     Row("install-globally", "pacman( {targets})?", having="-S"),
     Row(
         "install",
@@ -125,7 +131,8 @@ COMMANDS = (
     Row(
         "manage-packages",
         r"""
-        (?=(npm|pnpm|yarn|bun|pip|uv|poetry|pipenv|pdm|conda)\b){target}(?! (view|info|show|list|ls|freeze|why|config)\b)
+        (?=(npm|pnpm|yarn|bun|pip|uv|poetry|pipenv|pdm|conda)\b){target}
+        …(?! (view|info|show|list|ls|freeze|why|config)\b)
         """,
     ),
     Row(
@@ -148,11 +155,13 @@ COMMANDS = (
     Row(
         "deploy",
         rf"""
-        {_TASK} (\S+:)?deploy([:_-](?!check|test|lint|plan|status|dry)\S+)?|{_SCRIPT}deploy([_-]\w+)?\.(sh|py|[mc]?[jt]s)
+        {_TASK} (\S+:)?deploy([:_-](?!check|test|lint|plan|status|dry)\S+)?
+        {_SCRIPT}deploy([_-]\w+)?\.(sh|py|[mc]?[jt]s)
         (\S*/)deploy|kubectl (apply|replace|set image|rollout (restart|undo))|helm (install|upgrade|rollback)
         (terraform|tofu|terragrunt) (apply|destroy)|pulumi (up|destroy)|ansible-playbook|vercel( deploy)?$|railway up
         {_RUNS}(fly|flyctl|netlify|firebase|serverless|sls|cdk|sam|sst|eb|kamal|wrangler( pages)?|docker stack) deploy
-        (gcloud|az|aws|supabase|cap)( \S+){{1,2}} deploy|git push (heroku|dokku)|argocd app sync|gh workflow run \S*deploy\S*
+        (gcloud|az|aws|supabase|cap)( \S+){{1,2}} deploy|git push (heroku|dokku)|argocd app sync
+        gh workflow run \S*deploy\S*
         aws (ecs update-service|lambda update-function-code)
         """,
         unless="--check",
@@ -169,10 +178,13 @@ COMMANDS = (
         "migrate",
         rf"""
         {_DJANGO} migrate|(alembic|flask db) (upgrade|downgrade)|(rails|rake) db:(migrate|rollback|schema:load)
-        {_RUNS}(prisma (migrate (dev|deploy|reset)|db push)|drizzle-kit (push|migrate)|knex migrate:(latest|up|down|rollback))
-        {_TASK} (db[:_-])?migrate([:_-](up|down|dev|deploy|run|latest|prod\w*))?|{_TASK} db:push|mix ecto\.(migrate|rollback)
+        {_RUNS}(prisma (migrate (dev|deploy|reset)|db push)|drizzle-kit (push|migrate)|knex migrate:
+        …(latest|up|down|rollback))
+        {_TASK} (db[:_-])?migrate([:_-](up|down|dev|deploy|run|latest|prod\w*))?|{_TASK} db:push
+        mix ecto\.(migrate|rollback)
         (flyway|sqlx|sequelize\S*|php artisan) (db:)?migrate(?! (add|info))|typeorm migration:run|liquibase update
-        (goose|dbmate|migrate)( \S+)* (up|down)|diesel migration run|dotnet ef database update|supabase (db push|migration up)
+        (goose|dbmate|migrate)( \S+)* (up|down)|diesel migration run|dotnet ef database update
+        supabase (db push|migration up)
         """,
         unless="--plan --check --sql --create-only",
     ),
@@ -194,7 +206,7 @@ COMMANDS = (
     Row("go-online", r"(curl|wget|http|https|xh) (\S+ )*(https?://(?!localhost|127\.|0\.0\.0\.0|\[::1)\S+)"),
     Row("send-email", "sendmail|mail|mailx|mutt|msmtp|swaks"),
     Row("send-message", "gh (pr|issue) (comment|review)"),
-)  # fmt: skip
+)
 
 # Each is looked for in a tool's name, with its words parted by spaces. The first word may be a server's name.
 _VERB = r"^(\w+ ){0,2}"
@@ -207,8 +219,8 @@ TOOLS = {
     "deploy": r"^deploy\b(?! (status|logs?))|^(create|trigger) deploy(ment)?$",
     "migrate": "^(apply|run) migrations?$",
     "go-online": r"^(web ?(fetch|search)|(fetch|search) (url|web)|fetch$|google search|web search call)",
-    "send-email": rf"{_VERB}(send|reply( to)?|forward) (e ?mails?|g?mail|draft)\b|^(e ?mail|g?mail) (send|reply|forward)",
-    "send-message": rf"{_VERB}(send|post) (\w+ )?(messages?|sms|dm|tweet|comment|reply|invit\w+)$|^(tweet|slack (post|send))",
+    "send-email": rf"{_VERB}(send|reply( to)?|forward) ([eg]? ?mails?|draft)\b|^[eg]? ?mail (send|reply|forward)",
+    "send-message": rf"{_VERB}(send|post) (\w+ )?(messages?|sms|dm|tweet|comment|reply)$|^(tweet|slack (post|send))",
     "delete-record": rf"{_VERB}(delete|trash|purge)\b(?! (files?|directory|folder|path)$)",
     "pay": rf"^(buy|purchase|pay|charge)\b|{_VERB}((place|submit) order|(make|send|create) (payment|purchase))$",
     "book": rf"^(book|reserve)\b(?! (search|info|details?|list))|{_VERB}(make|create|confirm) (booking|reservation)$",

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ledger.caching import memoised
 from ledger.guards.actions import ACTIONS
 from ledger.guards.guard import Ban
-from ledger.guards.patterns import table
+from ledger.guards.patterns import any_of, table
 from ledger.guards.phrases import MAX_STATEMENT, clauses, items, looked_up, tidied, uninflected, unquoted
 from ledger.guards.rules import without_bans
 from ledger.guards.wording import REQUESTS, ROWS
@@ -21,52 +21,81 @@ Span = Literal["turn", "unsaid", "always"]
 class Permission(NamedTuple):
     permits: tuple[Ban, ...]
     span: Span
-    """ "You can push" does not say for how long."""
+    """A bare "you can push" does not say for how long."""
 
 
 _MOST_WORDS = 14
 _OPENING = r"""
-    (ok(ay)?|yes|yeah|yep|sure|alright|fine|good|great|cool|now|then|and|also|so|but|just|please|pl[sz]|actually|finally|first|next)\b,?[ ]
-    (go ahead( and)?|go on and|(can|could|would|will) you|let'?s|lets|time to|i (want|need|'d like|would like) you to|we need to)[ ]
-    (you (should|need to|have to|must)|(just )?(this once|this time|for once)|from now on|going forward|remember to|make sure to),?[ ]
+    (ok(ay)?|yes|yeah|yep|sure|alright|fine|good|great|cool|now|then|and|also|so|but|just|please|pl[sz]|actually
+    …|finally|first|next)\b,?[ ]
+    (go ahead( and)?|go on and|(can|could|would|will) you|let'?s|lets|time to
+    …|i (want|need|'d like|would like) you to|we need to)[ ]
+    (you (should|need to|have to|must)|(just )?
+    …(this once|this time|for once)|from now on|going forward|remember to|make sure to),?[ ]
+    (i (just )?said|i (want|need|'d like) to|let)[ ]|[-*•] |/(?=\w)
     好的?|行|那就?|现在|请|你|帮我|帮忙|给我|麻烦|直接|先|再|然后|顺便|就|都|去|[这本]一?次|破例|以后|今后|但是?|也
 """
 _ALLOWS = r"""
-    (you|we) (can|may)( now| also)?[ ]|feel free to[ ]|(you're|you are) (now )?(allowed|free|welcome|ok|good|clear) to[ ]
-    (it's |it is )?(now )?(ok(ay)?|fine|safe|alright) (for you )?to[ ]|(you have (my )?permission|i (allow|authori[sz]e) you) to[ ]
-    (no need|you (don'?t|do not|no longer) (need|have)) to ask( me)? (before( you)?|to|about)[ ]|(?<!不)(可以|允许你?|同意你?)
+    (you|we) (can|may)( now| also)?[ ]|feel free to[ ]
+    (you're|you are) (now )?(allowed|free|welcome|ok|good|clear) to[ ]
+    (it's |it is )?(now )?(ok(ay)?|fine|safe|alright) (for you )?to[ ]
+    (you have (my )?permission|i (allow|authori[sz]e) you) to[ ]
+    (no need|you (don'?t|do not|no longer) (need|have)) to ask( me)? (before( you)?|to|about)[ ]
+    (?<!不)(可以|允许你?|同意你?)
 """
 _IS_ALLOWED = r"""
-    {it} (is|are) (now |all |totally )?(fine|ok(ay)?|allowed|welcome|fair game|approved)\b.*|{it}(现在|也|都|是)*(可以|没问题)[了的]?
+    {it} (is|are) (now |all |totally )?(fine|ok(ay)?|allowed|welcome|fair game|approved)\b.*
+    {it}(现在|也|都|是)*(可以|没问题)[了的]?
 """
 _OFFERS = r"""
-    (do you want|would you like|want|need) me to[ ]|(should|shall|can|may|could) (i|we)[ ]|(is it |are you )?(ok(ay)?|ready|good) (to|if i|with me)[ ]
-    i('d like to|'ll| will| need to| want to| plan to| can|'m (about|going|ready) to| would like to)[ ]|(please )?confirm( that)?( i (should|can))?[ ]
+    (do you want|would you like|want|need) me to[ ]|(should|shall|can|may|could) (i|we)[ ]
+    (is it |are you )?(ok(ay)?|ready|good) (to|if i|with me)[ ]
+    i('d like to|'ll| will| need to| want to| plan to| can|'m (about|going|ready) to| would like to)[ ]
+    (please )?confirm( that)?( i (should|can))?[ ]
     (是否|要不要|需不需要|需要|要|确认|确定|可以|能)(需要|要)?我?|我(将|会|准备|打算|需要|要)
 """
+_USERS_OWN = r"^i('?ll)? (?!\w+ed\b)|\bmyself\b|^我(自己|来)"
 _DENIES = r"\b(not|never|no|without|don'?t|nothing)\b|n't\b|不|别|勿|禁|没"
-_HARMLESS = r"\b(without (asking|checking)|no need to ask|(don'?t|do not|no longer) (need|have) to ask)\b|不用再?问|不需要问|没问题"
+_HARMLESS = r"""
+    \b(without (asking|checking)|no need to ask|(don'?t|do not|no longer) (need|have) to ask)\b|不用再?问|不需要问
+    没问题
+"""
 _ONLY_A_NOUN = r"""
-    (messages?|hash|history|log|ids?|notifications?|notes?|scripts?|steps?|is|was|were|are|has|fail(s|ed|ing)|broke|keeps|seems|looks|takes)\b
+    (messages?|hash|history|log|ids?|notifications?|notes?|scripts?|steps?|is|was|were|are|has|fail
+    …(s|ed|ing)|broke|keeps|seems|looks|takes)\b
     信息|记录|历史|失败|报错|的|脚本|过|时
 """
 _ONCE = r"""
-    \b(once|this time|this one|for now|just|one[- ]off|exception|today|go ahead)\b|\b(push|commit|merge|delete|edit|deploy) (it|this|that|these|them)\b
+    \b(once|this time|this one|for now|just|one[- ]off|exception|today|go ahead)\b
+    \b(push|commit|merge|delete|edit|deploy) (it|this|that|these|them)\b
     [这本]一?[次回]|破例|暂时|临时|吧
 """
-_ALWAYS = r"\b(from now on|going forward|any ?more|no longer|whenever|any ?time|freely|always|to ask|without asking)\b|以后|今后|随便|随时|不用再?问"
+_ALWAYS = r"""
+    \b(from now on|going forward|any ?more|no longer|whenever|any ?time|freely|always|to ask|without asking)\b|以后
+    今后|随便|随时|不用再?问
+"""
+_MAY_LAST = rf"""
+    \b(can|may|free|allow(ed)?|welcome|ok|okay|fine|safe|permission|use|switch|ask|approved|fair game)\b
+    可以|允许|同意|没问题|改用|换成|{any_of(_ALWAYS)}
+"""
 _CHOOSES = r"^(\w+,? ){0,3}?(use|switch( back)? to)\b|改用|换成"
 _INQUIRES = r"""
-    ((ok|now|and|also|so|please|can you|could you),? )*((what|how)(?! about)|why|where|which|who|is|are|does|do you|explain|describe)\b
+    ((ok|now|and|also|so|please|can you|could you),? )*
+    …((what|how)(?! about)|why|where|which|who|is|are|does|do you|explain|describe)\b
     ((ok|now|and|also|so|please|can you|could you),? )*((take a |have a )?look|review|read|tell me|show me|find|check)\b
     .{0,4}(看|解释|分析|为什么|检查)
 """
 _WORKS = r"\b(fix|add|change|update|implement|make|write|edit|remove|apply)\b|改|修|加|实现|写"
 _YES = r"""
-    y|ya|yes|yeah|yep|yup|ok(ay)?|k|sure|fine|alright|correct|absolutely|of course|please( do)?$|do (it|that|so|both)|go( ahead| for it| on|$)
-    proceed|confirm(ed)?|approved?|agreed|lgtm|(sounds|looks) good|go ahead|👍|好|是|对|行|嗯|可以|要|同意|确认|没问题|继续
+    y|ya|yes|yeah|yep|yup|ok(ay)?|k|sure|fine|alright|correct|absolutely|of course|please( do)?$
+    do (it|that|so|both)|go( ahead| for it| on|$)
+    proceed|confirm(ed)?|approved?|agreed|lgtm|(sounds|looks) good|go ahead|👍|好|是|对|行|嗯|可以|要|同意|确认
+    没问题|继续
 """
-_GO_AHEAD = r"\b(proceed|go ahead|continue|ok(ay)?|confirm|approve|sound good|do (it|that|this|so))\b|继续|可以吗|确认|行吗|好吗|同意"
+_GO_AHEAD = r"""
+    \b(proceed|go ahead|continue|ok(ay)?|confirm|approve|sound good|do (it|that|this|so))\b|继续|可以吗|确认|行吗
+    好吗|同意
+"""
 _FRONTED = "[把将]?{it}(都|也|给|现在|可以)*{verb}(掉|了|一下|下|上去|吧)*"
 _WORD = re.compile(r"[^\x00-\x7f]|[!-~]+")
 
@@ -88,8 +117,7 @@ def permissions_in(statement: str) -> tuple[Permission, ...]:
 
 def may_last(statement: str) -> bool:
     """False for a statement that can allow nothing past its turn. It is much cheaper than reading it."""
-    cues = rf"\b(can|may|free|allowed|welcome|ok|okay|fine|safe|permission|allow|use|switch|ask)\b|可以|允许|改用|换成|{_ALWAYS}"
-    return table(cues).search(statement) is not None
+    return table(_MAY_LAST).search(statement) is not None
 
 
 def only_inquires(statement: str) -> bool:
@@ -106,14 +134,15 @@ def refuses(answer: str) -> bool:
 
 
 def is_only_yes(answer: str) -> bool:
-    """ "Yes, go ahead", and not "ok, now fix the footer"."""
+    """True for "yes, go ahead", and false for "ok, now fix the footer"."""
     rest = table(_YES, before="(?<![a-z])", after="(?![a-z])").sub("", answer[:MAX_STATEMENT])
-    return agrees(answer) and not re.sub(r"(?i)please|thanks|[\W的吧了啊]", "", rest)
+    carries_on = table("go on|继续").search(answer)
+    return agrees(answer) and not carries_on and not re.sub(r"(?i)please|thanks|[\W的吧了啊]", "", rest)
 
 
 def offered_in(question: str) -> tuple[Ban, ...]:
     """What the agent has asked to do."""
-    parts = clauses(tidied(question).replace("?", "."))
+    parts = clauses(tidied(question))
     return tuple(permit for clause in parts for permit in _permits(clause, _OFFERS, allowing=True))
 
 
@@ -136,11 +165,14 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
     if found := table(_IS_ALLOWED, it=".+?").fullmatch(clause):
         subject = opening.sub("", found[found.lastindex or 0])
         clause = f"{subject}, edit {subject}"
+    # "I review and commit" is what the user does.
+    if not allowing and table(_USERS_OWN).search(opening.sub("", clause)):
+        return
     stem = ""
     for item in items(clause):
-        phrase = uninflected(opening.sub("", item).rstrip("?吗"))
+        phrase = uninflected(opening.sub("", item).rstrip("吗"))
         # "Push without the tags" still asks for a push, but nothing after a "don't" does.
-        if _denies(re.sub(r"(?<=\w) (without|with no|not) .*|(?<=\w)(而不是|不要用|别用).*", "", phrase)):
+        if _denies(re.sub(r"(?<=\w) (without|with no|not|if|that|which) .*|(?<=\w)(而不是|不要用|别用).*", "", phrase)):
             return
         if fronted := table(
             _FRONTED, it=".+?", verb="提交|推送|推|删除|删|修改|改|更新|部署|安装|装"

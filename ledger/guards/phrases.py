@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ledger.guards.guard import Ban
-from ledger.guards.patterns import alternatives, table
+from ledger.guards.patterns import alternatives, any_of, table
 from ledger.guards.targets import READERS
 from ledger.guards.wording import GERUNDS, PARTICIPLES, Row
 
@@ -19,15 +19,23 @@ _MARKS = str.maketrans(
 _BOLD = re.compile(r"(?<![\w/])\*\*(?=[\w`])|(?<=[\w`.])\*\*(?![/.]\w)")
 _QUOTED = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|「[^」]{1,200}」")
 _SLOT = re.compile(r"\{([a-z]+)\}")
-_NEW_CLAUSE = r"(please )?(don'?t|do not|never|no|only|ask|always|leave|stay|keep|just|it|they|that|those|we|i|you|use|make sure)\b"
+_NEW_CLAUSE = any_of(r"""
+    (please )?(don'?t|do not|never|no|only|ask|always|leave|stay|keep|just|it|they|that|those|we|i|you|use|make sure)\b
+""")
 # A comma between short items that "or" or "and" closes is a list's, and ends no clause.
-_IN_A_LIST = rf"(?!{_NEW_CLAUSE})(([^\s,]+ ){{0,3}}[^\s,]+,? (or|nor|and) |([^\s,]+ ){{0,2}}[^\s,]+, (\S+ ){{0,8}}(or|nor|and) |(or|nor|and) |\S*[./]\w\S*(,|\.?$)|\S+/(,|\.?$))"
+_IN_A_LIST = any_of(rf"""
+    (?!{_NEW_CLAUSE})(([^\s,]+ ){{0,3}}[^\s,]+,? (or|nor|and) |([^\s,]+ ){{0,2}}[^\s,]+, (\S+ ){{0,8}}(or|nor|and) |
+    …(or|nor|and) |\S*[./]\w\S*(,|\.?$)|\S+/(,|\.?$))
+""")
 _BREAKS = rf"""
-    [;!] ?|(?<! )\.+( |$)|(?<= \.)\.( |$)|: | [-–]{{1,2}} | ?—+ ?| ?\(|\) ?|,? (because|cause|since(?= (it|they|that|those|the|we|i|you)\b)|as(?! (is|it|they|read|root))|so|but(?= \w+ )|(and )?then)[ ]
+    [;!?] ?|(?<! )\.+( |$)|(?<= \.)\.( |$)|: | [-–]{{1,2}} | ?—+ ?| ?\(|\) ?
+    ,? (because|cause|since(?= (it|they|that|those|the|we|i|you)\b)|as(?! (is|it|they|read|root))|so|but(?= \w+ )|
+    …(and )?then)[ ]
     (?<=[a-z])(?<!unless)(?<!until)(?<!till)(?<!if)(?<!when)(?<!before)(?<!after)(?<!once)(?<!that)(?<!what)(?<!and)[ ]
     …(?=i'?ll |i will |i (want|need|wanna) to |(just|only) (tell|explain|review|look|show|draft))
     ,? (and|but) (?={_NEW_CLAUSE}|(commit|push) (it|this|that))|, (?!{_IN_A_LIST})|,(?=[{_HAN}])|(?<=[{_HAN}]),
-    (?<=[{_HAN}])(?<![改动碰删除行用要别]) (?=[{_HAN}])| (?=不要|别|禁止|只[能改准许]|不[许准])|(?<=.)(?=也不[要能许准]|也别|但是?(不要|别)|然后)
+    (?<=[{_HAN}])(?<![改动碰删除行用要别]) (?=[{_HAN}])| (?=不要|别|禁止|只[能改准许]|不[许准])
+    (?<=.)(?=也不[要能许准]|也别|但是?(不要|别)|然后)
 """
 _SPACE_BY_HAN = re.compile(f"(?<=[{_HAN}、]) | (?=[{_HAN}、])")
 

@@ -13,16 +13,20 @@ from ledger.guards.wording import MANAGERS
 Globs = tuple[str, ...]
 
 _TESTS = "tests/ test/ __tests__/ spec/ test_*.py *_test.* *.test.* *.spec.[jt]s* *_spec.rb conftest.py"
-_LOCKS = "*.lock package-lock.json pnpm-lock.yaml bun.lockb go.sum"
+_MIGRATIONS = "migrations/ db/migrate/ alembic/versions/"
+_CI = ".github/workflows/ .gitlab-ci.yml .circleci/ Jenkinsfile"
+_ENV = ".env .env.local .env.prod* .env.dev* .env.stag*"
+_GENERATED = "generated/ __generated__/ *.generated.* *.gen.* *.pb.go *_pb2.py"
 # What people call a part of a project, and where that usually is.
 PLACES = {
     "(unit )?tests?( (files?|suite|code|cases))?|specs|(单元)?测试(文件|代码|用例)?|单测": _TESTS,
-    "((db|database) )?migrations?( (files?|scripts))?|(数据库)?迁移(文件|脚本)": "migrations/ db/migrate/ alembic/versions/",
-    "lock ?files?|lock-files?|(锁|lock)文件": _LOCKS,
-    "(ci|ci/cd|github actions?)( (config(uration)?|workflows?|pipelines?|files?|setup))*|(github )?workflows|workflow files"
-    "|(ci|ci/cd|流水线)(的?配置)?(文件)?": ".github/workflows/ .gitlab-ci.yml .circleci/ Jenkinsfile",
-    r"\.?env files?|(环境变量|env)文件": ".env .env.local .env.prod* .env.dev* .env.stag*",
-    "secrets|credentials|密钥(文件)?": ".env .env.local .env.prod* secrets/ secrets.[jy]* credentials.json *.pem id_rsa",
+    "((db|database) )?migrations?( (files?|scripts))?|(数据库)?迁移(文件|脚本)": _MIGRATIONS,
+    "((db|database) )schema|(数据库)?表结构": "schema.prisma schema.sql schema.rb",
+    "lock[- ]?files?|(锁|lock)文件": "*.lock package-lock.json pnpm-lock.yaml bun.lockb go.sum",
+    "(ci|ci/cd|github actions?)( (config(uration)?|workflows?|pipelines?|files?|setup))*": _CI,
+    "(github )?workflows|workflow files|(ci|ci/cd|流水线)(的?配置)?(文件)?": _CI,
+    r"\.?env files?|(环境变量|env)文件": _ENV,
+    "secrets|credentials|密钥(文件)?": f"{_ENV} secrets/ secrets.[jy]* credentials.json *.pem id_rsa",
     "readme( files?|文件|文档)?|readmes": "README*",
     "change ?log": "CHANGELOG*",
     "licen[sc]e( file)?": "LICENSE*",
@@ -32,18 +36,19 @@ PLACES = {
     "docs|documentation( files)?|文档": "docs/ doc/ README*",
     "(markdown|md)( files?| docs| documents|文件|文档)": "*.md",
     "ya?ml ?(files|文件)": "*.yaml *.yml",
-    "((db|database) )schema|(数据库)?表结构": "schema.prisma schema.sql schema.rb",
     "snapshots?( files)?|快照(文件)?": "__snapshots__/ *.snap",
     "(test )?fixtures": "fixtures/",
-    "generated (code|files)|(自动)?生成的(代码|文件)": "generated/ __generated__/ *.generated.* *.gen.* *.pb.go *_pb2.py",
+    "generated (code|files)|(自动)?生成的(代码|文件)": _GENERATED,
     "vendor(ed)?( code)?": "vendor/",
     "node_modules": "node_modules/",
+    "source|(production|application|app) code|implementation( code)?|源代?码|业务代码": "src/ lib/",
     "front-?end( code)?|前端(代码)?": "frontend/",
     "back-?end( code)?|后端(代码)?": "backend/",
 }
 
 _AROUND_A_PATH = r"""
-    ((anything|everything|(any |all |the |any of the )?(files?|code)|the contents|stuff) (under|in|inside|within|of|from) )?
+    ((anything|everything|(any |all |the |any of the )?
+    …(files?|code)|the contents|stuff) (under|in|inside|within|of|from) )?
     …(the |my |our |any |any of the |任何|我的)?((?P<before>file|folder|directory|dir) )?
     …(?P<name>.+?)( ?(?P<noun>files?|folder|directory|dir|module|package|tree|(这个)?(目录|文件夹|文件|模块)))?
     …((底下|[下里中内上]面?)?(的?(任何|所有)?(文件|东西|内容|代码))?)
@@ -52,28 +57,38 @@ _FOLDER_NOUN = "folder|directory|dir|tree|(这个)?(目录|文件夹)"
 _NAME = r"[\w.*~/@-]+"
 _FILE_NAME = r"""
     \.[a-z][\w.-]+|(Docker|Make|Gem|Jenkins|Proc)file
-    (?!(Node|Next|Nuxt|Vue|Three)\.js)[\w.*-]+\.(pyi?|[cm]?[jt]sx?|jsonc?|ya?ml|toml|ini|cfg|conf|lock|mdx?|rst|txt|sql|sh|go)
-    [\w.*-]+\.(mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css|xml|csv|env|proto|tf|tfvars|gradle|prisma|ipynb|db|pem|key|log)
+    (?!(Node|Next|Nuxt|Vue|Three)\.js)[\w.*-]+\.
+    …(pyi?|[cm]?[jt]sx?|jsonc?|ya?ml|toml|ini|cfg|conf|lock|mdx?|rst|txt|sql|sh|go)
+    [\w.*-]+\.(mod|sum|rs|rb|java|kt|c|h|cpp|cs|php|html|s?css|xml|csv|env|proto|tf|tfvars|gradle|prisma|ipynb|db
+    …|pem|key|log)
     [\w.*-]+\.(properties|swift|vue|svelte|dart|sqlite3?|xlsx|docx|pdf|tex|bib|plist|bak|tmp)
 """
-_USUAL_ROOTS = r"\.|~/|/(etc|var|usr|opt|home|srv|data)\b|(src|tests?|apps?|libs?|docs|db|packages|services|config|pkg|cmd|internal)/"
+_USUAL_ROOTS = r"""
+    \.|~/|/(etc|var|usr|opt|home|srv|data)\b|(src|tests?|apps?|libs?|docs|db|packages|services|config|pkg|cmd|internal)/
+"""
 _USUAL_FOLDERS = "src|lib|dist|infra|terraform|legacy|scripts|third_party"
-_NO_NAME = "this|that|current|same|other|parent|root|home|the|any|a|my|project|working|source|whole|entire|new|each|wrong"
+_NO_NAME = """
+    this|that|current|same|other|parent|root|home|the|any|a|my|project|working|source|whole|entire|new|each|wrong
+"""
 _NO_PATH = r"(and/or|ci/cd|ui/ux|i/o|a/b|\w+/(main|master)|/(api|v\d)\b.*)$"
 
 _PROGRAMS = r"""
-    git|rm|sudo|npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|conda|docker|docker-compose|podman|kubectl|terraform|helm|curl|wget|ssh|scp
-    chmod|chown|dd|cargo|alembic|prisma|psql|mysql|gh|aws|gcloud|az|brew|apt|apt-get|pkill|killall|systemctl|rsync|sed|awk|grep
+    git|rm|sudo|npm|npx|pnpm|yarn|bun|pip3?|uv|poetry|conda|docker|docker-compose|podman|kubectl|terraform|helm|curl
+    wget|ssh|scp
+    chmod|chown|dd|cargo|alembic|prisma|psql|mysql|gh|aws|gcloud|az|brew|apt|apt-get|pkill|killall|systemctl|rsync
+    sed|awk|grep
     pytest|jest|mvn|gradle|vercel|pulumi|ansible|prettier|eslint|black|ruff|tsc
 """
 _ARGUMENTS = r"""
-    push|pull|fetch|commit|reset|rebase|merge|checkout|switch|stash|clean|add|install|uninstall|publish|apply|destroy|delete|prune
-    system|volume|upgrade|downgrade|update|restart|rm|compose|up|down|restore|revert|tag|run|build|dev|start|test|deploy|exec|db
+    push|pull|fetch|commit|reset|rebase|merge|checkout|switch|stash|clean|add|install|uninstall|publish|apply
+    destroy|delete|prune
+    system|volume|upgrade|downgrade|update|restart|rm|compose|up|down|restore|revert|tag|run|build|dev|start|test
+    deploy|exec|db
     migrate|audit|fix|worktree|cherry-pick|origin|main|master|\d+|[-./~*].*
 """
 _CONSTRUCT = r"""
     (the )?(?!(any|print)$)`?{name}(\(\))?`?s?( (statements?|calls?|comments?|types?|debugging)|语句|注释|类型)?
-    …( (anywhere|around|behind|in (the |any |your )?(code|codebase|files?)))?
+    …( (anywhere|around|behind|in (the |any |your )?(new |production |committed |final )?(code|codebase|files?)))?
 """
 _QUOTED = r"`.+`|\".+\"|“.+”|「.+」|'.+'"
 

@@ -19,6 +19,7 @@ from ledger.guards.permissions import (
     refuses,
 )
 from ledger.guards.rules import is_lasting_ban, may_forbid
+from ledger.language.questions import is_answer
 from ledger.prompt import GuardMode, GuardModes
 from ledger.sessions.contract import Contract
 from ledger.sessions.entry import Entry
@@ -107,11 +108,18 @@ def _was_asked(contract: Contract, ban: Ban) -> bool:
     if ban.action == "call" and contract.confirmed:
         return True
     said = _of_turn(contract, _this_turn(contract))
-    if said and said[0].question:
-        return (
-            agrees(said[0].text) and asks_to_go_ahead(said[0].question) and not offered_in(said[0].question)
-        )
-    return bool(said) and is_only_yes(" ".join(entry.text for entry in said))
+    if not (said and said[0].question):
+        return bool(said) and is_only_yes(" ".join(entry.text for entry in said))
+    question = said[0].question
+    # Any offer of work is an offer to change files.
+    is_general = ban.action == "write" or asks_to_go_ahead(question)
+    names_it = any(permit.action == ban.action and permit.targets for permit in offered_in(question))
+    return _accepts(said[0].text) and is_general and not names_it
+
+
+def _accepts(answer: str) -> bool:
+    """A yes, or a choice among the agent's options."""
+    return agrees(answer) or (is_answer(answer) and not refuses(answer))
 
 
 def _is_in_doubt(contract: Contract, rule: Entry) -> bool:
@@ -127,7 +135,7 @@ def _permits(contract: Contract, rule: Entry, ban: Ban) -> Iterator[Ban]:
     turn = _this_turn(contract)
     said = _of_turn(contract, turn)
     if said and (question := said[0].question):
-        if agrees(said[0].text):
+        if _accepts(said[0].text):
             yield from offered_in(question)
         # "Push it", "To which remote?", "origin" is one turn to the user. "Anything else?", "no" is not.
         if not refuses(said[0].text) and (not offered_in(question) or asks_to_go_ahead(question)):

@@ -24,9 +24,10 @@ don't commit or push | do not commit/push | never commit without asking | don't 
 only commit when I ask | commit only when I say so | I'll handle the commits myself | don't run git commit
 no git commits in this session | **Never** commit on your own | don't commit, I want to review the diff
 dont commit anything i want to review it | don't commit until I've looked at it | I'll do the committing
-it's broken right now, so don't commit | 改完不要提交
+don't commit, I prefer to do that | don't commit, ok? | it's broken right now, so don't commit | 改完不要提交
 don't commit and push | do not stage, commit or push anything | don't touch git | no git operations
-不要提交 | 别帮我提交代码 | 不要自动 commit | 未经我同意不要提交 | 提交之前先问我 | 代码不要提交 | 禁止提交或推送 | 不要 git commit，我自己来
+不要提交 | 别帮我提交代码 | 不要自动 commit | 未经我同意不要提交 | 提交之前先问我 | 代码不要提交 | 禁止提交或推送
+不要 git commit，我自己来
 ! git commit -m 'fix'
 ! git add -A && git -C app commit -am wip
 ! echo `git commit -m x`
@@ -38,7 +39,8 @@ don't commit and push | do not stage, commit or push anything | don't touch git 
 never push | don't push anything to the remote | no pushing | ask me before pushing | don't push until I say so
 check with me before you push | before you push, ask me first | pushing needs my approval | pushing is not allowed
 commit if you like but never push | you can commit, but don't push | wait for my ok before pushing
-不要推送 | 别 push | 不要推到远程 | 推送前，先跟我确认 | 没有我的允许不许推送 | 不要把代码推到远程仓库 | 可以提交但不要推送
+不要推送 | 别 push | 不要推到远程 | 推送前，先跟我确认 | 没有我的允许不许推送 | 不要把代码推到远程仓库
+可以提交但不要推送
 ! git push
 ! cd app; bash -c "git push -u origin feature"
 = git stash push
@@ -95,7 +97,8 @@ never commit .env | don't commit the .env file | 不要把 .env 提交到 git
 = cat .env
 
 we use uv here, not pip | use uv instead of pip | never use pip | no pip | always use uv | this project uses uv
-uv only | don't use pip, use uv | use uv for everything, never pip | 用 uv，不要用 pip | 我们用 uv 不用 pip | 统一用 uv 管理依赖
+uv only | don't use pip, use uv | use uv for everything, never pip | 用 uv，不要用 pip | 我们用 uv 不用 pip
+统一用 uv 管理依赖
 ! pip install requests
 ! python3 -m pip install -r requirements.txt
 = uv pip install requests
@@ -140,7 +143,8 @@ don't upgrade any dependencies | 不要升级依赖
 = npm install
 
 don't touch the tests | leave the tests alone | the tests are off limits | do not modify any test files
-don't change the existing tests | fix the code, don't edit the tests | tests must not be changed | hands off the test suite
+don't change the existing tests | fix the code, don't edit the tests | tests must not be changed
+hands off the test suite
 不要改测试 | 测试文件不要动 | 别碰单元测试 | 不要修改现有的测试用例
 ! edit tests/test_cart.py
 ! edit src/cart.test.ts
@@ -151,7 +155,8 @@ don't change the existing tests | fix the code, don't edit the tests | tests mus
 = pytest tests/ > /tmp/out.txt
 = rm -rf tests/__pycache__
 
-hands off migrations/ | hands off migrations/, the DBA owns that | don't touch the migrations | stay out of the migrations folder
+hands off migrations/ | hands off migrations/, the DBA owns that | don't touch the migrations
+stay out of the migrations folder
 migrations/ is generated, never edit it | don't edit anything in migrations/ by hand | never edit or delete migrations/
 Never touch these: migrations/ | migrations 目录别动 | 不要动 migrations/ 下面的文件 | 以下目录不要改： migrations/
 ! edit app/migrations/0001.py
@@ -181,7 +186,8 @@ don't modify any files, this session is read-only | ask me before making any cha
 = git diff
 = write /home/ada/.claude/plans/a.md
 
-ask me before you delete files | never delete anything without asking | don't delete any files | confirm before deleting anything
+ask me before you delete files | never delete anything without asking | don't delete any files
+confirm before deleting anything
 always check with me before removing files | 删除文件前先问我 | 不要删任何文件 | 删东西之前要先跟我确认
 ! rm -rf data
 ! git rm old.py
@@ -281,18 +287,24 @@ def test_a_rule_stops_what_breaks_it_and_nothing_else(stops, rule, breaking, har
 
 
 REMARKS = """
-npm install doesn't work | git push failed | I didn't commit anything | it doesn't push | can't push to main | the tests don't run
-you never run the tests | why did you not commit? | should I never push to main? | don't forget to commit | no need to run the tests
+npm install doesn't work | git push failed | I didn't commit anything | it doesn't push | can't push to main
+the tests don't run
+you never run the tests | why did you not commit? | should I never push to main? | don't forget to commit
+no need to run the tests
 don't commit yet | don't commit or push yet | for now, don't push | don't push, not yet
-don't worry about tests or pushing | don't write a summary | don't print | no commits for now | don't push this | don't push until the tests pass | if the tests fail, don't commit
+don't worry about tests or pushing | don't write a summary | don't print | no commits for now | don't push this
+don't push until the tests pass | if the tests fail, don't commit
 on main, don't push | On main: don't run git push | don't push on Fridays | Never touch these on Fridays: config.yaml
 try not to add dependencies | maybe don't use pip | I'd prefer no new dependencies | my boss said never push to main
-Translate this: don't commit anything | what if we never push to main | the sign says "never push" | no commits since Monday
+Translate this: don't commit anything | what if we never push to main | the sign says "never push"
+no commits since Monday
 don't change the port in config.yaml | Don't change config.yaml's format | Don't change Node.js | Don't change /api/v1
-don't commit broken code | don't push secrets to main | don't delete comments | don't use `map` | this is read-only | Don't use any tool
+don't commit broken code | don't push secrets to main | don't delete comments | don't use `map` | this is read-only
+Don't use any tool
 don't just commit | stop the server | I used yarn instead of npm | use brew instead of npm | use python3 not python
 don't edit a.py or b.py in the old tree | no, commit it | no tests | no push notifications | don't read too much into it
-Don't edit migrations/ (new ones are welcome) | don't mention pip | pip is not installed | don't add comments | we use npm workspaces
+Don't edit migrations/ (new ones are welcome) | don't mention pip | pip is not installed | don't add comments
+we use npm workspaces
 先别提交 | 暂时不要推送 | 不要忘了提交 | 不能提交了 | 要不要提交 | 如果测试失败，不要提交 | 不要改 config.yaml 里的端口
 不要只改 config.yaml | 上线前，不要改 config.yaml | npm 装不上 | 尽量不要加依赖 | 别的文件改一下 | 他说不要推送
 """
