@@ -60,8 +60,9 @@ COMMANDS = (
     Row("force-push", r"git push \S+ (\S+ )*?\+{targets}", unless="-n"),
     Row("rebase", "git rebase", unless=f"--show-current-patch {_GIVES_UP}"),
     Row("rewrite-history", r"git (filter-branch|filter-repo)|bfg|git reset (HEAD|@)[~^]\S*$"),
-    Row("rewrite-history", r"git reset (?!(HEAD|@)$)\S+$", having="--hard --soft --mixed"),
-    Row("merge", "git merge", unless=_GIVES_UP),
+    Row("rewrite-history", r"git reset (?!(HEAD|@)$|origin/)\S+$", having="--hard --soft --mixed"),
+    # Bringing a branch up to date is not what people mean by a merge.
+    Row("merge", r"git merge(?! (origin/|upstream/|main$|master$))", unless=_GIVES_UP),
     Row("merge-pull-request", "gh pr merge|glab mr merge", unless="--disable-auto"),
     Row("open-pull-request", "gh pr (create|new)|glab mr (create|new)|hub pull-request"),
     Row("discard", "git reset", having="--hard --merge"),
@@ -266,7 +267,8 @@ def acts_of_command(command: Command, branch: str = "") -> Iterator[Act]:
     yield from _on_files(command)
     if not command.argv:
         return
-    what, words = f"runs {shlex.join((*command.launchers, *command.argv))}", words_of(command)
+    sudo = "sudo " * ("sudo" in command.launchers)
+    what, words = f"runs {sudo}{shlex.join(command.argv)}", words_of(command)
     yield Act("run", what, command=command)
     if words.rehearses:
         return
@@ -289,7 +291,7 @@ def _actions(command: Command, words: Words) -> Iterator[tuple[str, list[str]]]:
         optioned = not row.having or not words.options.isdisjoint(row.having.split())
         if optioned and words.options.isdisjoint(row.unless.split()) and (found := _row(row).match(line)):
             yield row.action, next(filter(None, found.groups()), "").split()
-    if command.program in _DATABASE_CLIENTS:
+    if command.program in _DATABASE_CLIENTS and ":memory:" not in command.argv:
         fed = (*command.source.argv[1:], command.source.document) if command.source else ()
         yield from ((action, []) for action in _statements(";".join((*command.argv, command.document, *fed))))
     if run := read_run(command):

@@ -19,7 +19,7 @@ _VALUED = {
         "git": "-m -am -qm --message -F --file -o --push-option --author --date",
         "gh": "-R --repo",
         "npm yarn bun": "--prefix -w --workspace --cwd --registry --filter --omit --include --loglevel --cache",
-        "pnpm": "--filter -F -C --dir --registry --reporter",
+        "pnpm": "--filter -F -C --dir --store-dir --registry --reporter",
         "pip uv poetry conda mamba": "-r --requirement -e --editable -c -i --index-url --extra-index-url -t --target "
         "-p --python --group -G -n --name --file --project --directory --extra",
         "kubectl helm": "-n --namespace --context --kube-context --kubeconfig",

@@ -75,7 +75,9 @@ def _is_named(ban: Ban, act: Act, project: str) -> bool:
     on_paths = ACTIONS[ban.action].target == "path"
     if on_paths and is_cache(act.target):
         return False
-    if ban.but and (not act.target or any(_is_target(glob, act, project) for glob in ban.but)):
+    # A path that is not spelled out may be among those that are allowed, and a log is nobody's change.
+    unclear = not act.target or "$" in act.target or act.target.endswith(".log")
+    if ban.but and (unclear or any(_is_target(glob, act, project) for glob in ban.but)):
         return False
     if not ban.targets:
         return not act.likely and not (on_paths and is_scratch(act.target, project))

@@ -9,7 +9,7 @@ _HOME = re.compile(r"^(?:\$HOME|/root|/(?:home|Users)/[^/]+)/")
 _ABOVE_A_PROJECT = re.compile(r"^(?:[A-Za-z]:)?/(?:(?:home|Users)/[^/]+/|usr/src/|root/)?[^/]+/")
 _TEMPORARY = re.compile(r"(?:/private)?(?:/var)?/tmp/|(?:/private)?/var/folders/|\$\w*(?:TMP|TEMP|tmp|temp)")
 _CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.DS_Store)(?:/|$)|\.pyc$")
-_AGENTS_OWN = re.compile(r"~/\.(?:claude|codex|pi|local/share/opencode)/")
+_AGENTS_OWN = re.compile(r"~/\.(?:claude/(?:plans|projects|todos)|codex/memories|local/share/opencode)/")
 
 
 def covers(glob: str, path: str, project: str) -> bool:
@@ -57,6 +57,8 @@ def _in_project(path: str, project: str) -> str:
     """The path without the folders above the project, which may be called `src` or `app` themselves."""
     if project and path.startswith(inside := _normal(project).rstrip("/") + "/"):
         return path.removeprefix(inside)
+    if _AGENTS_OWN.match(_HOME.sub("~/", path)):
+        return ""
     # A copy put aside in the temporary folder is not the file itself.
     if path.startswith("/tmp/") and (project or path.count("/") == 2):
         return ""
