@@ -6,7 +6,7 @@ retires an earlier rule only by quoting later words about the same thing.
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ from ledger.contract.edits import enter
 from ledger.contract.quoting import Quoted, quotable, turns_of
 from ledger.contract.revising import apply_revision
 from ledger.contract.tasks import begin_task
+from ledger.guards.guard import Guard
+from ledger.guards.proposals import proposed_guard
 from ledger.guards.rules import guard_for
 from ledger.language.cutting.turn import cut
 from ledger.language.masking import clipped, mask
@@ -38,6 +40,11 @@ class Quote(Struct, frozen=True):
     quote: str
 
 
+class Rule(Quote, frozen=True):
+    forbids: Any = None
+    """The actions that the extractor proposes for its guard, unchecked."""
+
+
 class Revised(Quote, frozen=True):
     """Words that change an earlier rule."""
 
@@ -46,7 +53,7 @@ class Revised(Quote, frozen=True):
 
 
 class Opinion(NamedTuple):
-    rules: Sequence[Quote] = ()
+    rules: Sequence[Rule] = ()
     conditions: Sequence[Quote] = ()
     goal: Quote | None = None
     """None says that the goal from before the batch is still the one."""
@@ -191,11 +198,13 @@ class _Weighing:
     def take(self, opinion: Opinion) -> str:
         """Gives the id of the goal."""
         goal = self._goal(opinion)
-        named: list[tuple[Kind, list[Place]]] = [("acceptance", self.find(q)) for q in opinion.conditions]
-        named += [("rule", self.find(quote)) for quote in opinion.rules]
-        self._demote({place.entry.id for _, places in named for place in places})
-        for kind, places in named:
-            self._promote(kind, places, goal.id if goal else "")
+        conditions = [self.find(quote) for quote in opinion.conditions]
+        rules = [self.find(quote) for quote in opinion.rules]
+        self._demote({place.entry.id for places in (*conditions, *rules) for place in places})
+        for places in conditions:
+            self._promote("acceptance", places, goal.id if goal else "")
+        for rule, places in zip(opinion.rules, rules, strict=True):
+            self._promote("rule", places, goal.id if goal else "", rule.forbids)
         for change in opinion.changes:
             self._revise(change)
         self._set_goal(goal)
@@ -227,7 +236,7 @@ class _Weighing:
             )
             session.emit(Noticed(f"{news}: {'; '.join(words)}"))
 
-    def _promote(self, kind: Kind, places: list[Place], goal: str) -> None:
+    def _promote(self, kind: Kind, places: list[Place], goal: str, forbids: object = None) -> None:
         found = []
         for place in places:
             entry = self._session.contract.entries[place.entry.id]
@@ -241,10 +250,13 @@ class _Weighing:
         for entry, text in found:
             if self._is_settled(entry, text):
                 continue
+            whole = f"{entry.context} {text}".strip()
+            guard = guard_for(whole) or proposed_guard(forbids, whole)
             if text == entry.text and entry.status == "active" and not (entry.id == goal or entry.once):
-                self._label(entry, kind)
+                self._label(entry, kind, guard)
                 continue
             fields = {name: getattr(entry, name) for name in ("context", "item", "since", "turn", "window")}
+            fields["guard"] = guard
             fields["history"] = (self._change(entry, f"the extractor found it in {entry.id}"),)
             enter(
                 self._session, kind, text, entry.at, score=SURE, labelled_by="model", excerpt=True, **fields
@@ -304,9 +316,9 @@ class _Weighing:
         if not goal.in_force or goal.kind != "goal":
             begin_task(session, session.contract.entries[goal.id], self._now)
 
-    def _label(self, entry: Entry, kind: Kind) -> None:
+    def _label(self, entry: Entry, kind: Kind, guard: Guard | None = None) -> None:
         score = max(entry.score, SURE) if kind in _LISTED else entry.score
-        guard = None if kind == "said" else entry.guard or guard_for(entry.whole)
+        guard = None if kind == "said" else entry.guard or guard or guard_for(entry.whole)
         change = self._change(entry, f"the extractor read it as `{kind}`")
         self._session.emit(EntryRelabelled(entry.id, kind, score, False, change, "model", guard))
 

@@ -16,6 +16,8 @@ class Ban(Struct, frozen=True, omit_defaults=True):
     """The user only wants to be asked first."""
     brief: bool = False
     """It ends with the next turn that does more than ask about something."""
+    proposed: bool = False
+    """The extractor read it, in words that the tables cannot."""
 
 
 class Guard(Struct, frozen=True, omit_defaults=True):

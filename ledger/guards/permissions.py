@@ -172,7 +172,11 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
     for item in items(clause):
         phrase = uninflected(opening.sub("", item).rstrip("吗"))
         # "Push without the tags" still asks for a push, but nothing after a "don't" does.
-        if _denies(re.sub(r"(?<=\w) (without|with no|not|if|that|which) .*|(?<=\w)(而不是|不要用|别用).*", "", phrase)):
+        if _denies(
+            re.sub(
+                r"(?<=\w) (without|with no|not|if|that|which) .*|(?<=\w)(而不是|不要用|别用).*", "", phrase
+            )
+        ):
             return
         if fronted := table(
             _FRONTED, it=".+?", verb="提交|推送|推|删除|删|修改|改|更新|部署|安装|装"

@@ -20,6 +20,7 @@ from ledger.guards.permissions import (
 )
 from ledger.guards.rules import is_lasting_ban, may_forbid
 from ledger.language.questions import is_answer
+from ledger.language.terms import terms
 from ledger.prompt import GuardMode, GuardModes
 from ledger.sessions.contract import Contract
 from ledger.sessions.entry import Entry
@@ -91,6 +92,8 @@ def _is_allowed(session: Session, rule: Entry, ban: Ban, act: Act) -> bool:
         return True
     if not rule.from_team and _is_in_doubt(contract, rule):
         return True
+    if ban.proposed and _speaks_of(contract, rule, ban):
+        return True
     return any(allows(permit, ban, act, session.project) for permit in _permits(contract, rule, ban))
 
 
@@ -120,6 +123,13 @@ def _was_asked(contract: Contract, ban: Ban) -> bool:
 def _accepts(answer: str) -> bool:
     """A yes, or a choice among the agent's options."""
     return agrees(answer) or (is_answer(answer) and not refuses(answer))
+
+
+def _speaks_of(contract: Contract, rule: Entry, ban: Ban) -> bool:
+    """The tables read no permission in the rule's language either, so any later word of its subject may be one."""
+    subject = terms(f"{rule.text} {ban.action.replace('-', ' ')}")
+    said = (entry for entry in _of_turn(contract, _this_turn(contract)) if entry.turn > rule.turn)
+    return any(not subject.isdisjoint(terms(f"{entry.question} {entry.text}")) for entry in said)
 
 
 def _is_in_doubt(contract: Contract, rule: Entry) -> bool:

@@ -10,7 +10,7 @@ from aiohttp import web
 from proxy.home import SetupError
 from proxy.services.extractor.asking import INSTRUCTIONS
 from tests.support import wire
-from tests.support.agent import DIALECTS, Agent, writes
+from tests.support.agent import DIALECTS, Agent, runs, writes
 from tests.support.model import scripted_model
 from tests.team.people import Team, turn, until
 
@@ -220,6 +220,20 @@ async def test_a_new_rule_gets_its_guard_and_an_unnamed_one_loses_it(agent, read
     assert (await listed(agent), await agent.alerts()) == ([RULE], [])
     reader.other = lambda received: writes("migrations/0002.py")
     await agent.returns("Written.")
+    assert await agent.alerts() == ["violation"]
+
+
+async def test_a_rule_in_another_language_gets_the_guard_that_the_extractor_proposes(agent, reader):
+    rule = "Pushe niemals direkt auf main."
+    answer = {"rules": [{"turn": 1, "quote": rule, "forbids": [{"action": "push", "targets": ["main"]}]}]}
+    await batch(agent, reader, rule, REMARK, json.dumps(answer))
+    reader.other = lambda received: runs("git push origin main")
+    await agent.says("Diesmal darfst du auf main pushen.")
+    assert await agent.alerts() == []
+    reader.other = lambda received: "Fertig."
+    await agent.returns("ok")
+    reader.other = lambda received: runs("git push origin main")
+    await agent.says("Korrigiere den Tippfehler.")
     assert await agent.alerts() == ["violation"]
 
 

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 from msgspec import MsgspecError, convert, json
 
-from ledger.contract.opinions import Batch, Opinion, Quote, Revised
+from ledger.contract.opinions import Batch, Opinion, Quote, Revised, Rule
 from ledger.contract.quoting import GAP, Quoted
 from ledger.errors import StandfastError
+from ledger.guards.proposals import vocabulary
 from ledger.language.masking import mask
 from ledger.prompt import Reply
 from rewriters.dialects.dialect import Dialect
@@ -36,12 +37,19 @@ request. Give null if "goal" is still the one.
 thing), "revoke" (withdrawn) or "exception" (lifted for one case). Similar words about another thing are no change. \
 When in doubt, leave it out. A replacement that lasts also belongs in "rules".
 
+A rule that flatly forbids an action, or wants the person asked before it, may also have "forbids": \
+[{"action": "push", "targets": ["main"], "ask": false}]. The agent's tool calls are checked against it, so leave it \
+out if the rule has any other condition or exception, or if no action fits exactly. Copy each target from the quote; \
+with none, the action is forbidden altogether. The actions, with the kind of target that each may have: ACTIONS.
+
 Each quote is one unbroken stretch of one turn, copied character for character, in its own language and with its \
 typos. Quote the whole clause or sentence, with its "not", "unless" or "only". Anything else is discarded.
 Reply with this JSON alone, with empty lists where there is nothing:
 {"rules": [{"turn": 1, "quote": "..."}], "conditions": [{"turn": 1, "quote": "..."}], \
 "goal": {"turn": 1, "quote": "..."}, \
-"changes": [{"turn": 1, "quote": "...", "earlier": "the rule, copied", "how": "replace"}]}"""
+"changes": [{"turn": 1, "quote": "...", "earlier": "the rule, copied", "how": "replace"}]}""".replace(
+    "ACTIONS", vocabulary()
+)
 
 _MOST_QUOTES = 200
 _MOST_TOKENS = 4096
@@ -97,7 +105,7 @@ def opinion_in(reply: Reply) -> Opinion:
         raise ExtractorFailed("its reply was not the JSON that it was asked for")
     goal = answer.get("goal")
     return Opinion(
-        _each(answer["rules"], Quote),
+        _each(answer["rules"], Rule),
         _each(answer.get("conditions"), Quote),
         # A goal that cannot be read does not say that the earlier one stands.
         next(iter(_each([goal], Quote)), Quote(0, "")) if goal else None,
