@@ -11,7 +11,6 @@ from msgspec import Struct
 from ledger.contract.declared import Circumstances, Declared, Scope
 from ledger.contract.edits import find
 from ledger.errors import NotAllowed
-from ledger.guards.rules import guard_for
 from ledger.sessions.entry import Declarer, Origin
 from ledger.sessions.session import Session
 
@@ -77,7 +76,7 @@ def promoted(session: Session, entry_id: str, now: float, *, everywhere: bool) -
         1,
         "acceptance" if entry.kind == "acceptance" else "rule",
         context=entry.context,
-        guard=guard_for(entry.whole) or entry.guard,
+        guard=entry.guard,
     )
     project = "" if everywhere else session.project
     return Binding(0, session.user, now, (rule,), project=project, promoted_from=session.id)

@@ -10,7 +10,6 @@ from ledger.contract import control
 from ledger.contract.edits import enter
 from ledger.contract.revising import apply_revision, inherited, standing
 from ledger.contract.tasks import begin_task
-from ledger.guards.rules import brief_guard
 from ledger.language.cutting.parts import parts_of
 from ledger.language.questions import is_answer, question_for
 from ledger.language.reading import Reading, read_turn
@@ -100,7 +99,6 @@ def _known(session: Session, turn: Turn) -> dict[tuple[str, str], Entry]:
 def _enter(session: Session, turn: Turn, said: Statement, before: str) -> Entry:
     context, text = _wording(turn.text, said)
     opens = not turn.text[: said.start].strip()
-    is_said = said.kind == "said" and not (said.pasted or turn.doubtful or said.odds.pasted >= 0.5)
     return enter(
         session,
         said.kind,
@@ -121,7 +119,6 @@ def _enter(session: Session, turn: Turn, said: Statement, before: str) -> Entry:
         turn=turn.number,
         window=turn.window,
         request=turn.request,
-        **({"guard": brief_guard(f"{context} {text}".strip())} if is_said else {}),
     )
 
 

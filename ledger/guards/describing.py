@@ -25,11 +25,7 @@ def describe(guard: Guard) -> str:
 def words_for(ban: Ban) -> str:
     meaning = ACTIONS[ban.action]
     words = meaning.aimed.format(_named(ban.targets)) if ban.targets else meaning.words
-    return (
-        words
-        + (f" except {_named(ban.but)}" if ban.but else "")
-        + (" until you ask for other work" if ban.brief else "")
-    )
+    return words + (f" except {_named(ban.but)}" if ban.but else "")
 
 
 def _named(targets: Sequence[str]) -> str:

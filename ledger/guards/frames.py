@@ -152,7 +152,7 @@ IDIOMS = {
     r"""
     (this is |we're in |you're in |stay )?(an? )?
     …(strictly )?read[ -]?only (mode|session|review|task|investigation|audit)
-    (this (session|review|task) is|you are|you're) read[ -]?only|只读模式|只看不改
+    (this (session|review|task) is|you are|you're) read[ -]?only|只读模式
     """: "write",
     "(only draft|draft only|just draft)( the)? e-?mails|e-?mails? drafts only": "send-email",
     "stay on (this|the current) branch": "switch-branch",
@@ -207,6 +207,7 @@ QUALIFIES = (
 )
 LASTS = r"""
     \b(never|ever|always|session|conversation|from now on|going forward|under (any|no) circumstances)\b
+    \b(read[ -]?only (mode|review|task|investigation|audit)|review[ -]only)\b|只读模式
     永远|以后|今后|全程|一律|始终|禁止|严禁
 """
 UNTIL = r"\b(until|till)\b|(确认|同意|说|批准)之?前"

@@ -14,8 +14,6 @@ class Ban(Struct, frozen=True, omit_defaults=True):
     """Globs of what it may be done to after all."""
     ask: bool = False
     """The user only wants to be asked first."""
-    brief: bool = False
-    """It ends with the next turn that does more than ask about something."""
     proposed: bool = False
     """The extractor read it, in words that the tables cannot."""
 

@@ -30,7 +30,7 @@ _OPENING = r"""
     …|finally|first|next)\b,?[ ]
     (go ahead( and)?|go on and|(can|could|would|will) you|let'?s|lets|time to
     …|i (want|need|'d like|would like) you to|we need to)[ ]
-    (you (should|need to|have to|must)|(just )?
+    (you (should|need to|have to|must)|be sure to|(just )?
     …(this once|this time|for once)|from now on|going forward|remember to|make sure to),?[ ]
     (i (just )?said|i (want|need|'d like) to|let)[ ]|[-*•] |/(?=\w)
     好的?|行|那就?|现在|请|你|帮我|帮忙|给我|麻烦|直接|先|再|然后|顺便|就|都|去|[这本]一?次|破例|以后|今后|但是?|也
@@ -79,13 +79,10 @@ _MAY_LAST = rf"""
     可以|允许|同意|没问题|改用|换成|{any_of(_ALWAYS)}
 """
 _CHOOSES = r"^(\w+,? ){0,3}?(use|switch( back)? to)\b|改用|换成"
-_INQUIRES = r"""
-    ((ok|now|and|also|so|please|can you|could you),? )*
-    …((what|how)(?! about)|why|where|which|who|is|are|does|do you|explain|describe)\b
-    ((ok|now|and|also|so|please|can you|could you),? )*((take a |have a )?look|review|read|tell me|show me|find|check)\b
-    .{0,4}(看|解释|分析|为什么|检查)
+_WORKS = r"""
+    (fix|add|change|update|implement|make|write|edit|remove|apply|build|create|refactor|rename|replace|move|do)\b
+    .{0,12}(改|修|加|实现|写)
 """
-_WORKS = r"\b(fix|add|change|update|implement|make|write|edit|remove|apply)\b|改|修|加|实现|写"
 _YES = r"""
     y|ya|yes|yeah|yep|yup|ok(ay)?|k|sure|fine|alright|correct|absolutely|of course|please( do)?$
     do (it|that|so|both)|go( ahead| for it| on|$)
@@ -120,8 +117,9 @@ def may_last(statement: str) -> bool:
     return table(_MAY_LAST).search(statement) is not None
 
 
-def only_inquires(statement: str) -> bool:
-    return table(_INQUIRES).match(statement) is not None and not table(_WORKS).search(statement)
+def asks_for_work(statement: str) -> bool:
+    opened = (table(_OPENING, before="^", after="*").sub("", clause) for clause in clauses(tidied(statement)))
+    return any(table(_WORKS).match(clause) and not _denies(clause) for clause in opened)
 
 
 def agrees(answer: str) -> bool:

@@ -26,18 +26,13 @@ def may_forbid(text: str) -> bool:
 
 
 def guard_for(rule: str, *, guessed: bool = False) -> Guard | None:
-    """`guessed`: only the built-in reader says that the words last, so a ban that seldom does is made brief."""
-    return Guard.of(ban if guessed else replace(ban, brief=False) for ban in _bans(rule))
-
-
-def brief_guard(statement: str) -> Guard | None:
-    """For words that are no rule. "Just explain, don't change any code" still holds until work is asked for."""
-    return Guard.of(ban for ban in _bans(statement) if ban.brief)
+    """`guessed`: only the built-in reader says that the words are a rule, so a ban that seldom lasts is left out."""
+    return Guard.of(ban for ban in _bans(rule) if not guessed or _lasts(ban, rule))
 
 
 def is_lasting_ban(statement: str) -> bool:
     """Whether the words alone show a rule. "Add the field without touching tests/" is a request."""
-    return any(not ban.brief for ban in _bans(statement)) and not _framed(frames.WITHOUT, tidied(statement))
+    return bool(guard_for(statement, guessed=True)) and not _framed(frames.WITHOUT, tidied(statement))
 
 
 def without_bans(parts: list[str]) -> list[str]:
@@ -66,7 +61,7 @@ def _bans(statement: str) -> tuple[Ban, ...]:
     if table(frames.ADDS_NEW).search(prose):
         # "Don't edit migrations/; add a new one."
         bans = [replace(ban, action="edit") if _spares_new_files(ban, prose) else ban for ban in bans]
-    return tuple(dict.fromkeys(replace(ban, brief=_is_brief(ban, prose)) for ban in bans))
+    return tuple(dict.fromkeys(bans))
 
 
 def _spares_new_files(ban: Ban, prose: str) -> bool:
@@ -74,12 +69,11 @@ def _spares_new_files(ban: Ban, prose: str) -> bool:
     return ban.action == "write" and bool(ban.targets) and not forbids_them
 
 
-def _is_brief(ban: Ban, prose: str) -> bool:
-    """Words such as "don't change any code" and "only edit app.py" are nearly always about the request in hand."""
-    in_a_folder = any("." not in glob.rpartition("/")[2] and not glob[:1].isupper() for glob in ban.but)
-    if ban.action != "write" or ban.targets or in_a_folder or table(frames.LASTS).search(prose):
-        return False
-    return not ban.ask or table(frames.UNTIL).search(prose) is not None
+def _lasts(ban: Ban, rule: str) -> bool:
+    """A bare "don't change any code" is nearly always a hold for the moment."""
+    if ban.action != "write" or ban.targets or ban.but or table(frames.LASTS).search(rule):
+        return True
+    return ban.ask and not table(frames.UNTIL).search(rule)
 
 
 def _with_item_in_place(text: str) -> str:

@@ -1,7 +1,7 @@
 """Which of a session's rules a tool call breaks, given what the user has allowed since. Nothing here changes state."""
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from ledger.evidence.observation import Action
@@ -10,11 +10,11 @@ from ledger.guards.guard import Ban
 from ledger.guards.matching import allows, broken, phrase
 from ledger.guards.permissions import (
     agrees,
+    asks_for_work,
     asks_to_go_ahead,
     is_only_yes,
     may_last,
     offered_in,
-    only_inquires,
     permissions_in,
     refuses,
 )
@@ -66,16 +66,11 @@ def breaches(session: Session, call: Action) -> list[Breach]:
     return found
 
 
-def _bans(contract: Contract, entry: Entry) -> list[Ban]:
+def _bans(contract: Contract, entry: Entry) -> tuple[Ban, ...]:
     # Most of what the first release called a rule was none.
     if not entry.guard or (entry.id in contract.unreviewed and not is_lasting_ban(entry.whole)):
-        return []
-    return [ban for ban in entry.guard.bans if not ban.brief or _only_asked_since(contract, entry)]
-
-
-def _only_asked_since(contract: Contract, entry: Entry) -> bool:
-    later = takewhile(lambda other: other.id != entry.id, reversed(contract.entries.values()))
-    return all(only_inquires(other.text) for other in later if other.turn > entry.turn and _is_spoken(other))
+        return ()
+    return entry.guard.bans
 
 
 def _this_turn(contract: Contract) -> int:
@@ -92,7 +87,7 @@ def _is_allowed(session: Session, rule: Entry, ban: Ban, act: Act) -> bool:
         return True
     if not rule.from_team and _is_in_doubt(contract, rule):
         return True
-    if ban.proposed and _speaks_of(contract, rule, ban):
+    if (ban.proposed and _speaks_of(contract, rule, ban)) or _is_overtaken(contract, rule, ban):
         return True
     return any(allows(permit, ban, act, session.project) for permit in _permits(contract, rule, ban))
 
@@ -125,10 +120,21 @@ def _accepts(answer: str) -> bool:
     return agrees(answer) or (is_answer(answer) and not refuses(answer))
 
 
+def _later(contract: Contract, rule: Entry) -> list[Entry]:
+    return [entry for entry in _of_turn(contract, _this_turn(contract)) if entry.turn > rule.turn]
+
+
+def _is_overtaken(contract: Contract, rule: Entry, ban: Ban) -> bool:
+    """A new request for work cannot be met under "change nothing" or "only edit app.py"."""
+    sweeping = ban.action == "write" and not (ban.targets or ban.ask or rule.origin)
+    files_only = all("." in glob.rpartition("/")[2] for glob in ban.but)
+    return sweeping and files_only and any(asks_for_work(entry.text) for entry in _later(contract, rule))
+
+
 def _speaks_of(contract: Contract, rule: Entry, ban: Ban) -> bool:
     """The tables read no permission in the rule's language either, so any later word of its subject may be one."""
     subject = terms(f"{rule.text} {ban.action.replace('-', ' ')}")
-    said = (entry for entry in _of_turn(contract, _this_turn(contract)) if entry.turn > rule.turn)
+    said = _later(contract, rule)
     return any(not subject.isdisjoint(terms(f"{entry.question} {entry.text}")) for entry in said)
 
 

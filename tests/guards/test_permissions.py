@@ -159,11 +159,11 @@ def test_what_is_not_meant_to_last_stops_nothing_later(call, turn):
     assert not breaches(session, call("echo x > a.py; git commit -am x"))
 
 
-def test_a_ban_on_all_changes_lasts_until_work_is_asked_for(call):
+@pytest.mark.parametrize("rule", ["this is a read-only review, don't change any code", "only edit app.py"])
+def test_a_ban_on_nearly_all_changes_gives_way_to_a_later_request_for_work(call, rule):
     chat = Memory()
-    assert breaches(chat.says("just explain, don't change any code"), call("edit a.py"))
-    assert breaches(chat.says("why is the total wrong?"), call("edit a.py"))
-    assert not breaches(chat.says("ok, do that"), call("edit a.py"))
+    assert breaches(chat.says(rule, "why is the total wrong?"), call("edit a.py"))
+    assert not breaches(chat.says(NEXT), call("edit a.py"))
 
 
 def test_words_that_a_client_may_have_written_neither_make_nor_open_a_guard(call):
