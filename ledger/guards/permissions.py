@@ -162,7 +162,9 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
     opening = table(f"{lead.strip()}\n{_OPENING.strip()}", before="^(", after=")*")
     if found := table(_IS_ALLOWED, it=".+?").fullmatch(clause):
         subject = opening.sub("", found[found.lastindex or 0])
-        clause = f"{subject}, edit {subject}"
+        # "The tests are fine" says that they need no change.
+        is_opened = table(r"allowed|fair game|\w[./]\w|\w/").search(clause)
+        clause = f"{subject}, edit {subject}" if is_opened else subject
     # "I review and commit" is what the user does.
     if not allowing and table(_USERS_OWN).search(opening.sub("", clause)):
         return

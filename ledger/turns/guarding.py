@@ -101,7 +101,7 @@ def _of_turn(contract: Contract, turn: int) -> list[Entry]:
 
 
 def _was_asked(contract: Contract, ban: Ban) -> bool:
-    """The user has said yes to a question that names no action, or that standfast did not see as a question."""
+    """The user has said yes to a general question, or to words that standfast did not see as a question."""
     # A tool's name is in nobody's question, so any answer counts.
     if ban.action == "call" and contract.confirmed:
         return True

@@ -62,6 +62,7 @@ def test_a_permission_opens_a_guard_for_its_turn_only(call, rule, permission, sa
         ("dont commit anything", "write a commit message for me", "git commit -m x"),
         ("no new dependencies", "ok install lodash", "npm install left-pad"),
         ("use pnpm, not npm", "npm install doesn't work", "npm install"),
+        ("don't touch the tests", "the tests are fine, the bug is in the code", "edit tests/test_a.py"),
         ("don't touch the tests", "fix the failing tests", "edit tests/test_a.py"),
         ("ask me before you delete files", "remove the unused import", "rm a.py"),
         ("ask me before you delete files", "delete old.log", "rm -rf src"),
