@@ -53,7 +53,9 @@ _PROSE = any_of(r"""
     (markdown( summar(y|ies)| reports?)?|`?\*?\.?md`?|readmes?|docs?|documentation|(summary|report|notes?|plan)
     …(?=.* (files?|docs?)\b))
 """)
-_FILES = "((any|a|the|my|existing|other) )*(files?|folders?|director(y|ies))"
+_FILES = (
+    "(?!(the|my) (file|folder|directory)$)((any|a|the|my|existing|other) )*(files?|folders?|director(y|ies))"
+)
 _DATA = (
     "((any|a|the|my|our|existing|dev|local|user|db|database) )*(databases?|db|tables?|data|rows?|records?)"
 )

@@ -292,7 +292,8 @@ the tests don't run
 you never run the tests | why did you not commit? | should I never push to main? | don't forget to commit
 no need to run the tests
 don't commit yet | don't commit or push yet | for now, don't push | don't push, not yet
-don't worry about tests or pushing | don't write a summary | don't print | no commits for now | don't push this
+don't worry about tests or pushing | don't write a summary
+don't remove the file | don't print | no commits for now | don't push this
 don't push until the tests pass | if the tests fail, don't commit
 on main, don't push | On main: don't run git push | don't push on Fridays | Never touch these on Fridays: config.yaml
 try not to add dependencies | maybe don't use pip | I'd prefer no new dependencies | my boss said never push to main
