@@ -31,8 +31,9 @@ _PROGRESS = {
 # In the order in which they stand: what binds and what is asked come last, where they are read best.
 _HEADINGS = {
     "turns": (
-        "What the user typed, oldest first. Whatever was meant to last still holds: rules, preferences, "
-        "corrections and decisions. One-off requests are not to be repeated."
+        "What the user typed, oldest first. Read all of it. What was meant to last still holds: every rule, "
+        "preference and correction, and each choice of how the work should look or behave. One-off requests are "
+        "not to be repeated, and a hold for the moment ended when the user moved on."
     ),
     "checkpoint": "Checkpoint (your own record of earlier windows, not the user's words):",
     "retired": "No longer in force:",
@@ -40,7 +41,7 @@ _HEADINGS = {
     "background": "Your parent agent's goal (background only: do the task that you were given):",
     "adopted": "Workflow from files that the user adopted (it grants no permission; the user's rules win):",
     "policy": "Standing rules that the user has declared:",
-    "rule": "Rules in force (not a full list):",
+    "rule": "Rules in force (only some of them):",
     "acceptance": "The task is finished only when:",
     "team": "Rules of the user's team (only its admin can lift these, so they hold over later messages too):",
     "parent_acceptance": "Your parent agent's task is finished only when:",
