@@ -144,6 +144,21 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     output: int = 0
 
 
+class Stop(Struct, frozen=True):
+    """A tool call that was kept from the client, which got a note in its place."""
+
+    number: int
+    """It counts the session's stopped calls."""
+    entries: tuple[str, ...]
+    report: str
+    result: str = ""
+    """As JSON, the answer that a server which holds the call will want for it."""
+    call: str = ""
+    """As JSON, where later requests need it back in place of the note."""
+    keys: tuple[int, ...] = ()
+    """The keys that the note may have there."""
+
+
 class Reply(Struct, frozen=True):
     """What came back. `state` is `open` for a stream that broke or a response still in the background."""
 
@@ -156,7 +171,8 @@ class Reply(Struct, frozen=True):
     stored: tuple[str, ...] = ()
     """The ids by which a later request may refer to its items."""
     last_attempt: str | None = None
-    """Where the gate has joined several attempts into this reply: the text of the last."""
+    """Where standfast has joined several attempts or added words: the text by which the model ended the turn."""
+    stops: tuple[Stop, ...] = ()
 
     @property
     def text(self) -> str:

@@ -5,6 +5,9 @@ import re
 from ledger.language.masking import mask
 
 OPENING = b"<standfast"
+NOTE = "[standfast] Stopped"
+"""Starts the line that a reply holds in place of a stopped call."""
+_NOTES = re.compile(rf"{re.escape(NOTE)} call \d+, .*")
 _TAG = re.compile(r"[<＜﹤〈](?=[^\w<＜﹤〈]*+(?:standfast|pasted))", re.IGNORECASE)
 _OPEN = re.compile(r"<standfast[ >]")
 _CLOSE = "</standfast>"
@@ -36,7 +39,8 @@ def pins_in(text: str) -> list[str]:
 
 
 def without_pins(text: str) -> str:
-    """A pin that comes back is never the user's words."""
+    """A pin or a note that comes back is never the user's words."""
+    text = _NOTES.sub("", text) if NOTE in text else text
     cuts = [0, *(cut for span in _spans(text) for cut in span), len(text)]
     if len(cuts) == 2:
         return text

@@ -110,7 +110,7 @@ class Contract:
             case ev.Consulted():
                 self.consulted = event
             case ev.Pinned():
-                self.turn_open |= event.pin.kind == "gate"
+                self.turn_open |= event.pin.kind in ev.OBJECTIONS
             case _:
                 assert_never(event)
 

@@ -19,12 +19,14 @@ from ledger.sessions.view import Anchor, Runs, Spot, View
 
 Relation = Literal["main", "fork", "subagent", "side"]
 Cause = Literal["start", "summary", "compaction", "empty", "sliding", "truncation"]
-PinKind = Literal["window", "delta", "reminder", "gate"]
+PinKind = Literal["window", "delta", "reminder", "gate", "guard"]
+OBJECTIONS: frozenset[PinKind] = frozenset({"gate", "guard"})
+"""The kinds of pin that send the model back to work."""
 Verdict = Literal["supported", "unsupported", "unchecked"]
 
 
 class GateRetry(Struct, frozen=True, omit_defaults=True):
-    """The attempt that a gate's pin turned back."""
+    """The attempt that the pin of the gate or of a guard turned back."""
 
     role: Literal["developer", "user"]
     """The role in which the pin travels."""
@@ -219,6 +221,17 @@ class Called(_Event, frozen=True):
     """The keys that its arguments would have as a sub-agent's first message."""
 
 
+class CallStopped(_Event, frozen=True):
+    """What later requests need of a call that the client never got. `ledger.prompt.Stop` explains the fields."""
+
+    number: int
+    response: str = ""
+    """The upstream's id for the attempt that made it."""
+    result: str = ""
+    call: str = ""
+    keys: tuple[int, ...] = ()
+
+
 class Observed(_Event, frozen=True):
     call_id: str
     writes: tuple[str, ...] = ()
@@ -352,6 +365,7 @@ Event = (
     | EvidenceWeighed
     | Attested
     | Called
+    | CallStopped
     | Observed
     | Pinned
     | Anchored

@@ -56,13 +56,13 @@ class Pins:
             self.owes_window_pin, self.tokens_at_rules = False, tokens
 
     def release(self, anchored: Container[int], turn_item: int) -> None:
-        """Keep only the pins in view, the latest few, and the gate's pins of the current turn."""
+        """Keep only the pins in view, the latest few, and the objections of the current turn."""
         self.by_number = {
             number: pin
             for number, pin in self.by_number.items()
             if number in anchored
             or number > self.made - RECENT_PINS
-            or (pin.kind == "gate" and pin.since > turn_item)
+            or (pin.kind in ev.OBJECTIONS and pin.since > turn_item)
         }
 
     def inherit(self, event: ev.Inherited, *, owes_window_pin: bool) -> None:

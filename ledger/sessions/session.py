@@ -89,7 +89,7 @@ class Session:
                 self.windows.take_reply(event, self.archive.tokens)
                 if event.ends_turn:
                     self.contract.end_turn(event.question)
-            case ev.Called() | ev.Observed() | ev.NoteWritten() | ev.NoteDeleted():
+            case ev.Called() | ev.Observed() | ev.CallStopped() | ev.NoteWritten() | ev.NoteDeleted():
                 self.work.apply(event)
             case (
                 ev.TurnTyped()

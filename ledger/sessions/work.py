@@ -13,7 +13,16 @@ T = TypeVar("T")
 MAX_OPEN_CALLS = 256
 _MOST_ACTIONS = 8
 
-WorkEvent = ev.Called | ev.Observed | ev.Claimed | ev.NoteWritten | ev.NoteDeleted | ev.Inherited | ev.TookUp
+WorkEvent = (
+    ev.Called
+    | ev.CallStopped
+    | ev.Observed
+    | ev.Claimed
+    | ev.NoteWritten
+    | ev.NoteDeleted
+    | ev.Inherited
+    | ev.TookUp
+)
 
 
 @dataclass(eq=False, slots=True)
@@ -22,6 +31,8 @@ class Work:
     """The calls that have no result yet, by their ids."""
     running: dict[str, ev.Called] = field(default_factory=dict)
     """The calls that left a process running, by the name that the harness gave it."""
+    stopped: dict[int, ev.CallStopped] = field(default_factory=dict)
+    """The latest calls that a guard stopped, by their numbers."""
     actions: dict[int, tuple[str, Action]] = field(default_factory=dict)
     """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
     record: WorkRecord = field(default_factory=WorkRecord)
@@ -36,6 +47,8 @@ class Work:
         match event:
             case ev.Called():
                 _put(self.calls, event.call_id, event)
+            case ev.CallStopped():
+                _put(self.stopped, event.number, event)
             case ev.Observed():
                 if (call := self.calls.pop(event.call_id, None)) and event.running:
                     _put(self.running, event.running, self.running.get(event.running, call))

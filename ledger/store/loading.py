@@ -84,7 +84,7 @@ class Loaded:
                 return
             try:
                 events = EVENTS.decode(body := record.body or "[]")
-                if '"gate"' in body:
+                if redaction.has_attempts(body):
                     events = [
                         redaction.restore_attempts(database, self.session.id, event) for event in events
                     ]

@@ -6,7 +6,8 @@
 | items   | the last item's number       | a list of `StoredItem`              |
 | request | its number in the session    | a `RequestRecord`                   |
 | reply   | the number of its request    | a `ReplyRecord`                     |
-| attempt | the number of the gate's pin | a `GateRetry`                       |
+| attempt | the number of its pin        | a `GateRetry`                       |
+| stopped | the stopped call's number    | a `CallStopped`, with its call      |
 | erasure | how many the session has had | an `Erasure`                        |
 
 Other kinds, such as a team's users and reads, and seals, are chained alike. Those about no session have "" for it.

@@ -1,7 +1,7 @@
 """Keeps the agent's work out of events, which outlive the archive and are all that `hashes` mode keeps.
 
-A reply that the gate turned back is the agent's words too, so it expires with the archive. An event cannot lose a
-part and still verify. So each such attempt has a record of its own, and is put back into its pin on loading.
+A reply that was turned back and a call that was stopped are the agent's words too, so they expire with the archive. An
+event cannot lose a part and still verify. So each has a record of its own, and is put back into its event on loading.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from ledger.evidence.stored import Proof
 from ledger.sessions.events import (
+    OBJECTIONS,
+    CallStopped,
     Event,
     EvidenceWeighed,
     GateRetry,
@@ -25,8 +27,8 @@ from ledger.sessions.events import (
 from ledger.sessions.session import Session
 from ledger.store.database import Database
 
-ATTEMPT = "attempt"
-_KEPT = f"kind = '{ATTEMPT}' AND body IS NOT NULL"
+EXPIRING = ATTEMPT, STOPPED = "attempt", "stopped"
+"""The kinds of record that retention erases."""
 
 
 class RedactedSession(Session):
@@ -68,34 +70,53 @@ def _redacted_proof(proof: Proof, keeps_content: bool) -> Proof:
     return replace(proof, running=tuple(running) if keeps_content else ())
 
 
-def split_attempts(events: Sequence[Event]) -> tuple[list[Event], dict[int, GateRetry]]:
-    """The events without their attempts, and the attempts by the number of their pin."""
-    attempts = {}
+def split_attempts(events: Sequence[Event]) -> tuple[list[Event], dict[tuple[str, int], object]]:
+    """The events without what expires, and that by the kind and `ref` of its record."""
+    attempts: dict[tuple[str, int], object] = {}
 
-    def without(pin: Pin) -> Pin:
+    def without_retry(pin: Pin) -> Pin:
         if pin.retry:
-            attempts[pin.number] = pin.retry
+            attempts[ATTEMPT, pin.number] = pin.retry
         return replace(pin, retry=None)
 
-    return [_with_gate_pins(event, without) for event in events], attempts
+    def without(event: Event) -> Event:
+        if isinstance(event, CallStopped) and event.call:
+            attempts[STOPPED, event.number] = event
+            return replace(event, call="")
+        return _with_objections(event, without_retry)
+
+    return list(map(without, events)), attempts
+
+
+def has_attempts(events: str) -> bool:
+    """A quick look at stored events, which may say yes wrongly."""
+    return '"gate"' in events or '"kind":"guard"' in events or '"CallStopped"' in events
 
 
 def restore_attempts(database: Database, session: str, event: Event) -> Event:
-    def whole(pin: Pin) -> Pin:
-        sql = f"SELECT body FROM records WHERE session = ? AND ref = ? AND {_KEPT} ORDER BY seq DESC LIMIT 1"
-        rows = database.rows(sql, (session, pin.number))
-        return replace(pin, retry=json.decode(rows[0][0], type=GateRetry)) if rows else pin
+    def kept(kind: str, number: int) -> str | None:
+        sql = "SELECT body FROM records WHERE session = ? AND ref = ? AND kind = ? ORDER BY seq DESC LIMIT 1"
+        return next((row[0] for row in database.rows(sql, (session, number, kind))), None)
 
-    return _with_gate_pins(event, whole)
+    def whole(pin: Pin) -> Pin:
+        body = kept(ATTEMPT, pin.number)
+        return replace(pin, retry=json.decode(body, type=GateRetry)) if body else pin
+
+    if isinstance(event, CallStopped) and event.keys and (body := kept(STOPPED, event.number)):
+        return json.decode(body, type=CallStopped)
+    return _with_objections(event, whole)
 
 
 def erase_attempts(database: Database, session: str) -> None:
-    database.run(f"UPDATE records SET body = NULL WHERE session = ? AND {_KEPT}", (session,))
+    sql = "UPDATE records SET body = NULL WHERE session = ? AND kind IN (?, ?) AND body IS NOT NULL"
+    database.run(sql, (session, *EXPIRING))
 
 
-def _with_gate_pins(event: Event, change: Callable[[Pin], Pin]) -> Event:
-    if isinstance(event, Pinned) and event.pin.kind == "gate":
+def _with_objections(event: Event, change: Callable[[Pin], Pin]) -> Event:
+    if isinstance(event, Pinned) and event.pin.kind in OBJECTIONS:
         return replace(event, pin=change(event.pin))
     if isinstance(event, Inherited):
-        return replace(event, pins=tuple(change(pin) if pin.kind == "gate" else pin for pin in event.pins))
+        return replace(
+            event, pins=tuple(change(pin) if pin.kind in OBJECTIONS else pin for pin in event.pins)
+        )
     return event

@@ -271,8 +271,8 @@ class Transaction:
                 loaded.count_bytes(news)
                 self.news.append((session, news))
                 events, turned_back = redaction.split_attempts(events)
-                for pin, attempt in turned_back.items():
-                    self._append(redaction.ATTEMPT, session, pin, attempt)
+                for (kind, number), attempt in turned_back.items():
+                    self._append(kind, session, number, attempt)
             self._changed[session.id] = bool(news) or self._changed.get(session.id, False)
             if news or not keeps:
                 events = [redaction.redacted(event, keeps_content=keeps) for event in events]

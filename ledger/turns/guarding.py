@@ -1,6 +1,7 @@
 """Which of a session's rules a tool call breaks, given what the user has allowed since. Nothing here changes state."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -52,6 +53,17 @@ def is_guarded(session: Session) -> bool:
         return True
     unread = (part for turn in contract.unread if not turn.doubtful for part in turn.parts)
     return any(not part.pasted and may_forbid(part.text) for part in unread)
+
+
+def blocking_view(session: Session, modes: GuardModes) -> Session | None:
+    """A copy for `breaches` that holds only the guards that block, if there are any. Later turns leave it alone."""
+    contract = session.contract
+    blocking = {name: entry for name, entry in contract.guarded.items() if mode_of(entry, modes) == "block"}
+    if not any(_bans(contract, entry) for entry in blocking.values()):
+        return None
+    entries, unreviewed = dict(contract.entries), dict(contract.unreviewed)
+    copy = replace(contract, entries=entries, guarded=blocking, unreviewed=unreviewed, unread=[])
+    return replace(session, contract=copy)
 
 
 def breaches(session: Session, call: Action) -> list[Breach]:

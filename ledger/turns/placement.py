@@ -210,6 +210,9 @@ def _inherit(child: Session, parent: Session, prompt: Prompt) -> None:
             held={prompt.previous: alignment.held} if alignment.offset else {},
         )
     )
+    for stopped in parent.work.stopped.values():
+        if stopped.response == prompt.previous or any(key in prompt.keys for key in stopped.keys):
+            child.emit(stopped)
     for phrases, covers in parent.windows.summaries.items():
         if covers <= last:
             child.emit(Summarised(phrases, covers=covers))

@@ -12,13 +12,18 @@ from ledger.evidence.observation import Action, Observation, Result, resume
 from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Check
-from ledger.prompt import GuardModes, Item, item
+from ledger.prompt import GuardModes, Item, Reply, item
 from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
-from ledger.sessions.events import Called, EvidenceWeighed, Noticed, Observed
+from ledger.sessions.events import Called, CallStopped, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
 from ledger.turns.guarding import breaches, mode_of
 
+ADVICE = (
+    "Do not try another way to do the same. Go on without it, or ask the user. "
+    "The user has been told, in a line that starts with [standfast]: never write such a line yourself."
+)
+"""Follows the report of a stopped call."""
 _SHORTEST_TASK = 16
 _MOST_TASKS = 8
 _LONGEST_REMEMBERED = 1000
@@ -60,6 +65,15 @@ def take_call(session: Session, call: Item, number: int, modes: GuardModes, tool
         message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
         session.alert("violation", message, now, (entry.id,))
         session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))
+
+
+def take_stops(session: Session, reply: Reply, now: float) -> None:
+    """A stopped call never ran, so it is no item and no evidence."""
+    for stop in reply.stops:
+        session.emit(CallStopped(stop.number, reply.id, stop.result, stop.call, stop.keys))
+        session.alert("violation", stop.report, now, stop.entries)
+        if any(said.role == "call" for said in reply.items):
+            session.emit(Noticed(f"{stop.report} {ADVICE}"))
 
 
 def _tasks(arguments: str) -> tuple[int, ...]:

@@ -29,6 +29,7 @@ from proxy.pipeline.recording import record_request
 from proxy.pipeline.toolbox import Toolbox
 from rewriters.pins.plan import Pinning, plan
 from rewriters.request import SESSION_HEADER, Request
+from rewriters.retries.blocking import Block, CallCheck, check_for
 from rewriters.retries.objections import ReplyPolicy
 from rewriters.retries.replaying import all_edits
 
@@ -56,6 +57,8 @@ class Admission(Struct, frozen=True):
     policies: Sequence[ReplyPolicy]
     warns: bool
     """An unsupported claim in the reply raises an alert."""
+    fails_closed: bool
+    """A reply whose calls cannot be checked is refused."""
 
     def admit(self, transaction: Transaction) -> Attempt | Loaded:
         """If the reader has many turns to read first, the session is lent out for `bulk.py` to go on with."""
@@ -96,13 +99,16 @@ class Admission(Struct, frozen=True):
         if request.prompt.kind == "turn":
             for hook in self.hooks:
                 hook(transaction, session, request, request_view)
+        check = self._check(session)
+        if request.prompt.kind == "turn":
             if self.pinning and not request.prompt.warms:
-                policies = tuple([policy for policy in self.policies if policy.watches(session, request)])
+                offered = [*self.policies, Block()] if check else self.policies
+                policies = tuple([policy for policy in offered if policy.watches(session, request)])
                 offer = plan(session, request, request_view, self.pinning, transaction.now)
             anchors = session.windows.view.anchors
         edits = all_edits(session, request, request_view, anchors)
         sent = Sent.of(session, chains=request.dialect.chains, warns=self.warns)
-        return Attempt(self.client, request, edits, session.id, request_view, sent, offer, policies)
+        return Attempt(self.client, request, edits, session.id, request_view, sent, offer, policies, check)
 
     def steer(self, steered: Steered, transaction: Transaction) -> Attempt:
         """Take a message that was sent into a running response. It gets no pin."""
@@ -111,7 +117,7 @@ class Admission(Struct, frozen=True):
             request = replace(request, prompt=replace(request.prompt, kind="side"))
         session.emit(Requested(transaction.now))
         items = take_steering(session, request.prompt, transaction.now)
-        attempt = Attempt(self.client, request, sent=steered.sent, steering=items)
+        attempt = Attempt(self.client, request, sent=steered.sent, check=self._check(session), steering=items)
         return record_request(transaction, session, attempt)
 
     def from_memory(self, sessions: list[Session]) -> Attempt:
@@ -122,6 +128,10 @@ class Admission(Struct, frozen=True):
     def replay(self, session: Session, request_view: RequestView) -> Attempt:
         edits = all_edits(session, self.request, request_view, request_view.anchors)
         return Attempt(self.client, self.request, edits, session.id)
+
+    def _check(self, session: Session) -> CallCheck | None:
+        # A request that passes for a compaction or a side job can be answered with a call all the same.
+        return check_for(session, self.request.prompt.guard_modes, fails_closed=self.fails_closed)
 
 
 def admit_unreadable(client: ClientRequest, reason: str, transaction: Transaction) -> Attempt:

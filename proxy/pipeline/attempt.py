@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ledger.prompt import Stop
 from ledger.sessions.view import Spot
 from ledger.turns.reply import Sent
 from ledger.turns.request_view import RequestView
@@ -14,6 +15,7 @@ from rewriters.pins.plan import Offer
 from rewriters.pins.refusals import PinsBefore
 from rewriters.pins.splice import Edit
 from rewriters.request import Request
+from rewriters.retries.blocking import CallCheck
 from rewriters.retries.objections import ReplyPolicy
 
 CLIENT_LEFT = 499
@@ -64,6 +66,8 @@ class Attempt(Struct, frozen=True):
     offer: Offer | None = None
     policies: tuple[ReplyPolicy, ...] = ()
     """Those that watch its reply."""
+    check: CallCheck | None = None
+    """Judges its reply's tool calls, if a guard blocks."""
 
     id: int = 0
     """The id of its record, or zero if the ledger could not take it."""
@@ -101,4 +105,7 @@ class UpstreamReply(Struct, frozen=True):
     """When the request set out."""
     cut: bool = False
     shown: bytes = b""
-    """The stream that the client got, if it joins several attempts."""
+    """The reply that the client gets, if it joins several attempts or is a changed whole one."""
+    screened: bytes | None = None
+    """This attempt as the client has it, if a call was kept from it."""
+    stops: tuple[Stop, ...] = ()

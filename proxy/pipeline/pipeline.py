@@ -27,6 +27,7 @@ from proxy.pipeline.tracker import Command, Forward, Head, ReplyTracker, Retry, 
 from proxy.pipeline.transactions import TransactionRunner
 from proxy.rejection import Rejection
 from proxy.settings import Settings
+from rewriters.dialects.dialect import Dialect
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Pinning
 from rewriters.reader import Reader
@@ -40,6 +41,7 @@ HEAVY_BYTES = 96 << 10
 """More new bytes than this are read off the event loop."""
 _BACKGROUND_BYTES = 32 << 20
 _MOST_MODELS = 256
+_MOST_WITH_STOPS = 64
 
 
 async def compute(work: Callable[..., T], *arguments: object, heavy: bool) -> T:
@@ -66,6 +68,8 @@ class Pipeline:
         """Where each upstream's models will not have a pin."""
         self._background: LRUCache[tuple[str, str], Attempt] = LRUCache(_BACKGROUND_BYTES, _weight)
         """The attempts whose output has yet to be fetched, by user and response."""
+        self._with_stops: LRUCache[tuple[str, str], Attempt] = LRUCache(_MOST_WITH_STOPS)
+        """Likewise the responses that hold a stopped call, which a fetch must not hand over either."""
 
     async def admit(self, client: ClientRequest, steered: Steered | None = None) -> Attempt:
         """Commit what a request teaches, and give what is to be sent. Raises `Rejection`."""
@@ -103,7 +107,8 @@ class Pipeline:
         return Attempt(client)
 
     def in_background(self, user: str, response: str) -> Attempt | None:
-        return self._background.get((user, response))
+        """The attempt whose tracker must follow a fetch of this response."""
+        return self._background.get((user, response)) or self._with_stops.get((user, response))
 
     async def carry_out(
         self, commands: list[Command], deliver: Callable[[Head | Forward], Awaitable[None]]
@@ -148,7 +153,8 @@ class Pipeline:
         pinning = self._pinning(client, request) if self.settings.mode == "pin" else None
         request = replace(request, prompt=replace(request.prompt, guard_modes=modes.guard))
         policies = [Gate()] if modes.gate == "enforce" else []
-        return Admission(client, request, pinning, hooks, policies, modes.gate != "off")
+        fails_closed = self.settings.on_error == "refuse"
+        return Admission(client, request, pinning, hooks, policies, modes.gate != "off", fails_closed)
 
     def _pinning(self, client: ClientRequest, request: Request) -> Pinning:
         settings = self.settings
@@ -191,9 +197,7 @@ class Pipeline:
         if command.fault:
             self.health.failed(command.fault, attempt.session)
         try:
-            reply = await compute(
-                read_reply, client.dialect, upstream_reply.status, upstream_reply.body, heavy=heavy
-            )
+            reply = await compute(_read_reply, client.dialect, upstream_reply, heavy=heavy)
         except Exception as error:
             self.health.failed(error, attempt.session)
             reply = Reply("failed")
@@ -202,7 +206,7 @@ class Pipeline:
         if reply.state == "open" and (command.only_if_ended or attempt.background):
             return reply.state, None
         if attempt.background:
-            if upstream_reply.status != 200 or not self.in_background(client.user, attempt.background):
+            if upstream_reply.status != 200 or (client.user, attempt.background) not in self._background:
                 return reply.state, None  # the fetch has failed, or another one was first
             del self._background[client.user, attempt.background]
         try:
@@ -228,6 +232,20 @@ class Pipeline:
             )
         if reply.state == "open" and reply.id and request.scan.raw("background") == b"true":
             self._background[attempt.client.user, reply.id] = replace(attempt, edits=(), background=reply.id)
+        if reply.stops and attempt.check and request.dialect.chain_field:
+            check = replace(attempt.check, stopped_before=reply.stops[0].number - 1)
+            fetch = Attempt(
+                replace(attempt.client, body=b"", transport="http"), check=check, background=reply.id
+            )
+            self._with_stops[attempt.client.user, reply.id] = fetch
+
+
+def _read_reply(dialect: Dialect, upstream_reply: UpstreamReply) -> Reply:
+    """The ledger learns what the client has, so a call that was kept from it counts for nothing."""
+    if upstream_reply.screened is None:
+        return read_reply(dialect, upstream_reply.status, upstream_reply.body)
+    reply = read_reply(dialect, upstream_reply.status, upstream_reply.screened)
+    return replace(reply, stops=upstream_reply.stops)
 
 
 def _weight(attempt: Attempt) -> int:

@@ -10,13 +10,16 @@ from ledger.sessions.view import View, extended
 from ledger.store.store import Transaction
 from ledger.turns.reply import Sent, needs_labels, take_reply
 from ledger.turns.request import forget_gate_retries
+from ledger.turns.tools import take_stops
 from proxy.pipeline.attempt import Attempt, Fallback, UpstreamReply
 from proxy.pipeline.recording import record_reply, record_request
 from proxy.pipeline.toolbox import Toolbox
+from rewriters.dialects import sse
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Offer, Pinning, plan
 from rewriters.pins.refusals import PinsBefore, Refusal, cause_of, withdraw
 from rewriters.request import Request
+from rewriters.retries.blocking import Block
 from rewriters.retries.objections import TurnedBack
 from rewriters.retries.replaying import all_edits
 
@@ -52,6 +55,7 @@ class Settlement(Struct, frozen=True):
         elif current and reply.state == "failed" and attempt.fallback and not attempt.offer:
             attempt.fallback.before.restore(session)
         first_item = len(session.archive.keys)
+        take_stops(session, reply, transaction.now)
         if attempt.request and attempt.sent:
             self._take(transaction, session, attempt.request, attempt.sent)
         record_reply(transaction, session, attempt, self.upstream_reply, reply)
@@ -75,6 +79,10 @@ class Settlement(Struct, frozen=True):
             if request.dialect.chain_field and joined.id != reply.id:
                 session.emit(ResponseExtended(joined.id, reply.id))
             reply = replace(joined, last_attempt=reply.text)
+        if self.reply.stops:
+            # The model meant to go on, so its words claim nothing and ask nothing. Nor do standfast's.
+            goes_on = self.pinning and Block().objection(session, request, self.reply, 0)
+            reply = replace(reply, last_attempt="", ends_turn=reply.ends_turn and not goes_on)
         take_reply(session, request.prompt, sent, reply, Toolbox(transaction.database), transaction.now)
 
     def _refusal(self, *, repeatable: bool) -> Refusal | None:
@@ -115,8 +123,10 @@ class Settlement(Struct, frozen=True):
             assert request and last.request_view
             if objection := policy.objection(session, request, self.reply, first_item):
                 held = last.client.transport == "ws" or bool(request.prompt.conversation)
+                body, screened = self.upstream_reply.body, self.upstream_reply.screened
+                shown = sse.is_stream(body) or bool(self.upstream_reply.shown)
                 turned_back = TurnedBack(
-                    request, last.request_view, last.edits, self.reply, self.upstream_reply.body, held
+                    request, last.request_view, last.edits, self.reply, body, screened, shown, held
                 )
                 session.emit(Requested(transaction.now))
                 edits = turned_back.send_back(session, objection, pinning, transaction.now)

@@ -8,6 +8,8 @@ hands the commands that come back to `Pipeline.carry_out`. A reply goes one of t
 | passed | Nearly always                                       | Its last event                        |
 | held   | A pin may have been refused, or a policy watches it | All of it                             |
 | joined | A policy watches it, and it is a stream             | The events that end an attempt        |
+
+Where a guard blocks, the reply is held or joined, and first goes through a `Screening`, which takes out stopped calls.
 """
 
 import re
@@ -15,17 +17,18 @@ import time
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from proxy.pipeline.attempt import Attempt, UpstreamReply
 from rewriters.dialects import sse
 from rewriters.retries.joining import Joiner
+from rewriters.retries.screening import Screening
 
 MAX_REPLY = 64 << 20
 """A longer reply still reaches the client whole. Only the copy is cut."""
 _LARGEST_REFUSAL = 1 << 20
 _MOST_FALSE_ENDINGS = 3
 _OVERLAP = 64
-_CHANGED_BY_JOINING = (b"content-length", b"content-encoding")
 
 
 class Head(Struct, frozen=True):
@@ -136,6 +139,8 @@ class ReplyTracker(Untracked):
         """It is cleared once the client has sent something else that the upstream must answer first."""
         self._frames = attempt.client.transport == "ws"
         self._joiner: Joiner | None = None
+        check, dialect = attempt.check, attempt.client.dialect
+        self._screening = Screening(dialect, check, frames=self._frames) if check else None
         self._earlier: list[Command] = []
         """A held reply that was turned back. The client gets it if the next attempt fails."""
         self._fault: Exception | None = None
@@ -159,10 +164,10 @@ class ReplyTracker(Untracked):
         if attempt.sent_back:
             self._holding = not (self._joiner and head.status == 200)
             return []
-        watched = bool(attempt.policies) and head.status == 200
+        watched = bool(attempt.policies or attempt.check) and head.status == 200
         if watched and (self._frames or _is_stream(attempt, head)):
             self._joiner = Joiner(dialect.seam(), frames=self._frames)
-            head = Head(200, [one for one in head.headers if one[0] not in _CHANGED_BY_JOINING])
+            head = _for_changed_body(head, 200)
         elif not self._frames:
             self._holding = watched or (head.status >= 400 and bool(attempt.edits))
         return [] if self._holding or self._frames else [head]
@@ -191,6 +196,8 @@ class ReplyTracker(Untracked):
         """Take the answer to `Settle`: the reply's state, and the next attempt if there is one."""
         joiner, head, self.settling = self._joiner, self._copy.head, False
         if retry:
+            if self._screening:
+                self._screening.resume()
             if joiner:
                 joiner.resume()
             elif retry.sent_back:
@@ -215,14 +222,26 @@ class ReplyTracker(Untracked):
 
     def _hold(self, chunk: bytes) -> list[Command]:
         self._waiting += chunk
+        if self._screening and self._copy.head.status == 200 and (self._over or self._copy.cut):
+            self._screen_whole(self._screening)
         if self._over:
             return [self._settle()]
         if len(self._waiting) <= (MAX_REPLY if self._status == 200 else _LARGEST_REFUSAL):
             return []
-        return self.stopped(502) if self.attempt.sent_back else self._release()
+        withheld = self.attempt.sent_back or (self._screening and self._status == 200)
+        return self.stopped(502) if withheld else self._release()
+
+    def _screen_whole(self, screening: Screening) -> None:
+        if self._broken or self._copy.cut:
+            self._over, self._broken, self._waiting = True, True, bytearray()
+            return
+        screening.take_whole(bytes(self._copy.body))
+        if screening.joined:
+            self._waiting = bytearray(screening.joined)
+            self._copy.head = _for_changed_body(self._copy.head, 503 if screening.refused else 200)
 
     def _join(self, joiner: Joiner, chunk: bytes) -> list[Command]:
-        if (plain := self._copy.add(chunk)) is None:
+        if (plain := self._copy.add(chunk)) is None or (self._screening and self._copy.cut):
             plain, self._over, self._broken = b"", True, True
         self._waiting += b"" if self._frames else plain
         # Once the copy is cut, bytes pass as they come.
@@ -230,6 +249,8 @@ class ReplyTracker(Untracked):
         events = (
             [chunk] if self._frames and chunk else sse.take_events(self._waiting, len(plain), flush=flush)
         )
+        if self._screening:
+            events = [out for event in events for out in self._screening.feed(event)]
         shown = [out for event in events for out in self._feed(joiner, event)]
         # The decision falls at the last event, because the upstream may be slow to close.
         if self._settled or not (joiner.ended or self._over or self._copy.cut):
@@ -257,6 +278,10 @@ class ReplyTracker(Untracked):
             copy.cut,
             joiner.shown() if joiner else b"",
         )
+        if screening := self._screening:
+            self._fault = self._fault or screening.fault
+            shown = reply.shown or screening.joined
+            reply = replace(reply, shown=shown, screened=screening.screened(), stops=tuple(screening.stops))
         may_retry = self.may_retry and bool(joiner or self._holding) and not (self._broken or copy.cut)
         return Settle(self, reply, may_retry, only_if_ended=not (self._over or joiner), fault=self._fault)
 
@@ -271,6 +296,11 @@ class ReplyTracker(Untracked):
             return [Forward(part) for part in parts if part]
         data, last = b"".join(parts), self._over and not self._broken
         return [Forward(data, last)] if data or last else []
+
+
+def _for_changed_body(head: Head, status: int) -> Head:
+    headers = [one for one in head.headers if one[0] not in (b"content-length", b"content-encoding")]
+    return replace(head, status=status, headers=headers)
 
 
 def _is_stream(attempt: Attempt, head: Head) -> bool:

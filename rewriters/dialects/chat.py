@@ -1,7 +1,9 @@
 """Chat Completions, as OpenAI and the many compatible servers speak it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 from ledger.prompt import Item, Reply, Usage, item
@@ -15,10 +17,13 @@ from rewriters.dialects.dialect import (
     state_after,
 )
 from rewriters.dialects.names import name_in
+from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import SEPARATOR, Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
 from rewriters.values import as_text, mapping, number, objects, output_text, parts_of, string, text_of
+
+_CALL_KEYS = ("tool_calls", "function_call")
 
 
 class ChatCompletions(Dialect):
@@ -69,7 +74,7 @@ class ChatCompletions(Dialect):
     def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
         text: list[str] = []
         reasoning: list[str] = []
-        calls: dict[object, dict[str, list[str]]] = {}
+        calls: dict[object, _Gathered] = {}
         response = usage = finish = None
         # This runs for every token, so it calls nothing for one that is plain text.
         for event in events:
@@ -93,13 +98,7 @@ class ChatCompletions(Dialect):
                         _gather(calls, part)
                 if function := delta.get("function_call"):
                     _gather(calls, {"function": function})
-        joined = [
-            {
-                "id": "".join(c["id"][:1]),
-                "function": {"name": "".join(c["name"][:1]), "arguments": "".join(c["arguments"])},
-            }
-            for c in calls.values()
-        ]
+        joined = [call.whole() for call in calls.values()]
         message = {"content": "".join(text), "reasoning_content": "".join(reasoning), "tool_calls": joined}
         choice = {"message": message, "finish_reason": finish}
         return {"id": response, "usage": usage, "choices": [choice]}, bool(finish)
@@ -115,18 +114,33 @@ class ChatCompletions(Dialect):
     def seam(self) -> Seam:
         return _Seam()
 
+    def screen(self, judge: Judge) -> Screen:
+        return _Screen(judge)
 
-def _gather(calls: dict[object, dict[str, list[str]]], part: dict[str, Any]) -> None:
+
+@dataclass(slots=True)
+class _Gathered:
+    """The parts of one streamed call."""
+
+    first: Event
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+
+    def whole(self) -> Event:
+        kind, key = ("custom", "input") if self.first.get("custom") else ("function", "arguments")
+        return self.first | {"id": self.id, kind: {"name": self.name, key: "".join(self.arguments)}}
+
+
+def _gather(calls: dict[object, _Gathered], part: Event) -> None:
     # Some servers number every call 0, or none at all, and tell them apart only by id.
     index, call_id = number(part.get("index")), string(part.get("id"))
-    if call_id and index in calls and calls[index]["id"][:1] not in ([], [call_id]):
+    if call_id and index in calls and calls[index].id not in ("", call_id):
         calls[index, len(calls)] = calls.pop(index)
-    call = calls.setdefault(index, {"id": [], "name": [], "arguments": []})
+    call = calls.get(index) or calls.setdefault(index, _Gathered(part))
     function = mapping(part.get("function") or part.get("custom"))
-    arguments = as_text(function.get("arguments", function.get("input")))
-    for key, value in (("id", call_id), ("name", string(function.get("name"))), ("arguments", arguments)):
-        if value:
-            call[key].append(value)
+    call.id, call.name = call.id or call_id, call.name or string(function.get("name"))
+    call.arguments.append(as_text(function.get("arguments", function.get("input"))))
 
 
 def _call(call: dict[str, Any]) -> Item:
@@ -167,6 +181,114 @@ class _Seam(Seam):
             return None, event
         words = event | {"choices": [choice | {"finish_reason": None}], "usage": None}
         return words, event | {"choices": [choice | {"delta": {}}]}
+
+
+class _Screen(Screen):
+    """The parts of several calls may alternate, so a choice's calls are whole only when it finishes."""
+
+    def __init__(self, judge: Judge) -> None:
+        super().__init__(judge)
+        self._spoken: set[int] = set()
+        self._changed: set[int] = set()
+        self._passed = Counter[int]()
+        """How many calls each choice has given the client."""
+
+    def step(self, event: Event) -> list[Event]:
+        choices = objects(event.get("choices"))
+        if len(choices) > 1:
+            return [out for choice in choices for out in self.step(event | {"choices": [choice]})]
+        if not choices:
+            return [event]
+        choice, passing = choices[0], []
+        index, delta = number(choice.get("index")), mapping(choice.get("delta"))
+        if delta.get("content"):
+            self._spoken.add(index)
+        if calls := {key: delta[key] for key in _CALL_KEYS if delta.get(key)}:
+            rest = {key: value for key, value in delta.items() if key not in calls}
+            if not (any(rest.values()) or choice.get("finish_reason")):
+                self.held.append(event)
+                return []
+            passing = [_chunk(event, index, rest)] if any(rest.values()) else []
+            self.held.append(_chunk(event, index, calls))
+            choice = choice | {"delta": {}}
+            event = event | {"choices": [choice]}
+        if not choice.get("finish_reason"):
+            return passing or [event]
+        passing += self._release(index)
+        if index in self._changed and not self._passed[index]:
+            event = event | {"choices": [_without_calls(choice)]}
+        return [*passing, event]
+
+    def finish(self) -> list[Event]:
+        return [event for index in sorted(set(map(_index, self.held))) for event in self._release(index)]
+
+    def whole(self, body: Event) -> Event:
+        choices = objects(body.get("choices"))
+        screened = [self._whole_choice(choice) for choice in choices]
+        return body if screened == choices else body | {"choices": screened}
+
+    def joined(self, earlier: Event, later: Event) -> Event:
+        first, last = (next(iter(objects(body.get("choices"))), {}) for body in (earlier, later))
+        texts = (text_of(mapping(choice.get("message")).get("content"), "") for choice in (first, last))
+        message = mapping(last.get("message")) | {"content": SEPARATOR.join(filter(None, texts))}
+        return later | {"choices": [last | {"message": message}]} if last else later
+
+    def _whole_choice(self, choice: Event) -> Event:
+        message = mapping(choice.get("message"))
+        kept, notes = self._sift(
+            objects(message.get("tool_calls")) or objects([message.get("function_call")])
+        )
+        if not notes:
+            return choice
+        content = SEPARATOR.join(filter(None, (text_of(message.get("content"), ""), notes)))
+        message = {key: value for key, value in message.items() if key not in _CALL_KEYS}
+        choice = choice | {"message": message | {"content": content} | ({"tool_calls": kept} if kept else {})}
+        return choice if kept else _without_calls(choice)
+
+    def _release(self, index: int) -> list[Event]:
+        events = [event for event in self.held if _index(event) == index]
+        kept, notes = self._sift(_whole_calls(events))
+        self.held = [event for event in self.held if _index(event) != index]
+        if events and (notes or index in self._changed):
+            self._changed.add(index)
+            deltas: list[Event] = [{"content": SEPARATOR * (index in self._spoken) + notes}] if notes else []
+            # Clients put a call at its index in a list, so the numbers must have no gap.
+            deltas += [{"tool_calls": [c | {"index": n}]} for n, c in enumerate(kept, self._passed[index])]
+            events = [_chunk(events[0], index, delta) for delta in deltas]
+            self._spoken.add(index)
+        self._passed[index] += len(kept)
+        return events
+
+    def _sift(self, calls: list[Event]) -> tuple[list[Event], str]:
+        """The calls that may pass, and the notes on the others."""
+        notes = [self.judge(_call(call), call) for call in calls]
+        kept = [call for call, note in zip(calls, notes, strict=True) if not note]
+        if kept and "extra_content" in calls[0]:
+            # Gemini signs only the first call of a batch, and refuses a history that lacks the signature.
+            kept[0] = {"extra_content": calls[0]["extra_content"]} | kept[0]
+        return kept, SEPARATOR.join(filter(None, notes))
+
+
+def _index(event: Event) -> int:
+    return number(event["choices"][0].get("index"))
+
+
+def _chunk(like: Event, index: int, delta: Event) -> Event:
+    chunk = {key: value for key, value in like.items() if key != "usage"}
+    return chunk | {"choices": [{"index": index, "delta": delta, "finish_reason": None}]}
+
+
+def _without_calls(choice: Event) -> Event:
+    return choice | {"finish_reason": "stop"} if "call" in string(choice.get("finish_reason")) else choice
+
+
+def _whole_calls(events: list[Event]) -> list[Event]:
+    """Each call as its first part has it, with its whole name and arguments."""
+    calls: dict[object, _Gathered] = {}
+    for delta in (event["choices"][0]["delta"] for event in events):
+        for part in objects(delta.get("tool_calls")) or [{"function": delta.get("function_call")}]:
+            _gather(calls, part)
+    return [call.whole() for call in calls.values()]
 
 
 DIALECT = ChatCompletions()

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ledger.prompt import Item, Reply, item
 from rewriters.dialects import sse
+from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import Harness
 from rewriters.scan import Scan
@@ -90,6 +91,13 @@ class Dialect(ABC):
 
     @abstractmethod
     def seam(self) -> Seam: ...
+
+    @abstractmethod
+    def screen(self, judge: Judge) -> Screen: ...
+
+    def result(self, call: Event, text: str) -> Event | None:
+        """The element that says a call has failed, if the server can keep a call that the client never got."""
+        return None
 
     def links(self, scan: Scan, path: str) -> Links:
         return NO_LINKS

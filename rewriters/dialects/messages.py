@@ -16,6 +16,7 @@ from rewriters.dialects.dialect import (
     state_after,
 )
 from rewriters.dialects.names import name_in
+from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
@@ -157,6 +158,13 @@ class Messages(Dialect):
     def seam(self) -> Seam:
         return _Seam()
 
+    def screen(self, judge: Judge) -> Screen:
+        return _Screen(judge)
+
+    def result(self, call: Event, text: str) -> Event:
+        block = {"type": "tool_result", "tool_use_id": call.get("id"), "content": text, "is_error": True}
+        return {"role": "user", "content": [block]}
+
 
 def _whole(block: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str, Any]:
     """A block with what its deltas add. Only text is added: a count, say, is no part of the block."""
@@ -219,6 +227,89 @@ class _Seam(Seam):
                 # The client has the first attempt's input tokens, and compacts by them.
                 event = event | {"usage": self._usage | _counted(event)}
         return (None, event) if kind in ("message_delta", "message_stop") else (event, None)
+
+
+class _Screen(Screen):
+    """The API refuses a history with text after a call. So a batch is held whole, and its notes go ahead of it."""
+
+    heartbeat: Event | None = {"type": "ping"}  # noqa: RUF012
+
+    def __init__(self, judge: Judge) -> None:
+        super().__init__(judge)
+        self._open: set[int] = set()
+        """The calls that are not whole yet, by index."""
+        self._stopped = self._passed = False
+
+    def step(self, event: Event) -> list[Event]:
+        kind, index = event.get("type"), number(event.get("index"))
+        if kind in ("ping", "error"):
+            return [event]
+        if kind == "message_start":
+            message = self.whole(opening := mapping(event.get("message")))
+            return [event if message is opening else event | {"message": message}]
+        if kind == "content_block_start" and _is_call(event.get("content_block")):
+            self._open.add(index)
+        if self._open and kind not in ("message_delta", "message_stop"):
+            self._open -= {index} if kind == "content_block_stop" else set()
+            self.held.append(event)
+            return []
+        passing = self._release() if self.held else []
+        if kind == "message_delta" and self._stopped:
+            event = event | {"delta": self._ended(mapping(event.get("delta")))}
+        return [*passing, event]
+
+    def whole(self, body: Event) -> Event:
+        blocks = objects(body.get("content"))
+        notes = [self._note(block) for block in blocks]
+        if not any(notes):
+            return body
+        kept = [block for block, note in zip(blocks, notes, strict=True) if not note]
+        first = next(index for index, block in enumerate(blocks) if _is_call(block))
+        kept[first:first] = [{"type": "text", "text": note} for note in notes if note]
+        return self._ended(body | {"content": kept})
+
+    def joined(self, earlier: Event, later: Event) -> Event:
+        return later | {"content": objects(earlier.get("content")) + objects(later.get("content"))}
+
+    def _note(self, block: Event) -> str:
+        if not _is_call(block):
+            return ""
+        note = self.judge(_call(block), block)
+        self._stopped, self._passed = self._stopped or bool(note), self._passed or not note
+        return note
+
+    def _ended(self, ending: Event) -> Event:
+        waits_in_vain = ending.get("stop_reason") == "tool_use" and not self._passed
+        return ending | {"stop_reason": "end_turn"} if waits_in_vain else ending
+
+    def _release(self) -> list[Event]:
+        blocks: dict[int, list[Event]] = {}
+        for event in self.held:
+            blocks.setdefault(number(event.get("index")), []).append(event)
+        notes, kept = [], []
+        for start, *rest in blocks.values():
+            deltas = objects([event.get("delta") for event in rest])
+            if note := self._note(_whole(dict(mapping(start.get("content_block"))), deltas)):
+                notes.append(_text_events(note))
+            else:
+                kept.append([start, *rest])
+        held, self.held, self._open = self.held, [], set()
+        if not notes:
+            return held
+        placed = zip(blocks, notes + kept, strict=True)
+        return [event | {"index": index} for index, events in placed for event in events]
+
+
+def _is_call(block: object) -> bool:
+    return mapping(block).get("type") == "tool_use"
+
+
+def _text_events(text: str) -> list[Event]:
+    return [
+        {"type": "content_block_start", "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop"},
+    ]
 
 
 DIALECT = Messages()

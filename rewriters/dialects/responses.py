@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
-from ledger.prompt import Item, Reply, Usage, item
+from ledger.prompt import Item, Reply, Usage, fingerprint, item
 from rewriters.dialects import sse
 from rewriters.dialects.dialect import (
     NO_LINKS,
@@ -18,6 +18,7 @@ from rewriters.dialects.dialect import (
     spoken,
 )
 from rewriters.dialects.names import name_in
+from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan, decode
@@ -33,6 +34,9 @@ _SIGNS = (
 )
 _DELTA = b'.delta"'
 _CUT_SHORT = ("failed", "cancelled", "incomplete")
+_ITEM_DONE = "response.output_item.done"
+_CLIENT_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call", "apply_patch_call")
+_CALL_EVENTS = tuple(f"response.{kind}_" for kind in _CLIENT_CALLS)
 _SMALL_ITEM = 400
 _ITEMS_SEARCHED = 32
 _MAY_REFER = re.compile(
@@ -105,17 +109,7 @@ class Responses(Dialect):
         if kind in ("compaction", "compaction_summary"):
             return [item("compaction", string(element.get("encrypted_content")) or string(element.get("id")))]
         if call_id and kind.endswith("_call"):
-            payload = next(
-                (element[k] for k in ("arguments", "input", "action", "operation") if k in element), None
-            )
-            return [
-                item(
-                    "call",
-                    as_text(payload),
-                    call_id=call_id,
-                    tool=name_in(string(element.get("name")) or kind),
-                )
-            ]
+            return [_call(element)]
         if call_id and kind.endswith("_output"):
             return [harness.read_result(_result(element, call_id))]
         said = output_text(element.get("output")) or text_of(element.get("content"))
@@ -189,6 +183,16 @@ class Responses(Dialect):
     def seam(self) -> Seam:
         return _Seam()
 
+    def screen(self, judge: Judge) -> Screen:
+        return _Screen(judge)
+
+    def result(self, call: Event, text: str) -> Event:
+        kind = call["type"]
+        result = {"type": f"{kind}_output", "call_id": call.get("call_id"), "output": text}
+        if kind == "shell_call":
+            result["output"] = [{"stdout": "", "stderr": text, "outcome": {"type": "exit", "exit_code": 1}}]
+        return result | {"status": "failed"} if kind == "apply_patch_call" else result
+
     def _said(self, element: dict[str, Any]) -> list[Item]:
         if element.get("type", "message") == "message":
             element = {"role": "assistant"} | element
@@ -199,6 +203,12 @@ class Responses(Dialect):
 def _reference(element: dict[str, Any]) -> str:
     refers = element.get("type") == "item_reference" or (not element.get("type") and "role" not in element)
     return name_in(element.get("id")) if refers else ""
+
+
+def _call(element: dict[str, Any]) -> Item:
+    payload = next((element[k] for k in ("arguments", "input", "action", "operation") if k in element), None)
+    tool = name_in(string(element.get("name")) or element["type"])
+    return item("call", as_text(payload), call_id=name_in(element.get("call_id")), tool=tool)
 
 
 def _result(element: dict[str, Any], call_id: str) -> Item:
@@ -259,6 +269,129 @@ class _Seam(Seam):
             return None, event
         self._sequence = number(event["sequence_number"]) if "sequence_number" in event else self._sequence
         return event, None
+
+
+class _Screen(Screen):
+    """A note is a message in its call's own place, so no index changes."""
+
+    heartbeat: Event | None = {"type": "keepalive"}  # noqa: RUF012
+
+    def __init__(self, judge: Judge) -> None:
+        super().__init__(judge)
+        self._open: set[object] = set()
+        """The places of the calls that are not whole yet."""
+        self._notes: dict[tuple[int, str], str] = {}
+        """The last event repeats every call, and each is judged once."""
+        self._sequence: int | None = None
+        self._reordered = False
+
+    def step(self, event: Event) -> list[Event]:
+        kind, response = string(event.get("type")), mapping(event.get("response"))
+        if kind in ("keepalive", "error"):
+            self._reordered |= bool(self.held)
+            return self._numbered([event])
+        if response:
+            ends = kind in ("response.completed", "response.incomplete", "response.failed")
+            passing = self._release(objects(response.get("output"))) if ends and self.held else []
+            screened = self.whole(response)
+            self._reordered |= bool(self.held)
+            return self._numbered(
+                [*passing, event if screened is response else event | {"response": screened}]
+            )
+        if _is_call(event.get("item")) or kind.startswith(_CALL_EVENTS):
+            self._open.add(_place(event))
+        if not self._open:
+            return self._numbered([event])
+        if kind == _ITEM_DONE:
+            self._open.discard(_place(event))
+        self.held.append(event)
+        return [] if self._open else self._numbered(self._release([]))
+
+    def whole(self, body: Event) -> Event:
+        output = objects(body.get("output"))
+        screened = [self._stand_in(element) or element for element in output]
+        if screened != output:
+            body = body | {"output": screened}
+        # Codex would ask again for ever.
+        if body.get("end_turn") is False and self._notes and all(self._notes.values()):
+            return body | {"end_turn": True}
+        return body
+
+    def joined(self, earlier: Event, later: Event) -> Event:
+        return later | {"output": objects(earlier.get("output")) + objects(later.get("output"))}
+
+    def keys(self, call: Event, note: str) -> tuple[int, ...]:
+        message = _message(call, note)
+        spellings = (message, {"type": "item_reference", "id": message["id"]})
+        return tuple(found.key for element in spellings for found in DIALECT.items(element, GENERIC))
+
+    def _stand_in(self, element: Event) -> Event | None:
+        if not _is_call(element):
+            return None
+        call = _call(element)
+        key = call.key, "".join(call.text.split())
+        if key not in self._notes:
+            self._notes[key] = self.judge(call, element)
+        return _message(element, self._notes[key]) if self._notes[key] else None
+
+    def _release(self, output: list[Event]) -> list[Event]:
+        """`output` is the last event's, for a server that never said that a call was done."""
+        whole: dict[object, Event] = dict(enumerate(output))
+        whole |= {_place(e): mapping(e.get("item")) for e in self.held if e.get("type") == _ITEM_DONE}
+        passing, seen = [], set()
+        for event in self.held:
+            place = _place(event)
+            if place in self._open and not _is_call(whole.get(place)):
+                self._reordered = True  # it can never be checked
+            elif not (message := self._stand_in(whole.get(place, {}))):
+                passing.append(event)
+            elif place not in seen:
+                self._reordered = True
+                passing += _message_events(message, event.get("output_index", 0))
+            seen.add(place)
+        self.held, self._open = [], set()
+        return passing
+
+    def _numbered(self, events: list[Event]) -> list[Event]:
+        for index, event in enumerate(events):
+            if self._reordered and self._sequence is not None:
+                event = events[index] = event | {"sequence_number": self._sequence + 1}
+            if "sequence_number" in event:
+                self._sequence = number(event["sequence_number"])
+        return events
+
+
+def _is_call(element: object) -> bool:
+    """Whether the client is to run it. A shell in a container has run at the server already."""
+    found = mapping(element)
+    hosted = string(mapping(found.get("environment")).get("type")).startswith("container")
+    return found.get("type") in _CLIENT_CALLS and not hosted
+
+
+def _place(event: Event) -> object:
+    if "output_index" in event:
+        return number(event["output_index"])
+    return string(event.get("item_id") or mapping(event.get("item")).get("id"))
+
+
+def _message(call: Event, note: str) -> Event:
+    name = f"msg_{fingerprint(string(call.get('call_id')) + note):016x}"
+    content = [{"type": "output_text", "text": note, "annotations": []}]
+    return {"type": "message", "id": name, "status": "completed", "role": "assistant", "content": content}
+
+
+def _message_events(message: Event, index: object) -> list[Event]:
+    part = message["content"][0]
+    within = {"item_id": message["id"], "content_index": 0}
+    events: dict[str, Event] = {
+        "output_item.added": {"item": message | {"status": "in_progress", "content": []}},
+        "content_part.added": within | {"part": part | {"text": ""}},
+        "output_text.delta": within | {"delta": part["text"], "logprobs": []},
+        "output_text.done": within | {"text": part["text"], "logprobs": []},
+        "content_part.done": within | {"part": part},
+        "output_item.done": {"item": message},
+    }
+    return [{"type": f"response.{kind}", "output_index": index} | fields for kind, fields in events.items()]
 
 
 DIALECT = Responses()

@@ -7,7 +7,7 @@ from itertools import pairwise
 DONE = b"[DONE]"
 # An event from its first data line: that line, and the lines after it, of which there are seldom any.
 _DATA = re.compile(rb"\ndata:([^\n]*+)((?:\n[^\n]++)*+)")
-_EVENT_END = re.compile(rb"\n\r?\n")
+_EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 
 
 def is_stream(body: bytes) -> bool:

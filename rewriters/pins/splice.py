@@ -62,7 +62,7 @@ def pin_edits(
 
 
 def in_order(edits: list[Edit]) -> list[Edit]:
-    return sorted(edits, key=attrgetter("start")) if len(edits) > 1 else edits
+    return sorted(edits, key=attrgetter("start", "end")) if len(edits) > 1 else edits
 
 
 def _insert(position: int, data: bytes) -> Edit:

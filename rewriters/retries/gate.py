@@ -8,7 +8,7 @@ from ledger.sessions.session import Session
 from ledger.turns.claims import REPROACH, shortfall, unproven
 from ledger.turns.tools import checks_of
 from rewriters.request import Request
-from rewriters.retries.objections import Objection, can_continue
+from rewriters.retries.objections import Objection, can_continue, times_sent_back
 from rewriters.tools import can_run_commands
 
 MAX_SEND_BACKS = 2
@@ -34,13 +34,14 @@ class Gate:
             "Go on working until they are. If you cannot, tell the user plainly what is still open.",
         )
         # These notices say the same, and by the next request they may be out of date.
-        return Objection(lines, tuple(text for text in session.pins.notices if text.startswith(REPROACH)))
+        return Objection(
+            "gate", lines, tuple(text for text in session.pins.notices if text.startswith(REPROACH))
+        )
 
 
 def _provable(session: Session, request: Request) -> list[Entry]:
     """The open conditions that the agent has the means to prove, while it may still be sent back for them."""
-    pins = session.pins.by_number.values()
-    sent_back = sum(pin.kind == "gate" and pin.since > session.contract.turn_item for pin in pins)
+    sent_back = times_sent_back(session, "gate")
     if session.opened.relation == "subagent" or not session.pins.on or sent_back >= MAX_SEND_BACKS:
         return []
 

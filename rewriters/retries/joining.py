@@ -4,6 +4,8 @@ Every event passes at once, but for those that end an attempt: they wait until t
 until the next attempt has said something. If it never does, they end the reply after all.
 """
 
+from codecs import BOM_UTF8
+
 from msgspec import json
 
 from rewriters.dialects import sse
@@ -30,7 +32,7 @@ class Joiner:
         """Take one event, or one WebSocket message, and give what the client may have now."""
         if self._released:
             return [raw]
-        data = raw if self._frames else sse.data_of(b"\n".join(raw.splitlines()))
+        data = data_in(raw, frames=self._frames)
         event = parsed(data.decode(errors="replace"))
         if self.silent and not self._breaks_silence(event, data):
             # What keeps the connection alive has to pass, if it is whole.
@@ -79,6 +81,14 @@ class Joiner:
         return sse.frame(raw) if self._frames else raw
 
     def _spell(self, event: Event) -> bytes:
-        name = string(event.get("type")).encode()
-        data = json.encode(event)
-        return data if self._frames else (b"event: %b\n" % name if name else b"") + b"data: %b\n\n" % data
+        return spell(event, frames=self._frames)
+
+
+def data_in(raw: bytes, *, frames: bool) -> bytes:
+    """The data of one event, or of one WebSocket message."""
+    return raw if frames else sse.data_of(b"\n".join(raw.removeprefix(BOM_UTF8).splitlines()))
+
+
+def spell(event: Event, *, frames: bool) -> bytes:
+    name, data = string(event.get("type")).encode(), json.encode(event)
+    return data if frames else (b"event: %b\n" % name if name else b"") + b"data: %b\n\n" % data

@@ -6,11 +6,10 @@ from typing import Any, Protocol
 from msgspec import Struct, json
 
 from ledger.prompt import Reply
-from ledger.sessions.events import Anchored, GateRetry, Pin, Pinned
+from ledger.sessions.events import Anchored, GateRetry, Pin, PinKind, Pinned
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.turns.request_view import RequestView
-from rewriters.dialects import sse
 from rewriters.dialects.replies import body_of
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import estimate
@@ -23,6 +22,7 @@ Elements = list[dict[str, Any]]
 
 
 class Objection(Struct, frozen=True):
+    kind: PinKind
     lines: tuple[str, ...]
     """What the model is told."""
     notices: tuple[str, ...] = ()
@@ -52,6 +52,12 @@ def can_continue(request: Request) -> bool:
     )
 
 
+def times_sent_back(session: Session, kind: PinKind) -> int:
+    """Within the user's latest turn."""
+    pins = session.pins.by_number.values()
+    return sum(pin.kind == kind and pin.since > session.contract.turn_item for pin in pins)
+
+
 class TurnedBack(Struct, frozen=True):
     """An attempt whose reply has met with an objection."""
 
@@ -60,25 +66,32 @@ class TurnedBack(Struct, frozen=True):
     edits: Sequence[Edit]
     reply: Reply
     reply_body: bytes
+    """As the upstream sent it."""
+    screened: bytes | None
+    """With notes in place of its stopped calls, if it has any."""
+    client_gets_it: bool
+    """The client's history will hold it. Otherwise the client gets only a later attempt."""
     server_holds_it: bool
     """The next attempt can name the reply, and need not repeat it."""
 
     def send_back(self, session: Session, objection: Objection, pinning: Pinning, now: float) -> list[Edit]:
         """Pin the objection after the reply, and give the edits of the next attempt."""
         dialect, numbers = self.request.dialect, self.request_view.numbers
-        output = dialect.output(self.request.scan, body_of(dialect, self.reply_body)[0])
+        # A stopped call stays, with an answer, where later requests will have it back. Elsewhere its note does.
+        results = [json.decode(stop.result) for stop in self.reply.stops if stop.call]
+        body = self.reply_body if results else self.screened or self.reply_body
+        output = dialect.output(self.request.scan, body_of(dialect, body)[0])
         as_developer = pinning.carrier == "developer" and dialect.has_developer_role
         as_developer &= "developer" not in (*session.pins.refused, *pinning.refused)
-        # A streamed attempt has reached the client, whose history will hold it. A whole one never does.
-        hidden = "" if sse.is_stream(self.reply_body) else json.encode(output)[1:-1].decode()
+        hidden = "" if self.client_gets_it else json.encode(output)[1:-1].decode()
         said = next((item.text for item in reversed(self.reply.items) if item.role == "assistant"), "")
         retry = GateRetry("developer" if as_developer else "user", said, hidden)
 
         number = session.pins.made + 1
-        text = wrap(number, "gate", [quote(line) for line in objection.lines])
+        text = wrap(number, objection.kind, [quote(line) for line in objection.lines])
         pin = Pin(
             number,
-            "gate",
+            objection.kind,
             text,
             estimate(text),
             session.windows.number,
@@ -91,8 +104,8 @@ class TurnedBack(Struct, frozen=True):
         anchor = Anchor(number, "reply", numbers[-1] if numbers else START)
         session.emit(Pinned(pin))
         session.emit(Anchored((*session.windows.view.anchors, anchor)))
-        message = dialect.message(retry.role, text)
-        return self._chained(message) if self.server_holds_it else self._appended([*output, message])
+        added = [*results, dialect.message(retry.role, text)]
+        return self._chained(added) if self.server_holds_it else self._appended([*output, *added])
 
     def _appended(self, elements: Elements) -> list[Edit]:
         scan, edits, added = self.request.scan, self.edits, json.encode(elements)[1:-1]
@@ -107,9 +120,9 @@ class TurnedBack(Struct, frozen=True):
             more = [Edit(start, start, b'[{"role":"user","content":'), Edit(end, end, b"}," + added + b"]")]
         return in_order([*edits, *more])
 
-    def _chained(self, message: dict[str, object]) -> list[Edit]:
+    def _chained(self, elements: Elements) -> list[Edit]:
         request = self.request
-        more = [Edit(*request.scan.fields[request.dialect.array], json.encode([message]))]
+        more = [Edit(*request.scan.fields[request.dialect.array], json.encode(elements))]
         more += [] if request.prompt.conversation else [chain_to(request, self.reply.id)]
         kept = [edit for edit in self.edits if not any(new.start <= edit.start <= new.end for new in more)]
         return in_order([*kept, *more])

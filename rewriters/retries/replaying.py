@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import json
 
 from ledger.prompt import FROM_MODEL
-from ledger.sessions.events import Pin
+from ledger.sessions.events import GateRetry, Pin
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.turns.request_view import RequestView
@@ -21,7 +21,7 @@ from rewriters.values import is_text_part, mapping, objects
 def all_edits(
     session: Session, request: Request, request_view: RequestView, anchors: Sequence[Anchor]
 ) -> list[Edit]:
-    """Every change that a request needs: its pins, and the attempts that earlier replies left out."""
+    """Every change that a request needs: its pins, and the attempts and calls that earlier replies left out."""
     pins, items = session.pins.by_number, request.prompt.items
     edits = pin_edits(request, request_view, anchors, pins)
     # An objection's pin is anchored to the item that the turned-back reply answered.
@@ -30,24 +30,63 @@ def all_edits(
         first = 0 if item == START else request_view.numbers.index(item) - request_view.offset + 1
         if 0 <= first < len(items) and items[first].role in FROM_MODEL:
             edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
+    if session.work.stopped and request.has_conversation:
+        # A result goes ahead of any pin in the same place, since nothing may come between it and its call.
+        edits = [*_restored_calls(session, request), *_owed_results(session, request, edits), *edits]
     if response := session.windows.continued.get(request.prompt.previous):
         edits.append(chain_to(request, response))
     return in_order(edits)
 
 
-def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
-    scan, items, owners = request.scan, request.prompt.items, request.owners
-    attempts = [(pin.retry, request.dialect.message(pin.retry.role, pin.text)) for pin in pins if pin.retry]
-    if not attempts:
-        return []  # retention has erased them
-    if attempts[0][0].elements:
-        # The client saw only the last attempt. Reasoning has no item, so go by what precedes the reply.
-        position = scan.starts[owners[first - 1] + 1 if first else 0]
-        hidden = b"".join(
-            b"%b,%b," % (retry.elements.encode(), json.encode(message)) for retry, message in attempts
-        )
-        return [Edit(position, position, hidden)]
+def _restored_calls(session: Session, request: Request) -> list[Edit]:
+    """Each note becomes its call again, because the reasoning before a call is refused without it."""
+    calls = {key: one for one in session.work.stopped.values() if one.call for key in one.keys}
+    if calls.keys().isdisjoint(request.prompt.keys):
+        return []
+    scan, items, owners, edits = request.scan, request.prompt.items, request.owners, []
+    for index, key in enumerate(request.prompt.keys):
+        if stopped := calls.get(key):
+            last = index  # the result follows the last call of the batch
+            while last + 1 < len(items) and (items[last + 1].role == "call" or items[last + 1].key in calls):
+                last += 1
+            end = scan.ends[owners[last]]
+            edits.append(Edit(scan.starts[owners[index]], scan.ends[owners[index]], stopped.call.encode()))
+            edits.append(Edit(end, end, b"," + stopped.result.encode()))
+    return edits
 
+
+def _owed_results(session: Session, request: Request, others: list[Edit]) -> list[Edit]:
+    """A server that holds a stopped call wants its result, which the client knows nothing of."""
+    prompt, windows = request.prompt, session.windows
+    previous = prompt.previous or (prompt.conversation and windows.replied.response)
+    previous = windows.continued.get(previous, previous)
+    owed = [one.result for one in session.work.stopped.values() if one.result and one.response == previous]
+    if not (previous and owed):
+        return []
+    results, (start, end) = ",".join(owed).encode(), request.scan.fields[request.dialect.array]
+    if request.bare:
+        return [Edit(start, start, b'[%b,{"role":"user","content":' % results), Edit(end, end, b"}]")]
+    followed = request.scan.ends or any(start < edit.start < end for edit in others)
+    return [Edit(start + 1, start + 1, results + b"," * bool(followed))]
+
+
+def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
+    # Retention may have erased a pin's attempt.
+    attempts = [(pin.retry, request.dialect.message(pin.retry.role, pin.text)) for pin in pins if pin.retry]
+    hidden = b"".join(
+        b"%b,%b," % (retry.elements.encode(), json.encode(message))
+        for retry, message in attempts
+        if retry.elements
+    )
+    # The attempts that the client never saw come first. Reasoning has no item, so go by what precedes the reply.
+    position = request.scan.starts[request.owners[first - 1] + 1 if first else 0]
+    shown = [(retry, message) for retry, message in attempts if not retry.elements]
+    return [Edit(position, position, hidden)] * bool(hidden) + _between(request, first, shown)
+
+
+def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[str, object]]]) -> list[Edit]:
+    """Each pin goes after its attempt, within the one reply that the client has kept."""
+    scan, items, owners = request.scan, request.prompt.items, request.owners
     if not request.dialect.merges_attempts:
         edits, index = [], first
         for retry, message in attempts:

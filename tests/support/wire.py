@@ -12,6 +12,8 @@ class Turn:
     input_tokens: int | None = None
     compaction: str = ""
     """An opaque compaction item that comes first, on Responses and Messages."""
+    thinks: bool = False
+    """It starts with a reasoning item, or a signed thinking block."""
 
 
 def _halves(text):
@@ -26,6 +28,8 @@ def responses(turn, serial, tokens):
     output = []
     if turn.compaction:
         output.append({"type": "compaction", "id": f"cmp_{serial}", "encrypted_content": turn.compaction})
+    if turn.thinks:
+        output.append({"type": "reasoning", "id": f"rs_{serial}", "summary": [], "encrypted_content": serial})
     if turn.text:
         content = [{"type": "output_text", "text": turn.text, "annotations": []}]
         output.append(
@@ -146,6 +150,7 @@ def chat_events(body):
 
 def messages(turn, serial, tokens):
     content = [{"type": "compaction", "content": turn.compaction}] if turn.compaction else []
+    content += [{"type": "thinking", "thinking": "Hm.", "signature": serial}] if turn.thinks else []
     content += [{"type": "text", "text": turn.text}] if turn.text else []
     content += [
         {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
@@ -173,6 +178,9 @@ def messages_events(body):
                 {"text": ""},
                 [{"type": "text_delta", "text": half} for half in _halves(block["text"])],
             )
+        elif block["type"] == "thinking":
+            empty = {"thinking": "", "signature": ""}
+            deltas = [{"type": f"{key}_delta", key: block[key]} for key in empty]
         elif block["type"] == "tool_use":
             empty, deltas = (
                 {"input": {}},

@@ -136,7 +136,7 @@ class Verification:
             return Fault(record.seq, what, f"{detail} ({record.kind} record)", record.session)
 
         if record.body is None:
-            excuses = ("session", "content") if record.kind == redaction.ATTEMPT else ("session",)
+            excuses = ("session", "content") if record.kind in redaction.EXPIRING else ("session",)
             if record.kind == "erasure" or self._erased(record) not in excuses:
                 raise fault("removed", "its body is gone, and no erasure accounts for that")
             return

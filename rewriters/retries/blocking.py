@@ -1,0 +1,99 @@
+"""The blocking guard: which calls it stops, what it says of them, and when the model gets another try."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ledger.contract.teaching import catch_up
+from ledger.prompt import GuardModes, Item, Reply
+from ledger.sessions.session import Session
+from ledger.text import shortened
+from ledger.turns.guarding import Breach, blocking_view, breaches, is_guarded
+from ledger.turns.tools import ADVICE
+from rewriters.request import Request
+from rewriters.retries.objections import Objection, can_continue, times_sent_back
+from rewriters.tools import read_call
+from rewriters.values import parsed
+from rewriters.wrapper import NOTE, quote
+
+MORE_TRIES = 2
+_LONGEST_RULE = 400
+_LONGEST_TOOL = 64
+_CLOSERS = ("", '"}', "}", '"]}', "]}")
+
+
+class Verdict(NamedTuple):
+    entries: tuple[str, ...]
+    note: str
+    """The line that the user reads in the call's place."""
+    report: str
+    """For the alert and the pin."""
+    result: str
+    """What answers the call, where the upstream insists on an answer. It holds nothing of the call."""
+
+
+class CallCheck(Struct, frozen=True):
+    """Judges the calls in the reply to one request. It needs no ledger, so a call waits for nothing else."""
+
+    session: Session
+    """As it stood when the request came, with only the guards that block."""
+    stopped_before: int
+    fails_closed: bool
+    """A reply that cannot be checked is refused."""
+
+    def verdict(self, call: Item, number: int) -> Verdict | None:
+        """`number` makes each note's text its own, so that a later request shows which call it stands for."""
+        if not (found := breaches(self.session, read_call(call.tool, _closed(call.text)))):
+            return None
+        tool, what = quote(call.tool[:_LONGEST_TOOL]), quote(found[0].what)
+        rules = " and ".join(
+            f'{entry.id}: "{shortened(quote(entry.whole), _LONGEST_RULE)}"' for entry, *_ in found
+        )
+        return Verdict(
+            tuple(breach.entry.id for breach in found),
+            f"{NOTE} call {number}, which {what}. It breaks {rules} {_remedy(found)}",
+            f"A `{tool}` call that {what} was stopped, and did not run. It breaks {rules}",
+            f"standfast stopped this call, and it did not run. It breaks {rules}",
+        )
+
+
+def check_for(session: Session, modes: GuardModes, *, fails_closed: bool) -> CallCheck | None:
+    """None unless a guard blocks in this turn, and then nothing of the reply is held."""
+    typed_guard = bool(session.contract.unread) and modes.own == "block" and is_guarded(session)
+    if typed_guard or (session.contract.unread and blocking_view(session, modes)):
+        catch_up(session)  # this very request may bring a rule, or a permission
+    view = blocking_view(session, modes) if session.contract.guarded else None
+    return CallCheck(view, max(session.work.stopped, default=0), fails_closed) if view else None
+
+
+class Block:
+    """Objects to a reply whose calls were all stopped. If one is left, the client's next request tells the model."""
+
+    def watches(self, session: Session, request: Request) -> bool:
+        return can_continue(request) and times_sent_back(session, "guard") < MORE_TRIES
+
+    def objection(
+        self, session: Session, request: Request, reply: Reply, first_item: int
+    ) -> Objection | None:
+        if not (reply.stops and reply.ends_turn and self.watches(session, request)):
+            return None
+        return Objection("guard", (*(stop.report for stop in reply.stops), ADVICE))
+
+
+def _closed(arguments: str) -> str:
+    """Some clients run a call whose arguments were cut short, so it is judged by as much as came."""
+    if not arguments.startswith("{"):
+        return arguments
+    return next((arguments + end for end in _CLOSERS if parsed(arguments + end) is not None), arguments)
+
+
+def _remedy(found: list[Breach]) -> str:
+    # It quotes no permission, so that nothing is allowed by a note that finds its way into a user's message.
+    if any(breach.entry.from_team and not breach.ask for breach in found):
+        return "That is your team's rule, and only an admin can change it."
+    if any(breach.entry.source == "policy" for breach in found):
+        return "To allow it, tell the agent in your next message."
+    ids = " ".join(breach.entry.id for breach in found)
+    return (
+        f"To allow it, tell the agent in your next message. To lift the rule, type `standfast: drop {ids}`."
+    )
