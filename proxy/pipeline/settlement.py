@@ -19,7 +19,6 @@ from rewriters.dialects.replies import read_reply
 from rewriters.pins.plan import Offer, Pinning, plan
 from rewriters.pins.refusals import PinsBefore, Refusal, cause_of, withdraw
 from rewriters.request import Request
-from rewriters.retries.blocking import Block
 from rewriters.retries.objections import TurnedBack
 from rewriters.retries.replaying import all_edits
 
@@ -81,7 +80,8 @@ class Settlement(Struct, frozen=True):
             reply = replace(joined, last_attempt=reply.text)
         if self.reply.stops:
             # The model meant to go on, so its words claim nothing and ask nothing. Nor do standfast's.
-            goes_on = self.pinning and Block().objection(session, request, self.reply, 0)
+            policies, first_item = attempt.policies if self.pinning else (), len(session.archive.keys)
+            goes_on = any(policy.objection(session, request, self.reply, first_item) for policy in policies)
             reply = replace(reply, last_attempt="", ends_turn=reply.ends_turn and not goes_on)
         take_reply(session, request.prompt, sent, reply, Toolbox(transaction.database), transaction.now)
 

@@ -32,24 +32,31 @@ def all_edits(
             edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
     if session.work.stopped and request.has_conversation:
         # A result goes ahead of any pin in the same place, since nothing may come between it and its call.
-        edits = [*_restored_calls(session, request), *_owed_results(session, request, edits), *edits]
+        edits = [*_restored_calls(session, request, edits), *_owed_results(session, request, edits), *edits]
     if response := session.windows.continued.get(request.prompt.previous):
         edits.append(chain_to(request, response))
     return in_order(edits)
 
 
-def _restored_calls(session: Session, request: Request) -> list[Edit]:
+def _restored_calls(session: Session, request: Request, pins: list[Edit]) -> list[Edit]:
     """Each note becomes its call again, because the reasoning before a call is refused without it."""
     calls = {key: one for one in session.work.stopped.values() if one.call for key in one.keys}
     if calls.keys().isdisjoint(request.prompt.keys):
         return []
     scan, items, owners, edits = request.scan, request.prompt.items, request.owners, []
+    pinned = {edit.start for edit in pins}
+
+    def end_of_batch(last: int) -> int:
+        """A pin between two calls shows that they are of different attempts."""
+        while scan.ends[owners[last]] not in pinned and last + 1 < len(items):
+            if items[last + 1].role != "call" and items[last + 1].key not in calls:
+                break
+            last += 1
+        return scan.ends[owners[last]]
+
     for index, key in enumerate(request.prompt.keys):
         if stopped := calls.get(key):
-            last = index  # the result follows the last call of the batch
-            while last + 1 < len(items) and (items[last + 1].role == "call" or items[last + 1].key in calls):
-                last += 1
-            end = scan.ends[owners[last]]
+            end = end_of_batch(index)
             edits.append(Edit(scan.starts[owners[index]], scan.ends[owners[index]], stopped.call.encode()))
             edits.append(Edit(end, end, b"," + stopped.result.encode()))
     return edits

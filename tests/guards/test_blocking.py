@@ -138,7 +138,7 @@ async def test_a_stopped_edit_leaves_the_evidence_and_the_checkpoint_alone(proxy
 
     ledger = await client.ledger()
     assert [claim["verdict"] for claim in ledger["claims"]] == ["supported"]
-    handoff = (await proxy.api(f"sessions/{ledger['id']}/handoff"))["text"]
+    handoff = (await proxy.api(f"sessions/{ledger['id']}/handoff"))["markdown"]
     assert ["was stopped" in line for line in handoff.splitlines() if "1.sql" in line] == [True]
 
 
