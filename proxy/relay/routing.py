@@ -15,7 +15,7 @@ from proxy.addresses import NAMED, TO, origin_of
 from proxy.home import SetupError
 from proxy.rejection import Rejection
 from proxy.settings import Settings
-from rewriters.dialects import dialect_for
+from rewriters.dialects import dialect_name
 from rewriters.dialects.dialect import Carrier, Dialect
 from rewriters.request import PROJECT_HEADER
 
@@ -148,11 +148,8 @@ class Router:
         if path.startswith(NAMED):
             name, _, rest = path.removeprefix(NAMED).partition("/")
             path = f"/{rest}"
-        name = (
-            name
-            or (self._by_dialect and self._by_dialect.get(_dialect(path, anthropic=anthropic)))
-            or DEFAULT
-        )
+        # The requests around a model call carry the same key, so they must go to the same place.
+        name = name or self._by_dialect.get(dialect_name(path, anthropic=anthropic), DEFAULT)
         if name.lower() not in self.providers:
             names = ", ".join(self.providers)
             raise Rejection(
@@ -188,14 +185,3 @@ class Router:
 
 def _key(secret: SecretStr | None) -> str:
     return secret.get_secret_value() if secret else ""
-
-
-def _dialect(path: str, *, anthropic: bool) -> str:
-    """Also for the requests around a model call, which carry the same key and must go to the same place."""
-    if dialect := dialect_for(path.removesuffix("/count_tokens")):
-        return dialect.name
-    if anthropic or path == "/api/hello":
-        return "messages"
-    if "/responses/" in path or path.startswith("/v1/conversations"):
-        return "responses"
-    return "chat" if "/chat/completions/" in path else ""

@@ -11,7 +11,7 @@ from ledger.sessions.marks import name_mark
 from ledger.store.store import Transaction
 from ledger.store.team import users
 from proxy.rejection import Rejection
-from proxy.team.references import Reference
+from rewriters.references import Reference
 
 Transact = Callable[[Callable[[Transaction], Any]], Awaitable[Any]]
 

@@ -11,9 +11,9 @@ from ledger.prompt import Reply
 from proxy.rejection import Rejection
 from proxy.team.credentials import RawHeaders, StrippedRequest
 from proxy.team.holdings import Holdings
-from proxy.team.references import Endpoint, Reference, endpoint_at, references_among, references_in
 from rewriters.dialects import dialect_for
 from rewriters.dialects.frames import read_frame
+from rewriters.references import Endpoint, Reference, endpoint_at, references_among, references_in
 from rewriters.request import Request
 from rewriters.scan import Unreadable, decode
 from rewriters.values import mapping, string

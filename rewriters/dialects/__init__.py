@@ -25,3 +25,14 @@ def counting_dialect(path: str) -> Dialect | None:
 def error_body(path: str, status: int, code: str, message: str) -> dict[str, object]:
     """An error of standfast's own, in the shape that the client at this path can read."""
     return (dialect_for(path) or counting_dialect(path) or DIALECTS["chat"]).error(status, code, message)
+
+
+def dialect_name(path: str, *, anthropic: bool) -> str:
+    """The API that a path belongs to, also for the requests around a model call, such as fetching a response."""
+    if dialect := dialect_for(path.removesuffix("/count_tokens")):
+        return dialect.name
+    if anthropic or path == "/api/hello":
+        return "messages"
+    if "/responses/" in path or path.startswith("/v1/conversations"):
+        return "responses"
+    return "chat" if "/chat/completions/" in path else ""

@@ -28,6 +28,7 @@ _CALL_KEYS = ("tool_calls", "function_call")
 
 class ChatCompletions(Dialect):
     name = "chat"
+    path = "/v1/chat/completions"
     array = "messages"
     last_event = re.compile(rb"data: ?\[DONE\]")
 

@@ -43,6 +43,8 @@ NO_LINKS = Links()
 
 class Dialect(ABC):
     name: str
+    path: str
+    """The usual path of its model endpoint."""
     array: str
     """The field that holds the conversation."""
     instructions: str = ""
@@ -112,6 +114,12 @@ class Dialect(ABC):
 
     def message(self, role: str, text: str) -> dict[str, object]:
         return {"role": role, "content": text}
+
+    def request(self, model: str, system: str, messages: list[dict[str, object]]) -> dict[str, object]:
+        """A request of standfast's own. It has few fields, since local servers and new models refuse some."""
+        if self.instructions:
+            return {"model": model, self.instructions: system, self.array: messages}
+        return {"model": model, self.array: [self.message("system", system), *messages]}
 
     def error(self, status: int, code: str, message: str) -> dict[str, object]:
         kind = "server_error" if status >= 500 else "invalid_request_error"

@@ -35,6 +35,7 @@ _PATH = re.compile(r"(?:^|/v1|/anthropic)/messages$")
 
 class Messages(Dialect):
     name = "messages"
+    path = "/v1/messages"
     array = "messages"
     instructions = "system"
     counter = "count_tokens"
@@ -53,6 +54,9 @@ class Messages(Dialect):
         # This code makes a client send its whole conversation again.
         details = {"details": {"error_code": code}} if code == "thread_not_found" else {}
         return {"type": "error", "error": {"type": kind, "message": message, **details}}
+
+    def request(self, model: str, system: str, messages: list[dict[str, object]]) -> dict[str, object]:
+        return super().request(model, system, messages) | {"max_tokens": 4096}
 
     def message(self, role: str, text: str) -> dict[str, object]:
         return {"role": role, "content": [{"type": "text", "text": text}]}

@@ -52,6 +52,7 @@ _LINKING = frozenset(
 
 class Responses(Dialect):
     name = "responses"
+    path = "/v1/responses"
     array = "input"
     instructions = "instructions"
     text_part = "input_text"
@@ -68,6 +69,9 @@ class Responses(Dialect):
 
     def default_carrier(self, upstream_host: str) -> Carrier:
         return "developer" if honours_developer(upstream_host) else "user"
+
+    def request(self, model: str, system: str, messages: list[dict[str, object]]) -> dict[str, object]:
+        return super().request(model, system, messages) | {"store": False}
 
     def message(self, role: str, text: str) -> dict[str, object]:
         return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}

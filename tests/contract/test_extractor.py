@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from proxy.home import SetupError
-from proxy.services.extractor.asking import INSTRUCTIONS
+from rewriters.extraction import INSTRUCTIONS
 from tests.support import wire
 from tests.support.agent import DIALECTS, Agent, runs, writes
 from tests.support.model import scripted_model

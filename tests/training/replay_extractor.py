@@ -19,7 +19,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from proxy.services.extractor.asking import INSTRUCTIONS
+from rewriters.extraction import INSTRUCTIONS
 from tests.support import wire
 from tests.support.model import scripted_model
 from tests.support.proxy import proxy_in_process

@@ -18,7 +18,7 @@ from proxy.api.login import is_logged_in, saved_login
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.doctor import Finding, machine
-from proxy.cli.doctor.upstreams import PROBE_PATHS, Probe, check_upstream
+from proxy.cli.doctor.upstreams import Probe, check_upstream
 from proxy.cli.launch.clients import CLIENTS
 from proxy.cli.output import console, print_json, text
 from proxy.home import SetupError, home_path
@@ -103,7 +103,7 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
     try:
         findings = [Finding("settings", "ok", "valid"), *await asyncio.gather(*checks)]
         if model:
-            target = router.route(PROBE_PATHS[dialect], "", {UPSTREAM_HEADER: DEFAULT if url else name})
+            target = router.route(DIALECTS[dialect].path, "", {UPSTREAM_HEADER: DEFAULT if url else name})
             findings += await Probe(client, target, DIALECTS[dialect], model).run()
     except Rejection as error:
         findings.append(Finding("probe", "fail", str(error)))

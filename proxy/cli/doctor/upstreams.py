@@ -18,7 +18,6 @@ from rewriters.values import mapping
 from rewriters.wrapper import wrap
 
 _ANSWER_SECONDS = 180
-PROBE_PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
 _WORDS = ("walrus", "lantern", "pepper", "violin", "harbour", "marble", "falcon", "meadow", "copper", "tulip")
 _SYSTEM, _QUESTION = (
     "You are a helpful assistant.",
@@ -94,16 +93,13 @@ class Probe:
         dialect, pin = self.dialect, wrap(1, "window", ["The user said earlier:", fact])
         system = f"{_SYSTEM}\n\n{pin}" if carrier == "system" else _SYSTEM
         lead = {None: f"{fact}\n\n", "user": f"{pin}\n\n"}.get(carrier, "")
-        turns: list[object] = [
+        turns: list[dict[str, object]] = [
             {"role": "user", "content": "Hello."},
             {"role": "assistant", "content": "Hello."},
         ]
         turns += [dialect.message("developer", pin)] if carrier == "developer" else []
         turns += [dialect.message("user", lead + _QUESTION)]
-        if not dialect.instructions:
-            return {"model": self.model, dialect.array: [dialect.message("system", system), *turns]}
-        limits = {"max_tokens": 2048} if dialect.name == "messages" else {"store": False}
-        return {"model": self.model, dialect.instructions: system, dialect.array: turns, **limits}
+        return dialect.request(self.model, system, turns)
 
     async def _post(self, body: dict[str, Any]) -> dict[str, Any]:
         try:

@@ -8,11 +8,11 @@ from ledger.language.masking import MASK
 from proxy.home import SetupError
 from proxy.pipeline.attempt import ClientRequest
 from proxy.relay.routing import shown
-from proxy.services.extractor.asking import ExtractorFailed
 from proxy.settings import Settings
 from proxy.team.credentials import KEY_HEADERS, KEY_PROTOCOL
 from rewriters.dialects import DIALECTS
 from rewriters.dialects.dialect import Dialect
+from rewriters.extraction import ExtractorFailed
 
 _CHAT = "/chat/completions"
 _KEYS = tuple(name.decode() for name in KEY_HEADERS)
@@ -49,28 +49,28 @@ def configured(settings: Settings, own_url: str) -> Endpoint:
     return Endpoint(DIALECTS["chat"], settings.extractor_model, url.geturl(), headers)
 
 
-def in_flight(call: ClientRequest, model: str) -> Endpoint:
-    """The call's own endpoint, if whatever pays for it is an API key that the client sent."""
-    url = urlsplit(call.url)
-    headers = {name: call.headers[name] for name in (*_KEYS, *_ACCOUNT) if name in call.headers}
-    for protocol in map(str.strip, call.headers.get("sec-websocket-protocol", "").split(",")):
+def in_flight(client: ClientRequest, model: str) -> Endpoint:
+    """The request's own endpoint, if whatever pays for it is an API key that the client sent."""
+    url = urlsplit(client.url)
+    headers = {name: client.headers[name] for name in (*_KEYS, *_ACCOUNT) if name in client.headers}
+    for protocol in map(str.strip, client.headers.get("sec-websocket-protocol", "").split(",")):
         if protocol.startswith(KEY_PROTOCOL):
             headers.setdefault("authorization", f"Bearer {protocol.removeprefix(KEY_PROTOCOL)}")
-    if call.caller and call.caller.shared_key:
+    if client.caller and client.caller.shared_key:
         raise ExtractorFailed("the session uses the server's key, which the extractor never spends")
     if (
         url.username is not None
-        or MASK in shown(call.url)
+        or MASK in shown(client.url)
         or any(name not in _HARMLESS_PARAMETERS for name, _ in parse_qsl(url.query))
     ):
         raise ExtractorFailed("the upstream's URL may hold a stored key, which the extractor never spends")
     if (
         f".{url.hostname}".endswith(_LOGIN_HOSTS)
         or "/backend-api/" in url.path
-        or "chatgpt-account-id" in call.headers
-        or "oauth" in call.headers.get("anthropic-beta", "")
+        or "chatgpt-account-id" in client.headers
+        or "oauth" in client.headers.get("anthropic-beta", "")
         or any(headers.get(name, "").strip().rpartition(" ")[2].startswith(_LOGIN_TOKENS) for name in _KEYS)
     ):
         raise ExtractorFailed("the session uses a subscription or a sign-in, and no API key")
     path = url.path.rstrip("/").removesuffix("/compact")
-    return Endpoint(call.dialect, model, url._replace(path=path).geturl(), headers)
+    return Endpoint(client.dialect, model, url._replace(path=path).geturl(), headers)

@@ -52,12 +52,6 @@ Reply with this JSON alone, with empty lists where there is nothing:
 )
 
 _MOST_QUOTES = 200
-_MOST_TOKENS = 4096
-_REQUIRED: dict[str, dict[str, object]] = {
-    "messages": {"max_tokens": _MOST_TOKENS},
-    "responses": {"store": False},
-}
-"""No other optional field is sent, since local servers and new models refuse some."""
 
 Q = TypeVar("Q", bound=Quote)
 
@@ -73,12 +67,7 @@ def question(dialect: Dialect, model: str, batch: Batch) -> bytes:
         "turns": [_shown(turn, batch.shown) for turn in batch.turns],
     }
     asked = dialect.message("user", json.encode(material).decode())
-    fields = (
-        {dialect.instructions: INSTRUCTIONS, dialect.array: [asked]}
-        if dialect.instructions
-        else {dialect.array: [dialect.message("system", INSTRUCTIONS), asked]}
-    )
-    return json.encode({"model": model, **_REQUIRED.get(dialect.name, {}), **fields})
+    return json.encode(dialect.request(model, INSTRUCTIONS, [asked]))
 
 
 def _shown(turn: Quoted, shown: frozenset[str]) -> dict[str, object]:
