@@ -24,6 +24,7 @@ _CA_VARIABLES = (
     "NODE_EXTRA_CA_CERTS",
     "CODEX_CA_CERTIFICATE",
 )
+"""Those of certs/trust.py. Importing it would load cryptography into every server."""
 _SOCKS = re.compile(r"socks(?:5h?)?://(.*?)(:[0-9]+)?/?")
 _WITH_PORT = re.compile(r"(\[.*\]|[^:]*):([0-9]{1,5})")
 
