@@ -49,11 +49,13 @@ class Socket(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         self._changed = asyncio.Event()
         self._writable, self._ended = True, False
         self._error: Exception | None = None
-        self._joiner = ChunkJoiner()
+        self._unsent: list[bytes] = []
+        self.joiner = ChunkJoiner()
         self.answered = False
         """Whether anything was read after the last write."""
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        self._flush()
         while not (self._unread or self._ended):
             await self._change()
         if self._error and not self._unread:
@@ -63,7 +65,7 @@ class Socket(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         self.answered = True
         if len(data) > _MOST_UNREAD and not self._ended:
             self._tcp.resume_reading()
-        return self._joiner.join(data, first=first)
+        return self.joiner.join(data, first=first)
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
         self.answered = False
@@ -71,9 +73,17 @@ class Socket(asyncio.Protocol, httpcore2.AsyncNetworkStream):
             if self._ended or self._tcp.is_closing() or _REFUSAL.match(self._unread):
                 raise httpcore2.WriteError  # httpx then reads what the upstream has said
             if self._writable:
-                self._transport.write(buffer)
+                # A head and the parts of its body come one by one, and are worth sending in one system call.
+                if not self._unsent:
+                    asyncio.get_running_loop().call_soon(self._flush)
+                self._unsent.append(buffer)
                 return
             await self._change()
+
+    def _flush(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        if unsent and not (self._ended or self._tcp.is_closing()):
+            self._transport.writelines(unsent)
 
     async def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
@@ -140,9 +150,11 @@ class ChunkJoiner:
     def __init__(self) -> None:
         self._next: int | None = None
         """Where the next chunk starts in the bytes to come, if that is known."""
+        self.saw_end = False
 
     def join(self, data: bytes, *, first: bool) -> bytes:
         if first:
+            self.saw_end = False
             head = _HEAD.match(data)
             chunked = head and b"\r\ntransfer-encoding: chunked\r\n" in head[0].lower()
             self._next = head.end() if head and chunked else None
@@ -159,6 +171,7 @@ class ChunkJoiner:
             parts.append(data[begin:end])
             position = following
         self._next = following - len(data) if following >= len(data) else None
+        self.saw_end = data.startswith(b"0\r\n\r\n", position)
         if len(parts) < 2:
             return data
         body = b"".join(parts)

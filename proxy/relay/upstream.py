@@ -21,7 +21,7 @@ from proxy.network import CONNECT_SECONDS, proxy_for, trust
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
 from proxy.relay.routing import Target, shown
-from proxy.relay.sockets import Sockets
+from proxy.relay.sockets import Socket, Sockets
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -212,10 +212,11 @@ class Response:
         self.delimited = chunked or bool(length)
         """Without a length or chunks, an upstream that dies looks like one that has finished."""
         self.ended = False
-        """All of it has been read. With a length, that is known along with the last bytes."""
+        """All of it has been read. With a length, that is always known along with the last bytes."""
         self._unread = int(length) if length else None
         self._stream = cast(httpx2.AsyncByteStream, reply.stream)
         self._chunks = cast(AsyncGenerator[bytes], aiter(self._stream))
+        self._socket: Socket = reply.extensions["network_stream"]
         self._interrupted = False
 
     def header(self, name: bytes) -> str:
@@ -234,11 +235,12 @@ class Response:
             data = await anext(self._chunks, b"")
             if self._unread is not None:
                 self._unread -= len(data)
-            if self._unread == 0:
-                await anext(self._chunks, b"")  # httpx reuses a connection only once it has seen the end
+            if last := self._unread == 0 or self._socket.joiner.saw_end:
+                # This waits for nothing, and httpx reuses a connection only once it has seen the end.
+                data += b"".join([chunk async for chunk in self._chunks])
         except httpx2.TransportError as error:
             raise Broken("its reply broke off") from error
-        self._interrupted, self.ended = False, not data or self._unread == 0
+        self._interrupted, self.ended = False, last or not data
         return data
 
     async def gather(self, most: int) -> bytes:

@@ -181,7 +181,7 @@ async def test_a_length_beside_chunks_is_not_passed_on(server, upstream):
 async def test_chunks_that_arrive_together_are_read_together(server, upstream):
     server.replies.append(CHUNKED + b"4\r\nword\r\n" * 200 + b"0\r\n\r\n")
     async with await upstream.send("GET", server.url, []) as response:
-        assert await response.read() == b"word" * 200
+        assert (await response.read(), response.ended) == (b"word" * 200, True)
 
 
 def events_in(reads):
@@ -207,8 +207,10 @@ def test_joining_chunks_changes_and_delays_no_byte(chunks, cuts, chunked):
     edges = [0, *sorted(len(head) + cut - 4 for cut in cuts), None]
     reads = [part for start, end in itertools.pairwise(edges) if (part := (head + body)[start:end])]
     joiner = ChunkJoiner()
-    joined = [joiner.join(data, first=not index) for index, data in enumerate(reads)]
-    assert list(events_in(joined)) == list(events_in(reads))
+    joined = (joiner.join(data, first=not index) for index, data in enumerate(reads))
+    for seen, (so_far, ended) in zip(events_in(joined), events_in(reads), strict=True):
+        assert seen == (so_far, ended)
+        assert ended or not joiner.saw_end
 
 
 async def test_the_reply_to_head_ends_with_its_headers(server, upstream):
@@ -324,6 +326,7 @@ async def test_a_stream_whose_source_fails_is_not_ended_as_if_it_were_whole(serv
 
     async def source():
         yield b"half"
+        await asyncio.sleep(0)  # as a client's upload does, before it breaks off
         raise RuntimeError
 
     server.replies.append(reads)
