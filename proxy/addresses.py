@@ -68,10 +68,14 @@ def modes_prefix(*, guard: str = "", gate: str = "") -> str:
 
 
 def split_modes(path: str) -> tuple[dict[str, str], str]:
-    """The modes that a path names, by their settings' names, and the rest of the path."""
-    modes = {}
+    """The modes that a path names, by their settings' names, and the rest of the path.
+
+    The first of two holds, since `standfast run` puts its own before whatever the agent's base URL has.
+    """
+    modes: dict[str, str] = {}
     while found := _MODE.match(path):
-        modes[found[1]], path = found[2], path[found.end() :]
+        modes.setdefault(found[1], found[2])
+        path = path[found.end() :]
     return modes, path
 
 

@@ -32,6 +32,11 @@ class Presence:
     pin_budget: int
     context_window: int | None
     health: str = ""
+    mode: str = ""
+    guard: str = ""
+    """An older release leaves the modes empty, and takes none from a request."""
+    gate: str = ""
+    policy: str = ""
 
 
 @contextmanager

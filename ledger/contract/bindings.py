@@ -76,7 +76,7 @@ def promoted(session: Session, entry_id: str, now: float, *, everywhere: bool) -
         1,
         "acceptance" if entry.kind == "acceptance" else "rule",
         context=entry.context,
-        guard=entry.guard,
+        guard=None if entry.guard_off else entry.guard,
     )
     project = "" if everywhere else session.project
     return Binding(0, session.user, now, (rule,), project=project, promoted_from=session.id)

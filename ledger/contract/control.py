@@ -16,8 +16,9 @@ _CONTINUE = re.compile(
 )
 _ID = re.compile(r"[A-Z]\d{1,9}")
 _BETWEEN_IDS = re.compile(r"[\s,，、和;.。!\[\]]+")
+_SWITCH = re.compile(r"(off|on)\b(.*)|(.*)\b(off|on)[.。!]?", re.IGNORECASE)
 _ALONE = ("off", "on")
-_WITH_ARGUMENT = ("keep", "drop", "restore", "confirm", "dismiss")
+_WITH_ARGUMENT = ("keep", "drop", "restore", "confirm", "dismiss", "guard")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +82,8 @@ def obey(session: Session, control: Control, item: int, now: float) -> None:
         elif control.verb in ("confirm", "dismiss"):
             judge = edits.confirm if control.verb == "confirm" else edits.dismiss
             judge(session, _ids(session, control), now, item)
+        elif control.verb == "guard":
+            _switch_guards(session, control.argument, item, now)
         elif control.verb != "continue":
             change = edits.drop if control.verb == "drop" else edits.restore
             for entry_id in _ids(session, control):
@@ -89,6 +92,14 @@ def obey(session: Session, control: Control, item: int, now: float) -> None:
         session.alert("control", f"`standfast: {control.verb}` failed. {error}", now)
         # The chat is the only place where the user is sure to look.
         session.emit(Noticed(f"Tell the user that their `standfast: {control.verb}` line failed. {error}"))
+
+
+def _switch_guards(session: Session, argument: str, item: int, now: float) -> None:
+    if not (found := _SWITCH.fullmatch(argument)):
+        raise NotAllowed("Say `off` or `on` and the entry's id, as in `standfast: guard off R3`.")
+    switch = (found[1] or found[4]).lower()
+    names = _ids(session, Control(f"guard {switch}", found[2] or found[3] or ""))
+    edits.switch_guards(session, names, now, item, on=switch == "on")
 
 
 def _ids(session: Session, control: Control) -> list[str]:

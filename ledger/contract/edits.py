@@ -1,13 +1,13 @@
 """The changes that a person makes to a contract on purpose: from the chat, the CLI, the API or the console."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.guards.rules import guard_for
 from ledger.language.masking import mask
-from ledger.sessions.entry import NO_ITEM, SURE, Change, Entry, Kind, Status
+from ledger.sessions.entry import NO_ITEM, SURE, USER, Change, Entry, Kind, Status
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
@@ -96,6 +96,42 @@ def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM) ->
     if entry.status == "active":
         raise NotAllowed(f"{entry.id} is already in force.")
     return _set(session, entry, "active", "restored by the user", now, item=item)
+
+
+def switch_guards(
+    session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM, *, on: bool
+) -> list[Entry]:
+    """Stop or resume checking calls against entries. Their words stay in force. All change, or none."""
+    check_owned(session)
+    entries = {entry.id: entry for entry in (find(session, name) for name in entry_ids)}
+    if not entries:
+        raise NotAllowed("Name at least one entry.")
+    for entry in entries.values():
+        if not is_switchable(session, entry):
+            raise NotAllowed(f"{entry.id} is declared as {entry.origin}. Only an admin can change its guard.")
+        if not entry.in_force:
+            raise NotAllowed(f"{entry.id} is not in force, so no call is checked against it.")
+        if not (entry.guard and entry.guard.bans):
+            raise NotAllowed(f"{entry.id} has no guard: it is only pinned.")
+    changed = [entry for entry in entries.values() if entry.guard_off == on]
+    for entry in changed:
+        reason = f"guard switched {'on' if on else 'off'} by the user"
+        cause: Literal["guard-on", "guard-off"] = "guard-on" if on else "guard-off"
+        change = Change("active", reason, now, session.contract.turns, item, cause=cause)
+        session.emit(EntryChanged(entry.id, change))
+    if not on:
+        # The model may have been told that such calls are stopped, and would not try again.
+        _tell(
+            session,
+            "These words still hold, but the user no longer has your calls checked against them",
+            changed,
+        )
+    return [session.contract.entries[name] for name in entries]
+
+
+def is_switchable(session: Session, entry: Entry) -> bool:
+    """On a team's server, the policy file in the home folder is no member's own either."""
+    return not (entry.from_team or (session.user and entry.declared_by(USER)))
 
 
 def restoring_confirms(entry: Entry) -> bool:

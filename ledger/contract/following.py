@@ -44,5 +44,7 @@ def _catch_up(child: Session, copy: Entry, entry: Entry) -> None:
             child.emit(
                 EntriesLinked(entry.id, "conflict" if other in entry.conflicts else "exception", change)
             )
+    if copy.guard_off != entry.guard_off and (switch := entry.guard_switch):
+        child.emit(EntryChanged(entry.id, replace(switch, item=NO_ITEM, status=copy.status)))
     if copy.status != entry.status:
         child.emit(EntryChanged(entry.id, replace(entry.history[-1], item=NO_ITEM, unseen=True)))

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 from ledger.contract.declared import Declared, Scope
 from ledger.contract.edits import MAX_ENTRY_CHARACTERS
 from ledger.errors import NotAllowed
+from ledger.guards.describing import flaws
 from ledger.guards.guard import Guard
 from ledger.guards.rules import guard_for
 
@@ -76,8 +77,11 @@ class _Rule(BaseModel, extra="forbid", str_strip_whitespace=True, coerce_numbers
     block: bool = False
 
 
-def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...]:
-    """`home_folder` is what `~` stands for in a project. A policy for many people has none."""
+def parse(text: str, name: str, *, home_folder: str = "", strict: bool = False) -> tuple[Declared, ...]:
+    """`home_folder` is what `~` stands for in a project. A policy for many people has none.
+
+    Only a `strict` reading refuses a guard that can never match, so that a policy in use goes on loading.
+    """
     if len(text) > MAX_CHARACTERS:
         raise NotAllowed(f"{name} has more than {MAX_CHARACTERS:,} characters, the limit for a policy.")
     if not text.strip():
@@ -97,6 +101,11 @@ def parse(text: str, name: str, *, home_folder: str = "") -> tuple[Declared, ...
         if not home_folder and any(project.startswith("~") for project in rule.project):
             cause = '`~` is a different folder for each person. Use the folder\'s name, as in "shop".'
             raise NotAllowed(f"{name}, line {_line(lines, index, 'project')}: {cause}")
+        for key, globs in rule.guard if strict and rule.guard else ():
+            for flaw in flaws(Guard(**{key: globs})):
+                raise NotAllowed(
+                    f"{name}, line {_line(lines, index, key)}: this guard can never match. {flaw}"
+                )
         declared = rules[rule.id.lower()] = _declared(rule, home_folder)
         if rule.block and not (declared.guard and declared.guard.bans):
             cause = (
@@ -157,6 +166,13 @@ def _cause(error: ValidationError) -> tuple[str, str]:
     match problem["type"]:
         case "missing":
             return "", f"this rule has no `{key}`."
+        case "extra_forbidden" if key == "block":
+            return key, "`block` belongs to the rule. Write `block = true` on a line below its `text`."
+        case "model_type" if key == "guard":
+            example = '`guard.commands = ["git push"]`'
+            return key, f"`guard` must be a table, as in {example}. To stop a breach, add `block = true`."
+        case "bool_parsing" | "bool_type":
+            return key, f"`{key}` must be true or false."
         case "extra_forbidden":
             known = list((_Guard if len(problem["loc"]) > 1 else _Rule).model_fields)
             close = difflib.get_close_matches(key, known, 1)

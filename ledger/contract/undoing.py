@@ -26,6 +26,11 @@ def undo(session: Session, turns: Collection[int], reason: str, now: float) -> N
             _relabel(
                 session, entry, label, Change("active", reason, now, session.contract.turns, cause="rewound")
             )
+        # A guard that is off for no reason that the user can still see would be a surprise.
+        if (switch := entry.guard_switch) and entry.guard_off and switch.item in turns:
+            reason = "the turn that switched its guard off was undone"
+            change = Change("active", reason, now, session.contract.turns, cause="guard-on")
+            session.emit(EntryChanged(entry.id, change))
 
 
 def redo(session: Session, present: set[int], now: float) -> None:

@@ -78,7 +78,8 @@ def _copy_entries(session: Session, old: Session, now: float) -> None:
     ]
     copies = {}
     for entry in wanted:
-        history = (Change("active", f"taken over from {entry.id} of session {old.id}", now),)
+        reason = f"taken over from {entry.id} of session {old.id}"
+        history = (Change("active", reason, now, cause="guard-off" if entry.guard_off else ""),)
         kept = {name: getattr(entry, name) for name in _KEPT}
         kept["source"] = "added" if entry.source == "policy" else entry.source
         # They are numbered before the first turn, so that they stay in order and ahead of what is said here.

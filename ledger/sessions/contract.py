@@ -27,7 +27,7 @@ ContractEvent = (
 class Contract:
     entries: dict[str, Entry] = field(default_factory=dict)
     guarded: dict[str, Entry] = field(default_factory=dict)
-    """The entries in force that have a guard, so that a tool call need not walk them all."""
+    """The entries in force whose guard is on, so that a tool call need not walk them all."""
     conditions: dict[str, Entry] = field(default_factory=dict)
     """The acceptance entries in force."""
     unreviewed: dict[str, Entry] = field(default_factory=dict)
@@ -140,7 +140,7 @@ class Contract:
     def _enter(self, entry: Entry) -> None:
         self.entries[entry.id] = entry
         for index, listed in (
-            (self.guarded, entry.guard),
+            (self.guarded, entry.guard and not entry.guard_off),
             (self.conditions, entry.kind == "acceptance"),
             (self.unreviewed, entry.source == "typed" and entry.kind != "said" and not entry.labelled_by),
         ):

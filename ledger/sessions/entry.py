@@ -65,7 +65,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     """The entry that caused it."""
     unseen: bool = False
     """The conversation does not show it, so the model has to be told."""
-    cause: Literal["", "remainder", "restored", "rewound", "undeclared"] = ""
+    cause: Literal["", "remainder", "restored", "rewound", "undeclared", "guard-off", "guard-on"] = ""
     """For the changes that a later decision looks back at. `reason` is for people only."""
     was: Label | None = None
     """For a new label: the one before it, which comes back if the turn that caused it is undone."""
@@ -129,6 +129,16 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     @property
     def from_team(self) -> bool:
         return self.declared_by(TEAM)
+
+    @property
+    def guard_switch(self) -> Change | None:
+        """The last time that its guard was switched off or on."""
+        return next((c for c in reversed(self.history) if c.cause in ("guard-off", "guard-on")), None)
+
+    @property
+    def guard_off(self) -> bool:
+        """The user wants its words pinned, and no call checked against them."""
+        return (switch := self.guard_switch) is not None and switch.cause == "guard-off"
 
     @property
     def evidence(self) -> Evidence:

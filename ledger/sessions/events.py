@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from ledger.evidence.observation import Outcome, Step
 from ledger.evidence.stored import CheckKind, Proof
 from ledger.guards.guard import Guard
-from ledger.prompt import Role
+from ledger.prompt import GuardModes, Role
 from ledger.sessions.checkpoint import Checkpoint, CheckRun, Note, WorkRecord
 from ledger.sessions.entry import Change, Entry, Kind, Labeller, Turn
 from ledger.sessions.rewording import Stamp
@@ -105,6 +105,13 @@ class TookUp(_Event, frozen=True):
 
 class ProjectSet(_Event, frozen=True):
     project: str
+
+
+class ModesSet(_Event, frozen=True):
+    """How strictly its turns are held to the contract from here on. Each request may choose for itself."""
+
+    guard: GuardModes = GuardModes()
+    gate: str = "warn"
 
 
 class Archived(_Event, frozen=True):
@@ -349,6 +356,7 @@ Event = (
     | Inherited
     | TookUp
     | ProjectSet
+    | ModesSet
     | Archived
     | Viewed
     | WindowOpened

@@ -28,6 +28,8 @@ class Session:
     """It was loaded to be read, so it keeps every alert, claim, pin and checkpoint, and not only those in use."""
     opened: ev.SessionOpened = field(default_factory=lambda: ev.SessionOpened("", "", 0))
     project: str = ""
+    modes: ev.ModesSet | None = None
+    """Those of its latest turn. Older releases recorded none."""
     requests: int = 0
     updated: float = 0
     alerts: list[ev.Alerted] = field(default_factory=list)
@@ -122,6 +124,8 @@ class Session:
                 self.work.apply(event)
             case ev.ProjectSet():
                 self.project = event.project
+            case ev.ModesSet():
+                self.modes = event
             case ev.WindowOpened():
                 self.windows.open(event, keep_checkpoints=self.whole)
                 self.pins.apply(event)

@@ -78,6 +78,18 @@ def breaches(session: Session, call: Action) -> list[Breach]:
     return found
 
 
+def has_guard(contract: Contract, entry: Entry) -> bool:
+    return entry.in_force and bool(_bans(contract, entry))
+
+
+def why_idle(contract: Contract, entry: Entry) -> str:
+    """Why an entry's guard lets every call pass, whatever the modes, if it does."""
+    if entry.guard_off:
+        return "its guard is switched off in this session"
+    in_doubt = not entry.from_team and _is_in_doubt(contract, entry)
+    return "later words change it in a way that only the model can judge" if in_doubt else ""
+
+
 def _bans(contract: Contract, entry: Entry) -> tuple[Ban, ...]:
     # Most of what the first release called a rule was none.
     if not entry.guard or (entry.id in contract.unreviewed and not is_lasting_ban(entry.whole)):

@@ -29,8 +29,9 @@ class Backend:
 
     def access(self, identity: Identity, database: Database) -> Access:
         reach = identity.user if identity.role == "member" else None
-        limits = self.settings.pin_budget, self.settings.context_window
-        return Access(database, self.settings.home, reach, identity.role, identity.user, pin_limits=limits)
+        return Access(
+            database, self.settings.home, reach, identity.role, identity.user, settings=self.settings
+        )
 
     async def run(self, work: Callable[[Database], T]) -> T:
         """Runs work on a thread, with a connection of its own."""

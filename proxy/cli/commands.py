@@ -27,6 +27,7 @@ _PANELS = {
     ],
     "Steer": [
         ("contract", "contract:app", "Show and correct what is kept: add, edit, drop, restore, why."),
+        ("guard", "guards:app", "See which rule would stop a call, and undo a wrong stop."),
         ("pin", "contract:pin", "Preview the next pin."),
         ("adopt", "policy:adopt", "Bind a policy, AGENTS.md or skill file to a session or project."),
     ],

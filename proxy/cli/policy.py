@@ -64,7 +64,7 @@ def history(limit: Limit = 50, as_json: AsJson = False) -> None:
 @app.command()
 def check(file: PolicyFile, as_json: AsJson = False) -> None:
     """Read any policy file and show its rules, changing nothing."""
-    parsed = parse(read_text(file), str(file), home_folder=own_home_folder())
+    parsed = parse(read_text(file), str(file), home_folder=own_home_folder(), strict=True)
     rules = [policy.rule_report(rule) for rule in parsed]
     exit_if_json(as_json, rules)
     _print_rules(rules)
@@ -75,9 +75,15 @@ def _print_rules(rules: Sequence[RuleReport]) -> None:
     for rule in rules:
         details = [f"{key} {', '.join(names)}" for key, names in rule["scope"].items()]
         details += [f"until {rule['expires'][:10]}"] if rule["expires"] else []
-        details += [f"guards {key} {', '.join(names)}" for key, names in rule["guard"].items()]
         name = f"{rule['id']} v{rule['version']}" if rule["version"] else rule["id"].rpartition("#")[2]
-        rows.append((name, _with_note(f"{rule['context']} {rule['text']}", "; ".join(details))))
+        words = _with_note(f"{rule['context']} {rule['text']}", "; ".join(details))
+        if checks := rule.get("checks"):  # an older server does not say
+            words.append("\n").append(
+                text(f"{'Always blocks' if rule['block'] else 'Guard'}: {checks}", "dim")
+            )
+        for flaw in rule.get("flaws", ()):
+            words.append("\n").append(text(f"Warning: {flaw}", "yellow"))
+        rows.append((name, words))
     print_table(rows, "Rule", "Words", empty="It has no rules.")
 
 

@@ -12,9 +12,10 @@ from proxy.cli.output import STYLES, clock, exit_if_json, heading, print_table, 
 from proxy.cli.status import headline, last_turn, print_alerts, print_status
 from proxy.operations import sessions as operations
 from proxy.operations.access import LATEST
-from proxy.operations.sessions import Contract, EntryReport, SessionReport, arranged, lacking
+from proxy.operations.sessions import Contract, EntryReport, SessionReport, arranged, enforcement, lacking
 from proxy.terminal import ago, count
 
+_GUARD_STYLES = {"block": "magenta", "alert": "blue", "off": "dim"}
 _RECENT = 8
 _MOST_CHARACTERS = 300
 
@@ -122,4 +123,12 @@ def _annotated(entry: EntryReport, contract: Contract, most: int | None) -> Text
     for old in contract.earlier.get(entry["id"], ()):
         words.append(f"\nchanges {old['id']}: ", "dim")
         words.append(text(f"{old['context']} {old['text']}", "dim", most))
-    return words
+    return words + guard_lines(entry)
+
+
+def guard_lines(entry: EntryReport) -> Text:
+    """What is enforced, on lines to go below the entry's words."""
+    guard = entry.get("guard")
+    lines = [text(enforcement(entry), _GUARD_STYLES[guard["mode"] if guard else "off"])]
+    lines += [text(f"Warning: {flaw}", "yellow") for flaw in guard["flaws"]] if guard else []
+    return Text().join(Text("\n") + line for line in lines if line)

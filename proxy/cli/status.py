@@ -1,11 +1,12 @@
 """What `standfast status` prints. It does without Typer, to start quickly."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from rich.text import Text
 
+from ledger.errors import NotFound
 from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
 from proxy.cli.output import WAYS, clock, exit_if_json, heading, say, state, text
@@ -22,10 +23,13 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
     report = call(session_standing, session) if held["sessions"] or session != LATEST else None
     summary, carried = (report["session"], report["carried"]) if report else (None, {})
     answer = {"running": bool(server), "server": server, **held, "session": summary, "carried": carried}
+    answer["modes"] = modes = report.get("modes") if report else None  # an older server does not say
     exit_if_json(as_json, answer)
     if server:
         more = f"as {server['user']} ({server['role']})" if login else f"relaying to {server['upstream']}"
         say("Proxy    ", state(server["health"], "bold red"), f" at {server['url']}, {more}", wrap=False)
+        known = server.get("guard") and _modes(server) + ", only observing" * (server["mode"] == "observe")
+        say(f"Modes    {known or 'unknown: the proxy is of an older release'}")
     else:
         say("Proxy    not running. Start it with `standfast serve`.")
     size = f"{count(held['sessions'], 'session')}, {count(held['requests'], 'request')}"
@@ -33,11 +37,20 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
     if not report:
         return
     say("Session  ", headline(report["session"]))
+    if modes:
+        team = f" (the team's rules: {modes['team_guard']})" * (
+            modes["team_guard"] != modes["guard"] and bool(login)
+        )
+        say(f"         Its last turn had {_modes(modes)}{team}")
     listed = {name: kind for name, kind in report["kinds"].items() if kind != "said"}
     say(f"Contract {tally(listed.values())} in force{last_turn(carried, listed)}", wrap=False)
     if said := report["kinds"].keys() - listed.keys():
         say(f"Quoted   {count(len(said), 'other statement')}{last_turn(carried, said)}", wrap=False)
     print_alerts(report["alerts"][-3:])
+
+
+def _modes(modes: Mapping[str, Any]) -> str:
+    return f"guard {modes['guard']}, gate {modes['gate']}"
 
 
 def _own_server() -> dict[str, Any] | None:
@@ -50,7 +63,22 @@ def _team_server(login: Login) -> dict[str, Any]:
     from proxy.operations.users import who_am_i
 
     condition, caller = health(login), call(who_am_i)
-    return {"url": login.url, "health": condition, "user": caller["name"], "role": caller["role"]}
+    return {
+        "url": login.url,
+        "health": condition,
+        "user": caller["name"],
+        "role": caller["role"],
+    } | team_modes()
+
+
+def team_modes() -> dict[str, str]:
+    """Empty if the team's server is of an older release."""
+    from proxy.operations.users import server_modes
+
+    try:
+        return call(server_modes)
+    except NotFound:
+        return {}
 
 
 def last_turn(carried: dict[str, str], entries: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ledger.sessions.entry import Kind
 from ledger.store.team.users import Role
 from proxy.console.pages import Visit
-from proxy.operations import contract, recovery, users
+from proxy.operations import contract, guards, recovery, users
 from proxy.terminal import inert
 
 Outcome = dict[str, str]
@@ -65,6 +65,12 @@ def switch_pins(visit: Visit) -> Outcome:
     return {"message": f"New pins are {switch} in this session."}
 
 
+def switch_guard(visit: Visit) -> Outcome:
+    switch = visit.choice("switch", ("on", "off"))
+    (entry,) = guards.switch_guards(visit.access, visit["session"], [visit["entry"]], switch == "on")
+    return {"message": f"The guard of {entry['id']} is {switch} in this session. Its words stay pinned."}
+
+
 def edit_note(visit: Visit) -> Outcome:
     old = recovery.note_versions(visit.access, visit["session"], visit["name"])[-1]
 
@@ -109,6 +115,7 @@ CHANGES: dict[str, Change] = {
     "/sessions/{session}/entries/{entry}/edit": edit_entry,
     "/sessions/{session}/entries/{entry}/drop": drop_entry,
     "/sessions/{session}/entries/{entry}/restore": restore_entry,
+    "/sessions/{session}/entries/{entry}/guard": switch_guard,
     "/sessions/{session}/confirm": confirm_entries,
     "/sessions/{session}/dismiss": dismiss_entries,
     "/sessions/{session}/pins": switch_pins,

@@ -17,6 +17,7 @@ from proxy.team.identity import OPERATOR
 
 if TYPE_CHECKING:
     from ledger.sessions.session import Session
+    from proxy.settings import Settings
 
 LATEST = "latest"
 """Stands for the session that was last at work."""
@@ -39,8 +40,8 @@ class Access:
     """The operation under way, for the record of who read what."""
     through: str = ""
     """Who writes in the caller's place, such as their agent."""
-    pin_limits: tuple[int, int | None] | None = None
-    """The pin budget and the context window, where the server itself asks."""
+    settings: "Settings | None" = None
+    """The server's, where it is the server that asks."""
 
     def __post_init__(self) -> None:
         if self.role == "member" and self.user is None:

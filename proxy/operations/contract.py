@@ -172,7 +172,8 @@ def _next_pin(session: Session, budget: int) -> Rendered:
 
 
 def _budget(access: Access, session: Session) -> int:
-    budget, context_window = access.pin_limits or pin_limits(access.home)
+    own = access.settings
+    budget, context_window = (own.pin_budget, own.context_window) if own else pin_limits(access.home)
     return Pinning("user", budget, context_window=context_window).budget_for(session)
 
 

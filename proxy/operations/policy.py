@@ -15,7 +15,7 @@ from ledger.contract.adopting import left_out, passages
 from ledger.contract.bindings import Binding, clean, digest, promoted
 from ledger.contract.declared import Declared
 from ledger.errors import NotAllowed, NotFound
-from ledger.guards.describing import words_for
+from ledger.guards.describing import describe, flaws, words_for
 from ledger.language.masking import mask
 from ledger.sessions.entry import Kind
 from ledger.store import declarations
@@ -39,6 +39,10 @@ class RuleReport(TypedDict):
     scope: dict[str, list[str]]
     expires: str | None
     guard: dict[str, list[str]]
+    block: bool
+    checks: str
+    """What its guard enforces, in words. Empty for a rule that is only pinned."""
+    flaws: list[str]
 
 
 class PolicyReport(TypedDict):
@@ -68,6 +72,7 @@ def rule_report(rule: Declared) -> RuleReport:
     scope = rule.scope
     globs = {"user": scope.users, "project": scope.projects, "model": scope.models, "client": scope.clients}
     guard = structs.asdict(rule.guard) if rule.guard else {}
+    block = guard.pop("block", False)
     guard["actions"] = [words_for(ban) for ban in guard.pop("others", ())]
     return RuleReport(
         id=rule.id,
@@ -78,6 +83,9 @@ def rule_report(rule: Declared) -> RuleReport:
         scope={key: list(names) for key, names in globs.items() if names},
         expires=None if scope.expires is None else timestamp(scope.expires),
         guard={key: list(names) for key, names in guard.items() if names},
+        block=block,
+        checks=mask(describe(rule.guard)) if rule.guard and rule.guard.bans else "",
+        flaws=[mask(flaw) for flaw in flaws(rule.guard)] if rule.guard else [],
     )
 
 
@@ -87,7 +95,7 @@ def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet
     from ledger.contract.policy import check_versions, parse
 
     text = clean(text)
-    rules = parse(text, name[:200])
+    rules = parse(text, name[:200], strict=True)
     with access.database.writing():
         earlier = declarations.team_policies(access.database, limit=_VERSIONS_COMPARED)
         last = earlier[0] if earlier else None

@@ -8,7 +8,9 @@ from typing_extensions import TypedDict
 
 from ledger.evidence.stored import CheckKind
 from ledger.language.masking import mask
+from ledger.prompt import GuardMode
 from ledger.sessions.entry import NO_ITEM, Carried, Entry, Evidence, Kind, Labeller, Source, Status
+from ledger.sessions.events import ModesSet
 from ledger.sessions.session import Session
 from ledger.store import listing, records
 from ledger.store.audit import queries
@@ -48,6 +50,24 @@ class ChangeReport(TypedDict):
     by: str | None
 
 
+class GuardReport(TypedDict):
+    mode: GuardMode
+    """What a breach gets, by the modes of the session's latest turn."""
+    checks: str
+    why_off: str
+    switched_off: bool
+    may_switch: bool
+    """It is not the team's."""
+    flaws: list[str]
+    """Why some of its patterns can never match."""
+
+
+class ModesReport(TypedDict):
+    guard: GuardMode
+    team_guard: GuardMode
+    gate: str
+
+
 class EntryReport(TypedDict):
     id: str
     kind: Kind
@@ -69,6 +89,8 @@ class EntryReport(TypedDict):
     window: int
     item_id: int | None
     conflicts: list[str]
+    guard: GuardReport | None
+    """None for an entry that is only pinned."""
     history: list[ChangeReport]
 
 
@@ -112,6 +134,8 @@ class AlertReport(TypedDict):
 
 class SessionReport(SessionSummary):
     pins_on: bool
+    modes: ModesReport | None
+    """Those of its latest turn."""
     entries: list[EntryReport]
     likely_rules: list[str]
     """The ids of the `likely` entries, the likeliest first."""
@@ -125,6 +149,7 @@ class SessionReport(SessionSummary):
 
 class Standing(TypedDict):
     session: SessionSummary
+    modes: ModesReport | None
     kinds: dict[str, Kind]
     carried: dict[str, str]
     alerts: list[AlertReport]
@@ -166,10 +191,36 @@ def likely_ids(session: Session) -> list[str]:
 
 def entry_reports(session: Session, entries: Iterable[Entry]) -> list[EntryReport]:
     likely = set(likely_ids(session))
-    return [_entry_report(entry, likely=entry.id in likely) for entry in entries]
+    return [_entry_report(session, entry, likely=entry.id in likely) for entry in entries]
 
 
-def _entry_report(entry: Entry, *, likely: bool) -> EntryReport:
+def modes_report(modes: ModesSet) -> ModesReport:
+    return ModesReport(guard=modes.guard.own, team_guard=modes.guard.team, gate=modes.gate)
+
+
+def guard_report(session: Session, entry: Entry) -> GuardReport | None:
+    if not entry.guard:
+        return None
+    # These load the guards' tables.
+    from ledger.contract.edits import is_switchable
+    from ledger.guards.describing import describe, flaws
+    from ledger.turns.guarding import has_guard, mode_of, why_idle
+
+    if not has_guard(session.contract, entry):
+        return None
+    mode = mode_of(entry, (session.modes or ModesSet()).guard)
+    why_off = why_idle(session.contract, entry) or ("`guard` is set to off" if mode == "off" else "")
+    return GuardReport(
+        mode="off" if why_off else mode,
+        checks=mask(describe(entry.guard)),
+        why_off=why_off,
+        switched_off=entry.guard_off,
+        may_switch=is_switchable(session, entry),
+        flaws=[mask(flaw) for flaw in flaws(entry.guard)],
+    )
+
+
+def _entry_report(session: Session, entry: Entry, *, likely: bool) -> EntryReport:
     history = [
         ChangeReport(
             time=timestamp(c.at),
@@ -201,6 +252,7 @@ def _entry_report(entry: Entry, *, likely: bool) -> EntryReport:
         window=entry.window,
         item_id=_item(entry.item),
         conflicts=list(entry.conflicts),
+        guard=guard_report(session, entry),
         history=history,
     )
 
@@ -243,6 +295,7 @@ def show_session(access: Access, session: str) -> SessionReport:
     return SessionReport(
         **summary(listed),
         pins_on=found.pins.on,
+        modes=modes_report(found.modes) if found.modes else None,
         entries=entry_reports(found, found.contract.entries.values()),
         likely_rules=likely_ids(found),
         earlier_wordings={
@@ -301,6 +354,7 @@ def session_standing(access: Access, session: str) -> Standing:
     found = access.read(listed.id)
     return Standing(
         session=summary(listed),
+        modes=modes_report(found.modes) if found.modes else None,
         kinds={entry.id: entry.kind for entry in found.contract.in_force()},
         carried=dict(last_turn_carried(access, found)),
         alerts=_alerts(found),
@@ -342,6 +396,16 @@ def arranged(report: SessionReport) -> Contract:
         [entry for entry in entries.values() if entry["status"] != "active"],
         {name: [entries[old] for old in olds] for name, olds in report["earlier_wordings"].items()},
     )
+
+
+def enforcement(entry: EntryReport) -> str:
+    """What holds the agent to an entry. It is empty where nobody would expect a guard."""
+    if not (guard := entry.get("guard")):
+        # An older server does not say.
+        return "Only pinned." if "guard" in entry and entry["kind"] == "rule" and entry["in_force"] else ""
+    if guard["mode"] == "off":
+        return f"Only pinned: {guard['why_off']}."
+    return f"{'Blocks' if guard['mode'] == 'block' else 'Alerts'}: {guard['checks']}"
 
 
 def only_quoted(entry: EntryReport) -> bool:

@@ -75,6 +75,12 @@ def who_am_i(access: Access) -> Caller:
     return Caller(name=access.actor, role=access.role)
 
 
+@operation("GET", "/modes", shows_sessions=False)
+def server_modes(access: Access) -> dict[str, str]:
+    """The server's `mode`, `guard` and `gate`. A request may name a guard and a gate of its own."""
+    return access.settings.model_dump(include={"mode", "guard", "gate"}) if access.settings else {}
+
+
 @operation("GET", "/users", roles=AUDITORS, shows_sessions=False)
 def list_users(access: Access) -> list[UserReport]:
     """Every user, revoked ones too. For auditors and admins."""

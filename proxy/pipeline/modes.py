@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeVar, get_args
 
 from ledger.prompt import GuardMode, GuardModes
+from ledger.sessions.events import ModesSet
+from ledger.sessions.session import Session
 from proxy.rejection import Rejection
 from proxy.settings import Settings
 
@@ -16,6 +18,11 @@ GATE_MODES = ("off", "warn", "enforce")
 class Modes(NamedTuple):
     guard: GuardModes
     gate: str
+
+    def record(self, transaction: object, session: Session, *request: object) -> None:
+        """A turn hook. It lets `contract show` and `status` say what holds in this session."""
+        if session.modes != (modes := ModesSet(*self)):
+            session.emit(modes)
 
 
 def modes_for(settings: Settings, headers: Mapping[str, str]) -> Modes:

@@ -153,6 +153,7 @@ class Pipeline:
         pinning = self._pinning(client, request) if self.settings.mode == "pin" else None
         request = replace(request, prompt=replace(request.prompt, guard_modes=modes.guard))
         policies = [Gate()] if modes.gate == "enforce" else []
+        hooks = [modes.record, *hooks]
         fails_closed = self.settings.on_error == "refuse"
         return Admission(client, request, pinning, hooks, policies, modes.gate != "off", fails_closed)
 

@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from ledger.language.claims import claims_completion
@@ -16,7 +16,7 @@ from proxy.home import generated_token, make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.pipeline.health import Health
 from proxy.pipeline.hooks.declared import DeclaredRules
-from proxy.pipeline.hooks.files import POLICY, PolicyFile
+from proxy.pipeline.hooks.files import policy_file
 from proxy.pipeline.hooks.recovery import continue_earlier, point
 from proxy.pipeline.pipeline import Pipeline
 from proxy.pipeline.transactions import TransactionRunner
@@ -109,6 +109,10 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         # Other commands learn of the server only once everything else has started.
         limits = settings.pin_budget, settings.context_window
         presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), settings.team, *limits)
+        policy = str(settings.policy.absolute()) if settings.policy else ""
+        presence = replace(
+            presence, mode=settings.mode, guard=settings.guard, gate=settings.gate, policy=policy
+        )
         with announced(home, presence, degraded) as touch:
             async with every(TOUCH_SECONDS, touch), http.running(sockets):
                 yield Server(settings, url, public_url, tls, connect, router, pipeline, routes, http)
@@ -161,7 +165,7 @@ async def _start_pipeline(
         encoder()
     claims_completion("Warmed up.")
 
-    policy = PolicyFile(settings.policy or settings.home / POLICY, required=settings.policy is not None)
+    policy = policy_file(settings)
     return Pipeline(
         settings,
         transactions,

@@ -64,6 +64,10 @@ API = [
     ("GET /pulse?session={session}", ANYONE, None),
     ("GET /bindings", ANYONE, None),
     ("GET /me", ANYONE, None),
+    ("GET /modes", ANYONE, None),
+    ("POST /guards/test", ANYONE, {"command": "git push"}),
+    ("POST /guards/test", READS_A_SESSION, {"command": "git push", "session": "{session}"}),
+    ("POST /sessions/{session}/guards", CHANGES_A_SESSION, {"entries": ["R1"], "on": False}),
     ("GET /access-log", ANYONE, None),
     ("GET /openapi.json", ANYONE, None),
     ("POST /console-links", ANYONE, None),
@@ -122,6 +126,7 @@ CONSOLE = [
     ("POST /sessions/{session}/confirm", CHANGES_ONES_OWN, {"ticked-R1": "on"}),
     ("POST /sessions/{session}/dismiss", CHANGES_A_SESSION, {"ticked-R1": "on"}),
     ("POST /sessions/{session}/pins", CHANGES_A_SESSION, {"switch": "on"}),
+    ("POST /sessions/{session}/entries/{entry}/guard", CHANGES_A_SESSION, {"switch": "off"}),
     (
         "POST /sessions/{session}/notes/edit",
         CHANGES_A_SESSION,

@@ -189,7 +189,15 @@ def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple
 
 def carried_last(database: Database, session_id: str) -> tuple[str, int]:
     """The letters of a session's latest turn, and its number."""
+    return next(((record.carried, number) for record, number in _latest_turns(database, session_id)), ("", 0))
+
+
+def model_last(database: Database, session_id: str) -> str:
+    return next((record.model for record, _ in _latest_turns(database, session_id)), "")
+
+
+def _latest_turns(database: Database, session_id: str) -> Iterator[tuple[RequestRecord, int]]:
     sql = "SELECT body, ref FROM records WHERE session = ? AND kind = 'request' ORDER BY ref DESC LIMIT ?"
     rows = database.rows(sql, (session_id, _LOOKBACK))
     recent = ((json.decode(body, type=RequestRecord), number) for body, number in rows if body)
-    return next(((record.carried, number) for record, number in recent if record.kind == "turn"), ("", 0))
+    return ((record, number) for record, number in recent if record.kind == "turn")

@@ -65,10 +65,12 @@ def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
         log.replace(log.with_suffix(".log.1"))
     with open(log, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         seen = file.tell()
+        # These are meant for one agent, and the proxy may come to serve others.
+        shared = {k: v for k, v in os.environ.items() if k not in ("STANDFAST_GUARD", "STANDFAST_GATE")}
         # In a session of its own, so that Ctrl-C in one agent's terminal does not cut off the others.
         process = subprocess.Popen(
             [*STANDFAST, "serve", "--port", str(port)],
-            env=os.environ | {"STANDFAST_HOME": str(settings.home.absolute()), ON_DEMAND: "1"},
+            env=shared | {"STANDFAST_HOME": str(settings.home.absolute()), ON_DEMAND: "1"},
             stdin=subprocess.DEVNULL,
             stdout=file,
             stderr=file,

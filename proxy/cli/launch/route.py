@@ -1,5 +1,6 @@
 """The base URLs that lead one agent, through the proxy, to its own provider."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,10 +21,12 @@ class Route:
     team: bool = False
     upstream: str = ""
     """A URL or a name that the user chose in place of the agent's own provider."""
+    modes: Mapping[str, str] = field(default_factory=dict)
+    """The guard and the gate for this agent, where it has its own."""
 
     @property
     def base(self) -> str:
-        return self.root + addresses.project_prefix(self.project)
+        return self.root + addresses.project_prefix(self.project) + addresses.modes_prefix(**self.modes)
 
     def without_token(self) -> tuple["Route", str]:
         """For an agent that can send a team's token in a header."""

@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -17,13 +18,14 @@ from proxy import settings
 from proxy.addresses import origin_of
 from proxy.api.login import saved_login
 from proxy.cli.calling import call
-from proxy.cli.launch import network
+from proxy.cli.launch import modes, network
 from proxy.cli.launch.clients import CLIENTS, client_for
 from proxy.cli.launch.clients.client import Client, Launch, McpServer
 from proxy.cli.launch.on_demand import STANDFAST, ensure_server, log_size, upstream_failures
 from proxy.cli.launch.providers import OPENAI, OPENAI_API, decide
 from proxy.cli.launch.route import Route
 from proxy.cli.launch.summary import summary
+from proxy.cli.status import team_modes
 from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import distrust_message, model_hosts
@@ -48,6 +50,12 @@ def run(
         int | None, Option(help="The port, if the proxy has to be started. Default: 7878.")
     ] = None,
     mcp: Annotated[bool, Option(help="Give the agent the tools for history and notes.")] = True,
+    guard: Annotated[
+        str | None, Option(help="On a call of this agent's that breaks a rule: off, alert or block.")
+    ] = None,
+    gate: Annotated[
+        str | None, Option(help='On this agent\'s unproven "done": off, warn or enforce.')
+    ] = None,
 ) -> None:
     """Launch an agent through the proxy, with its own provider and login: standfast run -- codex
 
@@ -61,7 +69,8 @@ def run(
         )
     from proxy.cli.launch.child import end_like, run_child
 
-    chosen, client, upstream = settings.load(port=port), client_for(command[0]), upstream.strip()
+    chosen = settings.load(port=port, guard=guard, gate=gate)
+    client, upstream, asked = client_for(command[0]), upstream.strip(), modes.asked_for(chosen)
     _check(command[0], client, intercept, upstream)
     home = make_home(chosen.home).absolute()
     login, lease, distrusted = saved_login(home), None, set[str]()
@@ -70,16 +79,21 @@ def run(
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="standfast-"))
         launch = Launch(command[0], command[1:], dict(os.environ), Path.cwd(), Path(scratch))
         if login:
-            root = login.root
+            root, in_use = login.root, team_modes() if asked else {}
         else:
             lease = take_lock(home / AGENTS, shared=True)
             server = _local_server(chosen)
-            root, unguided = server.url, not (upstream or intercept or client.name)
+            root, in_use = server.url, asdict(server)
+            unguided = not (upstream or intercept or client.name)
             if unguided and server.upstream != OPENAI and decide(OPENAI_API, launch.sources()).assumed:
                 _say(
                     f"The command keeps its own provider. To send it to {server.upstream}, add `--upstream default`."
                 )
-        route = Route(home, root, client.project(launch), bool(login), upstream)
+        _say(*modes.check(asked, in_use, team=bool(login), flagged=bool(guard or gate)))
+        asked = asked if in_use.get("guard") else {}
+        # Another `standfast run` inside this one then asks for the same.
+        launch.environment |= {f"STANDFAST_{key.upper()}": mode for key, mode in asked.items()}
+        route = Route(home, root, client.project(launch), bool(login), upstream, asked)
         if intercept:
             client.keep_in_process(launch)
             hosts = model_hosts(chosen, client.providers(launch))
@@ -97,13 +111,14 @@ def run(
         _say(*launch.warnings)
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     flags = ["--intercept"] * intercept + ["--upstream", upstream] * bool(upstream) + ["--no-mcp"] * (not mcp)
+    flags += [f"--{key}={asked[key]}" for key, flag in (("guard", guard), ("gate", gate)) if flag]
     resume = client.resume(command[1:])
     again = shlex.join(["standfast", "run", *flags, "--", command[0], *resume]) + ("" if resume else " …")
     with suppress(OSError):  # the terminal may be gone
         _say(*map(distrust_message, sorted(distrusted)), *upstream_failures(home, logged))
         if (after := _sessions()) is not None:
             why = _why_silent(client, intercept)
-            _say(*summary(before, after, str(route.project), Path(command[0]).name, why, again))
+            _say(*summary(before, after, str(route.project), Path(command[0]).name, why, again, asked))
     end_like(code)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ledger.errors import StandfastError
 from proxy.cli.calling import call
+from proxy.cli.launch.modes import Modes, named
 from proxy.operations.sessions import SessionSummary, only_quoted, show_session
 from proxy.terminal import count
 
@@ -13,7 +14,7 @@ _MOST_SESSIONS = 5
 
 
 def summary(
-    before: Sessions, after: Sessions, project: str, agent: str, why: str, again: str
+    before: Sessions, after: Sessions, project: str, agent: str, why: str, again: str, asked: Modes
 ) -> Iterator[str]:
     """`why` explains an agent from which nothing arrived, and `again` is the command that resumes it."""
     earlier = {s["id"]: s for s in before}
@@ -29,23 +30,23 @@ def summary(
     # Titles and the like count only as a sign that traffic arrived.
     sessions = [s for s in sessions if s["relation"] != "side"] or sessions
     for session in sessions[:_MOST_SESSIONS]:
-        yield _describe(session, earlier.get(session["id"]))
+        yield _describe(session, earlier.get(session["id"]), asked)
     if len(sessions) > _MOST_SESSIONS:
         yield f"And {len(sessions) - _MOST_SESSIONS} more: see `standfast sessions`."
     yield f"Resume through the proxy, or the pins are lost: {again}"
 
 
-def _describe(session: SessionSummary, old: SessionSummary | None) -> str:
+def _describe(session: SessionSummary, old: SessionSummary | None, asked: Modes) -> str:
     facts = [count(session["requests"] - (old["requests"] if old else 0), "request")]
     if compactions := session["windows"] - (old["windows"] if old else 1):
         facts.append(count(compactions, "new window"))
-    facts += _contract(session["id"])
+    facts += _contract(session["id"], asked)
     if alerts := session["alert_count"] - (old["alert_count"] if old else 0):
         facts.append(count(alerts, "ALERT"))
     return f"{', '.join(facts)}. See `standfast show {session['id'][:8]}`."
 
 
-def _contract(session: str) -> list[str]:
+def _contract(session: str, asked: Modes) -> list[str]:
     try:
         report = call(show_session, session)
     except StandfastError:
@@ -54,4 +55,8 @@ def _contract(session: str) -> list[str]:
     quoted, likely = sum(map(only_quoted, in_force)), len(report["likely_rules"])
     facts = [f"{count(len(in_force) - quoted, 'entry', 'entries')} in force"]
     facts += [f"{count(quoted, 'other statement')} quoted"] if quoted else []
+    # A header of the agent's own, or a way to the proxy that `run` did not lay, has other modes.
+    had: dict[str, object] = dict(report.get("modes") or asked)
+    if unmet := {key: mode for key, mode in asked.items() if had[key] != mode}:
+        facts.append(f"WITHOUT {named(unmet)} in its last turn")
     return facts + ([f"{count(likely, 'likely rule')} to confirm"] if likely else [])

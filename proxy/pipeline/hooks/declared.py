@@ -11,6 +11,7 @@ from msgspec import json
 from ledger.contract.bindings import Applying, Binding, applying_to
 from ledger.contract.declared import Circumstances, Declared, reconcile
 from ledger.contract.following import follow
+from ledger.guards.describing import flaws
 from ledger.prompt import Prompt
 from ledger.sessions.entry import TEAM, USER
 from ledger.sessions.session import Session
@@ -101,6 +102,7 @@ class DeclaredRules:
         policies, own = {TEAM: self._team, USER: self._policy.rules}, self._bindings[session.user]
         applying = applying_to(session, where, policies, own, transaction.now)
         self._applying[session.id, where] = applying
+        _warn_of_flaws(session, applying, transaction.now)
         self._bytes += _BYTES_PER_SESSION + _BYTES_PER_RULE * len(applying.rules)
         return applying
 
@@ -117,6 +119,12 @@ class DeclaredRules:
 def _parent(transaction: Transaction, session: Session) -> Session | None:
     opened = session.opened
     return transaction.session(opened.parent) if opened.relation == "subagent" and opened.parent else None
+
+
+def _warn_of_flaws(session: Session, applying: Applying, now: float) -> None:
+    for origin, rule in applying.rules.items():
+        for flaw in flaws(rule.guard) if rule.guard else ():
+            _alert_once(session, "policy", f"A guard of {origin} can never match. {flaw}", now)
 
 
 def _alert_once(session: Session, kind: str, message: str, now: float) -> None:

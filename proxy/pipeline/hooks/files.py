@@ -3,6 +3,7 @@
 import os
 import stat
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ledger.contract.bindings import digest
 from ledger.contract.declared import Declared
@@ -10,6 +11,9 @@ from ledger.errors import StandfastError
 from proxy.home import SetupError, read_text
 from proxy.log import log
 from proxy.terminal import inert
+
+if TYPE_CHECKING:
+    from proxy.settings import Settings
 
 POLICY = "policy.toml"
 Stamp = tuple[int, int, int, int]
@@ -35,6 +39,10 @@ def current_digest(path: str) -> str:
         return digest(read_text(Path(path))) if stamp(path) else ""
     except SetupError:
         return ""
+
+
+def policy_file(settings: "Settings") -> "PolicyFile":
+    return PolicyFile(settings.policy or settings.home / POLICY, required=settings.policy is not None)
 
 
 class PolicyFile:

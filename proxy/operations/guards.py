@@ -1,0 +1,161 @@
+"""Guards: try a call against them, and switch one off."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from typing_extensions import TypedDict
+
+from ledger.contract import edits
+from ledger.contract.bindings import applying_to
+from ledger.contract.declared import Circumstances, reconcile
+from ledger.errors import NotAllowed
+from ledger.evidence.observation import Action
+from ledger.evidence.shell.commands import MAX_LINE
+from ledger.guards.matching import violations
+from ledger.language.masking import mask
+from ledger.sessions.entry import TEAM, USER, Entry
+from ledger.sessions.events import ModesSet, ProjectSet, SessionOpened
+from ledger.sessions.session import Session
+from ledger.store import declarations
+from ledger.store.audit import queries
+from ledger.store.team.users import Role
+from ledger.turns.guarding import breaches
+from proxy import settings
+from proxy.operations import operation
+from proxy.operations.access import Access
+from proxy.operations.sessions import EntryReport, entry_reports, guard_report
+from proxy.pipeline.hooks.files import policy_file
+from proxy.pipeline.modes import modes_for
+from proxy.presence import announcement
+from rewriters.tools import read_call
+
+Outcome = Literal["block", "alert", "pass"]
+
+
+class Match(TypedDict):
+    entry: str
+    """Empty for a declared rule that has yet to enter a session."""
+    origin: str
+    text: str
+    what: str
+    outcome: Outcome
+    why_passes: str
+    may_switch: bool
+
+
+class Trial(TypedDict):
+    outcome: Outcome
+    session: str
+    project: str
+    guards: int
+    """How many entries have a guard."""
+    matches: list[Match]
+    """The entries whose guards name what the call does, the strictest first."""
+
+
+@operation("POST", "/guards/test", roles=get_args(Role))
+def try_call(
+    access: Access,
+    command: str = "",
+    write: str = "",
+    read: str = "",
+    tool: str = "",
+    arguments: dict[str, Any] | None = None,
+    session: str = "",
+    project: str = "",
+    model: str = "",
+    client: str = "",
+) -> Trial:
+    """Say which rules a call would break. Nothing is run, and nothing changes.
+
+    The call is a shell `command`, a path to `write` or `read`, or a `tool` with its `arguments`. Without a
+    `session` it is tried in a new one of the caller's, with this `project`, `model` and `client`.
+    """
+    call = _call(command, write, read, tool, arguments)
+    if session and (project or model or client):
+        raise NotAllowed("A session has its own project, model and client. Name either it or them.")
+    chosen, now = access.settings or _settings_in_use(access.home), time.time()
+    if session:
+        found = access.read(session)
+        while found.opened.relation == "subagent" and found.opened.parent:
+            found = access.read(found.opened.parent)
+        model = queries.model_last(access.database, found.id)
+    else:
+        found = Session("")
+        found.apply(SessionOpened(access.own, client, now))
+        found.apply(ProjectSet(project))
+    found.modes = found.modes or ModesSet(*modes_for(chosen, {}))
+    entered = set(found.contract.entries)
+    _declare(access, chosen, found, model, now)
+
+    broken = {breach.entry.id: breach.what for breach in breaches(found, call)}
+    guarded = [entry for entry in found.contract.entries.values() if guard_report(found, entry)]
+    matches = [
+        _match(found, entry, broken.get(entry.id, named[0]), entry.id in broken, entry.id in entered)
+        for entry in guarded
+        if entry.guard and (named := violations(entry.guard, call, found.project))
+    ]
+    matches.sort(key=lambda match: get_args(Outcome).index(match["outcome"]))
+    outcome = matches[0]["outcome"] if matches else "pass"
+    return Trial(
+        outcome=outcome, session=found.id, project=found.project, guards=len(guarded), matches=matches
+    )
+
+
+@operation("POST", "/sessions/{session}/guards")
+def switch_guards(access: Access, session: str, entries: list[str], on: bool) -> list[EntryReport]:
+    """Stop or resume checking calls against entries. Their words stay pinned. A team's rule cannot be switched."""
+    with access.change(session) as (found, now):
+        return entry_reports(found, edits.switch_guards(found, entries, now, on=on))
+
+
+def _call(command: str, write: str, read: str, tool: str, arguments: dict[str, Any] | None) -> Action:
+    calls = [
+        (command, "bash", {"command": command}),
+        (write, "write", {"path": write}),
+        (read, "read", {"path": read}),
+        (tool, tool.strip(), arguments or {}),
+    ]
+    given = [(name, fields) for value, name, fields in calls if value.strip()]
+    if len(given) != 1:
+        raise NotAllowed("Give one thing to try: a command, a path to write, a path to read, or a tool.")
+    if arguments is not None and not tool:
+        raise NotAllowed("Arguments belong to a tool. Name the tool too.")
+    if len(command) > MAX_LINE:
+        raise NotAllowed(f"Guards read only the first {MAX_LINE:,} characters of a command.")
+    return read_call(given[0][0], json.dumps(given[0][1]))
+
+
+def _settings_in_use(home: Path) -> settings.Settings:
+    """As the running proxy has them, or else as a new one would."""
+    if (server := announcement(home)) and server.guard:
+        known: dict[str, Any] = {
+            key: getattr(server, key) or None for key in ("mode", "guard", "gate", "policy")
+        }
+        return settings.Settings(home=home, **known)
+    return settings.load()
+
+
+def _declare(access: Access, chosen: settings.Settings, session: Session, model: str, now: float) -> None:
+    """Give this copy of a session the declared rules that its next turn would get."""
+    team = [rule for policy in declarations.team_policies(access.database, limit=1) for rule in policy.rules]
+    policies = {TEAM: tuple(team), USER: policy_file(chosen).rules}
+    where = Circumstances(session.user, session.project, model, session.opened.client)
+    bindings = declarations.bindings(access.database, session.user)
+    reconcile(session, applying_to(session, where, policies, bindings, now).rules, now)
+
+
+def _match(session: Session, entry: Entry, what: str, breaks: bool, entered: bool) -> Match:
+    guard = guard_report(session, entry)
+    assert guard
+    return Match(
+        entry=entry.id if entered else "",
+        origin=str(entry.origin or ""),
+        text=mask(entry.whole),
+        what=mask(what),
+        outcome=guard["mode"] if breaks and guard["mode"] != "off" else "pass",
+        why_passes=guard["why_off"] or ("" if breaks else "your own words have allowed it"),
+        may_switch=guard["may_switch"],
+    )
