@@ -21,10 +21,13 @@ _SIGNS: tuple[tuple[Cause | None, str], ...] = (
         "length",
         r"context[ _](?:length|window|size|limit|overflow)|(?:prompt|input)[ _](?:length|token count)",
     ),
+    # A validator quotes the messages that it refuses, and their words are not its reason.
+    ("place", r"""["']role\\*["']: ?\\*["']"""),
     (None, r"credit|billing|balance|quota|payment|subscription|(?:usage|spend\w*|rate)[ _]limit|api[ _]key"),
     (None, r"content[ _]?(?:filter|management)|policy|moderation|flagged|safety|inappropriate|\brisk\b"),
     (None, r"download|fetch|余额|欠费|敏感|tool_call_id"),
     ("place", r"\broles?\b|\bdeveloper\b|system message|alternate|chat template|jinja|unknown variant"),
+    ("place", r"(?:parameter|argument|field)\W+(?:instructions|system)\b"),
     (
         None,
         r"image|\b(?:audio|pdf|files?|url|schema|signature)\b|\btools[\[.]|tool_choice|not found|not exist",
@@ -32,12 +35,15 @@ _SIGNS: tuple[tuple[Cause | None, str], ...] = (
     (None, r"\bmax_(?:completion_|output_)?tokens\W+(?:is|must|\d)|temperature|top_p|invalid model"),
     (None, r"(?:unknown|unsupported|unrecognized|missing) (?:\w+ )?(?:parameter|argument|field)"),
     (None, r'"param": ?"(?!messages|input|instructions|system|prompt)\w'),
+    (None, r"invalid '(?:tools|[^']*(?:id|name))'"),
+    (None, r"deadline|timed? ?out|took too|(?:capacity|retries)(?: is)? exceeded|please wait|concurren"),
     (
         "length",
         r"too[ _](?:long|large|big|many tokens)|exceed|token limit|reduce the length|超长|过长|超[过出]",
     ),
     ("length", r"max(?:imum)? (?:\w{1,20} ){0,2}(?:tokens|length)|tokens.{0,40}must (?:be|have)"),
 )
+_QUOTED_PIN = re.compile(r"<standfast pin=.*?(?:</standfast>|$)", re.DOTALL)
 
 
 class Refusal(Struct, frozen=True):
@@ -74,6 +80,7 @@ def cause_of(status: int, error: str) -> Cause | None:
         return None
     if body := parsed(error):
         error = json.encode(body).decode()  # it may have spelled its words in escapes
+    error = _QUOTED_PIN.sub("", error)
     matching = (cause for cause, sign in _SIGNS if re.search(sign, error, re.IGNORECASE))
     return next(matching, "unknown" if status in (400, 422) else None)
 

@@ -1,5 +1,7 @@
 """Which failures of a request are laid at its pin's door, and what becomes of the pin."""
 
+import json
+
 import pytest
 from aiohttp import web
 
@@ -32,6 +34,8 @@ UNRELATED = [
     "messages.0.content.1.image.source.base64: image exceeds 5 MB maximum",
     "max_tokens is too large: 100000. This model supports at most 16384 completion tokens.",
     "Unknown parameter: 'colour'.",
+    "Invalid 'input[3].call_id': string too long. Expected a string with maximum length 64.",
+    "Invalid 'tools': array too long. Expected an array with maximum length 128.",
     "Invalid schema for function 'bash'.",
     "API key not valid. Please pass a valid API key.",
 ]
@@ -116,3 +120,58 @@ async def test_refusals_that_give_no_reason_never_switch_pins_off(proxy, dialect
     for _ in range(4):
         assert (await agent.says("Carry on.", refusal(400, "No."))).unchanged
     assert RULE in (await agent.says("More.")).pin
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "context deadline exceeded",
+        "The upstream took too long to answer.",
+        "Max retries exceeded.",
+        "Too many tokens, please wait before trying again.",
+        "The model's capacity is exceeded.",
+    ],
+)
+@pytest.mark.parametrize("status", [200, 500])
+async def test_a_server_that_is_slow_or_busy_costs_no_second_attempt_and_no_part_of_the_pin(
+    proxy, status, message
+):
+    agent = await crowded(proxy)
+    before = len(proxy.model.received)
+    agent.history.append({"role": "user", "content": "Carry on."})
+    failed = await agent.post(agent.body(agent.history), refusal(status, message))
+    assert (failed.status, len(proxy.model.received) - before) == (status, 1)
+    assert (await agent.goes_on()).got.raw == failed.got.raw
+
+
+@pytest.mark.parametrize("spelling", [str, json.dumps])
+@pytest.mark.parametrize("rule", ["Never touch the payment code.", "Never download anything.", RULE])
+async def test_the_words_of_a_pin_that_a_refusal_quotes_are_not_taken_for_its_reason(start, rule, spelling):
+    def validates(got):
+        """As pydantic does, it repeats the part of the request that it refuses."""
+        errors = [
+            {"type": "union_tag_invalid", "msg": "Input tag does not match any expected tag", "input": item}
+            for item in got.items
+            if item["role"] == "developer"
+        ]
+        return refusal(422, spelling(errors)) if errors else "Fine."
+
+    agent = Agent(await start(carrier="developer"))
+    await agent.says(rule)
+    await agent.compacts()
+    agent.proxy.model.decide = validates
+    resumed = await agent.says("Carry on.")
+    assert (resumed.status, rule in resumed.got.text) == (200, True)
+
+
+@pytest.mark.parametrize(("dialect", "field"), [("responses", "instructions"), ("messages", "system")])
+async def test_a_field_that_only_the_pin_has_brought_gives_way_when_it_is_refused(start, dialect, field):
+    proxy = await start(carrier="system")
+    agent = await compacted(proxy, dialect)
+    proxy.model.decide = lambda got: (
+        refusal(400, f"Unsupported parameter: '{field}'.") if field in got.body else "Fine."
+    )
+    body = agent.body([*agent.history, {"role": "user", "content": "Carry on."}])
+    del body[field]
+    resumed = await agent.post(body)
+    assert (resumed.status, RULE in resumed.got.text) == (200, True)
