@@ -141,6 +141,18 @@ class Socket(asyncio.Protocol, httpcore2.AsyncNetworkStream):
         self._changed.set()
 
 
+class SocksTrace:
+    """Closes one request's connection to a SOCKS proxy if the greeting fails. httpx would leave it open."""
+
+    _socket: Socket
+
+    async def see(self, step: str, details: dict[str, Any]) -> None:
+        if step == "socks.connect_tcp.complete":
+            self._socket = details["return_value"]
+        elif step == "socks.setup_socks5_connection.failed":
+            await self._socket.aclose()
+
+
 class ChunkJoiner:
     """Frames the HTTP chunks that arrived together as one. It holds nothing back, and judges nothing.
 

@@ -12,7 +12,7 @@ from base64 import b64encode
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
 from urllib.parse import quote
 
 import httpx2
@@ -21,7 +21,7 @@ from proxy.network import CONNECT_SECONDS, proxy_for, trust
 from proxy.relay.codings import MAX_BODY
 from proxy.relay.headers import RawHeaders
 from proxy.relay.routing import Target, shown
-from proxy.relay.sockets import Socket, Sockets
+from proxy.relay.sockets import Socket, Sockets, SocksTrace
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -52,10 +52,16 @@ class _Unanswered(Broken):
     """The connection ended, or was out of step, before the reply began."""
 
 
+class _Origin(NamedTuple):
+    url: httpx2.URL
+    transport: httpx2.AsyncHTTPTransport
+    by_socks: bool
+
+
 class Upstream:
     def __init__(self, ca: Path | None) -> None:
         self._ca = ca
-        self._origins: dict[str, tuple[httpx2.URL, httpx2.AsyncHTTPTransport]] = {}
+        self._origins: dict[str, _Origin] = {}
         if ca:
             _ = self._trust  # a bad file should stop the start, not the first request
 
@@ -76,7 +82,7 @@ class Upstream:
 
     async def _send(self, method: str, url: str, headers: RawHeaders, body: Body) -> "Response":
         name, path = cast(re.Match[str], _URL.match(url)).groups()
-        origin, transport = self._origins.get(name) or self._add(name)
+        origin, transport, by_socks = self._origins.get(name) or self._add(name)
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as connecting:
                 request = httpx2.Request(
@@ -87,6 +93,8 @@ class Upstream:
                     # As a part of the URL, the path would be normalised.
                     extensions={"target": quote(f"/{path}", _PRINTABLE).encode()},
                 )
+                if by_socks:
+                    request.extensions = {**request.extensions, "trace": SocksTrace().see}
                 reply = await transport.handle_async_request(request)
         except httpx2.TransportError as error:
             raise _broken(error) from error
@@ -96,7 +104,7 @@ class Upstream:
             raise _Unanswered("it sent a reply that nobody asked for")
         return Response(reply)
 
-    def _add(self, name: str) -> tuple[httpx2.URL, httpx2.AsyncHTTPTransport]:
+    def _add(self, name: str) -> _Origin:
         try:
             origin, proxy = httpx2.URL(name), proxy_for(name)
         except (httpx2.InvalidURL, KeyError, ValueError) as error:
@@ -109,8 +117,8 @@ class Upstream:
         context = self._trust_for(name) or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         transport = httpx2.AsyncHTTPTransport(verify=context, proxy=way, limits=_LIMITS)
         transport._pool._network_backend = Sockets()  # httpx does not pass this argument of its pool on
-        self._origins[name] = origin, transport
-        return origin, transport
+        self._origins[name] = _Origin(origin, transport, bool(proxy and proxy.startswith("socks")))
+        return self._origins[name]
 
     def _trust_for(self, url: str | None) -> ssl.SSLContext | None:
         return self._trust if url and url.lower().startswith("https:") else None
@@ -154,8 +162,8 @@ class Upstream:
         )
 
     async def close(self) -> None:
-        for _, transport in self._origins.values():
-            await transport.aclose()
+        for origin in self._origins.values():
+            await origin.transport.aclose()
         await asyncio.sleep(0)  # in which their sockets are closed
 
 

@@ -400,3 +400,28 @@ async def test_a_spare_connection_that_has_just_been_closed_costs_no_request(ser
         await asyncio.sleep(0)
     assert (await fetch(upstream, server.url, "POST", body=[b"{}"]))[1] == b"ok"
     assert [head.split()[0] for head in server.heads] == [b"GET", b"POST"]
+
+
+@pytest.mark.parametrize("answer", [b"\5\xff", b""], ids=["refuses", "is silent"])
+async def test_no_connection_is_left_open_to_a_socks_proxy_that_leads_nowhere(upstream, monkeypatch, answer):
+    greeted, closed = asyncio.Event(), asyncio.Event()
+
+    async def socks(reader, writer):
+        await reader.readexactly(3)
+        writer.write(answer)
+        greeted.set()
+        with contextlib.suppress(OSError), contextlib.closing(writer):
+            await reader.read()
+        closed.set()
+
+    listener = await asyncio.start_server(socks, "127.0.0.1", 0)
+    place = f"127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+    monkeypatch.setenv("ALL_PROXY", f"socks5://{place}")
+    asking = asyncio.create_task(fetch(upstream, f"http://{place}/"))
+    await greeted.wait()
+    if not answer:
+        asking.cancel()
+    with pytest.raises(OSError if answer else asyncio.CancelledError):
+        await asking
+    await asyncio.wait_for(closed.wait(), 10)
+    listener.close()
