@@ -89,7 +89,7 @@ class Store:
         finally:
             for loaded in transaction.loaded.values():
                 if loaded is not transaction.lent:
-                    self.cache.keep(loaded)
+                    transaction.cache.keep(loaded)
 
     def give_up(self, lent: Loaded) -> None:
         """Take back a lent session without committing it. It stays in memory for its pins, in case of an outage."""
@@ -108,7 +108,7 @@ class Transaction:
     """
 
     def __init__(self, store: Store, user: str | None, hurried: bool) -> None:
-        self.database, self.now = store.database, time.time()
+        self.database, self.cache, self.now = store.database, store.cache, time.time()
         self.loaded: dict[str, Loaded] = {}
         self.lent: Loaded | None = None
         self.news: list[tuple[Session, list[Event]]] = []
@@ -117,6 +117,10 @@ class Transaction:
         self._chain: Chain | None = None
         self._changed: dict[str, bool] = {}
         """The sessions with new events, each with whether any is news."""
+
+    def work_on_copies(self) -> None:
+        """Load each session anew, so that work which will be rolled back leaves those in memory as they are."""
+        self.cache = Cache(CACHE_BYTES)
 
     def fact(self, read: Callable[[Database], T]) -> T:
         """What `read` says of the database. It is asked again only when another connection has written."""
@@ -133,12 +137,12 @@ class Transaction:
         if not header or self._user not in (None, header[0]):
             return None
         _, version, erasures = header
-        kept = loaded = self._store.cache.take(session_id)
+        kept = loaded = self.cache.take(session_id)
         if not loaded or loaded.stale or loaded.version > version or loaded.erasures != erasures:
             loaded = self._blank(session_id, erasures)
         if self.hurried and version - loaded.version > _QUICK_TO_CATCH_UP:
             if kept:
-                self._store.cache.keep(kept)
+                self.cache.keep(kept)
             raise LedgerBusy("A long session has to be loaded first.")
         self.loaded[session_id] = loaded
         if loaded.version < version:
@@ -181,9 +185,9 @@ class Transaction:
 
     def drop_forgotten(self) -> None:
         """Let go of sessions that were erased since they were last used."""
-        for loaded in self._store.cache.latest_first():
+        for loaded in self.cache.latest_first():
             if not index.header(self.database, loaded.session.id):
-                self._store.cache.take(loaded.session.id)
+                self.cache.take(loaded.session.id)
                 forget_memos()
 
     def blobs(self, session: Session) -> BlobWriter:
@@ -214,7 +218,7 @@ class Transaction:
         session = lent.session
         unchanged = self._header(session.id) == (session.user, lent.version, lent.erasures)
         if unchanged:
-            self._store.cache.take(session.id)
+            self.cache.take(session.id)
             self.loaded[session.id] = lent
         return unchanged
 

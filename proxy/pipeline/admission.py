@@ -70,6 +70,7 @@ class Admission(Struct, frozen=True):
 
     def rehearse(self, transaction: Transaction) -> NoReturn:
         """Find the pins that the request would get, and leave no trace."""
+        transaction.work_on_copies()
         session, prompt = self.place(transaction), self.request.prompt
         if reads_at_length(session, prompt):
             raise RolledBack(self.replay(session, read_only_view(session, prompt)))

@@ -56,3 +56,13 @@ async def test_a_count_goes_through_while_the_ledger_is_away(proxy):
     agent = await compacted(proxy, "messages")
     with locked(proxy):
         assert json.loads(await counted(agent, agent.history)) == agent.body(agent.history)
+
+
+async def test_a_count_leaves_the_pins_that_serve_while_the_ledger_is_away(proxy):
+    agent = Agent(proxy, "messages", "s")
+    await agent.says(RULE)
+    await agent.compacts()
+    pins = (await agent.says("Carry on.")).pins
+    await counted(agent, [agent.history[0], {"role": "user", "content": "What would another way cost?"}])
+    with locked(proxy):
+        assert (await agent.says("More.")).pins == pins != []
