@@ -7,12 +7,13 @@ from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError
 from ledger.sessions import events as ev
+from ledger.sessions.contract import Contract, ContractEvent
 from ledger.sessions.session import Session
 from ledger.store import records, redaction
 from ledger.store.content.blobs import BlobWriter
 from ledger.store.database import Database
 from ledger.store.listing import no_session
-from ledger.store.records import EVENTS, StoredItem
+from ledger.store.records import EVENTS, Record, StoredItem
 
 # What a session takes in memory. tests/store/test_cache.py compares these with its real size.
 _BYTES_PER_SESSION = 8000
@@ -25,6 +26,7 @@ _BYTES_PER_BYTE_OF_NEWS = 5
 _ROUTINE = frozenset({ev.Requested, ev.Archived, ev.Viewed, ev.Replied, ev.Called, ev.Observed})
 _TRANSIENT = frozenset({ev.Pinned, ev.Alerted, ev.Claimed, ev.Noticed, ev.Anchored, ev.WindowOpened})
 """The events that a session at work drops from memory after a while."""
+_ABOUT_ENTRIES = ('"event":"Entr', '"event":"Turn', '"event":"Inherited"')
 
 
 def news_in(events: Sequence[ev.Event]) -> list[ev.Event]:
@@ -92,9 +94,7 @@ class Loaded:
                     self.session.apply(event)
             except (DecodeError, LookupError) as error:
                 self.stale = True
-                raise LedgerError(
-                    f"Record {record.seq} of the ledger cannot be read ({error}). Run `standfast audit verify`."
-                ) from error
+                raise _unreadable(record, error) from error
             self.version = record.ref
             self.count_bytes(news_in(events))
 
@@ -107,3 +107,24 @@ def load(database: Database, session_id: str, version: int | None = None) -> Ses
     if not loaded.session.windows.opened:
         raise no_session(session_id)
     return loaded.session
+
+
+def load_entries(database: Database, session_id: str) -> Contract:
+    """The entries and the unread turns, but not their evidence. It skips the agent's steps, so it is quick."""
+    contract = Contract()
+    for record in records.events_holding(database, session_id, _ABOUT_ENTRIES):
+        try:
+            for event in EVENTS.decode(record.body or "[]"):
+                if isinstance(event, ev.Inherited):
+                    contract.inherit(event)
+                elif isinstance(event, ContractEvent):
+                    contract.apply(event)
+        except (DecodeError, LookupError) as error:
+            raise _unreadable(record, error) from error
+    return contract
+
+
+def _unreadable(record: Record, error: Exception) -> LedgerError:
+    return LedgerError(
+        f"Record {record.seq} of the ledger cannot be read ({error}). Run `standfast audit verify`."
+    )

@@ -17,7 +17,7 @@ still verify. Bodies name their blobs by digest, so the chain covers stored cont
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -182,3 +182,10 @@ def of_session(database: Database, session: str, kind: str, after: int = -1) -> 
         if len(page) < size:
             return
         after, size = page[-1].ref, min(8 * size, _PAGE)
+
+
+def events_holding(database: Database, session: str, pieces: Sequence[str]) -> list[Record]:
+    """A session's records of events that hold any of these pieces of JSON, which must have no % or _."""
+    holds = " OR ".join(["body LIKE ?"] * len(pieces))
+    sql = f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = 'events' AND ({holds}) ORDER BY ref"
+    return [Record(*row) for row in database.rows(sql, (session, *(f"%{piece}%" for piece in pieces)))]

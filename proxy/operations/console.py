@@ -9,11 +9,12 @@ from typing import get_args
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
+from ledger.sessions.contract import Contract
 from ledger.sessions.entry import WAYS, Carried
-from ledger.sessions.session import Session
 from ledger.store import listing
 from ledger.store.audit.queries import has_failed
 from ledger.store.content import requests
+from ledger.store.loading import load_entries
 from ledger.store.team import sign_ins, users
 from ledger.store.team.users import Role
 from proxy.operations import operation
@@ -82,16 +83,16 @@ class SessionHealth(SessionSummary):
     recent: list[Column]
 
 
-def _letters(session: Session, logged: requests.Logged) -> str:
+def _letters(contract: Contract, logged: requests.Logged) -> str:
     """How a turn carried each entry, including the entries that its own words became after it had left."""
     is_turn = logged.request.kind == "turn"
-    return session.contract.letters_of(logged.request.carried, logged.number) if is_turn else ""
+    return contract.letters_of(logged.request.carried, logged.number) if is_turn else ""
 
 
-def _column(session: Session, logged: requests.Logged, letters: str) -> Column:
+def _column(contract: Contract, logged: requests.Logged, letters: str) -> Column:
     request, reply = logged.request, logged.reply
     reported = reply.usage.input if reply else 0
-    entries = zip(letters, session.contract.entries.values(), strict=False)
+    entries = zip(letters, contract.entries.values(), strict=False)
     absent = [entry.kind for letter, entry in entries if letter == "a"]
     return Column(
         id=logged.id,
@@ -125,7 +126,7 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
     )
     turns = [one for one in logged if one.request.kind == "turn"]
-    carried = {one.id: _letters(found, one) for one in logged}
+    carried = {one.id: _letters(found.contract, one) for one in logged}
     rows = zip_longest(*(carried[turn.id] for turn in turns), fillvalue="-")
     runs = {
         entry: [
@@ -135,7 +136,7 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
         for entry, letters in zip(found.contract.entries, rows, strict=False)
     }
     return Picture(
-        columns=[_column(found, one, carried[one.id]) for one in logged],
+        columns=[_column(found.contract, one, carried[one.id]) for one in logged],
         runs={entry: r for entry, r in runs.items() if r},
     )
 
@@ -147,7 +148,9 @@ def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[Ses
     def recent(listed: SessionSummary) -> list[Column]:
         skipped = max(listed["requests"] - _RECENT, 0)
         logged = requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped)
-        session = load_with_entries(access.database, listed["id"])
-        return [_column(session, one, _letters(session, one)) for one in logged]
+        contract = load_entries(access.database, listed["id"])
+        if contract.unread:
+            contract = load_with_entries(access.database, listed["id"]).contract
+        return [_column(contract, one, _letters(contract, one)) for one in logged]
 
     return [SessionHealth(**one, recent=recent(one)) for one in list_sessions(access, limit, offset)]

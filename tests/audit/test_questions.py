@@ -72,6 +72,23 @@ async def test_a_turn_that_was_read_after_its_request_counts_as_carried_by_it(pr
     assert [column["native"] for column in listed["recent"]] == [len(request["carried"])]
 
 
+async def test_the_list_of_sessions_shows_each_request_as_its_sessions_picture_does(proxy):
+    agent = Agent(proxy)
+    await agent.says(f"{TASK} {RULE}", runs("ls"))
+    await agent.returns(exited(0))
+    fork = agent.copy()
+    await agent.says("Keep the subject lines under 50 characters.")
+    await agent.says("Make that 70 characters.")
+    await fork.says("Never archive invoices.")
+    await proxy.api(f"sessions/{fork.session}/pins", "PUT", {"on": False})
+    await fork.compacts()
+    await fork.says("Carry on.")
+
+    listed = {one["id"]: one["recent"] for one in await proxy.api("session-health")}
+    assert (len(listed), listed[fork.session][-1]["absent"] > 0) == (2, True)
+    assert listed == {name: (await proxy.api(f"sessions/{name}/picture"))["columns"] for name in listed}
+
+
 async def test_the_native_filter_pages_past_requests_that_carried_nothing_natively(proxy, access):
     agent = Agent(proxy)
     await agent.says(RULE)
