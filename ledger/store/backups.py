@@ -15,7 +15,8 @@ from pathlib import Path
 import xxhash
 
 from ledger.errors import LedgerError, NotAllowed
-from ledger.store import records
+from ledger.store import listing, records
+from ledger.store.audit import erasure
 from ledger.store.audit.verification import Fault, Verification
 from ledger.store.database import Database, Row, quoted
 from ledger.store.databases.sqlite import SQLite
@@ -119,7 +120,19 @@ def opened_backup(path: Path, scratch: Path) -> Iterator[SQLite]:
             yield database
 
 
-def sessions_in(path: Path) -> set[str]:
+def forget_in_copy(gone: list[str], keep_forks: bool, by: str, path: Path) -> None:
+    """Erase from a copy of the ledger the sessions that were forgotten in the ledger itself."""
+    if _sessions_in(path).isdisjoint(gone):
+        return
+    with closing(SQLite(path)) as copy:
+        for session in gone:
+            for found in listing.by_id(copy, session):
+                erasure.forget(copy, found, keep_forks, by)
+        copy.compact()
+        copy.tidy(erase=True)
+
+
+def _sessions_in(path: Path) -> set[str]:
     """Those of a SQLite ledger, which is only read, so an older one is not brought up to date."""
     try:
         with _read_only(path) as ledger:

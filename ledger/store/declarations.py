@@ -3,11 +3,15 @@
 from typing import NamedTuple
 
 from msgspec import json
+from msgspec.structs import replace
 
 from ledger.contract.bindings import Binding
 from ledger.contract.declared import Declared
+from ledger.errors import NotAllowed
 from ledger.store.database import Database
 from ledger.store.seals import BINDINGS, POLICIES, seal
+
+MAX_BINDINGS = 500
 
 
 class TeamPolicy(NamedTuple):
@@ -55,11 +59,26 @@ def bindings(database: Database, owner: str | None) -> list[Binding]:
     return [json.decode(body, type=Binding) for (body,) in rows]
 
 
-def next_binding_id(database: Database) -> int:
+def bind(database: Database, binding: Binding) -> Binding:
+    """Keep a binding, in the place of an earlier one of the same file. Call it while writing."""
+    own = bindings(database, binding.owner)
+    same = next((other for other in own if other.place == binding.place), None)
+    if same and not binding.path:
+        return same
+    if not same and len(own) >= MAX_BINDINGS:
+        raise NotAllowed(
+            f"You have {MAX_BINDINGS} bindings, the limit. `standfast adopt --remove` frees one."
+        )
+    binding = replace(binding, id=same.id if same else _next_id(database))
+    _put(database, binding)
+    return binding
+
+
+def _next_id(database: Database) -> int:
     return int(database.rows("SELECT MAX(id) FROM bindings")[0][0] or 0) + 1
 
 
-def put_binding(database: Database, binding: Binding) -> None:
+def _put(database: Database, binding: Binding) -> None:
     database.run(
         "INSERT INTO bindings VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body",

@@ -110,7 +110,7 @@ def load(database: Database, session_id: str, version: int | None = None) -> Ses
 
 
 def load_entries(database: Database, session_id: str) -> Contract:
-    """The entries and the unread turns, but not their evidence. It skips the agent's steps, so it is quick."""
+    """The entries, but not their evidence. It skips the agent's steps, so it is quick."""
     contract = Contract()
     for record in records.events_holding(database, session_id, _ABOUT_ENTRIES):
         try:
@@ -121,10 +121,21 @@ def load_entries(database: Database, session_id: str) -> Contract:
                     contract.apply(event)
         except (DecodeError, LookupError) as error:
             raise _unreadable(record, error) from error
-    return contract
+    return load_with_entries(database, session_id).contract if contract.unread else contract
 
 
 def _unreadable(record: Record, error: Exception) -> LedgerError:
     return LedgerError(
         f"Record {record.seq} of the ledger cannot be read ({error}). Run `standfast audit verify`."
     )
+
+
+def load_with_entries(database: Database, session_id: str) -> Session:
+    """A session in which every typed turn has become entries."""
+    session = load(database, session_id)
+    if session.contract.unread:
+        from ledger.contract.teaching import catch_up
+
+        # Only this copy changes. The server comes to the same entries, and commits them.
+        catch_up(session)
+    return session

@@ -72,6 +72,8 @@ class Access:
         return found
 
     def read(self, session: str) -> "Session":
+        from ledger.store.loading import load_with_entries
+
         return load_with_entries(self.database, self.find(session).id)
 
     def request(self, request_id: int) -> requests.Logged:
@@ -119,16 +121,3 @@ class Access:
         # The look is recorded first, so that nothing is shown if it cannot be recorded.
         if owner != self.own:
             access_records.note_access(self.database, self.actor, self.action, owner, session, time.time())
-
-
-def load_with_entries(database: Database, session_id: str) -> "Session":
-    """A session in which every typed turn has become entries. It checks nobody's right to see it."""
-    from ledger.store.loading import load
-
-    session = load(database, session_id)
-    if session.contract.unread:
-        from ledger.contract.teaching import catch_up
-
-        # Only this copy changes. The server comes to the same entries, and commits them.
-        catch_up(session)
-    return session

@@ -1,37 +1,27 @@
 """Requests across sessions: filtered, listed, searched and followed."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, Literal, Unpack
 
-from cachetools import LRUCache
 from typing_extensions import TypedDict
 
-from ledger.errors import NotAllowed, NotFound
-from ledger.language.masking import MASK, mask
-from ledger.sessions.session import Session
+from ledger.errors import NotAllowed
 from ledger.store import records
 from ledger.store.audit import queries
-from ledger.store.audit.grep import Grep, Look
+from ledger.store.audit.grep import Grep, looking_for
 from ledger.store.audit.queries import Selection
-from ledger.store.content import requests
 from ledger.store.content.requests import Logged
 from proxy.operations import operation, page
-from proxy.operations.access import Access, Forbidden, load_with_entries
-from proxy.operations.requests import RequestReport, request_report
+from proxy.operations.access import Access, Forbidden
+from proxy.operations.requests import RequestReport, reply_to, request_report
 from proxy.times import Edge, read_time, zone_named
-from rewriters.dialects import DIALECTS
-from rewriters.dialects.replies import read_reply
 
 KindFilter = Literal["", "turn", "compaction", "side", "extractor"]
 CarriedFilter = Literal["", "native", "pinned", "absent"]
 Where = Literal["client", "pin", "reply"]
 
-_MOST_SESSIONS = 256
 _LONGEST_STRING = 2000
-_AROUND = 50
 _STRETCH = 2000
 """How many records of the chain one call of `tail` looks at."""
 
@@ -75,38 +65,14 @@ def selection(access: Access, filters: Scope) -> Selection:
     return Selection(user or access.user, access.find(session).id if session else "", **others | times)
 
 
-def select(
-    access: Access, wanted: Selection, *, latest_first: bool = False, before: int = 0
-) -> Iterator[Logged]:
-    """The selected requests in order of time, from the first or from just past the request `before`."""
-    past = access.request(before) if before else None
-    # A record does not name the entries that its own turn became after it had left, which are native, nor those
-    # that the turn retired. So the record's letters only narrow the search, and the session has the last word.
-    narrowed = replace(wanted, carried="") if wanted.carried == "native" else wanted
-    found = queries.select(access.database, narrowed, latest_first=latest_first, past=past)
-    if not wanted.carried:
-        return found
-    reported = _reports(found, partial(load_with_entries, access.database))
-    return (logged for logged, report in reported if wanted.carried in report["carried"].values())
+def _latest_first(access: Access, filters: Scope, before: int) -> Iterator[Logged]:
+    wanted, past = selection(access, filters), access.request(before) if before else None
+    return queries.select(access.database, wanted, latest_first=True, past=past)
 
 
 def reports(access: Access, found: Iterable[Logged]) -> Iterator[tuple[Logged, RequestReport]]:
-    return _reports(found, access.read)
-
-
-def _reports(
-    found: Iterable[Logged], read: Callable[[str], Session]
-) -> Iterator[tuple[Logged, RequestReport]]:
-    """Each request with its report. A session is read once, and only its contract is kept."""
-    sessions = LRUCache[str, Session](_MOST_SESSIONS)
-    for logged in found:
-        if logged.session not in sessions or sessions[logged.session].requests < logged.number:
-            try:
-                whole = read(logged.session)
-            except NotFound:
-                continue  # It was forgotten a moment ago.
-            sessions[logged.session] = Session(whole.id, requests=whole.requests, contract=whole.contract)
-        yield logged, request_report(sessions[logged.session], logged)
+    for session, logged in queries.with_contracts(found, access.read):
+        yield logged, request_report(session, logged)
 
 
 class Log(TypedDict):
@@ -139,8 +105,7 @@ class Tail(TypedDict):
 def audit_log(access: Access, *, limit: int = 50, before: int = 0, **filters: Unpack[Filters]) -> Log:
     """Requests of every session in reach, latest first. `carried` keeps those that carried some entry that way."""
     page(limit, 0)
-    latest = select(access, selection(access, filters), latest_first=True, before=before)
-    found = list(islice(latest, limit + 1))
+    found = list(islice(_latest_first(access, filters, before), limit + 1))
     return Log(
         requests=[report for _, report in reports(access, found[:limit])],
         next=found[limit - 1].id if len(found) > limit else None,
@@ -165,11 +130,11 @@ def audit_grep(
     page(limit, 0)
     if not 0 < len(text) <= _LONGEST_STRING:
         raise NotAllowed(f"Give a string of 1 to {_LONGEST_STRING} characters to look for.")
-    look = _looking_for(text, ignore_case=ignore_case, raw=raw)
+    look = looking_for(text, ignore_case=ignore_case, raw=raw)
     grep, result = Grep(access.database, look), Hits(hits=[], next=None, searched=0, unsearchable=0)
     found: list[Logged] = []
     excerpts: dict[int, dict[Where, str]] = {}
-    for logged in select(access, selection(access, scope), latest_first=True, before=before):
+    for logged in _latest_first(access, scope, before):
         if len(found) == limit:
             result["next"] = found[-1].id
             break
@@ -197,24 +162,8 @@ def _replied(access: Access, logged: Logged) -> str:
     """What the model said, in one piece, since a stream may cut it at any letter."""
     if not logged.reply or logged.reply.hashed:
         return ""
-    body = requests.body(access.database, logged, "reply")
-    reply = read_reply(DIALECTS[logged.request.dialect], logged.reply.status, body)
+    reply = reply_to(access, logged)
     return "\n".join([*(item.text for item in reply.items), reply.error])
-
-
-def _looking_for(text: str, *, ignore_case: bool, raw: bool) -> Look:
-    def place(piece: str) -> int:
-        return piece.lower().find(text.lower()) if ignore_case else piece.find(text)
-
-    def look(piece: str) -> str:
-        if place(piece) < 0:
-            return ""
-        # It is masked before it is cut, since a part of a credential is not recognised.
-        shown = piece if raw else mask(piece)
-        at = place(shown)
-        return MASK if at < 0 else shown[max(at - _AROUND, 0) : at + len(text) + _AROUND]
-
-    return look
 
 
 @operation("GET", "/audit/tail")

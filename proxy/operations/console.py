@@ -18,7 +18,7 @@ from ledger.store.loading import load_entries
 from ledger.store.team import sign_ins, users
 from ledger.store.team.users import Role
 from proxy.operations import operation
-from proxy.operations.access import Access, load_with_entries
+from proxy.operations.access import Access
 from proxy.operations.sessions import SessionSummary, list_sessions
 from proxy.team.identity import hash_of
 from proxy.terminal import timestamp
@@ -122,9 +122,7 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
     if until is not None and until < 1:
         raise NotAllowed("`until` is a request's number in its session, from 1.")
     last = min(until or found.requests, found.requests)
-    logged = requests.of_session(
-        access.database, found.id, limit=min(last, MOST_COLUMNS), offset=max(last - MOST_COLUMNS, 0)
-    )
+    logged = requests.up_to(access.database, found.id, last, MOST_COLUMNS)
     turns = [one for one in logged if one.request.kind == "turn"]
     carried = {one.id: _letters(found.contract, one) for one in logged}
     rows = zip_longest(*(carried[turn.id] for turn in turns), fillvalue="-")
@@ -146,11 +144,8 @@ def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[Ses
     """Sessions, latest first, each with how its last 32 requests carried the contract."""
 
     def recent(listed: SessionSummary) -> list[Column]:
-        skipped = max(listed["requests"] - _RECENT, 0)
-        logged = requests.of_session(access.database, listed["id"], limit=_RECENT, offset=skipped)
+        logged = requests.up_to(access.database, listed["id"], listed["requests"], _RECENT)
         contract = load_entries(access.database, listed["id"])
-        if contract.unread:
-            contract = load_with_entries(access.database, listed["id"]).contract
         return [_column(contract, one, _letters(contract, one)) for one in logged]
 
     return [SessionHealth(**one, recent=recent(one)) for one in list_sessions(access, limit, offset)]

@@ -3,19 +3,16 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from typing_extensions import TypedDict
 
 from ledger.errors import LedgerError, NotAllowed
-from ledger.store import declarations, listing
+from ledger.store import listing
 from ledger.store.audit import erasure
-from ledger.store.backups import DRAFT, sessions_in
+from ledger.store.backups import DRAFT, forget_in_copy
 from ledger.store.database import Database
-from ledger.store.databases.sqlite import SQLite
 from proxy.home import BEFORE_RESTORE, LEDGER, LOG, RESTORED
 from proxy.operations import ADMINS, operation
 from proxy.operations.access import Access
@@ -55,43 +52,13 @@ class Expired(TypedDict):
     scrubbed: bool
 
 
-def _reach(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[list[listing.Listed], Reach]:
-    family = [found, *erasure.descendants(access.database, found.id, forks=not keep_forks)]
-    jobs = (job for member in family for job in erasure.side_jobs(access.database, member))
-    going = {member.id: member for member in (*family, *jobs)}
-    kept = [fork for fork in erasure.descendants(access.database, found.id) if fork.id not in going]
-    kept += listing.by_id(access.database, found.parent)
-    sessions = list(going.values())
-    later = {s.id: s for member in family for s in erasure.continuations(access.database, member)}
-    bindings = declarations.bindings(access.database, found.user)
-    return sessions, Reach(
-        sessions=list(map(summary, sessions)),
-        kept=list(map(summary, kept)),
-        continued_by=[summary(session) for session in later.values() if session.id not in going],
-        promoted=[binding.id for binding in bindings if binding.promoted_from in going],
+def _reach(found: erasure.Reach) -> Reach:
+    return Reach(
+        sessions=list(map(summary, found.going)),
+        kept=list(map(summary, found.kept)),
+        continued_by=list(map(summary, found.continued_by)),
+        promoted=found.promoted,
     )
-
-
-def _erase(access: Access, found: listing.Listed, keep_forks: bool) -> tuple[list[str], Reach]:
-    sessions, reach = _reach(access, found, keep_forks)
-    with access.database.writing():
-        # The search for side jobs is too slow to hold the lock for, but a sub-agent may have started during it.
-        late = erasure.descendants(access.database, found.id, forks=not keep_forks)
-        going = {member.id: member for member in (*sessions, *late)}
-        for member in going.values():
-            erasure.forget(access.database, member, access.actor)
-    return list(going), reach
-
-
-def _erase_from_copy(access: Access, gone: list[str], keep_forks: bool, path: Path) -> None:
-    if sessions_in(path).isdisjoint(gone):
-        return
-    with closing(SQLite(path)) as copy:
-        for session in gone:
-            for found in listing.by_id(copy, session):
-                _erase(replace(access, database=copy), found, keep_forks)
-        copy.compact()
-        copy.tidy(erase=True)
 
 
 def _clear_home(access: Access, gone: list[str], keep_forks: bool) -> list[str]:
@@ -99,7 +66,7 @@ def _clear_home(access: Access, gone: list[str], keep_forks: bool) -> list[str]:
     home, database, unreached = access.home, access.database, []
     for paths, clear in (
         (sorted(home.glob(f"{LOG}*")), partial(_blank_quotes, database=database)),
-        (_ledger_copies(home, database), partial(_erase_from_copy, access, gone, keep_forks)),
+        (_ledger_copies(home, database), partial(forget_in_copy, gone, keep_forks, access.actor)),
     ):
         for path in paths:
             try:
@@ -112,17 +79,18 @@ def _clear_home(access: Access, gone: list[str], keep_forks: bool) -> list[str]:
 @operation("GET", "/sessions/{session}/erasure")
 def forget_preview(access: Access, session: str, keep_forks: bool = False) -> Reach:
     """What forgetting a session would erase, and what it would leave."""
-    return _reach(access, access.find(session), keep_forks)[1]
+    return _reach(erasure.reach(access.database, access.find(session), keep_forks))
 
 
 @operation("DELETE", "/sessions/{session}")
 def forget_session(access: Access, session: str, keep_forks: bool = False) -> Forgotten:
     """Erase a session for good, with the sub-agents, side jobs and forks that hold copies of its words."""
-    gone, reach = _erase(access, access.find(session), keep_forks)
+    erased = erasure.forget(access.database, access.find(session), keep_forks, access.actor)
+    gone = [member.id for member in erased.going]
     # Compacting holds everyone up for a moment, which a member must not be able to do at will.
     compacted = access.role == "admin" and erasure.compact_if_quick(access.database)
     scrubbed, unreached = erasure.scrub(access.database), _clear_home(access, gone, keep_forks)
-    return Forgotten(**reach, compacted=compacted, scrubbed=scrubbed, unreached=unreached)
+    return Forgotten(**_reach(erased), compacted=compacted, scrubbed=scrubbed, unreached=unreached)
 
 
 @operation("POST", "/audit/expire", roles=ADMINS)

@@ -16,7 +16,7 @@ from ledger.store.audit import queries
 from ledger.store.content import blobs, requests
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.audit import Filters, Scope, reports, select, selection
+from proxy.operations.audit import Filters, Scope, reports, selection
 from proxy.operations.requests import RequestReport, masked
 from proxy.terminal import inert
 
@@ -55,7 +55,7 @@ def audit_export(
         raise NotAllowed("A body does not fit a spreadsheet's cell. Export bodies as JSONL or HAR.")
     filters["until"] = filters.get("until") or "now"
     wanted = selection(access, filters)
-    rows, clean = reports(access, select(access, wanted)), set[int]()
+    rows, clean = reports(access, queries.select(access.database, wanted)), set[int]()
 
     def body(logged: requests.Logged, side: requests.Side) -> dict[str, str]:
         try:

@@ -19,13 +19,11 @@ from ledger.guards.describing import describe, flaws, words_for
 from ledger.language.masking import mask
 from ledger.sessions.entry import Kind
 from ledger.store import declarations
-from ledger.store.database import Database
 from ledger.store.declarations import TeamPolicy
 from proxy.operations import ADMINS, AUDITORS, operation, page
 from proxy.operations.access import Access
 from proxy.terminal import timestamp
 
-MAX_BINDINGS = 500
 _LONGEST_PATH = 1000
 _VERSIONS_COMPARED = 200
 
@@ -209,11 +207,11 @@ def adopt_file(
     binding = Binding(0, access.own, time.time(), rules, project=project, path=path, digest=digest(text))
     if not session:
         with access.database.writing():
-            return Adoption(**_binding_report(_bind(access.database, binding)), left_out=omitted)
+            return Adoption(**_binding_report(declarations.bind(access.database, binding)), left_out=omitted)
     with access.change(session) as (found, _):
         edits.check_owned(found)
         access.require_own(found.user)
-        bound = _bind(access.database, replace(binding, session=found.id))
+        bound = declarations.bind(access.database, replace(binding, session=found.id))
         return Adoption(**_binding_report(bound), left_out=omitted)
 
 
@@ -222,7 +220,7 @@ def promote_entry(access: Access, session: str, entry: str, everywhere: bool = F
     """Make an entry a standing rule for later sessions: those of its project, or with `everywhere` all."""
     with access.change(session, adds_words=True) as (found, now):
         binding = promoted(found, entry, now, everywhere=everywhere)
-        return _binding_report(_bind(access.database, binding))
+        return _binding_report(declarations.bind(access.database, binding))
 
 
 @operation("DELETE", "/bindings/{binding}")
@@ -240,17 +238,3 @@ def _path(path: str) -> str:
     if len(path) > _LONGEST_PATH or not path.isprintable():
         raise NotAllowed(f"A path holds at most {_LONGEST_PATH:,} printable characters: {mask(path[:60])!r}.")
     return path
-
-
-def _bind(database: Database, binding: Binding) -> Binding:
-    own = declarations.bindings(database, binding.owner)
-    same = next((other for other in own if other.place == binding.place), None)
-    if same and not binding.path:
-        return same
-    if not same and len(own) >= MAX_BINDINGS:
-        raise NotAllowed(
-            f"You have {MAX_BINDINGS} bindings, the limit. `standfast adopt --remove` frees one."
-        )
-    binding = replace(binding, id=same.id if same else declarations.next_binding_id(database))
-    declarations.put_binding(database, binding)
-    return binding

@@ -183,13 +183,10 @@ def write_handoff(access: Access, session: str) -> Handoff:
 def diagnose_session(access: Access, session: str) -> Diagnosis:
     """Which layer failed, over the last 5,000 requests: contract, checkpoint, evidence or scaffold."""
     found = access.read(session)
-    skipped = max(found.requests - RECENT_REQUESTS, 0)
-    logged = requests.of_session(access.database, found.id, limit=RECENT_REQUESTS, offset=skipped)
-    carried = found.contract.carried_by_id
     turns = [
-        diagnosis.Turn(one.number, request.window, carried(request.carried, one.number), request.pins)
-        for one in logged
-        if (request := one.request).kind == "turn"
+        diagnosis.Turn(logged.number, logged.request.window, logged.carried(found), logged.request.pins)
+        for logged in requests.up_to(access.database, found.id, found.requests, RECENT_REQUESTS)
+        if logged.request.kind == "turn"
     ]
     findings = diagnosis.diagnose(found, turns)
     layers = [_layer(layer, [f for f in findings if f.layer == layer]) for layer in diagnosis.LAYERS]

@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from ledger.errors import NotFound
 from ledger.language.masking import LONGEST_CREDENTIAL, mask, mask_json
-from ledger.prompt import Item
+from ledger.prompt import Item, Reply
 from ledger.sessions.entry import Carried
 from ledger.sessions.events import Pin
 from ledger.sessions.session import Session
@@ -88,7 +88,7 @@ def request_report(session: Session, logged: requests.Logged) -> RequestReport:
         new_pin=request.new_pin,
         pin_tokens=request.pin_tokens,
         repeats=request.repeats,
-        carried=session.contract.carried_by_id(request.carried, logged.number),
+        carried=logged.carried(session),
         content=logged.content,
     )
 
@@ -215,6 +215,11 @@ def _message(part: Item | Pin) -> Message:
     return Message(role=part.role, text=mask(part.text), tool=mask(tool), failed=failed, pin=None)
 
 
+def reply_to(access: Access, logged: requests.Logged) -> Reply:
+    status, body = logged.reply.status if logged.reply else 0, requests.body(access.database, logged, "reply")
+    return read_reply(DIALECTS[logged.request.dialect], status, body)
+
+
 @operation("GET", "/requests/{request}/conversation", stable=False)
 def request_conversation(access: Access, request: int) -> Conversation:
     """What the upstream got and replied, as messages in any dialect, with the pins in their places.
@@ -237,6 +242,6 @@ def request_conversation(access: Access, request: int) -> Conversation:
     placed = {message["pin"] for message in found["messages"]}
     found["held_pins"] = [_message(pin) for pin in pins if pin.number not in placed]
     if logged.reply:
-        reply = read_reply(dialect, logged.reply.status, requests.body(access.database, logged, "reply"))
+        reply = reply_to(access, logged)
         found["reply"], found["error"] = list(map(_message, reply.items)), mask(reply.error)
     return found

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ledger.caching import forget_memos
 from ledger.errors import LedgerBusy, LedgerError
@@ -48,8 +49,43 @@ def continuations(database: Database, session: Listed) -> list[Listed]:
     return listing.with_event(database, session.user, session.created, f'"TookUp","session":"{session.id}"')
 
 
-def forget(database: Database, session: Listed, by: str) -> None:
-    """Erase a whole session. Call it while writing, and `scrub` afterwards."""
+class Reach(NamedTuple):
+    """What forgetting a session erases, and where some of its words stay."""
+
+    going: list[Listed]
+    kept: list[Listed]
+    continued_by: list[Listed]
+    promoted: list[int]
+
+
+def reach(database: Database, session: Listed, keep_forks: bool) -> Reach:
+    family = [session, *descendants(database, session.id, forks=not keep_forks)]
+    jobs = (job for member in family for job in side_jobs(database, member))
+    going = {member.id: member for member in (*family, *jobs)}
+    spared = [fork for fork in descendants(database, session.id) if fork.id not in going]
+    later = {one.id: one for member in family for one in continuations(database, member)}
+    bindings = declarations.bindings(database, session.user)
+    return Reach(
+        going=list(going.values()),
+        kept=spared + listing.by_id(database, session.parent),
+        continued_by=[one for one in later.values() if one.id not in going],
+        promoted=[binding.id for binding in bindings if binding.promoted_from in going],
+    )
+
+
+def forget(database: Database, session: Listed, keep_forks: bool, by: str) -> Reach:
+    """Erase a session and those that hold copies of its words. Call `scrub` afterwards."""
+    found = reach(database, session, keep_forks)
+    with database.writing():
+        # The search for side jobs is too slow to hold the lock for, but a sub-agent may have started during it.
+        late = descendants(database, session.id, forks=not keep_forks)
+        going = {member.id: member for member in (*found.going, *late)}
+        for member in going.values():
+            _erase(database, member, by)
+    return found._replace(going=list(going.values()))
+
+
+def _erase(database: Database, session: Listed, by: str) -> None:
     forget_memos()
     declarations.forget_session(database, session.id)
     sharing.release(database, session.id)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from ledger.language.masking import MASK, mask
 from ledger.pieces import NO_PAGE, split_digests
 from ledger.store.content import blobs
 from ledger.store.content.requests import Logged
@@ -13,6 +14,24 @@ Look = Callable[[str], str]
 """Takes a piece as people would read it, and returns an excerpt, or "" for no match."""
 
 _MOST_REMEMBERED = 50_000
+_AROUND = 50
+
+
+def looking_for(text: str, *, ignore_case: bool, raw: bool) -> Look:
+    """Finds a string as it is written. The excerpt is masked unless `raw`."""
+
+    def place(piece: str) -> int:
+        return piece.lower().find(text.lower()) if ignore_case else piece.find(text)
+
+    def look(piece: str) -> str:
+        if place(piece) < 0:
+            return ""
+        # It is masked before it is cut, since a part of a credential is not recognised.
+        shown = piece if raw else mask(piece)
+        at = place(shown)
+        return MASK if at < 0 else shown[max(at - _AROUND, 0) : at + len(text) + _AROUND]
+
+    return look
 
 
 class Grep:

@@ -1,15 +1,18 @@
 """The audit's queries: requests by filter, sessions by time, and how requests carried the contract."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec import json
 
+from ledger.errors import NotFound
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import EntryAdded, Inherited, TurnRead, TurnTyped
+from ledger.sessions.session import Session
 from ledger.store.content import requests
 from ledger.store.database import Database, owned_by, rows_among
-from ledger.store.loading import load
+from ledger.store.loading import load, load_with_entries
 from ledger.store.records import COLUMNS, EVENTS, Record, RequestRecord
 
 _PAGE = 100
@@ -18,6 +21,7 @@ _LONGEST_PAUSE = 86_400_000
 """Milliseconds after its last request for which a session counts as at work."""
 _EARLIER = 10
 _LOOKBACK = 20
+_MOST_CONTRACTS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +46,8 @@ class Selection:
             and self.model.lower() in request.model.lower()
             and self.client.lower() in ("", request.client.lower())
             and self.window in (None, request.window)
-            and self.carried[:1] in request.carried
+            # A record lacks the entries that its own turn became after it had left, which are native.
+            and (self.carried == "native" or self.carried[:1] in request.carried)
         )
 
     def where(self) -> tuple[str, list[object]]:
@@ -75,6 +80,37 @@ def select(
     past: requests.Logged | None = None,
 ) -> Iterator[requests.Logged]:
     """The requests that meet a filter, in order of time, from the start or from just past a request."""
+    found = _recorded(database, selection, latest_first, past)
+    if not selection.carried:
+        return found
+    # A turn may add or retire entries after its record is written, so the session has the last word.
+    return (
+        logged
+        for session, logged in with_contracts(found, partial(load_with_entries, database))
+        if selection.carried in logged.carried(session).values()
+    )
+
+
+def with_contracts(
+    found: Iterable[requests.Logged], read: Callable[[str], Session]
+) -> Iterator[tuple[Session, requests.Logged]]:
+    """Each request with its session. That is read once, and only its contract is kept."""
+    from cachetools import LRUCache  # `standfast status` does without it
+
+    sessions = LRUCache[str, Session](_MOST_CONTRACTS)
+    for logged in found:
+        if logged.session not in sessions or sessions[logged.session].requests < logged.number:
+            try:
+                whole = read(logged.session)
+            except NotFound:
+                continue  # It was forgotten a moment ago.
+            sessions[logged.session] = Session(whole.id, requests=whole.requests, contract=whole.contract)
+        yield sessions[logged.session], logged
+
+
+def _recorded(
+    database: Database, selection: Selection, latest_first: bool, past: requests.Logged | None
+) -> Iterator[requests.Logged]:
     where, values = selection.where()
     first = "ref" if selection.session else "time"
     beyond, order = ("<", " DESC") if latest_first else (">", "")

@@ -8,6 +8,8 @@ from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import split_digests
+from ledger.sessions.entry import Carried
+from ledger.sessions.session import Session
 from ledger.store.content import blobs
 from ledger.store.database import Database
 from ledger.store.records import COLUMNS, Record, ReplyRecord, RequestRecord, last_erasure
@@ -40,6 +42,10 @@ class Logged:
     """None while it is in flight, or if the proxy was killed first."""
     content: Content = "kept"
     """What the ledger has of its bodies."""
+
+    def carried(self, session: Session) -> dict[str, Carried]:
+        """How it carried each entry that was in force."""
+        return session.contract.carried_by_id(self.request.carried, self.number)
 
 
 def with_replies(database: Database, records: Sequence[Record]) -> list[Logged]:
@@ -94,6 +100,11 @@ def of_session(database: Database, session_id: str, *, limit: int = 1000, offset
     """Oldest first."""
     sql = f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = 'request' AND ref > ? ORDER BY ref LIMIT ?"
     return with_replies(database, [Record(*row) for row in database.rows(sql, (session_id, offset, limit))])
+
+
+def up_to(database: Database, session_id: str, number: int, most: int) -> list[Logged]:
+    """A session's last requests up to the one with this number, oldest first."""
+    return of_session(database, session_id, limit=min(number, most), offset=max(number - most, 0))
 
 
 def one(database: Database, request_id: int, user: str | None = None) -> Logged:
