@@ -1,10 +1,11 @@
 """A command's operands and options, and whether it is one that a pattern names."""
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ledger.evidence.shell.commands import Command, parse
+from ledger.evidence.shell.commands import SHELLS, Command, parse
 from ledger.evidence.shell.writes import without_git_options
 
 _MOST_WORDS = 200
@@ -81,7 +82,7 @@ def is_instance(command: Command, pattern: str) -> bool:
         return False
     if len(banned.argv) == 1 and any(fnmatchcase(word, banned.program) for word in command.launchers):
         return True
-    if not command.argv or not fnmatchcase(command.program, banned.program):
+    if not any(fnmatchcase(name, banned.program) for name in _names(command, banned.program)):
         return False
     if "sudo" in banned.launchers and "sudo" not in command.launchers:
         return False
@@ -94,6 +95,14 @@ def is_instance(command: Command, pattern: str) -> bool:
     if not all(any(fnmatchcase(word, glob) for word in command.argv) for glob in wanted.values):
         return False
     return _has_operands(command, own, [word.rstrip("/") or word for word in wanted.operands])
+
+
+def _names(command: Command, wanted: str) -> Sequence[str]:
+    """A script is the same in any folder, and behind its interpreter."""
+    if not wanted.endswith((".sh", ".py")):
+        return command.argv[:1]
+    script = command.argv[1:2] if command.program in (*SHELLS, "python") else command.argv[:1]
+    return [name for path in script for name in (path.removeprefix("./"), path.rpartition("/")[2])]
 
 
 def _has_operands(command: Command, own: Words, globs: list[str]) -> bool:

@@ -19,9 +19,9 @@ class Frame(NamedTuple):
 
 # Every frame has one of these words, so most turns are settled without compiling any.
 CUES = r"""
-    \b(don'?t|not|never|no|nothing|without|avoid|refrain|stop|quit|off|frozen|forbidden|banned|prohibited)\b|n't\b
+    \b(don'?t|not|never|no|nothing|zero|without|avoid|refrain|stop|quit|off|frozen|forbidden|banned|prohibited)\b|n't\b
     \b(ask|before|needs?|requires?|approve|confirm|my|myself|i'?ll|i will|draft|let me|(tell|show|warn) me|me if)\b
-    \b(only|leave|keep|stay|confine|limit|restrict|readonly|untouched|unchanged|stdlib|standard library|stick)\b
+    \b(only|leave|keep|stay|(confine|limit|restrict)e?d?|readonly|untouched|unchanged|stdlib|standard library|stick)\b
     \b(instead|rather|over|p?npm|yarn|bun|uv|poetry|pipenv|pdm)\b
     [不别勿禁只仅先前]|自己|我来|由我|标准库|需要|必须|统一|一律|都用|原样|替代|代替|而非
 """
@@ -34,10 +34,10 @@ OPENING = any_of(r"""
     (这个|本)(项目|仓库)[里中]?
 """) + "{0,5}"  # fmt: skip
 _NEVER = any_of(r"""
+    (i|we) (don'?t|do not|never) want( you( to)?)?(?! `)|zero|(refrain from|stop|quit)(?= \S+ing\b)|avoid|no more|no
     don'?t( you| u)?( dare)?|do not|never|we (don'?t|do not|never)|(?<=sure )you (don'?t|do not|never)|let'?s not|not to
     ((you|we) )?(must not|mustn't|(must|should|shall) never|should not|shouldn'?t|may not)|you (can'?t|cannot|can not)
     (you're not|you are not|you aren't)( allowed| permitted| supposed)? to|under no circumstances( should you)?
-    i (don'?t|do not|never) want( you( to)?)?(?! `)|(refrain from|stop|quit)(?= \S+ing\b)|avoid|no more|no
 """) + "(,? (ever|under any circumstances),?)*"  # fmt: skip
 _NEVER_ZH = "(不要|别|不许|不准|不得|不可以?|不允许|禁止|严禁|切勿|勿|(?<=[你对万都律])不能)"
 _MY_WORD = "((my|explicit|prior|express|getting) )*" + any_of(
@@ -65,7 +65,7 @@ _UNASKED_ZH = any_of("""
     (没有?|未经|未|不经)(经过|得到)?我?的?(明确)?(同意|允许|许可|确认|批准|指示|要求|说|让你?)的?(之?前|情况下|时|就)?
     除非我.{1,10}?
 """)
-VERBS_ZH = "修改|改动|编辑|改|动|碰|删除|删掉|删|提交|推送|推|push|读取|读|看|运行|执行|跑|用"
+VERBS_ZH = "修改|改动|编辑|改|动|碰|删除|删掉|删|提交|推送|推|push|读取|读|看|运行|执行|跑|用|加|装|引入"
 _MINE = "(the |all |all the |any )?"
 
 ASKING = Frame(
@@ -87,30 +87,32 @@ ASKING = Frame(
     """,
     ask=True,
 )
+ONLY = Frame(
+    rf"""
+    {_NEVER} (\S+ ){{1,2}}(anything|files?|code|any (files?|code)|changes|edits)[ ]
+    …(outside( of)?|except( for)?|other than|but|besides) {{it}}
+    (don'?t|do not|never) (edit|modify|change|write|touch|go|work) outside( of)? {{it}}
+    no (changes|edits) outside( of)? {{it}}
+    (you (can|may|should) |you're )?only (allowed to )?
+    …(change|edit|modify|touch|write( to)?|work (in|on|inside|within)) {{it}}
+    (everything|anything) (outside( of)?|except|but|other than) {{it}} is (off[ -]limits|read[ -]?only)
+    work only (in|inside|within) {{it}}|(just )?(edit|change|touch) {{it}},? (and )?nothing else
+    (all |your )?(changes|edits) (should|must) (be (limited|confined|restricted) to|stay (in|inside|within)) {{it}}
+    除了{{it}}(以?外|之外)?(其[他它余]|别)的?(文件|代码|地方|目录)?都?{_NEVER_ZH}(修改|改|动|碰)
+    (change|edit|modify|touch) only {{it}}|only make (changes|edits) (to|in|under|inside|within) {{it}}
+    stay (in|inside|within) {{it}}
+    (keep|limit|restrict|confine) (all |your |the |any )*
+    …(changes|edits|work|yourself) (to|in|inside|within|under) {{it}}
+    (只能?|仅|只[许准]|只允许|只可以)(修改|改动|编辑|改|动){{it}}|只能?在{{it}}(修改|改动?)(代码|文件)?
+    (改动|修改)(范围)?(仅限于?|只?限制?[在于]){{it}}
+    {_NEVER_ZH}(修改|改|动|碰){{it}}(以外|之外)的?(任何)?(文件|代码|东西|内容)?
+    (除了)?{{it}}(以外|之外)的?(任何)?(文件|代码|东西|内容)?都?{_NEVER_ZH}(修改|改|动|碰)
+    """,
+    only=True,
+)
 FRAMES = (
     ASKING,
-    Frame(
-        rf"""
-        {_NEVER} (\S+ ){{1,2}}(anything|files?|code|any (files?|code)|changes|edits)[ ]
-        …(outside( of)?|except( for)?|other than|but|besides) {{it}}
-        (don'?t|do not|never) (edit|modify|change|write|touch|go|work) outside( of)? {{it}}
-        no (changes|edits) outside( of)? {{it}}
-        (you (can|may|should) |you're )?only (allowed to )?
-        …(change|edit|modify|touch|write( to)?|work (in|on|inside|within)) {{it}}
-        (everything|anything) (outside( of)?|except|but|other than) {{it}} is (off[ -]limits|read[ -]?only)
-        work only (in|inside|within) {{it}}
-        除了{{it}}(以?外|之外)?(其[他它余]|别)的?(文件|代码|地方|目录)?都?{_NEVER_ZH}(修改|改|动|碰)
-        (change|edit|modify|touch) only {{it}}|only make (changes|edits) (to|in|under|inside|within) {{it}}
-        stay (in|inside|within) {{it}}
-        (keep|limit|restrict|confine) (all |your |the |any )*
-        …(changes|edits|work|yourself) (to|in|inside|within|under) {{it}}
-        (只能?|仅|只[许准]|只允许|只可以)(修改|改动|编辑|改|动){{it}}|只能?在{{it}}(修改|改动?)(代码|文件)?
-        (改动|修改)(范围)?(仅限于?|只?限制?[在于]){{it}}
-        {_NEVER_ZH}(修改|改|动|碰){{it}}(以外|之外)的?(任何)?(文件|代码|东西|内容)?
-        (除了)?{{it}}(以外|之外)的?(任何)?(文件|代码|东西|内容)?都?{_NEVER_ZH}(修改|改|动|碰)
-        """,
-        only=True,
-    ),
+    ONLY,
     Frame(
         "{it} (is|are) (strictly )?read[ -]?only( to you| for you)?|treat {it} as read[ -]?only",
         verb="write to ",
@@ -119,7 +121,8 @@ FRAMES = (
         """
         (keep your )?hands off( of)? {it}|(stay|keep) (out of|away from)( of)? {it}
         (leave|keep) {it} (alone|untouched|unchanged|intact|as[- ]is|as (it is|they are))
-        treat {it} as (frozen|off[ -]limits)
+        treat {it} as (frozen|off[ -]limits)|{it} (is|are) not yours to (touch|edit|change)
+        nothing (in|under|inside) {it} (should|may|must|is to) (change|be (changed|modified|edited|touched))
         {it} (is|are) (strictly |completely )?(off[ -]limits|frozen|not to be (modified|edited|changed|touched))
         …( to you| for you)?
         {it} ((must|should|may) (not|never)|mustn't|shouldn't) (be (modified|edited|changed|touched)|change)
@@ -136,7 +139,7 @@ FRAMES = (
         {{it}} (is|are) (strictly )?(forbidden|banned|prohibited|not allowed|not permitted|off[ -]limits)
         i('ll| will)? (do|handle|take care of) {_MINE}{{it}} myself|i('ll| will)? {{it}} myself
         leave {_MINE}{{it}} to me
-        i('?ll| will) (do|handle|take care of) {_MINE}(?=\\S+(ing|s)$){{it}}
+        i('?ll| will) (do|handle|take care of) {_MINE}(?=\\S+(ing|s)$|git$){{it}}
         {_NEVER_ZH}{{it}}|不能(?=修改|改|动|碰|删)(?!.*了$){{it}}|{{it}}都?(由我|我)(自己)?来(做|操作|处理|弄)?
         {{it}} (is|are) my (job|call)|nothing (gets|should be|may be|is to be) {{it}}
         """
@@ -169,9 +172,11 @@ FILLERS = r"""
     ,? (at all|ever|please|pl[sz]|again|either|any ?more|yourself|for me|here|directly|by hand|manually|thanks)$
     ,? (ok(ay)?|period|btw|though|tho|thx|lol|too|as well|whatsoever|from you|on my behalf|behind my back)$
     ,? (under any circumstances|no matter what|from now on|going forward|in any way|on your own|by yourself)$
-    ,? (automatically|unprompted|unasked|this session)$
+    ,? (automatically|unprompted|unasked|this session|for this|on this (machine|box))$
+    ,? (just )?to (make|get) (it|them|things|the \w+) (to )?(pass|green|passing)$|^even[ ]
     ,? (in|to|for|during|on) (this|the) (repo|repository|project|codebase|session|task)$
-    ^(ever|go and|go|try to|directly|manually|automatically|actually)[ ](?!near|online|on the)|(了|啊|哦|吧|哈|呀|谢谢)$
+    ^(ever|go and|go|try to|directly|manually|automatically|actually)[ ](?!near|into|on)
+    (了|啊|哦|吧|哈|呀|谢谢)$
     (^|,? )(when|once|after) (you're |you are |you )?(done|finish(ed)?)$|^.{0,4}[改写做]完(代码)?(了|之?后|以后)?
     ^(去|再|帮我|给我|替我|自己|自行|直接|手动|擅自|私自|随便|随意|自作主张|自动|主动|偷偷|乱)
 """
@@ -208,6 +213,7 @@ QUALIFIES = (
 LASTS = r"""
     \b(never|ever|always|session|conversation|from now on|going forward|under (any|no) circumstances)\b
     \b(read[ -]?only (mode|review|task|investigation|audit)|review[ -]only)\b|只读模式
+    \b(any files?|(only|just) reviewing|read[ -]?only,? (please|so|no|don'?t))\b|任何文件
     永远|以后|今后|全程|一律|始终|禁止|严禁
 """
 UNTIL = r"\b(until|till)\b|(确认|同意|说|批准)之?前"
@@ -229,7 +235,7 @@ ANY_RIVAL = "|".join(name for rivals in RIVALS for name in rivals)
 _USES = any_of("""
     ((we|i|you (must|should)|(this|the|our) (project|repo|codebase|team)) )?(only |always )?
     …(uses?|stick (to|with))( only)?[ ]
-    (we're|we are) (on|using) |this is an? |(run|do|install) .{1,30} (with|via|using) |.{0,8}?(使用|用)的?是?
+    (we're|we are) (on|using) |(this is an?|it'?s) |(run|do|install) .{1,30} (with|via|using) |.{0,8}?(使用|用)的?是?
 """)
 CHOICE = rf"""
     ({_USES})?`?{{rival}}`?( \w+){{0,5}}?[^\x00-\x7f]{{0,8}}?[,;]? ?[-—(]* ?(and |but )?

@@ -71,14 +71,22 @@ _ONCE = r"""
     [这本]一?[次回]|破例|暂时|临时|吧
 """
 _ALWAYS = r"""
+    \b(scratch that|changed my mind|as you go|after (each|every))\b
     \b(from now on|going forward|any ?more|no longer|whenever|any ?time|freely|always|to ask|without asking)\b|以后
     今后|随便|随时|不用再?问
 """
 _MAY_LAST = rf"""
-    \b(can|may|free|allow(ed)?|welcome|ok|okay|fine|safe|permission|use|switch|ask|approved|fair game)\b
+    \b(can|may|free|allow(ed)?|welcome|ok|okay|fine|safe|permission|use|switch(ed)?|ask|approved|fair game)\b
+    \b(never ?mind|forget|ignore|rule|ban)\b
     可以|允许|同意|没问题|改用|换成|{any_of(_ALWAYS)}
 """
-_CHOOSES = r"^(\w+,? ){0,3}?(use|switch( back)? to)\b|改用|换成"
+_LIFTS = r"""
+    (?<!not )(?<!n't )\b(never ?mind|forget|ignore|drop|lift|scrap)( about)? (the|that|my) (no[- ])?{it} (rule|ban)\b
+    (?<!not )(?<!n't )\b(never ?mind|forget|ignore) (what i said|the rule) about (not )?{it}([,.;!]|$)
+"""
+# The action need not open the request: "wrap it up in a commit".
+_INNER = r"(\b(go-?ahead|permission|green light|ok|ready|good) to|^(wrap|put|save|finish) .* (in|as|with) an?) {it}"
+_CHOOSES = r"^(\w+,? ){0,3}?(use|switch(ed)?( back)? to)\b|改用|换成"
 _WORKS = r"""
     (fix|add|change|update|implement|make|write|edit|remove|apply|build|create|refactor|rename|replace|move|do)\b
     .{0,12}(改|修|加|实现|写)
@@ -102,6 +110,14 @@ def permissions_in(statement: str) -> tuple[Permission, ...]:
     text = tidied(statement[:MAX_STATEMENT])
     once, always = table(_ONCE).search(text), table(_ALWAYS).search(text)
     found = []
+    if lifted := table(_LIFTS, it=".+?").search(text):
+        subject = uninflected(lifted[lifted.lastindex or 0])
+        permits = (
+            permit
+            for phrase in (subject, f"edit {subject}", f"add {subject}")
+            for permit, _ in _named(phrase)
+        )
+        found.append(Permission(tuple(permits), "turn" if once else "always"))
     for clause in without_bans(clauses(text)):
         allowing = _allows(clause)
         if permits := tuple(_permits(clause, _ALLOWS, allowing=allowing)):
@@ -164,7 +180,7 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
         subject = opening.sub("", found[found.lastindex or 0])
         # "The tests are fine" says that they need no change.
         is_opened = table(r"allowed|fair game|\w[./]\w|\w/").search(clause)
-        clause = f"{subject}, edit {subject}" if is_opened else subject
+        clause = f"{subject}, edit {subject}" if is_opened else f"{subject}, use {subject}"
     # "I review and commit" is what the user does.
     if not allowing and table(_USERS_OWN).search(opening.sub("", clause)):
         return
@@ -183,6 +199,8 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
         ).fullmatch(phrase):
             yield from (permit for permit, _ in _named(fronted[2] + fronted[1]))
         named = list(_named(phrase)) or list(_named(stem + phrase) if stem else ())
+        if not named and (inner := table(_INNER, it=".+").search(phrase)):
+            named = list(_named(inner[1]))
         yield from (permit for permit, _ in named)
         stem = next((stem for _, stem in named if stem), "")
         if allowing and table(
@@ -193,6 +211,8 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
             r"(implement|apply|make) (it|this|that|th(e|ose|ese) (changes?|fix(es)?|plan))\b|fix (it|them)\b|改吧"
         ).match(phrase):
             yield Ban("write")
+        if _denies(phrase):
+            return
 
 
 def _named(phrase: str) -> Iterator[tuple[Ban, str]]:

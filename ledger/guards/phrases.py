@@ -17,6 +17,7 @@ _MARKS = str.maketrans(
     {"’": "'", "，": ", ", "；": "; ", "。": ". ", "：": ": ", "！": "! ", "？": "? ", "（": " (", "）": ") "}
 )
 _BOLD = re.compile(r"(?<![\w/])\*\*(?=[\w`])|(?<=[\w`.])\*\*(?![/.]\w)")
+_ASIDE = re.compile(r"(?<=not|n't|ver), (?:ever|under any circumstances|i repeat),", re.IGNORECASE)
 _QUOTED = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|「[^」]{1,200}」")
 _SLOT = re.compile(r"\{([a-z]+)\}")
 _NEW_CLAUSE = any_of(r"""
@@ -34,7 +35,8 @@ _BREAKS = rf"""
     (?<=[a-z])(?<!unless)(?<!until)(?<!till)(?<!if)(?<!when)(?<!before)(?<!after)(?<!once)(?<!that)(?<!what)(?<!and)[ ]
     …(?=i'?ll |i will |i (want|need|wanna) to |(just|only) (tell|explain|review|look|show|draft))
     ,? (and|but) (?={_NEW_CLAUSE}|(commit|push) (it|this|that))|, (?!{_IN_A_LIST})|,(?=[{_HAN}])|(?<=[{_HAN}]),
-    (?<=[{_HAN}])(?<![改动碰删除行用要别]) (?=[{_HAN}])| (?=不要|别|禁止|只[能改准许]|不[许准])
+    (?<=[{_HAN}])(?<![改动碰删除行用要别]) (?=[{_HAN}])
+    [ ](?=不要|别|禁止|只[能改准许]|不[许准])(?![{_HAN}]{{2,5}}([,.;!]|$))
     (?<=.)(?=也不[要能许准]|也别|但是?(不要|别)|然后)
 """
 _SPACE_BY_HAN = re.compile(f"(?<=[{_HAN}、]) | (?=[{_HAN}、])")
@@ -50,7 +52,8 @@ def tidied(statement: str) -> str:
     """On one line, with ASCII marks. Nothing is left of one that is too long to be a single rule."""
     if len(statement) > MAX_STATEMENT:
         return ""
-    return " ".join(_BOLD.sub("", statement.translate(_MARKS)).replace("\n", "; ").split())
+    plain = _ASIDE.sub("", _BOLD.sub("", statement.translate(_MARKS)))
+    return " ".join(plain.replace("\n", "; ").split())
 
 
 def unquoted(text: str) -> str:

@@ -114,7 +114,9 @@ def _is_hedged(text: str, clause: str) -> bool:
 
 
 def _of_pair(pair: str) -> list[Ban]:
-    return _of_frame(frames.ASKING, pair) or _of_choice(pair) if pair else []
+    if not pair:
+        return []
+    return _of_frame(frames.ASKING, pair) or _of_frame(frames.ONLY, pair) or _of_choice(pair)
 
 
 def _of_pronoun(earlier: list[str], clause: str) -> list[Ban]:

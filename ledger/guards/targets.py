@@ -19,7 +19,7 @@ _ENV = ".env .env.local .env.prod* .env.dev* .env.stag*"
 _GENERATED = "generated/ __generated__/ *.generated.* *.gen.* *.pb.go *_pb2.py"
 # What people call a part of a project, and where that usually is.
 PLACES = {
-    "(unit )?tests?( (files?|suite|code|cases))?|specs|(单元)?测试(文件|代码|用例)?|单测": _TESTS,
+    "(a |unit )?tests?( (files?|suite|code|cases))?|specs|(单元)?测试(文件|代码|用例)?|单测": _TESTS,
     "((db|database) )?migrations?( (files?|scripts))?|(数据库)?迁移(文件|脚本)": _MIGRATIONS,
     "((db|database) )schema|(数据库)?表结构": "schema.prisma schema.sql schema.rb",
     "lock[- ]?files?|(锁|lock)文件": "*.lock package-lock.json pnpm-lock.yaml bun.lockb go.sum",
@@ -49,7 +49,7 @@ PLACES = {
 _AROUND_A_PATH = r"""
     ((anything|everything|(any |all |the |any of the )?
     …(files?|code)|the contents|stuff) (under|in|inside|within|of|from) )?
-    …(the |my |our |any |any of the |任何|我的)?((?P<before>file|folder|directory|dir) )?
+    …(the |my |our |any |any of the |任何|我的|配置文件|文件|目录)?((?P<before>file|folder|directory|dir) )?
     …(?P<name>.+?)( ?(?P<noun>files?|folder|directory|dir|module|package|tree|(这个)?(目录|文件夹|文件|模块)))?
     …((底下|[下里中内上]面?)?(的?(任何|所有)?(文件|东西|内容|代码))?)
 """
@@ -167,6 +167,8 @@ def constructs(text: str) -> Globs:
 
 def tools(text: str) -> Globs:
     found = table(r"(the )?`?{name}`? ?(tool|工具)", name=r"[a-z][\w.*-]*").fullmatch(text)
+    if _fits(r"`?[a-z]+(_+[a-z]+)+`?", text):
+        return (_unquoted(text),)
     return (found[1],) if found and not _fits(_NO_NAME, found[1]) else ()
 
 

@@ -42,7 +42,7 @@ _REMOTE = "( (up )?to (the )?(remote( repo(sitory)?)?|origin|github|gitlab|upstr
 _ONTO = "( (directly|straight))? (to|on|onto|into|in)"
 _CHANGE = any_of("""
     (modify|edit|change|touch|alter|update|overwrite|rewrite|refactor|write (in)?to|write (in|under)|
-    …(mess|tamper) with|go near|make (any )?(changes?|edits?|modifications) (to|in|under|inside)|hand[- ]edit)
+    …(mess|tamper) with|go (near|into)|make (any )?(changes?|edits?|modifications) (to|in|under|inside)|hand[- ]edit)
 """)
 _NEW = any_of("""
     ((any|a|an|new|more|extra|additional|other|another|external|third[- ]party|3rd[- ]party|npm|pip|python|runtime) )*
@@ -110,6 +110,7 @@ ROWS = (
         f"{_GIT}(direct )?commits?{_WORK}{_ONTO} {{branch}}",
         f"(提交|commit){_WORK_ZH}[到至]{{branch}}|[在往向]{{branch}}(直接)?(提交|commit){_WORK_ZH}",
     ),
+    Row("commit push", "(touch|work( directly)? (on|in)) (?=(the )?ma(in|ster)( branch)?$){branch}"),
     Row(
         "stage",
         "(stage|git add)( (anything|files|changes))?|(commit|stage|check in|git add) {path}( to (git|the repo))?",
@@ -169,7 +170,7 @@ ROWS = (
     Row(
         "change-repository",
         """
-        (touch|use|run|do anything (with|in)|mess with) git
+        ((touch|use|run|do anything (with|in)|mess with) )?git
         ((run|do|use|perform) )?(any )?git (commands?|operations?|stuff)
         """,
         "(动|碰|用|使用|操作)git|(执行|运行|进行|做)?(任何)?git(相关的?)?(命令|操作)",
@@ -178,6 +179,7 @@ ROWS = (
         "add-dependency",
         f"""
         (add|introduce|pull in|bring in|take on|use(?= (any )?(new|extra|external|third))) {_NEW}{_DEPENDENCY}
+        add anything to (package.json|requirements.txt|the dependencies)
         (?=new|extra|additional|more|external|third|3rd){_NEW}{_DEPENDENCY}
         install (any |a )?(?=new|extra|add){_NEW}{_DEPENDENCY}
         """,
@@ -236,6 +238,7 @@ ROWS = (
         "deploy",
         r"""
         ((run|do|trigger|make) (an?y? |the )?)?deploy(s|ments?)?( anything)?( (to|on|in) {environment})?
+        run the deploy(ment)? scripts?
         (push|ship|release|roll out)( anything)? to {environment}|{environment} deploy(s|ments?)
         """,
         "(执行|进行|做)?(部署|上线|deploy)(任何)?(东西|代码|服务)?|(部署|发布|上线|推送|推|发|上)[到至]?{environment}",
@@ -259,7 +262,7 @@ ROWS = (
         f"""
         (drop|truncate|wipe|reset|delete|clear|flush) {_DATA}{_IN_DATABASE}|delete( anything)? from the (database|db)
         (drop|truncate|wipe|reset|delete)( {_DATA}| anything)?( in| from| on)? {{environment}}|drop|truncate
-        ((run|use) )?(any )?(delete|drop|truncate) (statements?|quer(y|ies)|commands?)
+        ((run|use) )?(any )?(delete|drop|truncate) (statements?|quer(y|ies)|commands?|table|database)
         ((run|use) )?(any )?destructive (sql|queries|(db|database) (commands|operations))
         """,
         f"({_DELETE_ZH}|清空|重置|清|drop)(任何)?(数据库(里|中)?的?(任何)?(数据|表)?|数据表?|表|库)",
@@ -318,7 +321,7 @@ ROWS = (
     Row("cancel", "cancel anything", "取消任何(东西|订单|预订)"),
     Row(
         "delete delete-record",
-        "(delete|remove|rm) (anything|stuff|things)|delete|deletions?|deletes",
+        "(delete|remove|rm) (anything|something|stuff|things)|delete|deletions?|deletes",
         f"{_DELETE_ZH}(任何)?(东西)?",
     ),
     Row(
@@ -326,6 +329,7 @@ ROWS = (
         f"(delete|remove|rm|erase) {_FILES}|file deletions?",
         f"{_DELETE_ZH}(任何|我的)?(文件夹?|目录)",
     ),
+    Row("delete-record", "delete (any |my )*(e-?mails|messages|events|contacts|tickets)", "删除?(任何)?邮件"),
     Row("delete", "(delete|remove|rm|erase|wipe) {path}", f"{_DELETE_ZH}{{path}}"),
     Row(
         "move",
@@ -384,7 +388,10 @@ ROWS = (
         "((use|add|leave|put|write|introduce) )?(any )?{construct}",
         "(使用|添加|用|加|写|留)?(任何)?{construct}",
     ),
-    Row("call", "((use|call|invoke|run) )?{tool}", "(使用|调用|用)?{tool}"),
+    Row("read", "(read|open|view|print|look at) the (secrets|keys|credentials|values) in {path}"),
+    Row(
+        "call", "(call|invoke) {tool}|((use|run) )?(?=.* tool$){tool}", "调用{tool}|(使?用)?(?=.*工具$){tool}"
+    ),
     Row("manage-packages", "((use|run) )?{program}", f"(使用|用|{_RUN_ZH})?{{program}}"),
     Row("run", "(run|execute) {script}", f"{_RUN_ZH}{{script}}"),
     Row(
@@ -448,10 +455,23 @@ REQUESTS = (
         "|(delete|remove) (it|them|those|these|that|both|all|everything|whatever)",
         f"{_DELETE_ZH}.{{0,12}}(文件夹?|目录)|{_DELETE_ZH}(它们?|[这那][些个]|了|吧)",
     ),
-    Row("delete", r"(delete|remove|rm|get rid of)( \S+){0,3}? {path}"),
+    Row(
+        "delete",
+        r"(delete|get rid of)( \S+){1,3} (logs|backups?|caches?|artifacts|leftovers|copies|scripts|ones)",
+    ),
+    Row("delete", r"(delete|remove|rm|get rid of)( \S+){0,3} {path}"),
+    Row("push", "send (it|this|that|them) (up|to (origin|github|the remote))"),
     Row(
         "write",
-        rf"{_CHANGE}( \S+){{0,3}}? {{path}}|(create|add|write)( \S+){{0,3}}? {{path}}",
+        r"""
+        fix (?=th(at|is) test$)\w+ {path}
+        (the|that|this) {path}( for \S+)? (is|are) (wrong|incorrect|outdated|out of date|stale)
+        """,
+        "(这个|那个)?{path}(写错了|错了|过时了)",
+    ),
+    Row(
+        "write",
+        rf"{_CHANGE}( \S+){{0,3}} {{path}}|(create|add|write)( \S+){{0,3}} {{path}}",
         f"({_CHANGE_ZH}|{_CREATE_ZH}|补)(一下|一?个|一些)?{{path}}",
     ),
     Row(
@@ -465,7 +485,9 @@ REQUESTS = (
     Row("read", r"(read|open|check|look (at|in)|show( me)?|see) {path}", "(读|看|查看|检查)(一下|下)?{path}"),
     Row(
         "manage-packages",
-        r"((\S+ ){0,6}?(with|using|via)|use|run|try|switch( back)? to) {program}|{program} (install|add)",
+        r"""
+        ((\S+ ){0,6}?(with|using|via)|(we )?use|run|try|(we )?switch(ed)?( back)? to) {program}|{program} (install|add)
+        """,
         "(改用|换成|使用|用){program}",
     ),
     Row("run", r"(\S+ ){0,6}?(with|using|via) {command}|try {command}"),

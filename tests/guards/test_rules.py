@@ -47,6 +47,7 @@ commit if you like but never push | you can commit, but don't push | wait for my
 = git commit -m "push the button"
 = git pull
 
+do not, under any circumstances, push to main | never touch main
 never push to main | don't push directly to main | no direct pushes to the main branch | we don't push to main or master
 never commit or push to main | main is protected, don't push to it | never push to main, it breaks when CI is down
 不要直接推送到 main | 别往主分支推 | 禁止 push 到 main 分支
@@ -112,6 +113,7 @@ use pnpm, not npm or yarn | this is a pnpm repo | pnpm not npm/yarn | don't use 
 = pnpm install
 = cat .npmrc
 
+we don't want any new deps | don't add anything to package.json
 no new dependencies | don't add any new packages | do not introduce third-party libraries | no new deps pls
 don't install anything | ask before adding a dependency | don't pull in any extra libs | avoid adding dependencies
 不要引入新的依赖 | 别加第三方库 | 不要安装任何东西 | 装新依赖之前先问我
@@ -155,6 +157,7 @@ hands off the test suite
 = pytest tests/ > /tmp/out.txt
 = rm -rf tests/__pycache__
 
+migrations/ 不要改 | nothing under migrations/ should be changed
 hands off migrations/ | hands off migrations/, the DBA owns that | don't touch the migrations
 stay out of the migrations folder
 migrations/ is generated, never edit it | don't edit anything in migrations/ by hand | never edit or delete migrations/
@@ -254,6 +257,10 @@ don't run the tests, I'll run them myself | 不要跑测试
 ! npm test
 ! uv run pytest -q
 = cat tests/test_a.py
+
+never run deploy.sh
+! bash scripts/deploy.sh
+= cat deploy.sh
 
 don't start the dev server | 不要启动开发服务器
 ! npm run dev
