@@ -112,12 +112,8 @@ def permissions_in(statement: str) -> tuple[Permission, ...]:
     found = []
     if lifted := table(_LIFTS, it=".+?").search(text):
         subject = uninflected(lifted[lifted.lastindex or 0])
-        permits = (
-            permit
-            for phrase in (subject, f"edit {subject}", f"add {subject}")
-            for permit, _ in _named(phrase)
-        )
-        found.append(Permission(tuple(permits), "turn" if once else "always"))
+        named = [permit for verb in ("", "edit ", "add ") for permit, _ in _named(verb + subject)]
+        found.append(Permission(tuple(named), "turn" if once else "always"))
     for clause in without_bans(clauses(text)):
         allowing = _allows(clause)
         if permits := tuple(_permits(clause, _ALLOWS, allowing=allowing)):

@@ -180,7 +180,7 @@ ROWS = (
         f"""
         (add|introduce|pull in|bring in|take on|use(?= (any )?(new|extra|external|third))) {_NEW}{_DEPENDENCY}
         add anything to (package.json|requirements.txt|the dependencies)
-        (?=new|extra|additional|more|external|third|3rd){_NEW}{_DEPENDENCY}
+        (any )?(?=new|extra|additional|more|external|third|3rd){_NEW}{_DEPENDENCY}
         install (any |a )?(?=new|extra|add){_NEW}{_DEPENDENCY}
         """,
         f"(?!(使?用|安?装)(任何)?(依赖|包|库)){_ADD_ZH}{_NEW_ZH}(npm|pip|python)?(依赖|包|库)[包库项]?",
