@@ -45,7 +45,7 @@ class SQLite:
                 path.touch(0o600)
             self._inode = path.stat().st_ino
             self._connection = sqlite3.connect(
-                path, WAIT_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
+                path, timeout=WAIT_MILLISECONDS / 1000, isolation_level=None, check_same_thread=False
             )
         except (OSError, sqlite3.Error) as error:
             raise self._explain(error) from error
