@@ -1,5 +1,8 @@
 """Passes each attempt at a reply through its dialect's screen, so that the client never gets a stopped call."""
 
+from json import loads
+from typing import Any
+
 from msgspec import json
 
 from ledger.prompt import Item, Stop
@@ -8,8 +11,7 @@ from rewriters.dialects.dialect import Dialect
 from rewriters.dialects.seam import Event
 from rewriters.retries.blocking import CallCheck
 from rewriters.retries.joining import data_in, spell
-from rewriters.scan import decode
-from rewriters.values import parsed
+from rewriters.scan import Unreadable, decode
 
 _HELD_PER_HEARTBEAT = 500
 _UNCHECKED = (
@@ -51,14 +53,14 @@ class Screening:
         """Take one event, or one WebSocket message, and give what may pass now."""
         if self.fault:
             return [] if self.refused else self._pass([raw])
+        held, count = self._screen.held, len(self._screen.held)
         try:
             return self._pass(self._step(raw))
         except Exception as error:
             self.fault = error
         if self.refused:
             return self._pass([self._spell({"type": "error", "status": 503} | self._refusal())])
-        held, self._screen.held = self._screen.held, []
-        return self._pass([*map(self._spell, held), raw])
+        return self._pass([*map(self._spell, held[:count]), raw])
 
     def take_whole(self, body: bytes) -> None:
         """Take a reply that was held until its end, and set `joined`."""
@@ -77,7 +79,7 @@ class Screening:
     def _take_object(self, body: bytes) -> None:
         if not _is_object(body):
             return
-        reply = self._screen.whole(decode(body))
+        reply = self._screen.whole(_decoded(body))
         if self.stops:
             self._passed[:] = json.encode(reply)
         if self.stops or self._earlier:
@@ -88,10 +90,10 @@ class Screening:
         data = data_in(raw, frames=self._frames)
         if not _is_object(data):
             return [*map(self._spell, self._screen.finish() if data == sse.DONE else ()), raw]
-        if (fields := parsed(data.decode(errors="replace"))) is None:
-            # It may be a part of a call, or the stream may have broken within one.
-            return [raw] if not self._screen.held and (self._frames or sse.ends_event(raw)) else []
-        event = _Received(fields)
+        try:
+            event = _Received(_decoded(data))
+        except ValueError:
+            return []  # no client could read it, and it may be a part of a call
         event.raw = raw
         if not (passing := self._screen.step(event)) and not len(self._screen.held) % _HELD_PER_HEARTBEAT:
             if not self._screen.heartbeat:
@@ -128,6 +130,14 @@ class Screening:
 
     def _spell(self, event: Event) -> bytes:
         return event.raw if isinstance(event, _Received) else spell(event, frames=self._frames)
+
+
+def _decoded(data: bytes) -> Any:
+    try:
+        return decode(data)
+    except Unreadable:
+        # Some servers write NaN, and some clients read it.
+        return loads(data.decode("utf-8-sig", "replace"), strict=False)
 
 
 def _is_object(data: bytes) -> bool:
