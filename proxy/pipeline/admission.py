@@ -97,9 +97,8 @@ class Admission(Struct, frozen=True):
         policies: tuple[ReplyPolicy, ...] = ()
         if session.opened.relation == "subagent":
             share_edits(transaction, session, request_view)
-        if request.prompt.kind == "turn":
-            for hook in self.hooks:
-                hook(transaction, session, request, request_view)
+        for hook in self.hooks if request.prompt.kind == "turn" else ():
+            hook(transaction, session, request, request_view)
         check = self._check(session)
         if request.prompt.kind == "turn":
             if self.pinning and not request.prompt.warms:

@@ -58,11 +58,12 @@ class CallCheck(Struct, frozen=True):
 
 
 def check_for(session: Session, modes: GuardModes, *, fails_closed: bool) -> CallCheck | None:
-    """None unless a guard blocks in this turn, and then nothing of the reply is held."""
-    typed_guard = bool(session.contract.unread) and modes.own == "block" and is_guarded(session)
-    if typed_guard or (session.contract.unread and blocking_view(session, modes)):
+    """It is None if no guard blocks in this turn, so that nothing of the reply is held."""
+    if session.contract.unread and (
+        is_guarded(session) if modes.own == "block" else blocking_view(session, modes)
+    ):
         catch_up(session)  # this very request may bring a rule, or a permission
-    view = blocking_view(session, modes) if session.contract.guarded else None
+    view = blocking_view(session, modes)
     return CallCheck(view, max(session.work.stopped, default=0), fails_closed) if view else None
 
 
