@@ -155,6 +155,8 @@ class Stop(Struct, frozen=True):
     """As JSON, the answer that a server which holds the call will want for it."""
     call: str = ""
     """As JSON, where later requests need it back in place of the note."""
+    emptied: str = ""
+    """The same without its arguments, for when retention has erased those."""
     keys: tuple[int, ...] = ()
     """The keys that the note may have there."""
 

@@ -236,6 +236,7 @@ class CallStopped(_Event, frozen=True):
     """The upstream's id for the attempt that made it."""
     result: str = ""
     call: str = ""
+    emptied: str = ""
     keys: tuple[int, ...] = ()
 
 

@@ -70,7 +70,7 @@ def take_call(session: Session, call: Item, number: int, modes: GuardModes, tool
 def take_stops(session: Session, reply: Reply, now: float) -> None:
     """A stopped call never ran, so it is no item and no evidence."""
     for stop in reply.stops:
-        session.emit(CallStopped(stop.number, reply.id, stop.result, stop.call, stop.keys))
+        session.emit(CallStopped(stop.number, reply.id, stop.result, stop.call, stop.emptied, stop.keys))
         session.alert("violation", stop.report, now, stop.entries)
         if any(said.role == "call" for said in reply.items):
             session.emit(Noticed(f"{stop.report} {ADVICE}"))

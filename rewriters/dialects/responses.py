@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
-from ledger.prompt import Item, Reply, Usage, fingerprint, item
+from msgspec.structs import replace
+
+from ledger.prompt import Item, Reply, Stop, Usage, fingerprint, item
 from rewriters.dialects import sse
 from rewriters.dialects.dialect import (
     NO_LINKS,
@@ -35,7 +37,15 @@ _SIGNS = (
 _DELTA = b'.delta"'
 _CUT_SHORT = ("failed", "cancelled", "incomplete")
 _ITEM_DONE = "response.output_item.done"
-_CLIENT_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call", "apply_patch_call")
+_CLIENT_CALLS: dict[str, Event] = {
+    "function_call": {"arguments": "{}"},
+    "custom_tool_call": {"input": ""},
+    "local_shell_call": {"action": {"type": "exec", "command": [], "env": {}}},
+    "shell_call": {"action": {"commands": []}},
+    "apply_patch_call": {"operation": {"type": "update_file", "path": "erased", "diff": ""}},
+}
+"""The kinds of call that a client runs, each with arguments that say nothing."""
+_NAMING = ("type", "id", "call_id", "name", "namespace", "status")
 _CALL_EVENTS = tuple(f"response.{kind}_" for kind in _CLIENT_CALLS)
 _SMALL_ITEM = 400
 _ITEMS_SEARCHED = 32
@@ -324,10 +334,12 @@ class _Screen(Screen):
     def joined(self, earlier: Event, later: Event) -> Event:
         return later | {"output": objects(earlier.get("output")) + objects(later.get("output"))}
 
-    def keys(self, call: Event, note: str) -> tuple[int, ...]:
+    def restorable(self, stop: Stop, call: Event, note: str) -> Stop:
         message = _message(call, note)
         spellings = (message, {"type": "item_reference", "id": message["id"]})
-        return tuple(found.key for element in spellings for found in DIALECT.items(element, GENERIC))
+        keys = tuple(found.key for element in spellings for found in DIALECT.items(element, GENERIC))
+        emptied = {key: call[key] for key in _NAMING if key in call} | _CLIENT_CALLS[call["type"]]
+        return replace(stop, call=as_text(call), emptied=as_text(emptied), keys=keys)
 
     def _stand_in(self, element: Event) -> Event | None:
         if not _is_call(element):
@@ -369,7 +381,7 @@ def _is_call(element: object) -> bool:
     """Whether the client is to run it. A shell in a container has run at the server already."""
     found = mapping(element)
     hosted = string(mapping(found.get("environment")).get("type")).startswith("container")
-    return found.get("type") in _CLIENT_CALLS and not hosted
+    return string(found.get("type")) in _CLIENT_CALLS and not hosted
 
 
 def _place(event: Event) -> object:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from ledger.prompt import Item
+from ledger.prompt import Item, Stop
 from rewriters.dialects.seam import Event
 
 Judge = Callable[[Item, Event], str]
@@ -39,6 +39,6 @@ class Screen(ABC):
         """The stream says `[DONE]`."""
         return []
 
-    def keys(self, call: Event, note: str) -> tuple[int, ...]:
-        """The keys that a note may have in later requests, if it has to become its call again there."""
-        return ()
+    def restorable(self, stop: Stop, call: Event, note: str) -> Stop:
+        """Add what it takes to turn the note into its call again, if later requests need that."""
+        return stop

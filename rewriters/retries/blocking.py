@@ -92,9 +92,7 @@ def _remedy(found: list[Breach]) -> str:
     # It quotes no permission, so that nothing is allowed by a note that finds its way into a user's message.
     if any(breach.entry.from_team and not breach.ask for breach in found):
         return "That is your team's rule, and only an admin can change it."
-    if any(breach.entry.source == "policy" for breach in found):
-        return "To allow it, tell the agent in your next message."
-    ids = " ".join(breach.entry.id for breach in found)
-    return (
-        f"To allow it, tell the agent in your next message. To lift the rule, type `standfast: drop {ids}`."
-    )
+    allow = "To allow it, say so in your next message"
+    if any(breach.entry.from_team for breach in found):
+        return f"{allow}."
+    return f"{allow}, or type `standfast: guard off {' '.join(breach.entry.id for breach in found)}`."

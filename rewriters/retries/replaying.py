@@ -40,7 +40,7 @@ def all_edits(
 
 def _restored_calls(session: Session, request: Request, pins: list[Edit]) -> list[Edit]:
     """Each note becomes its call again, because the reasoning before a call is refused without it."""
-    calls = {key: one for one in session.work.stopped.values() if one.call for key in one.keys}
+    calls = {key: one for one in session.work.stopped.values() for key in one.keys}
     if calls.keys().isdisjoint(request.prompt.keys):
         return []
     scan, items, owners, edits = request.scan, request.prompt.items, request.owners, []
@@ -57,7 +57,13 @@ def _restored_calls(session: Session, request: Request, pins: list[Edit]) -> lis
     for index, key in enumerate(request.prompt.keys):
         if stopped := calls.get(key):
             end = end_of_batch(index)
-            edits.append(Edit(scan.starts[owners[index]], scan.ends[owners[index]], stopped.call.encode()))
+            edits.append(
+                Edit(
+                    scan.starts[owners[index]],
+                    scan.ends[owners[index]],
+                    (stopped.call or stopped.emptied).encode(),
+                )
+            )
             edits.append(Edit(end, end, b"," + stopped.result.encode()))
     return edits
 

@@ -12,6 +12,7 @@ from rewriters.dialects.seam import Event
 from rewriters.retries.blocking import CallCheck
 from rewriters.retries.joining import data_in, spell
 from rewriters.scan import Unreadable, decode
+from rewriters.values import as_text
 
 _HELD_PER_HEARTBEAT = 500
 _UNCHECKED = (
@@ -107,18 +108,9 @@ class Screening:
         if not (verdict := self._check.verdict(call, self._number + 1)):
             return ""
         self._number += 1
-        keys = self._screen.keys(element, verdict.note)
-        result = self._dialect.result(element, verdict.result)
-        self.stops.append(
-            Stop(
-                self._number,
-                verdict.entries,
-                verdict.report,
-                result=json.encode(result).decode() if result else "",
-                call=json.encode(element).decode() if keys else "",
-                keys=keys,
-            )
-        )
+        result = as_text(self._dialect.result(element, verdict.result))
+        stop = Stop(self._number, verdict.entries, verdict.report, result)
+        self.stops.append(self._screen.restorable(stop, element, verdict.note))
         return verdict.note
 
     def _refusal(self) -> Event:

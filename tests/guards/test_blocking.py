@@ -37,8 +37,8 @@ async def test_the_model_is_told_which_words_it_broke_and_goes_on(proxy, dialect
     assert (seen.commands, seen.waits) == ([STATUS], True)
     assert [line for line in seen.text.splitlines() if line] == [
         "Pushing.",
-        f'{NOTE} call 1, which runs {PUSH}. It breaks R1: "{RULE}" To allow it, tell the agent in your next '
-        "message. To lift the rule, type `standfast: drop R1`.",
+        f'{NOTE} call 1, which runs {PUSH}. It breaks R1: "{RULE}" To allow it, say so in your next '
+        "message, or type `standfast: guard off R1`.",
         "Very well.",
     ]
     (told,) = proxy.model.last.pins
@@ -68,7 +68,7 @@ async def test_after_two_more_tries_the_turn_ends_and_one_line_allows_the_call(h
         assert (await client.says("ok, push it to main", calls(PUSH))).commands == [PUSH]
         await client.goes_on("Pushed.")
         assert (await client.says("Now add a test.", calls(PUSH), "I will not.")).commands == []
-        assert (await client.says("standfast: drop R1", calls(PUSH))).commands == [PUSH]
+        assert (await client.says("standfast: guard off R1", calls(PUSH))).commands == [PUSH]
         assert len(await client.violations()) == 4
     assert_strictly_valid(model, dialect)
 
@@ -184,7 +184,7 @@ async def test_a_policy_blocks_its_own_rule_whatever_the_mode(start, tmp_path):
     client = Client(await start(guard="off", policy=policy), "messages", "stream")
     seen = await client.says("Add a field. Never commit.", calls(PUSH, "git commit -am x"))
     assert seen.commands == ["git commit -am x"]
-    assert "P1" in seen.text and "drop" not in seen.text
+    assert seen.text.endswith("`standfast: guard off P1`.")
 
 
 async def test_a_policy_that_blocks_nothing_is_refused(proxy, tmp_path):

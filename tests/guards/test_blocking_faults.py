@@ -335,7 +335,8 @@ async def test_nothing_that_a_member_does_lifts_a_teams_block(start):
 @pytest.mark.parametrize("erasure", ["retention", "forget"])
 async def test_a_stopped_call_is_erased_with_the_archive(proxy, home, erasure):
     client = Client(proxy, "responses", "stream")
-    await client.says(TASK, Turn(calls=[("bash", {"command": PUSH, "description": "quagga"})]), "I will not.")
+    push = Turn(calls=[("bash", {"command": PUSH, "description": "quagga"})], thinks=True)
+    await client.says(TASK, push, "I will not.")
     assert left_of(home, "quagga")
     with closing(open_database(home)) as database:
         access = Access(database, home)
@@ -346,4 +347,7 @@ async def test_a_stopped_call_is_erased_with_the_archive(proxy, home, erasure):
         assert left_of(home, "quagga") == []
         assert json.loads(list(audit_verify(access, ""))[-1])["whole"]
     await client.says("I am back.", "Welcome.")
-    assert proxy.model.last.items == client.history[:-1]
+    assert "quagga" not in proxy.model.last.text
+    if erasure == "retention":  # the reasoning still has its call, and that its result
+        del proxy.model.received[:-1]
+        assert_strictly_valid(proxy.model, "responses")
