@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ledger.contract.edits import is_switchable
 from ledger.contract.teaching import catch_up
 from ledger.prompt import GuardModes, Item, Reply
 from ledger.sessions.session import Session
@@ -51,7 +52,7 @@ class CallCheck(Struct, frozen=True):
         )
         return Verdict(
             tuple(breach.entry.id for breach in found),
-            f"{NOTE} call {number}, which {what}. It breaks {rules} {_remedy(found)}",
+            f"{NOTE} call {number}, which {what}. It breaks {rules} {_remedy(self.session, found)}",
             f"A `{tool}` call that {what} was stopped, and did not run. It breaks {rules}",
             f"standfast stopped this call, and it did not run. It breaks {rules}",
         )
@@ -88,11 +89,11 @@ def _closed(arguments: str) -> str:
     return next((arguments + end for end in _CLOSERS if parsed(arguments + end) is not None), arguments)
 
 
-def _remedy(found: list[Breach]) -> str:
+def _remedy(session: Session, found: list[Breach]) -> str:
     # It quotes no permission, so that nothing is allowed by a note that finds its way into a user's message.
     if any(breach.entry.from_team and not breach.ask for breach in found):
         return "That is your team's rule, and only an admin can change it."
-    allow = "To allow it, say so in your next message"
-    if any(breach.entry.from_team for breach in found):
+    allow = "To allow it, ask for exactly that in your next message"
+    if not all(is_switchable(session, breach.entry) for breach in found):
         return f"{allow}."
     return f"{allow}, or type `standfast: guard off {' '.join(breach.entry.id for breach in found)}`."

@@ -37,8 +37,8 @@ async def test_the_model_is_told_which_words_it_broke_and_goes_on(proxy, dialect
     assert (seen.commands, seen.waits) == ([STATUS], True)
     assert [line for line in seen.text.splitlines() if line] == [
         "Pushing.",
-        f'{NOTE} call 1, which runs {PUSH}. It breaks R1: "{RULE}" To allow it, say so in your next '
-        "message, or type `standfast: guard off R1`.",
+        f'{NOTE} call 1, which runs {PUSH}. It breaks R1: "{RULE}" To allow it, ask for exactly that in '
+        "your next message, or type `standfast: guard off R1`.",
         "Very well.",
     ]
     (told,) = proxy.model.last.pins
