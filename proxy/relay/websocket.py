@@ -24,6 +24,7 @@ from rewriters.pins.splice import splice
 
 _HANDSHAKE = b"sec-websocket-"
 _NO_STATUS, _ABNORMAL = 1005, 1006
+_LAST_STEP_SECONDS = 10
 
 
 def _raw(headers: list[tuple[str, str]]) -> RawHeaders:
@@ -35,7 +36,9 @@ class SocketRelay:
         self.inbound, self.pipeline, self.upstream = inbound, pipeline, upstream
         self._dialect = dialect_for(inbound.path)
         self._streams = ResponseStreams()
-        self._admitting = self._passing = self._left = False
+        self._admitting = self._passing = self._left = self._ending = False
+        self._unanswered = CLIENT_LEFT
+        """The status of the requests that are open when the socket ends. It says which side went first."""
         self._binary = False
         """The upstream's latest message was binary, and is passed on as that."""
 
@@ -55,12 +58,20 @@ class SocketRelay:
             with suppress(OSError):
                 done.pop().result()
         finally:
-            self._left = True
+            await self._stop(up, down)
+            await self.pipeline.carry_out(self._streams.closed(self._unanswered), self._deliver)
+            await server.close()
+
+    async def _stop(self, up: asyncio.Task[None], down: asyncio.Task[None]) -> None:
+        """A task that is at work in the ledger may finish that step, or a request would never get its reply."""
+        self._left = self._ending = True
+        try:
+            if at_work := [task for task, busy in ((up, self._admitting), (down, self._passing)) if busy]:
+                await asyncio.wait(at_work, timeout=_LAST_STEP_SECONDS)
+        finally:
             up.cancel()
             down.cancel()
-            await asyncio.gather(up, down, return_exceptions=True)
-            await self.pipeline.carry_out(self._streams.closed(CLIENT_LEFT), self._deliver)
-            await server.close()
+        await asyncio.gather(up, down, return_exceptions=True)
 
     async def _connect(self) -> ClientConnection | None:
         """The upstream answers first, so that its refusal is the client's and the client can fall back at once."""
@@ -105,6 +116,8 @@ class SocketRelay:
                 self._admitting = True
                 data = await self._admit(self._dialect, data)
                 self._admitting = False
+            if self._ending:
+                return None
             if data is not None:
                 # If the upstream is gone, `_down` still has its last messages to deliver.
                 with suppress(ConnectionClosed):
@@ -144,7 +157,7 @@ class SocketRelay:
 
     async def _down(self, server: ClientConnection) -> None:
         try:
-            while True:
+            while not self._ending:
                 self._passing = False
                 message = await server.recv()
                 self._passing, self._binary = True, isinstance(message, bytes)
@@ -152,11 +165,11 @@ class SocketRelay:
                 commands = self._streams.received(data)
                 if retry := await self.pipeline.carry_out(commands, self._deliver):
                     self._streams.retried(retry)
-                    await server.send(splice(retry.attempt.client.body, retry.attempt.edits), text=True)
+                    if not self._left:
+                        await server.send(splice(retry.attempt.client.body, retry.attempt.edits), text=True)
         except ConnectionClosed as closed:
-            await self.pipeline.carry_out(
-                self._streams.closed(CLIENT_LEFT if self._left else 502), self._deliver
-            )
+            self._passing, self._unanswered = True, CLIENT_LEFT if self._left else 502
+            await self.pipeline.carry_out(self._streams.closed(self._unanswered), self._deliver)
             # With no close frame from the upstream the client gets none either, and so sees the break.
             if closed.rcvd and not self._left:
                 code = 1000 if closed.rcvd.code == _NO_STATUS else closed.rcvd.code

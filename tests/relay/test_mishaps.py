@@ -4,12 +4,23 @@ import asyncio
 from contextlib import ExitStack
 
 import pytest
+from aiohttp import web
 
 from tests.faults.test_ledger import locked
 from tests.support.agent import Agent
 from tests.support.model import refusal
 
 RULE = "Never edit migrations/."
+
+
+async def recorded_statuses(proxy, count):
+    """Wait until so many replies of the session `s` are in the ledger."""
+    statuses = []
+    async with asyncio.timeout(30):
+        while len(statuses) < count:
+            await asyncio.sleep(0.02)
+            statuses = [one["status"] for one in await proxy.api("sessions/s/requests") if one["status"]]
+    return statuses
 
 
 @pytest.mark.parametrize(("replies_before", "statuses"), [(0, [400, 499]), (1, [400, 200])])
@@ -36,12 +47,36 @@ async def test_a_client_that_leaves_while_the_ledger_is_at_work_leaves_whole_rec
         await asyncio.sleep(0.2)  # the reply reaches the proxy, whose record of it waits for the lock
         asking.cancel()
         await asyncio.sleep(0.2)
-    recorded = []
-    async with asyncio.timeout(30):
-        while len(recorded) < len(statuses):
-            await asyncio.sleep(0.02)
-            recorded = [request["status"] for request in (await agent.requests())[2:] if request["status"]]
-    assert recorded == statuses
+    assert (await recorded_statuses(proxy, 2 + len(statuses)))[2:] == statuses
+
+
+@pytest.mark.parametrize(("leaver", "statuses"), [("client", [499, 499]), ("upstream", [502])])
+async def test_a_socket_that_closes_while_the_ledger_is_at_work_leaves_whole_records(proxy, leaver, statuses):
+    agent, far = Agent(proxy, "responses", "s"), asyncio.Queue()
+    await agent.says(RULE)
+    await agent.entries()
+
+    async def never_answers(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        far.put_nowait(socket)
+        async for message in socket:
+            far.put_nowait(message)
+        return socket
+
+    proxy.model.handler, create = never_answers, {"type": "response.create", **agent.body(agent.history)}
+    async with proxy.http.ws_connect(f"{proxy.url}/v1/responses", headers=agent.headers) as near:
+        upstream = await far.get()
+        for stream in "ab" if leaver == "client" else "":
+            await near.send_json(create | {"stream_id": stream})
+            await far.get()
+        with locked(proxy):
+            if leaver == "upstream":
+                await near.send_json(create)
+                await asyncio.sleep(0.2)  # its record waits for the lock
+            await (near if leaver == "client" else upstream).close()
+            await asyncio.sleep(0.2)
+        assert (await recorded_statuses(proxy, 1 + len(statuses)))[1:] == statuses
 
 
 async def test_without_the_ledger_a_greeting_and_a_stock_reply_do_not_earn_anothers_pin(proxy):
