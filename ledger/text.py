@@ -10,6 +10,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
 def unescaped(text: str) -> str:
     """JSON text with its escapes read, so that its strings stand as they were typed."""
 

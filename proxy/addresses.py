@@ -13,9 +13,9 @@ import base64
 import os
 import re
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
-from proxy.home import SetupError, make_home
+from proxy.home import make_home, writing_in
 
 PROJECT, TO, NAMED = "/_project/", "/_to/", "/u/"
 PREFIX = "/_standfast"
@@ -25,6 +25,7 @@ IN_PATH = "/t/"
 INTERCEPTED = "x-standfast-intercepted"
 """The header that the forward proxy sets. A web page cannot send it, because its preflight is refused."""
 ORIGINS = "origins"
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9._-]{1,200}|[0-9a-f:.]{2,45}")
 _MODE = re.compile(r"/_(guard|gate)/([^/]*)")
 _PORTS = {"http": 80, "https": 443}
@@ -39,13 +40,25 @@ def origin_of(url: str) -> str:
         return ""
     if parts.scheme not in _PORTS or not _HOST.fullmatch(host):
         return ""
-    host = f"[{host}]" if ":" in host else host
-    return f"{parts.scheme}://{host}" + ("" if port in (None, _PORTS[parts.scheme]) else f":{port}")
+    usual = _PORTS[parts.scheme]
+    return f"{parts.scheme}://{netloc(host, usual if port is None else port)}".removesuffix(f":{usual}")
+
+
+def netloc(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def host_and_port(url: str) -> tuple[str, int]:
     parts = urlsplit(url)
     return parts.hostname or "", parts.port or _PORTS[parts.scheme]
+
+
+def split_token(path: str) -> tuple[str, str]:
+    """The token of a /t/TOKEN/… path, and the rest."""
+    if not path.startswith(IN_PATH):
+        return "", path
+    token, _, rest = path.removeprefix(IN_PATH).partition("/")
+    return unquote(token), f"/{rest}"
 
 
 def project_prefix(folder: Path) -> str:
@@ -86,14 +99,10 @@ def origin_prefix(origin: str) -> str:
 def admit(home: Path, origin: str) -> None:
     """Let the proxy on this home relay to an origin."""
     mark = _mark(home, origin)
-    try:
+    with writing_in(mark.parent):
         if not mark.exists():
             make_home(mark.parent)
             mark.touch(0o600)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot write {mark}: {error.strerror}. Set STANDFAST_HOME to another folder."
-        ) from error
 
 
 def is_admitted(home: Path, origin: str) -> bool:

@@ -43,18 +43,26 @@ def home_path() -> Path:
     return user_data_path("standfast", appauthor=False)
 
 
-def make_home(home: Path) -> Path:
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Explains a failure to write to the home, or to a folder in it."""
     try:
-        home.mkdir(0o700, parents=True, exist_ok=True)
+        yield
     except OSError as error:
-        raise _unwritable(home, error) from error
+        raise SetupError(
+            f"Cannot write to {folder}: {error.strerror}. Set STANDFAST_HOME to another folder."
+        ) from error
+
+
+def make_home(home: Path) -> Path:
+    with writing_in(home):
+        home.mkdir(0o700, parents=True, exist_ok=True)
     return home
 
 
-def _unwritable(home: Path, error: OSError) -> SetupError:
-    return SetupError(
-        f"Cannot write to the home folder {home}: {error.strerror}. Set STANDFAST_HOME to another folder."
-    )
+def owner_only(name: str, flags: int) -> int:
+    """An `opener` for a file that nobody else may read."""
+    return os.open(name, flags, 0o600)
 
 
 def read_text(path: Path) -> str:
@@ -106,14 +114,10 @@ def open_database(home: Path, url: str = "") -> Database:
 def write_private(path: Path, text: str) -> None:
     """Write a file that only its owner can read, whole or not at all."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with open(
-            draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
-        ) as file:
+    with writing_in(path.parent):
+        with open(draft, "w", encoding="utf-8", opener=owner_only) as file:
             file.write(text)
         draft.replace(path)
-    except OSError as error:
-        raise _unwritable(path.parent, error) from error
 
 
 def new_token() -> str:

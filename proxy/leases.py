@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from proxy.home import SetupError, make_home
+from proxy.home import make_home, writing_in
 
 ON_DEMAND = "STANDFAST_ON_DEMAND"
 """Set for a server that `standfast run` starts, which stops when no agent needs it."""
@@ -15,13 +15,8 @@ def take_lock(path: Path, *, shared: bool = False, wait: bool = True) -> int | N
     """A descriptor that holds the lock until its last copy closes, however its process ends."""
     import fcntl
 
-    make_home(path.parent)
-    try:
+    with writing_in(make_home(path.parent)):
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    except OSError as error:
-        raise SetupError(
-            f"Cannot open {path}: {error.strerror}. Set STANDFAST_HOME to another folder."
-        ) from error
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:

@@ -11,9 +11,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from proxy.addresses import PREFIX, host_and_port
-from proxy.home import config, write_private
+from proxy.home import write_private
+
+if TYPE_CHECKING:
+    from proxy.settings import Settings
 
 TOUCH_SECONDS = 0.5
 _FRESH_SECONDS = 2
@@ -95,13 +99,13 @@ def _asked(server: Presence) -> Presence | None:
     return None
 
 
-def pin_limits(home: Path) -> tuple[int, int | None]:
-    """The pin budget and the context window: the server's, or else those that a new server would have."""
-    if server := announcement(home):
-        return server.pin_budget, server.context_window
-    from proxy.settings import Settings
+def settings_in_use(home: Path, *keys: str) -> "Settings":
+    """The named settings as the running server has them, or else as a new one would."""
+    from proxy import settings
 
-    in_file, wanted = config(home), ("pin_budget", "context_window")
-    keys = [key for key in wanted if key in in_file and not os.environ.get(f"STANDFAST_{key.upper()}")]
-    settings = Settings(**{key: in_file[key] for key in keys})
-    return settings.pin_budget, settings.context_window
+    if not (server := announcement(home)):
+        return settings.load(keys)
+    noted: dict[str, Any] = asdict(server) | {"policy": Path(server.policy) if server.policy else None}
+    return settings.Settings.model_construct(
+        home=home, **{key: noted[key] for key in keys if noted[key] != ""}
+    )

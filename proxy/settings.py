@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -100,12 +101,19 @@ class Settings(BaseSettings):
         return self.database_url.get_secret_value() if self.database_url else ""
 
 
-def load(**flags: Any) -> Settings:
-    """Read the settings. An error names the one that is wrong, where it was set, and why."""
+def load(only: Container[str] | None = None, /, **flags: Any) -> Settings:
+    """Read the settings. An error names the one that is wrong, where it was set, and why.
+
+    With `only`, the file's other keys are skipped, so that a fault in them does not stop a command.
+    """
     home = home_path()
     flags = {key: value for key, value in flags.items() if value is not None}
     in_environment = {key for key in Settings.model_fields if os.environ.get(f"STANDFAST_{key.upper()}")}
-    in_file = {key: value for key, value in config(home).items() if key not in in_environment}
+    in_file = {
+        key: value
+        for key, value in config(home).items()
+        if key not in in_environment and (only is None or key in only)
+    }
     if "home" in in_file:
         raise SetupError(f"`home` cannot be set in {home / CONFIG}, which lives there. Set STANDFAST_HOME.")
     try:

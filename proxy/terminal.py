@@ -1,9 +1,10 @@
-"""Makes recorded text safe to print, and formats counts and times."""
+"""Makes recorded text safe to print, and formats times."""
 
 import re
 from datetime import UTC, datetime
 
 from ledger.language.masking import mask
+from ledger.text import shortened
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -15,11 +16,7 @@ def inert(text: str) -> str:
 
 def one_line(text: str, most: int | None = None) -> str:
     line = inert(" ".join(mask(text).split()))
-    return line if most is None or len(line) <= most else f"{line[: most - 1]}…"
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return line if most is None else shortened(line, most)
 
 
 def timestamp(seconds: float) -> str:

@@ -15,6 +15,7 @@ from ledger.sessions.checkpoint import Checkpoint
 from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.events import BudgetCut, PinKind
 from ledger.sessions.session import Session
+from ledger.text import count
 from ledger.turns.request import checkpoint_of
 from ledger.turns.request_view import RequestView
 
@@ -73,6 +74,37 @@ def carried(session: Session, request_view: RequestView) -> str:
     """One letter for each entry of the session, in order, which is how a request's record keeps it."""
     visible = _visible(session, request_view)
     return "".join([visible.carried(e)[0] if e.in_force else "-" for e in session.contract.entries.values()])
+
+
+def alert_absent(session: Session, letters: str, now: float) -> None:
+    """Tell the user of the entries that a turn did not carry, unless they have been told in this window."""
+    absent = tuple(
+        name
+        for name, how in session.contract.carried_by_id(letters, session.requests).items()
+        if how == "absent"
+    )
+    last = next((alert for alert in reversed(session.alerts) if alert.kind == "absent"), None)
+    window = session.windows.opened[-1]
+    # Once a sliding client's pin is full, every turn pushes one more remark out of it.
+    news = {
+        name for name in absent if window.cause != "sliding" or session.contract.entries[name].kind != "said"
+    }
+    if last and news <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
+        return
+    # A full pin leaves out hundreds of remarks, and a missing rule must not be lost among them.
+    absent = tuple(sorted(absent, key=lambda name: session.contract.entries[name].kind == "said"))
+    named = [name for name in absent if session.contract.entries[name].kind != "said"]
+    others = len(absent) - len(named)
+    if named:
+        listed = " ".join(named[:12]) + (" …" if len(named) > 12 else "")
+        message = f"The model cannot see {count(len(named), 'entry', 'entries')} in force: {listed}"
+        message += f", nor {count(others, 'other statement')}." if others else "."
+    else:
+        message = (
+            f"The model cannot see {count(others, 'statement')}, but no rule, condition or goal is absent."
+        )
+    why = f"`standfast contract why {absent[0]}` says why."
+    session.alert("absent", f"{message} {why}", now, absent)
 
 
 def draft(session: Session, request_view: RequestView, reminder_tokens: int) -> Draft | None:

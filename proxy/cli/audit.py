@@ -11,6 +11,7 @@ from rich.text import Text
 from typer import Argument, Context, Exit, Option, Typer
 
 from ledger.errors import NotAllowed
+from ledger.text import count
 from proxy.cli import chain, export, requests, survival
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
@@ -18,7 +19,7 @@ from proxy.cli.filters import with_filters
 from proxy.cli.output import STYLES, WAYS, clock, console, errors, exit_if_json, print_table, say, text
 from proxy.operations.audit import Filters, Scope, audit_grep, audit_log, audit_tail
 from proxy.operations.requests import RequestReport
-from proxy.terminal import count, inert
+from proxy.terminal import inert
 from proxy.times import spelled_locally
 
 Limit = Annotated[int, Option("--limit", "-n", min=1, max=1000, help="How many of the latest.")]

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from ledger.errors import LedgerError, NotAllowed
+from ledger.text import count
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import console, errors, exit_if_json, progress, say, text
 from proxy.operations.chain import HEAD, Verdict, audit_head, audit_verify
-from proxy.terminal import count
 
 _LARGEST_HEAD_FILE = 1 << 20
 

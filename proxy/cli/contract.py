@@ -8,6 +8,7 @@ from rich.text import Text
 from typer import Argument, Context, Option, Typer
 
 from ledger.sessions.entry import Kind
+from ledger.text import count
 from proxy.cli.arguments import AsJson, Everything, SessionArgument, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, exit_if_json, heading, say, text
@@ -16,7 +17,7 @@ from proxy.operations import contract
 from proxy.operations.access import LATEST
 from proxy.operations.policy import promote_entry
 from proxy.operations.sessions import EntryReport, show_session
-from proxy.terminal import count, inert
+from proxy.terminal import inert
 
 app = Typer(help="Show and correct what is kept. Each acts on the latest session.")
 

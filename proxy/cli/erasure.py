@@ -6,11 +6,11 @@ from typing import Annotated
 from typer import Argument, Option, confirm
 
 from ledger.errors import LedgerError, NotAllowed
+from ledger.text import count
 from proxy.cli.arguments import SESSION_HELP, AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import clock, print_json, print_table, say, text
 from proxy.operations import erasure
-from proxy.terminal import count
 
 
 def forget(

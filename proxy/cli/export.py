@@ -11,13 +11,14 @@ from typing import IO, Annotated, Any, Unpack
 from typer import Option
 
 from ledger.errors import NotAllowed
+from ledger.text import count
 from proxy.cli.arguments import Raw
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
 from proxy.cli.output import errors, progress
 from proxy.operations.audit import Filters, Scope
 from proxy.operations.export import Format, audit_count, audit_export
-from proxy.terminal import count, inert
+from proxy.terminal import inert
 
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".har": "har"}
 

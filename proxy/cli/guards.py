@@ -7,6 +7,7 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option, Typer
 
+from ledger.text import count
 from proxy.cli.arguments import SESSION_HELP, AsJson, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.contract import EntryIds
@@ -16,7 +17,6 @@ from proxy.cli.sessions import guard_lines, wording
 from proxy.operations import guards
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import totals
-from proxy.terminal import count
 
 app = Typer(no_args_is_help=True, help="Try a call against the rules, and undo a wrong stop.")
 

@@ -12,6 +12,7 @@ from rich.padding import Padding
 from typer import Argument, Exit, Option, Typer
 
 from ledger.errors import NotAllowed, NotFound
+from ledger.text import count
 from proxy.cli.arguments import AsJson, SessionArgument, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.output import clock, console, exit_if_json, print_table, say, state, text
@@ -19,7 +20,7 @@ from proxy.home import read_text
 from proxy.operations import recovery
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import show_session
-from proxy.terminal import count, inert, one_line
+from proxy.terminal import inert, one_line
 
 notes = Typer(no_args_is_help=True, help="Read, edit and delete the agent's notes.")
 

@@ -7,12 +7,13 @@ from rich.text import Text
 from typer import Argument, Option
 
 from ledger.errors import NotFound
+from ledger.text import count
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
 from proxy.cli.output import console, exit_if_json, heading, print_fields, print_table, say, state, text
 from proxy.operations.audit import audit_log
 from proxy.operations.requests import Diff, RequestReport, masked_body, request_body, request_diff
-from proxy.terminal import count, inert
+from proxy.terminal import inert
 from proxy.times import spelled_locally
 
 _NOT_KEPT = {

@@ -6,6 +6,7 @@ from typing import Annotated
 from rich.text import Text
 from typer import Option
 
+from ledger.text import count
 from proxy.cli.arguments import AsJson, Everything, Limit, SessionArgument
 from proxy.cli.calling import call
 from proxy.cli.output import STYLES, clock, exit_if_json, heading, print_table, say, state, text
@@ -13,7 +14,7 @@ from proxy.cli.status import headline, last_turn, print_alerts, print_status
 from proxy.operations import sessions as operations
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import Contract, EntryReport, SessionReport, arranged, enforcement, lacking
-from proxy.terminal import ago, count
+from proxy.terminal import ago
 
 _GUARD_STYLES = {"block": "magenta", "alert": "blue", "off": "dim"}
 _RECENT = 8

@@ -7,6 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from ledger.errors import NotFound
+from ledger.text import count
 from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
 from proxy.cli.output import WAYS, clock, exit_if_json, heading, say, state, text
@@ -14,7 +15,7 @@ from proxy.home import home_path
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import AlertReport, SessionSummary, session_standing, tally, totals
 from proxy.presence import find_server
-from proxy.terminal import ago, count, inert, one_line
+from proxy.terminal import ago, inert, one_line
 
 
 def print_status(session: str = LATEST, *, as_json: bool = False) -> None:

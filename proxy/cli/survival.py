@@ -9,6 +9,7 @@ from rich.text import Text
 from typer import Exit, Option
 
 from ledger.errors import NotAllowed
+from ledger.text import count
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
@@ -27,7 +28,6 @@ from proxy.cli.requests import outcome
 from proxy.operations.audit import Scope
 from proxy.operations.requests import RequestReport
 from proxy.operations.survival import Finding, Report, audit_at, audit_report
-from proxy.terminal import count
 from proxy.times import read_time, spelled, spelled_locally
 
 

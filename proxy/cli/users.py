@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from typer import Argument, Option, Typer, prompt
 
 from ledger.store.team.users import Role
-from proxy.addresses import IN_PATH
+from proxy.addresses import IN_PATH, LOOPBACK
 from proxy.api.login import Login, forget_login, save_login, saved_login
 from proxy.cli.arguments import AsJson, Limit
 from proxy.cli.calling import call
@@ -21,7 +21,6 @@ from proxy.terminal import ago, inert
 app = Typer(help="Add, list, rotate and revoke a team's users.", no_args_is_help=True)
 
 Name = Annotated[str, Argument(help="The user's name.")]
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _ROLES = "A member has their own sessions, an auditor reads everyone's, an admin does everything."
 
 
@@ -106,7 +105,7 @@ def login(
     from proxy.api.remote import call_remote
 
     root, token = _split(url.strip())
-    if root.startswith("http:") and urlsplit(root).hostname not in _LOOPBACK:
+    if root.startswith("http:") and urlsplit(root).hostname not in LOOPBACK:
         print("Warning: with http://, your token and prompts cross the network unencrypted.", file=sys.stderr)
     chosen = Login(root, token or _ask_for_token(), ca and ca.expanduser())
     if not (chosen.token.isascii() and chosen.token.isprintable()):

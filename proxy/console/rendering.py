@@ -8,10 +8,11 @@ from jinja2.runtime import Context
 
 from ledger.errors import StandfastError
 from ledger.language.masking import mask
+from ledger.text import count
 from proxy.addresses import PREFIX
 from proxy.console.shaping import unpacked
 from proxy.operations.sessions import only_quoted, tally
-from proxy.terminal import ago, count, inert
+from proxy.terminal import ago, inert
 from proxy.times import zone_named
 
 

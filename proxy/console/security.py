@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from ledger.store.team import sign_ins
-from proxy.addresses import PREFIX
+from proxy.addresses import LOOPBACK, PREFIX
 from proxy.api.backend import Backend
 from proxy.operations.access import Forbidden
 from proxy.settings import Settings
@@ -35,12 +35,10 @@ HEADERS = {
 KEY_HEADER = "x-console-key"
 """A form or a link cannot send a header, and the console allows no other origin to send one."""
 
-_LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
-
 
 def check_host(request: Request, settings: Settings, public_url: str) -> None:
     """Anybody can point a name of their own at this machine, and would then share the console's origin."""
-    names = set(_LOOPBACK)
+    names = set(LOOPBACK)
     if settings.team:
         names |= {urlsplit(public_url).hostname or "localhost"}
         names |= {name.lower().strip("[]") for name in settings.tls_hosts}

@@ -16,7 +16,7 @@ from msgspec import json
 from OpenSSL import SSL
 
 from ledger.errors import StandfastError
-from proxy.addresses import INTERCEPTED, host_and_port, origin_of, origin_prefix
+from proxy.addresses import INTERCEPTED, host_and_port, netloc, origin_of, origin_prefix
 from proxy.intercept.scope import Handover
 from proxy.network import proxy_to
 from rewriters.dialects import error_body
@@ -101,7 +101,7 @@ class Addon:
             flow.server_conn.via = _outer_proxy(request.scheme, host, port)
             request.stream = True
             return
-        origin = origin_of(f"{request.scheme}://{f'[{host}]' if ':' in host else host}:{port}")
+        origin = origin_of(f"{request.scheme}://{netloc(host, port)}")
         try:
             self._handover.admit(origin)
         except StandfastError as error:

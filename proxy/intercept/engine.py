@@ -16,7 +16,7 @@ from mitmproxy.addons import core, next_layer, proxyserver, tlsconfig
 from mitmproxy.master import Master
 from mitmproxy.options import Options
 
-from proxy.addresses import admit
+from proxy.addresses import admit, netloc
 from proxy.home import SetupError
 from proxy.intercept.addon import Addon
 from proxy.intercept.scope import Handover, authority_for, distrust_message, model_hosts
@@ -54,12 +54,11 @@ def intercepting(
     with forward_proxy(handover, authority.folder, settings.host, port) as bound:
         host = (tls and urlsplit(public_url).hostname) or settings.host
         log.info(
-            "Intercepting %s: set HTTPS_PROXY=%s://%s%s:%d and trust %s (see `standfast certs trust`).",
+            "Intercepting %s: set HTTPS_PROXY=%s://%s%s and trust %s (see `standfast certs trust`).",
             ", ".join(hosts.names),
             "https" if tls else "http",
             "you:TOKEN@" if settings.team else "",
-            f"[{host}]" if ":" in host else host,
-            bound,
+            netloc(host, bound),
             authority.certificate,
         )
         if settings.team and not tls:

@@ -16,7 +16,7 @@ from ledger.turns.drafts import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions import EntryReport, entry_reports, last_turn_carried
-from proxy.presence import pin_limits
+from proxy.presence import settings_in_use
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import Rendered, render
 
@@ -172,9 +172,8 @@ def _next_pin(session: Session, budget: int) -> Rendered:
 
 
 def _budget(access: Access, session: Session) -> int:
-    own = access.settings
-    budget, context_window = (own.pin_budget, own.context_window) if own else pin_limits(access.home)
-    return Pinning("user", budget, context_window=context_window).budget_for(session)
+    chosen = access.settings or settings_in_use(access.home, "pin_budget", "context_window")
+    return Pinning("user", chosen.pin_budget, context_window=chosen.context_window).budget_for(session)
 
 
 def _excerpt(access: Access, session: Session, item: int, words: str) -> str:

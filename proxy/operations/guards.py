@@ -2,7 +2,6 @@
 
 import json
 import time
-from pathlib import Path
 from typing import Any, Literal, get_args
 
 from typing_extensions import TypedDict
@@ -28,7 +27,7 @@ from proxy.operations.access import Access
 from proxy.operations.sessions import EntryReport, entry_reports, guard_report
 from proxy.pipeline.hooks.files import policy_file
 from proxy.pipeline.modes import modes_for
-from proxy.presence import announcement
+from proxy.presence import settings_in_use
 from rewriters.tools import read_call
 
 Outcome = Literal["block", "alert", "pass"]
@@ -76,7 +75,8 @@ def try_call(
     call = _call(command, write, read, tool, arguments)
     if session and (project or model or client):
         raise NotAllowed("A session has its own project, model and client. Name either it or them.")
-    chosen, now = access.settings or _settings_in_use(access.home), time.time()
+    chosen = access.settings or settings_in_use(access.home, "mode", "guard", "gate", "policy")
+    now = time.time()
     if session:
         found = access.read(session)
         while found.opened.relation == "subagent" and found.opened.parent:
@@ -126,16 +126,6 @@ def _call(command: str, write: str, read: str, tool: str, arguments: dict[str, A
     if len(command) > MAX_LINE:
         raise NotAllowed(f"Guards read only the first {MAX_LINE:,} characters of a command.")
     return read_call(given[0][0], json.dumps(given[0][1]))
-
-
-def _settings_in_use(home: Path) -> settings.Settings:
-    """As the running proxy has them, or else as a new one would."""
-    if (server := announcement(home)) and server.guard:
-        known: dict[str, Any] = {
-            key: getattr(server, key) or None for key in ("mode", "guard", "gate", "policy")
-        }
-        return settings.Settings(home=home, **known)
-    return settings.load()
 
 
 def _declare(access: Access, chosen: settings.Settings, session: Session, model: str, now: float) -> None:

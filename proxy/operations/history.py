@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed, NotFound
 from ledger.language.masking import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.prompt import Role
-from ledger.recovery.history import address, is_echo, pointer
+from ledger.recovery.history import address, pointer
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
@@ -71,10 +71,6 @@ def locate(access: Access, session: Session, item: int | str) -> tuple[Session, 
     raise NotFound(f"Session {wanted.session} is not this session, nor one that it continues.")
 
 
-def found_echo(match: search.Match) -> bool:
-    return is_echo(match.archived.item.role, match.archived.item.tool, match.opening, match.archived.holder)
-
-
 def _summary(session: Session, source: Session, archived: Archived) -> ItemSummary:
     item = archived.item
     return ItemSummary(
@@ -115,7 +111,7 @@ def search_history(
                 if window in (None, archived.item.window) and role in (None, archived.item.role)
             )
             for match in search.matches(access.database, among, terms):
-                if echoes or not found_echo(match):
+                if echoes or not match.is_echo:
                     summary = _summary(found, source, match.archived)
                     yield Hit(**summary, at=match.at, excerpt=mask(match.around))
 

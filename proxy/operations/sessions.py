@@ -14,9 +14,10 @@ from ledger.sessions.events import ModesSet
 from ledger.sessions.session import Session
 from ledger.store import listing, records
 from ledger.store.audit import queries
+from ledger.text import count
 from proxy.operations import MAX_PAGE, operation, page
 from proxy.operations.access import Access
-from proxy.terminal import count, timestamp
+from proxy.terminal import timestamp
 
 MOST_SUGGESTED = 8
 _NOUNS: dict[Kind, str] = {"goal": "goal", "rule": "rule", "acceptance": "condition"}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ledger.prompt import Stop
+from ledger.prompt import RequestKind, Stop
 from ledger.sessions.view import Spot
 from ledger.turns.reply import Sent
 from ledger.turns.request_view import RequestView
@@ -84,6 +84,10 @@ class Attempt(Struct, frozen=True):
     """The items that were typed into a running response."""
     background: str = ""
     """The id of its response, if that went on in the background and is now being fetched."""
+
+    @property
+    def kind(self) -> RequestKind:
+        return self.request.prompt.kind if self.request else "side"
 
 
 class Steered(Struct, frozen=True):

@@ -9,9 +9,8 @@ from ledger.prompt import Reply
 from ledger.sessions.session import Session
 from ledger.store.records import Recipe, ReplyRecord, RequestRecord, Splice
 from ledger.store.store import Transaction
-from ledger.turns.drafts import carried
+from ledger.turns.drafts import alert_absent, carried
 from proxy.pipeline.attempt import Attempt, UpstreamReply
-from proxy.terminal import count
 
 _REPLY_CHUNK = 1 << 20
 
@@ -22,13 +21,13 @@ def record_request(
     """Give the attempt with its record's id. `body` is where its content lies, if that was stored ahead."""
     client, request, request_view = attempt.client, attempt.request, attempt.request_view
     anchors, window, letters = request_view.anchors if request_view else (), session.windows.number, ""
-    if request and request_view and request.prompt.kind == "turn":
+    if request_view and attempt.kind == "turn":
         anchors, window = session.windows.view.anchors, session.windows.view.window
         if "a" in (letters := carried(session, request_view)):
-            _alert_absent(session, letters, transaction.now)
+            alert_absent(session, letters, transaction.now)
     blobs = transaction.blobs(session)
     record = RequestRecord(
-        kind=request.prompt.kind if request else "side",
+        kind=attempt.kind,
         window=window,
         client=request.prompt.client if request else "generic",
         dialect=client.dialect.name,
@@ -48,36 +47,6 @@ def record_request(
     )
     recorded = transaction.record("request", session, session.requests, record)
     return replace(attempt, session=session.id, id=recorded, number=session.requests, unasked=session.unasked)
-
-
-def _alert_absent(session: Session, letters: str, now: float) -> None:
-    absent = tuple(
-        name
-        for name, how in session.contract.carried_by_id(letters, session.requests).items()
-        if how == "absent"
-    )
-    last = next((alert for alert in reversed(session.alerts) if alert.kind == "absent"), None)
-    window = session.windows.opened[-1]
-    # Once a sliding client's pin is full, every turn pushes one more remark out of it.
-    news = {
-        name for name in absent if window.cause != "sliding" or session.contract.entries[name].kind != "said"
-    }
-    if last and news <= set(last.entries) and (last.at >= window.at or window.cause == "sliding"):
-        return
-    # A full pin leaves out hundreds of remarks, and a missing rule must not be lost among them.
-    absent = tuple(sorted(absent, key=lambda name: session.contract.entries[name].kind == "said"))
-    named = [name for name in absent if session.contract.entries[name].kind != "said"]
-    others = len(absent) - len(named)
-    if named:
-        listed = " ".join(named[:12]) + (" …" if len(named) > 12 else "")
-        message = f"The model cannot see {count(len(named), 'entry', 'entries')} in force: {listed}"
-        message += f", nor {count(others, 'other statement')}." if others else "."
-    else:
-        message = (
-            f"The model cannot see {count(others, 'statement')}, but no rule, condition or goal is absent."
-        )
-    why = f"`standfast contract why {absent[0]}` says why."
-    session.alert("absent", f"{message} {why}", now, absent)
 
 
 def record_reply(

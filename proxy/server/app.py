@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.addresses import IN_PATH, PREFIX
+from proxy.addresses import IN_PATH, PREFIX, split_token
 from proxy.api.backend import public_message
 from proxy.home import TOKEN_START
 from proxy.log import Throttle, describe, log
@@ -20,7 +20,6 @@ from proxy.relay.upstream import Upstream
 from proxy.server.origins import OriginCheck
 from proxy.services.metrics import Metrics
 from proxy.team.auth import Caller, CutOff, TeamAuth
-from proxy.team.credentials import split_path
 from proxy.terminal import one_line
 
 if TYPE_CHECKING:
@@ -65,7 +64,7 @@ class App:
                 raise _bad_target("standfast is not a forward proxy on this port. Use it as the base URL.")
             elif isinstance(access, OriginCheck):
                 await self._relay_locally(access, scope, receive, send, path)
-            elif _is_own(split_path(path)[1]):
+            elif _is_own(split_token(path)[1]):
                 raise _bad_target(
                     f"Leave /t/TOKEN out of a {PREFIX} URL, and send `Authorization: Bearer TOKEN`."
                 )

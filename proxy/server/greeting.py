@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from proxy.addresses import LOOPBACK
 from proxy.log import log
 from proxy.relay.routing import shown
 from proxy.settings import Settings
@@ -49,7 +50,7 @@ def _team_greeting(server: "Server") -> list[str]:
     if settings.upstream_key:
         lines.append("  export OPENAI_API_KEY=TOKEN    # to use the server's key")
     lines += ["", "`standfast users add NAME` makes a token.", ""]
-    if not server.public_url.startswith("https:") and settings.host not in ("127.0.0.1", "::1", "localhost"):
+    if not server.public_url.startswith("https:") and settings.host not in LOOPBACK:
         lines += ["WARNING: tokens and prompts cross the network unencrypted. Add --tls-hosts NAME.", ""]
     return lines
 

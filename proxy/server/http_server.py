@@ -10,13 +10,13 @@ from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 
+from ledger.text import count
 from proxy.log import log
 from proxy.relay.codings import MAX_BODY
 from proxy.server.app import App
 from proxy.server.protocol import HttpProtocol
 from proxy.settings import Settings
 from proxy.team.tls import Tls
-from proxy.terminal import count
 
 _POLL_SECONDS = 0.05
 
@@ -66,7 +66,7 @@ class HttpServer(uvicorn.Server):
 
 def _config(app: App, settings: Settings) -> uvicorn.Config:
     # Both libraries log request paths, and a path may hold a key.
-    for name in ("uvicorn.error", "websockets", "aiohttp"):
+    for name in ("uvicorn.error", "websockets"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     return uvicorn.Config(
         app,

@@ -6,7 +6,7 @@ import socket
 from contextlib import suppress
 from urllib.request import getproxies_environment
 
-from proxy.addresses import host_and_port, origin_of
+from proxy.addresses import host_and_port, netloc, origin_of
 from proxy.home import SetupError
 from proxy.relay.routing import Router, shown
 from proxy.settings import Settings
@@ -64,13 +64,9 @@ def _check_trusted_proxies(settings: Settings) -> None:
             ) from error
 
 
-def _url(scheme: str, host: str, port: int) -> str:
-    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
-
-
 def local_url(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
-    return _url("http", {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
+    return "http://" + netloc({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host), port)
 
 
 def public_url(settings: Settings, listener: socket.socket, *, tls: bool) -> str:
@@ -81,7 +77,7 @@ def public_url(settings: Settings, listener: socket.socket, *, tls: bool) -> str
         host = settings.tls_hosts[0]
     elif ipaddress.ip_address(host).is_unspecified:
         host = socket.gethostname()
-    return _url("https" if tls else "http", host, port)
+    return f"{'https' if tls else 'http'}://{netloc(host, port)}"
 
 
 def refuse_loops(router: Router, host: str, port: int) -> None:

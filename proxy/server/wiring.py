@@ -173,5 +173,5 @@ async def _start_pipeline(
         # The order of the hooks is the order of their words in a pin.
         turn_hooks=[DeclaredRules(policy, watches_files=not settings.team), continue_earlier, point],
         on_admitted=on_admitted,
-        on_settled=[metrics.ended, *([narration.log_request] if settings.log_format == "json" else [])],
+        on_settled=[metrics.settled, *([narration.log_request] if settings.log_format == "json" else [])],
     )

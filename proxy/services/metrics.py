@@ -103,17 +103,19 @@ class Metrics:
         with self._lock:
             self._counts[name][labels] += by
 
-    def ended(self, exchange: Attempt, answer: UpstreamReply, reply: Reply) -> None:
-        call, kind = exchange.client, exchange.request.prompt.kind if exchange.request else "side"
-        self.count("requests", call.dialect.name, call.transport, kind, str(answer.status))
+    def settled(self, attempt: Attempt, upstream_reply: UpstreamReply, reply: Reply) -> None:
+        client = attempt.client
+        self.count(
+            "requests", client.dialect.name, client.transport, attempt.kind, str(upstream_reply.status)
+        )
         for name in ("input", "cached", "output"):
             self.count("tokens", name, by=getattr(reply.usage, name))
-        if answer.forwarded and not exchange.repeats:
-            added = answer.forwarded - call.arrived
+        if upstream_reply.forwarded and not attempt.repeats:
+            added = upstream_reply.forwarded - client.arrived
             self._added[bisect_left(_BOUNDS, added)] += 1
             self._added_sum += added
-        if exchange.id and kind == "turn":
-            self._turns.append(exchange.id)
+        if attempt.id and attempt.kind == "turn":
+            self._turns.append(attempt.id)
 
     def committed(self, session: Session, events: Sequence[ev.Event]) -> None:
         kinds = set(map(type, events))

@@ -5,16 +5,13 @@ It quotes nothing from a session, not even its name: a log is copied to places t
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ledger.prompt import Reply
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
+from ledger.text import count
 from proxy.log import log
-from proxy.terminal import count
-
-if TYPE_CHECKING:
-    from proxy.pipeline.attempt import Attempt, UpstreamReply
+from proxy.pipeline.attempt import Attempt, UpstreamReply
 
 _CAUSES: dict[ev.Cause, str] = {
     "start": "the session began",
@@ -48,20 +45,20 @@ def log_events(session: Session, events: Sequence[ev.Event]) -> None:
             log.log(level, "%s", line, extra=extra)
 
 
-def log_request(exchange: "Attempt", answer: "UpstreamReply", reply: Reply) -> None:
+def log_request(attempt: Attempt, upstream_reply: UpstreamReply, reply: Reply) -> None:
     """Only the JSON log has this line. It holds no path, header or text."""
-    call, prompt = exchange.client, exchange.request.prompt if exchange.request else None
+    client = attempt.client
     fields = {
-        "request": exchange.id or None,
-        "dialect": call.dialect.name,
-        "transport": call.transport,
-        "kind": prompt.kind if prompt else "side",
-        "status": answer.status,
-        "added_ms": round(1000 * max(answer.forwarded - call.arrived, 0), 2),
+        "request": attempt.id or None,
+        "dialect": client.dialect.name,
+        "transport": client.transport,
+        "kind": attempt.kind,
+        "status": upstream_reply.status,
+        "added_ms": round(1000 * max(upstream_reply.forwarded - client.arrived, 0), 2),
         "input_tokens": reply.usage.input,
         "output_tokens": reply.usage.output,
     }
-    extra = {"session": exchange.session, "user": call.user, "event": "Relayed", "fields": fields}
+    extra = {"session": attempt.session, "user": client.user, "event": "Relayed", "fields": fields}
     log.info("relayed a request", extra=extra)
 
 

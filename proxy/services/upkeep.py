@@ -8,9 +8,9 @@ from itertools import islice
 
 from ledger.store.database import Database
 from ledger.store.store import Transaction
+from ledger.text import count
 from proxy.log import describe, log
 from proxy.pipeline.transactions import TransactionRunner
-from proxy.terminal import count
 
 _DAY = 86400
 _LONGEST_WAIT = 600

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from hmac import compare_digest
 from urllib.parse import unquote
 
-from proxy.addresses import IN_PATH
+from proxy.addresses import split_token
 from proxy.home import TOKEN_PATTERN, TOKEN_START
 
 RawHeaders = list[tuple[bytes, bytes]]
@@ -34,14 +34,6 @@ class StrippedRequest:
     """The request brings a provider key of the user's own."""
 
 
-def split_path(path: str) -> tuple[str, str]:
-    """The token of a /t/TOKEN/… path, and the rest."""
-    if not path.startswith(IN_PATH):
-        return "", path
-    token, _, rest = path.removeprefix(IN_PATH).partition("/")
-    return unquote(token), f"/{rest}"
-
-
 def holds_token(text: str, admin: str) -> bool:
     """Whether it holds the admin token, or anything made like a user's."""
     text = unquote(text)
@@ -51,7 +43,7 @@ def holds_token(text: str, admin: str) -> bool:
 def strip_tokens(
     path: str, query: str, headers: RawHeaders, subprotocols: list[str], admin: str
 ) -> StrippedRequest:
-    in_path, path = split_path(path)
+    in_path, path = split_token(path)
     found = StrippedRequest(path, tokens=[in_path] if in_path else [])
 
     def is_token(key: str, place: bytes) -> bool:

@@ -99,6 +99,16 @@ async def test_a_bad_setting_is_named_with_its_source(home, config, env, words):
     )
 
 
+async def test_a_preview_of_the_pin_minds_only_its_own_settings(serve):
+    proxy = await serve()
+    await Agent(proxy).says(RULE)
+    await proxy.kill()
+    (proxy.home / "config.toml").write_text("pin_budget = 700\ngate = 'loud'\n")
+    assert "of 700 tokens" in (await standfast(proxy.home, "pin")).err
+    bad = await standfast(proxy.home, "pin", STANDFAST_PIN_BUDGET="lots")
+    assert "`pin_budget` (from STANDFAST_PIN_BUDGET)" in one_line(bad)
+
+
 async def test_a_config_as_windows_saves_it_is_read_and_a_variable_wins_over_it(serve, home):
     home.mkdir()
     (home / "config.toml").write_bytes('\ufeffMode = "Observe"\r\n\r\nretention-days = 3\r\n'.encode())

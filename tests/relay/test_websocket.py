@@ -6,7 +6,6 @@ import json
 import pytest
 from aiohttp import WSMsgType, web
 
-from proxy.log import log
 from proxy.pipeline.streams import ResponseStreams
 from tests.support import wire
 from tests.support.agent import Agent
@@ -309,10 +308,9 @@ async def test_an_error_about_another_message_leaves_the_running_response_alone(
         assert (await proxy.api("sessions/latest/requests"))[0]["state"] == "complete"
 
 
-async def test_a_bug_that_ends_a_socket_is_logged(proxy, monkeypatch):
-    logged = asyncio.Queue()
+async def test_a_bug_that_ends_a_socket_is_logged(proxy, monkeypatch, caplog):
     monkeypatch.setattr(ResponseStreams, "received", lambda *_: 1 / 0)
-    monkeypatch.setattr(log, "error", lambda message, *values: logged.put_nowait(message % values))
     async with connect(proxy) as socket:
         await socket.send_json({"type": "response.create", "input": "Hello"})
-        assert "ZeroDivisionError" in await asyncio.wait_for(logged.get(), 30)
+        assert (await socket.receive()).type is not WSMsgType.TEXT
+    assert "ZeroDivisionError" in caplog.text

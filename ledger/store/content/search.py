@@ -14,6 +14,7 @@ from itertools import groupby
 from ledger.errors import NotAllowed, NotFound
 from ledger.language.masking import masked_slice
 from ledger.pieces import split_digests
+from ledger.recovery.history import is_echo
 from ledger.store.content import blobs
 from ledger.store.content.archive import Archived
 from ledger.store.content.blobs import ITEM_CHUNK
@@ -39,6 +40,12 @@ class Match:
     around: str
     """With credentials masked."""
     opening: str
+
+    @property
+    def is_echo(self) -> bool:
+        """It is only the use of standfast's own tools."""
+        item = self.archived.item
+        return is_echo(item.role, item.tool, self.opening, self.archived.holder)
 
 
 def fold(text: str) -> str:

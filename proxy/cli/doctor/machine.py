@@ -16,7 +16,7 @@ from certs.issuing import Identity
 from ledger.errors import StandfastError
 from proxy.cli.doctor import Finding
 from proxy.cli.launch.clients.client import Client
-from proxy.home import make_home, open_database
+from proxy.home import make_home, open_database, writing_in
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
 from proxy.pipeline import tokenizer
@@ -31,13 +31,8 @@ _VERSION = re.compile(r"\b\d{1,5}\.\d{1,5}\.\d{1,5}\b")
 
 
 def check_home(home: Path) -> Finding:
-    try:
-        with tempfile.TemporaryFile(dir=make_home(home)):
-            pass
-    except OSError as error:
-        return Finding(
-            "home", "fail", f"Cannot write to {home}: {error.strerror}. Set STANDFAST_HOME to another folder."
-        )
+    with writing_in(home):
+        tempfile.TemporaryFile(dir=make_home(home)).close()
     if _is_open_to_others(home):
         return Finding("home", "warn", f"Others can look into {home}. Close it with `chmod 700`.")
     return Finding("home", "ok", str(home))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from proxy.home import LOG, SetupError
+from proxy.home import LOG, SetupError, owner_only
 from proxy.leases import ON_DEMAND, take_lock
 from proxy.presence import Presence, find_server
 from proxy.server.greeting import notice_due
@@ -63,7 +63,7 @@ def _start(settings: Settings, say: Callable[[str], None]) -> Presence:
         say(notice)
     if log_size(settings.home) > _LARGEST_LOG:
         log.replace(log.with_suffix(".log.1"))
-    with open(log, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(log, "a+b", opener=owner_only) as file:
         seen = file.tell()
         # These are meant for one agent, and the proxy may come to serve others.
         shared = {k: v for k, v in os.environ.items() if k not in ("STANDFAST_GUARD", "STANDFAST_GATE")}

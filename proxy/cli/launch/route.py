@@ -52,7 +52,7 @@ class Route:
         rest = parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "")
         if leads_to(origin, *addresses.host_and_port(self.root)):
             # It points here already, by `standfast setup` or from inside another `standfast run`.
-            rest = "/" + "".join(rest.split("/", 3)[3:]) if rest.startswith(IN_PATH) else rest
+            _, rest = addresses.split_token(rest)
             return self.base + addresses.split_project(rest)[1].rstrip("/")
         self.admit(origin)
         login = "".join(parts.netloc.rpartition("@")[:2])

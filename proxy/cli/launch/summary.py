@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from ledger.errors import StandfastError
+from ledger.text import count
 from proxy.cli.calling import call
 from proxy.cli.launch.modes import Modes, named
 from proxy.operations.sessions import SessionSummary, only_quoted, show_session
-from proxy.terminal import count
 
 Sessions = Sequence[SessionSummary]
 
