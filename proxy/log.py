@@ -5,7 +5,7 @@ import logging
 import queue
 import sys
 import traceback
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from logging.handlers import QueueHandler, QueueListener
 from pathlib import Path
@@ -30,6 +30,15 @@ def describe(error: Exception) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     place = f" in {Path(frames[-1].filename).name}, line {frames[-1].lineno}" if frames else ""
     return f"standfast hit a bug ({type(error).__name__}{place}). Please report it."
+
+
+def notify(listeners: Iterable[Callable[..., None]], *news: object) -> None:
+    """Call each listener. One that fails is logged, and stops neither the others nor the request."""
+    for listener in listeners:
+        try:
+            listener(*news)
+        except Exception as error:
+            log.error("%s", describe(error))
 
 
 class Throttle:

@@ -40,6 +40,11 @@ def team_policies(database: Database, *, limit: int, up_to: int = 2**62) -> list
     ]
 
 
+def team_rules(database: Database) -> tuple[Declared, ...]:
+    latest = team_policies(database, limit=1)
+    return latest[0].rules if latest else ()
+
+
 def add_team_policy(database: Database, policy: TeamPolicy) -> None:
     row = (
         policy.version,

@@ -20,7 +20,7 @@ class Login:
 
     @property
     def root(self) -> str:
-        """For a client that can send no header of its own."""
+        """The URL with the token in its path, for a client that can send no header of its own."""
         return f"{self.url}{IN_PATH}{self.token}"
 
 
@@ -47,7 +47,7 @@ def save_login(home: Path, login: Login) -> None:
 
 
 def forget_login(home: Path) -> bool:
-    """Says whether there was one."""
+    """Delete the saved login, and say whether there was one."""
     found = is_logged_in(home)
     for name in (_FILE, _CA):
         (home / name).unlink(missing_ok=True)

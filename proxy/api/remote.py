@@ -17,7 +17,7 @@ from proxy.operations import ROUTES
 from proxy.operations.access import Forbidden
 
 TIMEOUT_SECONDS = 600
-"""Of silence. Verifying a large ledger takes minutes."""
+"""The longest silence to wait through. Verifying a large ledger takes minutes."""
 _LARGEST_REFUSAL = 1 << 16
 _ERRORS: dict[int, type[StandfastError]] = {400: NotAllowed, 403: Forbidden, 404: NotFound, 503: LedgerError}
 

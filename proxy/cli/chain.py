@@ -51,7 +51,7 @@ def verify(
 
 
 def _read_head(given: str) -> str:
-    """A file may have gathered many heads. Each covers those before it."""
+    """The head that was typed, or the latest in a file of many, which covers those before it."""
     if not HEAD.fullmatch(given.strip()):
         try:
             with Path(given).expanduser().open("rb") as file:

@@ -63,7 +63,7 @@ def restore(
                 "There is a ledger here already. Add --replace to put the backup in its place; "
                 "a copy of it is then kept in the home folder."
             )
-        copied = _restore_server(source, home, url, aside) if url else _restore_file(source, home, aside)
+        copied = _restore_server(source, url, aside) if url else _restore_file(source, home, aside)
     _report(f"Restored {path}.", copied)
     if aside.exists():
         _say(f"What it replaced is in {aside}. Delete that when you no longer need it.")
@@ -121,7 +121,7 @@ def _restore_file(source: Database, home: Path, aside: Path) -> backups.Copied:
     return copied
 
 
-def _restore_server(source: Database, home: Path, url: str, aside: Path) -> backups.Copied:
+def _restore_server(source: Database, url: str, aside: Path) -> backups.Copied:
     from ledger.store.databases.postgres.database import PostgreSQL
 
     with closing(PostgreSQL(url)) as target:

@@ -54,7 +54,7 @@ def export(
 
 @contextmanager
 def _destination(path: Path | None) -> Iterator[IO[bytes]]:
-    """A file is private to its owner, and appears only when it is whole."""
+    """Where to write. A file is private to its owner, and appears only when it is whole."""
     if path is None:
         yield sys.stdout.buffer
         return

@@ -31,7 +31,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a user, and print their token as the last line."""
-    _hand_over(call(users.add_user, name, role), "Added", as_json)
+    _print_token(call(users.add_user, name, role), "Added", as_json)
 
 
 @app.command("list")
@@ -56,7 +56,7 @@ def rotate(
     as_json: AsJson = False,
 ) -> None:
     """End a user's token, and print a new one as the last line. This also lets a revoked user back in."""
-    _hand_over(call(users.rotate_user, name, role), "Ended the old token of", as_json)
+    _print_token(call(users.rotate_user, name, role), "Ended the old token of", as_json)
 
 
 @app.command()
@@ -78,7 +78,7 @@ def log(limit: Limit = 50, as_json: AsJson = False) -> None:
     print_table(rows, "Time", "By", "Did", "About", "Session", empty="Nothing is on record.")
 
 
-def _hand_over(issued: users.IssuedToken, done: str, as_json: bool) -> None:
+def _print_token(issued: users.IssuedToken, done: str, as_json: bool) -> None:
     exit_if_json(as_json, issued)
     url = _server_url()
     lines = [f"{done} {issued['name']} ({issued['role']}).", f"  To log in:  standfast login {url}"]

@@ -105,7 +105,7 @@ def expire_archives(access: Access, days: float) -> Expired:
 
 
 def _ledger_copies(home: Path, in_use: Database) -> Iterator[Path]:
-    """What `db restore` and `db move` leave, also when they are killed. A backup is its owner's to delete."""
+    """The copies that `db restore` and `db move` leave, also when killed. Backups are not among them."""
     names = [f"{BEFORE_RESTORE}*.sqlite", f"{RESTORED}*.sqlite", f"{DRAFT}*/*.sqlite"]
     for name in names if in_use.local else [LEDGER, *names]:
         yield from sorted(home.glob(name))

@@ -25,7 +25,7 @@ from proxy import settings
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.sessions import EntryReport, entry_reports, guard_report
-from proxy.pipeline.hooks.files import policy_file
+from proxy.pipeline.hooks.files import PolicyFile
 from proxy.pipeline.modes import modes_for
 from proxy.presence import settings_in_use
 from rewriters.tools import read_call
@@ -130,8 +130,7 @@ def _call(command: str, write: str, read: str, tool: str, arguments: dict[str, A
 
 def _declare(access: Access, chosen: settings.Settings, session: Session, model: str, now: float) -> None:
     """Give this copy of a session the declared rules that its next turn would get."""
-    team = [rule for policy in declarations.team_policies(access.database, limit=1) for rule in policy.rules]
-    policies = {TEAM: tuple(team), USER: policy_file(chosen).rules}
+    policies = {TEAM: declarations.team_rules(access.database), USER: PolicyFile(chosen).rules}
     where = Circumstances(session.user, session.project, model, session.opened.client)
     bindings = declarations.bindings(access.database, session.user)
     reconcile(session, applying_to(session, where, policies, bindings, now).rules, now)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ledger.prompt import Reply
 from ledger.sessions.view import Spot
 from ledger.turns.request import ends_in_words
-from proxy.log import describe, log
+from proxy.log import describe, log, notify
 from proxy.pipeline.admission import Admission, RolledBack, TurnHook, admit_unreadable
 from proxy.pipeline.attempt import Attempt, ClientRequest, Steered, UpstreamReply
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
@@ -65,11 +65,11 @@ class Pipeline:
         self._reader = Reader()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
         self._refused_spots: LRUCache[tuple[str, str], frozenset[Spot]] = LRUCache(_MOST_MODELS)
-        """Where each upstream's models will not have a pin."""
+        """For each upstream and model, the places in which it has refused a pin."""
         self._background: LRUCache[tuple[str, str], Attempt] = LRUCache(_BACKGROUND_BYTES, _weight)
         """The attempts whose output has yet to be fetched, by user and response."""
         self._with_stops: LRUCache[tuple[str, str], Attempt] = LRUCache(_MOST_WITH_STOPS)
-        """Likewise the responses that hold a stopped call, which a fetch must not hand over either."""
+        """The attempts whose response holds a stopped call, which a later fetch must not hand over."""
 
     async def admit(self, client: ClientRequest, steered: Steered | None = None) -> Attempt:
         """Commit what a request teaches, and give what is to be sent. Raises `Rejection`."""
@@ -88,7 +88,7 @@ class Pipeline:
         self.health.succeeded()
         if attempt.offer:
             self._tokenizer.saw(attempt.offer.tokens, self.settings.pin_budget)
-        _tell(self._on_admitted, attempt)
+        notify(self._on_admitted, attempt)
         return attempt
 
     async def rehearse(self, client: ClientRequest) -> Attempt:
@@ -222,7 +222,7 @@ class Pipeline:
             self.health.failed(error, attempt.session)
         if client.caller:
             await client.caller.record_reply(request, reply)
-        _tell(self._on_settled, attempt, upstream_reply, reply)
+        notify(self._on_settled, attempt, upstream_reply, reply)
         return reply.state, retry
 
     def _remember(self, attempt: Attempt, request: Request, reply: Reply) -> None:
@@ -258,11 +258,3 @@ def _is_fragment(request: Request) -> bool:
     prompt = request.prompt
     roles = {item.role for item in prompt.items}
     return bool(prompt.thread.id) and not prompt.chained and roles <= {"system", "user", "context"}
-
-
-def _tell(listeners: Sequence[Callable[..., None]], *news: object) -> None:
-    for listener in listeners:
-        try:
-            listener(*news)
-        except Exception as error:
-            log.error("%s", describe(error))

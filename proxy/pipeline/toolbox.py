@@ -10,10 +10,7 @@ from ledger.prompt import Item
 from ledger.sessions.session import Session
 from ledger.store.content import archive
 from ledger.store.database import Database
-from rewriters.tools import read_call, read_result
-from rewriters.values import mapping, objects, parsed, string
-
-_LONGEST_QUESTION = 300
+from rewriters.tools import read_call, read_question, read_result
 
 
 class Toolbox(Struct, frozen=True):
@@ -26,8 +23,7 @@ class Toolbox(Struct, frozen=True):
         return read_result(action, result.text, is_error=result.is_error, exit_code=result.exit_code)
 
     def question(self, arguments: str) -> str:
-        asked = objects(mapping(parsed(arguments)).get("questions"))
-        return " ".join(string(one.get("question")) for one in asked)[:_LONGEST_QUESTION]
+        return read_question(arguments)
 
     def archived(self, session: Session, number: int) -> str:
         waiting = session.pending_items

@@ -18,7 +18,7 @@ from ledger.sessions.session import Session
 from ledger.store.database import Database
 from ledger.store.loading import Loaded
 from ledger.store.store import Store, Transaction
-from proxy.log import log
+from proxy.log import notify
 from proxy.pipeline.reading import TurnReader
 
 T = TypeVar("T")
@@ -111,9 +111,5 @@ class TransactionRunner:
             raise
         self.failing, self.commits = False, self.commits + 1
         for session, events in transaction.news:
-            for listener in self._listeners:
-                try:
-                    listener(session, events)
-                except Exception as error:
-                    log.error("A listener failed on a committed change: %s", type(error).__name__)
+            notify(self._listeners, session, events)
         return result

@@ -3,7 +3,7 @@
 from ledger.caching import memoised
 
 RawHeaders = list[tuple[bytes, bytes]]
-"""With names in lower case."""
+"""Header names are in lower case."""
 
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "

@@ -108,7 +108,7 @@ class Router:
             self._by_dialect["messages"] = "anthropic"
         self._known: LRUCache[tuple[str, str, str, bool], _Routed] = LRUCache(_MOST_KNOWN)
         """The routes of recent requests, since a client asks for the same few again and again."""
-        self.last_walk_in: float | None = None
+        self.last_unlaunched: float | None = None
         """When a request last came from a client that `standfast run` did not launch, by the monotonic clock."""
 
     def _add(self, name: str) -> None:
@@ -129,7 +129,7 @@ class Router:
         if project:
             headers.setdefault(PROJECT_HEADER, project)
         else:
-            self.last_walk_in = time.monotonic()
+            self.last_unlaunched = time.monotonic()
         return target
 
     def _learn(self, asked: tuple[str, str, str, bool]) -> _Routed:

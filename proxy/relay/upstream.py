@@ -164,7 +164,7 @@ class Upstream:
     async def close(self) -> None:
         for origin in self._origins.values():
             await origin.transport.aclose()
-        await asyncio.sleep(0)  # in which their sockets are closed
+        await asyncio.sleep(0)  # the loop closes their sockets on its next turn
 
 
 def _framed(origin: httpx2.URL, headers: RawHeaders, body: Body) -> RawHeaders:
@@ -299,7 +299,7 @@ def cause_of(error: Exception) -> str:
 
 
 def explain(error: Exception, target: Target) -> str:
-    """Cause and remedy."""
+    """Why an upstream could not be reached, and what to do about it."""
     remedy = next(remedy for kind, remedy in _REMEDIES.items() if isinstance(error, kind))
     if proxy := proxy_for(target.url):
         remedy += f" The request went through the proxy {shown(proxy)} (see HTTPS_PROXY and NO_PROXY)."

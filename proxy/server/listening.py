@@ -81,7 +81,7 @@ def public_url(settings: Settings, listener: socket.socket, *, tls: bool) -> str
 
 
 def refuse_loops(router: Router, host: str, port: int) -> None:
-    """An upstream that is the proxy itself would relay each request for ever."""
+    """Refuse an upstream that is the proxy itself, which would relay each request for ever."""
     for provider in router.providers.values():
         if leads_to(provider.url, host, port):
             raise looping(provider.url)

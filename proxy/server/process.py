@@ -54,8 +54,8 @@ async def _run(settings: Settings, ready: Callable[[Server], None]) -> None:
 
 async def _stop_if_unused(server: Server, stopping: asyncio.Event) -> None:
     """A server that `standfast run` started stops when its last agent has gone."""
-    walk_in = server.router.last_walk_in
-    if walk_in is not None and time.monotonic() - walk_in < _LINGER_SECONDS:
+    last = server.router.last_unlaunched
+    if last is not None and time.monotonic() - last < _LINGER_SECONDS:
         return
     # The lock is kept to the end, so that a new agent waits and then starts a server of its own.
     if take_lock(server.settings.home / AGENTS, wait=False) is not None:

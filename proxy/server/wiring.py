@@ -5,7 +5,7 @@ import os
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from ledger.language.claims import claims_completion
@@ -16,7 +16,7 @@ from proxy.home import generated_token, make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.pipeline.health import Health
 from proxy.pipeline.hooks.declared import DeclaredRules
-from proxy.pipeline.hooks.files import policy_file
+from proxy.pipeline.hooks.files import PolicyFile
 from proxy.pipeline.hooks.recovery import continue_earlier, point
 from proxy.pipeline.pipeline import Pipeline
 from proxy.pipeline.transactions import TransactionRunner
@@ -107,12 +107,9 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
             stack.enter_context(intercepting(settings, settings.intercept_port, url, public_url, auth, tls))
 
         # Other commands learn of the server only once everything else has started.
-        limits = settings.pin_budget, settings.context_window
-        presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), settings.team, *limits)
+        noted = settings.model_dump(include={"team", "pin_budget", "context_window", "mode", "guard", "gate"})
         policy = str(settings.policy.absolute()) if settings.policy else ""
-        presence = replace(
-            presence, mode=settings.mode, guard=settings.guard, gate=settings.gate, policy=policy
-        )
+        presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), policy=policy, **noted)
         with announced(home, presence, degraded) as touch:
             async with every(TOUCH_SECONDS, touch), http.running(sockets):
                 yield Server(settings, url, public_url, tls, connect, router, pipeline, routes, http)
@@ -165,7 +162,7 @@ async def _start_pipeline(
         encoder()
     claims_completion("Warmed up.")
 
-    policy = policy_file(settings)
+    policy = PolicyFile(settings)
     return Pipeline(
         settings,
         transactions,

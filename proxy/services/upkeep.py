@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from itertools import islice
 
 from ledger.store.database import Database
@@ -86,10 +86,9 @@ async def retention(
             stopping = True
 
 
-@asynccontextmanager
-async def checkpoints(
+def checkpoints(
     connect: Callable[[], Database], transactions: TransactionRunner
-) -> AsyncIterator[None]:
+) -> AbstractAsyncContextManager[None]:
     """Move SQLite's write-ahead log into its file after commits, so that no request has to."""
     done = 0
 
@@ -103,5 +102,4 @@ async def checkpoints(
             done = transactions.commits
             await asyncio.to_thread(checkpoint)
 
-    async with every(_CHECKPOINT_SECONDS, one_round):
-        yield
+    return every(_CHECKPOINT_SECONDS, one_round)

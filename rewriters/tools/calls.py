@@ -10,9 +10,11 @@ from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patch_changes, pat
 from rewriters.tools.decoding import MAX_DECODED, decode, storable
 from rewriters.tools.names import changes_files, job_of, plain_name
 from rewriters.tools.scripts import Script
+from rewriters.values import mapping, objects, parsed, string
 
 Arguments = Mapping[str, Any]
 
+_LONGEST_QUESTION = 300
 _MAX_ITEMS = 64
 _MAX_TEXT = 1024
 _COMMAND_KEYS = (
@@ -231,3 +233,9 @@ def _script(name: str, source: str) -> Action:
         reads=_distinct(path for action in actions for path in action.reads),
         changes=tuple(change for action in actions for change in action.changes)[:MAX_PATHS],
     )
+
+
+def read_question(arguments: str) -> str:
+    """What a call to a question tool asks."""
+    asked = objects(mapping(parsed(arguments)).get("questions"))
+    return " ".join(string(one.get("question")) for one in asked)[:_LONGEST_QUESTION]

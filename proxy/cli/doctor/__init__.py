@@ -9,4 +9,4 @@ class Finding:
     check: str
     verdict: Literal["ok", "warn", "fail"]
     detail: str
-    """With the remedy, unless all is well."""
+    """It includes the remedy, unless all is well."""

@@ -14,15 +14,13 @@ from ledger.errors import StandfastError
 from ledger.language.masking import MASK
 from proxy import settings
 from proxy.addresses import origin_of
-from proxy.api.login import is_logged_in, saved_login
+from proxy.api.login import is_logged_in
 from proxy.cli.arguments import AsJson
-from proxy.cli.calling import call
 from proxy.cli.doctor import Finding, machine
 from proxy.cli.doctor.upstreams import Probe, check_upstream
 from proxy.cli.launch.clients import CLIENTS
 from proxy.cli.output import console, print_json, text
 from proxy.home import SetupError, home_path
-from proxy.operations.sessions import list_sessions
 from proxy.presence import find_server
 from proxy.rejection import Rejection
 from proxy.relay.routing import DEFAULT, UPSTREAM_HEADER, Router, shown
@@ -89,7 +87,7 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
         ]
     checks: list[Awaitable[Finding]] = [
         _checked("home", machine.check_home, chosen.home),
-        _checked("ledger", _check_ledger, chosen),
+        _checked("ledger", machine.check_ledger, chosen),
     ]
     # After a login the team's server relays, so this machine needs no port and no way to a provider.
     if server or upstream or model or not is_logged_in(chosen.home):
@@ -117,13 +115,6 @@ async def _checked(name: str, check: Callable[[T], Finding], subject: T) -> Find
         return await asyncio.to_thread(check, subject)
     except StandfastError as error:
         return Finding(name, "fail", str(error))
-
-
-def _check_ledger(chosen: Settings) -> Finding:
-    if login := saved_login(chosen.home):
-        call(list_sessions, limit=1)
-        return Finding("ledger", "ok", f"the team's server at {login.url} accepts your token")
-    return machine.check_ledger(chosen)
 
 
 async def _check_upstream(chosen: Settings, client: Upstream, router: Router, name: str) -> Finding:

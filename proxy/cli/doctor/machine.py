@@ -14,11 +14,14 @@ from pathlib import Path
 from certs.authority import key_file
 from certs.issuing import Identity
 from ledger.errors import StandfastError
+from proxy.api.login import saved_login
+from proxy.cli.calling import call
 from proxy.cli.doctor import Finding
 from proxy.cli.launch.clients.client import Client
 from proxy.home import make_home, open_database, writing_in
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
+from proxy.operations.sessions import list_sessions
 from proxy.pipeline import tokenizer
 from proxy.presence import Presence
 from proxy.server.listening import is_free
@@ -43,6 +46,9 @@ def _is_open_to_others(path: Path) -> bool:
 
 
 def check_ledger(settings: Settings) -> Finding:
+    if login := saved_login(settings.home):
+        call(list_sessions, limit=1)
+        return Finding("ledger", "ok", f"the team's server at {login.url} accepts your token")
     with closing(open_database(settings.home, settings.database)) as database:
         return Finding("ledger", "ok", database.where)
 

@@ -52,7 +52,7 @@ class Probe:
     model: str
 
     async def run(self) -> list[Finding]:
-        """The word in the question itself comes first: a model that fails that says nothing about carriers."""
+        """Try without a pin first, since a model that cannot repeat a word shows nothing about carriers."""
         try:
             if not await self._repeats(None):
                 detail = (

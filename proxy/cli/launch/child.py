@@ -51,7 +51,7 @@ def _in_foreground() -> bool:
 
 
 def end_like(code: int) -> NoReturn:
-    """A shell stops its script only if the command really died of the signal."""
+    """End as the agent did. A shell stops its script only if the command really died of the signal."""
     if code < 0 and -code in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(-code, signal.SIG_DFL)
         signal.raise_signal(-code)

@@ -29,7 +29,7 @@ class Route:
         return self.root + addresses.project_prefix(self.project) + addresses.modes_prefix(**self.modes)
 
     def without_token(self) -> tuple["Route", str]:
-        """For an agent that can send a team's token in a header."""
+        """The route and its token apart, for an agent that can send a team's token in a header."""
         root, _, token = self.root.rpartition(IN_PATH)
         return replace(self, root=root), token
 

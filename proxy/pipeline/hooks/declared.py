@@ -3,6 +3,7 @@
 While nothing changes, a turn costs a `stat` for each file and a look at the entries.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 from cachetools import LRUCache
@@ -38,7 +39,6 @@ class DeclaredRules:
         self._team: tuple[Declared, ...] = ()
         self._bindings: dict[str, list[Binding]] = {}
         self._applying: dict[tuple[str, Circumstances], Applying] = {}
-        self._digests: dict[str, tuple[Stamp | None, str]] = {}
         self._bytes = 0
         self._models = LRUCache[str, str](_MOST_MODELS)
 
@@ -56,7 +56,7 @@ class DeclaredRules:
         if self._policy.problem:
             _alert_once(session, "policy", self._policy.problem, now)
         for binding in applying.files if self._watches_files else ():
-            if (found := self._digest(binding.path)) != binding.digest:
+            if (found := _digest(binding.path, stamp(binding.path))) != binding.digest:
                 state = f"has changed (now {found[:8]})" if found else "is gone"
                 message = (
                     f"{binding.path} {state}. The text that you adopted stays in force until you confirm "
@@ -82,9 +82,7 @@ class DeclaredRules:
         if self._policy.refresh():
             self._applying = {}
         if revision != self._revision:
-            latest = declarations.team_policies(transaction.database, limit=1)
-            self._team = latest[0].rules if latest else ()
-            self._revision = revision
+            self._team, self._revision = declarations.team_rules(transaction.database), revision
             self._clear_caches()
 
     def _applying_to(self, transaction: Transaction, session: Session, model: str, client: str) -> Applying:
@@ -107,13 +105,13 @@ class DeclaredRules:
         return applying
 
     def _clear_caches(self) -> None:
-        self._bindings, self._applying, self._digests, self._bytes = {}, {}, {}, 0
+        self._bindings, self._applying, self._bytes = {}, {}, 0
 
-    def _digest(self, path: str) -> str:
-        seen, known = stamp(path), self._digests.get(path)
-        if not known or known[0] != seen:
-            known = self._digests[path] = seen, current_digest(path)
-        return known[1]
+
+@lru_cache(maxsize=2 * declarations.MAX_BINDINGS)
+def _digest(path: str, seen: Stamp | None) -> str:
+    """A file is read again only when its stamp changes."""
+    return current_digest(path) if seen else ""
 
 
 def _parent(transaction: Transaction, session: Session) -> Session | None:

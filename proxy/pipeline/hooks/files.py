@@ -41,15 +41,11 @@ def current_digest(path: str) -> str:
         return ""
 
 
-def policy_file(settings: "Settings") -> "PolicyFile":
-    return PolicyFile(settings.policy or settings.home / POLICY, required=settings.policy is not None)
-
-
 class PolicyFile:
     """The user's own policy. A broken one is refused at first; later, the last good one stays."""
 
-    def __init__(self, path: Path, *, required: bool) -> None:
-        self._path, self._required = str(path), required
+    def __init__(self, settings: "Settings") -> None:
+        self._path, self._required = str(settings.policy or settings.home / POLICY), bool(settings.policy)
         self._stamp = stamp(self._path)
         self.rules = self._read()
         self.problem = ""

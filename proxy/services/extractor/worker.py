@@ -53,7 +53,7 @@ class Extractor:
         self._room, self._throttle = asyncio.Semaphore(_MOST_AT_ONCE), Throttle(_SECONDS_BETWEEN_WARNINGS)
 
     def notice(self, attempt: Attempt) -> None:
-        """It only sets a timer, so the request goes on at once."""
+        """Schedule a session's turns to be sent. This only sets a timer, so the request goes on at once."""
         prompt, session_id = attempt.request.prompt if attempt.request else None, attempt.session
         if not prompt or prompt.kind == "side" or prompt.warms:
             return

@@ -131,7 +131,7 @@ class Client:
             )
 
     def keep_in_process(self, launch: Launch) -> None:
-        """Interception reaches only the requests of the process that it launches."""
+        """Stop it from using a daemon: interception reaches only the process that it launches."""
 
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         """Offer it the tools for history and notes, if it speaks MCP."""
