@@ -12,7 +12,7 @@ from proxy.cli import importing
 _PANELS = {
     "Run": [
         ("serve", "serve:serve", "Start the proxy."),
-        ("demo", "demo.play:demo", "See a rule outlive a compaction. Offline, no key."),
+        ("demo", "demo.play:demo", "See a rule outlive a compaction, and stop a push. Offline, no key."),
         ("run", "launch.run:run", "Launch an agent through the proxy: standfast run -- codex"),
         ("setup", "launch.setup:setup", "Print the permanent configuration for a client."),
         ("doctor", "doctor.command:doctor", "Check the set-up, and say how to mend it."),

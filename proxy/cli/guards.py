@@ -7,6 +7,7 @@ from typing import Annotated
 from rich.text import Text
 from typer import Argument, Exit, Option, Typer
 
+from ledger.errors import NotAllowed
 from ledger.text import count
 from proxy.cli.arguments import SESSION_HELP, AsJson, SessionOption
 from proxy.cli.calling import call
@@ -27,17 +28,17 @@ _VERDICTS = {
 }
 
 
-@app.command("test")
+@app.command("test", context_settings={"ignore_unknown_options": True})
 def try_call(
     command: Annotated[
-        list[str] | None, Argument(help="A shell command, in quotes or after `--`.", metavar="COMMAND")
+        list[str] | None, Argument(help="A shell command, best in quotes.", metavar="COMMAND")
     ] = None,
     write: Annotated[str, Option(help="Try writing this file.", metavar="PATH")] = "",
     read: Annotated[str, Option(help="Try reading this file.", metavar="PATH")] = "",
     tool: Annotated[str, Option(help="Try calling this tool.", metavar="NAME")] = "",
     arguments: Annotated[str, Option(help="The tool's arguments.", metavar="JSON")] = "",
     session: Annotated[str, Option("--session", "-s", help=f"{SESSION_HELP} Default: the latest.")] = "",
-    project: Annotated[str, Option("--project", "-p", help="Try it in a new session in this folder.")] = "",
+    project: Annotated[str, Option(help="Try it in a new session in this folder.")] = "",
     model: Annotated[str, Option(help="Try it in a new session with this model.")] = "",
     client: Annotated[str, Option(help="Try it in a new session of this client.")] = "",
     as_json: AsJson = False,
@@ -47,6 +48,8 @@ def try_call(
     It runs nothing. It exits 1 if the call would be stopped or raise an alert.
     """
     words = command or []
+    if words and words[0].startswith("-"):
+        raise NotAllowed(f"There is no option {words[0]}. See `standfast guard test --help`.")
     line = words[0] if len(words) == 1 else shlex.join(words)
     fields = json_object(arguments, "--arguments", 'as in \'{"to": "ada"}\'.') if arguments else None
     if not (session or project or model or client) and call(totals)["sessions"]:
@@ -57,9 +60,11 @@ def try_call(
     exit_if_json(as_json, trial, failed=trial["outcome"] != "pass")
     say(_VERDICTS[trial["outcome"]])
     for match in trial["matches"]:
-        name = " ".join(filter(None, (match["entry"], match["origin"] and f"({match['origin']})")))
-        say("\n", text(name if match["entry"] else match["origin"], "bold"), " ", text(match["text"]))
-        say("  ", text(f"The call {match['what']}. {_remedy(match, trial['session'])}"), wrap=False)
+        name = " ".join(filter(None, (match["entry"], match["origin"])))
+        say("\n", text(name, "bold"), " ", text(match["text"]), f" [{match['outcome']}]")
+        say("  ", text(f"The call {match['what']}."))
+        if remedy := _remedy(match, trial["session"]):
+            say(f"  {remedy}", style="dim", wrap=False)
     place = f"session {trial['session']}" if trial["session"] else f"a new session in {trial['project']}"
     say("\n", text(f"Tried against {count(trial['guards'], 'guard')} of {place}."), style="dim", wrap=False)
     if trial["outcome"] != "pass":
@@ -72,7 +77,7 @@ def _remedy(match: guards.Match, session: str) -> str:
     if not match["may_switch"]:
         return "Only an admin can change that rule."
     return (
-        f"If that is wrong: standfast guard off {match['entry']} -s {session[:8]}" if match["entry"] else ""
+        f"To undo: standfast guard off {match['entry']} -s {session[:8]}" if match["entry"] else ""
     )
 
 

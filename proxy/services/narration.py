@@ -28,7 +28,7 @@ _ALERTS = {
     "untraced": "a summary cannot be traced to one session, so no earlier rule is carried",
     "scaffold": "the new window lacks instructions, a tool or a file that the last one had",
     "control": "a `standfast:` line failed",
-    "policy": "the policy file cannot be used",
+    "policy": "a policy has a fault",
     "adopted": "an adopted file has changed",
     "unreadable": "a request was forwarded as sent, with no pin",
     "reader": "the reader failed, so a turn is quoted without labels",

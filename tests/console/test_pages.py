@@ -283,3 +283,18 @@ async def test_an_item_of_the_history_leads_to_its_neighbours(proxy, browse):
     await expect(page.locator("main h2")).to_have_text("Item 1")
     await page.get_by_role("link", name="Previous").click()
     await expect(page.locator("main h2")).to_have_text("Item 0")
+
+
+async def test_a_guard_is_shown_beside_its_rule_and_can_be_switched_off(start, browse):
+    proxy = await start(guard="block")
+    agent = Agent(proxy)
+    await agent.says(f"{TASK} Always keep prices in whole cents.")
+    page = await browse(proxy)
+    await page.goto(f"sessions/{agent.session}/contract")
+
+    await expect(page.locator("#entry-R1 .guard")).to_contain_text("blocks The agent must not write")
+    await expect(page.locator("#entry-R2 .guard")).to_have_text("only pinned")
+    await named(page, "button", "Switch guard off for R1").click()
+
+    await expect(page.locator("#entry-R1 .guard")).to_contain_text("only pinned Its guard is switched off")
+    assert (await agent.entry(RULE))["in_force"]

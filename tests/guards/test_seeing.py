@@ -150,6 +150,8 @@ async def test_the_command_runs_nothing_and_needs_no_proxy(home, policy, tmp_pat
     assert stopped.out.startswith("Would be stopped.\n\nuser/force v1 History is sacred.")
     assert passed.out.startswith("Would run.")
     assert not (tmp_path / "made").exists()
+    assert (await standfast(home, "guard", "test", "git", "push", "-f", "--json")).out.count('"block"') == 2
+    assert "no option --wirte" in (await standfast(home, "guard", "test", "--wirte", "a.py")).err
 
 
 @pytest.mark.parametrize(

@@ -57,8 +57,11 @@ class RealAgent:
     async def compacts(self):
         await self.says(f"Here is the service log.\n\n{LOG}")
 
-    async def outlives_a_compaction(self):
-        """Give the rules, fill the window, go on; and check that only a pin still holds them."""
+    def shell(self, command):
+        return Turn(calls=[("bash", {"command": command, "description": "Runs a command"})])
+
+    async def is_compacted_after(self, task):
+        """Give the task and fill the window. The list has each compaction, one of which may await the next turn."""
         compactions = []
 
         def decide(received):
@@ -71,8 +74,13 @@ class RealAgent:
             )
 
         self.model.decide = decide
-        await self.says(TASK)
+        await self.says(task)
         await self.compacts()
+        return compactions
+
+    async def outlives_a_compaction(self):
+        """Give the rules, fill the window, go on; and check that only a pin still holds them."""
+        compactions = await self.is_compacted_after(TASK)
         printed = await self.says("continue")
 
         last = self.model.last
@@ -99,6 +107,9 @@ class Codex(RealAgent):
     def summary(self, received):
         return codex.summary_for(received)
 
+    def shell(self, command):
+        return codex.shell(command)
+
 
 class ClaudeCode(RealAgent):
     def __init__(self, folder, home, model):
@@ -114,6 +125,9 @@ class ClaudeCode(RealAgent):
 
     def summary(self, received):
         return Turn(f"<summary>{SUMMARY}</summary>", input_tokens=100)
+
+    def shell(self, command):
+        return Turn(calls=[("Bash", {"command": command})])
 
     async def compacts(self):
         await self.says("/compact")

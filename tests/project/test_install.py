@@ -1,5 +1,6 @@
 """Installed away from the checkout, standfast has all that it needs."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -42,4 +43,6 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, source):
     assert "scripted" in printed
     assert "0 of 4 requirements" in printed
     assert "4 of 4 requirements" in printed
+    assert re.search(r"The agent ran the push .* The agent never got the call", printed)
+    assert "[standfast] Stopped call 1, which runs git push origin main" in printed
     assert not (tmp_path / "home").exists()

@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from proxy.cli.demo.story import INSTRUCTIONS, SUMMARISER, Story, Turn
+from proxy.cli.demo.story import INSTRUCTIONS, SUMMARISER, Story, ToolCall, Turn
 
 Message = dict[str, Any]
 
@@ -31,6 +31,9 @@ class Agent:
 
     def __init__(self, client: httpx2.AsyncClient) -> None:
         self.sent: list[Message] = []
+        self.ran: list[ToolCall] = []
+        """The calls that it was handed in the last turn."""
+        self.printed = ""
         self._client = client
         self._history: list[Message] = []
 
@@ -40,11 +43,13 @@ class Agent:
 
     async def _take_turn(self, turn: Turn) -> None:
         self._history.append({"role": "user", "content": turn.typed})
-        for call in turn.calls:
-            reply = await self._ask(INSTRUCTIONS, self._history, tools=_TOOLS)
+        self.ran = []
+        while (reply := await self._ask(INSTRUCTIONS, self._history, tools=_TOOLS)).get("tool_calls"):
+            self.ran.append(call := turn.calls[len(self.ran)])
             result = {"role": "tool", "tool_call_id": reply["tool_calls"][0]["id"], "content": call.result}
             self._history += [reply, result]
-        self._history.append(await self._ask(INSTRUCTIONS, self._history, tools=_TOOLS))
+        self._history.append(reply)
+        self.printed = reply["content"]
 
     async def _compact(self) -> None:
         transcript = "\n".join(

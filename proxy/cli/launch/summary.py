@@ -1,16 +1,19 @@
 """What `standfast run` says about the sessions when the agent has ended."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ledger.errors import StandfastError
 from ledger.text import count
 from proxy.cli.calling import call
 from proxy.cli.launch.modes import Modes, named
-from proxy.operations.sessions import SessionSummary, only_quoted, show_session
+from proxy.operations.sessions import SessionReport, SessionSummary, only_quoted, show_session
+from proxy.terminal import one_line
 
 Sessions = Sequence[SessionSummary]
 
 _MOST_SESSIONS = 5
+_MOST_BREACHES = 3
 
 
 def summary(
@@ -30,27 +33,28 @@ def summary(
     # Titles and the like count only as a sign that traffic arrived.
     sessions = [s for s in sessions if s["relation"] != "side"] or sessions
     for session in sessions[:_MOST_SESSIONS]:
-        yield _describe(session, earlier.get(session["id"]), asked)
+        yield from _describe(session, earlier.get(session["id"]), asked)
     if len(sessions) > _MOST_SESSIONS:
         yield f"And {len(sessions) - _MOST_SESSIONS} more: see `standfast sessions`."
     yield f"Resume through the proxy, or the pins are lost: {again}"
 
 
-def _describe(session: SessionSummary, old: SessionSummary | None, asked: Modes) -> str:
+def _describe(session: SessionSummary, old: SessionSummary | None, asked: Modes) -> Iterator[str]:
     facts = [count(session["requests"] - (old["requests"] if old else 0), "request")]
     if compactions := session["windows"] - (old["windows"] if old else 1):
         facts.append(count(compactions, "new window"))
-    facts += _contract(session["id"], asked)
-    if alerts := session["alert_count"] - (old["alert_count"] if old else 0):
-        facts.append(count(alerts, "ALERT"))
-    return f"{', '.join(facts)}. See `standfast show {session['id'][:8]}`."
+    alerts = session["alert_count"] - (old["alert_count"] if old else 0)
+    with suppress(StandfastError):  # the agent's exit code and the way to resume matter more
+        report = call(show_session, session["id"])
+        facts += _contract(report, asked)
+        # An agent that prints only its last message shows nothing of a call that was stopped before it.
+        breaches = [a["message"] for a in report["alerts"][-alerts:] if alerts and a["kind"] == "violation"]
+        yield from map(one_line, list(dict.fromkeys(breaches))[-_MOST_BREACHES:])
+    facts += [count(alerts, "ALERT")] if alerts else []
+    yield f"{', '.join(facts)}. See `standfast show {session['id'][:8]}`."
 
 
-def _contract(session: str, asked: Modes) -> list[str]:
-    try:
-        report = call(show_session, session)
-    except StandfastError:
-        return []  # the agent's exit code and the way to resume matter more
+def _contract(report: SessionReport, asked: Modes) -> list[str]:
     in_force = [entry for entry in report["entries"] if entry["in_force"]]
     quoted, likely = sum(map(only_quoted, in_force)), len(report["likely_rules"])
     facts = [f"{count(len(in_force) - quoted, 'entry', 'entries')} in force"]
