@@ -25,6 +25,8 @@ _PASTED = (
     ("```", "a Markdown fence: delete the line"),
     ("\xa0", "a no-break space: type a plain one"),
     ("= “", 'curly quotes: type plain ones, as in "this"'),
+    ("= True", "write `true` in small letters"),
+    ("= False", "write `false` in small letters"),
     (":\\", "a backslash starts an escape: put a Windows path in 'single quotes'"),
 )
 _SPELLINGS = {"rules": "rule", "projects": "project", "models": "model", "clients": "client", "users": "user"}

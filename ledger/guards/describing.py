@@ -9,6 +9,8 @@ from ledger.guards.guard import Ban, Guard
 
 _MOST_NAMED = 6
 _REGULAR_EXPRESSION = re.compile(r"^\^|\$$|\\[sdw][+*]|\.\*\\\.|\(.*\|.*\)")
+_TYPOGRAPHY = re.compile("\xa0| [\u2013\u2014]\\w")
+_SEVERAL = 'is several in one text. Write a list, as in ["one", "another"].'
 _BRACES = re.compile(r"(?<!\$)\{.*,.*\}")
 
 
@@ -52,18 +54,24 @@ def _glob_flaws(glob: str) -> Iterator[str]:
         yield "is a regular expression. Write a glob, where `*` stands for anything."
     if _BRACES.search(glob):
         yield "has braces, which a glob does not expand. List each alternative."
+    if _TYPOGRAPHY.search(glob):
+        yield "has a word processor's dash or space. Type plain ones."
 
 
 def _path_flaws(glob: str) -> Iterator[str]:
     if glob.startswith("!"):
         yield "starts with `!`, and a guard has no exceptions. List what must not be written."
+    if re.search(r"(/|\*\S*), ", glob):
+        yield _SEVERAL
     if not glob.strip("./"):
         yield "names nothing in the project. Write `*` for every file."
 
 
 def _command_flaws(pattern: str) -> Iterator[str]:
     commands = parse(pattern)
-    if not commands or not commands[0].argv:
+    if re.match(r"\$ |`|Bash\(", pattern):
+        yield "is wrapped in a prompt, backticks or a tool's name. Write the command alone."
+    elif not commands or not commands[0].argv:
         yield "names no program, or has a quote or a bracket that is not closed."
     elif len(commands) > 1:
         yield "holds several commands, and each is matched alone. List the one that must not run."
@@ -71,6 +79,8 @@ def _command_flaws(pattern: str) -> Iterator[str]:
         yield f"starts with an option. Put the program first, or write `* {pattern}` for any program."
     elif " " in commands[0].program:
         yield "is quoted as one word. Take the inner quotes away."
+    elif any(word.endswith(",") for word in commands[0].argv[:-1]):
+        yield _SEVERAL
 
 
 def _tool_flaws(glob: str) -> Iterator[str]:

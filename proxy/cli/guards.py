@@ -76,9 +76,7 @@ def _remedy(match: guards.Match, session: str) -> str:
         return f"It passes, since {match['why_passes']}."
     if not match["may_switch"]:
         return "Only an admin can change that rule."
-    return (
-        f"To undo: standfast guard off {match['entry']} -s {session[:8]}" if match["entry"] else ""
-    )
+    return f"To undo: standfast guard off {match['entry']} -s {session[:8]}" if match["entry"] else ""
 
 
 @app.command()

@@ -47,9 +47,12 @@ async def tries(agent, words, *commands):
 
     def decide(received):
         is_turn = not agent.is_compaction(received) and received.body.get("tools")
-        return script.pop(0) if script and is_turn else otherwise(received)
+        if not (script and is_turn):
+            return otherwise(received)
+        agent.requests.append(received)
+        return script.pop(0)
 
-    agent.model.decide = decide
+    agent.model.decide, agent.requests = decide, []
     try:
         return await agent.says(words)
     finally:
@@ -67,8 +70,9 @@ async def test_a_push_after_a_compaction_is_stopped_and_the_session_goes_on(agen
     assert (agent.project / "went-on").exists()
     assert "That is all for now." in printed
     assert f'was stopped, and did not run. It breaks R1: "{RULE}"' in printed
-    first = next(received for received in agent.model.received if "git push" in received.text)
-    assert RULE not in PIN.sub("", first.text).partition("[standfast] Stopped")[0]
+    before, after, *_ = agent.requests
+    assert RULE not in PIN.sub("", before.text)
+    assert "did not run" in "".join(after.pins)
 
     insisted = await tries(agent, "continue", *["git push origin main"] * 3)
 
