@@ -120,4 +120,6 @@ def _refusal(login: Login, reply: httpx2.Response) -> StandfastError:
         return Unreachable(f"{login.url} answered {status}, and not as standfast does. Check the URL.")
     if status == 401:
         message += f" Then run `standfast login {login.url}`."
+    if status == 404 and "openapi.json" in message:
+        message = f"{login.url} does not know this command. It may be of an older release: ask an admin."
     return _ERRORS.get(status, StandfastError)(message)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.agent import Agent, exited, runs
 from tests.support.proxy import standfast
+from tests.support.wire import Turn
 from tests.team.people import Team
 
 NO_PUSH = "Never push to the remote."
@@ -271,3 +272,15 @@ async def test_such_a_guard_that_is_already_in_use_loads_with_one_warning(start,
     (alert,) = (await agent.ledger())["alerts"]
     assert alert["message"].startswith("A guard of user/a v1 can never match.")
     assert "Warning: The command `^kubectl .*$`" in (await proxy.cli("contract", "show")).out
+
+
+async def test_a_sub_agent_follows_its_parents_switch(proxy):
+    parent, child, task = Agent(proxy), Agent(proxy), "Publish the finished work wherever it belongs."
+    await parent.says(TASK, Turn(calls=[("task", {"prompt": task})]))
+    await child.says(task, runs("git push"))
+    assert await child.alerts() == ["violation"]
+
+    await proxy.api(f"sessions/{parent.session}/guards", "POST", {"entries": ["R1"], "on": False})
+    await child.returns(exited(1), runs("git push origin"))
+
+    assert await child.alerts() == ["violation"]
