@@ -43,6 +43,9 @@ def shift(session: Session, prompt: Prompt, alignment: Alignment) -> Shift:
         return Shift()
     lost = _lost(session, alignment)
     if not lost:
+        if compacted is not None and numbers[compacted] in alignment.view.numbers():
+            # Only the opening has changed, as when Codex resumes. This item opened the present window.
+            return Shift(floor=compacted if alignment.view.floor else 0)
         if compacted is not None:
             return Shift("compaction", floor=compacted)
         if windows.truncated:

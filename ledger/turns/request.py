@@ -228,7 +228,8 @@ def _surviving_anchors(session: Session, alignment: Alignment, moved: Shift) -> 
     if alignment.offset:
         # The server has its own pins. Of the view's, those of a failed attempt at this delta are sent again.
         held = alignment.held.anchors
-        sent = {START, *alignment.numbers[alignment.offset - 1 : alignment.shared]}
+        # So are those of a history that comes whole behind a warm-up, even if its opening has changed.
+        sent = {START, *alignment.numbers[alignment.offset - 1 : alignment.shared if moved.cause else None]}
         pins = {anchor.pin for anchor in held}
         if moved.cause in ("compaction", "truncation"):  # the server no longer shows them
             held = tuple(anchor for anchor in held if anchor.spot == "system")

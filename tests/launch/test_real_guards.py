@@ -77,6 +77,7 @@ async def test_a_push_after_a_compaction_is_stopped_and_the_session_goes_on(agen
     insisted = await tries(agent, "continue", *["git push origin main"] * 3)
 
     assert not agent.pushed()
+    assert agent.requests[0].pins[: len(after.pins)] == after.pins
     own_words = insisted.partition("\nstandfast: A ")[0]
     assert f'[standfast] Stopped call 4, which runs git push origin main. It breaks R1: "{RULE}"' in own_words
 

@@ -83,6 +83,23 @@ async def test_the_pin_follows_an_opaque_compaction_item(start):
     assert RULE in resumed.pin
 
 
+@pytest.mark.parametrize("by_server", [False, True])
+async def test_a_changed_opening_does_not_make_a_compaction_item_new_again(proxy, by_server):
+    agent = Agent(proxy, "responses", "one")
+    await agent.says(TASK)
+    await agent.says("Go on with it.", Turn("Still at it.", compaction="opaque-state"))
+    if not by_server:
+        agent.history = agent.history[-2:]
+    agent.history.insert(0, {"role": "developer", "content": "Sent only until the client resumes."})
+    resumed = await agent.says("And now?")
+
+    del agent.history[0]
+
+    assert (await agent.says("And then?")).pins == resumed.pins
+    assert (await agent.ledger())["windows"] == 2
+    assert (await agent.requests())[-1]["carried"]["R1"] == "pinned"
+
+
 @pytest.mark.parametrize("dialect", ["responses", "messages"])
 async def test_what_stands_ahead_of_a_server_side_compaction_counts_as_gone(proxy, dialect):
     agent = Agent(proxy, dialect)
