@@ -4,6 +4,7 @@ Each statement of the real sessions of a split is scored, cut as its labels say.
 """
 
 import argparse
+import time
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -32,8 +33,9 @@ def words(rows):
     return [turn.text[slice(*span)] for turn, span, _ in rows]
 
 
-def linear(training, judged):
+def linear(training):
     """Words, word pairs and parts of words, under a logistic regression."""
+    models = {}
     for name in OUTPUTS:
         known = [row for row in training if name in row[2]]
         features = make_union(
@@ -41,8 +43,8 @@ def linear(training, judged):
             TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), min_df=3, sublinear_tf=True),
         )
         model = make_pipeline(features, LogisticRegression(solver="liblinear"))
-        model.fit(words(known), [aim[name] == 1 for *_, aim in known])
-        yield name, model.decision_function(words(judged))
+        models[name] = model.fit(words(known), [aim[name] == 1 for *_, aim in known])
+    return lambda judged: [(name, model.decision_function(words(judged))) for name, model in models.items()]
 
 
 def encoded(judged):
@@ -56,13 +58,16 @@ def encoded(judged):
 
 
 def main(split):
-    sessions = corpus.real_sessions()
     training, judged = (
-        statements([turn for one in sessions if one.split == name for turn in one.turns], real_targets)
+        statements([turn for one in corpus.real_sessions(name) for turn in one.turns], real_targets)
         for name in ("training", split)
     )
     training += statements(corpus.written_turns(), written_targets)
-    for design, outputs in (("linear", linear(training, judged)), ("encoder", encoded(judged))):
+    turns = len({turn for turn, *_ in judged})
+    for design, judge in (("linear", linear(training)), ("encoder", encoded)):
+        started = time.process_time()
+        outputs = judge(judged)
+        print(f"{design}: {1000 * (time.process_time() - started) / turns:.1f} ms of processor time a turn")
         for name, scores in outputs:
             truth = [aim[name] == 1 for *_, aim in judged]
             precision, recall, _ = precision_recall_curve(truth, scores)

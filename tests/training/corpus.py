@@ -55,13 +55,12 @@ class RevisionCase(NamedTuple):
     source: str
 
 
-def real_sessions(cache=CACHE, name="labels"):
+def real_sessions(split=None, name="labels"):
     """Only the labels are in this repository. The text comes from each author's own."""
     found = []
-    for row in map(
-        json.loads, (DATA / "sessions" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
-    ):
-        typed = [turn for source in row["sources"] for turn in _transcript(source, cache)]
+    rows = map(json.loads, _lines(DATA / "sessions" / f"{name}.jsonl"))
+    for row in (row for row in rows if split in (None, row["split"])):
+        typed = [turn for source in row["sources"] for turn in _transcript(source)]
         turns = [
             Marked(
                 turn.user, tuple(Mark(*mark[1:]) for mark in row["marks"] if mark[0] == number), turn.reply
@@ -76,8 +75,8 @@ def real_sessions(cache=CACHE, name="labels"):
     return found
 
 
-def _transcript(source, cache):
-    clone = cache / "repositories" / source["repo"].replace("/", "+")
+def _transcript(source):
+    clone = CACHE / "repositories" / source["repo"].replace("/", "+")
     if not clone.exists():
         subprocess.run(["git", "clone", "--bare", f"https://github.com/{source['repo']}", clone], check=True)
     shown = ["git", "--git-dir", clone, "cat-file", "blob", f"{source['commit']}:{source['path']}"]

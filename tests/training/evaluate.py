@@ -90,17 +90,14 @@ def report(title, results):
     print(f"{title}: " + "; ".join(f"{name} {sum(values)}/{len(values)}" for name, values in results.items()))
 
 
-def sessions(name="labels"):
+def sessions(split, name="labels"):
     results = defaultdict(lambda: defaultdict(list))
-    for real in (session for session in corpus.real_sessions(name=name) if session.split == "held-out"):
+    for real in corpus.real_sessions(split, name):
         for figure, values in score(real).items():
+            results["all"][figure] += values
             results[real.language][figure] += values
     for language, figures in results.items():
         report(f"{name}, {language}", figures)
-
-
-def long():
-    sessions("long")
 
 
 def revisions():
@@ -115,17 +112,18 @@ def revisions():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sessions, long, revisions)}
+    parts = {
+        "sessions": lambda: sessions(options.split),
+        "long": lambda: sessions("held-out", "long"),
+        "revisions": revisions,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
-    parser.add_argument(
-        "--export", type=Path, help="only write the held-out sessions, with their text, as .jsonl.xz"
-    )
+    parser.add_argument("--split", choices=("development", "held-out"), default="held-out")
+    parser.add_argument("--export", type=Path, help="only write the sessions, with their text, as .jsonl.xz")
     options = parser.parse_args()
     if options.export:
-        held_out = (case(session) for session in corpus.real_sessions() if session.split == "held-out")
-        options.export.write_bytes(
-            lzma.compress("".join(json.dumps(one) + "\n" for one in held_out).encode())
-        )
+        lines = (json.dumps(case(session)) + "\n" for session in corpus.real_sessions(options.split))
+        options.export.write_bytes(lzma.compress("".join(lines).encode()))
     for name in () if options.export else options.parts or parts:
         parts[name]()

@@ -60,7 +60,7 @@ def bytes_of(matrix):
 
 def main(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    real = [session for session in corpus.real_sessions() if session.split == "training"]
+    real = corpus.real_sessions("training")
     written = corpus.written_turns()
     cases = [case for case in corpus.revision_cases() if case.source not in corpus.HELD_OUT_REVISIONS]
     turns = [*written, *(turn for one in (*real, *cases) for turn in one.turns)]
