@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # Chosen on the development authors: see docs/reader.md.
 STANDS_FROM = 0.75
 RULE_FROM = 0.2
+ITEM_FROM = 0.8
 CONDITION_FROM = 0.6
 GOAL_FROM = 0.2
 ONCE_FROM = 0.8
@@ -121,8 +122,18 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
         return said
     if own.acceptance >= CONDITION_FROM and is_about_finishing(words):
         return replace(said, kind="acceptance")
-    lasts = own.rule >= RULE_FROM or (own.stands >= STANDS_FROM and own.acceptance < CONDITION_FROM)
-    return replace(said, kind="rule") if lasts and may_be_a_rule(words) else said
+    lead = scores.of(*piece.lead) if piece.lead else None
+    return replace(said, kind="rule") if _lasts(own, lead) and may_be_a_rule(words) else said
+
+
+def _lasts(own: Odds, lead: Odds | None) -> bool:
+    # What is likelier to be the request than to last is left to become the goal.
+    if own.goal > max(own.stands, 0.5):
+        return False
+    # Any item of a list sounds somewhat like a rule, even a symptom.
+    if lead and max(own.stands, lead.stands) < ITEM_FROM:
+        return False
+    return own.rule >= RULE_FROM or (own.stands >= STANDS_FROM and own.acceptance < CONDITION_FROM)
 
 
 def _opens_a_ban(text: str, joint: Span) -> bool:
