@@ -7,40 +7,38 @@ Every repeat is bounded or cannot backtrack, so the time is linear. docs/privacy
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache
+
+# The long patterns are compiled on first use, or they would take a seventh of a quick command's time.
+_compiled = cache(re.compile)
 
 _TELLING = 120
 """So much of a value is enough to judge it by."""
 _LONGEST_NAME = 30
+_LOOSELY = re.VERBOSE | re.IGNORECASE
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SPEAKABLE = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})(?!.*q[^ul]).{3,18}")
 _RUN = re.compile(r"[A-Za-z0-9]+")
 _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_STAND_IN = re.compile(
-    r"""(?x) \$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_][A-Za-z_]*$ | \$\d$ | \$env: | [<\[{(] | \#\{ | %[\w()]+%?$
+_STAND_IN = r"""(?x) \$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_][A-Za-z_]*$ | \$\d$ | \$env: | [<\[{(] | \#\{ | %[\w()]+%?$
     | (?i: your(?:[_ -]|pass|api|key|secret|token) | .*(?:xxxx|\*\*\*|\.\.\.|[_-]here$|placeholder|redacted) )
     | (?:pass(?:word)?|token|\W*)$"""
-)
-_CODE = re.compile(
-    r"""(?x) [&*!@$]? [A-Za-z_]\w*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )*+ (?: [(\[] | <[A-Za-z] )
+_CODE = r"""(?x) [&*!@$]? [A-Za-z_]\w*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )*+ (?: [(\[] | <[A-Za-z] )
     | [&*!@$]? [A-Za-z_][\w-]*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )++ !?$
     | [A-Z][A-Z0-9]*+ (?:_[A-Z0-9]++)++ $
     | (?i: (?=\w*_) \w*(?:pass|pwd|secret|key|token|hash)(?:word)?(?:\d?$|_\D) )
     | \w+(?:Key|Token|Hash|Str|Bytes|Types?)$ | [a-z]\w*(?:Password|Pass|Pwd|Secret)$ | (?:token|key)\d$
     | (?:~|\.\.?)?/[\w.-]++/ | \.\.?/ | [\w./-]+\.[a-z]{2,4}$ | [\w.+-]++@[\w.-]+\.[a-z]{2,8}$
     | \w+:// | arn: | -{1,2}[a-z]"""
-)
 # Types, algorithms and what else is said about a password or a key, and is none.
-_ABOUT = re.compile(
-    r"""(?ix) (?: required | optional | missing | hashed | encrypted | (?:in)?correct | (?:in)?valid | undefined
+_ABOUT = r"""(?ix) (?: required | optional | missing | hashed | encrypted | (?:in)?correct | (?:in)?valid | undefined
     | unknown | blank | empty | false | wrong | hidden | plain(?:-?text)? | clear-?text | string | boolean | number
     | varchar | (?:b|s)crypt | (?:argon2|sha|md|pbkdf|base|utf|aes|rsa|hs|rs|es|erc|oauth)-?\d{0,4}(?:id|url)?
     | \d{1,3}-[a-z]+ | (?:my|the|new|old|user|db)?_?(?:pass(?:word|wd|phrase)?|pwd|token|(?:api_?)?key)s? )[!?]*"""
-)
-_DESCRIPTION = re.compile(
-    r"""(?ix) (?: [a-z-]+(?:ed|ing|[ai]ble|ly|ive|[oa]ry|al|[ea]nt|ful|less|ous|tion|ic|where) | (?:un|non-|too-)[a-z]+
+_DESCRIPTION = r"""(?ix) (?: [a-z-]+(?:ed|ing|[ai]ble|ly|ive|[oa]ry|al|[ea]nt|ful|less|ous|tion|ic|where)
+    | (?:un|non-|too-)[a-z]+
     | (?:long|short|weak|strong)(?:er)? | (?:in)?secure | always | already | before | enough | broken | chosen | written
     | stolen | forgotten | private | simple | complex | random | default | theirs | (?-i:secret) )!?"""
-)
 
 
 def _is_random(value: str) -> bool:
@@ -70,27 +68,27 @@ def _is_issued(value: str) -> bool:
 
 def _is_given(value: str) -> bool:
     """Anything but a variable or a blank to fill in."""
-    return not _STAND_IN.match(value)
+    return not _compiled(_STAND_IN).match(value)
 
 
 def _is_literal(value: str) -> bool:
-    return _is_given(value) and not _ABOUT.fullmatch(value) and not _is_code(value)
+    return _is_given(value) and not _compiled(_ABOUT).fullmatch(value) and not _is_code(value)
 
 
 def _is_word_password(value: str) -> bool:
-    return _is_literal(value) and not _DESCRIPTION.fullmatch(value)
+    return _is_literal(value) and not _compiled(_DESCRIPTION).fullmatch(value)
 
 
 def _is_assigned(value: str) -> bool:
     """In a shell's `NAME=value`, a bare word is no variable."""
     is_word = value.replace("_", "").isalnum() and not value.isupper()
-    return _is_given(value) and not _ABOUT.fullmatch(value) and (is_word or not _is_code(value))
+    return _is_given(value) and not _compiled(_ABOUT).fullmatch(value) and (is_word or not _is_code(value))
 
 
 def _is_code(value: str) -> bool:
     # Some keys have dots or slashes, and so read as a path.
     long_runs = (run for run in _RUN.findall(value) if len(run) >= 20 and not run.isalpha())
-    return bool(_CODE.match(value)) and not any(map(_is_noise, long_runs))
+    return bool(_compiled(_CODE).match(value)) and not any(map(_is_noise, long_runs))
 
 
 def _is_password(value: str) -> bool:
@@ -192,15 +190,10 @@ _VARIABLE = (
 )
 _LAST_WORD = r"""([a-z][a-z_-]{5,60}+!?)(?=[.,;]?(?:$|\n|\\n|")|[.,;][ ]|[。，]|[ ](?:and|but|so)[ ])"""
 
-_Test = Callable[[str], bool]
-
-
-def _compiled(*places: tuple[str, _Test], flags: int = 0) -> list[tuple[re.Pattern[str], _Test]]:
-    return [(re.compile(pattern, re.VERBOSE | flags), test) for pattern, test in places]
-
+_Places = tuple[tuple[str, Callable[[str], bool]], ...]
 
 # Each pattern's last group is the value.
-_BY_FORM = _compiled(
+_BY_FORM: _Places = (
     (_PRIVATE_KEY, bool),
     (_SURE, bool),
     (_WEBHOOK, bool),
@@ -210,10 +203,8 @@ _BY_FORM = _compiled(
     (rf"{_VARIABLE}(?!`){_OPEN}(?=[\w@#$%^&*+!/.-]{{6}}){_VALUE}", _is_assigned),
 )
 # These are tried only where a name starts, which saves a pass over the text for each.
-_NAME = re.compile(
-    rf"(?=[abcekl-pstп密口令パ\\])(?:{_PASSWORD}|{_SECRET}|key|auth|cred|bearer)", re.IGNORECASE
-)
-_BY_NAME = _compiled(
+_NAME = rf"(?i)(?=[abcekl-pstп密口令パ\\])(?:{_PASSWORD}|{_SECRET}|key|auth|cred|bearer)"
+_BY_NAME: _Places = (
     (rf"{_PASSWORD}(?:{_SET}|{_SAID}|(?<=password)[ ](?!`)){_QUOTED}", _is_quoted_password),
     (rf"{_PASSWORD}(?:{_SET}|{_SAID}|>(?=\w)){_OPEN}{_VALUE}", _is_password),
     (rf"{_PASSWORD}(?:{_SAID}(?<!to[ ])|{_IS}[ ]?){_LAST_WORD}", _is_word_password),
@@ -227,21 +218,20 @@ _BY_NAME = _compiled(
         rf"{_ANY_KEY}(?:{_SET}|{_SAID}|>\s{{0,20}}+|{_QUOTE},[ ]?(?={_QUOTE})|(?<!auth)[ ]){_OPEN}{_VALUE}",
         _is_key,
     ),
-    flags=re.IGNORECASE,
 )
 
 
 def credentials_in(text: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends, in no order. They may overlap."""
     for pattern, test in _BY_FORM:
-        for found in pattern.finditer(text):
+        for found in _compiled(pattern, re.VERBOSE).finditer(text):
             start, end = found.span(found.lastindex or 0)
             if test(text[start:end][:_TELLING]):
                 yield start, end
     judged = 0
-    for name in _NAME.finditer(text):
+    for name in _compiled(_NAME).finditer(text):
         for pattern, test in _BY_NAME if name.start() >= judged else ():
-            if named := pattern.match(text, name.start()):
+            if named := _compiled(pattern, _LOOSELY).match(text, name.start()):
                 start, end = named.span(1)
                 if test(text[start:end][:_TELLING]):
                     yield start, end

@@ -22,7 +22,8 @@ _CLOCK = r"[\[(]?(?:current|local|today's) [a-z /&]{0,12}(?:date|time)[a-z /&()]
 _CLOCK_WORD = (
     r"(?:\d+(?:st|nd|rd|th)?|\w+day|\w+/\w+|(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*"
 )
-_CLOCK_LINE = re.compile(
+# Every command imports this module, so the pattern is left for `re` to compile when it is needed.
+_CLOCK_LINE = (
     rf"(?i){_CLOCK}(?>{_CLOCK_WORD}|mon|tue|wed|thu|fri|sat|sun|at|[ap]m|utc|gmt|[a-z]{{1,3}}t|[tz])|\W)*"
 )
 _LONGEST_CLOCK = 120
@@ -84,7 +85,7 @@ def unstamped(text: str, stamps: Iterable[Stamp]) -> str:
 
 
 def _tells_time(line: str) -> bool:
-    return len(line) <= _LONGEST_CLOCK and bool(_CLOCK_LINE.fullmatch(line.strip()))
+    return len(line) <= _LONGEST_CLOCK and bool(re.fullmatch(_CLOCK_LINE, line.strip()))
 
 
 def says_clipped(text: str) -> bool:

@@ -43,7 +43,7 @@ def text(value: str, style: str = "", most: int | None = None) -> Text:
 
 def state(word: str, otherwise: str = "") -> Text:
     """A word such as `pinned` or `failed`, in the colour that it has everywhere."""
-    return text(word, STYLES.get(word, otherwise))
+    return Text(word, STYLES[word]) if word in STYLES else text(word, otherwise)
 
 
 def print_json(value: object) -> None:
