@@ -14,6 +14,7 @@ from ledger.prompt import Item, Prompt, fingerprint
 from rewriters.dialects.dialect import Dialect
 from rewriters.harnesses import harness_for
 from rewriters.harnesses.harness import Clues, Harness
+from rewriters.packing import packed
 from rewriters.scan import Scan, decode, scan
 from rewriters.values import mapping, objects, string, text_of
 from rewriters.wrapper import OPENING, pins_in
@@ -23,6 +24,8 @@ CONTINUE_HEADER = "x-standfast-continue"
 PROJECT_HEADER = "x-standfast-project"
 _BYTES_PER_ITEM = 400
 _OPENING_ITEMS = 16
+_UNPACKED_ITEMS = 8
+"""The latest items are the ones that a request teaches, so their text stays at hand."""
 _OWN_PIECE = 200
 _LONGEST_NAME = 256
 _LONGEST_PATH = 4096
@@ -145,6 +148,8 @@ def read(
             returned[index] = pins_in(text_of(element.get("content")))
         for found in dialect.items(element, harness):
             items.append(found)
+            if len(items) > _UNPACKED_ITEMS:
+                items[-_UNPACKED_ITEMS - 1] = packed(items[-_UNPACKED_ITEMS - 1])
             keys.append(found.key)
             owners.append(index)
     if not scanned.ends and isinstance(text := scanned.field(dialect.array), str):

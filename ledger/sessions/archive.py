@@ -36,9 +36,10 @@ class Archive:
         """`repeats` are the keys of items that take an older one's place, and so add nothing to the window."""
         phrases, weight = {}, 0
         for number, item in enumerate(items, len(self.keys)):
+            text = item.text
             if item.key not in repeats:
-                weight += len(item.text) if item.text.isascii() else 2 * len(item.text)
-            for phrase in telling_phrases(item.text, _PHRASES[item.role]) if item.role in _PHRASES else ():
+                weight += len(text) if text.isascii() else 2 * len(text)
+            for phrase in telling_phrases(text, _PHRASES[item.role]) if item.role in _PHRASES else ():
                 if phrase not in self.phrases:
                     phrases[phrase] = number
         return ev.Archived(tuple(map(_KEY, items)), tuple(map(_ROLE, items)), weight // 4, phrases, previewed)

@@ -64,9 +64,9 @@ class Loaded:
         """Hand the text of each pending item to `blobs`."""
         window, blobs = self.session.windows.number, self.blobs
         for number, item in self.session.pending_items[len(self.packed) :]:
-            tool, digests = item.tool if item.role == "call" else "", blobs.put_text(item.text)
+            tool, text = item.tool if item.role == "call" else "", item.text
             self.packed.append(
-                StoredItem(number, window, item.role, tool, len(item.text), digests, not blobs.keep)
+                StoredItem(number, window, item.role, tool, len(text), blobs.put_text(text), not blobs.keep)
             )
 
     def size(self) -> int:

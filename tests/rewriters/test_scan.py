@@ -1,6 +1,7 @@
 """The scanner finds the same spans however a body is spelled, and whatever it remembers of an earlier one."""
 
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -72,3 +73,22 @@ def test_any_reply_can_be_read(events, streamed, dialect):
 def test_a_broken_escape_is_not_mistaken_for_half_a_character(escape):
     with pytest.raises(Unreadable):
         scan(b'{"input":["%b"]}' % escape, "input")
+
+
+def test_old_tool_output_reads_the_same_and_takes_little_memory():
+    outputs = [f"{number}: " + "a line of the listing, in €\n" * 500 for number in range(100)]
+    results = [
+        {"type": "function_call_output", "call_id": f"call_{number}", "output": output}
+        for number, output in enumerate(outputs)
+    ]
+    bodies, request = [json.dumps({"input": results[:count]}).encode() for count in (50, 51, 100)], None
+
+    tracemalloc.start()
+    for body in bodies:
+        shared = shared_elements(request.scan, body) if request else 0
+        request = read(DIALECTS["responses"], "/", {}, body, request, shared)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert [item.text for item in request.prompt.items] == outputs
+    assert held < len(bodies[-1]) / 2
