@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from ledger.caching import memoised
 from ledger.evidence.observation import MAX_EXCERPT, Action, FileChange
 from ledger.evidence.runners.runs import read_run
 from ledger.evidence.shell.commands import Command, locate, parse
@@ -243,23 +244,34 @@ _LONGEST_STATEMENT = 20_000
 
 def acts_of(call: Action) -> Iterator[Act]:
     for tool in dict.fromkeys((call.tool, *call.calls)):
-        yield Act("call", f"calls {tool}", tool)
-        name = _WORD_BREAK.sub(" ", re.split(r"__|\.", tool[-200:])[-1]).lower()
-        yield from (
-            Act(action, f"calls {tool}") for action, names in TOOLS.items() if table(names).search(name)
-        )
-    yield from (Act(action, f"sends `{call.query}`") for action in _statements(call.query))
+        yield from _of_tool(tool)
+    if call.query:
+        yield from (Act(action, f"sends `{call.query}`") for action in _statements(call.query))
     yield from _on_paths("write", call.writes)
     yield from _on_paths("read", call.reads)
     for change in call.changes:
         yield from _of_change(change)
-    branch = ""
-    for line in call.commands:
-        for command in with_indirect(parse(line, call.folder)):
+    yield from _of_lines(call.commands, call.folder)
+
+
+@memoised(1 << 17, weight=10)
+def _of_tool(tool: str) -> tuple[Act, ...]:
+    name = _WORD_BREAK.sub(" ", re.split(r"__|\.", tool[-200:])[-1]).lower()
+    named = [Act(action, f"calls {tool}") for action, names in TOOLS.items() if table(names).search(name)]
+    return Act("call", f"calls {tool}", tool), *named
+
+
+# Agents run the same checks again and again, and a guard that blocks reads each call twice.
+@memoised(1 << 20, weight=200)
+def _of_lines(lines: tuple[str, ...], folder: str) -> tuple[Act, ...]:
+    acts, branch = [], ""
+    for line in lines:
+        for command in with_indirect(parse(line, folder)):
             for act in acts_of_command(command, branch):
-                yield act
+                acts.append(act)
                 if act.action == "switch-branch":
                     branch = "".join(words_of(command).operands[1:2])
+    return tuple(acts)
 
 
 def acts_of_command(command: Command, branch: str = "") -> Iterator[Act]:
