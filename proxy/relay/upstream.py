@@ -191,7 +191,9 @@ class _Upload(httpx2.AsyncByteStream):
         self._connected()
         # httpx keeps the request until the reply has ended, and the bytes need not stay so long.
         body, self._body = self._body, None
-        if isinstance(body, list):
+        if isinstance(body, list) and sum(map(len, body)) <= _SLICE:
+            yield b"".join(body)  # each part would be copied anyway, and take its own way through h11
+        elif isinstance(body, list):
             for part in body:
                 for start in range(0, len(part), _SLICE):
                     if start:

@@ -66,6 +66,8 @@ async def _stop_if_unused(server: Server, stopping: asyncio.Event) -> None:
 def _tune_interpreter() -> None:
     # Heavy work runs on threads, and streams should get their turn between its steps.
     sys.setswitchinterval(0.001)
+    # By default the collector would scan the objects of requests in flight, nearly none of which are garbage.
+    gc.set_threshold(5000)
     # glibc hands a large buffer back to the kernel at once, and the next body then faults in every page again.
     with suppress(OSError, AttributeError, TypeError):
         mallopt = ctypes.CDLL(None).mallopt
