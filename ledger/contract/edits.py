@@ -7,7 +7,7 @@ from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.guards.rules import guard_for
 from ledger.language.masking import mask
-from ledger.sessions.entry import NO_ITEM, SURE, USER, Change, Entry, Kind, Status
+from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, USER, Change, Entry, Kind, Status
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
@@ -206,9 +206,6 @@ def _tell(session: Session, news: str, entries: list[Entry]) -> None:
 
 def likely_rules(session: Session) -> list[Entry]:
     """What may be a rule and is not listed as one, for the user to judge. The likeliest come first."""
-    # Most commands never ask, and need not wait for the reader to load.
-    from ledger.language.statements import LIKELY_FROM
-
     if _follows_parent(session):
         return []
     in_force = session.contract.in_force()

@@ -11,6 +11,7 @@ from ledger.sessions.entry import NO_ITEM, Entry
 from ledger.sessions.session import Session
 
 GAP = "[…]"
+_MOST_SHOWN = 2
 
 
 class Quoted(NamedTuple):
@@ -85,3 +86,41 @@ def was_answered(session: Session, turn: Quoted) -> bool | None:
     return [role for role in following[:until] if role in ("assistant", "call", "result")][-1:] == [
         "assistant"
     ]
+
+
+class Wording(NamedTuple):
+    """The words without which a listed rule would mislead."""
+
+    earlier: tuple[Entry, ...] = ()
+    """What it replaced, oldest first: "make that 300" says nothing alone."""
+    later: tuple[Entry, ...] = ()
+    """What may conflict with it, or makes an exception to it."""
+
+    def around(self, entry: Entry, words: str, quote: Callable[[str], str]) -> str:
+        if self.earlier:
+            first, *changes = (f'"{quote(old.whole)}"' for old in self.earlier)
+            later = " and then ".join([*changes[-_MOST_SHOWN:], f'"{words}"'])
+            words = f"{first}, as changed by the later {later}"
+        for other in self.later[-_MOST_SHOWN:]:
+            how = "may conflict with" if other.id in entry.conflicts else "but see"
+            words += f' ({how} the later "{quote(other.whole)}")'
+        return words
+
+
+def wordings(session: Session) -> dict[str, Wording]:
+    """For each entry in force that cannot stand alone."""
+    replaced = {
+        entry.history[-1].by: entry
+        for entry in session.contract.entries.values()
+        if entry.status == "superseded" and not entry.history[-1].unseen
+    }
+    found = {}
+    for entry in session.contract.in_force():
+        earlier = [entry]
+        while old := replaced.pop(earlier[0].id, None):
+            earlier.insert(0, old)
+        others = (session.contract.entries.get(other) for other in (*entry.conflicts, *entry.exceptions))
+        later = tuple(other for other in others if other and other.in_force)
+        if len(earlier) > 1 or later:
+            found[entry.id] = Wording(tuple(earlier[:-1]), later)
+    return found

@@ -1,13 +1,12 @@
 """What a later statement does to an earlier entry, and how the two are then shown together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 from ledger.contract.tasks import conditions_of
 from ledger.language.revising import Revision, Standing
-from ledger.language.statements import LIKELY_FROM, Statement
-from ledger.sessions.entry import Change, Entry, Status, Turn
+from ledger.language.statements import Statement
+from ledger.sessions.entry import LIKELY_FROM, Change, Entry, Status, Turn
 from ledger.sessions.events import EntriesLinked, EntryChanged
 from ledger.sessions.session import Session
 
@@ -17,26 +16,6 @@ _RETIRES: dict[str, tuple[Status, str]] = {
 }
 _MOST_STANDING = 1000
 _RECENT_TURNS = 3
-_MOST_SHOWN = 2
-
-
-class Wording(NamedTuple):
-    """The words without which a listed rule would mislead."""
-
-    earlier: tuple[Entry, ...] = ()
-    """What it replaced, oldest first: "make that 300" says nothing alone."""
-    later: tuple[Entry, ...] = ()
-    """What may conflict with it, or makes an exception to it."""
-
-    def around(self, entry: Entry, words: str, quote: Callable[[str], str]) -> str:
-        if self.earlier:
-            first, *changes = (f'"{quote(old.whole)}"' for old in self.earlier)
-            later = " and then ".join([*changes[-_MOST_SHOWN:], f'"{words}"'])
-            words = f"{first}, as changed by the later {later}"
-        for other in self.later[-_MOST_SHOWN:]:
-            how = "may conflict with" if other.id in entry.conflicts else "but see"
-            words += f' ({how} the later "{quote(other.whole)}")'
-        return words
 
 
 def standing(session: Session, turn: Turn) -> tuple[Standing, ...]:
@@ -88,22 +67,3 @@ def apply_revision(session: Session, revision: Revision, by: Entry, now: float, 
     else:
         reason = f"{by.id} makes an exception{' for once' if revision.how == 'once' else ''}"
         session.emit(EntriesLinked(target.id, "exception", change("active", reason)))
-
-
-def wordings(session: Session) -> dict[str, Wording]:
-    """For each entry in force that cannot stand alone."""
-    replaced = {
-        entry.history[-1].by: entry
-        for entry in session.contract.entries.values()
-        if entry.status == "superseded" and not entry.history[-1].unseen
-    }
-    found = {}
-    for entry in session.contract.in_force():
-        earlier = [entry]
-        while old := replaced.pop(earlier[0].id, None):
-            earlier.insert(0, old)
-        others = (session.contract.entries.get(other) for other in (*entry.conflicts, *entry.exceptions))
-        later = tuple(other for other in others if other and other.in_force)
-        if len(earlier) > 1 or later:
-            found[entry.id] = Wording(tuple(earlier[:-1]), later)
-    return found

@@ -15,7 +15,7 @@ from ledger.language.cutting.sentences import Span, trimmed
 from ledger.language.cutting.turn import Piece, cut
 from ledger.language.odds import Odds, Row, odds
 from ledger.language.plain import is_about_finishing, may_be_a_rule, plain_kind
-from ledger.sessions.entry import Kind, Turn
+from ledger.sessions.entry import LIKELY_FROM, Kind, Turn
 
 if TYPE_CHECKING:
     from ledger.language.tokens import Token
@@ -28,7 +28,6 @@ CONDITION_FROM = 0.6
 GOAL_FROM = 0.2
 ONCE_FROM = 0.8
 PASTED_FROM = 0.85
-LIKELY_FROM = 0.3
 PLAIN_FROM = 0.25
 
 _FEW_WORDS = 30

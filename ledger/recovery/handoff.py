@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from ledger.contract.quoting import quotable, turns_of
-from ledger.contract.revising import Wording, wordings
+from ledger.contract.quoting import Wording, quotable, turns_of, wordings
 from ledger.language.masking import mask
 from ledger.recovery.diagnosis import conflicts
 from ledger.recovery.history import pointer

@@ -20,6 +20,8 @@ WAYS: dict[str, Carried] = {way[0]: way for way in get_args(Carried)}
 
 SURE = 0.9
 """The score of a statement that the extractor or the user has found to be binding."""
+LIKELY_FROM = 0.3
+"""The score from which a statement may be a rule. It was chosen with the reader's other thresholds."""
 
 
 class Declarer(Struct, frozen=True, omit_defaults=True):

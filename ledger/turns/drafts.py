@@ -5,9 +5,8 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.contract.quoting import Quoted, latest_request, turns_of, was_answered
+from ledger.contract.quoting import Quoted, Wording, latest_request, turns_of, was_answered, wordings
 from ledger.contract.reviewing import review
-from ledger.contract.revising import Wording, wordings
 from ledger.contract.teaching import catch_up
 from ledger.language.terms import terms
 from ledger.prompt import fingerprint

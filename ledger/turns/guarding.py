@@ -20,7 +20,6 @@ from ledger.guards.permissions import (
     refuses,
 )
 from ledger.guards.rules import is_lasting_ban, may_forbid
-from ledger.language.questions import is_answer
 from ledger.language.terms import terms
 from ledger.prompt import GuardMode, GuardModes
 from ledger.sessions.contract import Contract
@@ -141,6 +140,9 @@ def _was_asked(contract: Contract, ban: Ban) -> bool:
 
 def _accepts(answer: str) -> bool:
     """A yes, or a choice among the agent's options."""
+    # Its tables take long to load, and `standfast show` needs none of them.
+    from ledger.language.questions import is_answer
+
     return agrees(answer) or (is_answer(answer) and not refuses(answer))
 
 

@@ -24,12 +24,17 @@ def main() -> None:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")
     try:
+        # People and status bars run these often, and building a parser takes longer than the answer.
         if sys.argv[1:] in (["status"], ["status", "--json"]):
-            # Prompts and status bars run this often, and building a parser takes longer than the answer.
             with importing():
                 from proxy.cli.status import print_status
 
                 return print_status(as_json="--json" in sys.argv)
+        if sys.argv[1:] in (["sessions"], ["show"]):
+            with importing():
+                from proxy.cli import sessions
+
+                return sessions.show() if sys.argv[1] == "show" else sessions.sessions()
         with importing():
             from proxy.cli.commands import app
         app(prog_name="standfast")

@@ -184,7 +184,7 @@ def summary(listed: listing.Listed) -> SessionSummary:
 
 
 def likely_ids(session: Session) -> list[str]:
-    # This loads the reader, which `status` and `sessions` do without.
+    # This loads the guards' tables, which `status` and `sessions` do without.
     from ledger.contract.edits import likely_rules
 
     return [entry.id for entry in likely_rules(session)]
@@ -289,7 +289,7 @@ def list_sessions(
 @operation("GET", "/sessions/{session}")
 def show_session(access: Access, session: str) -> SessionReport:
     """One session, by id, id prefix, name or `latest`: its contract, windows, pins, claims and alerts."""
-    from ledger.contract.revising import wordings
+    from ledger.contract.quoting import wordings
 
     listed = access.find(session)
     found = access.read(listed.id)

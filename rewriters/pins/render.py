@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ledger.contract.quoting import GAP
-from ledger.contract.revising import Wording
+from ledger.contract.quoting import GAP, Wording
 from ledger.language.masking import clipped
 from ledger.recovery.notes import describe
 from ledger.sessions.entry import Entry
