@@ -171,6 +171,7 @@ async def test_the_api_needs_its_token(proxy):
     [
         ("--help", "msgspec pydantic proxy.operations"),
         ("status", "cachetools typer http.client pydantic ledger.language.reading"),
+        ("sessions", "pydantic ledger.language.reading"),
         ("mcp", "ledger.language.reading ledger.store.store"),
     ],
 )
