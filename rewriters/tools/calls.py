@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ledger.caching import memoised
 from ledger.evidence.observation import MAX_EXCERPT, Action, FileChange, How, Step
 from ledger.evidence.shell.commands import MAX_LINE, parse
 from ledger.evidence.shell.writes import ANYWHERE, MAX_PATHS, patch_changes, patched_paths, written_by
@@ -56,6 +57,7 @@ _CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "skipped")
 _HANDLE_KEYS = ("session_id", "bash_id", "shell_id", "task_id")
 
 
+@memoised(1 << 19, weight=8)
 def read_call(name: str, arguments: str) -> Action:
     """`arguments` is JSON text, or the raw input of a custom tool."""
     name = _bounded(name)
