@@ -124,6 +124,8 @@ async def measure(folder, options):
         sockets.pop("LiteLLM", None)  # It opens a WebSocket only to an upstream with TLS.
         timings = await race(hops, sockets, SIZES[usual], rounds[usual])
         report(table, f"WebSocket, {usual} window", first_bytes(timings))
+        wholes = {name: median(timing.whole for timing in each) for name, each in timings.items()}
+        report(table, "WebSocket, to the last event", wholes)
         try:
             timings = await intercepted(http, folder, programs, SIZES[usual], rounds[usual])
             report(table, f"Interception, {usual}", first_bytes(timings))
