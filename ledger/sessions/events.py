@@ -33,6 +33,8 @@ class GateRetry(Struct, frozen=True, omit_defaults=True):
     said: str
     elements: str = ""
     """The attempt as JSON, where the client never received it."""
+    reasoned: int = 0
+    """The length of its `reasoning_content`, which a Chat client joins to that of the next attempt."""
 
 
 class Pin(Struct, frozen=True, omit_defaults=True):

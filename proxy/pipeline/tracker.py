@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from proxy.pipeline.attempt import Attempt, UpstreamReply
 from rewriters.dialects import sse
 from rewriters.retries.joining import Joiner
-from rewriters.retries.screening import Screening
+from rewriters.retries.screening import END, Screening
 
 MAX_REPLY = 64 << 20
 """A longer reply still reaches the client whole. Only the copy is cut."""
@@ -250,6 +250,8 @@ class ReplyTracker(Untracked):
             [chunk] if self._frames and chunk else sse.take_events(self._waiting, len(plain), flush=flush)
         )
         if self._screening:
+            if self._over and self._copy.head.delimited and not (self._broken or self._frames):
+                events.append(END)
             events = [out for event in events for out in self._screening.feed(event)]
         shown = [out for event in events for out in self._feed(joiner, event)]
         # The decision falls at the last event, because the upstream may be slow to close.
@@ -280,6 +282,8 @@ class ReplyTracker(Untracked):
         )
         if screening := self._screening:
             self._fault = self._fault or screening.fault
+            # A stream that was held whole, since it passed for JSON, would lose its note to the next attempt.
+            self.may_retry &= not (self._holding and screening.stops and sse.is_stream(reply.body))
             shown = reply.shown or screening.joined
             reply = replace(reply, shown=shown, screened=screening.screened(), stops=tuple(screening.stops))
         may_retry = self.may_retry and bool(joiner or self._holding) and not (self._broken or copy.cut)

@@ -21,7 +21,7 @@ from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import SEPARATOR, Event, Seam
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
-from rewriters.values import as_text, mapping, number, objects, output_text, parts_of, string, text_of
+from rewriters.values import as_text, mapping, number, objects, output_text, parsed, parts_of, string, text_of
 
 _CALL_KEYS = ("tool_calls", "function_call")
 
@@ -132,16 +132,23 @@ class _Gathered:
         kind, key = ("custom", "input") if self.first.get("custom") else ("function", "arguments")
         return self.first | {"id": self.id, kind: {"name": self.name, key: "".join(self.arguments)}}
 
+    def is_over(self, next_id: str, next_arguments: str) -> bool:
+        """Whether a further part that names a tool starts another call. Some servers name it in every part."""
+        if next_id and self.id not in ("", next_id):
+            return True
+        return next_arguments.startswith("{") and parsed("".join(self.arguments)) is not None
+
 
 def _gather(calls: dict[object, _Gathered], part: Event) -> None:
-    # Some servers number every call 0, or none at all, and tell them apart only by id.
     index, call_id = number(part.get("index")), string(part.get("id"))
-    if call_id and index in calls and calls[index].id not in ("", call_id):
+    function = mapping(part.get("function") or part.get("custom"))
+    name, arguments = string(function.get("name")), as_text(function.get("arguments", function.get("input")))
+    # Some servers number every call 0, or none at all.
+    if name and index in calls and calls[index].is_over(call_id, arguments):
         calls[index, len(calls)] = calls.pop(index)
     call = calls.get(index) or calls.setdefault(index, _Gathered(part))
-    function = mapping(part.get("function") or part.get("custom"))
-    call.id, call.name = call.id or call_id, call.name or string(function.get("name"))
-    call.arguments.append(as_text(function.get("arguments", function.get("input"))))
+    call.id, call.name = call.id or call_id, call.name or name
+    call.arguments.append(arguments)
 
 
 def _call(call: dict[str, Any]) -> Item:
@@ -175,7 +182,8 @@ class _Seam(Seam):
                 delta["content"], self._owed = self._owed + delta["content"], ""
             choice = choice and choice | {"delta": delta}
             event = event | {"id": self._id, "choices": [choice] if choice else []}
-        if not (self._finished or self.ended or choice.get("finish_reason")):
+        # A reply with several choices gets no further attempt, so only the first one's ending waits.
+        if choice.get("index") or not (self._finished or self.ended or choice.get("finish_reason")):
             return event, None
         finished, self._finished = self._finished, True
         if finished or self.ended or not delta.get("content"):
@@ -196,6 +204,8 @@ class _Screen(Screen):
 
     def step(self, event: Event) -> list[Event]:
         choices = objects(event.get("choices"))
+        if event.get("error"):
+            self.held = []
         if len(choices) > 1:
             return [out for choice in choices for out in self.step(event | {"choices": [choice]})]
         if not choices:
@@ -209,12 +219,13 @@ class _Screen(Screen):
             if not (any(rest.values()) or choice.get("finish_reason")):
                 self.held.append(event)
                 return []
-            passing = [_chunk(event, index, rest)] if any(rest.values()) else []
             self.held.append(_chunk(event, index, calls))
-            choice = choice | {"delta": {}}
+            if choice.get("finish_reason"):
+                passing, rest = [_chunk(event, index, rest)] if any(rest.values()) else [], {}
+            choice = choice | {"delta": rest}
             event = event | {"choices": [choice]}
         if not choice.get("finish_reason"):
-            return passing or [event]
+            return [event]
         passing += self._release(index)
         if index in self._changed and not self._passed[index]:
             event = event | {"choices": [_without_calls(choice)]}
@@ -230,8 +241,11 @@ class _Screen(Screen):
 
     def joined(self, earlier: Event, later: Event) -> Event:
         first, last = (next(iter(objects(body.get("choices"))), {}) for body in (earlier, later))
-        texts = (text_of(mapping(choice.get("message")).get("content"), "") for choice in (first, last))
-        message = mapping(last.get("message")) | {"content": SEPARATOR.join(filter(None, texts))}
+        messages = [mapping(choice.get("message")) for choice in (first, last)]
+        texts = (text_of(message.get("content"), "") for message in messages)
+        message = messages[1] | {"content": SEPARATOR.join(filter(None, texts))}
+        if reasoning := "".join(text_of(message.get("reasoning_content"), "") for message in messages):
+            message["reasoning_content"] = reasoning
         return later | {"choices": [last | {"message": message}]} if last else later
 
     def _whole_choice(self, choice: Event) -> Event:

@@ -387,7 +387,8 @@ def _is_call(element: object) -> bool:
 def _place(event: Event) -> object:
     if "output_index" in event:
         return number(event["output_index"])
-    return string(event.get("item_id") or mapping(event.get("item")).get("id"))
+    element = mapping(event.get("item"))
+    return string(event.get("item_id") or element.get("id") or element.get("call_id"))
 
 
 def _message(call: Event, note: str) -> Event:

@@ -25,7 +25,7 @@ class Screen(ABC):
 
     @abstractmethod
     def step(self, event: Event) -> list[Event]:
-        """The events that may pass now. Those still held when the stream ends never do."""
+        """The events that may pass now. Those still held when the stream breaks never do."""
 
     @abstractmethod
     def whole(self, body: Event) -> Event:
@@ -36,7 +36,7 @@ class Screen(ABC):
         """A whole reply that first says what an earlier attempt said."""
 
     def finish(self) -> list[Event]:
-        """The stream says `[DONE]`."""
+        """The stream says `[DONE]`, or ends cleanly without."""
         return []
 
     def restorable(self, stop: Stop, call: Event, note: str) -> Stop:

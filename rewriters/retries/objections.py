@@ -15,7 +15,7 @@ from rewriters.pins.plan import Pinning
 from rewriters.pins.render import estimate
 from rewriters.pins.splice import Edit, in_order
 from rewriters.request import Request
-from rewriters.values import mapping
+from rewriters.values import mapping, string
 from rewriters.wrapper import quote, wrap
 
 Elements = list[dict[str, Any]]
@@ -85,7 +85,8 @@ class TurnedBack(Struct, frozen=True):
         as_developer &= "developer" not in (*session.pins.refused, *pinning.refused)
         hidden = "" if self.client_gets_it else json.encode(output)[1:-1].decode()
         said = next((item.text for item in reversed(self.reply.items) if item.role == "assistant"), "")
-        retry = GateRetry("developer" if as_developer else "user", said, hidden)
+        reasoned = sum(len(string(element.get("reasoning_content"))) for element in output)
+        retry = GateRetry("developer" if as_developer else "user", said, hidden, reasoned)
 
         number = session.pins.made + 1
         text = wrap(number, objection.kind, [quote(line) for line in objection.lines])

@@ -15,7 +15,7 @@ from rewriters.dialects.seam import SEPARATOR
 from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import Request
 from rewriters.retries.objections import chain_to
-from rewriters.values import is_text_part, mapping, objects
+from rewriters.values import is_text_part, mapping, objects, string
 
 
 def all_edits(
@@ -54,17 +54,12 @@ def _restored_calls(session: Session, request: Request, pins: list[Edit]) -> lis
             last += 1
         return scan.ends[owners[last]]
 
-    for index, key in enumerate(request.prompt.keys):
-        if stopped := calls.get(key):
-            end = end_of_batch(index)
-            edits.append(
-                Edit(
-                    scan.starts[owners[index]],
-                    scan.ends[owners[index]],
-                    (stopped.call or stopped.emptied).encode(),
-                )
-            )
-            edits.append(Edit(end, end, b"," + stopped.result.encode()))
+    # A stop that the ledger has missed leaves its number to the next, whose note may then read the same.
+    latest = {key: index for index, key in enumerate(request.prompt.keys) if key in calls}
+    for index in sorted(latest.values()):
+        stopped, owner, end = calls[items[index].key], owners[index], end_of_batch(index)
+        edits.append(Edit(scan.starts[owner], scan.ends[owner], (stopped.call or stopped.emptied).encode()))
+        edits.append(Edit(end, end, b"," + stopped.result.encode()))
     return edits
 
 
@@ -115,8 +110,12 @@ def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[
     rest, elements = mapping(scan.element(owners[first])), []
     for retry, message in attempts:
         if halves := _split(rest, retry.said):
-            elements += [halves[0], message]
-            rest = halves[1]
+            attempt, rest = halves
+            # DeepSeek refuses a message that has lost its reasoning.
+            if retry.reasoned and (reasoning := string(rest.get("reasoning_content"))):
+                attempt["reasoning_content"] = reasoning[: retry.reasoned]
+                rest["reasoning_content"] = reasoning[retry.reasoned :]
+            elements += [attempt, message]
     if not elements or not (rest.get("content") or rest.get("tool_calls")):
         return []
     return [Edit(scan.starts[owners[first]], scan.ends[owners[first]], json.encode([*elements, rest])[1:-1])]

@@ -14,6 +14,8 @@ from rewriters.retries.joining import data_in, spell
 from rewriters.scan import Unreadable, decode
 from rewriters.values import as_text
 
+END = b""
+"""Fed after the last event of an HTTP stream that has ended cleanly."""
 _HELD_PER_HEARTBEAT = 500
 _UNCHECKED = (
     'standfast could not check this reply\'s tool calls, and `on_error` is "refuse". Its log says why.'
@@ -66,7 +68,7 @@ class Screening:
     def take_whole(self, body: bytes) -> None:
         """Take a reply that was held until its end, and set `joined`."""
         if sse.is_stream(body):
-            for raw in sse.take_events(bytearray(body), len(body), flush=True):
+            for raw in (*sse.take_events(bytearray(body), len(body), flush=True), END):
                 self.feed(raw)
             self.joined = self.screened() or b""
             return
@@ -90,7 +92,8 @@ class Screening:
     def _step(self, raw: bytes) -> list[bytes]:
         data = data_in(raw, frames=self._frames)
         if not _is_object(data):
-            return [*map(self._spell, self._screen.finish() if data == sse.DONE else ()), raw]
+            ends = raw == END or data == sse.DONE
+            return [*map(self._spell, self._screen.finish() if ends else ()), raw]
         try:
             event = _Received(_decoded(data))
         except ValueError:
