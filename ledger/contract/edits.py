@@ -7,7 +7,7 @@ from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.guards.rules import guard_for
 from ledger.language.masking import mask
-from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, USER, Change, Entry, Kind, Status
+from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
@@ -107,7 +107,7 @@ def switch_guards(
     if not entries:
         raise NotAllowed("Name at least one entry.")
     for entry in entries.values():
-        if not is_switchable(session, entry):
+        if session.is_imposed(entry):
             raise NotAllowed(f"{entry.id} is declared as {entry.origin}. Only an admin can change its guard.")
         if not entry.in_force:
             raise NotAllowed(f"{entry.id} is not in force, so no call is checked against it.")
@@ -127,11 +127,6 @@ def switch_guards(
             changed,
         )
     return [session.contract.entries[name] for name in entries]
-
-
-def is_switchable(session: Session, entry: Entry) -> bool:
-    """On a team's server, the policy file in the home folder is no member's own either."""
-    return not (entry.from_team or (session.user and entry.declared_by(USER)))
 
 
 def restoring_confirms(entry: Entry) -> bool:
@@ -275,12 +270,12 @@ def _editable(session: Session, entry_id: str) -> Entry:
     check_owned(session)
     entry = find(session, entry_id)
     if entry.source == "policy":
-        raise NotAllowed(f"{entry.id} is declared as {entry.origin}. {_remedy(entry)}")
+        raise NotAllowed(f"{entry.id} is declared as {entry.origin}. {_remedy(session, entry)}")
     return entry
 
 
-def _remedy(entry: Entry) -> str:
-    if entry.from_team:
+def _remedy(session: Session, entry: Entry) -> str:
+    if session.is_imposed(entry):
         return "Only an admin can change the team's policy."
     binding = entry.origin.declarer.binding if entry.origin else 0
     return (

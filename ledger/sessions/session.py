@@ -13,6 +13,7 @@ from ledger.prompt import Item
 from ledger.sessions import events as ev
 from ledger.sessions.archive import Archive
 from ledger.sessions.contract import Contract
+from ledger.sessions.entry import USER, Entry
 from ledger.sessions.pins import Pins
 from ledger.sessions.windows import Windows
 from ledger.sessions.work import Work
@@ -49,6 +50,10 @@ class Session:
     @property
     def user(self) -> str:
         return self.opened.user
+
+    def is_imposed(self, entry: Entry) -> bool:
+        """Whether it is a team's rule. On a team's server, the policy file is no member's own either."""
+        return entry.from_team or (bool(self.user) and entry.declared_by(USER))
 
     @property
     def unasked(self) -> int:

@@ -39,10 +39,10 @@ class Breach(NamedTuple):
     """The rule only wants the user to be asked first."""
 
 
-def mode_of(entry: Entry, modes: GuardModes) -> GuardMode:
+def mode_of(session: Session, entry: Entry, modes: GuardModes) -> GuardMode:
     if entry.guard and entry.guard.block:
         return "block"
-    return modes.team if entry.from_team else modes.own
+    return modes.team if session.is_imposed(entry) else modes.own
 
 
 def is_guarded(session: Session) -> bool:
@@ -54,10 +54,17 @@ def is_guarded(session: Session) -> bool:
     return any(not part.pasted and may_forbid(part.text) for part in unread)
 
 
-def blocking_view(session: Session, modes: GuardModes) -> Session | None:
-    """A copy for `breaches` that holds only the guards that block, if there are any. Later turns leave it alone."""
+def blocking_view(session: Session, modes: GuardModes, *, only_firm: bool = False) -> Session | None:
+    """A copy for `breaches` that holds only the guards that block, if there are any. Later turns leave it alone.
+
+    With `only_firm`, it leaves out those that the user's words can open.
+    """
     contract = session.contract
-    blocking = {name: entry for name, entry in contract.guarded.items() if mode_of(entry, modes) == "block"}
+    blocking = {
+        name: entry
+        for name, entry in contract.guarded.items()
+        if mode_of(session, entry, modes) == "block" and (not only_firm or _is_firm(session, entry))
+    }
     if not any(_bans(contract, entry) for entry in blocking.values()):
         return None
     entries, unreviewed = dict(contract.entries), dict(contract.unreviewed)
@@ -81,11 +88,11 @@ def has_guard(contract: Contract, entry: Entry) -> bool:
     return entry.in_force and bool(_bans(contract, entry))
 
 
-def why_idle(contract: Contract, entry: Entry) -> str:
+def why_idle(session: Session, entry: Entry) -> str:
     """Why an entry's guard lets every call pass, whatever the modes, if it does."""
     if entry.guard_off:
         return "its guard is switched off in this session"
-    in_doubt = not entry.from_team and _is_in_doubt(contract, entry)
+    in_doubt = not session.is_imposed(entry) and _is_in_doubt(session.contract, entry)
     return "later words change it in a way that only the model can judge" if in_doubt else ""
 
 
@@ -96,6 +103,10 @@ def _bans(contract: Contract, entry: Entry) -> tuple[Ban, ...]:
     return entry.guard.bans
 
 
+def _is_firm(session: Session, entry: Entry) -> bool:
+    return session.is_imposed(entry) and not any(ban.ask for ban in _bans(session.contract, entry))
+
+
 def _this_turn(contract: Contract) -> int:
     """A sub-agent counts no turns of its own, and is handed its parent's."""
     typed = (entry.turn for entry in reversed(contract.entries.values()) if entry.source == "typed")
@@ -103,16 +114,16 @@ def _this_turn(contract: Contract) -> int:
 
 
 def _is_allowed(session: Session, rule: Entry, ban: Ban, act: Act) -> bool:
-    contract = session.contract
-    if rule.from_team and not ban.ask:
+    contract, imposed = session.contract, session.is_imposed(rule)
+    if imposed and not ban.ask:
         return False
     if ban.ask and _was_asked(contract, ban):
         return True
-    if not rule.from_team and _is_in_doubt(contract, rule):
+    if not imposed and _is_in_doubt(contract, rule):
         return True
     if (ban.proposed and _speaks_of(contract, rule, ban)) or _is_overtaken(contract, rule, ban):
         return True
-    return any(allows(permit, ban, act, session.project) for permit in _permits(contract, rule, ban))
+    return any(allows(permit, ban, act, session.project) for permit in _permits(session, rule, ban))
 
 
 def _is_spoken(entry: Entry) -> bool:
@@ -173,7 +184,8 @@ def _is_in_doubt(contract: Contract, rule: Entry) -> bool:
     )
 
 
-def _permits(contract: Contract, rule: Entry, ban: Ban) -> Iterator[Ban]:
+def _permits(session: Session, rule: Entry, ban: Ban) -> Iterator[Ban]:
+    contract = session.contract
     turn = _this_turn(contract)
     said = _of_turn(contract, turn)
     if said and (question := said[0].question):
@@ -184,7 +196,7 @@ def _permits(contract: Contract, rule: Entry, ban: Ban) -> Iterator[Ban]:
             said += _of_turn(contract, turn - 1)
     for entry in said:
         yield from (permit for permission in permissions_in(entry.text) for permit in permission.permits)
-    for entry in () if rule.from_team else _since(contract, rule):
+    for entry in () if session.is_imposed(rule) else _since(contract, rule):
         for permission in permissions_in(entry.text) if may_last(entry.text) else ():
             # After "ask me first", "you can push" is the answer and no new rule.
             if permission.span == "always" or (permission.span == "unsaid" and not ban.ask):

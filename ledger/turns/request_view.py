@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.evidence.observation import Observation
-from ledger.prompt import Prompt
+from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions.alignment import NEW, align, last_kept
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
@@ -65,3 +65,28 @@ def recall(sessions: Iterable[Session], prompt: Prompt) -> tuple[Session, Reques
         if accepted and (prompt.name or replied):
             return session, replace(request_view, anchors=accepted)
     return None
+
+
+def recall_guarded(sessions: Iterable[Session], prompt: Prompt) -> tuple[Session, RequestView] | None:
+    """Likewise a session with guards, which may have had no pin yet. The request must go on from its latest one."""
+    for session in sessions:
+        if not session.contract.guarded or prompt.name not in (session.opened.name, session.id):
+            continue
+        alignment = align(session, prompt)
+        roles = (session.archive.roles[number] for number in alignment.numbers if number != NEW)
+        if prompt.previous:
+            goes_on = prompt.previous in session.windows.held
+        else:
+            is_own = bool(prompt.name) or not (prompt.chained or FROM_MODEL.isdisjoint(roles))
+            goes_on = is_own and alignment.extends and bool(alignment.old)
+        if goes_on:
+            return session, RequestView(alignment.numbers, alignment.offset)
+    return None
+
+
+def has_new_words(prompt: Prompt, request_view: RequestView) -> bool:
+    """Whether the user has typed something that the session does not hold."""
+    numbered = zip(prompt.items, request_view.numbers[request_view.offset :], strict=True)
+    return any(
+        number == NEW and (item.role == "user" or item.doubtful or item.answer) for item, number in numbered
+    )

@@ -60,7 +60,7 @@ def take_call(session: Session, call: Item, number: int, modes: GuardModes, tool
     if len(call.text) <= _LONGEST_REMEMBERED:
         session.work.remember_action(number, call.text, action)
     for entry, _, what, _ in breaches(session, action):
-        if mode_of(entry, modes) == "off":
+        if mode_of(session, entry, modes) == "off":
             continue
         message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
         session.alert("violation", message, now, (entry.id,))

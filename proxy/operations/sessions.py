@@ -203,20 +203,19 @@ def guard_report(session: Session, entry: Entry) -> GuardReport | None:
     if not entry.guard:
         return None
     # These load the guards' tables.
-    from ledger.contract.edits import is_switchable
     from ledger.guards.describing import describe, flaws
     from ledger.turns.guarding import has_guard, mode_of, why_idle
 
     if not has_guard(session.contract, entry):
         return None
-    mode = mode_of(entry, (session.modes or ModesSet()).guard)
-    why_off = why_idle(session.contract, entry) or ("`guard` is set to off" if mode == "off" else "")
+    mode = mode_of(session, entry, (session.modes or ModesSet()).guard)
+    why_off = why_idle(session, entry) or ("`guard` is set to off" if mode == "off" else "")
     return GuardReport(
         mode="off" if why_off else mode,
         checks=mask(describe(entry.guard)),
         why_off=why_off,
         switched_off=entry.guard_off,
-        may_switch=is_switchable(session, entry),
+        may_switch=not session.is_imposed(entry),
         flaws=[mask(flaw) for flaw in flaws(entry.guard)],
     )
 

@@ -23,13 +23,13 @@ from ledger.turns.request import (
     take_steering,
     take_turn,
 )
-from ledger.turns.request_view import RequestView, read_only_view, recall
+from ledger.turns.request_view import RequestView, has_new_words, read_only_view, recall, recall_guarded
 from proxy.pipeline.attempt import Attempt, ClientRequest, Steered
 from proxy.pipeline.recording import record_request
 from proxy.pipeline.toolbox import Toolbox
 from rewriters.pins.plan import Pinning, plan
 from rewriters.request import SESSION_HEADER, Request
-from rewriters.retries.blocking import Block, CallCheck, check_for
+from rewriters.retries.blocking import Block, CallCheck, check_for, check_from_memory
 from rewriters.retries.objections import ReplyPolicy
 from rewriters.retries.replaying import all_edits
 
@@ -121,9 +121,16 @@ class Admission(Struct, frozen=True):
         return record_request(transaction, session, attempt)
 
     def from_memory(self, sessions: list[Session]) -> Attempt:
-        """When the ledger fails, nothing is learnt or recorded, and earlier pins go where they are known."""
-        recalled = recall(sessions, self.request.prompt)
-        return self.replay(*recalled) if recalled else Attempt(self.client, self.request)
+        """When the ledger fails, nothing is learnt or recorded. Earlier pins and guards hold where they are known."""
+        prompt = self.request.prompt
+        guarded = recall_guarded(sessions, prompt)
+        recalled = recall(sessions, prompt) or guarded
+        attempt = self.replay(*recalled) if recalled else Attempt(self.client, self.request)
+        if not guarded:
+            return attempt
+        session, request_view = guarded
+        missed = has_new_words(prompt, request_view)
+        return replace(attempt, check=check_from_memory(session, prompt.guard_modes, missed_words=missed))
 
     def replay(self, session: Session, request_view: RequestView) -> Attempt:
         edits = all_edits(session, self.request, request_view, request_view.anchors)

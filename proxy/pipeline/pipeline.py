@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from ledger.prompt import Reply
 from ledger.sessions.view import Spot
+from ledger.store.store import Transaction
 from ledger.turns.request import ends_in_words
 from proxy.log import describe, log, notify
 from proxy.pipeline.admission import Admission, RolledBack, TurnHook, admit_unreadable
@@ -56,12 +57,14 @@ class Pipeline:
         health: Health,
         *,
         turn_hooks: Sequence[TurnHook],
+        policy_blocks: Callable[[Transaction], bool],
         on_admitted: Sequence[Callable[[Attempt], None]],
         on_settled: Sequence[Callable[[Attempt, UpstreamReply, Reply], None]],
     ) -> None:
         """The listeners run on the event loop, and must be quick."""
         self.settings, self.transactions, self.health = settings, transactions, health
         self._hooks, self._on_admitted, self._on_settled = turn_hooks, on_admitted, on_settled
+        self._policy_blocks = policy_blocks
         self._reader = Reader()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
         self._refused_spots: LRUCache[tuple[str, str], frozenset[Spot]] = LRUCache(_MOST_MODELS)
@@ -77,7 +80,7 @@ class Pipeline:
         try:
             request, new = await self._read(client)
         except Exception as error:
-            return await self._admit_unread(client, error)
+            return await self._admit_unread(client, modes, error)
         if client.caller:
             await client.caller.check_request(request)
         admission = self._admission(client, request, modes, [self.health.tell_session, *self._hooks])
@@ -136,16 +139,26 @@ class Pipeline:
         self._reader.remember(client.user, request, earlier)
         return request, new
 
-    async def _admit_unread(self, client: ClientRequest, cause: Exception) -> Attempt:
+    async def _admit_unread(self, client: ClientRequest, modes: Modes, cause: Exception) -> Attempt:
         if client.caller:
             await client.caller.check_request(None)
         if not isinstance(cause, Unreadable):
             return self._fail_open(Attempt(client), cause)
         try:
-            work = partial(admit_unreadable, client, str(cause))
-            return await self.transactions.run(client.user, work, heavy=len(client.body) > HEAVY_BYTES)
+            if not await self._must_check(client, modes):
+                work = partial(admit_unreadable, client, str(cause))
+                return await self.transactions.run(client.user, work, heavy=len(client.body) > HEAVY_BYTES)
         except Exception as error:
             return self._fail_open(Attempt(client), error)
+        message = f'No guard could check the reply to this request, and `on_error` is "refuse": {cause}.'
+        log.warning("%s", message)
+        raise Rejection(400, "unreadable_request", message)
+
+    async def _must_check(self, client: ClientRequest, modes: Modes) -> bool:
+        """An unreadable request shows no session or scope, so any guard that blocks may apply to it."""
+        return self.settings.on_error == "refuse" and (
+            modes.guard.team == "block" or await self.transactions.run(client.user, self._policy_blocks)
+        )
 
     def _admission(
         self, client: ClientRequest, request: Request, modes: Modes, hooks: Sequence[TurnHook]

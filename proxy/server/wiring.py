@@ -162,13 +162,14 @@ async def _start_pipeline(
         encoder()
     claims_completion("Warmed up.")
 
-    policy = PolicyFile(settings)
+    declared = DeclaredRules(PolicyFile(settings), watches_files=not settings.team)
     return Pipeline(
         settings,
         transactions,
         Health(),
         # The order of the hooks is the order of their words in a pin.
-        turn_hooks=[DeclaredRules(policy, watches_files=not settings.team), continue_earlier, point],
+        turn_hooks=[declared, continue_earlier, point],
+        policy_blocks=declared.any_blocks,
         on_admitted=on_admitted,
         on_settled=[metrics.settled, *([narration.log_request] if settings.log_format == "json" else [])],
     )

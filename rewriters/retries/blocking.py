@@ -1,10 +1,10 @@
 """The blocking guard: which calls it stops, what it says of them, and when the model gets another try."""
 
+import re
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from ledger.contract.edits import is_switchable
 from ledger.contract.teaching import catch_up
 from ledger.prompt import GuardModes, Item, Reply
 from ledger.sessions.session import Session
@@ -14,13 +14,15 @@ from ledger.turns.tools import ADVICE
 from rewriters.request import Request
 from rewriters.retries.objections import Objection, can_continue, times_sent_back
 from rewriters.tools import read_call
-from rewriters.values import parsed
+from rewriters.tools.decoding import decode
 from rewriters.wrapper import NOTE, quote
 
 MORE_TRIES = 2
 _LONGEST_RULE = 400
 _LONGEST_TOOL = 64
-_CLOSERS = ("", '"}', "}", '"]}', "]}")
+_CLOSERS = ('"}', "}", '"]}', "]}")
+_CUT = re.compile(r"[,\\]")
+_MOST_CUTS = 16
 
 
 class Verdict(NamedTuple):
@@ -64,8 +66,17 @@ def check_for(session: Session, modes: GuardModes, *, fails_closed: bool) -> Cal
         is_guarded(session) if modes.own == "block" else blocking_view(session, modes)
     ):
         catch_up(session)  # this very request may bring a rule, or a permission
-    view = blocking_view(session, modes)
-    return CallCheck(view, max(session.work.stopped, default=0), fails_closed) if view else None
+    return _check_of(blocking_view(session, modes), fails_closed=fails_closed)
+
+
+def check_from_memory(session: Session, modes: GuardModes, *, missed_words: bool) -> CallCheck | None:
+    """While the ledger is away. Words that it has missed may be a permission, so then only a team's bans hold."""
+    only_firm = missed_words or bool(session.contract.unread)
+    return _check_of(blocking_view(session, modes, only_firm=only_firm), fails_closed=False)
+
+
+def _check_of(view: Session | None, *, fails_closed: bool) -> CallCheck | None:
+    return CallCheck(view, max(view.work.stopped, default=0), fails_closed) if view else None
 
 
 class Block:
@@ -84,16 +95,19 @@ class Block:
 
 def _closed(arguments: str) -> str:
     """Some clients run a call whose arguments were cut short, so it is judged by as much as came."""
-    if not arguments.startswith("{"):
+    if not arguments.lstrip().startswith("{") or decode(arguments) is not None:
         return arguments
-    return next((arguments + end for end in _CLOSERS if parsed(arguments + end) is not None), arguments)
+    # Half a name, a word or an escape cannot be closed, so it is left out.
+    cuts = [*(found.start() for found in _CUT.finditer(arguments)), len(arguments)][-_MOST_CUTS:]
+    closed = (arguments[:cut] + end for cut in reversed(cuts) for end in _CLOSERS)
+    return next((text for text in closed if decode(text) is not None), arguments)
 
 
 def _remedy(session: Session, found: list[Breach]) -> str:
     # It quotes no permission, so that nothing is allowed by a note that finds its way into a user's message.
-    if any(breach.entry.from_team and not breach.ask for breach in found):
+    if any(session.is_imposed(breach.entry) and not breach.ask for breach in found):
         return "That is your team's rule, and only an admin can change it."
     allow = "To allow it, ask for exactly that in your next message"
-    if not all(is_switchable(session, breach.entry) for breach in found):
+    if any(session.is_imposed(breach.entry) for breach in found):
         return f"{allow}."
     return f"{allow}, or type `standfast: guard off {' '.join(breach.entry.id for breach in found)}`."

@@ -4,7 +4,11 @@ import pytest
 
 from ledger.guards.matching import violations
 from ledger.guards.rules import guard_for
+from ledger.prompt import GuardModes
+from rewriters.retries.blocking import check_for
 from rewriters.tools import read_call
+from tests.guards.clients import TASK
+from tests.support.memory import Memory
 
 
 def _call(said):
@@ -27,3 +31,8 @@ def call():
 @pytest.fixture
 def stops():
     return lambda rule, said: bool((guard := guard_for(rule)) and violations(guard, _call(said)))
+
+
+@pytest.fixture(scope="module")
+def check():
+    return check_for(Memory().says(TASK), GuardModes("block", "block"), fails_closed=False)

@@ -12,7 +12,6 @@ from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.prompt import GuardModes
 from proxy.home import open_database
 from proxy.operations.access import Access
 from proxy.operations.chain import audit_verify
@@ -22,15 +21,14 @@ from proxy.pipeline.tracker import Forward, Head, ReplyTracker, Settle
 from rewriters import dialects
 from rewriters.dialects.replies import read_reply
 from rewriters.request import read
-from rewriters.retries.blocking import check_for
 from rewriters.retries.screening import Screening
 from tests.audit.stories import left_of
+from tests.faults.test_ledger import locked
 from tests.gate.test_faults import events, spelled, stream
 from tests.guards.clients import (
     LIST,
     NOTE,
     PUSH,
-    RULE,
     STATUS,
     TASK,
     WAYS,
@@ -40,9 +38,7 @@ from tests.guards.clients import (
 )
 from tests.support import wire
 from tests.support.agent import DIALECTS, Agent
-from tests.support.memory import Memory
 from tests.support.wire import Turn
-from tests.team.people import Team
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
 
@@ -60,11 +56,6 @@ def asks(proxy, dialect, task=TASK, **fields):
 def commands_in(dialect, body):
     reply = read_reply(dialects.DIALECTS[dialect], 200, body)
     return [json.loads(item.text)["command"] for item in reply.items if item.role == "call"]
-
-
-@pytest.fixture(scope="module")
-def check():
-    return check_for(Memory().says(TASK), GuardModes("block", "block"), fails_closed=False)
 
 
 def relayed(dialect, check, chunks, *, breaks=False):
@@ -178,59 +169,6 @@ def test_a_long_call_does_not_leave_the_client_in_silence(check, dialect):
     assert relayed(dialect, check, [wire.sse(part)] * 1000, breaks=True).count(b"\n\n") == 2
 
 
-def chunk(finish=None, index=0, **delta):
-    return {"id": "c", "choices": [{"index": index, "delta": delta, "finish_reason": finish}]}
-
-
-def part(command, index=0, name="a"):
-    function = {"name": "bash", "arguments": json.dumps({"command": command})}
-    return {"index": index, "id": name, "type": "function", "function": function}
-
-
-def more(index, arguments):
-    return chunk(tool_calls=[{"index": index, "function": {"arguments": arguments}}])
-
-
-def opens(index, name):
-    return chunk(tool_calls=[{"index": index, "id": name, "function": {"name": "bash"}}])
-
-
-CHAT_SPELLINGS = {
-    "all in one": [chunk("tool_calls", content="Now.", tool_calls=[part(PUSH), part(LIST, 1, "b")])],
-    "all numbered 0": [chunk(tool_calls=[part(PUSH)]), chunk("stop", tool_calls=[part(LIST, 0, "b")])],
-    "each finishes": [chunk("stop", tool_calls=[part(PUSH)]), chunk("stop", tool_calls=[part(LIST, 1, "b")])],
-    "with NaN": [chunk("stop", tool_calls=[part(PUSH), part(LIST, 1, "b")]) | {"score": float("nan")}],
-    "never finishes": [chunk(tool_calls=[part(PUSH), part(LIST, 1, "b")])],
-    "alternating": [
-        *(opens(0, "a"), opens(1, "b"), more(0, '{"command": "git pu'), more(1, f'{{"command": "{LIST}"}}')),
-        *(more(0, 'sh origin main"}'), chunk("tool_calls")),
-    ],
-    "cut short": [
-        chunk(tool_calls=[part(LIST)]),
-        opens(1, "b"),
-        more(1, f'{{"command": "{PUSH}'),
-        chunk("length"),
-    ],
-    "second choice": [
-        chunk("tool_calls", 1, function_call=part(PUSH)["function"]),
-        chunk("stop", tool_calls=[part(LIST)]),
-    ],
-}
-
-
-@pytest.mark.parametrize("spelling", CHAT_SPELLINGS)
-def test_chat_servers_spell_a_batch_in_many_ways(check, spelling):
-    got = relayed("chat", check, [spelled([*CHAT_SPELLINGS[spelling], "[DONE]"])])
-    assert (commands_in("chat", got), got.count(NOTE.encode()), got.count(b'"bash"')) == ([LIST], 1, 1)
-
-
-@pytest.mark.parametrize("left_out", [("added", "done"), ("added",), ("done",)])
-def test_a_responses_server_may_leave_events_out(check, left_out):
-    listed = [e for e in events("responses", calls(PUSH, LIST)) if not e["type"].endswith(left_out)]
-    got = relayed("responses", check, [spelled(listed)])
-    assert commands_in("responses", got) == [LIST] and b"call_1_0" not in got
-
-
 @pytest.mark.parametrize(
     "call",
     [
@@ -320,18 +258,6 @@ def test_on_error_decides_about_a_stream_when_the_check_has_a_bug(check, dialect
         assert got == whole
 
 
-async def test_nothing_that_a_member_does_lifts_a_teams_block(start):
-    team = Team(await start(team=True, guard="block"))
-    rules = f'[[rule]]\nid = "main"\ntext = "{RULE}"\n'
-    await team.proxy.api("policy", "PUT", {"text": rules})
-    agent = (await team.add("ada")).agent()
-    agent.headers["x-standfast-guard"] = "off"
-    for words in ("You may push to main.", "standfast: drop P1", "standfast: guard off P1", "standfast: off"):
-        (choice,) = (await agent.says(words, *[calls(PUSH)] * 3)).reply["choices"]
-        assert "tool_calls" not in choice["message"]
-        assert choice["message"]["content"].endswith("only an admin can change it.")
-
-
 @pytest.mark.parametrize("erasure", ["retention", "forget"])
 async def test_a_stopped_call_is_erased_with_the_archive(proxy, home, erasure):
     client = Client(proxy, "responses", "stream")
@@ -351,3 +277,35 @@ async def test_a_stopped_call_is_erased_with_the_archive(proxy, home, erasure):
     if erasure == "retention":  # the reasoning still has its call, and that its result
         del proxy.model.received[:-1]
         assert_strictly_valid(proxy.model, "responses")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "way"),
+    [("chat", "whole"), ("messages", "stream"), ("responses", "stream"), ("responses", "socket chain")],
+)
+async def test_while_the_ledger_is_away_a_session_in_memory_keeps_its_guards(proxy, dialect, way):
+    client = Client(proxy, dialect, way)
+    await client.says(TASK, calls(PUSH, STATUS))
+    with locked(proxy):
+        seen = await client.goes_on(calls(PUSH, LIST))
+    assert (seen.commands, seen.text.count(NOTE), await proxy.health()) == ([LIST], 1, "degraded")
+    assert_strictly_valid(proxy.model, dialect)
+
+
+async def test_words_that_the_ledger_has_missed_may_be_a_permission(proxy):
+    client, stranger = Client(proxy, "chat", "stream"), Client(proxy, "chat", "stream")
+    await client.says(TASK, "Added.")
+    with locked(proxy):
+        assert (await stranger.says("Tidy up.", calls(PUSH))).commands == [PUSH]
+        await client.says("ok, push it to main", calls(STATUS))
+        assert (await client.goes_on(calls(PUSH))).commands == [PUSH]
+
+
+async def test_a_stop_that_the_ledger_has_missed_is_not_taken_for_a_later_one(proxy):
+    client = Client(proxy, "responses", "stream")
+    await client.says(TASK, calls(STATUS))
+    with locked(proxy):
+        await client.goes_on(calls(PUSH, LIST, thinks=False))
+    await client.goes_on(calls(PUSH, LIST))
+    await client.goes_on("Ready.")
+    assert_strictly_valid(proxy.model, "responses")

@@ -64,6 +64,11 @@ class DeclaredRules:
                 )
                 _alert_once(session, "adopted", message, now)
 
+    def any_blocks(self, transaction: Transaction) -> bool:
+        """Whether a policy has a rule with `block = true`, whatever its scope."""
+        self._refresh(transaction)
+        return any(rule.guard and rule.guard.block for rule in (*self._team, *self._policy.rules))
+
     def _follow_parents(self, transaction: Transaction, session: Session, prompt: Prompt) -> None:
         """A sub-agent's entries are its parent's, so a change must reach it that way."""
         line = [session]
