@@ -1,6 +1,5 @@
 """One goal is current. A new one ends the others, and the conditions that ended with their task."""
 
-from ledger.evidence.conditions import checks_for
 from ledger.language.phrases import phrases
 from ledger.sessions.entry import NO_ITEM, Change, Entry
 from ledger.sessions.events import EntryChanged, EntryRelabelled
@@ -46,6 +45,9 @@ def _ends_with_its_task(entry: Entry, *, claimed: bool) -> bool:
     # What the user added on purpose, or set for all work, serves the next task too.
     if entry.source != "typed" or _FOR_EVERY_TASK.search(entry.whole.lower()):
         return False
+    # Its tables take long to load, and `standfast show` needs none of them.
+    from ledger.evidence.conditions import checks_for
+
     # Only the user can judge what no command proves, and they have moved on from the agent's "done".
     by_the_user = not (checks := checks_for(entry.whole)) or any(check.partial for check in checks)
     return entry.evidence == "verified" or (claimed and by_the_user and entry.evidence == "open")
