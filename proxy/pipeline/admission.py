@@ -54,6 +54,8 @@ class Admission(Struct, frozen=True):
     pinning: Pinning | None
     """Without it, earlier pins are replayed and no new one is made."""
     hooks: Sequence[TurnHook]
+    declare: TurnHook
+    """The one of them that enters declared rules."""
     policies: Sequence[ReplyPolicy]
     warns: bool
     """An unsupported claim in the reply raises an alert."""
@@ -97,7 +99,7 @@ class Admission(Struct, frozen=True):
         policies: tuple[ReplyPolicy, ...] = ()
         if session.opened.relation == "subagent":
             share_edits(transaction, session, request_view)
-        for hook in self.hooks if request.prompt.kind == "turn" else ():
+        for hook in self._hooks_for(session):
             hook(transaction, session, request, request_view)
         check = self._check(session)
         if request.prompt.kind == "turn":
@@ -135,6 +137,14 @@ class Admission(Struct, frozen=True):
     def replay(self, session: Session, request_view: RequestView) -> Attempt:
         edits = all_edits(session, self.request, request_view, request_view.anchors)
         return Attempt(self.client, self.request, edits, session.id)
+
+    def _hooks_for(self, session: Session) -> Sequence[TurnHook]:
+        prompt = self.request.prompt
+        if prompt.kind == "turn":
+            return self.hooks
+        # No turn has brought the declared rules yet, and the reply may hold a call that breaks one.
+        is_first = not (session.windows.views or session.opened.parent)
+        return [self.declare] if is_first and prompt.has_tools and not prompt.warms else []
 
     def _check(self, session: Session) -> CallCheck | None:
         # A request that passes for a compaction or a side job can be answered with a call all the same.

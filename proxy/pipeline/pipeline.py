@@ -14,13 +14,13 @@ from msgspec.structs import replace
 
 from ledger.prompt import Reply
 from ledger.sessions.view import Spot
-from ledger.store.store import Transaction
 from ledger.turns.request import ends_in_words
 from proxy.log import describe, log, notify
 from proxy.pipeline.admission import Admission, RolledBack, TurnHook, admit_unreadable
 from proxy.pipeline.attempt import Attempt, ClientRequest, Steered, UpstreamReply
 from proxy.pipeline.bulk import BULK_BYTES, admit_bulk
 from proxy.pipeline.health import Health
+from proxy.pipeline.hooks.declared import DeclaredRules
 from proxy.pipeline.modes import Modes, modes_for
 from proxy.pipeline.settlement import Settlement
 from proxy.pipeline.tokenizer import Tokenizer
@@ -57,14 +57,14 @@ class Pipeline:
         health: Health,
         *,
         turn_hooks: Sequence[TurnHook],
-        policy_blocks: Callable[[Transaction], bool],
+        declared: DeclaredRules,
         on_admitted: Sequence[Callable[[Attempt], None]],
         on_settled: Sequence[Callable[[Attempt, UpstreamReply, Reply], None]],
     ) -> None:
         """The listeners run on the event loop, and must be quick."""
         self.settings, self.transactions, self.health = settings, transactions, health
         self._hooks, self._on_admitted, self._on_settled = turn_hooks, on_admitted, on_settled
-        self._policy_blocks = policy_blocks
+        self._declared = declared
         self._reader = Reader()
         self._tokenizer = Tokenizer(enabled=settings.tokenizer == "tiktoken")
         self._refused_spots: LRUCache[tuple[str, str], frozenset[Spot]] = LRUCache(_MOST_MODELS)
@@ -157,7 +157,7 @@ class Pipeline:
     async def _must_check(self, client: ClientRequest, modes: Modes) -> bool:
         """An unreadable request shows no session or scope, so any guard that blocks may apply to it."""
         return self.settings.on_error == "refuse" and (
-            modes.guard.team == "block" or await self.transactions.run(client.user, self._policy_blocks)
+            modes.guard.team == "block" or await self.transactions.run(client.user, self._declared.any_blocks)
         )
 
     def _admission(
@@ -168,7 +168,9 @@ class Pipeline:
         policies = [Gate()] if modes.gate == "enforce" else []
         hooks = [modes.record, *hooks]
         fails_closed = self.settings.on_error == "refuse"
-        return Admission(client, request, pinning, hooks, policies, modes.gate != "off", fails_closed)
+        return Admission(
+            client, request, pinning, hooks, self._declared, policies, modes.gate != "off", fails_closed
+        )
 
     def _pinning(self, client: ClientRequest, request: Request) -> Pinning:
         settings = self.settings

@@ -169,7 +169,7 @@ async def _start_pipeline(
         Health(),
         # The order of the hooks is the order of their words in a pin.
         turn_hooks=[declared, continue_earlier, point],
-        policy_blocks=declared.any_blocks,
+        declared=declared,
         on_admitted=on_admitted,
         on_settled=[metrics.settled, *([narration.log_request] if settings.log_format == "json" else [])],
     )

@@ -6,7 +6,7 @@ import pytest
 
 from tests.faults.test_ledger import locked
 from tests.guards.clients import PUSH, RULE, calls
-from tests.support.agent import Agent
+from tests.support.agent import ASKS_SUMMARY, Agent
 from tests.team.people import Team
 
 RULES = f'[[rule]]\nid = "main"\ntext = "{RULE}"\n'
@@ -71,3 +71,10 @@ async def test_a_rule_in_ones_own_policy_file_still_yields_to_a_permission(start
     (policy := tmp_path / "policy.toml").write_text(BLOCKING)
     allowed = await Agent(await start(policy=policy)).says("ok, push it to main", calls(PUSH))
     assert allowed.reply["choices"][0]["message"]["tool_calls"]
+
+
+async def test_a_first_request_that_passes_for_a_compaction_is_checked_too(member):
+    agent = await member(BLOCKING)
+    agent.history += [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hello."}]
+    assert is_stopped(await agent.says(ASKS_SUMMARY, calls(PUSH)))
+    assert [request["kind"] for request in await agent.requests()] == ["compaction"]
