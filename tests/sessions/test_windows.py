@@ -222,7 +222,7 @@ async def test_an_old_command_is_only_quoted_and_is_not_to_run_again(proxy):
         await agent.says(text)
     await agent.compacts()
     quoted, _, asserted = (await agent.says("Carry on.")).pin.partition("Rules in force")
-    assert "One-off requests are not to be repeated." in quoted and "[2] revert that" in quoted
+    assert "One-off requests are not to be repeated" in quoted and "[2] revert that" in quoted
     assert "revert that" not in asserted
 
 
