@@ -24,7 +24,7 @@ from proxy.server import process
 from proxy import settings
 from proxy.pipeline import pipeline
 from ledger.language.encoder import encoder
-from ledger.store.databases.opening import connect
+from ledger.store.databases import sqlite
 import uvicorn.protocols.http.httptools_impl
 import uvicorn.protocols.websockets.websockets_sansio_impl
 encoder()
