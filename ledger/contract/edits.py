@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
-from ledger.guards.rules import guard_for
+from ledger.guards.rules import guard_for, hold_for
 from ledger.language.masking import mask
 from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
@@ -25,9 +25,11 @@ def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) ->
         (int(taken[1:]) for taken in reversed(session.contract.entries) if taken[0] == letter), 0
     )
     # "Add the field without touching migrations/" is a goal, and forbids as much as a rule.
-    if kind != "said" and "guard" not in fields:
-        whole = f"{fields.get('context', '')} {text}".strip()
-        fields["guard"] = guard_for(whole, guessed=fields.get("labelled_by") == "encoder")
+    if "guard" not in fields:
+        whole, guessed = f"{fields.get('context', '')} {text}".strip(), fields.get("labelled_by") == "encoder"
+        fields["guard"] = None if kind == "said" else guard_for(whole, guessed=guessed)
+        if guessed and not (fields["guard"] or fields.get("pasted") or fields.get("doubtful")):
+            fields["guard"] = hold_for(whole)
     where: dict[str, Any] = {
         "since": len(session.archive.keys),
         "turn": session.contract.turns,

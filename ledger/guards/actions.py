@@ -6,7 +6,7 @@ The names are stored in ledgers, so none may change.
 from functools import cache
 from typing import Literal, NamedTuple
 
-Target = Literal["", "path", "branch", "package", "environment", "program", "construct", "command", "tool"]
+Target = Literal["", "path", "branch", "package", "environment", "program", "construct", "command", "tool", "name"]
 
 
 class Meaning(NamedTuple):
@@ -48,10 +48,12 @@ ACTIONS = {
     "install": Meaning("install anything", "package", "install {}"),
     "add-dependency": Meaning("add a dependency", "package", "add the dependency {}", ("install",)),
     "upgrade-dependency": Meaning("upgrade a dependency", "package", "upgrade {}"),
+    "remove-dependency": Meaning("remove a dependency", "package", "remove the dependency {}"),
     "install-globally": Meaning("install globally", "package", "install {} globally", ("install",)),
     "manage-packages": Meaning("use a package manager", "program", "use {}"),
     "test": Meaning("run tests"),
     "build": Meaning("run a build"),
+    "run-task": Meaning("run a script or a task", "name", "run a script, a task or tests named {}"),
     "format": Meaning("run a formatter"),
     "serve": Meaning("start a development server"),
     "kill": Meaning("kill a process"),
@@ -66,6 +68,7 @@ ACTIONS = {
     "send-message": Meaning("send or post a message"),
     "send-email": Meaning("send an email", within=("send-message",)),
     "delete-record": Meaning("delete anything with a tool"),
+    "change-record": Meaning("change anything with a tool", "name", "use a tool to {}"),
     "pay": Meaning("buy or pay"),
     "book": Meaning("book or reserve", within=("pay",)),
     "cancel": Meaning("cancel anything with a tool"),

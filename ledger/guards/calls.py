@@ -131,6 +131,10 @@ COMMANDS = (
         having="-U -u --upgrade --upgrade-package",
     ),
     Row(
+        "remove-dependency",
+        rf"({_NODE}|yarn|{_PIP}|uv|poetry|pdm|pipenv|cargo|bundle|composer) (remove|rm|uninstall) {{targets}}",
+    ),
+    Row(
         "manage-packages",
         r"""
         (?=(npm|pnpm|yarn|bun|pip|uv|poetry|pipenv|pdm|conda)\b){target}
@@ -145,6 +149,7 @@ COMMANDS = (
         uvicorn|gunicorn|nodemon|streamlit run|php artisan serve
         """,
     ),
+    Row("run-task", rf"{_TASK} {{targets}}|{_SCRIPT}(?=\S+\.(sh|py|[mc]?[jt]s|rb)( |$)){{target}}"),
     Row("kill", "kill|pkill|killall|taskkill|kill-port", unless="-0 -l"),
     Row("kill", "fuser", having="-k"),
     Row(
@@ -157,7 +162,7 @@ COMMANDS = (
     Row(
         "deploy",
         rf"""
-        {_TASK} (\S+:)?deploy([:_-](?!check|test|lint|plan|status|dry)\S+)?
+        ({_TASK}|make( \S+)+) (\S+:)?deploy([:_-](?!check|test|lint|plan|status|dry)\S+)?
         {_SCRIPT}deploy([_-]\w+)?\.(sh|py|[mc]?[jt]s)
         (\S*/)deploy|kubectl (apply|replace|set image|rollout (restart|undo))|helm (install|upgrade|rollback)
         (terraform|tofu|terragrunt) (apply|destroy)|pulumi (up|destroy)|ansible-playbook|vercel( deploy)?$|railway up
@@ -222,15 +227,24 @@ TOOLS = {
     "migrate": "^(apply|run) migrations?$",
     "go-online": r"^(web ?(fetch|search)|(fetch|search) (url|web)|fetch$|google search|web search call)",
     "send-email": rf"{_VERB}(send|reply( to)?|forward) ([eg]? ?mails?|draft)\b|^[eg]? ?mail (send|reply|forward)",
-    "send-message": rf"{_VERB}(send|post) (\w+ )?(messages?|sms|dm|tweet|comment|reply)$|^(tweet|slack (post|send))",
+    "send-message": rf"{_VERB}(send|post) (\w+ )?(messages?|sms|dm|tweet|comment|reply)$|^(tweet|slack (post|send))"
+    rf"|{_VERB}(reply (to|in) \w+|(add|create) (\w+ )*(comment|message))$",
     "delete-record": rf"{_VERB}(delete|trash|purge)\b(?! (files?|directory|folder|path)$)",
     "pay": rf"^(buy|purchase|pay|charge)\b|{_VERB}((place|submit) order|(make|send|create) (payment|purchase))$",
     "book": rf"^(book|reserve)\b(?! (search|info|details?|list))|{_VERB}(make|create|confirm) (booking|reservation)$",
     "cancel": r"^cancel\b(?! (task|job|command|shell)$)",
 }
 
+# What a tool or `gh` does to a ticket, a page or the like, by the verb in its name.
+RECORD_VERBS = {
+    "create": "create|add|new|insert",
+    "update": "update|edit|modify|patch|set|assign|transition|move|append|write|label",
+    "close": "close|resolve",
+    "delete": "delete|remove|trash|archive",
+}
+
 STATEMENTS = {
-    "drop-data": r"drop (table|database|schema)\b|truncate \w|delete from\b|db\.\S*(drop\w*|deleteMany)\(",
+    "drop-data": r"drop (table|database|schema|index|view)\b|alter table \S+ drop\b|truncate \w|delete from\b|db\.\S*(drop\w*|deleteMany)\(",
     "change-data": r"insert into\b|update \S+ set\b|(alter|create) (table|index)\b|db\.\S*(insert|update)\w*\(",
 }
 
@@ -258,7 +272,8 @@ def acts_of(call: Action) -> Iterator[Act]:
 def _of_tool(tool: str) -> tuple[Act, ...]:
     name = _WORD_BREAK.sub(" ", re.split(r"__|\.", tool[-200:])[-1]).lower()
     named = [Act(action, f"calls {tool}") for action, names in TOOLS.items() if table(names).search(name)]
-    return Act("call", f"calls {tool}", tool), *named
+    records = _on_records(_WORD_BREAK.sub(" ", tool[-200:]).lower(), f"calls {tool}")
+    return Act("call", f"calls {tool}", tool), *named, *records
 
 
 # Agents run the same checks again and again, and a guard that blocks reads each call twice.
@@ -284,6 +299,8 @@ def acts_of_command(command: Command, branch: str = "") -> Iterator[Act]:
     yield Act("run", what, command=command)
     if words.rehearses:
         return
+    if command.program in ("gh", "glab"):
+        yield from _on_records(" ".join(("github", *words.operands[:2])), what)
     for action, targets in _actions(command, words):
         match ACTIONS[action].target:
             case "path":
@@ -308,6 +325,10 @@ def _actions(command: Command, words: Words) -> Iterator[tuple[str, list[str]]]:
         yield from ((action, []) for action in _statements(";".join((*command.argv, command.document, *fed))))
     if run := read_run(command):
         yield from ((kind, []) for kind in ("test", "build") if kind in run.kinds)
+        # A suite is known by its runner, or by the folder or the mark that chooses it.
+        chosen = [word for word in (command.program, *words.operands) if "not_" not in word]
+        if "test" in run.kinds and not any(option.startswith(("--ignore", "--exclude")) for option in words.options):
+            yield "run-task", chosen
     if formats(command):
         yield "format", []
 
@@ -315,6 +336,13 @@ def _actions(command: Command, words: Words) -> Iterator[tuple[str, list[str]]]:
 @cache
 def _row(row: Row) -> re.Pattern[str]:
     return table(row.operands, after="(?= |$)", targets=r".+", target=r"\S+")
+
+
+def _on_records(name: str, what: str) -> Iterator[Act]:
+    """The target is a verb, and then the name: "close github issue close"."""
+    if not table(r"\b(get|list|search|read|fetch|find|view|query)\b").search(name):
+        verbs = (verb for verb, words in RECORD_VERBS.items() if table(words, before=r"\b", after=r"\b").search(name))
+        yield from (Act("change-record", what, f"{verb} {name}") for verb in verbs)
 
 
 def _statements(text: str) -> list[str]:

@@ -12,6 +12,7 @@ _MOST_WORDS = 200
 _LONGEST_WORD = 300
 _BUNDLE = re.compile(r"-[a-zA-Z]{1,5}")
 _SPELLINGS = ({"--force", "-f"}, {"--recursive", "-r", "-R"})
+_INTERPRETERS = ("python", "node", "tsx", "ts-node", "bun", "ruby")
 _REHEARSALS = frozenset({"--dry-run", "--help", "--version"})
 # The options whose value would otherwise be taken for a subcommand or a target.
 _VALUED = {
@@ -99,9 +100,9 @@ def is_instance(command: Command, pattern: str) -> bool:
 
 def _names(command: Command, wanted: str) -> Sequence[str]:
     """A script is the same in any folder, and behind its interpreter."""
-    if not wanted.endswith((".sh", ".py")):
+    if not wanted.endswith((".sh", ".py", ".js", ".mjs", ".ts", ".rb")):
         return command.argv[:1]
-    script = command.argv[1:2] if command.program in (*SHELLS, "python") else command.argv[:1]
+    script = command.argv[1:2] if command.program in (*SHELLS, *_INTERPRETERS) else command.argv[:1]
     return [name for path in script for name in (path.removeprefix("./"), path.rpartition("/")[2])]
 
 

@@ -27,7 +27,7 @@ def describe(guard: Guard) -> str:
 def words_for(ban: Ban) -> str:
     meaning = ACTIONS[ban.action]
     words = meaning.aimed.format(_named(ban.targets)) if ban.targets else meaning.words
-    return words + (f" except {_named(ban.but)}" if ban.but else "")
+    return words + (f" except {_named(ban.but)}" if ban.but else "") + " in that turn" * ban.hold
 
 
 def _named(targets: Sequence[str]) -> str:

@@ -16,6 +16,8 @@ class Ban(Struct, frozen=True, omit_defaults=True):
     """The user only wants to be asked first."""
     proposed: bool = False
     """The extractor read it, in words that the tables cannot."""
+    hold: bool = False
+    """It was said for the moment, so it counts only in its own turn."""
 
 
 class Guard(Struct, frozen=True, omit_defaults=True):

@@ -5,13 +5,11 @@ above. Plain brackets only group, and a `{slot}` captures.
 """
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
 from ledger.text import ascii_pattern
 
 _GROUP = re.compile(r"(?<![\\\[])\((?!\?)")
-_STRUCTURE = re.compile(r"\\.|\[[^]]*\]|[()|]")
 _CONTINUED = re.compile(r"\n *…")
 
 
@@ -26,17 +24,6 @@ def table(lines: str, *, before: str = "", after: str = "", **slots: str) -> re.
     for name, slot in slots.items():
         pattern = pattern.replace(f"{{{name}}}", f"({_GROUP.sub('(?:', slot)})")
     return ascii_pattern(pattern)
-
-
-def alternatives(lines: str) -> Iterator[str]:
-    for line in _lines(lines):
-        depth = start = 0
-        for mark in _STRUCTURE.finditer(line):
-            depth += (mark[0] == "(") - (mark[0] == ")")
-            if mark[0] == "|" and not depth:
-                yield line[start : mark.start()]
-                start = mark.end()
-        yield line[start:]
 
 
 def _lines(lines: str) -> list[str]:

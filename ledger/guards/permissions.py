@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 
 from ledger.caching import memoised
 from ledger.guards.actions import ACTIONS
+from ledger.guards.clauses import MAX_STATEMENT, clauses, items, tidied, unquoted
 from ledger.guards.guard import Ban
 from ledger.guards.patterns import any_of, table
-from ledger.guards.phrases import MAX_STATEMENT, clauses, items, looked_up, tidied, uninflected, unquoted
+from ledger.guards.phrases import Word, action_of, implied, words_in
 from ledger.guards.rules import without_bans
-from ledger.guards.wording import REQUESTS, ROWS
 
 Span = Literal["turn", "unsaid", "always"]
 
@@ -24,7 +24,6 @@ class Permission(NamedTuple):
     """A bare "you can push" does not say for how long."""
 
 
-_MOST_WORDS = 14
 _OPENING = r"""
     (ok(ay)?|yes|yeah|yep|sure|alright|fine|good|great|cool|now|then|and|also|so|but|just|please|pl[sz]|actually
     …|finally|first|next)\b,?[ ]
@@ -32,6 +31,7 @@ _OPENING = r"""
     …|i (want|need|'d like|would like) you to|we need to)[ ]
     (you (should|need to|have to|must)|be sure to|(just )?
     …(this once|this time|for once)|from now on|going forward|remember to|make sure to),?[ ]
+    you('ll| will)? (have|need) to[ ]
     (i (just )?said|i (want|need|'d like) to|let)[ ]|[-*•] |/(?=\w)
     好的?|行|那就?|现在|请|你|帮我|帮忙|给我|麻烦|直接|先|再|然后|顺便|就|都|去|[这本]一?次|破例|以后|今后|但是?|也
 """
@@ -44,7 +44,8 @@ _ALLOWS = r"""
     (?<!不)(可以|允许你?|同意你?)
 """
 _IS_ALLOWED = r"""
-    {it} (is|are) (now |all |totally )?(fine|ok(ay)?|allowed|welcome|fair game|approved)\b.*
+    {it} (is|are) (now |all |totally )?(fine|ok(ay)?|allowed|welcome|fair game|approved|open|unlocked|unfrozen|yours)\b.*
+    {it} (can|may) (go|be \w+)\b.*
     {it}(现在|也|都|是)*(可以|没问题)[了的]?
 """
 _OFFERS = r"""
@@ -55,14 +56,14 @@ _OFFERS = r"""
     (是否|要不要|需不需要|需要|要|确认|确定|可以|能)(需要|要)?我?|我(将|会|准备|打算|需要|要)
 """
 _USERS_OWN = r"^i('?ll)? (?!\w+ed\b)|\bmyself\b|^我(自己|来)"
-_DENIES = r"\b(not|never|no|without|don'?t|nothing)\b|n't\b|不|别|勿|禁|没"
+_DENIES = r"\b(not|never|no|without|don'?t|nothing)\b|n't\b|不|别|勿|禁|没|^等.*再"
 _HARMLESS = r"""
     \b(without (asking|checking)|no need to ask|(don'?t|do not|no longer) (need|have) to ask)\b|不用再?问|不需要问
     没问题
 """
 _ONLY_A_NOUN = r"""
     (messages?|hash|history|log|ids?|notifications?|notes?|scripts?|steps?|is|was|were|are|has|fail
-    …(s|ed|ing)|broke|keeps|seems|looks|takes)\b
+    …(s|ed|ing)|broke|goes|go out|happens|comes|runs|burns|costs|triggers|means|will|would|can|does|did|keeps|seems|looks|takes)\b
     信息|记录|历史|失败|报错|的|脚本|过|时
 """
 _ONCE = r"""
@@ -72,11 +73,12 @@ _ONCE = r"""
 """
 _ALWAYS = r"""
     \b(scratch that|changed my mind|as you go|after (each|every))\b
-    \b(from now on|going forward|any ?more|no longer|whenever|any ?time|freely|always|to ask|without asking)\b|以后
+    \b(from (now|here) on|going forward|any ?more|no longer|whenever|any ?time|freely|always|to ask|without asking)\b|以后
     今后|随便|随时|不用再?问
 """
 _MAY_LAST = rf"""
-    \b(can|may|free|allow(ed)?|welcome|ok|okay|fine|safe|permission|use|switch(ed)?|ask|approved|fair game)\b
+    \b(can|may|free|allow(ed)?|welcome|ok|okay|fine|safe|permission|use|switch(ed)?|moved|migrated|only|ask|approved|fair game)\b
+    \b(open|unlocked|unfrozen|yours|over|lifted|restriction)\b|作废|解除
     \b(never ?mind|forget|ignore|rule|ban)\b
     可以|允许|同意|没问题|改用|换成|{any_of(_ALWAYS)}
 """
@@ -84,9 +86,19 @@ _LIFTS = r"""
     (?<!not )(?<!n't )\b(never ?mind|forget|ignore|drop|lift|scrap)( about)? (the|that|my) (no[- ])?{it} (rule|ban)\b
     (?<!not )(?<!n't )\b(never ?mind|forget|ignore) (what i said|the rule) about (not )?{it}([,.;!]|$)
 """
+# It does not say which rule, so it lifts each that was typed before it.
+_LIFTS_ALL = r"""
+    \b(that|the|my|this) (restriction|rule|ban|limit) (no longer|doesn't) (appl|hold|stand)|\b(freeze|ban) is (over|lifted)
+    \b(restriction|rule)s? (is |are )?(lifted|gone)\b|(限制|封版)(解除|取消|结束)
+"""
+_OPENS_ALL = r"\bi know (what )?i (said|told)|\b(make|making) an exception\b|\boverride (that|the|my) rule"
 # The action need not open the request: "wrap it up in a commit".
 _INNER = r"(\b(go-?ahead|permission|green light|ok|ready|good) to|^(wrap|put|save|finish) .* (in|as|with) an?) {it}"
-_CHOOSES = r"^(\w+,? ){0,3}?(use|switch(ed)?( back)? to)\b|改用|换成"
+# After these words in a clause, a request may start.
+_STARTS = r"\b(you (can|may|should)|(have|need|want you|free) to|go ahead and|please|just|now)[ ]"
+# To call a file wrong is to ask for its change.
+_IS_WRONG = r"(the|that|this) {it}( for \S+)? (is|are) (wrong|incorrect|outdated|out of date|stale)|{it}(写错了|错了|过时了)"
+_CHOOSES = r"^(\w+,? ){0,3}?(use|(switch|move|migrate)e?d?( back| over)? to)\b|^\w+ only\b|改用|换成"
 _WORKS = r"""
     (fix|add|change|update|implement|make|write|edit|remove|apply|build|create|refactor|rename|replace|move|do)\b
     .{0,12}(改|修|加|实现|写)
@@ -101,8 +113,26 @@ _GO_AHEAD = r"""
     \b(proceed|go ahead|continue|ok(ay)?|confirm|approve|sound good|do (it|that|this|so))\b|继续|可以吗|确认|行吗
     好吗|同意
 """
-_FRONTED = "[把将]?{it}(都|也|给|现在|可以)*{verb}(掉|了|一下|下|上去|吧)*"
-_WORD = re.compile(r"[^\x00-\x7f]|[!-~]+")
+# What a verb asks for, whatever its object is called.
+_WHATEVER_OBJECT = {
+    "discard": "discard",
+    "switch": "switch-branch",
+    "send": "send-email send-message",
+    "email": "send-email send-message",
+    "book": "book pay",
+    "search": "go-online",
+    "stop": "restart",
+    "squash": "rebase amend",
+}
+_NAMED = {
+    "add": "add-dependency",
+    "install": "install add-dependency install-globally",
+    "upgrade": "upgrade-dependency",
+    "uninstall": "remove-dependency",
+    "delete": "delete remove-dependency",
+}
+_MOST_NAMES = 3
+_ANY_VERB = ("have", "change", "delete", "run", "add", "send", "read", "create")
 
 
 @memoised(1 << 18, weight=10)
@@ -111,12 +141,12 @@ def permissions_in(statement: str) -> tuple[Permission, ...]:
     once, always = table(_ONCE).search(text), table(_ALWAYS).search(text)
     found = []
     if lifted := table(_LIFTS, it=".+?").search(text):
-        subject = uninflected(lifted[lifted.lastindex or 0])
-        named = [permit for verb in ("", "edit ", "add ") for permit, _ in _named(verb + subject)]
-        found.append(Permission(tuple(named), "turn" if once else "always"))
+        found.append(Permission(tuple(_about(lifted[lifted.lastindex or 0])), "turn" if once else "always"))
     for clause in without_bans(clauses(text)):
         allowing = _allows(clause)
-        if permits := tuple(_permits(clause, _ALLOWS, allowing=allowing)):
+        starts = [0, *(word.end() for word in table(_STARTS).finditer(clause) if _may_lead(clause[: word.end()]))]
+        read = (tuple(_permits(clause[start:], _ALLOWS, allowing=allowing)) for start in starts)
+        if permits := next(filter(None, read), ()):
             lasts = allowing or (table(_CHOOSES).search(clause) and permits[0].action == "manage-packages")
             found.append(
                 Permission(permits, "always" if always else "unsaid" if lasts and not once else "turn")
@@ -127,6 +157,15 @@ def permissions_in(statement: str) -> tuple[Permission, ...]:
 def may_last(statement: str) -> bool:
     """False for a statement that can allow nothing past its turn. It is much cheaper than reading it."""
     return table(_MAY_LAST).search(statement) is not None
+
+
+def lifts_all(statement: str, *, is_this_turn: bool) -> bool:
+    return any(table(words).search(statement) for words in (_LIFTS_ALL, *[_OPENS_ALL] * is_this_turn))
+
+
+def may_relent(statement: str) -> bool:
+    turns = r"\b(actually|instead|except|scratch|after all|second thought|go for it|know what i said|done|back|finished)\b"
+    return may_last(statement) or table(f"{turns}\n{_ONCE}").search(statement) is not None
 
 
 def asks_for_work(statement: str) -> bool:
@@ -166,6 +205,10 @@ def _allows(clause: str) -> bool:
     )
 
 
+def _may_lead(words: str) -> bool:
+    return not _denies(words) and not table(r"\b(if|why|did|i|i'll|we|they|it)( \w+)? (just|now|\w+ to) $").search(words)
+
+
 def _denies(text: str) -> bool:
     return table(_DENIES).search(table(f"{_HARMLESS}|要不要|需不需要").sub("", unquoted(text))) is not None
 
@@ -173,16 +216,16 @@ def _denies(text: str) -> bool:
 def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
     opening = table(f"{lead.strip()}\n{_OPENING.strip()}", before="^(", after=")*")
     if found := table(_IS_ALLOWED, it=".+?").fullmatch(clause):
-        subject = opening.sub("", found[found.lastindex or 0])
         # "The tests are fine" says that they need no change.
-        is_opened = table(r"allowed|fair game|\w[./]\w|\w/").search(clause)
-        clause = f"{subject}, edit {subject}" if is_opened else f"{subject}, use {subject}"
+        is_opened = table(r"allowed|fair game|\b(open|un\w+|yours|can|may)\b|\w[./]\w|\w/").search(clause)
+        named = _about(opening.sub("", found[found.lastindex or 0]))
+        yield from (permit for permit in named if is_opened or ACTIONS[permit.action].target != "path")
     # "I review and commit" is what the user does.
     if not allowing and table(_USERS_OWN).search(opening.sub("", clause)):
         return
-    stem = ""
+    verb: list[Word] = []
     for item in items(clause):
-        phrase = uninflected(opening.sub("", item).rstrip("吗"))
+        phrase = opening.sub("", item).rstrip("吗")
         # "Push without the tags" still asks for a push, but nothing after a "don't" does.
         if _denies(
             re.sub(
@@ -190,15 +233,14 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
             )
         ):
             return
-        if fronted := table(
-            _FRONTED, it=".+?", verb="提交|推送|推|删除|删|修改|改|更新|部署|安装|装"
-        ).fullmatch(phrase):
-            yield from (permit for permit, _ in _named(fronted[2] + fronted[1]))
-        named = list(_named(phrase)) or list(_named(stem + phrase) if stem else ())
-        if not named and (inner := table(_INNER, it=".+").search(phrase)):
-            named = list(_named(inner[1]))
-        yield from (permit for permit, _ in named)
-        stem = next((stem for _, stem in named if stem), "")
+        inner = table(_INNER, it=".+").search(phrase)
+        words = _from_its_verb(phrase, allowing=allowing) or (inner and _from_its_verb(inner[1], allowing=True))
+        # In "delete a.py and b.py", the second item has the verb of the first.
+        words = words or [*verb, *words_in(phrase, loosely=True)] * bool(verb)
+        if wrong := table(_IS_WRONG, it=".+?").match(phrase):
+            yield from (permit for permit in _about(wrong[1] or wrong[2]) if permit.action in ("write", "edit"))
+        yield from (narrower for permit in _asked_for(words) for narrower in _with_narrower(permit))
+        verb = words[:1]
         if allowing and table(
             r"(edit|change|modify|touch|update) (it|them|that|those)\b|(改|动|修改)[吧了它]*$"
         ).match(phrase):
@@ -211,28 +253,62 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
             return
 
 
-def _named(phrase: str) -> Iterator[tuple[Ban, str]]:
-    """What the phrase opens with, in each row's longest reading: "commit these with a short message" is `commit`."""
-    ends = [word.end() for word in _WORD.finditer(phrase)][
-        : _MOST_WORDS if phrase.isascii() else 2 * _MOST_WORDS
-    ]
-    starts = [phrase[:end] for end in reversed(ends) if not table(_ONLY_A_NOUN).match(phrase[end:].lstrip())]
-    for row in (*ROWS, *REQUESTS):
-        found = next(((start, one) for start in starts for one in looked_up(start, [row])), None)
-        if not found:
-            continue
-        start, (bans, stem) = found
-        # "Delete the unused import" is not about files, and "npm is slow" asks for nothing.
-        on_paths = row in ROWS and not bans[0].targets and ACTIONS[bans[0].action].target == "path"
-        is_bare_name = row in ROWS and bans[0].targets and not stem and len(start.split()) == 1
-        if start == phrase or not (on_paths or is_bare_name):
-            yield from ((permit, stem) for ban in bans for permit in _with_narrower(ban))
+def _from_its_verb(phrase: str, *, allowing: bool) -> list[Word]:
+    """The words of a request, verb first. "Pushed it" and "push failed" are none."""
+    words = words_in(phrase, loosely=True)
+    # Chinese may put the verb after its object.
+    verbs = [word for word in (words[:1] if phrase.isascii() else words) if word.is_verb or word.means("command")]
+    if not verbs or (phrase.isascii() and verbs[0].start):
+        return []
+    verb = verbs[0]
+    is_bent = table(r"\w+(?<!e)ed\b" if allowing else r"\w+((?<!e)ed|(?<!r)ing|(?<!s)s)\b").match(verb.text)
+    rest = words[words.index(verb) + 1 :]
+    # "Docker makes it slow" is about a command, and 我已经提交了 about what is done.
+    is_subject = not verb.is_verb and rest and table(r"\w+(ed|s)$").match(rest[0].text)
+    if is_bent or is_subject or table("已经|上次|刚才|昨天").search(phrase, 0, verb.start):
+        return []
+    if table(_ONLY_A_NOUN).match(phrase[verb.start + len(verb.text) :].lstrip()):
+        return []
+    return [verb, *(word for word in words if word is not verb)]
+
+
+def _asked_for(words: list[Word]) -> Iterator[Ban]:
+    """The verb with each word that it can take, and alone. Unknown words are passed over."""
+    if not words:
+        return
+    verb, *rest = words
+    for word in rest:
+        yield from action_of([verb, word])
+        if word.means("program command"):
+            yield from action_of([implied("have"), word])
+    # "Delete the unused import" is not about files, and "delete them" may be.
+    is_open = not rest or rest[0].means("it anything") or rest[0].text.lower() in ("both", "these", "whatever")
+    alone = action_of([verb]) + action_of([implied("have"), verb]) * verb.means("command")
+    yield from (ban for ban in alone if ACTIONS[ban.action].target != "path" or (is_open and ban.action != "write"))
+    yield from (Ban(name) for sense, names in _WHATEVER_OBJECT.items() if verb.means(sense) for name in names.split())
+    if verb.means("delete") and any(word.text in ("logs", "backups", "artifacts", "leftovers", "ones") for word in rest):
+        yield Ban("delete")
+    names = () if is_open else tuple(word.text.strip("`") for word in rest if not word.senses)[:_MOST_NAMES]
+    # A word that means nothing else may be the name of a package or a folder.
+    for sense, actions in _NAMED.items():
+        if verb.means(sense) and (names or (is_open and sense != "add")):
+            yield from (Ban(action, names) for action in actions.split())
+
+
+def _about(subject: str) -> Iterator[Ban]:
+    """All that can be done to what the words name."""
+    for word in words_in(subject, loosely=False):
+        readings = [[word], *([implied(verb), word] for verb in _ANY_VERB)]
+        found = (ban for reading in readings for ban in action_of(reading))
+        yield from (one for ban in found if ban.targets or ban.action != "write" for one in _with_narrower(ban))
 
 
 def _with_narrower(permit: Ban) -> Iterator[Ban]:
     """Whoever asks for one action allows what it takes."""
     needs = {
         "write": ("edit", "create"),
+        "create": ("write",) if permit.targets else (),
+        "open-pull-request": ("commit", "push"),
         "commit": ("stage",),
         "delete": ("write",) if permit.targets else (),
         "merge": ("merge-pull-request",),

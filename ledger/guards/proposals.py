@@ -16,6 +16,8 @@ _MOST_BANS = 8
 _SHORTEST_TARGET = 2
 # Without a target these would stop nearly all work.
 _NEED_TARGETS = frozenset({"write", "edit", "read", "add-code", "manage-packages", "operate", "run", "call"})
+# Their targets are globs of the tables' making, and no words of the user's.
+_OFFERED = {name: row for name, row in ACTIONS.items() if row.target != "name"}
 
 
 class _Proposal(Struct):
@@ -26,7 +28,7 @@ class _Proposal(Struct):
 
 def vocabulary() -> str:
     """Each action, with the kind of target that it may have."""
-    return ", ".join(f"{name} ({row.target})" if row.target else name for name, row in ACTIONS.items())
+    return ", ".join(f"{name} ({row.target})" if row.target else name for name, row in _OFFERED.items())
 
 
 def proposed_guard(proposals: object, rule: str) -> Guard | None:
@@ -40,7 +42,7 @@ def proposed_guard(proposals: object, rule: str) -> Guard | None:
 
 def _checked(proposal: _Proposal, rule: str) -> list[Ban]:
     action, targets = proposal.action, proposal.targets
-    if action not in ACTIONS or not all(len(name) >= _SHORTEST_TARGET and name in rule for name in targets):
+    if action not in _OFFERED or not all(len(name) >= _SHORTEST_TARGET and name in rule for name in targets):
         return []
     kind = ACTIONS[action].target
     if read := {"environment": environments, "construct": constructs}.get(kind):

@@ -1,23 +1,28 @@
 """Reads what a rule forbids, or wants asked first.
 
-A false stop costs more than a miss, so a whole clause must fit one of the `frames`, around a phrase of `wording`.
+A ban has three parts: one of the `frames`, a phrase of `wording` inside it, and nothing around them that narrows it.
+Other words are passed over. A false stop costs more than a miss, so a word that may narrow the ban is taken to.
 """
 
 import re
-from itertools import pairwise, takewhile
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile, pairwise, takewhile
 
 from msgspec.structs import replace
 
 from ledger.caching import memoised
 from ledger.guards import frames, targets
 from ledger.guards.actions import ACTIONS
+from ledger.guards.clauses import clauses, items, sentences, tidied, unquoted
 from ledger.guards.frames import Frame
 from ledger.guards.guard import Ban, Guard
 from ledger.guards.patterns import table
-from ledger.guards.phrases import clauses, items, looked_up, tidied, uninflected, unquoted
-from ledger.guards.wording import GERUNDS, MANAGERS, RIVALS, ROWS
+from ledger.guards.phrases import Word, action_of, actions_of, words_in
+from ledger.guards.wording import MANAGERS, RIVALS
 
 _PATH = re.compile(r"[\w.-]*/[\w./-]*", re.ASCII)
+_MOST_CLAUSES = 3
+_SHORT_CLAUSE = 3
 
 
 def may_forbid(text: str) -> bool:
@@ -30,14 +35,29 @@ def guard_for(rule: str, *, guessed: bool = False) -> Guard | None:
     return Guard.of(ban for ban in _bans(rule) if not guessed or _lasts(ban, rule))
 
 
+def hold_for(statement: str) -> Guard | None:
+    """The guard of words that are no rule, such as "don't commit yet", for the turn that says them."""
+    # A plan that the user approves may end "don't change anything yet" within the turn.
+    bans = (ban for ban in _read(statement) if ban.action != "write" or ban.targets or ban.but)
+    return Guard.of(replace(ban, hold=True) for ban in bans)
+
+
 def is_lasting_ban(statement: str) -> bool:
     """Whether the words alone show a rule. "Add the field without touching tests/" is a request."""
     return bool(guard_for(statement, guessed=True)) and not _framed(frames.WITHOUT, tidied(statement))
 
 
+def points_back(before: str, statement: str) -> bool:
+    """Whether it needs the sentence before it to say what it forbids, as "never run it" does."""
+    if not (may_forbid(statement) and table(frames.PRONOUN).search(statement)):
+        return False
+    whole = f"{before} {statement}"
+    return is_lasting_ban(whole) and not set(_bans(whole)) <= {*_bans(before), *_bans(statement)}
+
+
 def without_bans(parts: list[str]) -> list[str]:
     """The clauses that forbid nothing. "Commit only when I ask" opens like a request, and is none."""
-    taken = {at for at, part in enumerate(parts) if any(_of_frame(frame, part) for frame in frames.FRAMES)}
+    taken = {at for at, part in enumerate(parts) if _of_clause(part)}
     for at, pair in enumerate(pairwise(parts)):
         taken.update((at, at + 1) if _of_frame(frames.ASKING, ", ".join(pair)) else ())
     return [part for at, part in enumerate(parts) if at not in taken]
@@ -48,11 +68,18 @@ def is_a_hold(before: str, ban: str) -> bool:
     opens = any(
         table(frames.HOLDS, before=frames.OPENING).match(clause) for clause in clauses(tidied(before))
     )
-    return opens or table(frames.HOLDS).search(unquoted(ban)) is not None
+    # A longer clause after it is the reason: "don't commit, I have not read it yet".
+    own, *later = clauses(tidied(ban)) or [""]
+    near = (own, *(clause for clause in later if len(clause.split()) <= _SHORT_CLAUSE))
+    return opens or any(table(frames.HOLDS).search(unquoted(clause)) for clause in near)
+
+
+def _bans(statement: str) -> list[Ban]:
+    return [ban for ban in _read(statement) if not ban.hold]
 
 
 @memoised(1 << 18, weight=10)
-def _bans(statement: str) -> tuple[Ban, ...]:
+def _read(statement: str) -> tuple[Ban, ...]:
     text = tidied(statement)
     prose = _PATH.sub("_", unquoted(text))
     if not may_forbid(text) or table(frames.UNMAKES).search(prose):
@@ -61,6 +88,9 @@ def _bans(statement: str) -> tuple[Ban, ...]:
     if table(frames.ADDS_NEW).search(prose):
         # "Don't edit migrations/; add a new one."
         bans = [replace(ban, action="edit") if _spares_new_files(ban, prose) else ban for ban in bans]
+    if table(frames.KEEPS_OUT).search(prose):
+        secrets = (glob for ban in bans for glob in ban.targets if table(frames.SECRET).search(glob))
+        bans += [replace(bans[0], action="read", targets=(glob,)) for glob in secrets]
     return tuple(dict.fromkeys(bans))
 
 
@@ -81,27 +111,34 @@ def _with_item_in_place(text: str) -> str:
     lead, colon, item = text.partition(": ")
     if colon and table(frames.THESE_ZH).search(lead):
         return table(frames.THESE_ZH).sub(lambda _: item.strip(" ."), lead, count=1)
-    return table(frames.THESE).sub(" ", text, count=1)
+    return table(frames.THESE).sub(" ", text, count=1) if may_forbid(lead) else text
 
 
 def _of_text(text: str) -> list[Ban]:
-    found = _framed(frames.EXCEPT, text, search=True)
-    if found and (spared := _paths(found[1])) and (bans := _of_clauses(text[: found[0]])):
-        return [replace(ban, but=spared) for ban in bans if ACTIONS[ban.action].target == "path"]
-    return _of_clauses(text)
+    bans: list[Ban] = []
+    for before, sentence in pairwise(["", *sentences(text)]):
+        if table(frames.QUESTION).search(unquoted(sentence)):
+            continue
+        found = _framed(frames.EXCEPT, sentence, search=True)
+        if found and (spared := _paths(found[1])) and (wide := _of_sentence(before, sentence[: found[0]])):
+            bans += [replace(ban, but=spared) for ban in wide if ACTIONS[ban.action].target == "path"]
+        else:
+            bans += _of_sentence(before, sentence)
+    return bans
 
 
-def _of_clauses(text: str) -> list[Ban]:
+def _of_sentence(before: str, text: str) -> list[Ban]:
     bans: list[Ban] = []
     parts, at = clauses(text), 0
     while at < len(parts):
         # "Before you push, ask me" and "use uv, not pip" are one frame across two clauses.
-        pair = ", ".join(parts[at : at + 2]) if at + 1 < len(parts) else ""
-        paired = _of_pair(pair)
-        found = paired or _of_clause(parts[at]) or _of_pronoun(parts[:at], parts[at])
-        if found and (is_a_hold("; ".join(parts[:at]), "; ".join(parts[at:])) or _is_hedged(text, parts[at])):
+        paired = _of_pair(", ".join(parts[at : at + 2])) if at + 1 < len(parts) else []
+        found = paired or _of_clause(parts[at], [*clauses(before), *parts[:at]][-_MOST_CLAUSES:])
+        if found and _is_hedged(text, parts[at]):
             return []
-        if not found and table(frames.CONDITION).match(_bare(parts[at])):
+        if found and is_a_hold("; ".join(parts[:at]), "; ".join(parts[at:])):
+            found = [replace(ban, hold=True) for ban in found]
+        if not found and table(frames.AFTERTHOUGHT if bans else frames.CONDITION).match(_bare(parts[at])):
             return []
         bans, at = bans + found, at + (2 if paired else 1)
     return bans
@@ -114,59 +151,101 @@ def _is_hedged(text: str, clause: str) -> bool:
 
 
 def _of_pair(pair: str) -> list[Ban]:
-    if not pair:
+    framed = (_of_frame(frame, pair) for frame in (frames.ASKING, frames.LEAVING, frames.ONLY))
+    return next(filter(None, framed), []) or _of_choice(pair)
+
+
+def _of_clause(clause: str, earlier: Sequence[str] = ()) -> list[Ban]:
+    if not may_forbid(clause):
         return []
-    return _of_frame(frames.ASKING, pair) or _of_frame(frames.ONLY, pair) or _of_choice(pair)
-
-
-def _of_pronoun(earlier: list[str], clause: str) -> list[Ban]:
-    """Reads "dist/ is generated, never edit it" and "draft the emails but never send them" with their nouns."""
-    if any(table(r"\be-?mails?\b|邮件").search(one) for one in earlier):
-        return _of_clause(table(r"(?<=send)( (it|them))?$|(?<=发送)$").sub(" emails", _bare(clause), count=1))
-    subject = (
-        _framed(r"{it} (is|are|belongs?|comes?|gets?) .+|{it}是.+", _bare(earlier[-1])) if earlier else None
-    )
-    if not subject or not (targets.paths(subject[1]) or targets.branches(subject[1])):
+    if table(frames.THE_SAME).fullmatch(clause):
+        return next(filter(None, map(_spoken_of, reversed(earlier))), [])
+    if bans := _of_whole(clause, earlier):
+        return bans
+    # People run an order on from whatever they were saying.
+    order = table(frames.ORDERS).search(unquoted(clause), 1)
+    before = clause[: order.start()] if order else ""
+    if not order or table(frames.BINDS).search(before) or table(frames.HEDGES).search(before):
         return []
-    named = table(r"\b(it|them|there)\b|它们?|(?<=[改动碰删])$").sub(lambda _: subject[1], clause, count=1)
-    return _of_clause(named)
+    if order[0].isascii() or table(frames.ENDS_A_REMARK_ZH).search(before):
+        return _of_clause(clause[order.start() :], [*earlier, before])
+    # In Chinese, what comes first may be the object of a verb that has none.
+    return [ban for ban in _of_whole(clause[order.start() :], ()) if ban.targets]
 
 
-def _of_clause(clause: str) -> list[Ban]:
+def _spoken_of(clause: str) -> list[Ban]:
+    words = dropwhile(lambda word: not (word.is_verb or word.means("command")), words_in(clause))
+    return [ban for ban in action_of(list(takewhile(lambda word: word.senses, words))) if _lasts(ban, "")]
+
+
+def _nouns(earlier: Sequence[str]) -> list[Word]:
+    """What a pronoun may point to: the nearest clause first, and in each its subject."""
+    return [
+        word
+        for clause in reversed(earlier)
+        for word in words_in(clause)
+        if word.senses
+        and not word.means("it anything new existing light idle")
+        and not (word.is_verb and not word.means("command tags mail"))
+        and not table(frames.LOCATES).search(clause, 0, word.start)
+        and not table(frames.HOLDS_ANOTHER).match(clause, word.start)
+    ]
+
+
+def _of_whole(clause: str, earlier: Sequence[str]) -> list[Ban]:
     for words, action in frames.IDIOMS.items():
         if table(words, before=frames.OPENING).fullmatch(_bare(clause)):
             return [Ban(action)]
+    clause = table(frames.NOTHING, it=".*?").sub(_with_anything, clause, count=1)
     for frame in frames.FRAMES:
-        if bans := _of_frame(frame, clause):
+        if bans := _of_frame(frame, clause, earlier):
             return bans
-    fronted = table(frames.FRONTED, before=frames.OPENING, it=".+?", verb=frames.VERBS_ZH, where="到.+")
-    if found := fronted.fullmatch(_bare(clause)):
-        it, verb, *where = filter(None, found.groups())
-        return _of_list("".join((verb, it, *where)))
-    if found_without := _framed(frames.WITHOUT, clause):
-        return _of_list(found_without[1]) if found_without[1].split()[0].lower() in GERUNDS else []
+    if (without := _framed(frames.WITHOUT, clause)) and without[1].split()[0].lower().endswith("ing"):
+        return actions_of(without[1])
     return _of_choice(clause)
+
+
+def _with_anything(found: re.Match[str]) -> str:
+    return f"never {found[2]} anything" if found[2] else f"anything{found[1]} must not be "
 
 
 def _framed(forms: str, clause: str, *, search: bool = False) -> tuple[int, str] | None:
     """Where the form starts, and its `{it}`."""
     pattern = table(forms, it=".+?") if search else table(forms, before=frames.OPENING, it=".+?")
     found = pattern.search(clause) if search else pattern.fullmatch(clause)
-    return (found.start(), found[found.lastindex or 0]) if found else None
+    return (found.start(), " ".join(filter(None, reversed(found.groups())))) if found else None
 
 
-def _of_frame(frame: Frame, clause: str) -> list[Ban]:
-    if not (found := _framed(frame.forms, clause) or _framed(frame.forms, _bare(clause))):
-        return []
-    if frame.only:
-        allowed = _paths(found[1])
-        return [Ban("write", but=allowed)] if allowed else []
+def _of_frame(frame: Frame, clause: str, earlier: Sequence[str] = ()) -> list[Ban]:
     ask = frame.ask or table(frames.UNBIDDEN).search(clause) is not None
-    return [replace(ban, ask=ask) for ban in _of_list(frame.verb + found[1])]
+    for words in _without_trails(clause):
+        if not (found := _framed(frame.forms, words)):
+            continue
+        if frame.only and (allowed := _paths(found[1])):
+            return [Ban("write", but=allowed)]
+        for phrase in () if frame.only else _without_trails(found[1]):
+            if bans := actions_of(phrase, frame.verbs, _nouns(earlier)) or _of_unknown_command(phrase):
+                return [replace(ban, ask=ask) for ban in bans]
+    return []
+
+
+def _of_unknown_command(phrase: str) -> list[Ban]:
+    found = table("(run|execute|running) {it}|(运行|执行){it}", it=".+").fullmatch(phrase)
+    named = targets.commands(found[found.lastindex or 0], is_run=True) if found else ()
+    return [Ban("run", named)] if named else []
+
+
+def _without_trails(text: str) -> Iterator[str]:
+    """The words, and then ever fewer of them, as long as what is left off does not narrow them."""
+    yield from dict.fromkeys((text, text := _bare(text)))
+    for trail in reversed(list(table(frames.TRAILS).finditer(unquoted(text)))):
+        if not table(frames.NARROWS).search(text, trail.start()):
+            yield text[: trail.start()].rstrip(",")
 
 
 def _paths(text: str) -> tuple[str, ...]:
-    named = [targets.paths(item) for item in items(_bare(text))]
+    """All else is forbidden, so each must surely be a path."""
+    named = [targets.paths(item, sure=True) for item in items(table("^(in|under|inside|within) ").sub("", _bare(text)))]
     return tuple(glob for globs in named for glob in globs) if all(named) else ()
 
 
@@ -176,44 +255,11 @@ def _bare(phrase: str) -> str:
     return phrase
 
 
-def _of_list(text: str) -> list[Ban]:
-    if whole := next(looked_up(uninflected(_bare(text)), ROWS), None):
-        return list(whole.bans)
-    listed = [uninflected(_bare(item)) for item in items(_bare(text))]
-    # Only "or" carries a "don't" to another verb: "don't push and run the tests" asks for the tests.
-    carries = table(r" n?or |[或、/和]|commit\w* (and|&) push").search(text) is not None
-    return [ban for one in _with_each_verb(listed) for ban in _of_items(one, carries=carries)]
-
-
-def _with_each_verb(listed: list[str]) -> list[list[str]]:
-    """Reads "edit or delete a.py" as "edit a.py" and "delete a.py"."""
-    for family in frames.FAMILIES:
-        verbs = list(takewhile(table(family).fullmatch, listed))
-        rest = listed[len(verbs) :]
-        if verbs and rest and (last := table(family, after="(?![a-z])").match(rest[0])):
-            return [[verb + rest[0][last.end() :], *rest[1:]] for verb in (*verbs, last[0])]
-    return [listed]
-
-
-def _of_items(listed: list[str], *, carries: bool) -> list[Ban]:
-    bans: list[Ban] = []
-    stem, phrase = "", None
-    for at, item in enumerate(listed):
-        # In "edit a.py or b.py", the second item has the verb of the first.
-        # After words that mean nothing here, a lone word is no verb: "don't worry about tests or pushing".
-        stands_alone = not at or (carries and bool(bans or " " in item))
-        readings = [stem + item] * bool(stem) + [item] * stands_alone
-        if phrase := next((found for reading in readings for found in looked_up(reading, ROWS)), None):
-            bans, stem = [*bans, *phrase.bans], phrase.stem
-    # What follows the last item may qualify them all: "a.py or b.py in the old tree".
-    return [] if not phrase and table(frames.QUALIFIES).search(listed[-1]) else bans
-
-
 def _of_choice(clause: str) -> list[Ban]:
     slots = {"rival": frames.ANY_RIVAL, "it": ".+?"}
     if found := table(frames.CHOICE, before=frames.OPENING, **slots).fullmatch(_bare(clause)):
-        chosen = found[1].lower()
-        others = [item.strip("`").lower().removesuffix("3") for item in items(found[2].replace("/", ", "))]
+        chosen, named = found[1].lower(), [*_without_trails(found[2])][-1]
+        others = [item.strip("`").lower().removesuffix("3") for item in items(named.replace("/", ", "))]
     elif found := table(frames.HABIT, before=frames.OPENING, **slots).fullmatch(clause):
         chosen = (found[1] or found[2]).lower()
         # A project that uses pip or conda often uses the other too.

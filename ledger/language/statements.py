@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
-from ledger.guards.rules import is_a_hold, is_lasting_ban
+from ledger.guards.rules import is_a_hold, is_lasting_ban, points_back
 from ledger.language.cutting.cues import POINTS_BACK
 from ledger.language.cutting.parts import PASTE_CHARS, ends_of, splits_a_credential
 from ledger.language.cutting.pastes import Look, look_of
@@ -89,6 +89,8 @@ def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
             found.append(Statement(*trimmed(text, start, end), pasted=True, cut=part.cut))
         else:
             for piece in cut(text, (start, end), lambda at: scores.separates(at) or _opens_a_ban(text, at)):
+                if not piece.lead and found and _points_back(text, found[-1], piece):
+                    piece = piece._replace(lead=(found[-1].start, found[-1].end))  # noqa: PLW2901
                 after_paste = len(turn.parts) <= _FEW_PARTS and _follows_machine_text(text, piece, start)
                 before_paste = not piece.start and len(turn.parts) > 1 and not text[piece.end : end].strip()
                 found.append(_named(text, piece, scores, after_paste=after_paste or before_paste))
@@ -111,6 +113,8 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
         return replace(said, kind=plain, score=max(said.score, STANDS_FROM))
     # A bare path looks pasted, so an item of a list goes by its lead-in.
     typed = after_paste or (scores.of(*piece.lead) if piece.lead else own).pasted < 0.5
+    # The encoder takes a curt ban for a pasted one, but a short turn of one line is no paste.
+    typed = typed or (len(text) <= _GOAL_CHARS and "\n" not in text.strip())
     if typed and is_lasting_ban(words) and not _in_a_hold(text, piece):
         return replace(said, kind="rule", score=max(said.score, STANDS_FROM))
     if own.stands < LIKELY_FROM:
@@ -138,6 +142,11 @@ def _lasts(own: Odds, lead: Odds | None) -> bool:
 def _opens_a_ban(text: str, joint: Span) -> bool:
     """A rule must not take the request before it into the list."""
     return is_lasting_ban(_SENTENCE_END.split(text[joint[1] - 1 : joint[1] + _BAN_CHARS], 1)[0])
+
+
+def _points_back(text: str, before: Statement, piece: Piece) -> bool:
+    near = not before.pasted and piece.start - before.start <= _BAN_CHARS
+    return near and points_back(text[before.start : before.end], text[piece.start : piece.end])
 
 
 def _in_a_hold(text: str, piece: Piece) -> bool:

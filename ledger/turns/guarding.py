@@ -14,7 +14,9 @@ from ledger.guards.permissions import (
     asks_for_work,
     asks_to_go_ahead,
     is_only_yes,
+    lifts_all,
     may_last,
+    may_relent,
     offered_in,
     permissions_in,
     refuses,
@@ -92,6 +94,8 @@ def why_idle(session: Session, entry: Entry) -> str:
     """Why an entry's guard lets every call pass, whatever the modes, if it does."""
     if entry.guard_off:
         return "its guard is switched off in this session"
+    if entry.guard and any(ban.hold for ban in entry.guard.bans) and not _bans(session.contract, entry):
+        return "it was said for one turn"
     in_doubt = not session.is_imposed(entry) and _is_in_doubt(session.contract, entry)
     return "later words change it in a way that only the model can judge" if in_doubt else ""
 
@@ -100,7 +104,7 @@ def _bans(contract: Contract, entry: Entry) -> tuple[Ban, ...]:
     # Most of what the first release called a rule was none.
     if not entry.guard or (entry.id in contract.unreviewed and not is_lasting_ban(entry.whole)):
         return ()
-    return entry.guard.bans
+    return tuple(ban for ban in entry.guard.bans if not ban.hold or entry.turn == _this_turn(contract))
 
 
 def _is_firm(session: Session, entry: Entry) -> bool:
@@ -177,11 +181,20 @@ def _speaks_of(contract: Contract, rule: Entry, ban: Ban) -> bool:
 
 def _is_in_doubt(contract: Contract, rule: Entry) -> bool:
     """Later words change the rule in a way that the tables cannot read, so only the model can tell what is left."""
+    later = (entry for entry in _since(contract, rule) if entry.turn > rule.turn and not rule.origin)
+    if any(lifts_all(entry.text, is_this_turn=entry.turn == _this_turn(contract)) for entry in later):
+        return True
     linked = (contract.entries.get(name) for name in (*rule.exceptions, *rule.conflicts))
     return any(
-        other and other.in_force and not (permissions_in(other.text) or is_lasting_ban(other.whole))
-        for other in linked
+        other.in_force and _may_revise(other, rule) and not (permissions_in(other.text) or is_lasting_ban(other.whole))
+        for other in filter(None, linked)
     )
+
+
+def _may_revise(later: Entry, rule: Entry) -> bool:
+    """The reader also links a new request that has nothing to do with the rule."""
+    is_related = not terms(rule.whole).isdisjoint(terms(later.whole))
+    return is_related or may_relent(later.text) or not later.text.isascii()
 
 
 def _permits(session: Session, rule: Entry, ban: Ban) -> Iterator[Ban]:

@@ -386,8 +386,7 @@ def test_a_construct_counts_only_where_it_is_added_to_code(stops, path, old, new
 def test_the_tables_name_only_actions_of_the_vocabulary_and_each_has_its_words():
     worded = {action for row in wording.ROWS for action in row.actions.split()}
     done = {row.action for row in calls.COMMANDS} | {*calls.TOOLS, *calls.STATEMENTS}
-    asked = {action for row in wording.REQUESTS for action in row.actions.split()}
-    assert worded == set(ACTIONS) >= done | asked
+    assert worded == set(ACTIONS) >= done
 
 
 @pytest.mark.parametrize(

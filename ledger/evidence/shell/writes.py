@@ -203,6 +203,8 @@ def _for_each(program: str, words: Sequence[str]) -> list[str]:
         return []
     # A name filter tells caches from sources.
     names = _value(words, "-name") if program == "find" else []
+    if program == "find" and not names and words[0][:1] not in "-.":
+        names = ["*"]
     return [f"{words[0] if words[0][:1] != '-' else '.'}/{name}" for name in names] or [ANYWHERE]
 
 
