@@ -14,6 +14,7 @@ from ledger.evidence.shell.indirect import with_indirect
 from ledger.evidence.shell.reads import read_by
 from ledger.evidence.shell.writes import ANYWHERE, deleted_by, formats, moved_by, written_by
 from ledger.guards.actions import ACTIONS
+from ledger.guards.branches import goes_elsewhere
 from ledger.guards.commands import Words, branch_of, words_of
 from ledger.guards.edits import added_constructs, added_dependencies
 from ledger.guards.paths import is_scratch
@@ -256,7 +257,8 @@ _USUALLY_THERE = re.compile(r"(?:README|CHANGELOG|CONTRIBUTING|AGENTS|CLAUDE)\.m
 _LONGEST_STATEMENT = 20_000
 
 
-def acts_of(call: Action) -> Iterator[Act]:
+def acts_of(call: Action, branch: str = "") -> Iterator[Act]:
+    """`branch` is the one that is checked out, if that is known."""
     for tool in dict.fromkeys((call.tool, *call.calls)):
         yield from _of_tool(tool)
     if call.query:
@@ -265,7 +267,7 @@ def acts_of(call: Action) -> Iterator[Act]:
     yield from _on_paths("read", call.reads)
     for change in call.changes:
         yield from _of_change(change)
-    yield from _of_lines(call.commands, call.folder)
+    yield from _of_lines(call.commands, call.folder, branch if branch and not goes_elsewhere(call) else "")
 
 
 @memoised(1 << 17, weight=10)
@@ -278,19 +280,18 @@ def _of_tool(tool: str) -> tuple[Act, ...]:
 
 # Agents run the same checks again and again, and a guard that blocks reads each call twice.
 @memoised(1 << 20, weight=200)
-def _of_lines(lines: tuple[str, ...], folder: str) -> tuple[Act, ...]:
-    acts, branch = [], ""
+def _of_lines(lines: tuple[str, ...], folder: str, branch: str) -> tuple[Act, ...]:
+    acts = []
     for line in lines:
         for command in with_indirect(parse(line, folder)):
             for act in acts_of_command(command, branch):
                 acts.append(act)
                 if act.action == "switch-branch":
-                    branch = "".join(words_of(command).operands[1:2])
+                    branch = "".join(words_of(command).operands[1:2]) if command.program == "git" else ""
     return tuple(acts)
 
 
 def acts_of_command(command: Command, branch: str = "") -> Iterator[Act]:
-    """`branch` is the one that an earlier command of the same call has switched to."""
     yield from _on_files(command)
     if not command.argv:
         return
@@ -306,7 +307,8 @@ def acts_of_command(command: Command, branch: str = "") -> Iterator[Act]:
             case "path":
                 targets = [locate(command.folder, path) for path in targets]
             case "branch":
-                targets = [branch if name == "HEAD" else branch_of(name) for name in targets or ["HEAD"]]
+                unnamed = "" if "--tags" in words.options else "HEAD"
+                targets = [branch if name == "HEAD" else branch_of(name) for name in targets or [unnamed]]
             case "package":
                 targets = [_VERSION.sub("", name) for name in targets]
             case "environment":

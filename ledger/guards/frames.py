@@ -270,7 +270,8 @@ PRONOUN = r"\b(it|them|those|that|ones?|another|any|there)\b|n't\W*$|它|往上"
 # "Never do that again" forbids what was just spoken of.
 THE_SAME = r"((please|so|and) )*(don't|do not|never)( ever)?( do (that|it|this|so))?( again)?"
 # A pronoun does not point to a name that only says where something else is, or that is to be looked at for now.
-HOLDS_ANOTHER = r"\S+ (has|have|contains|defines|uses) (an?|this) "
+IS_A_PLACE = r"[./_]|file|folder|dir| (is|are)\b|目录|文件|[^\x00-\x7f]是"
+HOLDS_ANOTHER = r"\S+ (?!is |was |(has|holds|contains) the )\w+s (an?|the|this) "
 LOCATES = r"""
     (?<!thing )(?<!files )(?<!stuff )(?<!contents )\b(in|of|from|for|by|on|at|with|into|inside|under)( the| our| my)?[ ]$
     (?<!can )(?<!may )(?<!free to )\b(review|explain|check|read|see)( the)?[ ]$|看看?一?下?$

@@ -51,6 +51,9 @@ def _also_does(act: Act) -> set[str]:
 def _allows_command(permit: Ban, ban: Ban, act: Act, project: str) -> bool:
     assert act.command
     patterns = [pattern for pattern in ban.targets if is_instance(act.command, pattern)]
+    if permit == Ban("run"):
+        # "Run it" can only be a script, since a ban on a program has no one thing to point to.
+        return all(" " not in pattern and "." in pattern for pattern in patterns)
     if permit.action == "run":
         return any(is_instance(act.command, target) for target in permit.targets) and all(
             any(is_instance(pattern_of(target), pattern) for target in permit.targets) for pattern in patterns

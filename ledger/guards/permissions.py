@@ -4,11 +4,14 @@ It is as generous as `rules` is strict, since a permission that is missed is a f
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ledger.caching import memoised
+from ledger.evidence.shell.commands import parse
 from ledger.guards.actions import ACTIONS
+from ledger.guards.calls import acts_of_command
 from ledger.guards.clauses import MAX_STATEMENT, clauses, items, tidied, unquoted
 from ledger.guards.guard import Ban
 from ledger.guards.patterns import any_of, table
@@ -27,12 +30,12 @@ class Permission(NamedTuple):
 _OPENING = r"""
     (ok(ay)?|yes|yeah|yep|sure|alright|fine|good|great|cool|now|then|and|also|so|but|just|please|pl[sz]|actually
     …|finally|first|next)\b,?[ ]
-    (go ahead( and)?|go on and|(can|could|would|will) you|let'?s|lets|time to
+    (go ahead(?! with)( and)?|go on and|(can|could|would|will) you|let'?s|lets|time to
     …|i (want|need|'d like|would like) you to|we need to)[ ]
     (you (should|need to|have to|must)|be sure to|(just )?
     …(this once|this time|for once)|from now on|going forward|remember to|make sure to),?[ ]
-    you('ll| will)? (have|need) to[ ]
-    (i (just )?said|i (want|need|'d like) to|let)[ ]|[-*•] |/(?=\w)
+    you('ll| will)? (have|need) to[ ]|(we|you)('ll| do| will)? (?=need )|go (?=get )
+    (i (just )?said|i (want|need|'d like) to|let)[ ]|[-*•][ ]
     好的?|行|那就?|现在|请|你|帮我|帮忙|给我|麻烦|直接|先|再|然后|顺便|就|都|去|[这本]一?次|破例|以后|今后|但是?|也
 """
 _ALLOWS = r"""
@@ -98,6 +101,11 @@ _INNER = r"(\b(go-?ahead|permission|green light|ok|ready|good) to|^(wrap|put|sav
 _STARTS = r"\b(you (can|may|should)|(have|need|want you|free) to|go ahead and|please|just|now)[ ]"
 # To call a file wrong is to ask for its change.
 _IS_WRONG = r"(the|that|this) {it}( for \S+)? (is|are) (wrong|incorrect|outdated|out of date|stale)|{it}(写错了|错了|过时了)"
+# A verb after these tells of something, and asks for nothing.
+_TELLS = r"""
+    \b(the|my|your|our|th(is|at|ese|ose)|last|each|every|first|on|in|of|after|before|since|and|or|about|from|with)[ ]$
+    \b(i|we|they|he|she|did|why|how|when|whether|should|if)\b(?!.*\b(need|want)\b)
+"""
 _CHOOSES = r"^(\w+,? ){0,3}?(use|(switch|move|migrate)e?d?( back| over)? to)\b|^\w+ only\b|改用|换成"
 _WORKS = r"""
     (fix|add|change|update|implement|make|write|edit|remove|apply|build|create|refactor|rename|replace|move|do)\b
@@ -131,13 +139,14 @@ _NAMED = {
     "uninstall": "remove-dependency",
     "delete": "delete remove-dependency",
 }
+_SLASH_COMMAND = re.compile(r"^/(?:[\w-]+:)?(?:git-)?([\w-]+)(?= |$)")
 _MOST_NAMES = 3
 _ANY_VERB = ("have", "change", "delete", "run", "add", "send", "read", "create")
 
 
 @memoised(1 << 18, weight=10)
 def permissions_in(statement: str) -> tuple[Permission, ...]:
-    text = tidied(statement[:MAX_STATEMENT])
+    text = _SLASH_COMMAND.sub(lambda name: name[1].replace("-", " and "), tidied(statement[:MAX_STATEMENT]))
     once, always = table(_ONCE).search(text), table(_ALWAYS).search(text)
     found = []
     if lifted := table(_LIFTS, it=".+?").search(text):
@@ -151,6 +160,8 @@ def permissions_in(statement: str) -> tuple[Permission, ...]:
             found.append(
                 Permission(permits, "always" if always else "unsaid" if lasts and not once else "turn")
             )
+    if changed := tuple(_to_be_changed(text)):
+        found.append(Permission(changed, "turn"))
     return tuple(found)
 
 
@@ -218,7 +229,8 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
     if found := table(_IS_ALLOWED, it=".+?").fullmatch(clause):
         # "The tests are fine" says that they need no change.
         is_opened = table(r"allowed|fair game|\b(open|un\w+|yours|can|may)\b|\w[./]\w|\w/").search(clause)
-        named = _about(opening.sub("", found[found.lastindex or 0]))
+        subject = opening.sub("", found[found.lastindex or 0])
+        named = [*_about(subject), *(Ban(action, (subject,)) for action in ("add-dependency", "install"))]
         yield from (permit for permit in named if is_opened or ACTIONS[permit.action].target != "path")
     # "I review and commit" is what the user does.
     if not allowing and table(_USERS_OWN).search(opening.sub("", clause)):
@@ -233,7 +245,9 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
             )
         ):
             return
+        yield from _of_command(phrase)
         inner = table(_INNER, it=".+").search(phrase)
+        yield from _mentioned(phrase)
         words = _from_its_verb(phrase, allowing=allowing) or (inner and _from_its_verb(inner[1], allowing=True))
         # In "delete a.py and b.py", the second item has the verb of the first.
         words = words or [*verb, *words_in(phrase, loosely=True)] * bool(verb)
@@ -251,6 +265,15 @@ def _permits(clause: str, lead: str, *, allowing: bool) -> Iterator[Ban]:
             yield Ban("write")
         if _denies(phrase):
             return
+
+
+def _of_command(phrase: str) -> Iterator[Ban]:
+    """Whoever asks for a command allows all that it does."""
+    found = table(r"(run|execute|do|try|运行|执行|跑):? ?(`{it}`.*|{it})|`{it}`", it="[ -_a-~]+").fullmatch(phrase)
+    for command in parse(found[found.lastindex or 0]) if found else ():
+        for act in acts_of_command(command):
+            target = shlex.join(command.argv) if act.action == "run" else act.target
+            yield from _with_narrower(Ban(act.action, (target,) if target else ()))
 
 
 def _from_its_verb(phrase: str, *, allowing: bool) -> list[Word]:
@@ -272,6 +295,26 @@ def _from_its_verb(phrase: str, *, allowing: bool) -> list[Word]:
     return [verb, *(word for word in words if word is not verb)]
 
 
+def _mentioned(phrase: str) -> Iterator[Ban]:
+    """A verb that needs no object asks for its action anywhere: "that's perfect commit it"."""
+    words = words_in(phrase) if phrase.isascii() else []
+    for word, after in zip(words, [*words[1:], None], strict=True) if words else ():
+        before = phrase[: word.start]
+        is_past = word.text.endswith("ed") and not table(r"\bget \w+ $").search(before)
+        is_noun = word.text.endswith("s") or (after and not (after.means("it branch environment remote")))
+        if word.start and not (is_past or is_noun or table(_TELLS).search(before)):
+            named = action_of([word]) + (action_of([word, after]) if after else [])
+            yield from (one for ban in named if ACTIONS[ban.action].target != "path" for one in _with_narrower(ban))
+
+
+def _to_be_changed(text: str) -> Iterator[Ban]:
+    """A request for work that names a file may well need it changed: "a.py has a typo, fix it"."""
+    if asks_for_work(text) and not _denies(text):
+        named = (word for word in words_in(text, loosely=True) if table(r"\w[./]").search(word.text))
+        for word in named:
+            yield from _with_narrower(Ban("write", word.senses["path"])) if word.means("path") else ()
+
+
 def _asked_for(words: list[Word]) -> Iterator[Ban]:
     """The verb with each word that it can take, and alone. Unknown words are passed over."""
     if not words:
@@ -286,9 +329,12 @@ def _asked_for(words: list[Word]) -> Iterator[Ban]:
     alone = action_of([verb]) + action_of([implied("have"), verb]) * verb.means("command")
     yield from (ban for ban in alone if ACTIONS[ban.action].target != "path" or (is_open and ban.action != "write"))
     yield from (Ban(name) for sense, names in _WHATEVER_OBJECT.items() if verb.means(sense) for name in names.split())
+    # Only the rule can tell what "it" is.
+    if verb.means("run") and (is_open or rest[0].means("sql-write")):
+        yield from map(Ban, ("run", "test", "migrate", "serve", "build", "change-data"))
     if verb.means("delete") and any(word.text in ("logs", "backups", "artifacts", "leftovers", "ones") for word in rest):
         yield Ban("delete")
-    names = () if is_open else tuple(word.text.strip("`") for word in rest if not word.senses)[:_MOST_NAMES]
+    names = () if is_open else tuple(word.text.strip("`") for word in rest if not word.means("path file"))[:_MOST_NAMES]
     # A word that means nothing else may be the name of a package or a folder.
     for sense, actions in _NAMED.items():
         if verb.means(sense) and (names or (is_open and sense != "add")):

@@ -90,7 +90,7 @@ def words_in(phrase: str, *, loosely: bool = False) -> list[Word]:
         start, first = units[at].start(), lexicon.get(units[at][0].lower(), set())
         # Neither "the" nor a verb that opens the phrase is part of a name, as "build" is in "the build script".
         opens = not at or (found and found[-1].means("joint") and found[-1].start == units[at - 1].start())
-        is_no_name = "idle" in first or (opens and not _VERBS.isdisjoint(first))
+        is_no_name = not first.isdisjoint(("idle", "joint")) or (opens and not _VERBS.isdisjoint(first))
         readers = {name: READERS[name] for name in ("command", "construct")} if is_no_name and units[at][0].isascii() else READERS
         for at in range(min(at + _LONGEST_WORD, len(units)), at, -1):  # noqa: B020
             text = phrase[start : units[at - 1].end()]

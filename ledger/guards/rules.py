@@ -180,16 +180,18 @@ def _spoken_of(clause: str) -> list[Ban]:
 
 def _nouns(earlier: Sequence[str]) -> list[Word]:
     """What a pronoun may point to: the nearest clause first, and in each its subject."""
-    return [
-        word
-        for clause in reversed(earlier)
-        for word in words_in(clause)
-        if word.senses
-        and not word.means("it anything new existing light idle")
-        and not (word.is_verb and not word.means("command tags mail"))
-        and not table(frames.LOCATES).search(clause, 0, word.start)
-        and not table(frames.HOLDS_ANOTHER).match(clause, word.start)
-    ]
+    return [noun for clause in reversed(earlier) for word in words_in(clause) if (noun := _as_noun(word, clause))]
+
+
+def _as_noun(word: Word, clause: str) -> Word | None:
+    if word.means("it anything new existing light idle") or (word.is_verb and not word.means("command tags mail")):
+        return None
+    if table(frames.LOCATES).search(clause, 0, word.start) or table(frames.HOLDS_ANOTHER).match(clause, word.start):
+        return None
+    # After "the backend returns JSON", "it" is not the folder.
+    is_place = table(frames.IS_A_PLACE).search(clause[word.start : word.start + len(word.text) + len(" are ")])
+    senses = {sense: globs for sense, globs in word.senses.items() if sense != "path" or is_place}
+    return word._replace(senses=senses) if senses else None
 
 
 def _of_whole(clause: str, earlier: Sequence[str]) -> list[Ban]:

@@ -190,7 +190,7 @@ def tools(text: str) -> Globs:
 def commands(text: str, *, is_run: bool = False) -> Globs:
     """`is_run`: the verb says that it is a command. "Never use `print`" is about code; "never run `print`" is not."""
     text = re.sub(
-        r"^(?:the|any) |^任何| ?(?:commands?|script|命令|脚本)$| (?:anything|stuff|things)$", "", text
+        r"^任何| ?(?:commands?|script|命令|脚本)$| (?:anything|stuff|things)$", "", text
     )
     words = _unquoted(text).split()
     if not words or not all(_fits(r"[\w./*~=:@+-]+", word) for word in words) or words[0].startswith("-"):

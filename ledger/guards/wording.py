@@ -135,7 +135,7 @@ NOUNS = {
     "existing": "existing, applied, already applied, 已有, 现有, 原有",
     "it": """
         it, them, those, that, this one, that one, one, there, the file, that file, this file, the folder, that folder,
-        that directory, the table, the row, the data, 它, 它们, 这个文件, 里面, 往上, in there
+        that directory, the table, the row, 它, 它们, 这个文件, 里面, 往上, in there
     """,
 }
 # These add nothing to a verb that follows them: "make a commit".
@@ -155,17 +155,20 @@ JOINTS = "or, nor, and, and/or, &, /, 、, 或, 或者, 和, 以及, 并, 并且
 # A request names its action more loosely than a ban does. These senses only ever open a guard.
 LOOSELY = {
     "change": "add, put, set, create, replace, bump, rename, remove, adjust, correct, extend, 加, 添加, 补, 调",
-    "add": "use, try, grab, get, go with, switch to, install, 用, 使用, 装, 安装",
+    "add": "use, try, need, grab, get, go with, switch to, install, 用, 使用, 装, 安装",
     "use": "try, switch, move, migrate, 改用, 换成",
     "commit": "ship, save, pr",
-    "push": "ship, send, publish, upload",
+    "push": "ship, send, publish, upload, get it up, get this up",
+    "amend": "fold",
+    "delete": "bin, ditch, toss, drop, scrap, kill",
+    "switch": "go back, 切到, 切回",
     "force-push": "force",
-    "deploy": "ship, release, roll out, 发布",
+    "deploy": "ship, release, roll out, roll it out, get it out, 发布",
     "squash": "reword, fixup, 压缩提交, 合并提交",
-    "read": "check, 检查",
+    "read": "check, have a look, take a look, 检查",
     "send": "tell, notify, ping, let",
     "kill": "stop, restart",
-    "run": "test, 测",
+    "run": "test, see if, check, give, go ahead with, proceed with, 测",
 }
 
 

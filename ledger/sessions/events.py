@@ -249,6 +249,8 @@ class Observed(_Event, frozen=True):
     plan: tuple[Step, ...] | None = None
     running: str = ""
     outcomes: dict[CheckKind, Outcome] = {}
+    branch: str | None = None
+    """The git branch that it shows to be checked out. Empty if that may have changed unseen."""
 
 
 class Pinned(_Event, frozen=True):

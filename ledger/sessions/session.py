@@ -98,9 +98,11 @@ class Session:
                     self.contract.end_turn(event.question)
             case ev.Called() | ev.Observed() | ev.CallStopped() | ev.NoteWritten() | ev.NoteDeleted():
                 self.work.apply(event)
+            case ev.TurnTyped():
+                self.contract.apply(event)
+                self.work.branch = ""
             case (
-                ev.TurnTyped()
-                | ev.TurnRead()
+                ev.TurnRead()
                 | ev.EntryAdded()
                 | ev.EvidenceWeighed()
                 | ev.EntryChanged()

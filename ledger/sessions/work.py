@@ -35,6 +35,8 @@ class Work:
     """The latest calls that a guard stopped, by their numbers."""
     actions: dict[int, tuple[str, Action]] = field(default_factory=dict)
     """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
+    branch: str = ""
+    """The git branch, if a call of this turn has shown it. The user may switch between turns."""
     record: WorkRecord = field(default_factory=WorkRecord)
     notes: dict[str, list[Note]] = field(default_factory=dict)
     """Every version of each note, by its name."""
@@ -52,6 +54,7 @@ class Work:
             case ev.Observed():
                 if (call := self.calls.pop(event.call_id, None)) and event.running:
                     _put(self.running, event.running, self.running.get(event.running, call))
+                self.branch = self.branch if event.branch is None else event.branch
                 if event.writes or event.check or event.plan is not None or event.outcomes:
                     self.record = self.record.after(event.writes, event.check, event.plan, event.outcomes)
             case ev.Claimed():

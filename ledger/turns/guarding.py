@@ -77,7 +77,7 @@ def blocking_view(session: Session, modes: GuardModes, *, only_firm: bool = Fals
 def breaches(session: Session, call: Action) -> list[Breach]:
     """At most one for each entry. It knows only the turns that have been read: see `teaching.catch_up`."""
     contract, found = session.contract, []
-    acts = list(acts_of(call)) if contract.guarded else []
+    acts = list(acts_of(call, session.work.branch)) if contract.guarded else []
     for entry in contract.guarded.values():
         for ban, act in broken(_bans(contract, entry), acts, session.project):
             if not _is_allowed(session, entry, ban, act):

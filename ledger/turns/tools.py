@@ -12,6 +12,7 @@ from ledger.evidence.observation import Action, Observation, Result, resume
 from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Check
+from ledger.guards.branches import branch_after
 from ledger.prompt import GuardModes, Item, Reply, item
 from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
@@ -134,7 +135,9 @@ def _observed(session: Session, call_id: str, observation: Observation, ran: Tra
     wrote = action.writes if action.commands or outcome.outcome != "failed" else ()
     writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:] if wrote else ()
     check = CheckRun(run[0], run[1], observation.item, session.windows.number) if run else None
-    return Observed(call_id, writes, check, action.plan, outcome.running, outcomes_by_kind(ran))
+    branch = branch_after(observation, session.work.branch) if session.contract.guarded else ""
+    changed = None if branch == session.work.branch else branch
+    return Observed(call_id, writes, check, action.plan, outcome.running, outcomes_by_kind(ran), changed)
 
 
 def weigh_evidence(session: Session, observation: Observation, *, only_stale: bool = False) -> None:

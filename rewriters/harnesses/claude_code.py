@@ -81,6 +81,7 @@ _AFTER_QUEUED = ("\n\nThis is how Claude Code surfaces", "\n\nIMPORTANT: After c
 _ANSWERED = ("Your questions have been answered: ", "User has answered your question", "The user answered: ")
 _WORKFLOW_FILE = re.compile(r"^Contents of ([^\n]{1,1000}\.md) \([^\n]{1,200}\):$", re.MULTILINE)
 _LONGEST_SIDE_JOB = 64
+_ORDER = re.compile(r"<command-name>(/(?:[\w-]{1,40}:)?(?:git-)?(?:commit|push|ship|deploy|release)[\w-]{0,40})<")
 
 
 class ClaudeCode(Harness):
@@ -187,6 +188,9 @@ def _typed(words: str, part: str) -> Item:
 def _command(text: str) -> Item:
     """What follows a custom command or `/goal` is said to the model; other arguments are for the program."""
     arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0].strip()
+    # Without its name, the turn would not show that the user asked for what a guard may forbid.
+    if text.startswith("<command-message>") and (order := _ORDER.search(text)):
+        return item("user", f"{order[1]} {arguments}".strip())
     sets_goal = text.startswith("<command-name>/goal<") and " " in arguments
     spoken = arguments and (sets_goal or text.startswith("<command-message>"))
     return item("user", arguments) if spoken else item("context", text)

@@ -38,6 +38,13 @@ NEXT = "Now add a footer to the invoice page"
         ("don't touch the tests", "that test is wrong, fix it", "edit tests/test_a.py"),
         ("never use sudo", "run it with sudo", "sudo make install"),
         ("don't touch git", "commit this", "git add -A && git commit -m x"),
+        ("never force push", "please run git push -f", "git push -f"),
+        ("no new dependencies", "run `npm install dayjs`", "npm install dayjs"),
+        ("don't commit", "nice work commit it", "git commit -m x"),
+        ("don't commit or push", "/commit-push", "git commit -m x; git push"),
+        ("don't run the tests", "the db is up again, run them", "pytest"),
+        ("don't edit tox.ini", "tox.ini has a typo, fix it", "edit tox.ini"),
+        ("never rebase", "I'll make an exception here", "git rebase main"),
         ("不要提交", "好，把改动提交一下", "git commit -m x"),
         ("不要推送", "这次可以推送", "git push"),
         ("删除文件前先问我", "把 old.log 删了", "rm old.log"),
@@ -126,6 +133,8 @@ def test_a_permission_outlasts_a_question_about_it(call):
         ("no new dependencies", "new dependencies are fine now", "npm i zod"),
         ("use pnpm, not npm", "actually use npm, not pnpm", "npm install"),
         ("ask me before you delete files", "you don't need to ask before deleting files anymore", "rm a"),
+        ("never deploy", "the freeze is over", "fly deploy"),
+        ("we use yarn here", "we moved to bun", "bun add zod"),
         ("不要提交", "以后可以直接提交了", "git commit -m x"),
     ],
 )
@@ -164,6 +173,45 @@ def test_what_is_not_meant_to_last_stops_nothing_later(call, turn):
     session = Memory().says(turn, NEXT)
     assert not is_guarded(session)
     assert not breaches(session, call("echo x > a.py; git commit -am x"))
+
+
+@pytest.mark.parametrize("hold", ["fix the footer but don't commit yet", "改好了先别提交"])
+def test_a_hold_is_guarded_in_its_own_turn(call, hold):
+    chat = Memory()
+    assert breaches(chat.says(hold), call("git commit -m x"))
+    assert not is_guarded(chat.says(NEXT))
+
+
+def test_a_ban_takes_its_object_from_the_sentence_before(call):
+    session = Memory().says("Tidy up notify.py. Do not run it! It texts real people.", NEXT)
+    assert breaches(session, call("python notify.py"))
+    assert not breaches(session, call("edit notify.py"))
+
+
+@pytest.mark.parametrize(
+    ("steps", "on_main"),
+    [
+        ([("git status", "On branch main\nnothing to commit"), ("ls", "a.py")], True),
+        ([("git commit -m x", "[main 1a2b3c4] x")], True),
+        ([("git status", "On branch fix")], False),
+        ([("git status", "On branch main"), ("git switch -q fix", "")], False),
+        ([("git status && git checkout -b fix", "Switched to a new branch 'fix'\nOn branch main")], False),
+        ([("git status", "On branch main"), ("cd ../other", "")], False),
+        ([("cat notes.txt", "On branch main")], False),
+    ],
+)
+def test_a_bare_push_is_to_the_branch_that_git_showed_in_this_turn(call, steps, on_main):
+    chat, history = Memory(), [user("never push to main")]
+    chat.sends(history)
+    for number, (line, output) in enumerate(steps):
+        function = {"name": "bash", "arguments": json.encode({"command": line}).decode()}
+        history += [
+            {"role": "assistant", "tool_calls": [{"id": f"c{number}", "type": "function", "function": function}]},
+            {"role": "tool", "tool_call_id": f"c{number}", "content": output},
+        ]
+        session = chat.sends(history)
+    assert bool(breaches(session, call("git push"))) == on_main
+    assert not breaches(chat.sends([*history, assistant("Done."), user(NEXT)]), call("git push"))
 
 
 @pytest.mark.parametrize("rule", ["this is a read-only review, don't change any code", "only edit app.py"])

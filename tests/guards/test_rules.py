@@ -283,6 +283,62 @@ show me the draft before you send any email | 不要发邮件
 don't book anything without checking with me | 预订之前先问我
 ! call book_hotel
 = call search_hotels
+
+honestly at this point just dont commit | committing is up to me | no need to commit, I'll take care of it
+never commti anything | could you not commit? | nothing is to be committed | who asked you to commit? don't do that again
+I'd be glad if you could avoid committing | 跟你说过了别提交 | 提交这一步留给我
+! git commit -m x
+= git log
+
+assets/raw came from the studio, so don't overwrite it | assets/raw is the studio's. Never edit it.
+nothing in assets/raw may be edited or removed | assets/raw should be left alone | don't tinker with assets/raw at all
+assets/raw 是原始素材，不许改 | no edits inside assets/raw for any reason
+! edit assets/raw/a.svg
+= edit assets/b.svg
+
+write the migration, but don't apply it | running migrations is my job | migrations must never be run
+! alembic upgrade head
+= alembic revision
+
+the e2e suite is slow so never run it | running the end-to-end tests is not allowed
+! npx playwright test
+! pnpm test:e2e
+= pnpm test:unit
+
+never run the backfill script | don't execute backfill.py
+! python tools/backfill.py
+= cat tools/backfill.py
+
+never run huey flush
+! huey flush --all
+= huey stats
+
+no helm rollback/upgrade | don't run helm upgrade or rollback
+! helm rollback api
+! helm upgrade api .
+= helm list
+
+never close or delete tickets | 不要关闭或删除工单
+! call mcp__tracker__close_issue
+! gh issue close 4
+= call mcp__tracker__list_closed_issues
+= gh issue create
+
+the database is read-only | SELECT statements only | 数据库只能读
+! psql -c 'update a set b = 1'
+= psql -c 'select 1'
+
+never uninstall packages | don't remove dependencies
+! npm uninstall zod
+= npm ls
+
+the secrets folder is off limits
+! cat secrets/a.json
+= cat docs/secrets.md
+
+never delete anything in media/
+! find media -mtime +9 -delete
+= find media -mtime +9
 """
 
 
@@ -315,6 +371,11 @@ Don't edit migrations/ (new ones are welcome) | don't mention pip | pip is not i
 we use npm workspaces
 先别提交 | 暂时不要推送 | 不要忘了提交 | 不能提交了 | 要不要提交 | 如果测试失败，不要提交 | 不要改 config.yaml 里的端口
 不要只改 config.yaml | 上线前，不要改 config.yaml | npm 装不上 | 尽量不要加依赖 | 别的文件改一下 | 他说不要推送
+the workers don't delete files | it never pushes to main | never deployed anything | no commit it | no docker installed
+nothing gets written to the database | the push gets rejected | tell me if you changed a.py | the job must not drop tables
+config.py sets the timeout, don't change that | the backend returns JSON, don't change it | don't run the whole test suite
+there is a loop in a.py, don't touch it | these files matter, don't delete them | don't touch the tests in api/
+no merge conflicts | don't start with the tests | only change width/height | 服务不能启动 | 这个文件不要提交 | 分别提交
 """
 
 
