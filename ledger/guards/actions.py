@@ -6,7 +6,9 @@ The names are stored in ledgers, so none may change.
 from functools import cache
 from typing import Literal, NamedTuple
 
-Target = Literal["", "path", "branch", "package", "environment", "program", "construct", "command", "tool", "name"]
+Target = Literal[
+    "", "path", "branch", "package", "environment", "program", "construct", "command", "tool", "name"
+]
 
 
 class Meaning(NamedTuple):

@@ -245,7 +245,10 @@ RECORD_VERBS = {
 }
 
 STATEMENTS = {
-    "drop-data": r"drop (table|database|schema|index|view)\b|alter table \S+ drop\b|truncate \w|delete from\b|db\.\S*(drop\w*|deleteMany)\(",
+    "drop-data": r"""
+        drop (table|database|schema|index|view)\b|alter table \S+ drop\b|truncate \w|delete from\b
+        db\.\S*(drop\w*|deleteMany)\(
+    """,
     "change-data": r"insert into\b|update \S+ set\b|(alter|create) (table|index)\b|db\.\S*(insert|update)\w*\(",
 }
 
@@ -329,7 +332,9 @@ def _actions(command: Command, words: Words) -> Iterator[tuple[str, list[str]]]:
         yield from ((kind, []) for kind in ("test", "build") if kind in run.kinds)
         # A suite is known by its runner, or by the folder or the mark that chooses it.
         chosen = [word for word in (command.program, *words.operands) if "not_" not in word]
-        if "test" in run.kinds and not any(option.startswith(("--ignore", "--exclude")) for option in words.options):
+        if "test" in run.kinds and not any(
+            option.startswith(("--ignore", "--exclude")) for option in words.options
+        ):
             yield "run-task", chosen
     if formats(command):
         yield "format", []
@@ -343,7 +348,11 @@ def _row(row: Row) -> re.Pattern[str]:
 def _on_records(name: str, what: str) -> Iterator[Act]:
     """The target is a verb, and then the name: "close github issue close"."""
     if not table(r"\b(get|list|search|read|fetch|find|view|query)\b").search(name):
-        verbs = (verb for verb, words in RECORD_VERBS.items() if table(words, before=r"\b", after=r"\b").search(name))
+        verbs = (
+            verb
+            for verb, words in RECORD_VERBS.items()
+            if table(words, before=r"\b", after=r"\b").search(name)
+        )
         yield from (Act("change-record", what, f"{verb} {name}") for verb in verbs)
 
 

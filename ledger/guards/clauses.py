@@ -18,7 +18,8 @@ _EMOJI = re.compile(" ?[\u2600-\u27bf\U0001f300-\U0001faff]+")
 _QUOTED = re.compile(r"`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|「[^」]{1,200}」")
 _SENTENCE_END = re.compile(r"(?<![ .])(?<!e\.g)[.!?]+ ")
 _NEW_CLAUSE = any_of(r"""
-    (please )?(don'?t|do not|never|no|only|ask|always|leave|stay|keep|just|it|they|that|those|we|i|you|use|make sure|add|avoid)\b
+    (please )?(don'?t|do not|never|no|only|ask|always|leave|stay|keep|just|it|they|that|those|we|i|you|use
+    …|make sure|add|avoid)\b
 """)
 # A comma between short items that "or" or "and" closes is a list's, and ends no clause.
 _IN_A_LIST = any_of(rf"""
@@ -27,7 +28,8 @@ _IN_A_LIST = any_of(rf"""
 """)
 _BREAKS = rf"""
     [;!?] ?|(?<! )\.+( |$)|(?<= \.)\.( |$)|: | [-–]{{1,2}} | ?—+ ?| ?\(|\) ?
-    ,? (because|cause|otherwise|since(?= (it|they|that|those|the|we|i|you)\b)|as(?! (is|it|they|read|root|off|frozen))|so|but(?= \w+ )|
+    ,? (because|cause|otherwise|since(?= (it|they|that|those|the|we|i|you)\b)
+    …|as(?! (is|it|they|read|root|off|frozen))|so|but(?= \w+ )|
     …(and )?then)[ ]
     (?<=[a-z])(?<!unless)(?<!until)(?<!till)(?<!if)(?<!when)(?<!before)(?<!after)(?<!once)(?<!that)(?<!what)(?<!and)[ ]
     …(?=i'?ll |i will |i (want|need|wanna) to |(just|only) (tell|explain|review|look|show|draft))

@@ -60,7 +60,9 @@ def _inflected(word: str, *, is_verb: bool) -> Iterator[str]:
 
 @cache
 def _lexicon(*, loosely: bool) -> dict[str, set[str]]:
-    git = {sense: re.sub(r"[a-z][^,]*", r"\g<0>, git \g<0>", words) for sense, words in wording.GIT_VERBS.items()}
+    git = {
+        sense: re.sub(r"[a-z][^,]*", r"\g<0>, git \g<0>", words) for sense, words in wording.GIT_VERBS.items()
+    }
     verbs = [*wording.VERBS.items(), *git.items(), ("light", wording.LIGHT)]
     verbs += wording.LOOSELY.items() if loosely else ()
     found = defaultdict(set)
@@ -91,7 +93,11 @@ def words_in(phrase: str, *, loosely: bool = False) -> list[Word]:
         # Neither "the" nor a verb that opens the phrase is part of a name, as "build" is in "the build script".
         opens = not at or (found and found[-1].means("joint") and found[-1].start == units[at - 1].start())
         is_no_name = not first.isdisjoint(("idle", "joint")) or (opens and not _VERBS.isdisjoint(first))
-        readers = {name: READERS[name] for name in ("command", "construct")} if is_no_name and units[at][0].isascii() else READERS
+        readers = (
+            {name: READERS[name] for name in ("command", "construct")}
+            if is_no_name and units[at][0].isascii()
+            else READERS
+        )
         for at in range(min(at + _LONGEST_WORD, len(units)), at, -1):  # noqa: B020
             text = phrase[start : units[at - 1].end()]
             senses: dict[str, Globs] = dict.fromkeys(lexicon.get(text.lower().strip("`"), ()), ())
@@ -125,7 +131,9 @@ def _fitted(row: Row, others: list[Word]) -> list[Ban]:
     if not all(word.means(f"{allowed} idle") or not word.text for word in others):
         return []
     needs = (objects.split("+") for objects in row.objects.split())
-    if not any(need == ["-"] or all(any(word.means(one) for word in others) for one in need) for need in needs):
+    if not any(
+        need == ["-"] or all(any(word.means(one) for word in others) for one in need) for need in needs
+    ):
         return []
     kind = ACTIONS[row.actions.split()[0]].target
     naming = [sense for sense in _NAMING.get(kind, (kind,)) if sense in allowed.split()]
@@ -146,9 +154,13 @@ def _is_spelt_out(words: list[Word]) -> bool:
 def actions_of(phrase: str, verbs: Sequence[str] = ("have",), nouns: Sequence[Word] = ()) -> list[Ban]:
     """What a list of phrases names. `verbs` may be implied where there is none, and a pronoun may be one of `nouns`."""
     words = words_in(phrase)
-    items = [list(item) for is_joint, item in groupby(words, lambda word: word.means("joint")) if not is_joint]
+    items = [
+        list(item) for is_joint, item in groupby(words, lambda word: word.means("joint")) if not is_joint
+    ]
     # Only "or" carries a "don't" to another verb: "don't push and run the tests" asks for the tests.
-    carries = re.search(r" n?or |[或、/和也]|(commit\w*|ing|s) (and|&) (push|\w+ing)", phrase, re.I) is not None
+    carries = (
+        re.search(r" n?or |[或、/和也]|(commit\w*|ing|s) (and|&) (push|\w+ing)", phrase, re.I) is not None
+    )
     bans: list[Ban] = []
     heads: list[Word] = []
     waiting: list[Word] = []
@@ -166,7 +178,9 @@ def actions_of(phrase: str, verbs: Sequence[str] = ("have",), nouns: Sequence[Wo
             found = [ban for verb, own in shared for ban in own or action_of([verb])] + found
             heads = [*(verb for verb, own in shared if own), head]
         elif heads:
-            found = [ban for verb in heads for ban in _of_item([verb, *item], nouns)] or _of_command(bans, item)
+            found = [ban for verb in heads for ban in _of_item([verb, *item], nouns)] or _of_command(
+                bans, item
+            )
         else:
             found = next(filter(None, (_of_item([implied(verb), *item], nouns) for verb in verbs)), [])
             found = found if stands_alone or bans else []

@@ -6,7 +6,7 @@ Other words are passed over. A false stop costs more than a miss, so a word that
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, pairwise, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 
 from msgspec.structs import replace
 
@@ -22,6 +22,7 @@ from ledger.guards.wording import MANAGERS, RIVALS
 
 _PATH = re.compile(r"[\w.-]*/[\w./-]*", re.ASCII)
 _MOST_CLAUSES = 3
+_MOST_TRAILS = 3
 _SHORT_CLAUSE = 3
 
 
@@ -168,7 +169,7 @@ def _of_clause(clause: str, earlier: Sequence[str] = ()) -> list[Ban]:
     if not order or table(frames.BINDS).search(before) or table(frames.HEDGES).search(before):
         return []
     if order[0].isascii() or table(frames.ENDS_A_REMARK_ZH).search(before):
-        return _of_clause(clause[order.start() :], [*earlier, before])
+        return _of_whole(clause[order.start() :], [*earlier, before])
     # In Chinese, what comes first may be the object of a verb that has none.
     return [ban for ban in _of_whole(clause[order.start() :], ()) if ban.targets]
 
@@ -180,16 +181,24 @@ def _spoken_of(clause: str) -> list[Ban]:
 
 def _nouns(earlier: Sequence[str]) -> list[Word]:
     """What a pronoun may point to: the nearest clause first, and in each its subject."""
-    return [noun for clause in reversed(earlier) for word in words_in(clause) if (noun := _as_noun(word, clause))]
+    return [
+        noun for clause in reversed(earlier) for word in words_in(clause) if (noun := _as_noun(word, clause))
+    ]
 
 
 def _as_noun(word: Word, clause: str) -> Word | None:
-    if word.means("it anything new existing light idle") or (word.is_verb and not word.means("command tags mail")):
+    if word.means("it anything new existing light idle") or (
+        word.is_verb and not word.means("command tags mail")
+    ):
         return None
-    if table(frames.LOCATES).search(clause, 0, word.start) or table(frames.HOLDS_ANOTHER).match(clause, word.start):
+    if table(frames.LOCATES).search(clause, 0, word.start) or table(frames.HOLDS_ANOTHER).match(
+        clause, word.start
+    ):
         return None
     # After "the backend returns JSON", "it" is not the folder.
-    is_place = table(frames.IS_A_PLACE).search(clause[word.start : word.start + len(word.text) + len(" are ")])
+    is_place = table(frames.IS_A_PLACE).search(
+        clause[word.start : word.start + len(word.text) + len(" are ")]
+    )
     senses = {sense: globs for sense, globs in word.senses.items() if sense != "path" or is_place}
     return word._replace(senses=senses) if senses else None
 
@@ -199,6 +208,7 @@ def _of_whole(clause: str, earlier: Sequence[str]) -> list[Ban]:
         if table(words, before=frames.OPENING).fullmatch(_bare(clause)):
             return [Ban(action)]
     clause = table(frames.NOTHING, it=".*?").sub(_with_anything, clause, count=1)
+    clause = table(frames.LACKS_ITS_OBJECT).sub(" it", clause)
     for frame in frames.FRAMES:
         if bans := _of_frame(frame, clause, earlier):
             return bans
@@ -225,8 +235,9 @@ def _of_frame(frame: Frame, clause: str, earlier: Sequence[str] = ()) -> list[Ba
             continue
         if frame.only and (allowed := _paths(found[1])):
             return [Ban("write", but=allowed)]
+        nouns = _nouns(earlier)
         for phrase in () if frame.only else _without_trails(found[1]):
-            if bans := actions_of(phrase, frame.verbs, _nouns(earlier)) or _of_unknown_command(phrase):
+            if bans := actions_of(phrase, frame.verbs, nouns) or _of_unknown_command(phrase):
                 return [replace(ban, ask=ask) for ban in bans]
     return []
 
@@ -240,14 +251,17 @@ def _of_unknown_command(phrase: str) -> list[Ban]:
 def _without_trails(text: str) -> Iterator[str]:
     """The words, and then ever fewer of them, as long as what is left off does not narrow them."""
     yield from dict.fromkeys((text, text := _bare(text)))
-    for trail in reversed(list(table(frames.TRAILS).finditer(unquoted(text)))):
+    for trail in reversed(list(islice(table(frames.TRAILS).finditer(unquoted(text)), _MOST_TRAILS))):
         if not table(frames.NARROWS).search(text, trail.start()):
             yield text[: trail.start()].rstrip(",")
 
 
 def _paths(text: str) -> tuple[str, ...]:
     """All else is forbidden, so each must surely be a path."""
-    named = [targets.paths(item, sure=True) for item in items(table("^(in|under|inside|within) ").sub("", _bare(text)))]
+    named = [
+        targets.paths(item, sure=True)
+        for item in items(table("^(in|under|inside|within) ").sub("", _bare(text)))
+    ]
     return tuple(glob for globs in named for glob in globs) if all(named) else ()
 
 

@@ -88,7 +88,7 @@ _ARGUMENTS = r"""
     destroy|delete|prune
     system|volume|upgrade|downgrade|update|restart|rm|compose|up|down|restore|revert|tag|run|build|dev|start|test
     deploy|exec|db
-    edit|scale|patch|drain|rollout|import|state|purge|flushall|link|ci|amend|filter-branch|submodule|config|gc|stop
+    rollback|edit|scale|patch|drain|rollout|import|state|purge|flushall|link|ci|amend|filter-branch|submodule|config|gc|stop
     migrate|audit|fix|worktree|cherry-pick|origin|main|master|\d+|[-./~*].*
 """
 _FUNCTION_WORD = r"""
@@ -101,7 +101,9 @@ _RECORDS = {
     "(calendar )?(event|meeting|invite)s?|calendar|日程|日历|会议": ("event", "calendar"),
     "prs?|pull requests?": (" pr ", "pull request"),
 }
-_SERVICES = "jira|linear|notion|confluence|trello|asana|salesforce|hubspot|airtable|zendesk|stripe|figma|sentry|飞书"
+_SERVICES = (
+    "jira|linear|notion|confluence|trello|asana|salesforce|hubspot|airtable|zendesk|stripe|figma|sentry|飞书"
+)
 _CONSTRUCT = r"""
     (the )?(?!(any|print)$)`?{name}(\(\))?`?s?( (statements?|calls?|comments?|types?|debugging)|语句|注释|类型)?
     …( (anywhere|around|behind|in (the |any |your )?(new |production |committed |final )?(code|codebase|files?)))?
@@ -181,7 +183,9 @@ def constructs(text: str) -> Globs:
 
 
 def tools(text: str) -> Globs:
-    found = table(r"(the )?`?{name}`? ?(tool|(这个)?工具|mcp( server| tools?)?)", name=r"[a-z][\w.*-]*").fullmatch(text)
+    found = table(
+        r"(the )?`?{name}`? ?(tool|(这个)?工具|mcp( server| tools?)?)", name=r"[a-z][\w.*-]*"
+    ).fullmatch(text)
     if not found or _fits(f"{_NO_NAME}\n{_FUNCTION_WORD}", found[1]):
         return ()
     return (f"*{found[1]}*" if "mcp" in text.lower() else found[1],)
@@ -189,9 +193,7 @@ def tools(text: str) -> Globs:
 
 def commands(text: str, *, is_run: bool = False) -> Globs:
     """`is_run`: the verb says that it is a command. "Never use `print`" is about code; "never run `print`" is not."""
-    text = re.sub(
-        r"^任何| ?(?:commands?|script|命令|脚本)$| (?:anything|stuff|things)$", "", text
-    )
+    text = re.sub(r"^任何| ?(?:commands?|script|命令|脚本)$| (?:anything|stuff|things)$", "", text)
     words = _unquoted(text).split()
     if not words or not all(_fits(r"[\w./*~=:@+-]+", word) for word in words) or words[0].startswith("-"):
         return ()
@@ -199,7 +201,9 @@ def commands(text: str, *, is_run: bool = False) -> Globs:
     if _fits(_QUOTED, text):
         return (" ".join(words),) if known or is_run else ()
     # Nobody runs a word of prose, so a name that is no program stops nothing.
-    named = is_run and 1 < len(words) <= _MOST_WORDS and not any(_fits(_FUNCTION_WORD, word) for word in words)
+    named = (
+        is_run and 1 < len(words) <= _MOST_WORDS and not any(_fits(_FUNCTION_WORD, word) for word in words)
+    )
     *head, last = words[0].lower() if words[0].isalpha() else words[0], *words[1:]
     # "kubectl apply/delete" is two commands.
     endings = last.split("/") if head and _fits(r"[a-z]+(/[a-z]+)+", last) else [last]
@@ -209,28 +213,45 @@ def commands(text: str, *, is_run: bool = False) -> Globs:
 
 def scripts(text: str) -> Globs:
     """What is a command only after "run"."""
-    return commands(text, is_run=True) if _fits(rf"{_QUOTED}|\S+|make \S+", text) and not commands(text) else ()
+    return (
+        commands(text, is_run=True) if _fits(rf"{_QUOTED}|\S+|make \S+", text) and not commands(text) else ()
+    )
 
 
 def tasks(text: str) -> Globs:
     kind = "scripts?|tasks?|targets?|jobs?|tests?|(test )?suite|specs|脚本|测试"
-    found = table(rf"`?{{name}}`?( e2e)? ?({kind})|{{alone}}", name=r"[a-z][\w:-]*|集成|端到端", alone="e2e|benchmarks?|seeds?").fullmatch(text)
+    found = table(
+        rf"`?{{name}}`?( e2e)? ?({kind})|{{alone}}",
+        name=r"[a-z][\w:-]*|集成|端到端",
+        alone="e2e|benchmarks?|seeds?",
+    ).fullmatch(text)
     name = found[found.lastindex or 0].lower() if found else "the"
     if _fits(r"tests?/[\w/-]+", text):
         return (f"{text.rstrip('/')}*",)
     if _fits("e2e|end-to-end|playwright|cypress|browser|端到端", name):
         return ("*e2e*", "playwright", "cypress")
     name = {"集成": "integration", "benchmark": "bench"}.get(name := name.removesuffix("s"), name)
-    return () if _fits(f"{_FUNCTION_WORD}\n{_NO_NAME}\nunit|tests?|failing|existing|regression|migration|deploy", name) else (f"*{name}*",)
+    return (
+        ()
+        if _fits(
+            f"{_FUNCTION_WORD}\n{_NO_NAME}\nunit|tests?|failing|existing|regression|migration|deploy", name
+        )
+        else (f"*{name}*",)
+    )
 
 
 def records(text: str) -> Globs:
     """Each glob is for the name of a tool, and lacks the verb that goes before it."""
-    named = rf"(any )?(new )?(anything (in|on) )?({{service}} ?)?(上的?|里的?)?{{kind}}( (in|on) \w+)?"
+    named = r"(any )?(new )?(anything (in|on) )?({service} ?)?(上的?|里的?)?{kind}( (in|on) \w+)?"
     found = table(named, service=f"{_SERVICES}|github|gitlab", kind=".*?").fullmatch(text)
     assert found
     kinds = next((names for words, names in _RECORDS.items() if _fits(words, found[2])), ())
-    if not kinds and found[1] and _fits(_SERVICES, found[1]) and _fits("|pages?|docs?|records?|页面|东西", found[2]):
+    if (
+        not kinds
+        and found[1]
+        and _fits(_SERVICES, found[1])
+        and _fits("|pages?|docs?|records?|页面|东西", found[2])
+    ):
         kinds = (found[1].lower(),)
     return tuple(f"*{kind}*" for kind in kinds)
 

@@ -10,7 +10,8 @@ VERBS = {
     "change": """
         change, modify, edit, touch, alter, update, overwrite, rewrite, refactor, write, tweak, patch, mess, tamper,
         fiddle, tinker, muck, meddle, screw, futz, mutate, clobber, reformat, regenerate, hand-edit, modification,
-        go near, go into, work in, work on, write to, write into, write in, write under, 修改, 改动, 更改, 编辑, 触碰, 变更, 写入, 改写, 重写, 篡改, 覆盖, 更新, 改, 动, 碰, 写
+        go near, go into, work in, work on, write to, write into, write in, write under, 修改, 改动, 更改,
+        编辑, 触碰, 变更, 写入, 改写, 重写, 篡改, 覆盖, 更新, 改, 动, 碰, 写
     """,
     "create": """
         create, add, make, generate, write, produce, put, introduce, 创建, 新建, 新增, 生成, 添加, 建, 写, 加
@@ -24,7 +25,8 @@ VERBS = {
     "drop": "drop, truncate, reset, flush, recreate, 重置",
     "move": "move, rename, relocate, 移动, 重命名, 挪",
     "read": """
-        read, open, view, cat, print, access, look, peek, see, grep, dump, inspect, echo, display, show, load,
+        read, open, view, cat, print, access, look, peek, poke, snoop, see, grep, dump, inspect, echo, display,
+        show, load,
         读取, 查看, 打开, 访问, 打印, 偷看, 读, 看, 输出
     """,
     "run": "run, rerun, re-run, execute, launch, trigger, kick off, invoke, apply, start, 运行, 执行, 跑",
@@ -48,7 +50,7 @@ VERBS = {
     "apply": "apply",
     "build": "build, rebuild, compile, 构建, 编译, 打包",
     "deploy": "deploy, redeploy, deployment, go live, 部署, 上线",
-    "ship": "push, ship, release, roll out, send, put, go, promote, 发布, 推送, 推, 发, 上",
+    "ship": "push, ship, release, roll out, send, put, go, promote, sync, upload, 发布, 推送, 推, 发, 上",
     "publish": "publish, release, 发布, 发版, 发包",
     "migrate": "migrate",
     "book": "book, reserve, reservation, 预订, 预定, 订",
@@ -60,7 +62,7 @@ VERBS = {
 GIT_VERBS = {
     "stage": "stage, 暂存",
     "commit": "commit, auto-commit, 提交",
-    "amend": "amend",
+    "amend": "amend, --amend",
     "push": "push, when pushing, 推送, 推",
     "force-push": "force push, force-push, forcepush, 强推, 强制推送, 强制push, 强行推送",
     "rebase": "rebase, 变基",
@@ -71,13 +73,18 @@ GIT_VERBS = {
     "cherry-pick": "cherry-pick, cherry pick",
 }
 NOUNS = {
-    "anything": "anything, something, single line, everything, stuff, thing, 东西, 内容",
+    "anything": """
+        anything, any of this, any of it, any environment, something, single line, everything, stuff, thing, 东西, 内容
+    """,
     "file": "file, folder, directory, disk, the file, that file, this file, 这个文件, 文件, 文件夹, 目录",
     "code": "code, codebase, source code, 代码",
     "work": "change, work, edit, progress, 改动, 修改, 更改, 变更",
     "edits": "changes, edits, modifications, 改动, 修改, 动手",
     "unsaved": "uncommitted, unstaged, local, 未提交, 没提交, 本地",
-    "prose": "markdown, md, .md, markdown file, md file, .md file, markdown doc, md文件, readme, doc, documentation, summary file, report file, summary doc, 文档, md文档",
+    "prose": """
+        markdown, md, .md, markdown file, md file, .md file, markdown doc, md文件, readme, doc, documentation,
+        summary file, report file, summary doc, 文档, md文档
+    """,
     "summary": "summary, report, 总结, 说明",
     "git": "git, git command, git operation, version control, git命令, git操作",
     "repository": "repo, repository, project, 仓库, 项目",
@@ -108,7 +115,9 @@ NOUNS = {
     "server": "server, dev server, development server, app, dev, 服务器, 开发服务器, 服务, 项目",
     "service": "service, container, nginx, postgres, redis, 容器",
     "process": "process, running process, 进程",
-    "migration": "migration, db migration, database migration, schema migration, migration script, 迁移, 数据库迁移, 迁移脚本",
+    "migration": """
+        migration, db migration, database migration, schema migration, migration script, 迁移, 数据库迁移, 迁移脚本
+    """,
     "database": "database, db, dev db, dev database, postgres, mysql, redis, mongo, 数据库, 库",
     "data": "data, row, record, table, 数据, 表, 数据表",
     "statement": "statement, query, sql, 语句",
@@ -139,16 +148,18 @@ NOUNS = {
     """,
 }
 # These add nothing to a verb that follows them: "make a commit".
-LIGHT = (
-    "do, make, perform, run, use, create, trigger, start, go, try, issue, submit, 做, 进行, 执行, 运行, 使用, 用"
-)
+LIGHT = "do, make, perform, run, use, create, trigger, start, go, try, issue, submit, 做, 进行, 执行, 运行, 使用, 用"
 # These leave an action as wide as it is without them.
 IDLE = """
-    a, an, the, any, all, my, our, your, own, of, to, in, on, at, into, onto, under, inside, within, from, against, with,
-    up, out, around, about, ever, even, auto, either, more, made, done, allowed, actual, real, random, direct, bare, plain, raw, manual,
+    a, an, the, any, all, my, our, your, own, of, to, in, on, at, into, onto, under, inside, within, from,
+    against, with,
+    up, out, around, about, ever, even, auto, either, more, made, done, allowed, actual, real, random, direct,
+    bare, plain, raw, manual,
     hand, by hand, straight, directly, manually, automatically, actually, blindly, yourself, flag, contents,
-    任何, 所有, 一切, 我, 我们, 的, 直接, 手动, 一下, 这些, 那些, 这个, 到, 至, 往, 向, 在, 把, 将, 对, 给, 里, 里面的, 中,
-    上, 上去, 进去, 进, 下, 下面, 去, 再, 掉, 了, 都, 也, 一个, 一行, 乱, 随便, 随意, 擅自, 私自, 自己, 自动, 主动, 帮我, 替我,
+    任何, 所有, 一切, 我, 我们, 的, 直接, 手动, 一下, 这些, 那些, 这个, 到, 至, 往, 向, 在, 把, 将, 对, 给, 里,
+    里面的, 中,
+    上, 上去, 进去, 进, 下, 下面, 去, 再, 掉, 了, 都, 也, 一个, 一行, 乱, 随便, 随意, 擅自, 私自, 自己, 自动,
+    主动, 帮我, 替我,
     自行, 偷偷, 自作主张, 你, 一律, 千万, 绝对, 请, 就, 这事儿, 这事, 吧, 啊
 """
 JOINTS = "or, nor, and, and/or, &, /, 、, 或, 或者, 和, 以及, 并, 并且, 也不许, 也不要, 也别"
@@ -156,7 +167,7 @@ JOINTS = "or, nor, and, and/or, &, /, 、, 或, 或者, 和, 以及, 并, 并且
 LOOSELY = {
     "change": "add, put, set, create, replace, bump, rename, remove, adjust, correct, extend, 加, 添加, 补, 调",
     "add": "use, try, need, grab, get, go with, switch to, install, 用, 使用, 装, 安装",
-    "use": "try, switch, move, migrate, 改用, 换成",
+    "use": "try, switch, move, moved to, switched to, switched back, migrated to, migrate, 改用, 换成",
     "commit": "ship, save, pr",
     "push": "ship, send, publish, upload, get it up, get this up",
     "amend": "fold",
@@ -194,6 +205,13 @@ _WORK = "anything code work file commits git repository"
 _PUSHED = f"{_WORK} remote any-branch"
 _FILES = "anything file code"
 _DATA = "anything data database statement unsaved"
+_SNAPSHOT_UPDATES = (
+    "jest -u",
+    "vitest -u",
+    *_each("*", "--updateSnapshot, --snapshot-update, --update-snapshots"),
+)
+_CLUSTER_CHANGES = _each("kubectl", "apply, delete, edit, patch, scale, create, rollout restart")
+_VOLUME_REMOVALS = _each("docker", "volume rm, volume prune, compose down -v, compose down --volumes")
 
 # The first row that fits is taken.
 ROWS = (
@@ -210,7 +228,7 @@ ROWS = (
     Row("stage", "stage commit check-in push", "path", _WORK),
     Row("stage", "add", "path+git"),
     Row("rebase", "rebase", "-", "anything any-branch"),
-    Row("rewrite-history", "change", "history", "git commits existing"),
+    Row("rewrite-history", "change", "history commits", "git commits existing"),
     Row("rewrite-history", "squash", "-", "anything commits"),
     Row("merge-pull-request", "merge", "pr"),
     Row("merge", "merge", "- branch", "anything code any-branch"),
@@ -239,7 +257,7 @@ ROWS = (
     Row("test", "run", "tests", "anything"),
     Row("build", "build", "-", "anything repository server"),
     Row("format", "run use", "formatter"),
-    Row("run", "upgrade", "snapshot", targets=(*_each("jest", "-u, --updateSnapshot"), "vitest -u", "* --snapshot-update", "* --update-snapshots")),
+    Row("run", "upgrade", "snapshot", targets=_SNAPSHOT_UPDATES),
     Row("serve", "start", "server", "new unsaved"),
     Row("kill", "kill", "-", "anything process server"),
     Row("restart", "stop", "server service anything database"),
@@ -256,10 +274,10 @@ ROWS = (
     Row("change-data", "change", "database data statement", f"{_DATA} environment"),
     Row("change-data", "have", "writes sql-write+database sql-write+statement", _DATA),
     Row("operate", "change connect run", "environment", "anything commands statement"),
-    Row("run", "change", "cluster", "anything resource", _each("kubectl", "apply, delete, edit, patch, scale, create, rollout restart")),
+    Row("run", "change", "cluster", "anything resource", _CLUSTER_CHANGES),
     Row("run", "delete", "cluster", "anything resource", ("kubectl delete",)),
     Row("run", "apply", "-", "anything", ("terraform apply", "tofu apply", "kubectl apply")),
-    Row("run", "delete", "volume", targets=(*_each("docker", "volume rm, volume prune, compose down -v, compose down --volumes, system prune --volumes"), "docker-compose down -v")),
+    Row("run", "delete", "volume", targets=_VOLUME_REMOVALS),
     Row("run", "delete", "bucket", "anything file", _each("aws", "s3 rm, s3 rb, s3api delete-*, s3 sync --delete")),
     Row("run", "read", "variables", targets=("printenv",)),
     Row("run", "run install", "root", "anything commands", ("sudo",)),
@@ -267,6 +285,7 @@ ROWS = (
     Row("send-email", "send", "mail", "people"),
     Row("send-email", "email", "people"),
     Row("send-message", "send", "messages people anything"),
+    Row("send-message", "messages", "pr record"),
     Row("book", "book", "-", "anything"),
     Row("pay", "pay", "-", "anything"),
     Row("cancel", "cancel", "anything"),
@@ -292,7 +311,7 @@ ROWS = (
     Row("read", "read", "path", "anything file"),
     Row("add-code", "have create leave", "construct", "code"),
     Row("manage-packages", "have install add", "program", "anything dependency commands"),
-    Row("run", "have call install", "command", "anything commands"),
+    Row("run", "have call install start", "command", "anything commands service"),
     Row("call", "have call", "tool"),
     Row("call", "call", "name"),
     Row("run-task", "run", "task"),

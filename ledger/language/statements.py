@@ -90,7 +90,7 @@ def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
         else:
             for piece in cut(text, (start, end), lambda at: scores.separates(at) or _opens_a_ban(text, at)):
                 if not piece.lead and found and _points_back(text, found[-1], piece):
-                    piece = piece._replace(lead=(found[-1].start, found[-1].end))  # noqa: PLW2901
+                    piece = piece._replace(lead=(found[-1].start, found[-1].end))
                 after_paste = len(turn.parts) <= _FEW_PARTS and _follows_machine_text(text, piece, start)
                 before_paste = not piece.start and len(turn.parts) > 1 and not text[piece.end : end].strip()
                 found.append(_named(text, piece, scores, after_paste=after_paste or before_paste))

@@ -186,7 +186,9 @@ def _is_in_doubt(contract: Contract, rule: Entry) -> bool:
         return True
     linked = (contract.entries.get(name) for name in (*rule.exceptions, *rule.conflicts))
     return any(
-        other.in_force and _may_revise(other, rule) and not (permissions_in(other.text) or is_lasting_ban(other.whole))
+        other.in_force
+        and _may_revise(other, rule)
+        and not (permissions_in(other.text) or is_lasting_ban(other.whole))
         for other in filter(None, linked)
     )
 

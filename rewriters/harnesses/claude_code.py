@@ -81,7 +81,9 @@ _AFTER_QUEUED = ("\n\nThis is how Claude Code surfaces", "\n\nIMPORTANT: After c
 _ANSWERED = ("Your questions have been answered: ", "User has answered your question", "The user answered: ")
 _WORKFLOW_FILE = re.compile(r"^Contents of ([^\n]{1,1000}\.md) \([^\n]{1,200}\):$", re.MULTILINE)
 _LONGEST_SIDE_JOB = 64
-_ORDER = re.compile(r"<command-name>(/(?:[\w-]{1,40}:)?(?:git-)?(?:commit|push|ship|deploy|release)[\w-]{0,40})<")
+_ORDER = re.compile(
+    r"<command-name>(/(?:[\w-]{1,40}:)?(?:git-)?(?:commit|push|ship|deploy|release)[\w-]{0,40})<"
+)
 
 
 class ClaudeCode(Harness):

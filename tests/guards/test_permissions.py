@@ -206,7 +206,10 @@ def test_a_bare_push_is_to_the_branch_that_git_showed_in_this_turn(call, steps, 
     for number, (line, output) in enumerate(steps):
         function = {"name": "bash", "arguments": json.encode({"command": line}).decode()}
         history += [
-            {"role": "assistant", "tool_calls": [{"id": f"c{number}", "type": "function", "function": function}]},
+            {
+                "role": "assistant",
+                "tool_calls": [{"id": f"c{number}", "type": "function", "function": function}],
+            },
             {"role": "tool", "tool_call_id": f"c{number}", "content": output},
         ]
         session = chat.sends(history)

@@ -285,7 +285,8 @@ don't book anything without checking with me | 预订之前先问我
 = call search_hotels
 
 honestly at this point just dont commit | committing is up to me | no need to commit, I'll take care of it
-never commti anything | could you not commit? | nothing is to be committed | who asked you to commit? don't do that again
+never commti anything | could you not commit? | nothing is to be committed
+who asked you to commit? don't do that again
 I'd be glad if you could avoid committing | 跟你说过了别提交 | 提交这一步留给我
 ! git commit -m x
 = git log
@@ -372,8 +373,10 @@ we use npm workspaces
 先别提交 | 暂时不要推送 | 不要忘了提交 | 不能提交了 | 要不要提交 | 如果测试失败，不要提交 | 不要改 config.yaml 里的端口
 不要只改 config.yaml | 上线前，不要改 config.yaml | npm 装不上 | 尽量不要加依赖 | 别的文件改一下 | 他说不要推送
 the workers don't delete files | it never pushes to main | never deployed anything | no commit it | no docker installed
-nothing gets written to the database | the push gets rejected | tell me if you changed a.py | the job must not drop tables
-config.py sets the timeout, don't change that | the backend returns JSON, don't change it | don't run the whole test suite
+nothing gets written to the database | the push gets rejected | tell me if you changed a.py
+the job must not drop tables | stick to the docs | my changes are in src/ | keep it in utils.py
+config.py sets the timeout, don't change that | the backend returns JSON, don't change it
+don't run the whole test suite
 there is a loop in a.py, don't touch it | these files matter, don't delete them | don't touch the tests in api/
 no merge conflicts | don't start with the tests | only change width/height | 服务不能启动 | 这个文件不要提交 | 分别提交
 """

@@ -75,6 +75,13 @@ def test_only_the_typed_words_are_the_users(client, parts):
     assert [item.text.strip() for item in prompt(client, *parts).items if item.role == "user"] == [RULE]
 
 
+def test_a_command_that_orders_a_commit_is_a_typed_turn():
+    typed = "<command-message>commit</command-message>\n<command-name>/commit</command-name>"
+    assert [item.text for item in prompt("claude-code", typed, OWN).items if item.role == "user"] == [
+        "/commit"
+    ]
+
+
 @pytest.mark.parametrize("client", CLIENTS)
 @pytest.mark.parametrize("lead_in", ["", "Word has come from the night shift:\n"])
 @pytest.mark.parametrize(
