@@ -331,7 +331,7 @@ HEDGES = r"""
 """
 UNMAKES = r"""
     \b((new|old|other|existing) ones (are|is)|no longer (applies|holds)|kidding|(he|she|they|it) (said|says))\b
-    \b(forget|ignore|scratch) that\W*$|作废|开玩笑
+    \b(forget|ignore|scratch) that\W*$|作废|开玩笑|(尽量|最好)[不别]
 """
 QUESTION = r"""
     ^(?!(.*, |\w+ )?(can|could|would|will) you\b).*

@@ -379,6 +379,7 @@ config.py sets the timeout, don't change that | the backend returns JSON, don't 
 don't run the whole test suite
 there is a loop in a.py, don't touch it | these files matter, don't delete them | don't touch the tests in api/
 no merge conflicts | don't start with the tests | only change width/height | 服务不能启动 | 这个文件不要提交 | 分别提交
+尽量别改 src/ 和样式
 """
 
 
