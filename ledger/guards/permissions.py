@@ -89,9 +89,12 @@ _LIFTS = r"""
 # It does not say which rule, so it lifts each that was typed before it.
 _LIFTS_ALL = r"""
     \b(that|the|my|this) (restriction|rule|ban|limit) (no longer|doesn't) (appl|hold|stand)
-    \b(freeze|ban) is (over|lifted)
-    \b(restriction|rule)s? (is |are )?(lifted|gone)\b|(限制|封版)(解除|取消|结束)
+    \bban is (over|lifted)
+    \b(restriction|rule)s? (is |are )?(lifted|gone)\b|限制(解除|取消|结束)
 """
+_NAMES_A_RULE = r"\b(the|that|my) {it}(restriction|rule|ban)s? (is |are )?(lifted|gone|over)\b"
+_ENDS_A_FREEZE = r"\bfreeze is (over|lifted)|封版(解除|取消|结束)"
+_FROZEN = "freeze frozen deploy release publish ship merge 封版 冻结 部署 发布 上线 合并"
 _RELENTS = r"\b(actually|instead|except|scratch|after all|second thought|go for it|done|back|finished)\b"
 _OPENS_ALL = r"\bi know (what )?i (said|told)|\b(make|making) an exception\b|\boverride (that|the|my) rule"
 # After these words in a clause, a request may start.
@@ -146,8 +149,14 @@ def may_last(statement: str) -> bool:
     return table(_MAY_LAST).search(statement) is not None
 
 
-def lifts_all(statement: str, *, is_this_turn: bool) -> bool:
-    return any(table(words).search(statement) for words in (_LIFTS_ALL, *[_OPENS_ALL] * is_this_turn))
+def lifted_subject(statement: str, *, is_this_turn: bool) -> str | None:
+    """If it says that a rule has ended: words for what that rule was about, which are empty if it may be any."""
+    if named := table(_NAMES_A_RULE, it=r"(\S+ ){1,3}?").search(statement):
+        return named[1]
+    if table(_ENDS_A_FREEZE).search(statement):
+        return _FROZEN
+    lifts = any(table(words).search(statement) for words in (_LIFTS_ALL, *[_OPENS_ALL] * is_this_turn))
+    return "" if lifts else None
 
 
 def may_relent(statement: str) -> bool:

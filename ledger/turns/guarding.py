@@ -14,7 +14,7 @@ from ledger.guards.permissions import (
     asks_for_work,
     asks_to_go_ahead,
     is_only_yes,
-    lifts_all,
+    lifted_subject,
     may_last,
     may_relent,
     offered_in,
@@ -182,8 +182,10 @@ def _speaks_of(contract: Contract, rule: Entry, ban: Ban) -> bool:
 def _is_in_doubt(contract: Contract, rule: Entry) -> bool:
     """Later words change the rule in a way that the tables cannot read, so only the model can tell what is left."""
     later = (entry for entry in _since(contract, rule) if entry.turn > rule.turn and not rule.origin)
-    if any(lifts_all(entry.text, is_this_turn=entry.turn == _this_turn(contract)) for entry in later):
-        return True
+    for entry in later:
+        subject = lifted_subject(entry.text, is_this_turn=entry.turn == _this_turn(contract))
+        if subject == "" or (subject and not terms(subject).isdisjoint(terms(rule.whole))):
+            return True
     linked = (contract.entries.get(name) for name in (*rule.exceptions, *rule.conflicts))
     return any(
         other.in_force

@@ -134,6 +134,11 @@ def test_a_permission_outlasts_a_question_about_it(call):
         ("use pnpm, not npm", "actually use npm, not pnpm", "npm install"),
         ("ask me before you delete files", "you don't need to ask before deleting files anymore", "rm a"),
         ("never deploy", "the freeze is over", "fly deploy"),
+        ("don't push, we are in a freeze", "the code freeze is over", "git push"),
+        ("never edit migrations/", "the migrations rule is gone", "edit migrations/1.py"),
+        ("dont commit anything", "the no-commit rule is gone", "git commit -m x"),
+        ("dont commit anything", "that restriction is lifted", "git commit -m x"),
+        ("不要部署", "封版结束了", "fly deploy"),
         ("we use yarn here", "we moved to bun", "bun add zod"),
         ("不要提交", "以后可以直接提交了", "git commit -m x"),
     ],
@@ -142,6 +147,19 @@ def test_a_revision_lifts_a_guard_until_the_rule_is_said_again(call, rule, revis
     chat = Memory()
     assert not breaches(chat.says(rule, revision, NEXT), call(said))
     assert breaches(chat.says(rule), call(said))
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "the code freeze is over, carry on with the footer",
+        "the migrations rule is gone, add a column",
+        "封版结束了",
+    ],
+)
+def test_the_end_of_one_rule_leaves_the_guards_of_others(call, remark):
+    session = Memory().says("Never force-push.", "Never read the .env file.", remark, NEXT)
+    assert breaches(session, call("git push -f")) and breaches(session, call("cat .env"))
 
 
 def test_an_exception_leaves_the_rest_guarded(call):
