@@ -93,12 +93,12 @@ def statements_of(turn: Turn, scores: Scores) -> list[Statement]:
                     piece = piece._replace(lead=(found[-1].start, found[-1].end))
                 after_paste = len(turn.parts) <= _FEW_PARTS and _follows_machine_text(text, piece, start)
                 before_paste = not piece.start and len(turn.parts) > 1 and not text[piece.end : end].strip()
-                found.append(_named(text, piece, scores, after_paste=after_paste or before_paste))
+                found.append(_named(text, piece, scores, beside_paste=after_paste or before_paste))
     found = list(_with_pastes_clipped(text, list(_with_context(text, found))))
     return _with_goal([statement for statement in found if text[statement.start : statement.end].strip()])
 
 
-def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Statement:
+def _named(text: str, piece: Piece, scores: Scores, *, beside_paste: bool) -> Statement:
     own = scores.of(piece.start, piece.end)
     said = Statement(piece.start, piece.end, score=round(own.stands, 3), lead=piece.lead, odds=own)
     # "Constraints:" says nothing alone, and each item below carries it.
@@ -107,12 +107,12 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
     words = f"{text[slice(*piece.lead or (0, 0))]} {text[piece.start : piece.end]}".strip()
     # The names under "Never touch these:" sound like no rule at all.
     may_bind = bool(piece.lead) or max(own.stands, own.rule) >= PLAIN_FROM
-    pasted = scores.of(*piece.lead).pasted if piece.lead else own.pasted
+    lead = scores.of(*piece.lead) if piece.lead else None
     # The encoder takes whatever stands beside a log for more of it, but people do type a rule there.
-    if (after_paste or (may_bind and pasted < 0.5)) and (plain := plain_kind(words)):
+    # A bare path looks pasted too, so an item of a list goes by its lead-in.
+    typed = beside_paste or (lead or own).pasted < 0.5
+    if typed and (beside_paste or may_bind) and (plain := plain_kind(words)):
         return replace(said, kind=plain, score=max(said.score, STANDS_FROM))
-    # A bare path looks pasted, so an item of a list goes by its lead-in.
-    typed = after_paste or (scores.of(*piece.lead) if piece.lead else own).pasted < 0.5
     # The encoder takes a curt ban for a pasted one, but a short turn of one line is no paste.
     typed = typed or (len(text) <= _GOAL_CHARS and "\n" not in text.strip())
     if typed and is_lasting_ban(words) and not _in_a_hold(text, piece):
@@ -125,7 +125,6 @@ def _named(text: str, piece: Piece, scores: Scores, *, after_paste: bool) -> Sta
         return said
     if own.acceptance >= CONDITION_FROM and is_about_finishing(words):
         return replace(said, kind="acceptance")
-    lead = scores.of(*piece.lead) if piece.lead else None
     return replace(said, kind="rule") if _lasts(own, lead) and may_be_a_rule(words) else said
 
 
@@ -194,18 +193,25 @@ def _with_pastes_clipped(text: str, found: list[Statement]) -> Iterator[Statemen
         # Each end must be verbatim, so neither reaches across what was cut before.
         head = text[start : run[gaps[0] - 1].end if gaps else end]
         tail = text[run[gaps[-1]].start if gaps else start : end]
-        if len(head) > 2 * most // 3:
-            shorter = ends_of(head, most)[0]
-            head = head if splits_a_credential(head, 0, len(shorter)) else shorter
-        if len(tail) > most // 3:
-            shorter = ends_of(tail, most)[1]
-            tail = tail if splits_a_credential(tail, len(tail) - len(shorter), len(tail)) else shorter
-        if not gaps and end - start <= max(most, len(head) + len(tail)):
+        if gaps or end - start > most:
+            head, tail = _shortened_ends(head, tail, most)
+        if not gaps and end - start <= len(head) + len(tail):
             yield Statement(start, end, pasted=True)
             continue
         left_out = end - start - len(head) - len(tail) + sum(statement.cut for statement in run)
         yield Statement(*trimmed(text, start, start + len(head)), pasted=True)
         yield Statement(*trimmed(text, end - len(tail), end), pasted=True, cut=left_out)
+
+
+def _shortened_ends(head: str, tail: str, most: int) -> tuple[str, str]:
+    """An end stays whole if the cut would hide a credential from masking."""
+    if len(head) > 2 * most // 3:
+        shorter = ends_of(head, most)[0]
+        head = head if splits_a_credential(head, 0, len(shorter)) else shorter
+    if len(tail) > most // 3:
+        shorter = ends_of(tail, most)[1]
+        tail = tail if splits_a_credential(tail, len(tail) - len(shorter), len(tail)) else shorter
+    return head, tail
 
 
 def _with_goal(found: list[Statement]) -> list[Statement]:
