@@ -10,9 +10,12 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
+from ledger.prompt import GuardMode
 from proxy.home import CONFIG, SetupError, config, home_path
 
 DEFAULT_PORT = 7878
+
+GateMode = Literal["off", "warn", "enforce"]
 
 
 def _url(value: str) -> str:
@@ -64,8 +67,8 @@ class Settings(BaseSettings):
     context_window: int | None = Field(default=None, ge=1000)
     reminder_tokens: int = Field(default=50_000, ge=0)
     tokenizer: Annotated[Literal["tiktoken", "estimate"], _word] = "tiktoken"
-    gate: Annotated[Literal["off", "warn", "enforce"], _word] = "warn"
-    guard: Annotated[Literal["off", "alert", "block"], _word] = "alert"
+    gate: Annotated[GateMode, _word] = "warn"
+    guard: Annotated[GuardMode, _word] = "alert"
     archive: Annotated[Literal["full", "hashes"], _word] = "full"
     retention_days: float = Field(default=30, ge=0)
     webhook_url: Url | None = None

@@ -7,12 +7,12 @@ from ledger.prompt import GuardMode, GuardModes
 from ledger.sessions.events import ModesSet
 from ledger.sessions.session import Session
 from proxy.rejection import Rejection
-from proxy.settings import Settings
+from proxy.settings import GateMode, Settings
 
 Mode = TypeVar("Mode", bound=str)
 
 GUARD_MODES: tuple[GuardMode, ...] = get_args(GuardMode)
-GATE_MODES = ("off", "warn", "enforce")
+GATE_MODES: tuple[GateMode, ...] = get_args(GateMode)
 
 
 class Modes(NamedTuple):

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from proxy.pipeline.attempt import Attempt, Steered
 from proxy.pipeline.tracker import Command, Forward, Head, ReplyTracker
-from rewriters.dialects.frames import Frame, read_frame
+from rewriters.dialects.frames import ENDINGS, Frame, read_frame
 
 _MOST_IDLE = 64
-_ENDINGS = ("response.completed", "response.failed", "response.incomplete")
 _EVENTS = "text/event-stream"
 
 
@@ -38,7 +37,7 @@ class _Stream:
             return not (self.running and frame.response_id == self.response)
         if self.running or not self.waiting or (self.response and frame.response_id == self.response):
             return False
-        return bool(frame.response) or frame.type in _ENDINGS or frame.type.startswith("response.output")
+        return bool(frame.response) or frame.type in ENDINGS or frame.type.startswith("response.output")
 
 
 class ResponseStreams:
@@ -99,7 +98,7 @@ class ResponseStreams:
         commands = self._start(stream, frame) if stream.opens(frame) else []
         if (tracker := stream.running) is None:
             return [*commands, Forward(data)]
-        ends = frame.type in _ENDINGS or frame.type == "error"
+        ends = frame.type in ENDINGS or frame.type == "error"
         if ends:
             stream.running = None
             stream.hidden = bool(stream.response) and tracker.attempt.sent_back and frame.type == "error"

@@ -4,6 +4,8 @@ from msgspec import Struct, json
 
 from rewriters.scan import Unreadable, decode_with
 
+ENDINGS = ("response.completed", "response.failed", "response.incomplete")
+
 
 class _Response(Struct, gc=False):
     id: str | None = None

@@ -19,6 +19,7 @@ from rewriters.dialects.dialect import (
     is_prose,
     spoken,
 )
+from rewriters.dialects.frames import ENDINGS
 from rewriters.dialects.names import name_in
 from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import Event, Seam
@@ -305,8 +306,7 @@ class _Screen(Screen):
             self._reordered |= bool(self.held)
             return self._numbered([event])
         if response:
-            ends = kind in ("response.completed", "response.incomplete", "response.failed")
-            passing = self._release(objects(response.get("output"))) if ends and self.held else []
+            passing = self._release(objects(response.get("output"))) if kind in ENDINGS and self.held else []
             screened = self.whole(response)
             self._reordered |= bool(self.held)
             return self._numbered(
