@@ -32,9 +32,9 @@ def main() -> None:
                 return print_status(as_json="--json" in sys.argv)
         if sys.argv[1:] in (["sessions"], ["show"]):
             with importing():
-                from proxy.cli import sessions
+                from proxy.cli import listing, sessions
 
-                return sessions.show() if sys.argv[1] == "show" else sessions.sessions()
+                return sessions.show() if sys.argv[1] == "show" else listing.sessions()
         with importing():
             from proxy.cli.commands import app
         app(prog_name="standfast")

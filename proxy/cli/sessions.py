@@ -1,20 +1,17 @@
-"""`standfast status`, `sessions` and `show`."""
+"""`standfast status` and `show`."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
 from rich.text import Text
-from typer import Option
 
 from ledger.text import count
-from proxy.cli.arguments import AsJson, Everything, Limit, SessionArgument
+from proxy.cli.arguments import AsJson, Everything, SessionArgument
 from proxy.cli.calling import call
 from proxy.cli.output import STYLES, clock, exit_if_json, heading, print_table, say, state, text
 from proxy.cli.status import headline, last_turn, print_alerts, print_status
 from proxy.operations import sessions as operations
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import Contract, EntryReport, SessionReport, arranged, enforcement, lacking
-from proxy.terminal import ago
 
 _GUARD_STYLES = {"block": "magenta", "alert": "blue", "off": "dim"}
 _RECENT = 8
@@ -24,24 +21,6 @@ _MOST_CHARACTERS = 300
 def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
     """Say whether the proxy is running, and how a session stands."""
     print_status(session, as_json=as_json)
-
-
-def sessions(
-    limit: Limit = 20,
-    side: Annotated[bool, Option("--side", help="Include side jobs that belong to no session.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """List sessions, latest first."""
-    found = call(operations.list_sessions, limit=limit, side=side)
-    exit_if_json(as_json, found)
-    rows = []
-    for one in found:
-        about = f"{one['relation']} of {one['parent'][:8]}" if one["parent"] else one["title"] or one["name"]
-        alerts = Text(str(one["alert_count"]), "red" if one["alert_count"] else "")
-        who = (one["id"][:8], one["user"] or None, ago(one["updated"]), one["client"])
-        rows.append((*who, one["windows"], one["requests"], alerts, text(about, most=60)))
-    headings = ("Session", "User", "Active", "Client", "Windows", "Requests", "Alerts", "About")
-    print_table(rows, *headings, empty="No sessions yet. Start `standfast serve` and point an agent at it.")
 
 
 def show(session: SessionArgument = LATEST, everything: Everything = False, as_json: AsJson = False) -> None:

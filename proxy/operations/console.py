@@ -19,7 +19,8 @@ from ledger.store.team import sign_ins, users
 from ledger.store.team.users import Role
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.sessions import SessionSummary, list_sessions
+from proxy.operations.listing import list_sessions
+from proxy.operations.sessions import SessionSummary
 from proxy.team.identity import hash_of
 from proxy.terminal import timestamp
 

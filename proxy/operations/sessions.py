@@ -1,4 +1,4 @@
-"""Sessions: the list, all that is known of one, and the order in which a person is shown it."""
+"""All that is known of one session, and the order in which a person is shown it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from ledger.sessions.session import Session
 from ledger.store import listing, records
 from ledger.store.audit import queries
 from ledger.text import count
-from proxy.operations import MAX_PAGE, operation, page
+from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.terminal import timestamp
 
@@ -271,17 +271,6 @@ def _alerts(session: Session) -> list[AlertReport]:
             entries=list(a.entries),
         )
         for a in session.alerts
-    ]
-
-
-@operation("GET", "/sessions")
-def list_sessions(
-    access: Access, limit: int = MAX_PAGE, offset: int = 0, side: bool = False
-) -> list[SessionSummary]:
-    """Sessions, latest first. `side` adds the side jobs, such as titles, that belong to no session."""
-    return [
-        summary(listed)
-        for listed in listing.sessions(access.database, access.user, side=side, **page(limit, offset))
     ]
 
 

@@ -21,7 +21,7 @@ from proxy.cli.launch.clients.client import Client
 from proxy.home import make_home, open_database, writing_in
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
-from proxy.operations.sessions import list_sessions
+from proxy.operations.listing import list_sessions
 from proxy.pipeline import tokenizer
 from proxy.presence import Presence
 from proxy.server.listening import is_free

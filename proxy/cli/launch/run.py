@@ -30,7 +30,8 @@ from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import distrust_message, model_hosts
 from proxy.leases import AGENTS, take_lock
-from proxy.operations.sessions import SessionSummary, list_sessions
+from proxy.operations.listing import list_sessions
+from proxy.operations.sessions import SessionSummary
 from proxy.presence import Presence
 from proxy.settings import Settings
 from proxy.terminal import inert
