@@ -20,11 +20,25 @@ system_packages() {
   fi
 }
 
+# Pi and the Vercel AI SDK need Node.js 22.19.
+newer_node() {
+  local new='const [a, b] = process.versions.node.split(".").map(Number); process.exit(+(a * 1000 + b < 22019))'
+  [ -x .tools/node/bin/node ] || node -e "$new" 2>/dev/null && return 0
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$PWD/.tools/node" -c conda-forge 'nodejs>=22.19,<23'
+  else
+    echo "The tests of Pi and the Vercel AI SDK will be skipped until you install Node.js 22.19." >&2
+  fi
+}
+
 clients() {
   command -v npm >/dev/null || return 0
   cmp -s tests/tools/package.json .tools/clients-installed && return 0
   cp tests/tools/package.json .tools/package.json
-  npm install --prefix .tools --no-package-lock --no-audit --no-fund --loglevel error
+  PATH="$PWD/.tools/node/bin:$PATH" npm install --prefix .tools --no-package-lock --no-audit --no-fund --loglevel error
+  # Cline's packages for other platforms claim the same command, and npm removes the link along with them.
+  ln -sf ../cline/bin/cline .tools/node_modules/.bin/cline
+  [ ! -x .tools/node/bin/node ] || ln -sf ../../node/bin/node .tools/node_modules/.bin/node
   cp tests/tools/package.json .tools/clients-installed
 }
 
@@ -63,6 +77,7 @@ newer_python() {
 }
 
 system_packages
+newer_node
 clients
 vocabulary
 newer_python
