@@ -19,8 +19,9 @@ from ledger.errors import NotAllowed, StandfastError
 from ledger.store.database import Database
 from proxy.addresses import PREFIX
 from proxy.api.backend import Backend, public_message, status_of
-from proxy.console import changes, pages, security
-from proxy.console.pages import Visit
+from proxy.console import security
+from proxy.console.area import Change, Download, Page, Visit
+from proxy.console.areas import CHANGES, DOWNLOADS, PAGES
 from proxy.console.rendering import render, usable_zone
 from proxy.log import describe, log
 from proxy.operations.console import pulse
@@ -29,20 +30,20 @@ from proxy.team.identity import Unauthenticated
 
 MAX_FORM = 256 << 10
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_STATIC = sorted((files(__package__) / "static").iterdir(), key=lambda file: file.name)
 
 T = TypeVar("T")
 Endpoint = Callable[[Backend, Request], Awaitable[Response]]
 
 
 def build_console(backend: Backend) -> ASGIApp:
-    static = (files(__package__) / "static").iterdir()
     endpoints: list[tuple[str, str, Endpoint]] = [
         ("GET", "", _redirect),
-        *(("GET", f"/static/{file.name}", partial(_file, file.name, file.read_bytes())) for file in static),
+        *(("GET", f"/static/{file.name}", partial(_file, file.name, file.read_bytes())) for file in _STATIC),
         ("GET", "/pulse", partial(_bytes, lambda visit: pulse(visit.access, visit["session"]).encode())),
-        ("GET", "/requests/{request}/body", partial(_bytes, pages.exact_body)),
-        *(("GET", path, partial(_page, page)) for path, page in pages.PAGES.items()),
-        *(("POST", path, partial(_change, change)) for path, change in changes.CHANGES.items()),
+        *(("GET", path, partial(_bytes, download)) for path, download in DOWNLOADS.items()),
+        *(("GET", path, partial(_page, page)) for path, page in PAGES.items()),
+        *(("POST", path, partial(_change, change)) for path, change in CHANGES.items()),
         ("POST", "/sign-in", _sign_in),
         ("POST", "/sign-out", security.sign_out),
     ]
@@ -80,11 +81,11 @@ async def _file(name: str, content: bytes, backend: Backend, request: Request) -
     return Response(content, media_type=_MEDIA_TYPES.get(name.rpartition(".")[2]))
 
 
-async def _bytes(read: Callable[[Visit], bytes], backend: Backend, request: Request) -> Response:
+async def _bytes(read: Download, backend: Backend, request: Request) -> Response:
     return Response(await _visit(backend, request, read), media_type="application/octet-stream")
 
 
-async def _change(change: changes.Change, backend: Backend, request: Request) -> Response:
+async def _change(change: Change, backend: Backend, request: Request) -> Response:
     return JSONResponse(await _visit(backend, request, change))
 
 
@@ -92,7 +93,7 @@ async def _sign_in(backend: Backend, request: Request) -> Response:
     return await security.sign_in(backend, request, await _form(request))
 
 
-async def _page(page: pages.Page, backend: Backend, request: Request) -> Response:
+async def _page(page: Page, backend: Backend, request: Request) -> Response:
     def show(visit: Visit) -> Response:
         identity = request.scope["identity"]
         common = {
@@ -111,7 +112,7 @@ async def _page(page: pages.Page, backend: Backend, request: Request) -> Respons
             return HTMLResponse(render("problem", **common, message=message), status_of(error))
 
     if security.KEY_HEADER not in request.headers:
-        return HTMLResponse(render("frame"))
+        return HTMLResponse(render("frame", files=[file.name for file in _STATIC]))
     try:
         return await _visit(backend, request, show)
     except Unauthenticated:

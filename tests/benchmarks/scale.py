@@ -16,7 +16,7 @@ import msgspec
 
 from ledger.store.index import INDEXED
 from ledger.store.records import Chain
-from proxy.console.pages import PAGES
+from proxy.console.areas import PAGES
 from proxy.console.security import KEY_HEADER
 from proxy.home import open_database
 from proxy.operations.access import Access

@@ -7,8 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from proxy.api.login import Login, save_login
-from proxy.console.changes import CHANGES
-from proxy.console.pages import PAGES
+from proxy.console.areas import CHANGES, DOWNLOADS, PAGES
 from proxy.home import open_database
 from tests.console.browsing import link_for
 from tests.support.agent import Agent, exited, runs
@@ -78,7 +77,7 @@ async def test_no_route_answers_without_both_secrets_from_the_consoles_own_origi
     assert RULE in (await tab.ask(f"/sessions/{agent.session}")).said
     frame = (await Tab(proxy).ask("/", x_console_key=None)).said
 
-    for path in await addresses(agent, [*PAGES, "/pulse", "/requests/{request}/body"]):
+    for path in await addresses(agent, [*PAGES, *DOWNLOADS, "/pulse"]):
         reply = await tab.ask(path, **lacking)
         assert reply.status in (401, 403) or reply.said == frame, path
         assert "default-src 'none'" in reply.headers["content-security-policy"]

@@ -1,0 +1,38 @@
+"""All that a session's windows held: its search, and one message in full."""
+
+from ledger.errors import NotAllowed, NotFound
+from proxy.console.area import MOST_SHOWN, ROWS, Area, Values, Visit, about_session, paged
+from proxy.console.shaping import highlighted
+from proxy.operations import history as archive
+
+area = Area()
+
+
+@area.page("/sessions/{session}/history")
+def history(visit: Visit) -> Values:
+    session, values = about_session(visit)
+    offset, words, problem = visit.number("offset"), visit["q"].strip(), ""
+    within: Values = {"window": visit.number("window") if visit["window"] else None, "offset": offset}
+    try:
+        if words:
+            hits = archive.search_history(visit.access, session, words, limit=ROWS + 1, **within)
+        else:
+            hits = archive.list_items(visit.access, session, limit=ROWS + 1, **within)
+    except (NotAllowed, NotFound) as error:
+        hits, problem = [], str(error)
+    marked = [{**hit, "parts": highlighted(hit["excerpt"], words)} for hit in hits]
+    return values | paged("hits", marked, ROWS, offset) | {"problem": problem}
+
+
+@area.page("/sessions/{session}/history/{item}")
+def item(visit: Visit) -> Values:
+    session, values = about_session(visit)
+    start = visit.number("offset")
+    found = archive.read_item(visit.access, session, visit["item"], start, start + MOST_SHOWN, raw=False)
+    paging = {"size": MOST_SHOWN, "offset": start, "more": found["stop"] < found["characters"]}
+    last = archive.list_windows(visit.access, session)[-1]
+    values |= {"before": None, "after": None}
+    if isinstance(number := found["item_id"], int):
+        values["before"] = number - 1 if number else None
+        values["after"] = number + 1 if number + 1 < last["first_item"] + last["items"] else None
+    return values | paging | {"item": found, "pieces": highlighted(found["text"], visit["q"])}
