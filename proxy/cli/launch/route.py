@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from proxy import addresses
-from proxy.addresses import IN_PATH, NAMED, origin_of
+from proxy.addresses import IN_PATH, LOOPBACK, NAMED, TO, origin_of
 from proxy.home import SetupError
 from proxy.relay.routing import shown
 from proxy.server.listening import leads_to
@@ -17,7 +17,8 @@ class Route:
     home: Path
     root: str = field(repr=False)
     """The proxy's URL, with the token on a team's server."""
-    project: Path
+    project: Path | None
+    """A permanent set-up serves every project, so it names none."""
     team: bool = False
     upstream: str = ""
     """A URL or a name that the user chose in place of the agent's own provider."""
@@ -26,7 +27,8 @@ class Route:
 
     @property
     def base(self) -> str:
-        return self.root + addresses.project_prefix(self.project) + addresses.modes_prefix(**self.modes)
+        project = addresses.project_prefix(self.project) if self.project else ""
+        return self.root + project + addresses.modes_prefix(**self.modes)
 
     def without_token(self) -> tuple["Route", str]:
         """The route and its token apart, for an agent that can send a team's token in a header."""
@@ -43,6 +45,7 @@ class Route:
             return f"{self.base}{NAMED}{self.upstream}{'/v1' * versioned}"
         if self.upstream:
             provider = self.upstream if versioned else self.upstream.rstrip("/").removesuffix("/v1")
+        provider = provider_behind(provider)
         if not (origin := origin_of(provider)):
             raise SetupError(
                 f"The agent's base URL, {shown(provider)[:200]!r}, is not an http:// or https:// URL. "
@@ -57,3 +60,14 @@ class Route:
         self.admit(origin)
         login = "".join(parts.netloc.rpartition("@")[:2])
         return self.base.replace("://", f"://{login}", 1) + addresses.origin_prefix(origin) + rest
+
+
+def provider_behind(url: str) -> str:
+    """The provider's own URL, where `standfast setup --write` has put a proxy on this machine in front of it."""
+    if not origin_of(url) or (parts := urlsplit(url.strip())).hostname not in LOOPBACK:
+        return url
+    if not parts.path.startswith(TO):
+        return url
+    scheme, host, path, *_ = [*parts.path.removeprefix(TO).split("/", 2), "", ""]
+    login = "".join(parts.netloc.rpartition("@")[:2])
+    return parts._replace(scheme=scheme, netloc=login + unquote(host), path=path).geturl()

@@ -1,4 +1,4 @@
-"""`standfast run`."""
+"""`standfast run`: find the proxy, connect the agent to it, run the agent, and report."""
 
 import difflib
 import os
@@ -6,8 +6,9 @@ import shlex
 import shutil
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +17,7 @@ from typer import Argument, Exit, Option
 from ledger.errors import StandfastError
 from proxy import settings
 from proxy.addresses import origin_of
-from proxy.api.login import saved_login
+from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
 from proxy.cli.launch import modes, network
 from proxy.cli.launch.clients import CLIENTS, client_for
@@ -37,6 +38,29 @@ from proxy.settings import Settings
 from proxy.terminal import inert
 
 _NOT_FOUND = 127
+
+
+@dataclass(frozen=True, slots=True)
+class _Options:
+    """What the user typed after `standfast run`."""
+
+    command: list[str]
+    client: Client
+    intercept: bool
+    upstream: str
+    mcp: bool
+    flagged_modes: modes.Modes
+
+    def again(self) -> str:
+        """The command that resumes the agent's latest session in the same way."""
+        flags = ["--intercept"] * self.intercept + ["--upstream", self.upstream] * bool(self.upstream)
+        flags += ["--no-mcp"] * (not self.mcp) + [
+            f"--{key}={mode}" for key, mode in self.flagged_modes.items()
+        ]
+        resume = self.client.resume(self.command[1:])
+        return shlex.join(["standfast", "run", *flags, "--", self.command[0], *resume]) + (
+            "" if resume else " …"
+        )
 
 
 def run(
@@ -71,56 +95,81 @@ def run(
     from proxy.cli.launch.child import end_like, run_child
 
     chosen = settings.load(port=port, guard=guard, gate=gate)
-    client, upstream, asked = client_for(command[0]), upstream.strip(), modes.asked_for(chosen)
-    _check(command[0], client, intercept, upstream)
+    flagged = {key: getattr(chosen, key) for key, flag in (("guard", guard), ("gate", gate)) if flag}
+    options = _Options(command, client_for(command[0]), intercept, upstream.strip(), mcp, flagged)
+    _check(command[0], options.client, intercept, options.upstream)
     home = make_home(chosen.home).absolute()
-    login, lease, distrusted = saved_login(home), None, set[str]()
-    ca = login.ca if login else None
+    login, afterwards = saved_login(home), list[str]()
     with ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="standfast-"))
         launch = Launch(command[0], command[1:], dict(os.environ), Path.cwd(), Path(scratch))
-        if login:
-            root, in_use = login.root, team_modes() if asked else {}
-        else:
-            lease = take_lock(home / AGENTS, shared=True)
-            server = _local_server(chosen)
-            root, in_use = server.url, asdict(server)
-            unguided = not (upstream or intercept or client.name)
-            if unguided and server.upstream != OPENAI and decide(OPENAI_API, launch.sources()).assumed:
-                _say(
-                    f"The command keeps its own provider. To send it to {server.upstream}, add `--upstream default`."
-                )
-        _say(*modes.check(asked, in_use, team=bool(login), flagged=bool(guard or gate)))
-        asked = asked if in_use.get("guard") else {}
-        # Another `standfast run` inside this one then asks for the same.
-        launch.environment |= {f"STANDFAST_{key.upper()}": mode for key, mode in asked.items()}
-        route = Route(home, root, client.project(launch), bool(login), upstream, asked)
-        if intercept:
-            client.keep_in_process(launch)
-            hosts = model_hosts(chosen, client.providers(launch))
-            stack.enter_context(network.intercepted(launch, route, hosts, ca, distrusted.add))
-        else:
-            client.redirect(launch, route)
-            network.reach_directly(launch, route)
-            if ca:
-                network.trust_team(launch, ca)
-        if mcp:
-            client.add_mcp(launch, McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(home)}))
+        lease = None if login else take_lock(home / AGENTS, shared=True)
+        proxy = login or _local_server(chosen)
+        route = _route(options, launch, chosen, proxy)
+        stack.enter_context(_connected(options, launch, chosen, route, login, afterwards.append))
         # A team's server that cannot be reached is better found now than in the middle of a turn.
         before = call(list_sessions, side=True) if login else _sessions() or []
         logged = log_size(home)
         _say(*launch.warnings)
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
-    flags = ["--intercept"] * intercept + ["--upstream", upstream] * bool(upstream) + ["--no-mcp"] * (not mcp)
-    flags += [f"--{key}={asked[key]}" for key, flag in (("guard", guard), ("gate", gate)) if flag]
-    resume = client.resume(command[1:])
-    again = shlex.join(["standfast", "run", *flags, "--", command[0], *resume]) + ("" if resume else " …")
     with suppress(OSError):  # the terminal may be gone
-        _say(*map(distrust_message, sorted(distrusted)), *upstream_failures(home, logged))
-        if (after := _sessions()) is not None:
-            why = _why_silent(client, intercept)
-            _say(*summary(before, after, str(route.project), Path(command[0]).name, why, again, asked))
+        _say(*dict.fromkeys(afterwards), *upstream_failures(home, logged))
+        _report(options, route, before)
     end_like(code)
+
+
+def _route(options: _Options, launch: Launch, chosen: Settings, proxy: Login | Presence) -> Route:
+    """The agent's way to the proxy, with the modes that it asked for."""
+    asked, team = modes.asked_for(chosen), isinstance(proxy, Login)
+    if isinstance(proxy, Login):
+        root, in_use = proxy.root, team_modes() if asked else {}
+    else:
+        root, in_use = proxy.url, asdict(proxy)
+        unguided = not (options.upstream or options.intercept or options.client.name)
+        if unguided and proxy.upstream != OPENAI and decide(OPENAI_API, launch.sources()).assumed:
+            _say(
+                f"The command keeps its own provider. To send it to {proxy.upstream}, add `--upstream default`."
+            )
+    _say(*modes.check(asked, in_use, team=team, flagged=bool(options.flagged_modes)))
+    asked = asked if in_use.get("guard") else {}
+    # Another `standfast run` inside this one then asks for the same.
+    launch.environment |= {f"STANDFAST_{key.upper()}": mode for key, mode in asked.items()}
+    return Route(chosen.home.absolute(), root, options.client.project(launch), team, options.upstream, asked)
+
+
+@contextmanager
+def _connected(
+    options: _Options,
+    launch: Launch,
+    chosen: Settings,
+    route: Route,
+    login: Login | None,
+    say_later: Callable[[str], None],
+) -> Iterator[None]:
+    """Turns the agent's requests towards the proxy, and gives it the MCP server."""
+    client, ca = options.client, login.ca if login else None
+    with ExitStack() as stack:
+        if options.intercept:
+            client.keep_in_process(launch)
+            hosts = model_hosts(chosen, client.providers(launch))
+            stack.enter_context(
+                network.intercepted(launch, route, hosts, ca, lambda host: say_later(distrust_message(host)))
+            )
+        else:
+            client.redirect(launch, route)
+            network.reach_directly(launch, route)
+            if ca:
+                network.trust_team(launch, ca)
+        if options.mcp:
+            client.add_mcp(launch, McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(route.home)}))
+        yield
+
+
+def _report(options: _Options, route: Route, before: list[SessionSummary]) -> None:
+    """What the agent's sessions came to, once it has ended."""
+    if (after := _sessions()) is not None:
+        agent, why = Path(options.command[0]).name, _why_silent(options.client, options.intercept)
+        _say(*summary(before, after, str(route.project), agent, why, options.again(), route.modes))
 
 
 def _check(program: str, client: Client, intercept: bool, upstream: str) -> None:

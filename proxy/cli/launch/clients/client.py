@@ -1,4 +1,4 @@
-"""What `standfast run` must know about an agent. This base class serves any command that has no adapter."""
+"""What `run`, `setup` and `doctor` must know about an agent. The base class serves any command without an adapter."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -83,6 +83,18 @@ class McpServer:
         return {"command": self.command[0], "args": list(self.command[1:]), "env": dict(self.environment)}
 
 
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """One value that `standfast setup --write` puts in a file. The file's name says if it is TOML, dotenv or JSON."""
+
+    file: Path
+    keys: tuple[str, ...]
+    """The way to the value. With no keys the file is standfast's own, and the value is its text."""
+    value: Any
+    appended: bool = False
+    """The keys lead to a list, and the value is one more item in it."""
+
+
 class Client:
     name = ""
     title = "this command"
@@ -139,6 +151,16 @@ class Client:
     def resume(self, arguments: Sequence[str]) -> list[str]:
         """The arguments that take up its latest session, if they are known."""
         return self.resume_flag.split()
+
+    def base_urls(self, launch: Launch) -> list[str]:
+        """The base URLs that its own files and variables name. `doctor` looks for the proxy among them."""
+        return self.providers(launch)
+
+    def edits(self, launch: Launch, route: Route, server: McpServer | None) -> list[Edit]:
+        """What its user-wide files need so that it always goes through the proxy, to the provider that it has now."""
+        raise SetupError(
+            f"standfast knows no file to edit for {self.title}. Leave out --write to see the lines."
+        )
 
     def setup(self, root: str, server: McpServer) -> str:
         """The permanent configuration, for a proxy at `root`."""
