@@ -6,8 +6,8 @@ from typing import Any, Literal
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.guards.rules import guard_for, hold_for
-from ledger.language.masking import mask
-from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status
+from ledger.language.masking import mask, unmask
+from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status, who
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
 
@@ -52,8 +52,26 @@ def find(session: Session, entry_id: str) -> Entry:
 def add(session: Session, text: str, now: float, kind: Kind = "rule", item: int = NO_ITEM) -> Entry:
     check_owned(session)
     text = _checked(text)
-    same = (e for e in session.contract.in_force() if (e.text, e.kind, e.source) == (text, kind, "added"))
-    return next(same, None) or _enter_added(session, kind, text, now, item=item)
+    same = next(iter(_saying(session, text, kind)), None)
+    if same and same.source == "typed" and kind in _BINDING:
+        return confirm(session, [same.id], now, item)[0]
+    return same or _enter_added(session, kind, text, now, item=item)
+
+
+def _saying(session: Session, text: str, kind: Kind) -> list[Entry]:
+    """The user's own entries of a kind that say the same. Letter case counts only where a guard reads it."""
+    words = _bare(text)
+    return [
+        entry
+        for entry in session.contract.in_force()
+        if (entry.kind, _bare(entry.whole)) == (kind, words)
+        and (entry.source == "added" or (entry.source == "typed" and kind in _BINDING and not entry.question))
+        and guard_for(entry.whole) == guard_for(text)
+    ]
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.casefold().replace("’", "'").split()).rstrip(".!。！")
 
 
 def _enter_added(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
@@ -73,35 +91,61 @@ def edit(
     if text is None and kind in (None, old.kind) and not old.passing:
         raise NotAllowed(f"Give {old.id} new words or another kind.")
     kept = {} if text else {"context": old.context, "question": old.question}
-    new = _enter_added(session, kind or old.kind, _checked(old.text if text is None else text), now, **kept)
+    text, kind = _checked(old.text if text is None else unmask(text, old.whole)), kind or old.kind
+    same = (entry for entry in _saying(session, text, kind) if _bare(entry.whole) != _bare(old.whole))
+    new = next(same, None) or _enter_added(session, kind, text, now, **kept)
     _set(session, old, "superseded", f"edited into {new.id}", now, by=new.id)
     return new
 
 
-def drop(session: Session, entry_id: str, now: float, item: int = NO_ITEM) -> Entry:
+def drop(session: Session, entry_id: str, now: float, item: int = NO_ITEM, actor: str = "") -> Entry:
     entry = _editable(session, entry_id)
     if entry.status != "active":
         raise NotAllowed(f"{entry.id} is already {entry.status}.")
-    return _set(session, entry, "revoked", "dropped by the user", now, item=item)
+    return _set(session, entry, "revoked", f"dropped by {who(actor)}", now, item, actor=actor)
 
 
-def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM) -> Entry:
+def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM, actor: str = "") -> Entry:
     entry = _editable(session, entry_id)
     if entry.undeclared:
         raise NotAllowed(
             f"{entry.id} is no longer declared. Adopt its file again, or add its words as a new entry."
         )
-    if restoring_confirms(entry):
-        if entry.status != "active":
-            _set(session, entry, "active", "restored by the user", now, item=item)
-        return confirm(session, [entry.id], now, item)[0]
-    if entry.status == "active":
+    if entry.status != "active":
+        reason = f"replaced by {entry.id}, which {who(actor)} restored"
+        for other in _other_wordings(session, entry):
+            # Retiring one wording retires its quoted copies too.
+            if session.contract.entries[other.id].in_force:
+                _set(session, other, "superseded", reason, now, item, entry.id, actor)
+        _set(session, entry, "active", f"restored by {who(actor)}", now, item, actor=actor)
+    elif not restoring_confirms(entry):
         raise NotAllowed(f"{entry.id} is already in force.")
-    return _set(session, entry, "active", "restored by the user", now, item=item)
+    if restoring_confirms(entry):
+        return confirm(session, [entry.id], now, item)[0]
+    return session.contract.entries[entry.id]
+
+
+def _other_wordings(session: Session, entry: Entry) -> list[Entry]:
+    """The entries that this one was reworded from or into, at any remove, and those that say the same."""
+    entries, later = list(session.contract.entries.values()), set[str]()
+    successors: dict[str, set[str]] = {}
+    # Only a newer entry is a rewording. An older one that supersedes it was restored.
+    for one in reversed(entries):
+        successors[one.id] = {c.by for c in one.history if c.status == "superseded"} & later
+        later.add(one.id)
+    line = {entry.id}
+    for one in reversed(entries):
+        if successors[one.id] & line:
+            line.add(one.id)
+    for one in entries:
+        if one.id in line:
+            line |= successors[one.id]
+    reworded = [one for one in entries if one.id in line and one.id != entry.id]
+    return reworded + _saying(session, entry.whole, entry.kind)
 
 
 def switch_guards(
-    session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM, *, on: bool
+    session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM, *, on: bool, actor: str = ""
 ) -> list[Entry]:
     """Stop or resume checking calls against entries. Their words stay in force. All change, or none."""
     check_owned(session)
@@ -117,15 +161,15 @@ def switch_guards(
             raise NotAllowed(f"{entry.id} has no guard: it is only pinned.")
     changed = [entry for entry in entries.values() if entry.guard_off == on]
     for entry in changed:
-        reason = f"guard switched {'on' if on else 'off'} by the user"
+        reason = f"guard switched {'on' if on else 'off'} by {who(actor)}"
         cause: Literal["guard-on", "guard-off"] = "guard-on" if on else "guard-off"
-        change = Change("active", reason, now, session.contract.turns, item, cause=cause)
+        change = Change("active", reason, now, session.contract.turns, item, cause=cause, actor=actor)
         session.emit(EntryChanged(entry.id, change))
     if not on:
         # The model may have been told that such calls are stopped, and would not try again.
         _tell(
             session,
-            "These words still hold, but the user no longer has your calls checked against them",
+            f"These words still hold, but {who(actor)} no longer has your calls checked against them",
             changed,
         )
     return [session.contract.entries[name] for name in entries]
@@ -151,7 +195,9 @@ def confirm(session: Session, entry_ids: Iterable[str], now: float, item: int = 
     return [session.contract.entries[lasting.get(entry.id, entry.id)] for entry in entries]
 
 
-def dismiss(session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM) -> list[Entry]:
+def dismiss(
+    session: Session, entry_ids: Iterable[str], now: float, item: int = NO_ITEM, actor: str = ""
+) -> list[Entry]:
     """Each is only quoted from now on: it is not listed, makes no guard and is not suggested again."""
     entries = _judgeable(session, entry_ids)
     pinned = {
@@ -159,8 +205,13 @@ def dismiss(session: Session, entry_ids: Iterable[str], now: float, item: int = 
     }
     listed = [e for e in entries if e.kind in _BINDING and (e.id in pinned or e.labelled_by == "user")]
     for entry in entries:
-        _judge(session, entry, "said", min(entry.score, _DISMISSED), "dismissed", now, item)
-    _tell(session, "The user says that these words of theirs are no standing rule or condition", listed)
+        _judge(session, entry, "said", min(entry.score, _DISMISSED), "dismissed", now, item, actor)
+    says = (
+        f"{who(actor)} says that these words of the user's"
+        if actor
+        else "The user says that these words of theirs"
+    )
+    _tell(session, f"{says} are no standing rule or condition", listed)
     return [session.contract.entries[entry.id] for entry in entries]
 
 
@@ -181,10 +232,17 @@ def _judgeable(session: Session, entry_ids: Iterable[str]) -> list[Entry]:
 
 
 def _judge(
-    session: Session, entry: Entry, kind: Kind, score: float, verb: str, now: float, item: int
+    session: Session,
+    entry: Entry,
+    kind: Kind,
+    score: float,
+    verb: str,
+    now: float,
+    item: int,
+    actor: str = "",
 ) -> None:
     if (entry.kind, entry.labelled_by) != (kind, "user"):
-        change = Change("active", f"{verb} by the user", now, session.contract.turns, item)
+        change = Change("active", f"{verb} by {who(actor)}", now, session.contract.turns, item, actor=actor)
         guard = None if kind == "said" else guard_for(entry.whole)
         session.emit(EntryRelabelled(entry.id, kind, score, False, change, "user", guard))
 
@@ -218,7 +276,7 @@ def likely_rules(session: Session) -> list[Entry]:
     return sorted(likely.values(), key=lambda entry: (-entry.score, -entry.turn))
 
 
-def attest(session: Session, entry_id: str, item: int, who: str, now: float) -> Entry:
+def attest(session: Session, entry_id: str, item: int, author: str, now: float) -> Entry:
     """Cite an archived item as the proof of a condition."""
     entry = find(session, entry_id)
     if entry.kind != "acceptance" or not entry.in_force:
@@ -229,18 +287,24 @@ def attest(session: Session, entry_id: str, item: int, who: str, now: float) -> 
         Attested(
             entry.id,
             item,
-            Change("active", f"attested by {who} with item {item}", now, session.contract.turns),
+            Change("active", f"attested by {author} with item {item}", now, session.contract.turns),
         )
     )
     return session.contract.entries[entry.id]
 
 
 def _set(
-    session: Session, entry: Entry, status: Status, reason: str, now: float, item: int = NO_ITEM, by: str = ""
+    session: Session,
+    entry: Entry,
+    status: Status,
+    reason: str,
+    now: float,
+    item: int = NO_ITEM,
+    by: str = "",
+    actor: str = "",
 ) -> Entry:
-    change = Change(
-        status, reason, now, session.contract.turns, item, by, True, "restored" if status == "active" else ""
-    )
+    cause: Literal["", "restored"] = "restored" if status == "active" else ""
+    change = Change(status, reason, now, session.contract.turns, item, by, True, cause, actor=actor)
     for one in session.contract.said_alike(entry):
         session.emit(EntryChanged(one.id, change))
     return session.contract.entries[entry.id]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ledger.contract.quoting import quotable
 from ledger.recovery.notes import describe
-from ledger.sessions.entry import Carried, Entry
+from ledger.sessions.entry import Carried, Entry, who
 from ledger.sessions.session import Session
 from ledger.turns.claims import shortfall, unproven
 
@@ -150,8 +150,9 @@ def provenance(entry: Entry) -> str:
     if entry.pasted:
         return f"Pasted {place}."
     if entry.labelled_by in ("user", "model"):
-        who = "The user" if entry.labelled_by == "user" else "The extractor"
-        return f"Typed {place}. {who} calls it `{entry.kind}`."
+        actor = next((change.actor for change in reversed(entry.history) if change.was), "")
+        labeller = who(actor) if entry.labelled_by == "user" else "the extractor"
+        return f"Typed {place}, and labelled `{entry.kind}` by {labeller}."
     return f"Typed {place}, and read as `{entry.kind}` with a score of {entry.score:.2f}."
 
 

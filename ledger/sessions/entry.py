@@ -71,6 +71,13 @@ class Change(Struct, frozen=True, omit_defaults=True):
     """For the changes that a later decision looks back at. `reason` is for people only."""
     was: Label | None = None
     """For a new label: the one before it, which comes back if the turn that caused it is undone."""
+    actor: str = ""
+    """The admin who made it, where that was not the session's own user."""
+
+
+def who(actor: str) -> str:
+    """What people and the model are told of whoever made a change."""
+    return f"{actor} (an admin, not the user)" if actor else "the user"
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
@@ -141,6 +148,11 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     def guard_off(self) -> bool:
         """The user wants its words pinned, and no call checked against them."""
         return (switch := self.guard_switch) is not None and switch.cause == "guard-off"
+
+    @property
+    def restored_by(self) -> str:
+        """The admin who put it back in force, if the last to do so was not the user."""
+        return next((c.actor for c in reversed(self.history) if c.cause == "restored"), "")
 
     @property
     def evidence(self) -> Evidence:

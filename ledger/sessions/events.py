@@ -276,6 +276,8 @@ class BudgetCut(_Event, frozen=True):
 class PinsSwitched(_Event, frozen=True):
     on: bool
     at: float
+    actor: str = ""
+    """As in `Change`."""
 
 
 class Replied(_Event, frozen=True):
@@ -350,6 +352,7 @@ class NoteWritten(_Event, frozen=True):
 class NoteDeleted(_Event, frozen=True):
     name: str
     at: float
+    author: str = ""
 
 
 class Requested(_Event, frozen=True):

@@ -19,6 +19,8 @@ class Pins:
     made: int = 0
     """The latest pin's number."""
     on: bool = True
+    switched_by: str = ""
+    """The admin who last switched them, if that was not the user."""
     owes_window_pin: bool = False
     tokens_at_rules: int = 0
     """The archive's tokens when a pin last stated the rules."""
@@ -45,7 +47,7 @@ class Pins:
             case ev.BudgetCut():
                 self.budget = event.tokens
             case ev.PinsSwitched():
-                self.on = event.on
+                self.on, self.switched_by = event.on, event.actor
             case _:
                 assert_never(event)
 

@@ -67,7 +67,10 @@ def print_contract(report: SessionReport, *, everything: bool) -> None:
         rows = [(e["id"], e["kind"], standing(e), _annotated(e, contract, most)) for e in entries]
         print_table(rows, "Id", "Kind", "Last turn", "Words", empty="No rule, condition or goal is in force.")
 
-    print_entries("In force" if report["pins_on"] else "In force (pins are switched off)", contract.listed)
+    by = f" by {admin}" if (admin := report.get("pins_switched_by")) else ""
+    print_entries(
+        "In force" if report["pins_on"] else f"In force (pins are switched off{by})", contract.listed
+    )
     if everything:
         for title, entries in (("Also said", contract.quoted), ("No longer in force", contract.retired)):
             if entries:
@@ -97,6 +100,8 @@ def _annotated(entry: EntryReport, contract: Contract, most: int | None) -> Text
         words.append(f" [{entry['evidence']}]", STYLES.get(entry["evidence"], "yellow"))
     if entry["labelled_by"] == "user":
         words.append(*((" [dismissed]", "dim") if entry["kind"] == "said" else (" [confirmed]", "green")))
+    if entry["history"] and entry["history"][-1].get("actor"):
+        words.append(f" [{entry['history'][-1]['reason']}]", "yellow")
     rivals = [other["id"] for other in contract.listed if other["id"] in entry["conflicts"]]
     if rivals and entry["in_force"]:
         words.append(f" [may conflict with {' '.join(rivals)}]", "yellow")

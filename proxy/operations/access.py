@@ -61,6 +61,10 @@ class Access:
         """What a session of this user calls the caller, in its notes and evidence."""
         return self.through or ("the user" if owner == self.own else self.actor)
 
+    def admin_in(self, session: "Session") -> str:
+        """The caller's name in another user's session, and nothing in their own."""
+        return "" if session.user == self.own else self.actor
+
     def require_writer(self) -> None:
         if self.role == "auditor":
             raise Forbidden("An auditor can read, and cannot change anything. Ask an admin.")

@@ -58,7 +58,7 @@ class PinSwitch(TypedDict):
 
 @operation("POST", "/sessions/{session}/entries")
 def add_entry(access: Access, session: str, text: str, kind: Kind = "rule") -> EntryReport:
-    """Add an entry in the user's own words. It reaches the model with the next request."""
+    """Add an entry in the user's own words. If they are in force already, the answer is that entry."""
     with access.change(session, adds_words=True) as (found, now):
         return _report(found, edits.add(found, text, now, kind))
 
@@ -76,16 +76,16 @@ def edit_entry(
 def drop_entry(access: Access, session: str, entry: str) -> EntryReport:
     """Take an entry out of force. The model is told with the next request."""
     with access.change(session) as (found, now):
-        return _report(found, edits.drop(found, entry, now))
+        return _report(found, edits.drop(found, entry, now, actor=access.admin_in(found)))
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/restore")
 def restore_entry(access: Access, session: str, entry: str) -> EntryReport:
-    """Put a retired entry back in force, or confirm a statement that is only quoted."""
+    """Put a retired entry back in force in place of its other wordings, or confirm a statement that is only quoted."""
     with access.change(session) as (found, now):
         if edits.restoring_confirms(edits.find(found, entry)):
             access.require_own(found.user)
-        return _report(found, edits.restore(found, entry, now))
+        return _report(found, edits.restore(found, entry, now, actor=access.admin_in(found)))
 
 
 @operation("POST", "/sessions/{session}/confirm")
@@ -99,7 +99,7 @@ def confirm_entries(access: Access, session: str, entries: list[str]) -> list[En
 def dismiss_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
     """Say that typed statements are no rules. They stay quoted, and make no guard. All change, or none."""
     with access.change(session) as (found, now):
-        return entry_reports(found, edits.dismiss(found, entries, now))
+        return entry_reports(found, edits.dismiss(found, entries, now, actor=access.admin_in(found)))
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/attest")
@@ -114,7 +114,7 @@ def switch_pins(access: Access, session: str, on: bool) -> PinSwitch:
     """Stop or resume new pins in one session. Earlier pins are still replayed, and team rules still pinned."""
     with access.change(session) as (found, now):
         if found.pins.on != on:
-            found.emit(PinsSwitched(on, now))
+            found.emit(PinsSwitched(on, now, access.admin_in(found)))
         return PinSwitch(session=found.id, pins_on=on)
 
 

@@ -108,7 +108,9 @@ def try_call(
 def switch_guards(access: Access, session: str, entries: list[str], on: bool) -> list[EntryReport]:
     """Stop or resume checking calls against entries. Their words stay pinned. A team's rule cannot be switched."""
     with access.change(session) as (found, now):
-        return entry_reports(found, edits.switch_guards(found, entries, now, on=on))
+        return entry_reports(
+            found, edits.switch_guards(found, entries, now, on=on, actor=access.admin_in(found))
+        )
 
 
 def _call(command: str, write: str, read: str, tool: str, arguments: dict[str, Any] | None) -> Action:

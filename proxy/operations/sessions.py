@@ -49,6 +49,8 @@ class ChangeReport(TypedDict):
     turn: int
     item_id: int | None
     by: str | None
+    actor: str | None
+    """The admin who made it, where that was not the session's own user."""
 
 
 class GuardReport(TypedDict):
@@ -135,6 +137,8 @@ class AlertReport(TypedDict):
 
 class SessionReport(SessionSummary):
     pins_on: bool
+    pins_switched_by: str | None
+    """The admin who last switched them, where that was not the session's own user."""
     modes: ModesReport | None
     """Those of its latest turn."""
     entries: list[EntryReport]
@@ -229,6 +233,7 @@ def _entry_report(session: Session, entry: Entry, *, likely: bool) -> EntryRepor
             turn=c.turn,
             item_id=_item(c.item),
             by=c.by or None,
+            actor=c.actor or None,
         )
         for c in entry.history
     ]
@@ -284,6 +289,7 @@ def show_session(access: Access, session: str) -> SessionReport:
     return SessionReport(
         **summary(listed),
         pins_on=found.pins.on,
+        pins_switched_by=found.pins.switched_by or None,
         modes=modes_report(found.modes) if found.modes else None,
         entries=entry_reports(found, found.contract.entries.values()),
         likely_rules=likely_ids(found),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ledger.contract.quoting import GAP, Wording
 from ledger.language.masking import clipped
 from ledger.recovery.notes import describe
-from ledger.sessions.entry import Entry
+from ledger.sessions.entry import Entry, who
 from ledger.turns.drafts import Draft
 from rewriters.pins.page import Counter, Line, Page, estimate
 from rewriters.pins.transcript import Transcript
@@ -167,6 +167,8 @@ def _line(entry: Entry, wording: Wording, *, terse: bool) -> Line:
     words = wording.around(entry, whole.removeprefix(context).lstrip(), lambda text: clipped(quote(text)))
     if entry.kind == "acceptance" and not (terse and entry.evidence == "open"):
         words += f" (evidence so far: {entry.evidence})"
+    if entry.restored_by:
+        words += f" (put back in force by {quote(who(entry.restored_by))})"
     label = f"[{entry.id}]" if entry.kind == "acceptance" or entry.origin or not terse else "-"
     return Line(words, label, f"{question} {context}".strip(), (entry.turn, int(entry.id[1:])))
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.language.masking import mask, mask_json
+from ledger.errors import NotAllowed
+from ledger.language.masking import mask, mask_json, unmask
 from tests.audit.stories import KEY
 from tests.support.agent import Agent
 
@@ -169,3 +170,29 @@ def test_masked_json_is_still_json(value):
     masked = mask_json(json.dumps(value))
     assert json.loads(masked).keys() == value.keys()
     assert KEY not in masked
+
+
+TWO = "DB_PASSWORD=swordfish1\nMAIL_PASSWORD=haddock22"
+
+
+@pytest.mark.parametrize(
+    ("edited", "stored"),
+    [
+        ("MAIL_PASSWORD=[masked]\nDB_PASSWORD=[masked]", "MAIL_PASSWORD=haddock22\nDB_PASSWORD=swordfish1"),
+        ("Only this:\nMAIL_PASSWORD=[masked]", "Only this:\nMAIL_PASSWORD=haddock22"),
+        ("PG_PASSWORD=[masked]\nMAIL_PASSWORD=[masked]", "PG_PASSWORD=swordfish1\nMAIL_PASSWORD=haddock22"),
+        ("DB_PASSWORD=changed99", "DB_PASSWORD=changed99"),
+    ],
+)
+def test_each_mask_in_an_edited_text_gets_its_own_value_back(edited, stored):
+    assert unmask(edited, TWO) == stored
+
+
+def test_a_mask_that_could_be_either_value_is_refused():
+    with pytest.raises(NotAllowed, match="not clear which"):
+        unmask("PG_PASSWORD=[masked]", TWO)
+
+
+@given(st.lists(st.sampled_from([*TWO.split(), KEY, "[masked]", "and", "\n"])).map(" ".join))
+def test_a_text_that_is_saved_as_it_was_shown_does_not_change(text):
+    assert unmask(mask(text), text) == text

@@ -92,3 +92,57 @@ async def test_the_preview_has_the_budget_that_the_server_was_started_with(serve
     rules = "\n".join(f"standfast: keep Leave module {n} alone." for n in range(30))
     await Agent(proxy).says(rules)
     assert "Left out for lack of room" in (await proxy.cli("pin")).out
+
+
+async def rules_of(agent):
+    entries = (await agent.proxy.api(f"sessions/{agent.session}"))["entries"]
+    return [entry["text"] for entry in entries if entry["in_force"] and entry["kind"] == "rule"]
+
+
+async def test_only_one_wording_of_a_rule_is_ever_in_force(proxy, agent):
+    await proxy.cli("contract", "edit", "R1", "Never edit db/.")
+    await proxy.cli("contract", "edit", "R2", "Never edit schema/.")
+    await agent.says("Go on.")
+    await proxy.cli("contract", "restore", "R1")
+    assert await rules_of(agent) == [RULE]
+    assert "[R3] superseded (replaced by R1, which the user restored)" in (await agent.says("Next.")).pin
+
+    await proxy.cli("contract", "edit", "R1", "Never edit sql/.")
+    await proxy.cli("contract", "restore", "R3")
+    assert await rules_of(agent) == ["Never edit schema/."]
+
+
+async def test_restoring_a_rule_takes_back_its_typed_revision(proxy, agent):
+    await agent.says("Keep every answer under 200 words.")
+    await agent.says("Actually, make that 300 words.")
+    await proxy.cli("contract", "restore", "R2")
+    assert await rules_of(agent) == [RULE, "Keep every answer under 200 words."]
+
+
+async def test_the_same_words_make_one_rule(proxy, agent):
+    for words in (RULE, "never  edit migrations/", "Prices are in cents.", "prices are in cents"):
+        assert (await proxy.cli("contract", "add", words)).code == 0
+    assert await rules_of(agent) == [RULE, "Prices are in cents."]
+
+    await proxy.cli("contract", "drop", "R2")
+    await proxy.cli("contract", "add", "Prices are in cents.")
+    await proxy.cli("contract", "restore", "R2")
+    await proxy.cli("contract", "add", "Prices are in pence.")
+    await proxy.cli("contract", "edit", "R4", "Prices are in cents.")
+    assert await rules_of(agent) == [RULE, "Prices are in cents."]
+
+    await proxy.cli("contract", "add", "Never edit Migrations/.")
+    assert len(await rules_of(agent)) == 3
+
+
+async def test_editing_a_masked_rule_keeps_what_the_mask_hides(proxy, agent):
+    shown = await proxy.api("sessions/work/entries", "POST", {"text": "Log in with password hunter22 only."})
+    assert shown["text"] == "Log in with password [masked] only."
+    await proxy.api("sessions/work/entries/R2", "PATCH", {"text": "On staging, use password [masked] only."})
+    again = await proxy.api(
+        "sessions/work/entries", "POST", {"text": "On staging, use password hunter22 only."}
+    )
+    assert again["id"] == "R3"
+
+    exposed = await proxy.cli("contract", "edit", "R3", "Say [masked] to the doorman.")
+    assert (exposed.code, "would no longer be hidden" in exposed.err) == (1, True)

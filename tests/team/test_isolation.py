@@ -99,3 +99,26 @@ async def test_a_sign_in_ends_with_its_token(team):
         for name in (signed_in.name, "the operator"):
             with pytest.raises(Unauthenticated):
                 await auth.recheck(name, signed_in.stamp)
+
+
+async def test_what_an_admin_does_is_never_put_down_to_the_user(team):
+    ann, root = await team.add("ann"), await team.add("bea", "admin")
+    agent = ann.agent()
+    await agent.says("Add a discount field. Never edit migrations/. Never push to main.")
+    at, admin = f"sessions/{agent.session}", "bea (an admin, not the user)"
+
+    await root.api(f"{at}/entries/R1/drop", "POST")
+    assert f"[R1] revoked (dropped by {admin})" in (await agent.says("Go on.")).pin
+    await root.api(f"{at}/entries/R1/restore", "POST")
+    assert f"Never edit migrations/. (put back in force by {admin})" in (await agent.says("Next.")).pin
+    await root.api(f"{at}/guards", "POST", {"entries": ["R2"], "on": False})
+    assert f"{admin} no longer has your calls checked" in (await agent.says("And next.")).pin
+    await root.api(f"{at}/dismiss", "POST", {"entries": ["R2"]})
+    assert admin in (await ann.api(f"{at}/entries/R2"))["provenance"]
+    await root.api(f"{at}/pins", "PUT", {"on": False})
+    await ann.api(f"{at}/entries/R1/drop", "POST")
+
+    report = await ann.api(at)
+    actors = {entry["id"]: [change["actor"] for change in entry["history"]] for entry in report["entries"]}
+    assert (actors["R1"], actors["R2"]) == (["bea", "bea", None], ["bea", "bea"])
+    assert report["pins_switched_by"] == "bea"
