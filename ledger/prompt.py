@@ -142,6 +142,15 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     """Every input token, cached ones included."""
     cached: int = 0
     output: int = 0
+    """Every output token, reasoning included."""
+    written: int | None = None
+    """The input tokens that were written to the cache. The first release did not record them."""
+    written_long: int = 0
+    """Those of them that are kept for an hour, at a higher price."""
+    tier: str = ""
+    """The provider's word for a service that has prices of its own, such as `flex` or `fast`."""
+    extra: "tuple[Usage, ...]" = ()
+    """What the server's own compactions used. It is billed, and is in none of the other counts."""
 
 
 class Stop(Struct, frozen=True):

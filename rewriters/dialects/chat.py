@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ledger.prompt import Item, Reply, Usage, item
+from ledger.prompt import Item, Reply, item
 from rewriters.dialects.dialect import (
     Carrier,
     Dialect,
@@ -19,6 +19,7 @@ from rewriters.dialects.dialect import (
 from rewriters.dialects.names import name_in
 from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import SEPARATOR, Event, Seam
+from rewriters.dialects.usage import openai_usage
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan
 from rewriters.values import as_text, mapping, number, objects, output_text, parsed, parts_of, string, text_of
@@ -59,13 +60,7 @@ class ChatCompletions(Dialect):
             return Reply("failed", error=error_text(body.get("error") or body))
         choice = next(iter(objects(body.get("choices"))), {})
         items = tuple(self.items(mapping(choice.get("message")) | {"role": "assistant"}, GENERIC))
-        used = mapping(body.get("usage"))
-        cached = mapping(used.get("prompt_tokens_details")).get("cached_tokens") or used.get(
-            "prompt_cache_hit_tokens"
-        )
-        usage = Usage(
-            number(used.get("prompt_tokens")), number(cached), number(used.get("completion_tokens"))
-        )
+        usage = openai_usage(body, "prompt_tokens", "completion_tokens")
         state = state_after(choice.get("finish_reason"))
         if state == "failed":
             return Reply(state, usage=usage, error=error_text(choice.get("error")))
@@ -76,12 +71,13 @@ class ChatCompletions(Dialect):
         text: list[str] = []
         reasoning: list[str] = []
         calls: dict[object, _Gathered] = {}
-        response = usage = finish = None
+        response = usage = finish = tier = None
         # This runs for every token, so it calls nothing for one that is plain text.
         for event in events:
             if event.get("error"):
                 return event, True
             response, usage = event.get("id") or response, event.get("usage") or usage
+            tier = event.get("service_tier") or tier
             if event.get("done") is True:
                 finish = finish or "stop"
             for choice in choices if isinstance(choices := event.get("choices"), list) else ():
@@ -102,7 +98,7 @@ class ChatCompletions(Dialect):
         joined = [call.whole() for call in calls.values()]
         message = {"content": "".join(text), "reasoning_content": "".join(reasoning), "tool_calls": joined}
         choice = {"message": message, "finish_reason": finish}
-        return {"id": response, "usage": usage, "choices": [choice]}, bool(finish)
+        return {"id": response, "usage": usage, "service_tier": tier, "choices": [choice]}, bool(finish)
 
     def allows_another_attempt(self, scan: Scan) -> bool:
         return scan.field("n") in (None, 1) and is_prose(scan.field("response_format"))

@@ -92,13 +92,12 @@ class Messages(Dialect):
             return Reply("failed", error=error_text(body.get("error")))
         items = tuple(self.items(body | {"role": "assistant"}, GENERIC))
         used = mapping(body.get("usage"))
-        cached = number(used.get("cache_read_input_tokens"))
-        total = number(used.get("input_tokens")) + cached + number(used.get("cache_creation_input_tokens"))
+        compactions = (step for step in objects(used.get("iterations")) if step.get("type") == "compaction")
         stop = body.get("stop_reason")
         ends_turn = stop in ("end_turn", "stop_sequence", None) and not any(
             found.role == "call" for found in items
         )
-        usage = Usage(total, cached, number(used.get("output_tokens")))
+        usage = _usage(used, tuple(map(_usage, compactions)))
         return Reply(state_after(stop), name_in(body.get("id")), items, usage, ends_turn)
 
     def assemble(self, events: Iterable[Event]) -> tuple[dict[str, Any], bool]:
@@ -183,6 +182,21 @@ def _whole(block: dict[str, Any], deltas: list[dict[str, Any]]) -> dict[str, Any
                 # A call's arguments stay the text that the model wrote, even if the stream broke within them.
                 block["input"] = "".join(texts)
     return block
+
+
+def _usage(used: dict[str, Any], extra: tuple[Usage, ...] = ()) -> Usage:
+    """This API's `input_tokens` leaves out what was read from the cache, and what was written to it."""
+    cached = number(used.get("cache_read_input_tokens"))
+    written = number(used.get("cache_creation_input_tokens"))
+    return Usage(
+        input=number(used.get("input_tokens")) + cached + written,
+        cached=cached,
+        output=number(used.get("output_tokens")),
+        written=written,
+        written_long=number(mapping(used.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+        tier="fast" if used.get("speed") == "fast" else "",
+        extra=extra,
+    )
 
 
 def _counted(event: Event) -> dict[str, Any]:

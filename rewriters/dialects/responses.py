@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ledger.prompt import Item, Reply, Stop, Usage, fingerprint, item
+from ledger.prompt import Item, Reply, Stop, fingerprint, item
 from rewriters.dialects import sse
 from rewriters.dialects.dialect import (
     NO_LINKS,
@@ -23,6 +23,7 @@ from rewriters.dialects.frames import ENDINGS
 from rewriters.dialects.names import name_in
 from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import Event, Seam
+from rewriters.dialects.usage import openai_usage
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan, decode
 from rewriters.values import as_text, mapping, number, objects, output_text, parts_of, string, text_of
@@ -137,9 +138,7 @@ class Responses(Dialect):
     def reply(self, body: dict[str, Any]) -> Reply:
         output = objects(body.get("output"))
         items = tuple(found for element in output for found in self._said(element))
-        used = mapping(body.get("usage"))
-        cached = number(mapping(used.get("input_tokens_details")).get("cached_tokens"))
-        usage = Usage(number(used.get("input_tokens")), cached, number(used.get("output_tokens")))
+        usage = openai_usage(body, "input_tokens", "output_tokens")
         response, status = name_in(body.get("id")), body.get("status")
         if status in ("queued", "in_progress"):
             return Reply("open", response)
