@@ -1,14 +1,16 @@
 """Says which layer failed in a session, and why an entry did or did not reach the model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from itertools import pairwise, takewhile
+from typing import Literal
 
 from ledger.contract.quoting import quotable
 from ledger.recovery.notes import describe
+from ledger.recovery.verdicts import Turn
 from ledger.sessions.entry import Carried, Entry, who
 from ledger.sessions.session import Session
+from ledger.text import count
 from ledger.turns.claims import shortfall, unproven
 
 Layer = Literal["contract", "checkpoint", "evidence", "scaffold"]
@@ -16,15 +18,6 @@ Severity = Literal["failed", "warning"]
 
 LAYERS: tuple[Layer, ...] = ("contract", "checkpoint", "evidence", "scaffold")
 _MOST_NAMED = 10
-
-
-class Turn(NamedTuple):
-    """One turn request, as its record has it."""
-
-    number: int
-    window: int
-    carried: Mapping[str, Carried]
-    pins: tuple[int, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,9 +29,11 @@ class Finding:
 
 
 def diagnose(session: Session, turns: Sequence[Turn]) -> list[Finding]:
+    answered = [turn for turn in turns if turn.outcome.answered]
     return [
-        *_contract(session, turns),
-        *_checkpoint(session, turns),
+        *_unanswered(turns),
+        *_contract(session, answered),
+        *_checkpoint(session, answered),
         *_evidence(session),
         *_scaffold(session),
     ]
@@ -55,6 +50,17 @@ def _remedy(session: Session) -> str:
     return why[0].upper() + why[1:]
 
 
+def _unanswered(turns: Sequence[Turn]) -> Iterator[Finding]:
+    """A failure that a later answer has made good is no finding, nor is one request that is still under way."""
+    since = list(takewhile(lambda turn: not turn.outcome.answered, reversed(turns)))
+    if since and (since[1:] or since[0].outcome.name != "pending" or len(turns) == 1):
+        what = (
+            f"No model is known to have read the last {count(len(since), 'turn')}. "
+            f"The latest (id {since[0].id}) {since[0].outcome.words}."
+        )
+        yield Finding("contract", "warning", what, f"`standfast audit show {since[0].id}` has the details.")
+
+
 def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
     lacking = [(turn, [name for name, how in turn.carried.items() if how == "absent"]) for turn in turns]
     lacking = [(turn, names) for turn, names in lacking if names]
@@ -62,8 +68,8 @@ def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
         absent = list(dict.fromkeys(name for _, names in lacking for name in names))
         binding = any(session.contract.entries[name].kind != "said" for name in absent)
         what = (
-            f"The model could not see {_named(absent)} on {len(lacking)} of {len(turns)} turn requests, "
-            f"from request {lacking[0][0].number} in window {lacking[0][0].window}."
+            f"The model could not see {_named(absent)} on {len(lacking)} of {len(turns)} answered turns, "
+            f"from request {lacking[0][0].number} (id {lacking[0][0].id}) in window {lacking[0][0].window}."
         )
         yield Finding("contract", "failed" if binding else "warning", what, _remedy(session))
     carried = {turn.number: turn.carried for turn in turns}
@@ -157,7 +163,7 @@ def provenance(entry: Entry) -> str:
 
 
 def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
-    """`carried` is how the last turn carried it, if it was in force by then."""
+    """`carried` is how the last answered turn carried it, if it was in force by then."""
     if entry.status != "active":
         quoted = " A pin still quotes it within its turn." * (entry.source == "typed" and quotable(entry))
         return f"Not in force: it is {entry.status} ({entry.history[-1].reason}).{quoted}"
@@ -174,7 +180,7 @@ def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
         return f"Pinned: {pin.kind} pin {pin.number} carries it." if pin else "Pinned."
     switched_off = not session.pins.on and not entry.from_team
     if carried is None and not switched_off:
-        return "It came after the last request, and reaches the model with the next."
+        return "It came after the last answered request, and reaches the model with the next."
     full = any(entry.id in pin.omitted for pin in visible)
     return f"Not pinned: {obstacle(switched_off=switched_off, full=full, refused=bool(session.pins.refused))}"
 

@@ -105,6 +105,8 @@ class ReplyRecord(Struct, frozen=True, omit_defaults=True):
     cut: bool = False
     """The reply outgrew what is kept of one."""
     hashed: bool = False
+    began: bool = False
+    """It failed or broke off after some of the model's output had come."""
 
 
 class StoredItem(Struct, frozen=True, array_like=True, omit_defaults=True):

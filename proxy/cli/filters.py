@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from typer import Option
 
+from ledger.recovery.outcomes import OutcomeName
 from proxy.cli.arguments import SESSION_HELP
 from proxy.times import Edge, read_time
 
@@ -43,6 +44,7 @@ _FILTERS = {
     "window": _filter(int | None, None, min=0, help="Its number."),
     "carried": _choice(Literal["native", "pinned", "absent"], "Some entry was carried this way."),
     "failed": _filter(bool, False, "--failed", help="Those that ended in an error."),
+    "outcome": _choice(OutcomeName, "What became of it."),
 }
 
 

@@ -48,6 +48,8 @@ def _pins(report: SessionReport, window: int) -> str:
 def print_contract(report: SessionReport, *, everything: bool) -> None:
     contract, carried = arranged(report), call(operations.carried_last, report["id"])
     most = None if everything else _MOST_CHARACTERS
+    if unanswered := report.get("unanswered"):
+        say(f"{unanswered} What follows is as of the last answered turn.", style="yellow")
     if contract.suggested:
         shown, likely = len(contract.suggested), len(report["likely_rules"])
         heading(f"Likely rules (the best {shown} of {likely:,})" if likely > shown else "Likely rules")

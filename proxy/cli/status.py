@@ -47,6 +47,8 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
     say(f"Contract {tally(listed.values())} in force{last_turn(carried, listed)}", wrap=False)
     if said := report["kinds"].keys() - listed.keys():
         say(f"Quoted   {count(len(said), 'other statement')}{last_turn(carried, said)}", wrap=False)
+    if unanswered := report.get("unanswered"):
+        say(f"         {unanswered} These counts are as of the last answered turn.", style="yellow")
     print_alerts(report["alerts"][-3:])
 
 
@@ -83,7 +85,7 @@ def team_modes() -> dict[str, str]:
 
 
 def last_turn(carried: dict[str, str], entries: Iterable[str]) -> str:
-    """How many of these entries the last turn carried in each way."""
+    """How many of these entries the last answered turn carried in each way."""
     ways = [carried[entry] for entry in entries if entry in carried]
     counts = ", ".join(f"{ways.count(way):,} {way}" for way in WAYS)
     return f"; in the last turn {counts}" if ways else ""

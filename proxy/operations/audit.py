@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
+from ledger.recovery.outcomes import OutcomeName
 from ledger.store import records
 from ledger.store.audit import queries
 from ledger.store.audit.grep import Grep, looking_for
@@ -19,6 +20,7 @@ from proxy.times import Edge, read_time, zone_named
 
 KindFilter = Literal["", "turn", "compaction", "side", "extractor"]
 CarriedFilter = Literal["", "native", "pinned", "absent"]
+OutcomeFilter = Literal["", OutcomeName]
 Where = Literal["client", "pin", "reply"]
 
 _LONGEST_STRING = 2000
@@ -43,6 +45,7 @@ class Filters(Scope, total=False):
     window: int | None
     carried: CarriedFilter
     failed: bool
+    outcome: OutcomeFilter
 
 
 def selection(access: Access, filters: Scope) -> Selection:

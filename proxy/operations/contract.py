@@ -15,7 +15,7 @@ from ledger.store.content import archive
 from ledger.turns.drafts import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.sessions import EntryReport, entry_reports, last_turn_carried
+from proxy.operations.sessions import EntryReport, entry_reports, last_answered
 from proxy.presence import settings_in_use
 from rewriters.pins.plan import Pinning
 from rewriters.pins.render import Rendered, render
@@ -123,7 +123,8 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     """Where an entry came from, the turn behind each change to it, and why it was or was not pinned."""
     found = access.read(session)
     asked = edits.find(found, entry)
-    carried = last_turn_carried(access, found).get(asked.id)
+    ways, unanswered = last_answered(access, found)
+    carried = ways.get(asked.id)
     causes = {change.item: found.contract.entries.get(change.by) for change in asked.history}
     causes[asked.item] = asked
     return WhyReport(
@@ -131,7 +132,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
         entry=_report(found, asked),
         provenance=diagnosis.provenance(asked),
         carried=carried,
-        reason=diagnosis.pinning(found, asked, carried),
+        reason=f"{diagnosis.pinning(found, asked, carried)} {unanswered}".strip(),
         pins=[pin.number for pin in found.pins.by_number.values() if asked.id in pin.entries],
         in_next_pin=asked.id in _next_pin(found, _budget(access, found)).entries,
         turns=[

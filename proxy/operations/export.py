@@ -30,6 +30,7 @@ _COLUMNS = (
     *("id", "time", "user", "session", "number", "window", "kind", "client", "model", "dialect", "transport"),
     *("upstream", "path", "status", "state", "size", "added_ms", "first_byte_ms", "total_ms"),
     *("input_tokens", "cached_tokens", "output_tokens", "pin_tokens", *WAYS.values(), "content"),
+    *("outcome", "answered", "team_rules"),
 )
 
 
@@ -97,7 +98,8 @@ def _csv(rows: Rows) -> Iterator[str]:
             way: " ".join(name for name, how in report["carried"].items() if how == way)
             for way in WAYS.values()
         }
-        cells = {**report, **tokens, **ways}
+        rules = (f"{rule} ({name})" for name, rule in report["team_rules"].items())
+        cells = {**report, **tokens, **ways, "team_rules": ", ".join(rules)}
         yield _csv_line(_cell(cells[column]) for column in _COLUMNS)
 
 
@@ -164,6 +166,7 @@ def _har_entry(logged: requests.Logged, report: RequestReport, body: Body) -> di
         "response": {
             "status": report["status"] or 0,
             "statusText": "",
+            "comment": f"The request {report['outcome_text']}.",
             **common,
             "headers": [{"name": "content-type", "value": content_type}] if content_type else [],
             "content": {

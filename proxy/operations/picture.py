@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
+from ledger.recovery.outcomes import OutcomeName
 from ledger.sessions.contract import Contract
 from ledger.sessions.entry import WAYS, Carried
 from ledger.store.audit.queries import has_failed
@@ -30,6 +31,10 @@ class Column(TypedDict):
     window: int
     kind: str
     failed: bool
+    answered: bool
+    """Otherwise the counts below tell only what was sent."""
+    outcome: OutcomeName
+    outcome_text: str
     tokens: int
     estimated: bool
     cached: int
@@ -69,6 +74,9 @@ def _column(contract: Contract, logged: requests.Logged, letters: str) -> Column
         window=request.window,
         kind=request.kind,
         failed=has_failed(logged),
+        answered=logged.outcome.answered,
+        outcome=logged.outcome.name,
+        outcome_text=logged.outcome.words,
         tokens=reported or request.size // _BYTES_PER_TOKEN,
         estimated=not reported,
         cached=reply.usage.cached if reply else 0,

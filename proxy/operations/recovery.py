@@ -8,6 +8,7 @@ from ledger.language.masking import mask
 from ledger.recovery import diagnosis, handoff, notes
 from ledger.sessions.checkpoint import Checkpoint, Note
 from ledger.sessions.session import Session
+from ledger.store.audit.survival import turn_of
 from ledger.store.content import requests
 from ledger.turns.request import checkpoint_of
 from proxy.operations import operation
@@ -184,7 +185,7 @@ def diagnose_session(access: Access, session: str) -> Diagnosis:
     """Which layer failed, over the last 5,000 requests: contract, checkpoint, evidence or scaffold."""
     found = access.read(session)
     turns = [
-        diagnosis.Turn(logged.number, logged.request.window, logged.carried(found), logged.request.pins)
+        turn_of(found, logged)
         for logged in requests.up_to(access.database, found.id, found.requests, RECENT_REQUESTS)
         if logged.request.kind == "turn"
     ]

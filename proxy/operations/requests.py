@@ -5,6 +5,7 @@ from typing_extensions import TypedDict
 from ledger.errors import NotFound
 from ledger.language.masking import LONGEST_CREDENTIAL, mask, mask_json
 from ledger.prompt import Item, Reply
+from ledger.recovery.outcomes import OutcomeName
 from ledger.sessions.entry import Carried
 from ledger.sessions.events import Pin
 from ledger.sessions.session import Session
@@ -47,6 +48,10 @@ class RequestReport(TypedDict):
     kind: str
     status: int | None
     state: str
+    outcome: OutcomeName
+    outcome_text: str
+    answered: bool
+    """A model answered it, whole or in part. Otherwise `carried` tells only what was sent."""
     size: int
     added_ms: float
     first_byte_ms: float
@@ -57,12 +62,15 @@ class RequestReport(TypedDict):
     pin_tokens: int
     repeats: int | None
     carried: dict[str, Carried]
+    team_rules: dict[str, str]
+    """For each of those entries that is a team's rule, its id and version in the policy."""
     content: requests.Content
     """Whether its bodies are kept, were never stored, or are erased."""
 
 
 def request_report(session: Session, logged: requests.Logged) -> RequestReport:
     request, reply = logged.request, logged.reply or ReplyRecord(0, "open")
+    carried, outcome, entries = logged.carried(session), logged.outcome, session.contract.entries
     return RequestReport(
         id=logged.id,
         session=logged.session,
@@ -79,6 +87,9 @@ def request_report(session: Session, logged: requests.Logged) -> RequestReport:
         kind=request.kind,
         status=reply.status or None,
         state=reply.state,
+        outcome=outcome.name,
+        outcome_text=outcome.words,
+        answered=outcome.answered,
         size=request.size,
         added_ms=reply.added_ms,
         first_byte_ms=reply.first_byte_ms,
@@ -88,7 +99,8 @@ def request_report(session: Session, logged: requests.Logged) -> RequestReport:
         new_pin=request.new_pin,
         pin_tokens=request.pin_tokens,
         repeats=request.repeats,
-        carried=logged.carried(session),
+        carried=carried,
+        team_rules={name: str(entries[name].origin) for name in carried if entries[name].from_team},
         content=logged.content,
     )
 
@@ -122,7 +134,7 @@ def request_body(access: Access, request: int, side: requests.Side = "client") -
 def session_request_body(access: Access, session: str, request: int, side: requests.Side = "client") -> bytes:
     """The same bytes, addressed through their session."""
     if access.request(request).session != access.find(session).id:
-        raise NotFound(f"Session {session} has no request {request}.")
+        raise NotFound(f"Session {session} has no request with id {request}.")
     return request_body(access, request, side)
 
 

@@ -139,6 +139,8 @@ class SessionReport(SessionSummary):
     pins_on: bool
     pins_switched_by: str | None
     """The admin who last switched them, where that was not the session's own user."""
+    unanswered: str
+    """What became of its latest turn, if no model answered that."""
     modes: ModesReport | None
     """Those of its latest turn."""
     entries: list[EntryReport]
@@ -157,6 +159,7 @@ class Standing(TypedDict):
     modes: ModesReport | None
     kinds: dict[str, Kind]
     carried: dict[str, str]
+    unanswered: str
     alerts: list[AlertReport]
 
 
@@ -290,6 +293,7 @@ def show_session(access: Access, session: str) -> SessionReport:
         **summary(listed),
         pins_on=found.pins.on,
         pins_switched_by=found.pins.switched_by or None,
+        unanswered=last_answered(access, found)[1],
         modes=modes_report(found.modes) if found.modes else None,
         entries=entry_reports(found, found.contract.entries.values()),
         likely_rules=likely_ids(found),
@@ -334,24 +338,31 @@ def show_session(access: Access, session: str) -> SessionReport:
 
 @operation("GET", "/sessions/{session}/carried", stable=False)
 def carried_last(access: Access, session: str) -> dict[str, str]:
-    """How the session's latest turn carried each entry in force: `native`, `pinned` or `absent`."""
-    return dict(last_turn_carried(access, access.read(session)))
+    """How the session's last answered turn carried each entry in force: `native`, `pinned` or `absent`."""
+    return dict(last_answered(access, access.read(session))[0])
 
 
-def last_turn_carried(access: Access, session: Session) -> dict[str, Carried]:
-    return session.contract.carried_by_id(*queries.carried_last(access.database, session.id))
+def last_answered(access: Access, session: Session) -> tuple[dict[str, Carried], str]:
+    """What the last answered turn carried, and a sentence about the latest turn if that is another."""
+    turns = queries.latest_turns(access.database, session.id)
+    carried = turns[-1].carried(session) if turns and turns[-1].outcome.answered else {}
+    if not turns or turns[0].outcome.answered:
+        return carried, ""
+    return carried, f"The latest turn (id {turns[0].id}) {turns[0].outcome.words}."
 
 
 @operation("GET", "/sessions/{session}/standing", stable=False)
 def session_standing(access: Access, session: str) -> Standing:
-    """A session in brief: the kind of each entry in force, how the latest turn carried it, and the alerts."""
+    """A session in brief: the kind of each entry in force, how the last answered turn carried it, and the alerts."""
     listed = access.find(session)
     found = access.read(listed.id)
+    carried, unanswered = last_answered(access, found)
     return Standing(
         session=summary(listed),
         modes=modes_report(found.modes) if found.modes else None,
         kinds={entry.id: entry.kind for entry in found.contract.in_force()},
-        carried=dict(last_turn_carried(access, found)),
+        carried=dict(carried),
+        unanswered=unanswered,
         alerts=_alerts(found),
     )
 

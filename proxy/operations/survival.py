@@ -20,6 +20,7 @@ from proxy.terminal import timestamp
 from proxy.times import read_time, spelled, zone_named
 
 _LONGEST_RULE = 2000
+_IN_FORCE = ("native", "pinned", "absent", "unanswered", "unconfirmed")
 
 
 class Finding(TypedDict):
@@ -32,7 +33,9 @@ class Finding(TypedDict):
     """The model could see it."""
     answer: str
     request: RequestReport | None
-    """The session's last turn up to that time, on which the verdict rests."""
+    """The turn on which the verdict rests. For a yes, a model answered it."""
+    last_request: RequestReport | None
+    """The session's last turn up to that time, answered or not."""
     next_request: RequestReport | None
     pin: int | None
     """The pin that carried it."""
@@ -55,7 +58,7 @@ class Findings(TypedDict):
 def audit_at(
     access: Access, time: str, rule: str = "", session: str = "", zone: str = "", user: str = ""
 ) -> Findings:
-    """Whether the model could see a rule at a time, by the last turn up to then of each session at work.
+    """Whether the model could see a rule at a time, by the last answered turn of each session at work.
 
     `rule` is some of an entry's words, or its id; without it, every entry in force is reported. `time` is ISO,
     "wednesday 3pm" or "2h ago", in `zone` (Europe/Berlin, +01:00) or else the server's.
@@ -74,8 +77,10 @@ def audit_at(
         for finding in _findings(access, access.read(session_id), entries, until)
     ]
     if not rule.strip():
-        findings = [finding for finding in findings if finding["verdict"] in ("native", "pinned", "absent")]
-    findings.sort(key=lambda finding: finding["request"]["id"] if finding["request"] else 0, reverse=True)
+        findings = [finding for finding in findings if finding["verdict"] in _IN_FORCE]
+    findings.sort(
+        key=lambda finding: finding["last_request"]["id"] if finding["last_request"] else 0, reverse=True
+    )
     return Findings(
         time=timestamp(moment.timestamp()),
         asked=spelled(moment),
@@ -89,27 +94,25 @@ def audit_at(
 
 def _findings(access: Access, session: Session, ids: set[str], until: int) -> Iterator[Finding]:
     entries = [entry for entry in session.contract.entries.values() if entry.id in ids]
-    last, following = (
-        request_report(session, logged) if logged else None
-        for logged in (
-            queries.nearest_turn(access.database, session.id, until, after=after) for after in (False, True)
-        )
-    )
-    shown = [session.pins.by_number[number] for number in (last["pins"] if last else ())]
+    latest = queries.latest_turns(access.database, session.id, until)
+    turns = [survival.turn_of(session, logged) for logged in latest]
+    reports = {logged.id: request_report(session, logged) for logged in latest}
+    following = next(queries.turns(access.database, session.id, until, after=True), None)
+    next_request = request_report(session, following) if following else None
     for entry, report in zip(entries, entry_reports(session, entries), strict=True):
-        pin = next((pin.number for pin in reversed(shown) if entry.id in pin.entries), None)
-        verdict, answer = verdict_at(entry, until, last["carried"] if last else None, pin)
+        answer = verdict_at(entry, until, turns, session.pins.by_number)
         yield Finding(
             session=session.id,
             user=session.user,
             title=mask(session.contract.title)[:200],
             entry=report,
-            verdict=verdict,
-            known=verdict in ("native", "pinned"),
-            answer=answer,
-            request=last,
-            next_request=following,
-            pin=pin if verdict == "pinned" else None,
+            verdict=answer.verdict,
+            known=answer.verdict in ("native", "pinned"),
+            answer=answer.words,
+            request=reports[answer.turn.id] if answer.turn else None,
+            last_request=reports[turns[0].id] if turns else None,
+            next_request=next_request,
+            pin=answer.pin,
         )
 
 

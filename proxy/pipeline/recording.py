@@ -11,6 +11,7 @@ from ledger.store.records import Recipe, ReplyRecord, RequestRecord, Splice
 from ledger.store.store import Transaction
 from ledger.turns.drafts import alert_absent, carried
 from proxy.pipeline.attempt import Attempt, UpstreamReply
+from rewriters.dialects.replies import has_output
 
 _REPLY_CHUNK = 1 << 20
 
@@ -66,6 +67,7 @@ def record_reply(
         size=len(body),
         body=b"".join(map(put, chunks)),
         cut=upstream_reply.cut,
+        began=reply.state in ("failed", "open") and has_output(attempt.client.dialect, body),
     )
     transaction.record("reply", session, attempt.number, record)
 

@@ -11,7 +11,7 @@ from rewriters.dialects import sse
 from rewriters.dialects.dialect import Dialect
 from rewriters.dialects.seam import Event
 from rewriters.scan import Unreadable, decode
-from rewriters.values import mapping
+from rewriters.values import mapping, string
 
 _LONGEST_ERROR = 2000
 _EVENT = json.Decoder(dict[str, Any], float_hook=float)
@@ -34,6 +34,14 @@ def body_of(dialect: Dialect, reply: bytes) -> tuple[dict[str, Any], bool]:
     if sse.is_stream(reply):
         return dialect.assemble(_events(dialect.payloads(reply)))
     return mapping(decode(reply)), True
+
+
+def has_output(dialect: Dialect, reply: bytes) -> bool:
+    """Whether a stream holds any of the model's output, whatever came after that."""
+    events = [event for event in _events(sse.payloads(reply)) if not event.get("error")]
+    if any(string(event.get("type")).endswith("delta") for event in events):
+        return True
+    return bool(dialect.reply(dialect.assemble(events)[0]).items)
 
 
 def _events(payloads: Iterable[bytes]) -> Iterator[Event]:

@@ -220,7 +220,7 @@ async def test_pages_say_so_where_there_is_nothing_to_show(start, browse):
     await agent.says(TASK)
     for address, told in [
         (f"requests/{(await agent.requests())[0]['id']}", "The content is not kept"),
-        ("requests/999", "There is no request 999."),
+        ("requests/999", "There is no request with id 999."),
         ("requests/x", "must be a whole number"),
         ("sessions/nowhere", "There is no session nowhere."),
         ("sessions/hashes/requests?offset=900", "No requests here"),

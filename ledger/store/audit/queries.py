@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from msgspec import json
-
 from ledger.errors import NotFound
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import EntryAdded, Inherited, TurnRead, TurnTyped
@@ -20,7 +18,6 @@ _END = 2**62
 _LONGEST_PAUSE = 86_400_000
 """Milliseconds after its last request for which a session counts as at work."""
 _EARLIER = 10
-_LOOKBACK = 20
 _MOST_CONTRACTS = 256
 
 
@@ -39,6 +36,7 @@ class Selection:
     carried: str = ""
     """Some entry was carried this way."""
     failed: bool = False
+    outcome: str = ""
 
     def admits(self, request: RequestRecord) -> bool:
         return (
@@ -69,6 +67,7 @@ class Selection:
 
 
 def has_failed(logged: requests.Logged) -> bool:
+    """It ended in an error, though a model may have begun to answer it."""
     return logged.reply is not None and (logged.reply.status >= 400 or logged.reply.state == "failed")
 
 
@@ -144,7 +143,7 @@ def _admitted(database: Database, selection: Selection, page: list[Record]) -> I
     return (
         found
         for found in requests.with_replies(database, wanted)
-        if has_failed(found) or not selection.failed
+        if (has_failed(found) or not selection.failed) and selection.outcome in ("", found.outcome.name)
     )
 
 
@@ -205,35 +204,37 @@ def entries_of(database: Database, session_id: str) -> Iterator[Entry]:
         yield from (event.entry for event in session.pending if isinstance(event, EntryAdded))
 
 
-def nearest_turn(database: Database, session_id: str, time: int, *, after: bool) -> requests.Logged | None:
-    """The session's last turn up to that moment, or its first one after it."""
+def turns(database: Database, session_id: str, time: int, *, after: bool) -> Iterator[requests.Logged]:
+    """A session's turns up to a moment, latest first, or those after it, earliest first."""
+    side, beyond, order = (">", ">", "") if after else ("<=", "<", "DESC")
     sql = (
         f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = 'request' AND body LIKE ? AND "
-        f"time {'>' if after else '<='} ? ORDER BY ref {'' if after else 'DESC'} LIMIT 1"
+        f"time {side} ? AND ref {beyond} ? ORDER BY ref {order} LIMIT 1"
     )
-    rows = database.rows(sql, (session_id, '{"kind":"turn"%', time))
-    return next(iter(requests.with_replies(database, [Record(*row) for row in rows])), None)
+    number = 0 if after else _END
+    while rows := database.rows(sql, (session_id, '{"kind":"turn"%', time, number)):
+        yield from requests.with_replies(database, [record := Record(*rows[0])])
+        number = record.ref
+
+
+def back_to_answered(latest_first: Iterable[requests.Logged]) -> Iterator[requests.Logged]:
+    """The turns that no model has answered, and then the last one that a model did, if there is one."""
+    for logged in latest_first:
+        yield logged
+        if logged.outcome.answered:
+            return
+
+
+def latest_turns(database: Database, session_id: str, time: int = _END) -> list[requests.Logged]:
+    return list(back_to_answered(turns(database, session_id, time, after=False)))
 
 
 def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple[int, str]]:
-    """Each request's window and letters: see `ledger.turns.drafts.carried`. Erased requests are left out."""
-    sql = "SELECT body FROM records WHERE kind = 'request' AND body IS NOT NULL AND seq IN ({})"
-    for (body,) in rows_among(database, sql, request_ids):
-        record = json.decode(body, type=RequestRecord)
-        yield record.window, record.carried
-
-
-def carried_last(database: Database, session_id: str) -> tuple[str, int]:
-    """The letters of a session's latest turn, and its number."""
-    return next(((record.carried, number) for record, number in _latest_turns(database, session_id)), ("", 0))
+    """The window and letters of each request that was answered: see `ledger.turns.drafts.carried`."""
+    sql = f"SELECT {COLUMNS} FROM records WHERE kind = 'request' AND seq IN ({{}})"
+    found = requests.with_replies(database, [Record(*row) for row in rows_among(database, sql, request_ids)])
+    return ((logged.request.window, logged.request.carried) for logged in found if logged.outcome.answered)
 
 
 def model_last(database: Database, session_id: str) -> str:
-    return next((record.model for record, _ in _latest_turns(database, session_id)), "")
-
-
-def _latest_turns(database: Database, session_id: str) -> Iterator[tuple[RequestRecord, int]]:
-    sql = "SELECT body, ref FROM records WHERE session = ? AND kind = 'request' ORDER BY ref DESC LIMIT ?"
-    rows = database.rows(sql, (session_id, _LOOKBACK))
-    recent = ((json.decode(body, type=RequestRecord), number) for body, number in rows if body)
-    return ((record, number) for record, number in recent if record.kind == "turn")
+    return next((logged.request.model for logged in turns(database, session_id, _END, after=False)), "")

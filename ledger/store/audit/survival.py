@@ -9,7 +9,8 @@ from typing import NamedTuple, get_args
 from typing_extensions import TypedDict
 
 from ledger.errors import NotFound
-from ledger.recovery.verdicts import fitting
+from ledger.recovery.outcomes import OutcomeName
+from ledger.recovery.verdicts import Turn, fitting
 from ledger.sessions.entry import Kind
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
@@ -54,8 +55,15 @@ def _fits(database: Database, sessions: Iterable[str], rule: str) -> Iterator[tu
             yield (session_id, entry.id), fit
 
 
+def turn_of(session: Session, logged: Logged) -> Turn:
+    request = logged.request
+    return Turn(
+        logged.id, logged.number, request.window, logged.carried(session), request.pins, logged.outcome
+    )
+
+
 class Survival(TypedDict):
-    """Each entry counts once for each turn in which it was at risk. A rate is null where none was."""
+    """Each entry counts once for each answered turn in which it was at risk. A rate is null where none was."""
 
     at_risk: int
     native: int
@@ -96,6 +104,8 @@ class Figures(TypedDict):
     requests: int
     turns: int
     failed: int
+    outcomes: dict[str, int]
+    """What became of the requests. Only those that were answered, whole or in part, count for survival."""
     new_windows: int
     survival: Survival
     by_kind: dict[str, Survival]
@@ -122,6 +132,7 @@ def figures(database: Database, wanted: Selection, read: Callable[[str], Session
         requests=counts["requests"],
         turns=counts["turn"],
         failed=counts["failed"],
+        outcomes={name: tally.outcomes[name] for name in get_args(OutcomeName)},
         new_windows=counts["windows"],
         survival=_survival(sum(tally.ways.values(), Counter())),
         by_kind={kind: _survival(ways) for kind, ways in tally.ways.items() if ways},
@@ -144,7 +155,7 @@ def figures(database: Database, wanted: Selection, read: Callable[[str], Session
 
 class _Tally:
     def __init__(self) -> None:
-        self.counts, self.tokens, self.alerts, self.absent = (Counter[str]() for _ in range(4))
+        self.counts, self.tokens, self.alerts, self.absent, self.outcomes = (Counter[str]() for _ in range(5))
         self.ways = {kind: Counter[str]() for kind in get_args(Kind)}
         self.sessions: set[str] = set()
         self.extractor = Extraction(calls=0, failed=0, input=0, output=0)
@@ -168,9 +179,10 @@ class _Tally:
         self.counts.update(("requests", request.kind))
         if session.opened.relation != "side":
             self.sessions.add(session.id)
-        if queries.has_failed(logged):
-            self.counts["failed"] += 1
-            return  # No model read it.
+        self.counts["failed"] += queries.has_failed(logged)
+        self.outcomes[logged.outcome.name] += 1
+        if not logged.outcome.answered:
+            return
         if logged.reply and (usage := logged.reply.usage).input:
             self.tokens.update(
                 input=usage.input, cached=usage.cached, output=usage.output, pins=request.pin_tokens

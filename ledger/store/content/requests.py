@@ -8,10 +8,11 @@ from msgspec import DecodeError, json
 
 from ledger.errors import LedgerError, NotFound
 from ledger.pieces import split_digests
+from ledger.recovery.outcomes import Outcome, outcome_of
 from ledger.sessions.entry import Carried
 from ledger.sessions.session import Session
 from ledger.store.content import blobs
-from ledger.store.database import Database
+from ledger.store.database import Database, owned_by
 from ledger.store.records import COLUMNS, Record, ReplyRecord, RequestRecord, last_erasure
 
 Side = Literal["client", "upstream", "reply"]
@@ -43,8 +44,12 @@ class Logged:
     content: Content = "kept"
     """What the ledger has of its bodies."""
 
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.reply)
+
     def carried(self, session: Session) -> dict[str, Carried]:
-        """How it carried each entry that was in force."""
+        """How it carried each entry that was in force. Only its `outcome` tells whether a model read them."""
         return session.contract.carried_by_id(self.request.carried, self.number)
 
 
@@ -112,8 +117,26 @@ def one(database: Database, request_id: int, user: str | None = None) -> Logged:
     rows = database.rows(sql, (request_id,)) if 0 < request_id <= _LARGEST_ID else []
     found = with_replies(database, [Record(*row) for row in rows])
     if not found or user not in (None, found[0].user):
-        raise NotFound(f"There is no request {request_id}.")
+        raise NotFound(f"There is no request with id {request_id}.{_nearest(database, request_id, user)}")
     return found[0]
+
+
+def _nearest(database: Database, request_id: int, user: str | None) -> str:
+    """It names only the caller's own, and reads alike whether the id is unused or somebody else's."""
+    owned, owner = ("", ()) if user is None else (f"AND {owned_by(user)}", (user,))
+    sql = f"SELECT seq, ref, session FROM records WHERE kind = 'request' AND body IS NOT NULL {owned} AND seq"
+    values = (*owner, min(max(request_id, 0), _LARGEST_ID))
+    near = [
+        f"{seq} (request {number} of session {session})"
+        for side in ("< ? ORDER BY seq DESC", "> ? ORDER BY seq")
+        for seq, number, session in database.rows(f"{sql} {side} LIMIT 1", values)
+    ]
+    if not near:
+        return ""
+    nearest = f"The nearest {'ids are' if near[1:] else 'id is'} {' and '.join(near)}"
+    return (
+        f" Ids skip numbers, and are not places in a session. {nearest}. `standfast audit list` shows them."
+    )
 
 
 def body(database: Database, logged: Logged, side: Side) -> bytes:
