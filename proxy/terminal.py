@@ -1,5 +1,6 @@
 """Makes recorded text safe to print, and formats times."""
 
+import os
 import re
 from datetime import UTC, datetime
 
@@ -17,6 +18,12 @@ def inert(text: str) -> str:
 def one_line(text: str, most: int | None = None) -> str:
     line = inert(" ".join(mask(text).split()))
     return line if most is None else shortened(line, most)
+
+
+def short_path(path: str) -> str:
+    """A path on one line, with `~` for the home folder."""
+    home = os.path.expanduser("~").rstrip("/")
+    return one_line(f"~{path.removeprefix(home)}" if home and f"{path}/".startswith(f"{home}/") else path)
 
 
 def timestamp(seconds: float) -> str:

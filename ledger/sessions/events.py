@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from ledger.evidence.observation import Outcome, Step
 from ledger.evidence.stored import CheckKind, Proof
 from ledger.guards.guard import Guard
+from ledger.project import Project
 from ledger.prompt import GuardModes, Role
 from ledger.sessions.checkpoint import Checkpoint, CheckRun, Note, WorkRecord
 from ledger.sessions.entry import Change, Entry, Kind, Labeller, Turn
@@ -107,6 +108,8 @@ class TookUp(_Event, frozen=True):
 
 class ProjectSet(_Event, frozen=True):
     project: str
+    """The working folder, as the client names it."""
+    located: Project | None = None
 
 
 class ModesSet(_Event, frozen=True):

@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import assert_never
 
+from ledger.project import Project
 from ledger.prompt import Item
 from ledger.sessions import events as ev
 from ledger.sessions.archive import Archive
@@ -29,6 +30,9 @@ class Session:
     """It was loaded to be read, so it keeps every alert, claim, pin and checkpoint, and not only those in use."""
     opened: ev.SessionOpened = field(default_factory=lambda: ev.SessionOpened("", "", 0))
     project: str = ""
+    """Its working folder, as the client names it."""
+    located: Project | None = None
+    """That folder's project, once someone who can see the disk has said."""
     modes: ev.ModesSet | None = None
     """Those of its latest turn. Older releases recorded none."""
     requests: int = 0
@@ -50,6 +54,10 @@ class Session:
     @property
     def user(self) -> str:
         return self.opened.user
+
+    @property
+    def whereabouts(self) -> Project:
+        return self.located or Project(self.project)
 
     def is_imposed(self, entry: Entry) -> bool:
         """Whether it is a team's rule. On a team's server, the policy file is no member's own either."""
@@ -130,7 +138,7 @@ class Session:
                 self.archive.take_up(event.session)
                 self.work.apply(event)
             case ev.ProjectSet():
-                self.project = event.project
+                self.project, self.located = event.project, event.located
             case ev.ModesSet():
                 self.modes = event
             case ev.WindowOpened():

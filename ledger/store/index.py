@@ -7,7 +7,7 @@ from ledger.store.database import Database, placeholders
 
 INDEXED = (
     *("id", "owner", "name", "relation", "parent", "client", "created"),
-    *("project", "title", "updated", "version", "requests", "windows", "entries", "alerts"),
+    *("project", "title", "updated", "version", "requests", "windows", "entries", "alerts", "root"),
 )
 """The columns of `sessions` that the events decide."""
 _MOST_CANDIDATES = 16
@@ -35,6 +35,7 @@ def index_row(session: Session, version: int) -> tuple[object, ...]:
             len(session.windows.opened),
             len(session.contract.in_force()),
             session.alerts_raised,
+            session.located.root if session.located else "",
         ),
     )
 

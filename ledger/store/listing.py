@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from ledger.errors import NotAllowed, NotFound
+from ledger.project import Project
 from ledger.store.database import Database, owned_by
 
 _COLUMNS = (
     "id, owner, name, relation, parent, client, project, title, "
-    "created, updated, requests, windows, entries, alerts"
+    "created, updated, requests, windows, entries, alerts, root"
 )
 _WATCHED = 50
 _HAS_CONTENT = (
@@ -35,6 +36,8 @@ class Listed:
     windows: int
     entries: int
     alerts: int
+    root: str
+    """The folder that names its project. Empty where only its working folder, `project`, is known."""
 
 
 def _select(
@@ -51,6 +54,19 @@ def sessions(
 ) -> list[Listed]:
     """Latest first. `user` None is everyone. Side jobs that belong to no session are left out unless asked for."""
     return _select(database, user, "1 = 1" if side else "relation != 'side'", limit=limit, offset=offset)
+
+
+def of_project(database: Database, project: Project, user: str | None, *, limit: int) -> list[Listed]:
+    """The conversations of the nearest project that has any, latest first."""
+    project = Project(*(text.encode(errors="replace").decode().replace("\0", "") for text in project))
+    # A session whose project was never looked up belongs to the checkout that holds its working folder.
+    tops = [f"{top}/" for top in (project.checkout, project.repository) if top]
+    below = "".join(f" OR substr(project || '/', 1, {len(top)}) = ?" for top in tops)
+    where = f"relation IN ('main', 'fork') AND (root = ? OR root = '' AND (project = ?{below}))"
+    for root in project.roots:
+        if found := _select(database, user, where, root, root, *tops, limit=limit):
+            return found
+    return []
 
 
 def children(database: Database, session_id: str) -> list[Listed]:

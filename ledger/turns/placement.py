@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ledger.contract.following import copy_of, follow, is_handed_down
 from ledger.contract.undoing import as_of
+from ledger.project import unpacked
 from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions import linking
 from ledger.sessions.alignment import align, last_kept
@@ -29,7 +30,7 @@ from ledger.sessions.view import START, View, extended
 def place(prompt: Prompt, directory: Directory, user: str, now: float) -> Session:
     session = _Placement(prompt, directory, user, now).session()
     if prompt.project and not session.project:
-        session.emit(ProjectSet(prompt.project))
+        session.emit(ProjectSet(*unpacked(prompt.project)))
     # Not when the session opens: that may be with a prewarm, which does not show the history that it takes.
     if (
         (prompt.kind == "turn" or prompt.compacts)
@@ -160,7 +161,7 @@ class _Placement:
     def _descendant(self, parent: Session, relation: Relation, mark: int | None = None) -> Session:
         child = self._open(mark, relation, parent.id)
         if parent.project:
-            child.emit(ProjectSet(parent.project))
+            child.emit(ProjectSet(parent.project, parent.located))
         return child
 
 

@@ -1,16 +1,30 @@
-"""Runs an operation for a command: on the home's own ledger, or after `standfast login` on the team's server."""
+"""Runs an operation for a command: on the home's own ledger, or after `standfast login` on the team's server.
+
+It is also the one place where `latest` becomes the latest session of the current folder's project.
+"""
 
 import inspect
+import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
+from ledger.errors import NotAllowed, NotFound
 from proxy.api.login import saved_login
 from proxy.home import database_url, home_path, open_database
-from proxy.operations.access import Access
+from proxy.operations import ROUTES
+from proxy.operations.access import LATEST, Access
+from proxy.operations.latest import Latest, latest_session
+from proxy.projects import here
+from proxy.terminal import ago, one_line, short_path
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_announced: list[Latest] = []
+"""The session that `latest` means to this command, once it has been asked for."""
 
 
 @cache
@@ -21,11 +35,45 @@ def local_access() -> Access:
 
 
 def call(function: Callable[Concatenate[Access, P], T], /, *arguments: P.args, **keywords: P.kwargs) -> T:
+    bound = inspect.signature(function).bind(None, *arguments, **keywords)
+    if "session" in bound.arguments:
+        bound.arguments["session"] = _meant(bound.arguments["session"], function)
     login = saved_login(home_path())
     if login is None:
-        return function(local_access(), *arguments, **keywords)
+        return function(local_access(), *bound.args[1:], **bound.kwargs)
     from proxy.api.remote import call_remote
 
-    bound = inspect.signature(function).bind(None, *arguments, **keywords)
     bound.apply_defaults()
     return cast(T, call_remote(login, function, dict(list(bound.arguments.items())[1:])))
+
+
+def _meant(session: str, function: Callable[..., Any]) -> str:
+    if session == LATEST and not _announced:
+        # With no session at all, or on a server of an older release, the operation answers for itself.
+        with suppress(NotFound):
+            _announced.append(call(latest_session, *here()))
+            print(_announcement(_announced[0]), file=sys.stderr, flush=True)
+    if not _announced or session not in (LATEST, (latest := _announced[0])["id"]):
+        return session
+    if ROUTES[function].changes and _is_elsewhere(latest):
+        raise NotAllowed(
+            f"Nothing was changed, since that session is another project's. To change it all the same, name "
+            f"it by its id, {latest['id']}. `standfast rules add TEXT` keeps a rule for this project."
+        )
+    return latest["id"]
+
+
+def _announcement(latest: Latest) -> str:
+    title = f' "{one_line(latest["title"], 50)}"' if latest["title"] else ""
+    where = f" in {short_path(latest['project'])}" if latest["project"] else ""
+    which = f"{latest['id']}{title}{where}, active {ago(latest['updated'])}."
+    if latest["here"] or not where:
+        return f"Latest session: {which}"
+    return f"This project has no session. The latest of all: {which}"
+
+
+def _is_elsewhere(latest: Latest) -> bool:
+    """A session may name no folder of this machine, and a folder such as the home is in no project itself."""
+    own, other = here(), latest["project"]
+    is_above = not own.repository and other.startswith(os.path.join(own.folder, ""))
+    return not latest["here"] and os.path.isabs(other) and os.path.isdir(other) and not is_above

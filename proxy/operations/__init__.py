@@ -32,6 +32,7 @@ class Route:
     """It is under /_standfast/api. Other parameters go in the query, or for a change in the body."""
     media_type: str = "application/json"
     stable: bool = True
+    changes: bool = False
 
 
 ROUTES: dict[Callable[..., Any], Route] = {}
@@ -54,11 +55,12 @@ def operation(
 
     def register(function: Function) -> Function:
         signature = _expand_filters(inspect.signature(function))
+        changes = method != "GET" and "auditor" not in roles
 
         @functools.wraps(function)
         def checked(access: Access, *arguments: Any, **keywords: Any) -> Any:
             access = replace(access, action=function.__name__)
-            if method != "GET" and "auditor" not in roles:
+            if changes:
                 access.require_writer()
             if roles and access.role not in roles:
                 wanted = " or ".join(roles)
@@ -71,7 +73,7 @@ def operation(
             return function(access, *arguments, **keywords)
 
         checked.__signature__ = signature  # type: ignore[attr-defined]
-        ROUTES[checked] = Route(method, path, media_type, stable)
+        ROUTES[checked] = Route(method, path, media_type, stable, changes)
         return cast(Function, checked)
 
     return register

@@ -63,6 +63,7 @@ API = [
     ("GET /totals", ANYONE, None),
     ("GET /pulse?session={session}", ANYONE, None),
     ("GET /bindings", ANYONE, None),
+    ("GET /latest", ANYONE, None),
     ("GET /me", ANYONE, None),
     ("GET /modes", ANYONE, None),
     ("POST /guards/test", ANYONE, {"command": "git push"}),

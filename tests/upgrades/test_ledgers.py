@@ -115,7 +115,9 @@ async def test_an_upgrade_that_is_killed_after_any_statement_changes_nothing_or_
         undone += 1
     assert undone > 5
     assert after["migrations"] == {(number,) for number in STEPS}
-    assert all(rows <= after[table] for table, rows in before.items())
+    for table, rows in before.items():
+        # A table may gain columns, and keeps every value that it had.
+        assert rows <= {row[: max(map(len, rows), default=0)] for row in after[table]}
     await check_whole(start, earlier)
 
 

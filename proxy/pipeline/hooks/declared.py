@@ -15,11 +15,13 @@ from ledger.contract.following import follow
 from ledger.guards.describing import flaws
 from ledger.prompt import Prompt
 from ledger.sessions.entry import TEAM, USER
+from ledger.sessions.events import ProjectSet
 from ledger.sessions.session import Session
 from ledger.store import declarations
 from ledger.store.store import Transaction
 from ledger.turns.request_view import RequestView
 from proxy.pipeline.hooks.files import PolicyFile, Stamp, current_digest, stamp
+from proxy.projects import project_of
 from rewriters.request import Request
 
 _NEVER_DECLARED = (0, 0)
@@ -33,7 +35,7 @@ _NOTHING = Applying()
 
 class DeclaredRules:
     def __init__(self, policy: PolicyFile, *, watches_files: bool) -> None:
-        """A team's server watches no adopted file: the path is a client's, and means nothing here."""
+        """A team's server opens no adopted file or working folder: the path is a client's."""
         self._policy, self._watches_files = policy, watches_files
         self._revision = _NEVER_DECLARED
         self._team: tuple[Declared, ...] = ()
@@ -47,6 +49,8 @@ class DeclaredRules:
     ) -> None:
         self._refresh(transaction)
         prompt, now = request.prompt, transaction.now
+        if self._watches_files and session.project and not session.located:
+            session.emit(ProjectSet(session.project, project_of(session.project)))
         if _parent(transaction, session):
             self._follow_parents(transaction, session, prompt)
             return
