@@ -72,6 +72,7 @@ class Settings(BaseSettings):
     archive: Annotated[Literal["full", "hashes"], _word] = "full"
     retention_days: float = Field(default=30, ge=0)
     webhook_url: Url | None = None
+    secret_alerts: bool = True
 
     policy: File | None = None
     extractor: Annotated[Literal["off", "upstream"], _word] = "off"

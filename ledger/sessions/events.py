@@ -334,12 +334,24 @@ class Claimed(_Event, frozen=True):
     """The checks that it says have passed, though no result shows that."""
 
 
+class Secret(Struct, frozen=True, omit_defaults=True):
+    """A credential that went upstream."""
+
+    key: int
+    """It tells a session's credentials apart, and is too little to recover one from."""
+    kind: str
+    name: str
+    source: str
+    item: int
+
+
 class Alerted(_Event, frozen=True):
     kind: str
     message: str
     at: float
     request: int = 0
     entries: tuple[str, ...] = ()
+    secrets: tuple[Secret, ...] = ()
 
 
 class Noticed(_Event, frozen=True):

@@ -39,6 +39,8 @@ class Session:
     updated: float = 0
     alerts: list[ev.Alerted] = field(default_factory=list)
     alerts_raised: int = 0
+    secrets: set[int] = field(default_factory=set)
+    """The keys of the credentials that it is known to have sent."""
 
     archive: Archive = field(default_factory=Archive)
     windows: Windows = field(default_factory=Windows)
@@ -158,6 +160,7 @@ class Session:
             case ev.Alerted():
                 self.alerts.append(event)
                 self.alerts_raised += 1
+                self.secrets.update(secret.key for secret in event.secrets)
                 self._drop_old_reports()
             case _:
                 assert_never(event)

@@ -40,6 +40,7 @@ _PANELS = {
     "Audit": [
         ("audit", "audit:app", "What each request carried: list, show, grep, export, verify."),
         ("report", "survival:report", "Survival rate, token overhead, cache hits and claims."),
+        ("secrets", "secrets:secrets", "List the credentials that were sent to a provider."),
         ("forget", "erasure:forget", "Erase a session."),
     ],
     "Team": [

@@ -37,6 +37,7 @@ from rewriters.retries.gate import Gate
 from rewriters.scan import Unreadable
 
 T = TypeVar("T")
+Settled = Callable[[Attempt, UpstreamReply, Reply], None]
 
 HEAVY_BYTES = 96 << 10
 """More new bytes than this are read off the event loop."""
@@ -59,7 +60,7 @@ class Pipeline:
         turn_hooks: Sequence[TurnHook],
         declared: DeclaredRules,
         on_admitted: Sequence[Callable[[Attempt], None]],
-        on_settled: Sequence[Callable[[Attempt, UpstreamReply, Reply], None]],
+        on_settled: Sequence[Settled],
     ) -> None:
         """The listeners run on the event loop, and must be quick."""
         self.settings, self.transactions, self.health = settings, transactions, health

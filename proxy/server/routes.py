@@ -13,11 +13,13 @@ from proxy.pipeline.pipeline import Pipeline
 from proxy.rejection import Rejection
 from proxy.relay.inbound import respond
 from proxy.services.metrics import CONTENT_TYPE, Metrics
+from proxy.services.secrets import SecretSearch
 from proxy.team.identity import Unauthenticated, bearer
 
 
 class OwnRoutes:
-    def __init__(self, backend: Backend, pipeline: Pipeline, metrics: Metrics) -> None:
+    def __init__(self, backend: Backend, pipeline: Pipeline, metrics: Metrics, secrets: SecretSearch) -> None:
+        self._secrets = secrets
         self.backend, self._pipeline, self._metrics = backend, pipeline, metrics
         self.mounts: dict[str, ASGIApp] = {
             f"{PREFIX}/api": self._with_token(_Lazy(_api, backend)),
@@ -34,6 +36,7 @@ class OwnRoutes:
             body = json.encode({"status": "degraded" if self.backend.degraded() else "ok"})
             return await respond(scope, send, 200, [(b"content-type", b"application/json")], body)
         await self._pipeline.transactions.reader.caught_up()
+        await self._secrets.caught_up()
         mount = next(app for start, app in self.mounts.items() if f"{path}/".startswith(f"{start}/"))
         await mount(scope, receive, send)
         return None

@@ -18,7 +18,7 @@ from proxy.pipeline.health import Health
 from proxy.pipeline.hooks.declared import DeclaredRules
 from proxy.pipeline.hooks.files import PolicyFile
 from proxy.pipeline.hooks.recovery import continue_earlier, point
-from proxy.pipeline.pipeline import Pipeline
+from proxy.pipeline.pipeline import Pipeline, Settled
 from proxy.pipeline.transactions import TransactionRunner
 from proxy.presence import TOUCH_SECONDS, Presence, announced
 from proxy.relay.routing import Router, shown
@@ -30,6 +30,7 @@ from proxy.server.origins import OriginCheck
 from proxy.server.routes import OwnRoutes
 from proxy.services import narration
 from proxy.services.metrics import Metrics
+from proxy.services.secrets import SecretSearch
 from proxy.services.upkeep import checkpoints, every, retention
 from proxy.services.webhook import Webhook
 from proxy.settings import Settings
@@ -81,7 +82,7 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         connect = partial(open_database, home, settings.database)
         upstream, metrics = Upstream(settings.upstream_ca), Metrics(connect)
         stack.push_async_callback(upstream.close)
-        pipeline = await _start_pipeline(stack, settings, connect, upstream, metrics, url)
+        pipeline, secrets = await _start_pipeline(stack, settings, connect, upstream, metrics, url)
 
         token = settings.admin_token.get_secret_value() if settings.admin_token else generated_token(home)
         team = None
@@ -97,7 +98,7 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         def degraded() -> bool:
             return bool(pipeline.health.problem or (team and team.roster.away))
 
-        routes = OwnRoutes(Backend(settings, auth, connect, public_url, degraded), pipeline, metrics)
+        routes = OwnRoutes(Backend(settings, auth, connect, public_url, degraded), pipeline, metrics, secrets)
         http = HttpServer(App(router, pipeline, upstream, routes, metrics, team or origins), settings, tls)
         if settings.intercept_port is not None:
             require_mitmproxy()
@@ -134,7 +135,7 @@ async def _start_pipeline(
     upstream: Upstream,
     metrics: Metrics,
     url: str,
-) -> Pipeline:
+) -> tuple[Pipeline, SecretSearch]:
     """The pipeline, with the services that follow its work."""
     on_commit = [narration.log_events, metrics.committed]
     if settings.webhook_url:
@@ -143,6 +144,14 @@ async def _start_pipeline(
         on_commit.append(webhook.committed)
     transactions = TransactionRunner(connect, keeps_content=settings.archive == "full", on_commit=on_commit)
     stack.callback(transactions.close)
+
+    secrets = SecretSearch(transactions)
+    stack.push_async_callback(secrets.close)
+    on_settled: list[Settled] = [metrics.settled]
+    if settings.secret_alerts:
+        on_settled.append(secrets.settled)
+    if settings.log_format == "json":
+        on_settled.append(narration.log_request)
 
     on_admitted = []
     if settings.extractor != "off" or settings.extractor_url:
@@ -163,7 +172,7 @@ async def _start_pipeline(
     claims_completion("Warmed up.")
 
     declared = DeclaredRules(PolicyFile(settings), watches_files=not settings.team)
-    return Pipeline(
+    pipeline = Pipeline(
         settings,
         transactions,
         Health(),
@@ -171,5 +180,6 @@ async def _start_pipeline(
         turn_hooks=[declared, continue_earlier, point],
         declared=declared,
         on_admitted=on_admitted,
-        on_settled=[metrics.settled, *([narration.log_request] if settings.log_format == "json" else [])],
+        on_settled=on_settled,
     )
+    return pipeline, secrets

@@ -25,6 +25,7 @@ _ALERTS = {
     "absent": "the model cannot see every entry in force",
     "unsupported_claim": "the agent says that it is done, and the evidence does not show it",
     "violation": "a tool call breaks a rule",
+    "secret": "something that looks like a credential went upstream",
     "untraced": "a summary cannot be traced to one session, so no earlier rule is carried",
     "scaffold": "the new window lacks instructions, a tool or a file that the last one had",
     "control": "a `standfast:` line failed",

@@ -54,6 +54,7 @@ API = [
             "/audit/grep?text=vault&",
             "/audit/report?",
             "/audit/requests?",
+            "/audit/secrets?",
             "/audit/tail?after=0&",
         )
         for more, who in (("", ANYONE), ("session={session}", READS_A_SESSION), ("user=ana", NAMES_A_USER))
@@ -119,6 +120,8 @@ CONSOLE = [
     ("GET /pulse?session={session}", ANYONE, None),
     ("GET /audit?time=now", ANYONE, None),
     ("GET /audit?time=now&session={session}", ANYONE, None),
+    ("GET /secrets", ANYONE, None),
+    ("GET /secrets?session={session}&search_history=1", READS_A_SESSION, None),
     ("GET /team", AUDITORS, None),
     ("POST /sessions/{session}/entries", CHANGES_ONES_OWN, {"text": "Use tabs."}),
     ("POST /sessions/{session}/entries/{entry}/edit", CHANGES_ONES_OWN, {"text": "Use tabs."}),

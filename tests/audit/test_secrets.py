@@ -1,0 +1,120 @@
+"""What left the machine: the `secret` alert and `standfast secrets`."""
+
+import json
+import socket
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ledger.turns.secrets import STRETCH, found_in
+from tests.audit.stories import KEY
+from tests.support.agent import DIALECTS, Agent, exited, runs
+from tests.support.model import refusal
+from tests.support.wire import Turn
+
+AWS, PASSWORD = "AKIA" + "Q4ZT7WXN2LBR5JHD", "tr0ub4dor"
+ENV = f"DEBUG=1\nOPENAI_API_KEY={KEY}\nAWS_ACCESS_KEY_ID={AWS}\nDATABASE_URL=postgres://app:{PASSWORD}@db/shop\n"
+
+
+async def listed(proxy, query=""):
+    return (await proxy.api(f"audit/secrets?{query}"))["secrets"]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_each_key_in_a_file_is_reported_once_with_its_source_and_first_request(proxy, dialect):
+    agent = Agent(proxy, dialect, "work")
+    await agent.says("Why does the app not start?", runs("cat .env"))
+    sent = await agent.returns(exited(0, ENV), runs("cat .env | head"))
+    assert sent.unchanged
+    await agent.returns(exited(0, f"OPENAI_API_KEY={KEY}"), "The port is wrong.")
+    await agent.compacts()
+    await agent.says("Fix it.")
+
+    assert await agent.alerts() == ["secret"]
+    secrets, first = await listed(proxy), (await agent.requests())[1]["id"]
+    assert [(secret["kind"], secret["name"]) for secret in secrets] == [
+        ("OpenAI key", "OPENAI_API_KEY"),
+        ("AWS access key", "AWS_ACCESS_KEY_ID"),
+        ("password in a URL", "DATABASE_URL"),
+    ]
+    assert {(secret["source"], secret["request"]) for secret in secrets} == {
+        ("the output of `cat .env`", first)
+    }
+    told = json.dumps([secrets, await agent.ledger()])
+    assert not [value for value in (KEY, AWS, PASSWORD) if value[-8:] in told]
+
+
+async def test_the_command_names_kind_source_and_request_and_no_value(proxy):
+    assert "No credential is known" in (await proxy.cli("secrets")).out
+    agent = Agent(proxy)
+    agent.instructions += f" Use the token {AWS}."
+    await agent.says("Look at the settings.", Turn(calls=[("read", {"path": "config/prod.env"})]))
+    await agent.returns(f"OPENAI_API_KEY={KEY}", runs(f"echo {PASSWORD} | sed s/^/DB_PASSWORD=/"))
+    await agent.returns(exited(0, f"DB_PASSWORD={PASSWORD}"), "Seen.")
+    await agent.alerts()
+
+    told = (await proxy.cli("secrets")).out
+    for words in ("the agent's instructions", "the file config/prod.env", "OpenAI key (OPENAI_API_KEY)"):
+        assert words in told
+    assert "the output of `echo [masked] | sed" in told
+    assert not [value for value in (KEY, AWS, PASSWORD) if value in told]
+
+
+async def test_a_restart_reports_nothing_twice(serve):
+    proxy = await serve()
+    agent = Agent(proxy)
+    agent.instructions += f" Use the key {KEY}."
+    await agent.says("Call the API.")
+    assert await agent.alerts() == ["secret"]
+    await proxy.restart()
+    await agent.says("Again.")
+    assert await agent.alerts() == ["secret"]
+
+
+async def test_a_request_that_reached_nobody_sent_nothing(start):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        agent = Agent(await start(upstream=f"http://127.0.0.1:{closed.getsockname()[1]}/v1"))
+        assert (await agent.says(f"My key is {KEY}")).status == 502
+    assert await agent.alerts() == []
+
+
+async def test_a_request_that_was_refused_was_sent_all_the_same(proxy):
+    agent = Agent(proxy)
+    assert (await agent.says(f"My key is {KEY}", refusal(429, "Slow down."))).status == 429
+    assert await agent.alerts() == ["secret"]
+
+
+async def test_what_the_model_wrote_itself_is_no_leak(proxy):
+    agent = Agent(proxy)
+    await agent.says("Make up a key for the fixtures.", f"Use OPENAI_API_KEY={KEY}")
+    await agent.says("Thanks.")
+    assert await agent.alerts() == []
+
+
+async def test_with_only_hashes_kept_the_alert_comes_without_the_command(start):
+    agent = Agent(proxy := await start(archive="hashes"))
+    await agent.says("Why does the app not start?", runs("cat .env"))
+    await agent.returns(exited(0, ENV), "The port is wrong.")
+    assert {secret["source"] for secret in await listed(proxy)} == {"the tool bash"}
+
+
+async def test_a_session_that_was_not_searched_as_it_ran_can_be_searched_later(start):
+    agent = Agent(proxy := await start(secret_alerts=False), name="old")
+    await agent.says("Why does the app not start?", runs("cat .env"))
+    await agent.returns(exited(0, ENV), runs("cat .env"))
+    await agent.returns(exited(0, ENV), "The port is wrong.")
+    assert await listed(proxy) == []
+
+    found, first = await listed(proxy, "session=old&search_history=true"), (await agent.requests())[1]["id"]
+    assert [(secret["request"], secret["source"]) for secret in found] == [
+        (first, "the output of `cat .env`")
+    ] * 3
+
+
+@given(st.integers(STRETCH - 150, STRETCH + 50))
+def test_a_key_is_found_once_wherever_the_text_is_cut(place):
+    text = f"{'. ' * STRETCH}"[:place] + f"\n{ENV}" + ". " * 500
+    found = [one.value for start in range(0, len(text), STRETCH) for one in found_in(text, start)]
+    assert found == [KEY, AWS, PASSWORD]
