@@ -29,11 +29,14 @@ class Endpoint(NamedTuple):
 
 
 _ID = r"[\w-]{1,200}"
-_BASE = r"(?:/v1)?(?:/deployments/\w[\w.-]{0,200})?"
+_MODEL = r"models/\w[\w.-]{0,200}"
+_BASE = r"(?:/v1(?:beta|alpha)?)?(?:/deployments/\w[\w.-]{0,200})?"
 _ENDPOINTS = [
     (methods.split(), re.compile(rf"{_BASE}/(?:{path})/?", re.ASCII), endpoint)
     for methods, path, endpoint in (
         ("POST", "responses|responses/compact|chat/completions|messages", Endpoint("model")),
+        ("POST", f"{_MODEL}:(?:generateContent|streamGenerateContent)", Endpoint("model")),
+        ("POST", f"{_MODEL}:(?:countTokens|embedContent|batchEmbedContents)", Endpoint("json")),
         ("SOCKET", "responses", Endpoint("model")),
         ("GET HEAD", r"models(?:/\w[\w.:@-]{0,200}){0,3}", Endpoint("opaque")),
         ("POST", "responses/input_tokens|messages/count_tokens|completions", Endpoint("json")),
@@ -52,6 +55,7 @@ _ENDPOINTS = [
 
 _NAMING = re.compile(
     r"previous_response_id|conversation|container|(?:response|conversation|item|file|vector_store|container)_ids?"
+    r"|cached_?content|file_?uri|file_?search_?store_?names"
 )
 _HOLDING_AN_ID = frozenset(("conversation", "container", "prompt", "audio"))
 _ITEM_LISTS = frozenset(("input", "items", "item"))
@@ -59,6 +63,8 @@ _FREE_FORM = frozenset(
     ["parameters", "input_schema", "schema", "metadata", "client_metadata", "arguments", "annotations"]
 )
 """What stands in these is the application's own, whatever its keys are called."""
+_TOOL_DATA = re.compile(r"function_?(?:call args|response response)")
+"""A field and its member that hold what Gemini passes to a tool, or gets from it."""
 _CONTENT = ("content", "encrypted_content", "arguments", "input", "output", "action", "result")
 
 
@@ -100,7 +106,7 @@ def _walk(field: str, value: object) -> Iterator[Reference]:
                 yield _item(name_in(str(inner)), kinds, value)
             elif name == "previous_message_id" and inner is not None and field == "thread":
                 yield Reference(name_in(str(inner)), field)
-            elif not (calls and name == "input"):
+            elif not ((calls and name == "input") or _TOOL_DATA.fullmatch(f"{field} {name}")):
                 yield from _walk(name, inner)
     elif isinstance(value, list):
         for inner in value:

@@ -1,7 +1,7 @@
 """Reads a request body into a `Prompt`, keeping where each item stands so that pins can be spliced in."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice, pairwise
 from typing import Any
@@ -11,12 +11,13 @@ from msgspec import Struct
 from ledger.caching import memoised
 from ledger.pieces import PAGE_PIECES, Pieces, digest_of, paged
 from ledger.prompt import Item, Prompt, fingerprint
+from rewriters.dialects import DIALECTS
 from rewriters.dialects.dialect import Dialect
 from rewriters.harnesses import harness_for
 from rewriters.harnesses.harness import Clues, Harness
 from rewriters.packing import packed
 from rewriters.scan import Scan, decode, scan
-from rewriters.values import mapping, objects, string, text_of
+from rewriters.values import text_of
 from rewriters.wrapper import OPENING, pins_in
 
 SESSION_HEADER = "x-standfast-session"
@@ -89,7 +90,11 @@ class Request(Struct, frozen=True):
             return False
         if self.owners[-1:] == [len(self.scan.ends) - 1]:
             return self.prompt.items[-1].role == "assistant"
-        return mapping(self.scan.element(-1)).get("role") == "assistant"
+        return self.element(len(self.scan.ends) - 1).get("role") == "assistant"
+
+    def element(self, index: int) -> dict[str, Any]:
+        """It has a `role` and `content`, however the API spells them."""
+        return self.dialect.element(self.scan, index)
 
     def pieces(self) -> Pieces:
         scan = self.scan
@@ -120,8 +125,8 @@ def read(
 ) -> Request:
     """Raises `Unreadable`. `earlier` and `shared` come from `Reader.match`, and change only the time it takes."""
     earlier = earlier if shared else None
-    scanned = scan(body, dialect.array, earlier.scan if earlier else None, shared)
-    same = earlier and scanned.repeats(earlier.scan, (dialect.instructions, "tools", "functions"))
+    scanned = scan(body, dialect.array, earlier.scan if earlier else None, shared, dialect.envelopes)
+    same = earlier and scanned.repeats(earlier.scan, (dialect.instructions, *dialect.preamble))
     preamble = earlier.preamble if earlier and same else _preamble(dialect, scanned)
     clues = Clues(headers, scanned, preamble.instructions, preamble.tools)
     harness = harness_for(clues)
@@ -131,6 +136,7 @@ def read(
     owners: list[int] = []
     digests, pages, returned = [], [], {}
     if earlier and earlier.harness is harness:
+        shared = min(dialect.opening(earlier.scan, shared), dialect.opening(scanned, shared))
         count = bisect_left(earlier.owners, shared)
         items, keys, owners = (
             earlier.prompt.items[:count],
@@ -143,7 +149,7 @@ def read(
     for index in range(len(digests), len(scanned.ends)):
         piece = _piece(scanned, index)
         digests.append(digest_of(piece))
-        element = mapping(scanned.element(index))
+        element = dialect.element(scanned, index)
         if OPENING in piece and element.get("role") in ("user", "system", "developer"):
             returned[index] = pins_in(text_of(element.get("content")))
         for found in dialect.items(element, harness):
@@ -173,7 +179,7 @@ def read(
         name=headers.get(SESSION_HEADER, "").strip()[:_LONGEST_NAME],
         continues=headers.get(CONTINUE_HEADER, "").strip()[:_LONGEST_NAME],
         project=(headers.get(PROJECT_HEADER) or thread.project)[:_LONGEST_PATH],
-        model=string(scanned.field("model"))[:_LONGEST_NAME],
+        model=dialect.model(scanned, path)[:_LONGEST_NAME],
         previous=links.previous,
         conversation=links.conversation,
         reference=links.reference,
@@ -194,7 +200,7 @@ def _head(scanned: Scan) -> list[tuple[bytes, bytes]]:
 
 
 def _preamble(dialect: Dialect, scanned: Scan) -> Preamble:
-    instructions, tools = _instructions(dialect, scanned), _tools(scanned)
+    instructions, tools = _instructions(dialect, scanned), _tools(dialect, scanned)
     scaffold = {f"tool {name}": key for name, key in tools.items()}
     if instructions:
         scaffold["instructions"] = fingerprint(instructions)
@@ -202,10 +208,10 @@ def _preamble(dialect: Dialect, scanned: Scan) -> Preamble:
 
 
 def _instructions(dialect: Dialect, scanned: Scan) -> str:
-    if text := text_of(scanned.field(dialect.instructions)):
+    if text := dialect.system_text(scanned):
         return text
     for index in range(min(len(scanned.ends), 2)):
-        element = mapping(scanned.element(index))
+        element = dialect.element(scanned, index)
         if element.get("role") not in ("system", "developer"):
             break
         if text := text_of(element.get("content")):
@@ -213,7 +219,7 @@ def _instructions(dialect: Dialect, scanned: Scan) -> str:
     return ""
 
 
-def _tools(scanned: Scan) -> dict[str, int]:
+def _tools(dialect: Dialect, scanned: Scan) -> dict[str, int]:
     raw = scanned.raw("tools") or scanned.raw("functions")
     if (
         not raw
@@ -221,20 +227,11 @@ def _tools(scanned: Scan) -> dict[str, int]:
         and b'"additional_tools"' in scanned.body[scanned.starts[0] : scanned.starts[0] + 100]
     ):
         raw = _piece(scanned, 0)
-    return _named_tools(raw) if raw else {}
+    return _named_tools(dialect.name, raw) if raw else {}
 
 
 @memoised(4 << 20, weight=2)
-def _named_tools(raw: bytes) -> dict[str, int]:
+def _named_tools(dialect: str, raw: bytes) -> dict[str, int]:
     listed = decode(raw)
-    return dict(islice(_walk_tools(listed.get("tools") if isinstance(listed, dict) else listed), 1000))
-
-
-def _walk_tools(listed: Any) -> Iterator[tuple[str, int]]:
-    for tool in objects(listed):
-        if tool.get("type") == "namespace":
-            yield from _walk_tools(tool.get("tools"))
-        else:
-            inner = mapping(tool.get("function") or tool.get("custom")) or tool
-            name = string(inner.get("name")) or string(tool.get("type"))
-            yield name[:_LONGEST_NAME], fingerprint(string(inner.get("description")))
+    tools = DIALECTS[dialect].tools(listed.get("tools", [listed]) if isinstance(listed, dict) else listed)
+    return {name[:_LONGEST_NAME]: fingerprint(description) for name, description in islice(tools, 1000)}

@@ -43,6 +43,8 @@ class Scan(Struct):
     fields: dict[str, Span]
     starts: list[int] = []
     ends: list[int] = []
+    envelope: str = ""
+    """The field that holds the request itself, if one does. Its members count among `fields`."""
 
     def raw(self, name: str) -> bytes:
         start, end = self.fields.get(name, (0, 0))
@@ -108,17 +110,23 @@ def elements(data: bytes | memoryview, base: int = 0) -> list[Span]:
     return spans
 
 
-def scan(body: bytes, array: str, earlier: Scan | None = None, shared: int = 0) -> Scan:
+def scan(
+    body: bytes, array: str, earlier: Scan | None = None, shared: int = 0, envelopes: tuple[str, ...] = ()
+) -> Scan:
     """Scan a body. If its bytes up to the end of element `shared` are those of `earlier`, only the rest is read."""
     if earlier and shared:
         opening = b'{"%b":[0' % array.encode()
+        if earlier.envelope:
+            opening = b'{"%b":%b' % (earlier.envelope.encode(), opening)
         base = earlier.ends[shared - 1] - len(opening)
         text = opening + body[earlier.ends[shared - 1] :]
     else:
         base, text = 0, b"   " + body[3:] if body.startswith(BOM_UTF8) else body
     if len(text) > 2 * MAX_VALUES and _has_too_many_values(text):
         raise Unreadable(f"it holds more than {MAX_VALUES:,} values")
-    fields = members(text, base)
+    fields, envelope = members(text, base), ""
+    if envelopes and array not in fields:
+        fields, envelope = _opened(text, base, fields, envelopes)
     start, end = fields.get(array, (base, base))
     listed = text[start - base : start - base + 1] == b"["
     spans = elements(memoryview(text)[start - base : end - base], start) if listed else []
@@ -129,11 +137,11 @@ def scan(body: bytes, array: str, earlier: Scan | None = None, shared: int = 0) 
         if last - first > MAX_DEPTH:
             _check_depth(text[first - base : last - base], 2)
     if not (earlier and shared):
-        return Scan(body, fields, [span[0] for span in spans], [span[1] for span in spans])
+        return Scan(body, fields, [span[0] for span in spans], [span[1] for span in spans], envelope)
 
     array_start = earlier.fields[array][0]
     ahead = {name: span for name, span in earlier.fields.items() if span[0] < array_start}
-    if not ahead.keys().isdisjoint(fields):
+    if not ahead.keys().isdisjoint(fields) or envelope != earlier.envelope:
         raise Unreadable("it gives one key twice")
     starts, ends = earlier.starts[:shared], earlier.ends[:shared]
     for first, last in spans[1:]:
@@ -141,7 +149,20 @@ def scan(body: bytes, array: str, earlier: Scan | None = None, shared: int = 0) 
         ends.append(last)
     if len(ends) > MAX_ELEMENTS:
         raise Unreadable(f"it holds more than {MAX_ELEMENTS:,} items")
-    return Scan(body, ahead | fields | {array: (array_start, end)}, starts, ends)
+    return Scan(body, ahead | fields | {array: (array_start, end)}, starts, ends, envelope)
+
+
+def _opened(
+    text: bytes, base: int, fields: dict[str, Span], envelopes: tuple[str, ...]
+) -> tuple[dict[str, Span], str]:
+    """The fields with an envelope's members in its place, and that envelope's name."""
+    for name, (start, end) in fields.items():
+        if name in envelopes and text.startswith(b"{", start - base):
+            inner = members(text[start - base : end - base], start)
+            if not inner.keys().isdisjoint(fields):
+                raise Unreadable("it gives one key twice")
+            return {other: span for other, span in fields.items() if other != name} | inner, name
+    return fields, ""
 
 
 def shared_elements(earlier: Scan, body: bytes) -> int:

@@ -37,7 +37,8 @@ def objects(value: object) -> list[dict[str, Any]]:
 
 
 def is_text_part(part: dict[str, Any]) -> bool:
-    return part.get("type", "text") in _TEXT_PARTS and isinstance(part.get("text"), str)
+    is_text = part.get("type", "text") in _TEXT_PARTS and isinstance(part.get("text"), str)
+    return is_text and not part.get("thought")
 
 
 def parts_of(content: object) -> list[str]:

@@ -308,5 +308,6 @@ def _for_changed_body(head: Head, status: int) -> Head:
 
 
 def _is_stream(attempt: Attempt, head: Head) -> bool:
-    asked = attempt.request is not None and attempt.request.scan.field("stream") is True
+    request = attempt.request
+    asked = request is not None and request.dialect.streams(request.scan, attempt.client.path)
     return asked and "json" not in head.content_type

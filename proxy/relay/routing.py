@@ -15,15 +15,18 @@ from proxy.addresses import NAMED, TO, origin_of
 from proxy.home import SetupError
 from proxy.rejection import Rejection
 from proxy.settings import Settings
-from rewriters.dialects import dialect_name
+from rewriters.dialects import DIALECTS, dialects_at
 from rewriters.dialects.dialect import Carrier, Dialect
 from rewriters.request import PROJECT_HEADER
 
 DEFAULT = "default"
-ANTHROPIC = "https://api.anthropic.com/v1"
 UPSTREAM_HEADER = "x-standfast-upstream"
 _MOST_KNOWN, _LONGEST_KNOWN = 256, 1024
 _OPAQUE = re.compile(r"[^/]{32}|[A-Za-z0-9]{12}")
+_KEY_IN_QUERY = "x-goog-api-key"
+"""The header that `?key=` stands for."""
+_METHOD = re.compile(r":[A-Za-z]+\Z")
+_SIGNS = frozenset(dialect.sign for dialect in DIALECTS.values() if dialect.sign)
 
 
 class Target(Struct, frozen=True, gc=False):
@@ -49,12 +52,14 @@ def shown(url: str) -> str:
     parts = urlsplit(url)
     segments = parts.path.split("/")
     path = "/".join(
-        MASK
-        if before == "t" or (_OPAQUE.search(segment) and not segment.replace("-", "").isalpha())
-        else segment
+        MASK if before == "t" or (before != "models" and _is_opaque(_METHOD.sub("", segment))) else segment
         for before, segment in zip(["", *segments], segments, strict=False)
     )
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{mask(path)}"
+
+
+def _is_opaque(segment: str) -> bool:
+    return bool(_OPAQUE.search(segment)) and not segment.replace("-", "").isalpha()
 
 
 class Provider(Struct, frozen=True):
@@ -70,9 +75,10 @@ class Provider(Struct, frozen=True):
         return self.base.geturl()
 
     def target(self, path: str, query: str) -> Target:
-        """`/v1/*` goes under the upstream's path; any other path goes to its origin as it is."""
-        if path == "/v1" or path.startswith("/v1/"):
-            path = (self.base.path.rstrip("/") or "/v1") + path.removeprefix("/v1")
+        """`/v1/*`, or the version that ends the upstream's path, goes under that. Any other path goes to its origin."""
+        base, version = self.base.path.rstrip("/"), "/" + path[1:].partition("/")[0]
+        if version == "/v1" or (version.startswith("/v1") and base.endswith(version)):
+            path = (base or version) + path.removeprefix(version)
         # Azure refuses a second `api-version`, so the client's own stands alone.
         given = {pair.partition("=")[0] for pair in query.split("&")}
         ours = [pair for pair in self.base.query.split("&") if pair.partition("=")[0] not in given]
@@ -84,6 +90,8 @@ class Provider(Struct, frozen=True):
         return Target(url, base.hostname or "", base.netloc.rpartition("@")[2], self.carrier, self.key)
 
 
+_Asked = tuple[str, str, str, frozenset[str]]
+"""A request's path and query, the upstream that it names, and the headers that show its API."""
 _Routed = tuple[str, dict[str, str], Target]
 
 
@@ -98,15 +106,25 @@ class Router:
         for name, named in settings.upstreams.items():
             self._add(name)
             for dialect in named.dialects:
+                if dialect not in DIALECTS:
+                    raise SetupError(
+                        f"Bad setting `upstreams.{name}.dialects`: there is no dialect {dialect[:80]!r}. "
+                        f"Use any of: {', '.join(DIALECTS)}."
+                    )
                 if (first := self._by_dialect.setdefault(dialect, name.lower())) != name.lower():
                     raise SetupError(
                         f"The upstreams `{first}` and `{name}` both list the dialect `{dialect}`. "
                         f"Keep it in one, and reach the other at {NAMED}NAME/v1."
                     )
-        if "upstream" not in settings.model_fields_set and "messages" not in self._by_dialect:
-            self.providers.setdefault("anthropic", Provider(urlsplit(ANTHROPIC), self._carrier))
-            self._by_dialect["messages"] = "anthropic"
-        self._known: LRUCache[tuple[str, str, str, bool], _Routed] = LRUCache(_MOST_KNOWN)
+        self._at_home: dict[str, Dialect] = {}
+        """The upstreams that no setting names, each with its API."""
+        for api in DIALECTS.values() if "upstream" not in settings.model_fields_set else ():
+            if api.home and api.name not in self._by_dialect:
+                self._by_dialect[api.name] = api.provider
+                if api.provider not in self.providers:
+                    self.providers[api.provider] = Provider(urlsplit(api.home), self._carrier)
+                    self._at_home[api.provider] = api
+        self._known: LRUCache[_Asked, _Routed] = LRUCache(_MOST_KNOWN)
         """The routes of recent requests, since a client asks for the same few again and again."""
         self.last_unlaunched: float | None = None
         """When a request last came from a client that `standfast run` did not launch, by the monotonic clock."""
@@ -122,7 +140,12 @@ class Router:
 
     def route(self, path: str, query: str, headers: MutableMapping[str, str]) -> Target:
         """The project and modes in the path are put in `headers`. A destination not on offer is rejected."""
-        asked = (path, query, headers.get(UPSTREAM_HEADER, ""), "anthropic-version" in headers)
+        asked = (
+            path,
+            query,
+            headers.get(UPSTREAM_HEADER, ""),
+            frozenset(filter(headers.__contains__, _SIGNS)),
+        )
         project, modes, target = self._known.get(asked) or self._learn(asked)
         for setting, mode in modes.items():
             headers.setdefault(f"x-standfast-{setting}", mode)
@@ -132,16 +155,16 @@ class Router:
             self.last_unlaunched = time.monotonic()
         return target
 
-    def _learn(self, asked: tuple[str, str, str, bool]) -> _Routed:
-        path, query, name, anthropic = asked
+    def _learn(self, asked: _Asked) -> _Routed:
+        path, query, name, signs = asked
         project, rest = addresses.split_project(path)
         modes, rest = addresses.split_modes(rest)
-        found = project, modes, self._target(rest, query, name.strip(), anthropic=anthropic)
+        found = project, modes, self._target(rest, query, name.strip(), signs)
         if len(path) + len(query) + len(name) <= _LONGEST_KNOWN:
             self._known[asked] = found
         return found
 
-    def _target(self, path: str, query: str, name: str, *, anthropic: bool) -> Target:
+    def _target(self, path: str, query: str, name: str, signs: frozenset[str]) -> Target:
         if path.startswith(TO):
             scheme, host, rest, *_ = [*path.removeprefix(TO).split("/", 2), "", ""]
             return self._at(origin_of(f"{scheme}://{unquote(host)}"), f"/{rest}").exactly(f"/{rest}", query)
@@ -149,7 +172,8 @@ class Router:
             name, _, rest = path.removeprefix(NAMED).partition("/")
             path = f"/{rest}"
         # The requests around a model call carry the same key, so they must go to the same place.
-        name = name or self._by_dialect.get(dialect_name(path, anthropic=anthropic), DEFAULT)
+        apis = dialects_at(path, signs | {_KEY_IN_QUERY} if "&key=" in f"&{query}" else signs)
+        name = name or next(filter(None, (self._by_dialect.get(api.name) for api in apis)), DEFAULT)
         if name.lower() not in self.providers:
             names = ", ".join(self.providers)
             raise Rejection(
@@ -157,6 +181,8 @@ class Router:
                 "unknown_upstream",
                 f"standfast has no upstream called {name[:80]!r}. Use one of: {names}.",
             )
+        if (api := self._at_home.get(name.lower())) and (elsewhere := api.home_of(path)):
+            return Provider(urlsplit(elsewhere), self._carrier).exactly(path, query)
         return self.providers[name.lower()].target(path, query)
 
     def _at(self, origin: str, path: str) -> Provider:

@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 from proxy.addresses import split_token
 from proxy.home import TOKEN_PATTERN, TOKEN_START
+from rewriters.dialects import dialects_at
+from rewriters.dialects.dialect import credential
 
 RawHeaders = list[tuple[bytes, bytes]]
 
@@ -86,7 +88,7 @@ def strip_tokens(
 
 def key_headers(request: StrippedRequest, key: str) -> RawHeaders:
     """The server's key, in the header that held the token. It never goes in a URL, which a redirect repeats."""
-    speaks_messages = any(name == b"anthropic-version" for name, _ in request.headers)
-    usual = b"x-api-key" if speaks_messages or request.path.endswith("/messages") else b"authorization"
-    places = dict.fromkeys(place or usual for place in request.key_places or [b""])
-    return [(place, (f"Bearer {key}" if place == b"authorization" else key).encode()) for place in places]
+    apis = dialects_at(request.path, [name.decode("latin-1") for name, _ in request.headers])
+    usual = apis[0].key_header if apis else "authorization"
+    places = dict.fromkeys(place.decode() or usual for place in request.key_places or [b""])
+    return [(place.encode(), credential(place, key).encode()) for place in places]

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Container
 
 from rewriters.dialects.dialect import Dialect
 
@@ -17,22 +18,17 @@ def dialect_for(path: str) -> Dialect | None:
 
 def counting_dialect(path: str) -> Dialect | None:
     """The dialect whose endpoint for counting a request's tokens this path is."""
-    model_path, _, last = path.rstrip("/").rpartition("/")
-    dialect = dialect_for(model_path)
-    return dialect if dialect and dialect.counter == last else None
+    path = path.rstrip("/")
+    return next((dialect for dialect in DIALECTS.values() if dialect.counts(path)), None)
+
+
+def dialects_at(path: str, headers: Container[str] = ()) -> list[Dialect]:
+    """The APIs that a request may belong to, the surest first. It need not be a model call."""
+    served = dialect_for(path) or counting_dialect(path)
+    signed = [served] if served else [dialect for dialect in DIALECTS.values() if dialect.sign in headers]
+    return signed + [dialect for dialect in DIALECTS.values() if dialect.owns(path)]
 
 
 def error_body(path: str, status: int, code: str, message: str) -> dict[str, object]:
     """An error of standfast's own, in the shape that the client at this path can read."""
-    return (dialect_for(path) or counting_dialect(path) or DIALECTS["chat"]).error(status, code, message)
-
-
-def dialect_name(path: str, *, anthropic: bool) -> str:
-    """The API that a path belongs to, also for the requests around a model call, such as fetching a response."""
-    if dialect := dialect_for(path.removesuffix("/count_tokens")):
-        return dialect.name
-    if anthropic or path == "/api/hello":
-        return "messages"
-    if "/responses/" in path or path.startswith("/v1/conversations"):
-        return "responses"
-    return "chat" if "/chat/completions/" in path else ""
+    return next(iter(dialects_at(path)), DIALECTS["chat"]).error(status, code, message)

@@ -36,6 +36,9 @@ class ChatCompletions(Dialect):
     def serves(self, path: str) -> bool:
         return path.endswith("/chat/completions")
 
+    def owns(self, path: str) -> bool:
+        return "/chat/completions/" in path
+
     def default_carrier(self, upstream_host: str) -> Carrier:
         return "developer" if honours_developer(upstream_host) else "system"
 

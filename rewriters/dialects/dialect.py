@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from rewriters.dialects.screen import Judge, Screen
 from rewriters.dialects.seam import Event, Seam
 from rewriters.harnesses.harness import Harness
 from rewriters.scan import Scan
-from rewriters.values import mapping, string
+from rewriters.values import mapping, objects, string, text_of
 
 Carrier = Literal["developer", "system", "user"]
 
@@ -42,13 +42,31 @@ NO_LINKS = Links()
 
 
 class Dialect(ABC):
+    """The defaults suit an API whose messages have a `role` and `content`, and whose body names the model."""
+
     name: str
     path: str
     """The usual path of its model endpoint."""
+    home: str = ""
+    """Where its requests go when no upstream is set, if that is not OpenAI."""
+    provider: str = ""
+    """The name of that upstream."""
+    sign: str = ""
+    """A header that only its clients send."""
+    key_header: str = "authorization"
+    key_variable: str = "OPENAI_API_KEY"
+    headers: Mapping[str, str] = {}
+    """What a request of standfast's own needs besides the key."""
+    envelopes: tuple[str, ...] = ()
+    """Fields that may hold the whole request."""
     array: str
     """The field that holds the conversation."""
+    content: str = "content"
+    """The field that holds a message's text or parts."""
     instructions: str = ""
     """The field that holds the system text, where that is no message."""
+    preamble: tuple[str, ...] = ("tools", "functions")
+    """The other fields that hold tools or system text."""
     text_part: str = "text"
     counter: str = ""
     """The path under the model endpoint that counts a request's tokens."""
@@ -61,6 +79,7 @@ class Dialect(ABC):
     merges_attempts: bool = True
     """A client keeps a joined stream as one message, and not as an element for each attempt."""
     has_developer_role: bool = True
+    has_system_carrier: bool = True
     prefills: bool = True
     """The model continues an assistant message that ends the request."""
     last_event: re.Pattern[bytes]
@@ -71,7 +90,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def items(self, element: dict[str, Any], harness: Harness) -> list[Item]:
-        """The items in one element of the conversation. It must take any JSON without raising."""
+        """The items in what `element` gives. It must take any JSON without raising."""
 
     @abstractmethod
     def reply(self, body: dict[str, Any]) -> Reply: ...
@@ -96,6 +115,57 @@ class Dialect(ABC):
 
     @abstractmethod
     def screen(self, judge: Judge) -> Screen: ...
+
+    def counts(self, path: str) -> bool:
+        """Whether this is its endpoint for counting a request's tokens."""
+        model_path, _, last = path.rpartition("/")
+        return last == self.counter and self.serves(model_path)
+
+    def owns(self, path: str) -> bool:
+        """Whether a path is one of those around its model endpoint, such as for fetching a response."""
+        return False
+
+    def home_of(self, path: str) -> str:
+        """The base URL for a path that its provider serves on another host than `home`."""
+        return ""
+
+    def path_for(self, model: str, like: str) -> str:
+        """The path for a request of standfast's own, beside the model endpoint `like`."""
+        return like
+
+    def model(self, scan: Scan, path: str) -> str:
+        return string(scan.field("model"))
+
+    def streams(self, scan: Scan, path: str) -> bool:
+        return scan.field("stream") is True
+
+    def system_text(self, scan: Scan) -> str:
+        """The text in the field for instructions."""
+        return text_of(scan.field(self.instructions))
+
+    def tools(self, listed: object) -> Iterator[tuple[str, str]]:
+        """The name and the description of each tool on offer."""
+        for tool in objects(listed):
+            if tool.get("type") == "namespace":
+                yield from self.tools(tool.get("tools"))
+            else:
+                inner = mapping(tool.get("function") or tool.get("custom")) or tool
+                yield string(inner.get("name")) or string(tool.get("type")), string(inner.get("description"))
+
+    def element(self, scan: Scan, index: int) -> dict[str, Any]:
+        """An element of the conversation in the usual shape: with `content`, and `assistant` for the model's role."""
+        return mapping(scan.element(index))
+
+    def spelled(self, elements: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Elements of the usual shape as the API spells them."""
+        return elements
+
+    def opening(self, scan: Scan, index: int) -> int:
+        """Where one message may fill several elements: the first of those that this one belongs with."""
+        return index
+
+    def part(self, text: str) -> dict[str, object]:
+        return {"type": self.text_part, "text": text}
 
     def result(self, call: Event, text: str) -> Event | None:
         """The element that says a call has failed, if the server can keep a call that the client never got."""
@@ -124,6 +194,11 @@ class Dialect(ABC):
     def error(self, status: int, code: str, message: str) -> dict[str, object]:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+
+def credential(header: str, key: str) -> str:
+    """A key as this header holds it."""
+    return f"Bearer {key}" if header == "authorization" else key
 
 
 def honours_developer(host: str) -> bool:

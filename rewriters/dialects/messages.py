@@ -36,6 +36,12 @@ _PATH = re.compile(r"(?:^|/v1|/anthropic)/messages$")
 class Messages(Dialect):
     name = "messages"
     path = "/v1/messages"
+    home = "https://api.anthropic.com/v1"
+    provider = "anthropic"
+    sign = "anthropic-version"
+    key_header = "x-api-key"
+    key_variable = "ANTHROPIC_API_KEY"
+    headers = {sign: "2023-06-01"}  # noqa: RUF012
     array = "messages"
     instructions = "system"
     counter = "count_tokens"
@@ -45,6 +51,9 @@ class Messages(Dialect):
 
     def serves(self, path: str) -> bool:
         return bool(_PATH.search(path))
+
+    def owns(self, path: str) -> bool:
+        return path == "/api/hello"
 
     def default_carrier(self, upstream_host: str) -> Carrier:
         return "user"

@@ -11,7 +11,7 @@ from rewriters.dialects import sse
 from rewriters.dialects.dialect import Dialect
 from rewriters.dialects.seam import Event
 from rewriters.scan import Unreadable, decode
-from rewriters.values import mapping, string
+from rewriters.values import mapping, objects, string
 
 _LONGEST_ERROR = 2000
 _EVENT = json.Decoder(dict[str, Any], float_hook=float)
@@ -33,7 +33,9 @@ def body_of(dialect: Dialect, reply: bytes) -> tuple[dict[str, Any], bool]:
     """A reply as one object, streamed or not, and whether all of it came."""
     if sse.is_stream(reply):
         return dialect.assemble(_events(dialect.payloads(reply)))
-    return mapping(decode(reply)), True
+    whole = decode(reply)
+    # A stream may also come as one list of its events.
+    return dialect.assemble(objects(whole)) if isinstance(whole, list) else (mapping(whole), True)
 
 
 def has_output(dialect: Dialect, reply: bytes) -> bool:

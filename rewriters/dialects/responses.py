@@ -79,6 +79,12 @@ class Responses(Dialect):
     def serves(self, path: str) -> bool:
         return path.endswith(("/responses", "/responses/compact"))
 
+    def owns(self, path: str) -> bool:
+        return "/responses/" in path or path.startswith("/v1/conversations")
+
+    def path_for(self, model: str, like: str) -> str:
+        return like.removesuffix("/compact")
+
     def default_carrier(self, upstream_host: str) -> Carrier:
         return "developer" if honours_developer(upstream_host) else "user"
 

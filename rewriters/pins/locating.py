@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ledger.prompt import Item
 from ledger.sessions.events import Pin
 from rewriters.request import Request
-from rewriters.values import mapping, text_of
+from rewriters.values import text_of
 from rewriters.wrapper import without_pins
 
 
@@ -24,13 +24,13 @@ def with_pins_in_place(request: Request, pins: list[Pin]) -> Iterator[Item | Pin
         rest = [replace(item, text=own) for item in items if (own := without_pins(item.text))]
         return [*found, *rest] if text.lstrip().startswith(found[0].text) else [*rest, *found]
 
-    if instructions := text_of(request.scan.field(request.dialect.instructions)):
+    if instructions := request.dialect.system_text(request.scan):
         yield from parts(instructions, [Item("system", 0, instructions)])
     if not request.scan.ends:
         yield from request.prompt.items
     owned = groupby(zip(request.owners, request.prompt.items, strict=True), key=lambda pair: pair[0])
     items = {index: [item for _, item in pairs] for index, pairs in owned}
     for index in range(len(request.scan.ends)):
-        element = mapping(request.scan.element(index))
+        element = request.element(index)
         may_hold_pins = element.get("role") in ("user", "system", "developer")
         yield from parts(text_of(element.get("content")) if may_hold_pins else "", items.get(index, []))

@@ -27,6 +27,7 @@ _SIGNS: tuple[tuple[Cause | None, str], ...] = (
     (None, r"content[ _]?(?:filter|management)|policy|moderation|flagged|safety|inappropriate|\brisk\b"),
     (None, r"download|fetch|余额|欠费|敏感|tool_call_id"),
     ("place", r"\broles?\b|\bdeveloper\b|system message|alternate|chat template|jinja|unknown variant"),
+    ("place", r"function (?:call|response) turn"),
     ("place", r"(?:parameter|argument|field)\W+(?:instructions|system)\b"),
     (
         None,

@@ -47,7 +47,7 @@ def pin_edits(
         if anchor.spot == "reply" or text in returned or (anchor.pin in request_view.held and not resent):
             continue
         index = -1 if anchor.item == START else request_view.numbers.index(anchor.item) - request_view.offset
-        if anchor.spot == "system":
+        if anchor.spot == "system" and request.dialect.has_system_carrier:
             edits.append(_in_system(request, text))
         elif anchor.spot == "user" and index >= 0:
             edits.append(_in_user(request, request.owners[index], text))
@@ -98,7 +98,8 @@ def _in_system(request: Request, text: str) -> Edit:
 
 
 def _content(request: Request, element: int) -> Span | None:
-    return _member(request, (request.scan.starts[element], request.scan.ends[element]), "content")
+    span = request.scan.starts[element], request.scan.ends[element]
+    return _member(request, span, request.dialect.content)
 
 
 def _member(request: Request, span: Span, name: str) -> Span | None:
@@ -122,5 +123,5 @@ def _in_text(request: Request, content: Span, text: str, *, at_end: bool) -> Edi
         is_text = is_text_part(mapping(decode(body[first:last])))
         if is_text and (inner := _member(request, (first, last), "text")):
             return _in_text(request, inner, text, at_end=at_end)
-    part = json.encode({"type": request.dialect.text_part, "text": text})
+    part = json.encode(request.dialect.part(text))
     return _insert(parts[-1][1], b"," + part) if parts else _insert(start + 1, part)

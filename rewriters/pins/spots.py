@@ -7,7 +7,6 @@ from ledger.sessions.view import START, Spot
 from ledger.turns.request_view import RequestView
 from rewriters.dialects.dialect import Carrier
 from rewriters.request import Request
-from rewriters.values import mapping
 
 # A carrier never falls back to a role with more authority than the one that was asked for.
 _ORDER: dict[Carrier, tuple[Spot, ...]] = {
@@ -45,7 +44,8 @@ def choose(
 
 def _holds_text(request: Request) -> bool:
     """Whether the system field can take text. Any other value goes upstream unchanged, to be refused there."""
-    return request.scan.raw(request.dialect.instructions)[:1] in (b"", b'"', b"[", b"n")
+    opening = request.scan.raw(request.dialect.instructions)[:1]
+    return request.dialect.has_system_carrier and opening in (b"", b'"', b"[", b"n")
 
 
 def _late_anchor(request: Request, request_view: RequestView, spot: Spot) -> int | None:
@@ -81,4 +81,4 @@ def _late_anchor(request: Request, request_view: RequestView, spot: Spot) -> int
 
 
 def _role(request: Request, index: int) -> object:
-    return "user" if request.bare else mapping(request.scan.element(request.owners[index])).get("role")
+    return "user" if request.bare else request.element(request.owners[index]).get("role")

@@ -15,7 +15,7 @@ from rewriters.dialects.seam import SEPARATOR
 from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import Request
 from rewriters.retries.objections import chain_to
-from rewriters.values import is_text_part, mapping, objects, string
+from rewriters.values import is_text_part, objects, string
 
 
 def all_edits(
@@ -107,7 +107,7 @@ def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[
                 index = found + 1
         return edits
 
-    rest, elements = mapping(scan.element(owners[first])), []
+    rest, elements = request.element(owners[first]), []
     for retry, message in attempts:
         if halves := _split(rest, retry.said):
             attempt, rest = halves
@@ -118,7 +118,10 @@ def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[
             elements += [attempt, message]
     if not elements or not (rest.get("content") or rest.get("tool_calls")):
         return []
-    return [Edit(scan.starts[owners[first]], scan.ends[owners[first]], json.encode([*elements, rest])[1:-1])]
+    start = scan.starts[request.dialect.opening(scan, owners[first])]
+    return [
+        Edit(start, scan.ends[owners[first]], json.encode(request.dialect.spelled([*elements, rest]))[1:-1])
+    ]
 
 
 def _split(message: dict[str, Any], said: str) -> tuple[dict[str, Any], dict[str, Any]] | None:

@@ -12,7 +12,7 @@ from rewriters.dialects.seam import Event
 from rewriters.retries.blocking import CallCheck
 from rewriters.retries.joining import data_in, spell
 from rewriters.scan import Unreadable, decode
-from rewriters.values import as_text
+from rewriters.values import as_text, objects
 
 END = b""
 """Fed after the last event of an HTTP stream that has ended cleanly."""
@@ -80,18 +80,20 @@ class Screening:
             self._passed[:] = self.joined = json.encode(self._refusal())
 
     def _take_object(self, body: bytes) -> None:
-        if not _is_object(body):
+        listed = _opens_with(b"[", body)
+        if not (listed or _opens_with(b"{", body)):
             return
-        reply = self._screen.whole(_decoded(body))
+        found = _decoded(body)
+        reply = self._screen.whole(self._dialect.assemble(objects(found))[0] if listed else found)
         if self.stops:
             self._passed[:] = json.encode(reply)
         if self.stops or self._earlier:
             self._earlier = self._screen.joined(self._earlier, reply) if self._earlier else reply
-            self.joined = json.encode(self._earlier)
+            self.joined = json.encode([self._earlier] if listed else self._earlier)
 
     def _step(self, raw: bytes) -> list[bytes]:
         data = data_in(raw, frames=self._frames)
-        if not _is_object(data):
+        if not _opens_with(b"{", data):
             ends = raw == END or data == sse.DONE
             return [*map(self._spell, self._screen.finish() if ends else ()), raw]
         try:
@@ -135,5 +137,5 @@ def _decoded(data: bytes) -> Any:
         return loads(data.decode("utf-8-sig", "replace"), strict=False)
 
 
-def _is_object(data: bytes) -> bool:
-    return data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+def _opens_with(bracket: bytes, data: bytes) -> bool:
+    return data[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(bracket)

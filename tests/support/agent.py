@@ -1,4 +1,4 @@
-"""A small client that keeps a history as agents do, in any of the three dialects."""
+"""A small client that keeps a history as agents do, in any dialect."""
 
 import copy
 import json
@@ -56,6 +56,13 @@ class Agent:
     def body(self, history, instructions=None, tools=None):
         instructions, tools = instructions or self.instructions, self.tools if tools is None else tools
         schema = {"type": "object"}
+        if self.dialect == "gemini":
+            declared = [{"name": name, "parameters": schema} for name in tools]
+            body = {
+                "contents": list(map(_content, history)),
+                "systemInstruction": {"parts": [{"text": instructions}]},
+            }
+            return body | ({"tools": [{"functionDeclarations": declared}]} if tools else {})
         if self.dialect == "chat":
             body = {"messages": [{"role": "system", "content": instructions}, *history]}
             listed = [
@@ -89,6 +96,8 @@ class Agent:
         exchange = await self.post(self.body(self.history), *replies)
         if exchange.status == 200 and self.dialect == "responses":
             self.history += exchange.reply["output"]
+        elif exchange.status == 200 and self.dialect == "gemini":
+            self.history.append(exchange.reply["candidates"][0]["content"])
         elif exchange.status == 200:
             chat = self.dialect == "chat"
             self.history.append(
@@ -113,6 +122,12 @@ class Agent:
             result = {"role": "tool", "tool_call_id": last["tool_calls"][-1]["id"], "content": output}
         elif self.dialect == "responses":
             result = {"type": "function_call_output", "call_id": last["call_id"], "output": output}
+        elif self.dialect == "gemini":
+            name = last["parts"][-1]["functionCall"]["name"]
+            result = {
+                "role": "user",
+                "parts": [{"functionResponse": {"name": name, "response": {"output": output}}}],
+            }
         else:
             result = {
                 "role": "user",
@@ -164,6 +179,13 @@ class Agent:
 
     async def requests(self):
         return await self.proxy.api(f"sessions/{self.session}/requests")
+
+
+def _content(message):
+    """A message of plain text, as Gemini spells it."""
+    if "parts" in message:
+        return message
+    return {"role": message["role"].replace("assistant", "model"), "parts": [{"text": message["content"]}]}
 
 
 def runs(command):

@@ -1,4 +1,4 @@
-"""The scripted upstream: a real server on loopback that speaks all three APIs and says what it is told to."""
+"""The scripted upstream: a real server on loopback that speaks every API and says what it is told to."""
 
 import json
 import re
@@ -43,13 +43,22 @@ class Received:
         return json.loads(self.raw)
 
     @property
+    def request(self):
+        """The body, out of Code Assist's envelope."""
+        return self.body.get("request", self.body)
+
+    @property
     def items(self):
-        items = self.body.get("input", self.body.get("messages", []))
+        items = next(
+            (self.request[key] for key in ("input", "messages", "contents") if key in self.request), []
+        )
         return [{"role": "user", "content": items}] if isinstance(items, str) else items
 
     @property
     def context(self):
-        return [self.body.get("system"), self.body.get("instructions"), *self.held, *self.items]
+        request = self.request
+        system = request.get("system") or request.get("systemInstruction")
+        return [system, request.get("instructions"), *self.held, *self.items]
 
     @property
     def pins(self):
@@ -85,6 +94,8 @@ class Model:
     async def answer(self, request):
         if request.headers.get("upgrade", "").lower() == "websocket":
             return await self._socket(request)
+        if request.path.endswith((":generateContent", ":streamGenerateContent")):
+            return await self._generate(request)
         path = request.path.removesuffix("/compact")
         dialect = next(
             (name for name, known in wire.PATHS.items() if path.endswith(known.removeprefix("/v1"))), None
@@ -100,6 +111,30 @@ class Model:
         await response.prepare(request)
         for event in wire.EVENTS[dialect](body):
             await response.write(wire.sse(event))
+        return response
+
+    async def _generate(self, request):
+        """Gemini's API, where the URL asks for a stream and for its form."""
+        body = self.reply("gemini", request, await request.read())
+        if isinstance(body, web.StreamResponse):
+            return body
+        streams = request.path.endswith(":streamGenerateContent")
+        events = wire.gemini_events(body) if streams else [body]
+        if "request" in self.last.body:
+            events = [{"response": event, "traceId": body["responseId"]} for event in events]
+        if not streams:
+            return web.json_response(events[0])
+        if request.query.get("alt") == "sse":
+            kind, chunks = "text/event-stream", [wire.sse(event).replace(b"\n", b"\r\n") for event in events]
+        else:
+            listed = [
+                ",\r\n" * bool(index) + json.dumps(event, indent=2) for index, event in enumerate(events)
+            ]
+            kind, chunks = "application/json", [text.encode() for text in ("[", *listed, "\n]")]
+        response = web.StreamResponse(headers={"content-type": kind})
+        await response.prepare(request)
+        for chunk in chunks:
+            await response.write(chunk)
         return response
 
     def reply(self, dialect, request, raw):

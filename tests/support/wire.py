@@ -202,6 +202,37 @@ def messages_events(body):
     return [*events, ending, {"type": "message_stop"}]
 
 
+def gemini(turn, serial, tokens):
+    """As the real API often does, it gives calls no ids and signs only the first."""
+    parts = [{"text": "Hm.", "thought": True}] if turn.thinks else []
+    parts += [{"text": turn.text}] if turn.text else []
+    parts += [
+        {"functionCall": {"name": name, "args": arguments}} | ({} if index else {"thoughtSignature": serial})
+        for index, (name, arguments) in enumerate(turn.calls)
+    ]
+    usage = {
+        "promptTokenCount": tokens,
+        "cachedContentTokenCount": tokens // 2,
+        "candidatesTokenCount": 3,
+        "thoughtsTokenCount": 2,
+        "totalTokenCount": tokens + 5,
+    }
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": "STOP", "index": 0}
+    return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": "m", "responseId": serial}
+
+
+def gemini_events(body):
+    """The last part comes with the finish reason, and nothing follows it."""
+    (candidate,) = body["candidates"]
+    parts = [
+        piece
+        for part in candidate["content"]["parts"]
+        for piece in ([part | {"text": half} for half in _halves(part["text"])] if "text" in part else [part])
+    ]
+    chunks = [{"content": {"role": "model", "parts": [part]}, "index": 0} for part in parts or [{"text": ""}]]
+    return [body | {"candidates": [chunk]} for chunk in (*chunks[:-1], candidate | chunks[-1])]
+
+
 def sse(event):
     if isinstance(event, str):
         return f"data: {event}\n\n".encode()
@@ -209,6 +240,16 @@ def sse(event):
     return f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n".encode()
 
 
-WHOLE = {"responses": responses, "chat": chat, "messages": messages}
-EVENTS = {"responses": responses_events, "chat": chat_events, "messages": messages_events}
-PATHS = {"responses": "/v1/responses", "chat": "/v1/chat/completions", "messages": "/v1/messages"}
+WHOLE = {"responses": responses, "chat": chat, "messages": messages, "gemini": gemini}
+EVENTS = {
+    "responses": responses_events,
+    "chat": chat_events,
+    "messages": messages_events,
+    "gemini": gemini_events,
+}
+PATHS = {
+    "responses": "/v1/responses",
+    "chat": "/v1/chat/completions",
+    "messages": "/v1/messages",
+    "gemini": "/v1beta/models/m:generateContent",
+}
