@@ -39,7 +39,7 @@ _word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value,
 
 class NamedUpstream(BaseModel, extra="forbid", frozen=True):
     url: Url
-    dialects: list[Annotated[Literal["responses", "chat", "messages"], _word]] = []
+    dialects: list[Annotated[str, _word]] = []
     """Requests in these dialects go here unless they name another upstream."""
     carrier: Annotated[Literal["auto", "developer", "system", "user"], _word] = "auto"
     key: SecretStr | None = None

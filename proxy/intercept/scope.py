@@ -14,7 +14,10 @@ from proxy.settings import Settings
 if TYPE_CHECKING:
     from certs import Authority
 
-MODEL_HOSTS = ("api.openai.com", "chatgpt.com", "api.anthropic.com", "openrouter.ai", "*.openai.azure.com")
+MODEL_HOSTS = (
+    *("api.openai.com", "chatgpt.com", "api.anthropic.com", "openrouter.ai", "*.openai.azure.com"),
+    *("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "aiplatform.googleapis.com"),
+)
 
 
 @dataclass(frozen=True, slots=True)

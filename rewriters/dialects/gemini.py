@@ -395,40 +395,36 @@ def _continued(call: Event, more: Event) -> Event:
     return named | {"args": arguments} | ({"willContinue": True} if more.get("willContinue") else {})
 
 
-def _has_content(candidate: Event) -> bool:
-    return any(any(part.values()) for part in _said(candidate))
-
-
 class _Seam(Seam):
-    """The event with a finish reason is the last, and may hold words too."""
+    """The event with a finish reason is the last. If another attempt follows, that one brings the words in it."""
 
     def __init__(self) -> None:
         self._owed = ""
+        self._unsaid: list[Event] = []
 
     def resume(self) -> None:
         super().resume()
         self._owed = SEPARATOR
 
     def says(self, event: Event) -> bool:
-        return _has_content(_first(event)) or bool(_finish(_first(event)))
+        candidate = _first(event)
+        return any(any(part.values()) for part in _said(candidate)) or bool(_finish(candidate))
 
     def step(self, event: Event) -> tuple[Event | None, Event | None]:
         if self.ended:
             return None, event
-        candidate, candidates = _first(event), _candidates(event)
-        if self._owed and text_of(parts := _said(candidate)):
+        candidate = _first(event)
+        parts = _said(candidate)
+        if self._owed and text_of(parts):
             at = next(at for at, text in enumerate(parts_of(parts)) if text)
-            parts[at] = parts[at] | {"text": self._owed + parts[at]["text"]}
-            candidate, self._owed = _saying(candidate, parts), ""
-            event = _with(event, [candidate])
-        self.ended = bool(_finish(candidate))
-        if not self.ended:
+            parts[at], self._owed = parts[at] | {"text": self._owed + parts[at]["text"]}, ""
+        parts, self._unsaid = self._unsaid + parts, []
+        if parts != _said(candidate):
+            event = _with(event, [_saying(candidate, parts)])
+        if not _finish(candidate):
             return event, None
-        # A reply with several candidates gets no further attempt, so it need not be taken apart.
-        if len(candidates) > 1 or not _has_content(candidate):
-            return None, event
-        words = {name: value for name, value in candidate.items() if name in ("content", "index")}
-        return _with(event, [words]), _with(event, [_saying(candidate, [])])
+        self.ended, self._unsaid = True, [part for part in parts if any(part.values())]
+        return None, event
 
 
 class _Screen(Screen):

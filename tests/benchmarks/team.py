@@ -37,7 +37,7 @@ class Run:
 
     async def answer(self, request):
         """Each stream is held open until all are, and its reply repeats every marked word that the model saw."""
-        dialect = next(name for name, path in wire.PATHS.items() if path == request.path)
+        dialect = next(name for name, path in wire.STREAM_PATHS.items() if path == request.path_qs)
         raw, user = await request.read(), request.headers["x-benchmark-user"]
         words = set(WORD.findall(raw.decode()))
         self.faults["another's word went upstream"] += bool(words - {user})
@@ -65,7 +65,9 @@ class Run:
             if turn == turns // 2:
                 history = [{"role": "user", "content": "<summary>Half of it is tidy.</summary>"}]
             body, began = agent.body(history) | {"stream": True}, time.perf_counter()
-            async with http.post(proxy.url + wire.PATHS[agent.dialect], json=body, headers=headers) as reply:
+            async with http.post(
+                proxy.url + wire.STREAM_PATHS[agent.dialect], json=body, headers=headers
+            ) as reply:
                 self.seconds.append(time.perf_counter() - began)
                 reply.raise_for_status()
                 self.faults["a reply was not its own"] += set(WORD.findall(await reply.text())) != {str(user)}

@@ -95,7 +95,8 @@ async def test_it_asks_the_sessions_own_model_with_the_key_in_flight(agent, read
     await batch(agent, reader, REMARK, REQUEST, opinion([REMARK], goal=REQUEST))
 
     [asked] = reader.asked
-    assert (asked.path, asked.body["model"], reader.turns) == (wire.PATHS[dialect], "m", [[1, 2]])
+    assert (asked.path, reader.turns) == (wire.PATHS[dialect], [[1, 2]])
+    assert asked.body.get("model") == (None if dialect == "gemini" else "m")
     assert (asked.headers["authorization"], asked.headers["x-api-key"]) == ("Bearer made-up-key", "own-key")
     assert "idempotency-key" not in asked.headers
     assert asked.body.get("store") is (False if dialect == "responses" else None)

@@ -41,6 +41,8 @@ def stream(listed):
 
 def fails_at_once(dialect):
     opening = events(dialect, Turn(), "2")[0]
+    if dialect == "gemini":
+        return [{"usageMetadata": opening["usageMetadata"]}, {"error": OVERLOADED}]
     if dialect == "responses":
         return [opening, {"type": "response.failed", "response": opening["response"] | {"error": OVERLOADED}}]
     return [opening, {"error": OVERLOADED} | ({"type": "error"} if dialect == "messages" else {})]
@@ -48,7 +50,7 @@ def fails_at_once(dialect):
 
 def asks(proxy, dialect, streams=True):
     body = Agent(proxy, dialect).body([{"role": "user", "content": TASK}]) | {"stream": streams}
-    return proxy.http.post(proxy.url + wire.PATHS[dialect], json=body)
+    return proxy.http.post(proxy.url + (wire.STREAM_PATHS if streams else wire.PATHS)[dialect], json=body)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -50,7 +50,9 @@ async def proxy(start):
 
 def asks(proxy, dialect, task=TASK, **fields):
     body = Agent(proxy, dialect).body([{"role": "user", "content": task}]) | {"stream": True} | fields
-    return proxy.http.post(proxy.url + wire.PATHS[dialect], json=body)
+    return proxy.http.post(
+        proxy.url + (wire.STREAM_PATHS if body["stream"] else wire.PATHS)[dialect], json=body
+    )
 
 
 def commands_in(dialect, body):
@@ -61,7 +63,9 @@ def commands_in(dialect, body):
 def relayed(dialect, check, chunks, *, breaks=False):
     """What the client gets of a stream that comes in these chunks."""
     adapter, body = dialects.DIALECTS[dialect], b'{"stream":true}'
-    client = ClientRequest("", adapter, "http", "/", {}, body, "", "user")
+    client = ClientRequest(
+        "", adapter, "http", wire.STREAM_PATHS[dialect].partition("?")[0], {}, body, "", "user"
+    )
     tracker = ReplyTracker(Attempt(client, read(adapter, "/", {}, body), check=check))
     tracker.started(Head(200))
     got = b""
@@ -165,6 +169,7 @@ def test_a_long_call_does_not_leave_the_client_in_silence(check, dialect):
         "chat": {"choices": [{"delta": {"tool_calls": [{"function": {"arguments": " "}}]}}]},
         "messages": {"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use"}},
         "responses": {"type": "response.function_call_arguments.delta", "output_index": 0, "delta": " "},
+        "gemini": {"candidates": [{"content": {"parts": [{"functionCall": {"willContinue": True}}]}}]},
     }[dialect]
     assert relayed(dialect, check, [wire.sse(part)] * 1000, breaks=True).count(b"\n\n") == 2
 

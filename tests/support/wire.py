@@ -253,3 +253,4 @@ PATHS = {
     "messages": "/v1/messages",
     "gemini": "/v1beta/models/m:generateContent",
 }
+STREAM_PATHS = PATHS | {"gemini": "/v1beta/models/m:streamGenerateContent?alt=sse"}

@@ -39,7 +39,7 @@ def doctor(
         Option("--probe", help="Ask your model to repeat a word from a pin. Up to 7 small, paid requests."),
     ] = False,
     model: Annotated[str, Option(help="The model to probe.")] = "",
-    dialect: Annotated[str, Option(help="The API to probe: chat, responses or messages.")] = "chat",
+    dialect: Annotated[str, Option(help=f"The API to probe: {', '.join(DIALECTS)}.")] = "chat",
     upstream: Annotated[
         str, Option(help="A URL to check in place of `upstream`, or the name of one to probe.")
     ] = "",
@@ -101,8 +101,11 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
     try:
         findings = [Finding("settings", "ok", "valid"), *await asyncio.gather(*checks)]
         if model:
-            target = router.route(DIALECTS[dialect].path, "", {UPSTREAM_HEADER: DEFAULT if url else name})
-            findings += await Probe(client, target, DIALECTS[dialect], model).run()
+            api = DIALECTS[dialect]
+            target = router.route(
+                api.path_for(model, api.path), "", {UPSTREAM_HEADER: DEFAULT if url else name}
+            )
+            findings += await Probe(client, target, api, model).run()
     except Rejection as error:
         findings.append(Finding("probe", "fail", str(error)))
     finally:

@@ -13,7 +13,7 @@ from proxy.network import CONNECT_SECONDS
 from proxy.relay.routing import Provider, Target, shown
 from proxy.relay.upstream import Upstream, explain
 from proxy.terminal import one_line
-from rewriters.dialects.dialect import Carrier, Dialect, error_text
+from rewriters.dialects.dialect import Carrier, Dialect, credential, error_text
 from rewriters.values import mapping
 from rewriters.wrapper import wrap
 
@@ -60,21 +60,24 @@ class Probe:
                 )
                 return [Finding("probe", "warn", detail)]
         except _Refused as error:
-            remedy = "Check --model, --dialect, and the key in OPENAI_API_KEY or ANTHROPIC_API_KEY."
+            remedy = f"Check --model, --dialect, and the key in {self._key_place()[1]}."
             return [Finding("probe", "fail", f"A request with no pin failed: {error} {remedy}")]
-        carriers: list[Carrier] = ["developer", "system", "user"]
-        faults = {
-            c: await self._fault(c) for c in carriers if c != "developer" or self.dialect.has_developer_role
+        offered: dict[Carrier, bool] = {
+            "developer": self.dialect.has_developer_role,
+            "system": self.dialect.has_system_carrier,
+            "user": True,
         }
+        faults = {carrier: await self._fault(carrier) for carrier in offered if offered[carrier]}
         used = self.target.carrier_for(self.dialect)
         used = used if used in faults else "user"
         working = [carrier for carrier, fault in faults.items() if not fault]
         others = "; ".join(f"{c}: {fault or 'works'}" for c, fault in faults.items() if c != used)
+        others = others and f" ({others})"
         if not faults[used]:
-            return [Finding("probe", "ok", f"{self.model} read a pin in the `{used}` carrier ({others})")]
+            return [Finding("probe", "ok", f"{self.model} read a pin in the `{used}` carrier{others}")]
         remedy = f'Set carrier = "{working[0]}".' if working else "No carrier worked; try a stronger --model."
         return [
-            Finding("probe", "fail", f"A pin in the `{used}` carrier is {faults[used]}. {remedy} ({others})")
+            Finding("probe", "fail", f"A pin in the `{used}` carrier is {faults[used]}. {remedy}{others}")
         ]
 
     async def _fault(self, carrier: Carrier) -> str:
@@ -93,10 +96,7 @@ class Probe:
         dialect, pin = self.dialect, wrap(1, "window", ["The user said earlier:", fact])
         system = f"{_SYSTEM}\n\n{pin}" if carrier == "system" else _SYSTEM
         lead = {None: f"{fact}\n\n", "user": f"{pin}\n\n"}.get(carrier, "")
-        turns: list[dict[str, object]] = [
-            {"role": "user", "content": "Hello."},
-            {"role": "assistant", "content": "Hello."},
-        ]
+        turns = dialect.spelled([{"role": role, "content": "Hello."} for role in ("user", "assistant")])
         turns += [dialect.message("developer", pin)] if carrier == "developer" else []
         turns += [dialect.message("user", lead + _QUESTION)]
         return dialect.request(self.model, system, turns)
@@ -120,15 +120,12 @@ class Probe:
         return answer
 
     def _headers(self) -> dict[str, str]:
-        headers: dict[str, str] = {}
-        key = self.target.key
-        if self.dialect.name == "messages":
-            headers |= {
-                "anthropic-version": "2023-06-01",
-                "x-api-key": key or os.environ.get("ANTHROPIC_API_KEY", ""),
-            }
-        elif self.target.host.endswith(".azure.com"):
-            headers["api-key"] = key or os.environ.get("AZURE_OPENAI_API_KEY", "")
-        elif key := key or os.environ.get("OPENAI_API_KEY", ""):
-            headers["authorization"] = f"Bearer {key}"
-        return {name: value.strip() for name, value in headers.items() if value}
+        header, variable = self._key_place()
+        key = (self.target.key or os.environ.get(variable, "")).strip()
+        return {**self.dialect.headers, **({header: credential(header, key)} if key else {})}
+
+    def _key_place(self) -> tuple[str, str]:
+        """The header for the key, and the variable that holds it."""
+        if self.target.host.endswith(".azure.com") and self.dialect.key_header == "authorization":
+            return "api-key", "AZURE_OPENAI_API_KEY"
+        return self.dialect.key_header, self.dialect.key_variable

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from ledger.language.masking import MASK
 from proxy.home import SetupError
@@ -16,7 +16,13 @@ from rewriters.extraction import ExtractorFailed
 
 _CHAT = "/chat/completions"
 _KEYS = tuple(name.decode() for name in KEY_HEADERS)
-_ACCOUNT = ("anthropic-version", "anthropic-workspace-id", "openai-organization", "openai-project")
+_ACCOUNT = (
+    "anthropic-version",
+    "anthropic-workspace-id",
+    "openai-organization",
+    "openai-project",
+    "x-goog-user-project",
+)
 """They say how the key is read and who is billed. The client's other headers are about its own conversation."""
 _LOGIN_HOSTS = (".chatgpt.com", ".githubcopilot.com")
 _LOGIN_TOKENS = ("sk-ant-oat", "eyJ", "ya29.", "gho_", "ghu_", "tid=")
@@ -52,6 +58,8 @@ def configured(settings: Settings, own_url: str) -> Endpoint:
 def in_flight(client: ClientRequest, model: str) -> Endpoint:
     """The request's own endpoint, if whatever pays for it is an API key that the client sent."""
     url = urlsplit(client.url)
+    # `alt` chooses the form of a stream, and the question asks for none.
+    parameters = [pair for pair in parse_qsl(url.query) if pair[0] not in ("alt", "$alt")]
     headers = {name: client.headers[name] for name in (*_KEYS, *_ACCOUNT) if name in client.headers}
     for protocol in map(str.strip, client.headers.get("sec-websocket-protocol", "").split(",")):
         if protocol.startswith(KEY_PROTOCOL):
@@ -61,7 +69,7 @@ def in_flight(client: ClientRequest, model: str) -> Endpoint:
     if (
         url.username is not None
         or MASK in shown(client.url)
-        or any(name not in _HARMLESS_PARAMETERS for name, _ in parse_qsl(url.query))
+        or any(name not in _HARMLESS_PARAMETERS for name, _ in parameters)
     ):
         raise ExtractorFailed("the upstream's URL may hold a stored key, which the extractor never spends")
     if (
@@ -72,5 +80,7 @@ def in_flight(client: ClientRequest, model: str) -> Endpoint:
         or any(headers.get(name, "").strip().rpartition(" ")[2].startswith(_LOGIN_TOKENS) for name in _KEYS)
     ):
         raise ExtractorFailed("the session uses a subscription or a sign-in, and no API key")
-    path = url.path.rstrip("/").removesuffix("/compact")
-    return Endpoint(client.dialect, model, url._replace(path=path).geturl(), headers)
+    path = client.dialect.path_for(model, url.path.rstrip("/"))
+    return Endpoint(
+        client.dialect, model, url._replace(path=path, query=urlencode(parameters)).geturl(), headers
+    )
