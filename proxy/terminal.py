@@ -26,6 +26,14 @@ def short_path(path: str) -> str:
     return one_line(f"~{path.removeprefix(home)}" if home and f"{path}/".startswith(f"{home}/") else path)
 
 
+def cut_front(path: str, most: int) -> str:
+    """Paths differ at their ends, so a long one loses its start, at a folder's edge if it can."""
+    if len(path) <= most:
+        return path
+    end = path[1 - most :]
+    return f"…{end[max(end.find('/'), 0) :]}"
+
+
 def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 

@@ -12,7 +12,7 @@ from ledger.text import count
 from proxy.addresses import PREFIX
 from proxy.console.shaping import unpacked
 from proxy.operations.sessions import only_quoted, tally
-from proxy.terminal import ago, inert
+from proxy.terminal import ago, cut_front, inert
 from proxy.times import zone_named
 
 
@@ -55,6 +55,7 @@ def _environment() -> Environment:
         "clock": _clock,
         "ago": ago,
         "of": count,
+        "cut_front": cut_front,
         "masked": mask,
         "tally": tally,
         "unpacked": unpacked,

@@ -1,8 +1,6 @@
 """Exports, one request to a line in every format, so that a reader can count its progress."""
 
 import base64
-import csv
-import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
@@ -18,7 +16,7 @@ from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.audit import Filters, Scope, reports, selection
 from proxy.operations.requests import RequestReport, masked
-from proxy.terminal import inert
+from proxy.operations.spreadsheets import csv_line
 
 Format = Literal["jsonl", "csv", "har"]
 Rows = Iterable[tuple[requests.Logged, RequestReport]]
@@ -91,7 +89,7 @@ def _jsonl(rows: Rows, body: Body, bodies: bool) -> Iterator[str]:
 
 
 def _csv(rows: Rows) -> Iterator[str]:
-    yield _csv_line(_COLUMNS)
+    yield csv_line(_COLUMNS)
     for _, report in rows:
         tokens = {f"{name}_tokens": count for name, count in report["usage"].items()}
         ways: dict[str, str] = {
@@ -100,23 +98,7 @@ def _csv(rows: Rows) -> Iterator[str]:
         }
         rules = (f"{rule} ({name})" for name, rule in report["team_rules"].items())
         cells = {**report, **tokens, **ways, "team_rules": ", ".join(rules)}
-        yield _csv_line(_cell(cells[column]) for column in _COLUMNS)
-
-
-def _csv_line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)
-    return line.getvalue()
-
-
-def _cell(value: object) -> object:
-    """Text that a spreadsheet cannot take for a formula, even one that splits cells at semicolons."""
-    if not isinstance(value, str):
-        return value
-    parts = inert(" ".join(value.split())).split(";")
-    return ";".join(
-        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@＝＋－＠")) else part for part in parts
-    )
+        yield csv_line(cells[column] for column in _COLUMNS)
 
 
 def _har(rows: Rows, body: Body) -> Iterator[str]:

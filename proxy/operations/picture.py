@@ -2,6 +2,7 @@
 
 import re
 from itertools import zip_longest
+from typing import Unpack
 
 from typing_extensions import TypedDict
 
@@ -14,8 +15,7 @@ from ledger.store.content import requests
 from ledger.store.loading import load_entries
 from proxy.operations import operation
 from proxy.operations.access import Access
-from proxy.operations.listing import list_sessions
-from proxy.operations.sessions import SessionSummary
+from proxy.operations.listing import FoundSession, SessionFilters, list_sessions
 from proxy.terminal import timestamp
 
 MOST_COLUMNS = 5000
@@ -52,7 +52,7 @@ class Picture(TypedDict):
     runs: dict[str, list[tuple[int, int, Carried]]]
 
 
-class SessionHealth(SessionSummary):
+class SessionHealth(FoundSession):
     recent: list[Column]
 
 
@@ -116,12 +116,15 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
 
 
 @operation("GET", "/session-health", stable=False)
-def session_health(access: Access, limit: int = 25, offset: int = 0) -> list[SessionHealth]:
+def session_health(
+    access: Access, limit: int = 25, offset: int = 0, **filters: Unpack[SessionFilters]
+) -> list[SessionHealth]:
     """Sessions, latest first, each with how its last 32 requests carried the contract."""
 
-    def recent(listed: SessionSummary) -> list[Column]:
+    def recent(listed: FoundSession) -> list[Column]:
         logged = requests.up_to(access.database, listed["id"], listed["requests"], _RECENT)
         contract = load_entries(access.database, listed["id"])
         return [_column(contract, one, _letters(contract, one)) for one in logged]
 
-    return [SessionHealth(**one, recent=recent(one)) for one in list_sessions(access, limit, offset)]
+    found = list_sessions(access, limit, offset, folded=True, retitled=True, **filters)
+    return [SessionHealth(**one, recent=recent(one)) for one in found]

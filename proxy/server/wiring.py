@@ -31,7 +31,7 @@ from proxy.server.routes import OwnRoutes
 from proxy.services import narration
 from proxy.services.metrics import Metrics
 from proxy.services.secrets import SecretSearch
-from proxy.services.upkeep import checkpoints, every, retention
+from proxy.services.upkeep import checkpoints, every, indexing, retention
 from proxy.services.webhook import Webhook
 from proxy.settings import Settings
 from proxy.team.auth import TeamAuth
@@ -163,6 +163,7 @@ async def _start_pipeline(
 
     await stack.enter_async_context(every(_TALLY_SECONDS, metrics.tally))
     await stack.enter_async_context(retention(settings.retention_days, connect, transactions))
+    await stack.enter_async_context(indexing(connect, transactions))
     if not settings.database:
         await stack.enter_async_context(checkpoints(connect, transactions))
 

@@ -1,4 +1,4 @@
-"""Periodic work on the ledger, off the request path: retention and checkpoints of the database's log."""
+"""Periodic work on the ledger, off the request path: retention, indexing, and checkpoints of its log."""
 
 import asyncio
 import time
@@ -18,6 +18,7 @@ _SESSIONS_A_ROUND = 500
 _PAUSE_SECONDS = 0.05
 """Retention pauses between two sessions, so that requests can reach the ledger."""
 _CHECKPOINT_SECONDS = 1
+_QUIET_SECONDS = 10
 
 
 @asynccontextmanager
@@ -84,6 +85,35 @@ async def retention(
             yield
         finally:
             stopping = True
+
+
+@asynccontextmanager
+async def indexing(connect: Callable[[], Database], transactions: TransactionRunner) -> AsyncIterator[None]:
+    """Index sessions while no request passes, so that a search has little to catch up on."""
+    seen, done = transactions.commits, -1
+
+    def index() -> None:
+        nonlocal done
+        from ledger.store.finding.indexing import catch_up
+
+        with closing(connect()) as database:
+            for _ in catch_up(database):
+                time.sleep(_PAUSE_SECONDS)
+                if transactions.commits != seen:
+                    return
+        done = seen
+
+    async def one_round() -> None:
+        nonlocal seen
+        quiet, seen = seen == transactions.commits, transactions.commits
+        if quiet and done != seen and not transactions.failing:
+            await asyncio.to_thread(index)
+
+    async with every(_QUIET_SECONDS, one_round):
+        try:
+            yield
+        finally:
+            seen = -1  # This stops the thread.
 
 
 def checkpoints(

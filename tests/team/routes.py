@@ -56,10 +56,15 @@ API = [
             "/audit/requests?",
             "/audit/secrets?",
             "/audit/tail?after=0&",
+            "/usage?by=session&",
+            "/usage.csv?by=session&",
         )
         for more, who in (("", ANYONE), ("session={session}", READS_A_SESSION), ("user=ana", NAMES_A_USER))
     ),
     ("GET /sessions", ANYONE, None),
+    ("GET /sessions?search=vault&retitled=true", ANYONE, None),
+    ("GET /sessions?user=ana", NAMES_A_USER, None),
+    ("GET /sessions?batch={session}", READS_A_SESSION, None),
     ("GET /session-health", ANYONE, None),
     ("GET /totals", ANYONE, None),
     ("GET /pulse?session={session}", ANYONE, None),
@@ -117,6 +122,9 @@ CONSOLE = [
         )
     ),
     ("GET /", ANYONE, None),
+    ("GET /?search=vault", ANYONE, None),
+    ("GET /usage?by=session", ANYONE, None),
+    ("GET /usage.csv?by=session", ANYONE, None),
     ("GET /pulse?session={session}", ANYONE, None),
     ("GET /audit?time=now", ANYONE, None),
     ("GET /audit?time=now&session={session}", ANYONE, None),

@@ -113,7 +113,8 @@ def expire(database: Database, session: Listed, before: float, by: str) -> bool:
             database, session.id, int(before * 1000)
         ):
             return False
-        database.run("DELETE FROM blobs WHERE session = ?", (session.id,))
+        for table in ("blobs", "session_words"):
+            database.run(f"DELETE FROM {table} WHERE session = ?", (session.id,))
         sharing.release(database, session.id)
         redaction.erase_attempts(database, session.id)
         _record_erasure(database, session, Erasure("content", by))

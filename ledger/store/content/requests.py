@@ -87,6 +87,10 @@ def request_of(record: Record) -> RequestRecord:
     return _decoded(_REQUEST, record.body or "", record.seq)
 
 
+def decoded(request_id: int, request: str, reply: str | None) -> tuple[RequestRecord, ReplyRecord | None]:
+    return _decoded(_REQUEST, request, request_id), _decoded(_REPLY, reply, request_id) if reply else None
+
+
 def _decoded(decoder: json.Decoder[T], body: str, request_id: int) -> T:
     try:
         return decoder.decode(body)

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -165,7 +165,7 @@ def _connected(
         yield
 
 
-def _report(options: _Options, route: Route, before: list[SessionSummary]) -> None:
+def _report(options: _Options, route: Route, before: Sequence[SessionSummary]) -> None:
     """What the agent's sessions came to, once it has ended."""
     if (after := _sessions()) is not None:
         agent, why = Path(options.command[0]).name, _why_silent(options.client, options.intercept)
@@ -204,7 +204,7 @@ def _local_server(chosen: Settings) -> Presence:
     return server
 
 
-def _sessions() -> list[SessionSummary] | None:
+def _sessions() -> Sequence[SessionSummary] | None:
     try:
         return call(list_sessions, side=True)
     except StandfastError as error:
