@@ -73,6 +73,8 @@ class Settings(BaseSettings):
     retention_days: float = Field(default=30, ge=0)
     webhook_url: Url | None = None
     secret_alerts: bool = True
+    otlp_url: Url | None = None
+    otlp_content: bool = False
 
     policy: File | None = None
     extractor: Annotated[Literal["off", "upstream"], _word] = "off"

@@ -74,7 +74,11 @@ def notice_due(settings: Settings) -> str:
     )
     where = "your database" if settings.database else settings.home
     typed = "What people type" if settings.team else "What you typed"
-    others = [name for name in ("extractor_url", "webhook_url") if getattr(settings, name)]
+    others = [f"`{name}`" for name in ("extractor_url", "webhook_url", "otlp_url") if getattr(settings, name)]
+    download = (
+        "  To count a large pin's tokens, tiktoken's vocabulary is downloaded once from OpenAI's file host. That sends\n"
+        '  nothing about you or a session, and `tokenizer = "estimate"` turns it off.\n'
+    ) * (settings.tokenizer == "tiktoken")
     readers = (
         "Each member can read their own sessions. Auditors, admins, this account and whoever holds the\n"
         "  admin token can read everyone's, and standfast records each time that it shows them one."
@@ -86,6 +90,6 @@ def notice_due(settings: Settings) -> str:
         f"  {bodies}.\n"
         f"  {typed}, the pins and the record of each request stay until `standfast forget`.\n"
         "  Keys in headers and URLs are never stored. "
-        f"Nothing is sent anywhere but to {' and '.join(['the upstream', *others])}.\n"
-        f"  {readers}"
+        f"Sessions are sent nowhere but to {' and '.join(['the model provider', *others])}.\n"
+        f"{download}  {readers}"
     )

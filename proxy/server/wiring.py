@@ -152,6 +152,12 @@ async def _start_pipeline(
         on_settled.append(secrets.settled)
     if settings.log_format == "json":
         on_settled.append(narration.log_request)
+    if settings.otlp_url:
+        from proxy.services.tracing import Tracing
+
+        tracing = Tracing(settings.otlp_url, content=settings.otlp_content)
+        stack.push_async_callback(asyncio.to_thread, tracing.close)
+        on_settled.append(tracing.settled)
 
     on_admitted = []
     if settings.extractor != "off" or settings.extractor_url:

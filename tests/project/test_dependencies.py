@@ -13,6 +13,10 @@ PACKAGES = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
 REQUIREMENTS = PROJECT["project"]["dependencies"]
 BY_PYTHON_VERSION = {"OpenSSL": ["pyopenssl"], "backports": ["backports.zstd"], "compression": []}
 """Modules that this Python may lack, and whose package has another name. `compression` is part of Python 3.14."""
+NAMESPACES = {
+    "opentelemetry": [f"opentelemetry-{part}" for part in ("api", "sdk", "exporter-otlp-proto-http")]
+}
+"""Modules that many packages share, each with those of them that the product imports."""
 IMPORTED_BY_OTHERS = {"python-socks": "websockets, for a SOCKS proxy", "tzdata": "zoneinfo, on Windows"}
 
 
@@ -30,7 +34,7 @@ def imported_modules():
 
 
 def test_the_declared_packages_are_those_that_are_imported():
-    providers = packages_distributions() | BY_PYTHON_VERSION
+    providers = packages_distributions() | BY_PYTHON_VERSION | NAMESPACES
     modules = set(imported_modules()) - sys.stdlib_module_names - set(PACKAGES)
     imported = {normal(name) for module in modules for name in providers.get(module, [module])}
     declared = {normal(re.match(r"[\w.-]+", requirement)[0]) for requirement in REQUIREMENTS}
