@@ -42,6 +42,7 @@ _PANELS = {
         ("audit", "audit:app", "What each request carried: list, show, grep, export, verify."),
         ("report", "survival:report", "Survival rate, token overhead, cache hits and claims."),
         ("secrets", "secrets:secrets", "List the credentials that were sent to a provider."),
+        ("export", "export:export_html", "Save a session as one HTML file, with credentials masked."),
         ("forget", "erasure:forget", "Erase a session."),
     ],
     "Team": [

@@ -1,4 +1,4 @@
-"""`standfast audit export`."""
+"""`standfast audit export` and `standfast export`."""
 
 import os
 import sys
@@ -12,12 +12,15 @@ from typer import Option
 
 from ledger.errors import NotAllowed
 from ledger.text import count
-from proxy.cli.arguments import Raw
+from proxy.cli.arguments import Raw, SessionArgument
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
 from proxy.cli.output import errors, progress
+from proxy.operations.access import LATEST
 from proxy.operations.audit import Filters, Scope
 from proxy.operations.export import Format, audit_count, audit_export
+from proxy.operations.sessions import show_session
+from proxy.operations.transcript import export_session
 from proxy.terminal import inert
 
 _SUFFIXES: dict[str, Format] = {".csv": "csv", ".har": "har"}
@@ -34,7 +37,7 @@ def export(
     raw: Raw = False,
     **filters: Unpack[Filters],
 ) -> None:
-    """Export request records as JSONL, CSV or HAR, oldest first."""
+    """Export request records as JSONL, CSV or HAR, oldest first. `standfast export` saves a session as HTML."""
     output = None if output == Path("-") else output
     format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "jsonl")
     scope: Any = {key: value for key, value in filters.items() if key in Scope.__annotations__}
@@ -50,6 +53,25 @@ def export(
             bar.update(task, completed=written)
     if output:
         errors.print(inert(f"Wrote {count(written, 'request')} to {output}."), soft_wrap=True)
+
+
+def export_html(
+    session: SessionArgument = LATEST,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A file, or - for standard output. Default: session-ID.html."),
+    ] = None,
+) -> None:
+    """Save a session as one HTML file that opens anywhere, with credentials masked."""
+    session = call(show_session, session)["id"]
+    output = None if output == Path("-") else output or Path(f"session-{session}.html")
+    with _destination(output) as file:
+        file.writelines(call(export_session, session))
+    if output:
+        errors.print(
+            inert(f"Wrote {output}. Read it before you share it: only credentials are masked."),
+            soft_wrap=True,
+        )
 
 
 @contextmanager

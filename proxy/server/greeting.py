@@ -76,8 +76,8 @@ def notice_due(settings: Settings) -> str:
     typed = "What people type" if settings.team else "What you typed"
     others = [f"`{name}`" for name in ("extractor_url", "webhook_url", "otlp_url") if getattr(settings, name)]
     download = (
-        "  To count a large pin's tokens, tiktoken's vocabulary is downloaded once from OpenAI's file host. That sends\n"
-        '  nothing about you or a session, and `tokenizer = "estimate"` turns it off.\n'
+        "  To count a large pin's tokens, tiktoken's vocabulary is downloaded once from OpenAI's file host.\n"
+        '  That sends nothing about you or a session, and `tokenizer = "estimate"` turns it off.\n'
     ) * (settings.tokenizer == "tiktoken")
     readers = (
         "Each member can read their own sessions. Auditors, admins, this account and whoever holds the\n"

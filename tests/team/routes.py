@@ -26,6 +26,7 @@ API = [
             "/sessions/{session}/entries/{entry}",
             "/sessions/{session}/erasure",
             "/sessions/{session}/evidence",
+            "/sessions/{session}/export",
             "/sessions/{session}/handoff",
             "/sessions/{session}/history?q=vault",
             "/sessions/{session}/history/{item}",
@@ -112,6 +113,7 @@ CONSOLE = [
         for path in (
             "/sessions/{session}",
             "/sessions/{session}/contract",
+            "/sessions/{session}/export",
             "/sessions/{session}/entries/{entry}",
             "/sessions/{session}/history?q=vault",
             "/sessions/{session}/history/{item}",
