@@ -23,7 +23,7 @@ _UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STAND_IN = r"""(?x) \$[{(] | \$[A-Z_][A-Z0-9_]*$ | \$[a-z_][A-Za-z_]*$ | \$\d$ | \$env: | [<\[{(] | \#\{ | %[\w()]+%?$
     | (?i: your(?:[_ -]|pass|api|key|secret|token) | .*(?:xxxx|\*\*\*|\.\.\.|[_-]here$|placeholder|redacted) )
     | (?:pass(?:word)?|token|\W*)$"""
-_CODE = r"""(?x) [&*!@$]? [A-Za-z_]\w*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )*+ (?: [(\[] | <[A-Za-z] )
+_CODE = r"""(?x) [&*!@$]? [A-Za-z_]\w*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )*+ (?: !?[(\[] | <[A-Za-z] )
     | [&*!@$]? [A-Za-z_][\w-]*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )++ !?$
     | [A-Z][A-Z0-9]*+ (?:_[A-Z0-9]++)++ $
     | (?i: (?=\w*_) \w*(?:pass|pwd|secret|key|token|hash)(?:word)?(?:\d?$|_\D) )
@@ -34,6 +34,7 @@ _CODE = r"""(?x) [&*!@$]? [A-Za-z_]\w*+ (?: (?:\??\.|->|::) [A-Za-z_]\w*+ )*+ (?
 _ABOUT = r"""(?ix) (?: required | optional | missing | hashed | encrypted | (?:in)?correct | (?:in)?valid | undefined
     | unknown | blank | empty | false | wrong | hidden | plain(?:-?text)? | clear-?text | string | boolean | number
     | varchar | (?:b|s)crypt | (?:argon2|sha|md|pbkdf|base|utf|aes|rsa|hs|rs|es|erc|oauth)-?\d{0,4}(?:id|url)?
+    | (?:big)?(?:u?int|float)\d{1,2}(?:array)?
     | \d{1,3}-[a-z]+ | (?:my|the|new|old|user|db)?_?(?:pass(?:word|wd|phrase)?|pwd|token|(?:api_?)?key)s? )[!?]*"""
 _DESCRIPTION = r"""(?ix) (?: [a-z-]+(?:ed|ing|[ai]ble|ly|ive|[oa]ry|al|[ea]nt|ful|less|ous|tion|ic|where)
     | (?:un|non-|too-)[a-z]+
@@ -126,7 +127,7 @@ _QUOTED = rf"""{_QUOTE}([^"'`“”‘’\\\n]{{4,400}}+)(?={_QUOTE})"""
 _IS = r"(?:是|为|為|：|\\u662f|\\u4e3a|\\uff1a)"
 _SET = (
     rf"(?:{_QUOTE})?\]?(?::?[ ]str(?:ing)?|\*\*)?[ \t]{{0,20}}+"
-    rf"(?:[=!]==?|[:?.]{{0,3}}=>?|:(?:\*\*|[ ]?\r?\n[ \t]{{0,20}}+(?:-[ ])?)?|{_IS}[:：]?)[ \t]{{0,20}}+"
+    rf"(?:[=!]==?|[:?.]{{0,3}}=>?|:(?!\?)(?:\*\*|[ ]?\r?\n[ \t]{{0,20}}+(?:-[ ])?)?|{_IS}[:：]?)[ \t]{{0,20}}+"
 )
 _SAID = (
     r"(?:[ ](?:for|of|to|on|in|at)(?:[ ][^\s,;]{0,40}[^\s,;.:]){1,5}?)?"

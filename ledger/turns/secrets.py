@@ -18,6 +18,8 @@ MOST_PER_SESSION = 500
 STRETCH = 3000
 """So many characters are searched at a time, which takes a millisecond or two."""
 _BEFORE, _AFTER = 400, 600
+_SHORTEST = 5
+"""A shorter value is masked all the same, but is too often a stand-in to be worth an alert."""
 _COMPARED = 300
 _UNGUESSABLE = 20
 _MOST_NAMED = 6
@@ -72,7 +74,7 @@ def found_in(text: str, start: int) -> Iterator[Found]:
     offset = max(start - _BEFORE, 0)
     around = text[offset : start + STRETCH + _AFTER]
     for begin, end in credential_spans(around):
-        if start <= offset + begin < start + STRETCH:
+        if start <= offset + begin < start + STRETCH and end - begin >= _SHORTEST:
             value, lead = around[begin:end], around[max(begin - 120, 0) : begin]
             kinds = (kind for kind, pattern in _BY_VALUE.items() if re.match(pattern, value))
             places = (kind for kind, pattern in _BY_PLACE.items() if re.search(pattern, lead))

@@ -62,6 +62,9 @@ Use «sk-live-abcdefghijklmnop1234» and «hf_qWzXrTbNmKpLvCdFgHjSaYeUiOtRwZxQb�
 """.strip().splitlines()
 
 ORDINARY = r"""
+function sign(privateKey: Uint8Array): Uint8Array
+let private_key = vec![0u8; 32];
+POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?POSTGRES_PASSWORD is required}
 Never drop the constraint pk_order_items_2024_archive.
 Keep sk_customer_dim_2024_v2, rk_region_lookup_table_01 and pk_tblsrvcfg_20240101_old.
 Use sk-learn-pipeline-v2-experiments, pypi-publish-github-action and npm_config_registry_override_url.
