@@ -13,6 +13,10 @@ class NotAllowed(StandfastError):
     """The request is understood, and cannot be carried out as it stands."""
 
 
+class Conflict(NotAllowed):
+    """What was edited has a newer version than the one that the writer read."""
+
+
 class LedgerError(StandfastError):
     """The store cannot be read or written."""
 

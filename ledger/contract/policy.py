@@ -219,14 +219,15 @@ def _declared(rule: _Rule, home_folder: str) -> Declared:
     )
 
 
-def check_versions(rules: tuple[Declared, ...], earlier: list[Declared], name: str) -> None:
+def check_versions(rules: tuple[Declared, ...], earlier: list[Declared], name: str, text: str) -> None:
     """The audit names a rule by id and version, so those must never stand for two wordings."""
     known = {(rule.id, rule.version): rule for rule in earlier}
-    for rule in rules:
+    for index, rule in enumerate(rules):
         old = known.get((rule.id, rule.version))
         if old and (old.text, old.kind) != (rule.text, rule.kind):
             free = 1 + max(version for rule_id, version in known if rule_id == rule.id)
+            line = _line(text.split("\n"), index, "version")
             raise NotAllowed(
-                f"{name}: version {rule.version} of the rule `{rule.id}` says something else already. "
+                f"{name}, line {line}: version {rule.version} of the rule `{rule.id}` says something else already. "
                 f"Give it `version = {free}`."
             )

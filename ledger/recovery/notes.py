@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ledger.errors import NotAllowed, NotFound
-from ledger.language.masking import clipped
+from ledger.errors import Conflict, NotAllowed, NotFound
+from ledger.language.masking import clipped, mask, unmask
 from ledger.recovery.history import pointer
 from ledger.sessions.checkpoint import Checkpoint, Note
 from ledger.sessions.events import NoteDeleted, NoteWritten
@@ -38,7 +38,7 @@ def write(
 ) -> Note:
     """Makes a new version, in which a field that is not given stays as it was.
 
-    `version` is the one that the writer last read.
+    `version` is the one that the writer last read. They read it masked, so a mask keeps the value behind it.
     """
     name = _named(name)
     if not 0 < len(name) <= MAX_NAME or not name.isprintable() or "/" in name or not name.strip("."):
@@ -47,12 +47,12 @@ def write(
         raise NotAllowed(f"A session keeps at most {MAX_NOTES} notes. Write to one that is there.")
     old = session.work.notes.get(name, [Note(name, 0, now, author)])[-1]
     if version not in (None, old.version):
-        raise NotAllowed(f"Note {name!r} is now at version {old.version}. Read it, then write again.")
+        raise Conflict(f"Note {name!r} is now at version {old.version}. Read it, then write again.")
     content = (
-        old.text if text is None else _clean(text),
-        old.decisions if decisions is None else tuple(filter(None, map(_clean, decisions))),
-        old.risks if risks is None else tuple(filter(None, map(_clean, risks))),
-        old.next_step if next_step is None else _clean(next_step),
+        old.text if text is None else unmask(_clean(text), old.text),
+        old.decisions if decisions is None else tuple(unmasked_lines(decisions, old.decisions)),
+        old.risks if risks is None else tuple(unmasked_lines(risks, old.risks)),
+        old.next_step if next_step is None else unmask(_clean(next_step), old.next_step),
     )
     note = Note(name, old.version + 1, now, author, *content)
     size = sum(map(len, (note.text, *note.decisions, *note.risks, note.next_step)))
@@ -69,9 +69,20 @@ def write(
     return note
 
 
-def delete(session: Session, name: str, now: float) -> Note:
+def unmasked_lines(edited: Sequence[str], original: Sequence[str]) -> list[str]:
+    """Lines that read alike when masked keep their values in order."""
+    left, lines = list(original), []
+    for line in filter(None, map(_clean, edited)):
+        same = next((old for old in left if line in (old, mask(old))), None)
+        lines.append(same or unmask(line, "\n".join(original)))
+        if same:
+            left.remove(same)
+    return lines
+
+
+def delete(session: Session, name: str, author: str, now: float) -> Note:
     note = versions(session, name)[-1]
-    session.emit(NoteDeleted(note.name, now))
+    session.emit(NoteDeleted(note.name, now, author))
     return note
 
 
@@ -83,10 +94,16 @@ def _clean(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\r\n", "\n").removeprefix("\ufeff").strip()
 
 
+def _title(note: Note) -> str:
+    """The checkpoint is given to the model as its own record, which a person's edit is not."""
+    edited = "" if note.author == AGENT else f" (last written by {note.author}, not by the agent)"
+    return f'Note "{note.name}"{edited}'
+
+
 def describe(checkpoint: Checkpoint, session: str) -> list[str]:
     """A checkpoint in bounded lines, the most pressing first."""
     work = checkpoint.work
-    notes = [(f'Note "{note.name}"', " | ".join(note.lines())) for note in reversed(checkpoint.notes)]
+    notes = [(_title(note), " | ".join(note.lines())) for note in reversed(checkpoint.notes)]
     checks = (
         f"`{run.command}` {_OUTCOMES[run.outcome]}{', and files changed since' * run.stale} "
         f"({pointer(session, run.window, run.item)})"

@@ -33,7 +33,13 @@ def list_notes(session: SessionOption = LATEST, as_json: AsJson = False) -> None
     found = call(recovery.list_notes, session)
     exit_if_json(as_json, found)
     rows = [
-        (n["name"], n["version"], clock(n["time"]), n["author"], text(" | ".join(_lines(n)), most=200))
+        (
+            n["name"],
+            n["version"],
+            clock(n["time"]),
+            n["author"],
+            text(" | ".join(recovery.note_lines(n)), most=200),
+        )
         for n in found
     ]
     hint = "No notes yet. An agent writes them with the write_note tool."
@@ -53,7 +59,7 @@ def show(
     for note in versions:
         title = f"{note['name']}, version {note['version']}, by {note['author']}, {clock(note['time'])}"
         say(text(title, "bold"))
-        print(inert("\n".join(_lines(note))))
+        print(inert("\n".join(recovery.note_lines(note))))
 
 
 @notes.command()
@@ -93,15 +99,6 @@ def edit(
 def delete(name: Name, session: SessionOption = LATEST) -> None:
     """Delete a note. The audit trail keeps it until the session is forgotten."""
     print(f"Deleted note {one_line(call(recovery.delete_note, session, name)['name'])}.")
-
-
-def _lines(note: recovery.NoteReport) -> list[str]:
-    return [
-        *filter(None, [note["text"]]),
-        *(f"Decided: {decision}" for decision in note["decisions"]),
-        *(f"Risk: {risk}" for risk in note["risks"]),
-        *([f"Next: {note['next_step']}"] if note["next_step"] else []),
-    ]
 
 
 def _edited(words: str) -> str:

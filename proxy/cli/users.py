@@ -15,8 +15,10 @@ from proxy.cli.calling import call
 from proxy.cli.output import clock, exit_if_json, print_table, say, text
 from proxy.home import SetupError, home_path
 from proxy.operations import users
+from proxy.operations.access_log import Kind, access_log, sentence
 from proxy.presence import announcement
 from proxy.terminal import ago, inert
+from proxy.times import read_time
 
 app = Typer(help="Add, list, rotate and revoke a team's users.", no_args_is_help=True)
 
@@ -56,7 +58,9 @@ def rotate(
     as_json: AsJson = False,
 ) -> None:
     """End a user's token, and print a new one as the last line. This also lets a revoked user back in."""
-    _print_token(call(users.rotate_user, name, role), "Ended the old token of", as_json)
+    issued = call(users.rotate_user, name, role)
+    reinstated = issued.get("reinstated")  # an older server does not say
+    _print_token(issued, "Undid the revocation of" if reinstated else "Ended the old token of", as_json)
 
 
 @app.command()
@@ -67,15 +71,29 @@ def revoke(name: Name) -> None:
 
 
 @app.command()
-def log(limit: Limit = 50, as_json: AsJson = False) -> None:
+def log(
+    limit: Limit = 50,
+    by: Annotated[str, Option(help="Only what this person did.", metavar="NAME")] = "",
+    user: Annotated[str, Option(help="Only what was about this person.", metavar="NAME")] = "",
+    session: Annotated[str, Option("--session", "-s", help="A session's id, or its start.")] = "",
+    kind: Annotated[
+        Kind | None, Option(help="Access to sessions, or changes to users.", case_sensitive=False)
+    ] = None,
+    since: Annotated[str, Option(help='"2h ago", "monday", "2026-12-23 15:00".', metavar="TIME")] = "",
+    until: Annotated[str, Option(help="A day counts whole.", metavar="TIME")] = "",
+    as_json: AsJson = False,
+) -> None:
     """Show who read whose sessions, and who changed the users. A member sees what is about them."""
-    noted = call(users.access_log, limit=limit)
+    # Times are read here, in the zone of whoever typed them: a team's server may be in another.
+    since = since and read_time(since, edge="start").isoformat()
+    until = until and read_time(until, edge="end").isoformat()
+    noted = call(access_log, limit, 0, by, user, session, kind, since, until)
     exit_if_json(as_json, noted)
-    rows = []
-    for one in noted:
-        action = one["action"].replace("_", " ")
-        rows.append((clock(one["time"]), one["by"], action, one["user"] or "everyone", one["session"] or ""))
-    print_table(rows, "Time", "By", "Did", "About", "Session", empty="Nothing is on record.")
+    rows = [(clock(one["time"]), sentence(one)) for one in noted]
+    filtered = any((by, user, session, kind, since, until))
+    print_table(
+        rows, "Time", "What happened", empty="Nothing matches." if filtered else "Nothing is on record."
+    )
 
 
 def _print_token(issued: users.IssuedToken, done: str, as_json: bool) -> None:

@@ -30,6 +30,8 @@ class Visit:
     """From the path, the query and the form."""
     zone: str
     """The browser's time zone."""
+    url: str
+    """The server's, as its users reach it."""
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, "")
@@ -46,6 +48,9 @@ class Visit:
             if self[name] in (choice, ""):
                 return choice
         raise NotAllowed(f"`{name}` must be one of {', '.join(choices)}.")
+
+    def ticked(self) -> list[str]:
+        return [name.removeprefix("ticked-") for name in self.values if name.startswith("ticked-")]
 
 
 Page = Callable[[Visit], Values]
@@ -64,7 +69,7 @@ class Area:
         return lambda page: self.pages.setdefault(path, page)
 
     def change(self, path: str) -> Callable[[Change], Change]:
-        """The function takes a posted form, and gives the `message` to tell the person."""
+        """The function takes a posted form, and gives the `message` to tell the person, with any `undo`."""
         return lambda change: self.changes.setdefault(path, change)
 
     def download(self, path: str) -> Callable[[Download], Download]:
@@ -91,3 +96,13 @@ def paged(name: str, rows: list[Any], size: int, offset: int) -> Values:
 def edited(typed: str, shown: str) -> str | None:
     """None for a field that was left alone: it showed masked text, which must not replace the real one."""
     return None if typed.strip() == inert(shown).strip() else typed
+
+
+def undo(action: str, **fields: object) -> Outcome:
+    """The form that takes a change back."""
+    return {"undo": {"action": action, "fields": fields}}
+
+
+def conflict(message: str, newer: str, offer: str, version: int) -> Outcome:
+    """Nothing was saved. The dialog keeps its draft, shows what is `newer`, and offers to save `over` it."""
+    return {"message": message, "conflict": {"newer": inert(newer), "offer": offer, "version": version}}

@@ -1,21 +1,38 @@
 """Makes recorded text readable: a tool's JSON as lines, and the words of a search marked."""
 
-import re
+from itertools import islice
 from typing import Any
 
 from msgspec import DecodeError, json
 
+from ledger.errors import NotAllowed
 from ledger.language.masking import mask
+from ledger.store.content.search import fold, terms_of
 
-_MOST_WORDS = 16
+_MOST_MARKS = 200
 _LONGEST_UNPACKED = 200_000
 
 
-def highlighted(text: str, query: str) -> list[str]:
-    """The text in pieces, of which every second one is a word of the query."""
-    words = sorted(query.replace('"', " ").split()[:_MOST_WORDS], key=len, reverse=True)
-    pattern = "|".join(re.escape(word[:100]) for word in words)
-    return re.split(f"({pattern})", text, maxsplit=500, flags=re.IGNORECASE) if words else [text]
+def highlighted(text: str, query: str) -> list[tuple[str, int | None]]:
+    """The text in pieces, each with the place in the query of the word or phrase that it matches, if any."""
+    try:
+        terms = terms_of(query)
+    except NotAllowed:
+        return [(text, None)]
+    folded = fold(text)
+    found = [
+        (match.start(), index, match.end())
+        for index, term in enumerate(terms)
+        for spelling in term
+        for match in islice(spelling.finditer(folded), _MOST_MARKS)
+    ]
+    pieces: list[tuple[str, int | None]] = []
+    done = 0
+    for start, index, stop in sorted(found):
+        if stop > done:
+            pieces += [(text[done:start], None), (text[max(start, done) : stop], index)]
+            done = stop
+    return [*pieces, (text[done:], None)]
 
 
 def unpacked(text: str) -> str:

@@ -127,7 +127,8 @@ async def _visit(backend: Backend, request: Request, work: Callable[[Visit], T])
 
     def visit(database: Database) -> T:
         zone = usable_zone(request.headers.get("x-console-zone", ""))
-        return work(Visit(backend.access(identity, database), request.scope["path"], values, zone))
+        access = backend.access(identity, database)
+        return work(Visit(access, request.scope["path"], values, zone, backend.public_url))
 
     return await backend.run(visit)
 

@@ -6,11 +6,12 @@ from typing import get_args
 
 from typing_extensions import TypedDict
 
-from ledger.store import listing
+from ledger.store import declarations, listing, records
 from ledger.store.team import sign_ins, users
 from ledger.store.team.users import Role
 from proxy.operations import operation
 from proxy.operations.access import Access
+from proxy.pipeline.hooks.files import POLICY, stamp
 from proxy.team.identity import hash_of
 from proxy.terminal import timestamp
 
@@ -38,5 +39,15 @@ def console_link(access: Access) -> ConsoleLink:
 
 @operation("GET", "/pulse", shows_sessions=False, stable=False)
 def pulse(access: Access, session: str = "") -> str:
-    """A short text that changes when the session with this whole id does, or else any of the latest in reach."""
-    return hash_of(repr(listing.versions(access.database, access.user, session.replace("\0", ""))))[:16]
+    """A short text that changes with the rules that are declared, and with the session that has this whole id.
+
+    Without a session, it changes with any of the latest in reach, and with the users and the access log.
+    """
+    database, chosen = access.database, access.settings
+    marks = (
+        listing.versions(database, access.user, session.replace("\0", "")),
+        declarations.revision(database),
+        chosen and stamp(str(chosen.policy or chosen.home / POLICY)),
+        access.user is None and not session and records.head(database),
+    )
+    return hash_of(repr(marks))[:16]

@@ -1,6 +1,8 @@
 """The contract: change it, ask why an entry stands as it does, and see the next pin."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from typing_extensions import TypedDict
 
@@ -15,6 +17,7 @@ from ledger.store.content import archive
 from ledger.turns.drafts import next_window_draft
 from proxy.operations import operation
 from proxy.operations.access import Access
+from proxy.operations.declaring import as_at_next_turn
 from proxy.operations.sessions import EntryReport, entry_reports, last_answered
 from proxy.presence import settings_in_use
 from rewriters.pins.plan import Pinning
@@ -75,17 +78,47 @@ def edit_entry(
 @operation("POST", "/sessions/{session}/entries/{entry}/drop")
 def drop_entry(access: Access, session: str, entry: str) -> EntryReport:
     """Take an entry out of force. The model is told with the next request."""
-    with access.change(session) as (found, now):
-        return _report(found, edits.drop(found, entry, now, actor=access.admin_in(found)))
+    return drop_entries(access, session, [entry])[0]
 
 
 @operation("POST", "/sessions/{session}/entries/{entry}/restore")
 def restore_entry(access: Access, session: str, entry: str) -> EntryReport:
     """Put a retired entry back in force in place of its other wordings, or confirm a statement that is only quoted."""
+    return restore_entries(access, session, [entry])[0]
+
+
+@operation("POST", "/sessions/{session}/drop")
+def drop_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
+    """Take several entries out of force. All change, or none."""
     with access.change(session) as (found, now):
-        if edits.restoring_confirms(edits.find(found, entry)):
+        return _change_each(found, entries, partial(edits.drop, now=now, actor=access.admin_in(found)))
+
+
+@operation("POST", "/sessions/{session}/restore")
+def restore_entries(access: Access, session: str, entries: list[str]) -> list[EntryReport]:
+    """Restore several entries. All change, or none."""
+    with access.change(session) as (found, now):
+        if any(edits.restoring_confirms(edits.find(found, entry)) for entry in entries):
             access.require_own(found.user)
-        return _report(found, edits.restore(found, entry, now, actor=access.admin_in(found)))
+        restored = _change_each(found, entries, partial(edits.restore, now=now, actor=access.admin_in(found)))
+        for entry in restored:
+            if entry["status"] != "active":
+                raise NotAllowed(
+                    f"{entry['id']} and {entry['history'][-1]['by']} word the same rule. Choose one."
+                )
+        return restored
+
+
+def _change_each(
+    session: Session, ids: list[str], change: Callable[[Session, str], Entry]
+) -> list[EntryReport]:
+    entries = {entry.id: entry for entry in (edits.find(session, name) for name in ids)}
+    if not entries:
+        raise NotAllowed("Name at least one entry.")
+    held = session.contract.entries
+    # Words that were typed twice change together, so an entry may be done before its turn comes.
+    changed = [change(session, e.id).id if held[e.id].status == e.status else e.id for e in entries.values()]
+    return entry_reports(session, [held[name] for name in changed])
 
 
 @operation("POST", "/sessions/{session}/confirm")
@@ -134,7 +167,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
         carried=carried,
         reason=f"{diagnosis.pinning(found, asked, carried)} {unanswered}".strip(),
         pins=[pin.number for pin in found.pins.by_number.values() if asked.id in pin.entries],
-        in_next_pin=asked.id in _next_pin(found, _budget(access, found)).entries,
+        in_next_pin=asked.id in _next_pin(access, found.id, _budget(access, found)).entries,
         turns=[
             TurnReport(item_id=item, text=_excerpt(access, found, item, cause.text if cause else ""))
             for item, cause in sorted(causes.items())
@@ -150,7 +183,7 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
         raise NotAllowed(f"`budget` must be from {_BUDGETS[0]} to {_BUDGETS[-1]:,} tokens.")
     found = access.read(session)
     budget = budget or _budget(access, found)
-    pin = _next_pin(found, budget)
+    pin = _next_pin(access, found.id, budget)
     return PinPreview(
         session=found.id,
         text=pin.text,
@@ -166,7 +199,8 @@ def _report(session: Session, entry: Entry) -> EntryReport:
     return entry_reports(session, [entry])[0]
 
 
-def _next_pin(session: Session, budget: int) -> Rendered:
+def _next_pin(access: Access, session_id: str, budget: int) -> Rendered:
+    session = as_at_next_turn(access, session_id)
     draft = next_window_draft(session, session.updated)
     pin = render(draft, session.pins.made + 1, session.id, session.windows.number + 1, budget)
     return pin or Rendered("", 0, (), (), ())

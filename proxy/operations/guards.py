@@ -7,25 +7,21 @@ from typing import Any, Literal, get_args
 from typing_extensions import TypedDict
 
 from ledger.contract import edits
-from ledger.contract.bindings import applying_to
-from ledger.contract.declared import Circumstances, reconcile
 from ledger.errors import NotAllowed
 from ledger.evidence.observation import Action
 from ledger.evidence.shell.commands import MAX_LINE
 from ledger.guards.matching import violations
 from ledger.language.masking import mask
-from ledger.sessions.entry import TEAM, USER, Entry
+from ledger.sessions.entry import Entry
 from ledger.sessions.events import ModesSet, ProjectSet, SessionOpened
 from ledger.sessions.session import Session
-from ledger.store import declarations
 from ledger.store.audit import queries
 from ledger.store.team.users import Role
 from ledger.turns.guarding import breaches
-from proxy import settings
 from proxy.operations import operation
 from proxy.operations.access import Access
+from proxy.operations.declaring import declare
 from proxy.operations.sessions import EntryReport, entry_reports, guard_report
-from proxy.pipeline.hooks.files import PolicyFile
 from proxy.pipeline.modes import modes_for
 from proxy.presence import settings_in_use
 from rewriters.tools import read_call
@@ -88,7 +84,7 @@ def try_call(
         found.apply(ProjectSet(project))
     found.modes = found.modes or ModesSet(*modes_for(chosen, {}))
     entered = set(found.contract.entries)
-    _declare(access, chosen, found, model, now)
+    declare(access, chosen, found, model, now)
 
     broken = {breach.entry.id: breach.what for breach in breaches(found, call)}
     guarded = [entry for entry in found.contract.entries.values() if guard_report(found, entry)]
@@ -128,14 +124,6 @@ def _call(command: str, write: str, read: str, tool: str, arguments: dict[str, A
     if len(command) > MAX_LINE:
         raise NotAllowed(f"Guards read only the first {MAX_LINE:,} characters of a command.")
     return read_call(given[0][0], json.dumps(given[0][1]))
-
-
-def _declare(access: Access, chosen: settings.Settings, session: Session, model: str, now: float) -> None:
-    """Give this copy of a session the declared rules that its next turn would get."""
-    policies = {TEAM: declarations.team_rules(access.database), USER: PolicyFile(chosen).rules}
-    where = Circumstances(session.user, session.project, model, session.opened.client)
-    bindings = declarations.bindings(access.database, session.user)
-    reconcile(session, applying_to(session, where, policies, bindings, now).rules, now)
 
 
 def _match(session: Session, entry: Entry, what: str, breaks: bool, entered: bool) -> Match:

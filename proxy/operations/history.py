@@ -1,5 +1,6 @@
 """History: search what every window held, list it, and read any item exactly."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, pairwise, takewhile
@@ -13,12 +14,14 @@ from ledger.recovery.history import address, pointer
 from ledger.sessions.session import Session
 from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
+from ledger.text import unescaped
 from proxy.operations import operation, page
 from proxy.operations.access import Access
 from proxy.terminal import timestamp
 
 MAX_READ = 4_000_000
 _PREVIEW = 200
+_JSON = re.compile(r'\s*(?:[\[{]\s*)+"')
 
 
 class ItemSummary(TypedDict):
@@ -36,6 +39,8 @@ class ItemSummary(TypedDict):
 class Hit(ItemSummary):
     at: int
     excerpt: str
+    readable: str
+    """The excerpt with its escapes read, if the item is JSON."""
 
 
 class ItemText(ItemSummary):
@@ -85,6 +90,15 @@ def _summary(session: Session, source: Session, archived: Archived) -> ItemSumma
     )
 
 
+def readable(text: str, opening: str) -> str:
+    """A part of the item with this `opening`. Only in JSON is a backslash an escape, and it may hide a credential."""
+    return mask(unescaped(text)) if _JSON.match(opening) else text
+
+
+def _hit(summary: ItemSummary, at: int, excerpt: str, opening: str) -> Hit:
+    return Hit(**summary, at=at, excerpt=excerpt, readable=readable(excerpt, opening))
+
+
 @operation("GET", "/sessions/{session}/history")
 def search_history(
     access: Access,
@@ -113,7 +127,7 @@ def search_history(
             for match in search.matches(access.database, among, terms):
                 if echoes or not match.is_echo:
                     summary = _summary(found, source, match.archived)
-                    yield Hit(**summary, at=match.at, excerpt=mask(match.around))
+                    yield _hit(summary, match.at, mask(match.around), match.opening)
 
     listed = list(islice(hits(), offset, offset + limit))
     if not listed:
@@ -191,7 +205,7 @@ def list_items(
     )
     wanted = (archived for archived in stored if role in (None, archived.item.role))
     return [
-        Hit(**_summary(found, found, archived), at=0, excerpt=_preview(chunks))
+        _hit(_summary(found, found, archived), 0, preview := _preview(chunks), preview)
         for archived, chunks in search.contents(access.database, wanted)
     ]
 

@@ -4,6 +4,7 @@ A file's text is always sent. It is never read from its path, which may be on an
 """
 
 import time
+from difflib import unified_diff
 from pathlib import PureWindowsPath
 
 from msgspec import structs
@@ -14,9 +15,9 @@ from ledger.contract import edits
 from ledger.contract.adopting import left_out, passages
 from ledger.contract.bindings import Binding, clean, digest, promoted
 from ledger.contract.declared import Declared
-from ledger.errors import NotAllowed, NotFound
+from ledger.errors import Conflict, NotAllowed, NotFound
 from ledger.guards.describing import describe, flaws, words_for
-from ledger.language.masking import mask
+from ledger.language.masking import MASK, mask, unmask
 from ledger.sessions.entry import Kind
 from ledger.store import declarations
 from ledger.store.declarations import TeamPolicy
@@ -50,6 +51,8 @@ class PolicyReport(TypedDict):
     sha256: str
     text: str
     rules: list[RuleReport]
+    diff: str
+    """What this version changed in the text, as a unified diff."""
 
 
 class PolicyChange(TypedDict):
@@ -88,32 +91,56 @@ def rule_report(rule: Declared) -> RuleReport:
 
 
 @operation("PUT", "/policy", roles=ADMINS)
-def set_policy(access: Access, text: str, name: str = "the policy") -> PolicySet:
-    """Replace the team's policy with this TOML. `name` is only what errors call it."""
+def set_policy(access: Access, text: str, name: str = "the policy", version: int | None = None) -> PolicySet:
+    """Replace the team's policy with this TOML. `name` is only what errors call it.
+
+    With `version`, it fails if that is not the latest. A `[masked]` keeps the value that it stood for.
+    """
     from ledger.contract.policy import check_versions, parse
 
-    text = clean(text)
-    rules = parse(text, name[:200], strict=True)
+    name, text = name[:200], clean(text)
+    parse(text, name, strict=True)
     with access.database.writing():
         earlier = declarations.team_policies(access.database, limit=_VERSIONS_COMPARED)
         last = earlier[0] if earlier else None
+        if version not in (None, latest := last.version if last else 0):
+            raise Conflict(f"The team's policy is now at version {latest}. Read it, then set it again.")
+        text = _unmasked(text, last.text if last else "", name)
         if last and last.text == text:
             return PolicySet(**_change(last, last), new=False)
-        check_versions(rules, [rule for policy in earlier for rule in policy.rules], name[:200])
-        policy = TeamPolicy(last.version + 1 if last else 1, access.actor, time.time(), text, rules)
+        rules = parse(text, name)
+        check_versions(rules, [rule for policy in earlier for rule in policy.rules], name, text)
+        policy = TeamPolicy(latest + 1, access.actor, time.time(), text, rules)
         declarations.add_team_policy(access.database, policy)
     return PolicySet(**_change(policy, last), new=True)
 
 
+def _unmasked(text: str, last: str, name: str) -> str:
+    text = unmask(text, last)
+    if MASK in text and MASK not in last:
+        line = text.count("\n", 0, text.index(MASK)) + 1
+        raise NotAllowed(
+            f"{name}, line {line}: {MASK} stands for no value of the present policy. Type the value."
+        )
+    return text
+
+
 @operation("GET", "/policy", roles=AUDITORS, shows_sessions=False)
-def show_policy(access: Access, version: int | None = None) -> PolicyReport:
-    """The team's policy as it stands, or an earlier version. A member sees their own rules in each session."""
+def show_policy(access: Access, version: int | None = None, since: int | None = None) -> PolicyReport:
+    """The team's policy as it stands, or an earlier version. A member sees their own rules in each session.
+
+    Its `diff` is against the version `since`, or else the one before it.
+    """
     wanted = 2**62 if version is None else max(min(version, 2**62), 0)
     found = declarations.team_policies(access.database, limit=1, up_to=wanted)
     if version is not None and (not found or found[0].version != version):
         raise NotFound(f"The team's policy has no version {version}. `standfast policy history` lists them.")
     if not found:
-        return PolicyReport(version=0, time="", actor="", sha256="", text="", rules=[])
+        return PolicyReport(version=0, time="", actor="", sha256="", text="", rules=[], diff="")
+    base = found[0].version - 1 if since is None else max(min(since, 2**62), 0)
+    before = "".join(
+        policy.text for policy in declarations.team_policies(access.database, limit=1, up_to=base)
+    )
     return PolicyReport(
         version=found[0].version,
         time=timestamp(found[0].time),
@@ -121,7 +148,14 @@ def show_policy(access: Access, version: int | None = None) -> PolicyReport:
         sha256=digest(found[0].text),
         text=mask(found[0].text),
         rules=[rule_report(rule) for rule in found[0].rules],
+        diff=_diff(before, found[0].text),
     )
+
+
+def _diff(old: str, new: str) -> str:
+    """Whole texts are masked, since a credential may span lines."""
+    lines = unified_diff(mask(old).splitlines(), mask(new).splitlines(), lineterm="")
+    return "\n".join(list(lines)[2:])
 
 
 @operation("GET", "/policy/history", roles=AUDITORS, shows_sessions=False)

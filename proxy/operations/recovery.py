@@ -43,6 +43,15 @@ def _note_report(note: Note, *, raw: bool = False) -> NoteReport:
     )
 
 
+def note_lines(note: NoteReport) -> list[str]:
+    return [
+        *filter(None, [note["text"]]),
+        *(f"Decided: {decision}" for decision in note["decisions"]),
+        *(f"Risk: {risk}" for risk in note["risks"]),
+        *([f"Next: {note['next_step']}"] if note["next_step"] else []),
+    ]
+
+
 @operation("GET", "/sessions/{session}/notes")
 def list_notes(access: Access, session: str) -> list[NoteReport]:
     """The latest version of each note."""
@@ -86,7 +95,7 @@ def write_note(
 def delete_note(access: Access, session: str, name: str) -> NoteReport:
     """Take a note out of every later checkpoint. The audit trail keeps it until the session is forgotten."""
     with access.change(session) as (found, now):
-        return _note_report(notes.delete(found, name, now))
+        return _note_report(notes.delete(found, name, access.author(found.user), now))
 
 
 class CheckReport(TypedDict):

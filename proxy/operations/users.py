@@ -1,4 +1,4 @@
-"""A team's users, what each has been doing, and who has looked at whose sessions."""
+"""A team's users, and what each has been doing."""
 
 import re
 import time
@@ -6,12 +6,12 @@ import time
 from typing_extensions import TypedDict
 
 from ledger.errors import NotAllowed
-from ledger.store.team import access_records, users
+from ledger.store.team import users
 from ledger.store.team.users import Role
 from proxy.home import new_token
-from proxy.operations import ADMINS, AUDITORS, operation, page
+from proxy.operations import ADMINS, AUDITORS, operation
 from proxy.operations.access import Access
-from proxy.team.identity import OPERATOR, hash_of
+from proxy.team.identity import hash_of
 from proxy.team.roster import announce_change
 from proxy.terminal import timestamp
 
@@ -29,6 +29,8 @@ class UserReport(TypedDict):
 
 class IssuedToken(UserReport):
     token: str
+    reinstated: bool
+    """They had been revoked, and this token lets them back in."""
 
 
 class UserActivity(UserReport):
@@ -92,24 +94,36 @@ def add_user(access: Access, name: str, role: Role = "member") -> IssuedToken:
     """Add a user. Their token is in the answer, and cannot be shown again. For admins."""
     token = new_token()
     user = users.add(access.database, _user_name(name), role, hash_of(token), access.actor, time.time())
-    return IssuedToken(**_report(user), token=token)
+    return IssuedToken(**_report(user), token=token, reinstated=False)
 
 
 @operation("POST", "/users/{name}/rotate", roles=ADMINS)
-def rotate_user(access: Access, name: str, role: Role | None = None) -> IssuedToken:
-    """End a user's token and give them a new one, with a new role if one is named. It undoes a revocation.
+def rotate_user(access: Access, name: str, role: Role | None = None, reinstate: bool = True) -> IssuedToken:
+    """End a user's token and give them a new one, with a new role if one is named.
 
+    It lets a revoked user back in, unless `reinstate` is false. The last admin cannot give up that role.
     For admins: a stolen token must not be able to mint its successor.
     """
     token = new_token()
-    user = users.rotate(access.database, _user_name(name), role, hash_of(token), access.actor, time.time())
+    user, reinstated = users.rotate(
+        access.database,
+        _user_name(name),
+        role,
+        hash_of(token),
+        access.actor,
+        time.time(),
+        reinstate=reinstate,
+    )
     announce_change(access.home)
-    return IssuedToken(**_report(user), token=token)
+    return IssuedToken(**_report(user), token=token, reinstated=reinstated)
 
 
 @operation("POST", "/users/{name}/revoke", roles=ADMINS)
 def revoke_user(access: Access, name: str) -> UserReport:
-    """End a user's token, and the streams and WebSockets that it opened. Their sessions stay. For admins."""
+    """End a user's token, and the streams and WebSockets that it opened. Their sessions stay.
+
+    For admins. The last admin can be revoked only with the admin token, or on the server itself.
+    """
     user = users.revoke(access.database, _user_name(name), access.actor, time.time())
     announce_change(access.home)
     return _report(user)
@@ -136,32 +150,3 @@ def team_overview(access: Access) -> TeamOverview:
         requests=sum(done.requests for done in activity.values()),
         alert_count=sum(done.alerts for done in activity.values()),
     )
-
-
-class AccessReport(TypedDict):
-    id: int
-    time: str
-    kind: str
-    """`access` for a look at sessions, `user` for a change of users."""
-    by: str
-    action: str
-    user: str | None
-    """Whom it was about, or None for everyone."""
-    session: str | None
-
-
-@operation("GET", "/access-log", shows_sessions=False)
-def access_log(access: Access, limit: int = 100, offset: int = 0) -> list[AccessReport]:
-    """Who read whose sessions and who changed the users, latest first. A member sees what is about them."""
-    return [
-        AccessReport(
-            id=noted.id,
-            time=timestamp(noted.time),
-            kind=noted.kind,
-            by=noted.act.by,
-            action=noted.act.action,
-            user=noted.user or (OPERATOR if noted.act.session else None),
-            session=noted.act.session or None,
-        )
-        for noted in access_records.noted(access.database, access.user, **page(limit, offset))
-    ]

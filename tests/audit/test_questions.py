@@ -295,5 +295,5 @@ async def test_a_member_sees_and_erases_nothing_of_others(proxy, access):
         with pytest.raises(Forbidden):
             refused()
     list(audit_export(auditor))
-    noted = [entry.act for entry in access_records.noted(access.database, None, limit=10, offset=0)]
+    noted = [entry.act for entry in access_records.noted(access.database, None)]
     assert access_records.Act("eve", "audit_export", agent.session) in noted

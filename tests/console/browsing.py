@@ -49,3 +49,13 @@ async def opened(browser, proxy, token=TOKEN, **options):
     finally:
         await context.close()
     assert not faults
+
+
+def named(within, role, name):
+    return within.get_by_role(role, name=name, exact=True)
+
+
+async def middle(target):
+    await target.hover()
+    box = await target.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2

@@ -162,7 +162,10 @@ async def test_recorded_text_stays_text_and_credentials_are_masked(proxy, browse
     ]
 
     for path in (
-        await addresses(agent, [route for route in PAGES if route not in ("/team", "/audit")]) + others
+        await addresses(
+            agent, [route for route in PAGES if route not in ("/team", "/team/policy", "/help", "/audit")]
+        )
+        + others
     ):
         await page.goto(path[1:])
         await expect(page.locator("main")).to_contain_text("<b id=forged>")

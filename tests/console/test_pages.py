@@ -7,15 +7,12 @@ import pytest
 from playwright.async_api import expect
 
 from tests.console import story
+from tests.console.browsing import named
 from tests.contract.test_confirming import SLOW, THANKS, VENDOR, says_unsure
 from tests.support.agent import DIALECTS, Agent
 
 RULE = "Never edit migrations/."
 TASK = f"Add a discount field to the order API. {RULE}"
-
-
-def named(page, role, name):
-    return page.get_by_role(role, name=name, exact=True)
 
 
 async def cell(page, row, column, columns):
@@ -48,7 +45,7 @@ async def test_a_days_work_can_be_followed_from_the_list_to_a_single_request(pro
     await page.mouse.up()
     await page.mouse.click(*await cell(page, "migrations/", 5, 10))  # the ten requests that were dragged over
     await expect(named(page, "heading", f"Request {number}")).to_be_visible()
-    await expect(page.locator(".carried li", has_text="migrations/")).to_contain_text("absent")
+    await expect(page.locator(".carried li", has_text="migrations/")).to_contain_text("missing")
 
     await page.keyboard.press("3")
     await page.get_by_role("link", name="Older").click()
@@ -58,14 +55,14 @@ async def test_a_days_work_can_be_followed_from_the_list_to_a_single_request(pro
     await page.keyboard.press("4")
     await page.get_by_role("searchbox").fill('"2 failed"')
     await page.keyboard.press("Enter")
-    await expect(page.locator("li mark").first).to_have_text("2")
-    await page.get_by_role("link", name="Item").click()
+    await expect(page.locator("li mark").first).to_have_text("2 failed")
+    await page.get_by_role("link", name="Message").click()
     await expect(page.locator("main pre")).to_contain_text("2 failed, 46 passed")
 
     await page.keyboard.press("5")
-    await expect(page.locator("li", has_text="End of window 1")).to_contain_text("pytest")
+    await expect(page.locator("li", has_text="End of context window 1")).to_contain_text("pytest")
     await named(page, "button", "Edit").click()
-    await page.get_by_label("Next step").fill("Ship it.")
+    await page.get_by_role("dialog").get_by_label("Next step").fill("Ship it.")
     await named(page, "button", "Save").click()
     await expect(page.get_by_text("version 2 by")).to_be_visible()
     (note,) = await proxy.api("sessions/latest/notes")
@@ -80,7 +77,7 @@ async def test_an_edit_reaches_the_next_request(proxy, browse):
     await agent.says(TASK)
     await page.goto(f"sessions/{agent.session}/contract")
 
-    await page.get_by_label("New entry").fill("Ask before you push.")
+    await page.get_by_label("New rule").fill("Ask before you push.")
     await page.keyboard.press("Enter")
     await expect(page.locator("#entry-R2")).to_be_visible()
     assert "Ask before you push." in (await agent.says("Go on.")).pin
@@ -96,7 +93,7 @@ async def test_an_edit_reaches_the_next_request(proxy, browse):
     assert "[R2] revoked" in (await agent.says("Go on.")).pin
     await named(page, "button", "Restore R2").click()
     await page.locator("#kind-rule #entry-R2").get_by_role("link", name="Why").click()
-    await expect(page.locator(".facts")).to_contain_text("restored by the user")
+    await expect(page.locator("main .facts")).to_contain_text("restored by the user")
 
 
 async def test_likely_rules_are_confirmed_or_dismissed_several_at_once(proxy, browse):
@@ -133,13 +130,13 @@ async def test_a_live_update_keeps_what_is_being_typed(proxy, browse):
     agent, page = Agent(proxy, name="live"), await browse(proxy)
     await agent.says(TASK)
     await page.goto(f"sessions/{agent.session}/contract")
-    await page.get_by_label("New entry").fill("Half a th")
+    await page.get_by_label("New rule").fill("Half a th")
 
     await agent.says("Never log email addresses. You are done when pytest passes.")
 
     await expect(page.locator("#kind-acceptance")).to_contain_text("pytest passes")
     await page.keyboard.type("ought")
-    await expect(page.get_by_label("New entry")).to_have_value("Half a thought")
+    await expect(page.get_by_label("New rule")).to_have_value("Half a thought")
 
 
 async def test_the_picture_works_by_keyboard_and_grows_with_the_session(proxy, browse):
@@ -236,7 +233,7 @@ async def test_an_admin_manages_users_and_a_revoked_one_is_signed_out(start, bro
     await admin.get_by_label("Name").fill("ada")
     await named(admin, "button", "Add user").click()
     await expect(admin.locator("#new-token")).to_be_visible()
-    token = await admin.locator("#new-token pre").text_content()
+    token = await admin.locator("#token-text").text_content()
     await named(admin, "button", "Done").click()
     await Agent(proxy, headers={"x-standfast-token": token}).says(TASK)
     await expect(admin.locator("#user-ada td").nth(3)).to_have_text("1")
@@ -269,7 +266,7 @@ async def test_a_long_contract_scrolls_in_the_picture_and_can_be_edited_to_its_e
     await named(page, "button", f"Edit {last}").click()
     await page.keyboard.type("Really. ")
     await named(page, "button", "Save").click()
-    await expect(page.locator("#toast")).to_contain_text(f"supersedes {last}")
+    await expect(page.locator("#toast")).to_contain_text(f"replaces {last}")
 
 
 async def test_an_item_of_the_history_leads_to_its_neighbours(proxy, browse):
@@ -277,12 +274,12 @@ async def test_an_item_of_the_history_leads_to_its_neighbours(proxy, browse):
     await agent.says("Never feed the narwhal.", "Understood.")
     page = await browse(proxy)
     await page.goto(f"sessions/{agent.session}/history/0")
-    await expect(page.locator("main h2")).to_have_text("Item 0")
+    await expect(page.locator("main h2")).to_have_text("Message 0")
     await expect(page.get_by_role("link", name="Previous")).to_have_count(0)
     await page.keyboard.press("]")
-    await expect(page.locator("main h2")).to_have_text("Item 1")
+    await expect(page.locator("main h2")).to_have_text("Message 1")
     await page.get_by_role("link", name="Previous").click()
-    await expect(page.locator("main h2")).to_have_text("Item 0")
+    await expect(page.locator("main h2")).to_have_text("Message 0")
 
 
 async def test_a_guard_is_shown_beside_its_rule_and_can_be_switched_off(start, browse):

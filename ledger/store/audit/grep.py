@@ -7,6 +7,7 @@ from ledger.language.masking import MASK, mask
 from ledger.pieces import NO_PAGE, split_digests
 from ledger.store.content import blobs
 from ledger.store.content.requests import Logged
+from ledger.store.content.search import fold, straightened
 from ledger.store.database import Database
 from ledger.text import unescaped
 
@@ -18,10 +19,13 @@ _AROUND = 50
 
 
 def looking_for(text: str, *, ignore_case: bool, raw: bool) -> Look:
-    """Finds a string as it is written. The excerpt is masked unless `raw`."""
+    """Finds a string as it is written, with quotes of either shape. The excerpt is masked unless `raw`."""
+
+    plain = fold if ignore_case else straightened
+    wanted = plain(text)
 
     def place(piece: str) -> int:
-        return piece.lower().find(text.lower()) if ignore_case else piece.find(text)
+        return plain(piece).find(wanted)
 
     def look(piece: str) -> str:
         if place(piece) < 0:

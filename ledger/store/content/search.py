@@ -28,8 +28,12 @@ _BATCH_CHARACTERS = 2 * ITEM_CHUNK
 _BEFORE, _AFTER = 120, 240
 _OPENING = 400
 
-Term = tuple[str, ...]
-"""The spellings of one word or phrase."""
+_QUOTE = re.compile("(['\"])")
+_QUOTES = {"'": r"(?:'|\\u201[89ab]|\\u0027)", '"': r'(?:\\{0,3}"|\\u201[cdef])'}
+_CURLY = {"‘’‚‛": "'", "“”„‟": '"'}
+
+Term = tuple[re.Pattern[str], ...]
+"""The spellings of one word or phrase, in folded text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,20 +52,35 @@ class Match:
         return is_echo(item.role, item.tool, self.opening, self.archived.holder)
 
 
+def straightened(text: str) -> str:
+    """With straight quotes in place of curly ones, which keyboards and models put in unasked."""
+    for curly, straight in _CURLY.items():
+        for quote in curly:
+            text = text.replace(quote, straight)
+    return text
+
+
 def fold(text: str) -> str:
-    """Lower case, with every character in its place."""
-    return text.lower() if text.isascii() else text.replace("İ", "i").lower().replace("ς", "σ")
+    """Lower case and straight quotes, with every character in its place."""
+    return text.lower() if text.isascii() else straightened(text.replace("İ", "i").lower().replace("ς", "σ"))
 
 
 def term(words: str) -> Term:
     # Tool calls, and many results, are JSON, in which a quote or a Chinese word is spelt with escapes.
-    spellings = (words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1])
-    return tuple(dict.fromkeys(map(fold, spellings)))
+    pieces = [
+        [_QUOTES[piece]] * 3 if piece in _QUOTES else [re.escape(fold(way)) for way in _spellings(piece)]
+        for piece in _QUOTE.split(straightened(words))
+    ]
+    return tuple(map(re.compile, dict.fromkeys(map("".join, zip(*pieces, strict=True)))))
+
+
+def _spellings(words: str) -> tuple[str, str, str]:
+    return words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]
 
 
 def terms_of(query: str) -> list[Term]:
     """Words in any order, and phrases in double quotes."""
-    found = [phrase or word for phrase, word in _TERM.findall(query[:MAX_QUERY])]
+    found = [phrase or word for phrase, word in _TERM.findall(straightened(query[:MAX_QUERY]))]
     if not 0 < len(found) <= MAX_TERMS or len(query) > MAX_QUERY:
         raise NotAllowed(
             f"A search takes 1 to {MAX_TERMS} words or quoted phrases, in at most {MAX_QUERY} characters. "
@@ -72,14 +91,16 @@ def terms_of(query: str) -> list[Term]:
 
 def matches(database: Database, among: Iterable[Archived], terms: Sequence[Term]) -> Iterator[Match]:
     """The items that hold every term, in the order given."""
-    overlap = max(len(spelling) for spellings in terms for spelling in spellings) + _BEFORE
+    overlap = max(len(spelling.pattern) for spellings in terms for spelling in spellings) + _BEFORE
     for archived, chunks in contents(database, among):
         missing, tail, read, opening, at, around = list(terms), "", 0, "", 0, ""
         for chunk in chunks:
             text, opening = tail + chunk, opening or chunk[:_OPENING]
             folded = fold(text)
             for wanted in list(missing):
-                place = next((p for spelling in wanted if (p := folded.find(spelling)) >= 0), None)
+                place = next(
+                    (found.start() for spelling in wanted if (found := spelling.search(folded))), None
+                )
                 if place is not None:
                     missing.remove(wanted)
                     if wanted is terms[0]:

@@ -4,6 +4,7 @@ They belong to no session, so erasing one leaves the record of who had read it. 
 it is about, and its `ref` is a mark of its body, by which a repeat is found.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct, json
@@ -15,6 +16,7 @@ from ledger.store.records import Chain
 ACCESS, USER = "access", "user"
 QUIET_SECONDS = 600
 """A page that polls makes one record in this time, and not hundreds."""
+_FIRST_BATCH, _LARGEST_BATCH = 200, 50_000
 
 
 class Act(Struct, frozen=True, omit_defaults=True):
@@ -45,18 +47,25 @@ def note_user_change(database: Database, by: str, action: str, user: str, now: f
     _append(database, USER, user, 0, Act(by, action), now)
 
 
-def noted(database: Database, user: str | None, *, limit: int, offset: int) -> list[AccessRecord]:
-    """Latest first. With a `user`, only what is about them."""
-    where, parameters = ("", ()) if user is None else ("AND owner = ?", (user,))
-    rows = database.rows(
+def noted(
+    database: Database, user: str | None, since: float | None = None, until: float | None = None
+) -> Iterator[AccessRecord]:
+    """Latest first, read a batch at a time. With a `user`, only what is about them."""
+    tests = {
+        "owner = ?": user,
+        "time >= ?": since and int(since * 1000),
+        "time <= ?": until and int(until * 1000),
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    sql = (
         "SELECT seq, kind, owner, time, body FROM records WHERE session = '' AND kind IN (?, ?) "
-        f"AND body IS NOT NULL {where} ORDER BY seq DESC LIMIT ? OFFSET ?",
-        (ACCESS, USER, *parameters, limit, offset),
+        f"AND body IS NOT NULL AND {' AND '.join([*given, 'seq < ?'])} ORDER BY seq DESC LIMIT ?"
     )
-    return [
-        AccessRecord(seq, kind, owner, time / 1000, json.decode(body, type=Act))
-        for seq, kind, owner, time, body in rows
-    ]
+    before, size = 2**62, _FIRST_BATCH
+    while rows := database.rows(sql, (ACCESS, USER, *given.values(), before, size)):
+        for seq, kind, owner, time, body in rows:
+            yield AccessRecord(seq, kind, owner, time / 1000, json.decode(body, type=Act))
+        before, size = rows[-1][0], min(4 * size, _LARGEST_BATCH)
 
 
 def _append(database: Database, kind: str, user: str, ref: int, act: Act, now: float) -> None:

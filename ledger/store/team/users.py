@@ -54,20 +54,27 @@ def add(database: Database, name: str, role: Role, token_hash: str, by: str, now
     return user
 
 
-def rotate(database: Database, name: str, role: Role | None, token_hash: str, by: str, now: float) -> User:
+def rotate(
+    database: Database, name: str, role: Role | None, token_hash: str, by: str, now: float, *, reinstate: bool
+) -> tuple[User, bool]:
+    """The user, and whether they had been revoked."""
     with database.writing():
-        user = _named(database, name)
-        user = user._replace(role=role or user.role, token_hash=token_hash, issued=int(now * 1000), revoked=0)
-        _save(database, user)
-        _record_change(database, by, f"rotate {user.role}", name, now)
-    return user
+        old = _named(database, name)
+        if old.revoked and not reinstate:
+            raise NotAllowed(
+                f"{name} is revoked, and a new token would let them back in. Nothing was changed."
+            )
+        user = old._replace(role=role or old.role, token_hash=token_hash, issued=int(now * 1000), revoked=0)
+        _save(database, user, by)
+        _record_change(database, by, f"{'reinstate' if old.revoked else 'rotate'} {user.role}", name, now)
+    return user, bool(old.revoked)
 
 
 def revoke(database: Database, name: str, by: str, now: float) -> User:
     with database.writing():
         user = _named(database, name)
         if not user.revoked:
-            _save(database, user := user._replace(revoked=int(now * 1000)))
+            _save(database, user := user._replace(revoked=int(now * 1000)), by)
             _record_change(database, by, "revoke", name, now)
     return user
 
@@ -92,7 +99,11 @@ def _record_change(database: Database, by: str, action: str, name: str, now: flo
     seal(database, USERS, name, name)
 
 
-def _save(database: Database, user: User) -> None:
+def _save(database: Database, user: User, by: str) -> None:
+    """No user may leave the team without an admin. Whoever holds the admin token is no user, and can add one."""
+    after = {one.name: one for one in everyone(database)} | {user.name: user}
+    if by in after and not any(one.role == "admin" and not one.revoked for one in after.values()):
+        raise NotAllowed(f"{user.name} is the team's last admin. Make somebody else an admin first.")
     database.run(
         "UPDATE users SET role = ?, token_hash = ?, issued = ?, revoked = ? WHERE name = ?",
         (user.role, user.token_hash, user.issued, user.revoked, user.name),

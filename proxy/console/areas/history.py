@@ -5,6 +5,8 @@ from proxy.console.area import MOST_SHOWN, ROWS, Area, Values, Visit, about_sess
 from proxy.console.shaping import highlighted
 from proxy.operations import history as archive
 
+_LEAD = 2000
+
 area = Area()
 
 
@@ -20,14 +22,16 @@ def history(visit: Visit) -> Values:
             hits = archive.list_items(visit.access, session, limit=ROWS + 1, **within)
     except (NotAllowed, NotFound) as error:
         hits, problem = [], str(error)
-    marked = [{**hit, "parts": highlighted(hit["excerpt"], words)} for hit in hits]
+    marked = [{**hit, "parts": highlighted(hit["readable"], words)} for hit in hits]
     return values | paged("hits", marked, ROWS, offset) | {"problem": problem}
 
 
 @area.page("/sessions/{session}/history/{item}")
 def item(visit: Visit) -> Values:
     session, values = about_session(visit)
-    start = visit.number("offset")
+    # A match that is far into a long message opens a page that begins shortly before it.
+    at = visit.number("at")
+    start = at - _LEAD if at > MOST_SHOWN - _LEAD else visit.number("offset")
     found = archive.read_item(visit.access, session, visit["item"], start, start + MOST_SHOWN, raw=False)
     paging = {"size": MOST_SHOWN, "offset": start, "more": found["stop"] < found["characters"]}
     last = archive.list_windows(visit.access, session)[-1]
@@ -35,4 +39,7 @@ def item(visit: Visit) -> Values:
     if isinstance(number := found["item_id"], int):
         values["before"] = number - 1 if number else None
         values["after"] = number + 1 if number + 1 < last["first_item"] + last["items"] else None
-    return values | paging | {"item": found, "pieces": highlighted(found["text"], visit["q"])}
+    opening = archive.read_item(visit.access, session, visit["item"], 0, _LEAD)["text"]
+    text = archive.readable(found["text"], opening)
+    pieces = highlighted(found["text"] if visit["exact"] else text, visit["q"])
+    return values | paging | {"item": found, "pieces": pieces, "escaped": text != found["text"]}

@@ -1,13 +1,19 @@
-"""The team's users and its access log."""
+"""The team's users, its policy and its access log."""
 
+import shlex
+from typing import get_args
+
+from ledger.errors import Conflict, NotAllowed
 from ledger.store.team.users import Role
-from proxy.console.area import Area, Outcome, Values, Visit, live, paged
+from proxy.console.area import Area, Outcome, Values, Visit, conflict, live, paged
 from proxy.operations import users
-from proxy.operations.policy import show_policy
-from proxy.operations.users import access_log, team_overview
+from proxy.operations.access_log import AccessReport, Kind, access_log
+from proxy.operations.policy import policy_history, set_policy, show_policy
+from proxy.times import Edge, read_time, zone_named
 
-_SESSIONS = 25
+_LINES, _VERSIONS = 25, 1000
 _ROLES: tuple[Role, ...] = ("member", "auditor", "admin")
+_KINDS: tuple[Kind, ...] = get_args(Kind)
 
 area = Area()
 
@@ -15,20 +21,72 @@ area = Area()
 @area.page("/team")
 def team(visit: Visit) -> Values:
     offset, values = visit.number("offset"), live(visit)
-    values |= {"overview": team_overview(visit.access), "policy": show_policy(visit.access)}
-    return values | paged("log", access_log(visit.access, _SESSIONS + 1, offset), _SESSIONS, offset)
+    values |= {"overview": users.team_overview(visit.access), "policy": show_policy(visit.access)}
+    try:
+        log, problem = _log(visit, offset), ""
+    except NotAllowed as error:
+        log, problem = [], str(error)
+    return values | paged("log", log, _LINES, offset) | {"problem": problem}
+
+
+def _log(visit: Visit, offset: int) -> list[AccessReport]:
+    def moment(name: str, edge: Edge) -> str:
+        typed = visit[name].strip()
+        return typed and read_time(typed, zone_named(visit.zone), edge=edge).isoformat()
+
+    kind = visit.choice("kind", _KINDS) if visit["kind"] else None
+    filters = (visit["by"], visit["user"], visit["session"], kind)
+    return access_log(
+        visit.access, _LINES + 1, offset, *filters, moment("since", "start"), moment("until", "end")
+    )
+
+
+@area.page("/team/policy")
+def policy(visit: Visit) -> Values:
+    values = live(visit) | {"versions": policy_history(visit.access, _VERSIONS)}
+    return values | {"policy": show_policy(visit.access, visit.number("version") or None)}
+
+
+@area.change("/team/policy")
+def edit_policy(visit: Visit) -> Outcome:
+    try:
+        saved = set_policy(
+            visit.access, visit["text"], "The policy", visit.number("over" if visit["over"] else "version")
+        )
+    except Conflict:
+        newer = show_policy(visit.access, since=visit.number("version"))
+        message = (
+            f"Not saved: {newer['actor']} saved version {newer['version']} while you were editing. "
+            "Take what you want of these changes into your text, then save it."
+        )
+        return conflict(
+            message, newer["diff"], f"Save mine over version {newer['version']}", newer["version"]
+        )
+    if not saved["new"]:
+        return {"message": "Nothing was changed."}
+    return {
+        "message": f"The policy is now version {saved['version']}. Each session gets it with its next request."
+    }
+
+
+def _issued(visit: Visit, user: users.IssuedToken, message: str) -> Outcome:
+    login = f"standfast login {shlex.quote(visit.url)}"
+    return {"message": message, "issued": {**user, "url": visit.url, "login": login}}
 
 
 @area.change("/team/users")
 def add_user(visit: Visit) -> Outcome:
     user = users.add_user(visit.access, visit["name"], visit.choice("role", _ROLES))
-    return {"message": f"Added {user['name']}.", "token": user["token"]}
+    return _issued(visit, user, f"Added {user['name']}.")
 
 
 @area.change("/team/users/{name}/rotate")
 def rotate_user(visit: Visit) -> Outcome:
-    user = users.rotate_user(visit.access, visit["name"], visit.choice("role", _ROLES))
-    return {"message": f"{user['name']} has a new token.", "token": user["token"]}
+    role = visit.choice("role", _ROLES) if visit["role"] else None
+    user = users.rotate_user(visit.access, visit["name"], role, reinstate=bool(visit["reinstate"]))
+    return _issued(
+        visit, user, f"{user['name']} {'is back in, with' if user['reinstated'] else 'has'} a new token."
+    )
 
 
 @area.change("/team/users/{name}/revoke")

@@ -1,13 +1,15 @@
 // Fetches each page with this origin's key, follows links and forms, and keeps the page current.
 // docs/console.md says why a cookie alone is not enough.
+import { closeDialogs, complain, settle, showControls, showToken, toast } from "./controls.js";
 import { showPicture } from "./picture.js";
+import { mustWait, refresh, replace } from "./refresh.js";
 
 const ROOT = "/_standfast/";
-const POLL_MILLISECONDS = 1500;
+const POLL_MILLISECONDS = 1500, TYPING_MILLISECONDS = 250;
 const page = document.getElementById("page");
 const $ = (selector) => document.querySelector(selector);
 const here = () => location.pathname + location.search;
-let shown = "", visits = 0, toastTimer;
+let shown = "", visits = 0, typingTimer;
 
 function ask(url, options = {}) {
   const headers = {
@@ -17,75 +19,34 @@ function ask(url, options = {}) {
   return fetch(url, { ...options, headers });
 }
 
-function toast(text) {
-  $("#toast").textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("#toast").textContent = ""), 3000 + 60 * text.length);
-}
+const UNREACHABLE = "standfast does not answer. Is `standfast serve` still running?";
+const unreachable = () => toast(UNREACHABLE);
 
-const unreachable = () => toast("standfast does not answer. Is `standfast serve` still running?");
-
-// Changes only what differs, so that focus, selection, scroll and half-typed text stay.
-function morph(old, fresh) {
-  if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
-  if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (old.matches("[data-keep], :popover-open") || old.isEqualNode(fresh)) return;
-  for (const name of old.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  morphChildren(old, fresh);
-}
-
-function morphChildren(old, fresh) {
-  const wanted = new Set([...fresh.children].map((child) => child.id));
-  const named = new Map();
-  for (const child of [...old.children]) {
-    if (child.id && wanted.has(child.id)) named.set(child.id, child);
-    else if (child.id) child.remove();
-  }
-  let at = old.firstChild;
-  for (const node of [...fresh.childNodes]) {
-    const match = node.id ? named.get(node.id) : at && !at.id ? at : null;
-    if (!match) {
-      old.insertBefore(node, at);
-      continue;
-    }
-    // Moving a node would take its focus away, so what stands before it goes instead.
-    while (at && at !== match && !at.id) {
-      const next = at.nextSibling;
-      at.remove();
-      at = next;
-    }
-    if (at === match) at = at.nextSibling;
-    else old.insertBefore(match, at);
-    morph(match, node);
-  }
-  while (at) {
-    const next = at.nextSibling;
-    at.remove();
-    at = next;
-  }
-}
-
-async function load({ quietly = false, scroll = 0 } = {}) {
-  const visit = quietly ? visits : ++visits, address = here();
+// A quiet load changes the page in place. One that `waits` leaves a page alone that it would disturb, and says so.
+async function load({ quietly = false, waits = false, scroll = 0 } = {}) {
+  const visit = waits ? visits : ++visits, address = here();
   const fresh = document.createElement("template");
   fresh.innerHTML = await (await ask(address)).text();
-  if (visit !== visits) return;
+  if (visit !== visits || (waits && address !== shown)) return;
+  if (waits && mustWait(fresh.content.querySelector("#token") ? null : fresh.content)) return "Paused";
+  // A load that overtakes another may be the first of its page.
+  const inPlace = quietly && location.pathname === shown.split("?")[0];
   shown = address;
-  if (quietly) morphChildren(page, fresh.content);
-  else page.replaceChildren(fresh.content);
+  (inPlace ? refresh : replace)(page, fresh.content);
   document.title = `${$("main")?.dataset.title ?? "Error"} · standfast`;
   showPicture((url) => go(ROOT + url));
-  if (quietly) return;
-  ($("main [autofocus]:not([popover] *)") ?? $("main"))?.focus({ preventScroll: true });
+  showControls();
+  if (inPlace) return;
+  ($("main [autofocus]:not(dialog *)") ?? $("main"))?.focus({ preventScroll: true });
   scrollTo(0, scroll);
-  if (location.hash && !scroll) location.replace(location.hash);
+  if (scroll) return;
+  if (location.hash) location.replace(location.hash);
+  else ($("#whole mark[data-sought]") ?? $("#whole mark"))?.scrollIntoView({ block: "center" });
 }
 
 function go(url) {
+  closeDialogs();
+  toast();
   history.replaceState({ scroll: scrollY }, "");
   history.pushState(null, "", url);
   return load().catch(unreachable);
@@ -95,23 +56,30 @@ async function post(url, fields) {
   const response = await ask(url, { method: "POST", body: new URLSearchParams(fields) });
   const outcome = await response.json();
   if (outcome.key) localStorage.standfastKey = outcome.key;
-  if (response.status === 401 && !$("#token")) await load();
-  if (outcome.message) toast(outcome.message);
-  return response.ok && outcome;
+  return { ...outcome, refused: !response.ok || Boolean(outcome.conflict), signedOut: response.status === 401 };
 }
 
 async function submit(form, button) {
   const fields = new FormData(form, button), action = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  if (form.getAttribute("method") !== "post") return go(`${action}?${new URLSearchParams(fields)}`);
-  const outcome = await post(action, fields);
-  if (!outcome) return;
-  form.closest("[popover]")?.hidePopover();
-  form.reset();
-  if (outcome.token) {
-    $("#new-token pre").textContent = outcome.token;
-    $("#new-token").showPopover();
+  if (form.getAttribute("method") !== "post") {
+    const address = `${action}?${new URLSearchParams(fields)}`;
+    if (!form.matches("[data-instant]")) return go(address);
+    history.replaceState(null, "", address);
+    return load({ quietly: true });
   }
-  await load({ quietly: !outcome.key });
+  const outcome = await post(action, fields), drafted = form.closest("dialog[open]") && form.querySelector("textarea");
+  if (outcome.signedOut && drafted) return complain(form, { message: "You are signed out. Sign in in another tab, then save here again." });
+  if (outcome.refused) complain(form, outcome);
+  else {
+    closeDialogs();
+    form.reset();
+    toast(outcome.message, outcome.undo);
+  }
+  if (outcome.signedOut) closeDialogs();
+  // The token comes first: it must be shown even if the page cannot be had.
+  if (outcome.issued) showToken(outcome.issued);
+  if (!outcome.refused || (outcome.signedOut && !$("#token"))) await load({ quietly: !outcome.key && !outcome.refused });
+  settle();
 }
 
 async function download(link) {
@@ -133,16 +101,18 @@ async function poll() {
   const { pulse, watch } = $("main")?.dataset ?? {};
   const started = performance.now();
   if (pulse && !document.hidden) {
-    let answered = false;
+    let word = "Offline";
     try {
       const response = await ask(`${ROOT}pulse?${new URLSearchParams({ session: watch })}`);
-      answered = response.status < 500;
-      if (answered && (!response.ok || (await response.text()) !== pulse)) await load({ quietly: true });
+      if (response.status < 500) {
+        const changed = !response.ok || (await response.text()) !== pulse;
+        word = (changed && (mustWait() ? "Paused" : await load({ quietly: true, waits: true }))) || "Live";
+      }
     } catch {
       // The light below says so, and the next round tries again.
     }
-    const light = $("#live"), word = answered ? "Live" : "Offline";
-    light?.classList.toggle("off", !answered);
+    const light = $("#live");
+    light?.classList.toggle("off", word !== "Live");
     if (light && light.textContent !== word) light.textContent = word;
   }
   // A page that is slow to make is asked for less often: the server has a relay to run.
@@ -158,20 +128,33 @@ addEventListener("click", (event) => {
   else go(link.href);
 });
 
-$("#new-token button").addEventListener("click", () => $("#new-token pre").replaceChildren());
-
 addEventListener("submit", (event) => {
   const form = event.target;
   event.preventDefault();
   if (form.busy) return;
-  form.busy = true;
-  submit(form, event.submitter).catch(unreachable).finally(() => (form.busy = false));
+  form.busy = form.getAttribute("method") === "post";
+  submit(form, event.submitter).catch(() => complain(form, { message: UNREACHABLE })).finally(() => (form.busy = false));
+});
+
+addEventListener("input", ({ target }) => {
+  if (!target.form?.matches("[data-instant]")) return;
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(() => target.isConnected && target.form.requestSubmit(), TYPING_MILLISECONDS);
+});
+
+// Signing out in one tab leaves nothing on show in another.
+addEventListener("storage", (event) => {
+  if (event.key !== "standfastKey" || event.newValue !== "none") return;
+  closeDialogs();
+  toast();
+  load().catch(unreachable);
 });
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]")) return;
+  if (event.target.closest("input:not([type=checkbox]), textarea, select")) return;
   const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find((e) => e.ariaKeyShortcuts === event.key);
-  if (!target) return;
+  if (!target || (event.repeat && target.matches("button"))) return;
   event.preventDefault();
   if (target.matches("input")) target.focus();
   else target.click();
@@ -182,9 +165,11 @@ async function arrive(scroll) {
   const link = new URLSearchParams(location.hash.slice(1)).get("link");
   if (link) {
     history.replaceState(null, "", here());
-    await post(`${ROOT}sign-in`, { link });
+    toast((await post(`${ROOT}sign-in`, { link })).message);
   }
-  if (link || here() !== shown) await load({ scroll });
+  if (!link && here() === shown) return;
+  closeDialogs();
+  await load({ scroll });
 }
 
 addEventListener("popstate", (event) => arrive(event.state?.scroll).catch(unreachable));
