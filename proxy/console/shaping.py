@@ -13,12 +13,12 @@ _MOST_MARKS = 200
 _LONGEST_UNPACKED = 200_000
 
 
-def highlighted(text: str, query: str) -> list[tuple[str, int | None]]:
-    """The text in pieces, each with the place in the query of the word or phrase that it matches, if any."""
+def highlighted(text: str, query: str) -> tuple[list[str], int]:
+    """The text in pieces, of which every second one matches the query, and the piece with its first word."""
     try:
         terms = terms_of(query)
     except NotAllowed:
-        return [(text, None)]
+        return [text], 0
     folded = fold(text)
     found = [
         (match.start(), index, match.end())
@@ -26,13 +26,15 @@ def highlighted(text: str, query: str) -> list[tuple[str, int | None]]:
         for spelling in term
         for match in islice(spelling.finditer(folded), _MOST_MARKS)
     ]
-    pieces: list[tuple[str, int | None]] = []
-    done = 0
+    pieces: list[str] = []
+    done = sought = 0
     for start, index, stop in sorted(found):
         if stop > done:
-            pieces += [(text[done:start], None), (text[max(start, done) : stop], index)]
+            pieces += [text[done:start], text[max(start, done) : stop]]
             done = stop
-    return [*pieces, (text[done:], None)]
+        if index == 0 and not sought:
+            sought = len(pieces) - 1
+    return [*pieces, text[done:]], sought or 1
 
 
 def unpacked(text: str) -> str:

@@ -22,7 +22,7 @@ def history(visit: Visit) -> Values:
             hits = archive.list_items(visit.access, session, limit=ROWS + 1, **within)
     except (NotAllowed, NotFound) as error:
         hits, problem = [], str(error)
-    marked = [{**hit, "parts": highlighted(hit["readable"], words)} for hit in hits]
+    marked = [{**hit, "parts": highlighted(hit["readable"], words)[0]} for hit in hits]
     return values | paged("hits", marked, ROWS, offset) | {"problem": problem}
 
 
@@ -41,5 +41,9 @@ def item(visit: Visit) -> Values:
         values["after"] = number + 1 if number + 1 < last["first_item"] + last["items"] else None
     opening = archive.read_item(visit.access, session, visit["item"], 0, _LEAD)["text"]
     text = archive.readable(found["text"], opening)
-    pieces = highlighted(found["text"] if visit["exact"] else text, visit["q"])
-    return values | paging | {"item": found, "pieces": pieces, "escaped": text != found["text"]}
+    pieces, sought = highlighted(found["text"] if visit["exact"] else text, visit["q"])
+    return (
+        values
+        | paging
+        | {"item": found, "pieces": pieces, "sought": sought, "escaped": text != found["text"]}
+    )

@@ -41,7 +41,7 @@ async function load({ quietly = false, waits = false, scroll = 0 } = {}) {
   scrollTo(0, scroll);
   if (scroll) return;
   if (location.hash) location.replace(location.hash);
-  else ($("#whole mark[data-sought]") ?? $("#whole mark"))?.scrollIntoView({ block: "center" });
+  else $("#match")?.scrollIntoView({ block: "center" });
 }
 
 function go(url) {
