@@ -28,6 +28,10 @@ ORIGINS = "origins"
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9._-]{1,200}|[0-9a-f:.]{2,45}")
 _MODE = re.compile(r"/_(guard|gate)/([^/]*)")
+_UNVERSIONED = re.compile(
+    rb"((?:/t/[^/]+)?(?:/_(?:project|guard|gate)/[^/]*)*(?:/_to/[^/]+/[^/]+|/u/[^/]+)?|.*?(?=/v1/v1/))"
+    rb"(?:/v1/v1)?(/(?:messages|models|files|skills)(?:/.*)?)"
+)
 _PORTS = {"http": 80, "https": 443}
 
 
@@ -90,6 +94,12 @@ def split_modes(path: str) -> tuple[dict[str, str], str]:
         modes.setdefault(found[1], found[2])
         path = path[found.end() :]
     return modes, path
+
+
+def with_one_version(path: bytes) -> bytes:
+    """A path of Anthropic's API. Its own SDKs add /v1 to ANTHROPIC_BASE_URL, and the Vercel AI SDK expects it there."""
+    found = _UNVERSIONED.fullmatch(path)
+    return found[1] + b"/v1" + found[2] if found else path
 
 
 def origin_prefix(origin: str) -> str:

@@ -1,6 +1,7 @@
 """What `run`, `setup` and `doctor` must know about an agent. The base class serves any command without an adapter."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 from proxy.addresses import ORIGINS
 from proxy.cli.launch.providers import (
     ANTHROPIC,
+    ANTHROPIC_API,
     APIS,
     OPENAI,
     OPENAI_API,
@@ -25,6 +27,7 @@ from rewriters.values import mapping
 
 SCRIPT = Path(__file__).with_name("redirect.mjs")
 """It redirects the requests of an agent that chooses among providers as it runs."""
+_PREFIXED = re.compile(r"://[^/]+/.+/v1/?$")
 
 
 @dataclass(slots=True)
@@ -122,9 +125,11 @@ class Client:
                 found = Decision(dict.fromkeys(api.urls, route.upstream))
             # On a team's server, a command that names no provider gets the team's.
             teams &= found.assumed
+            # The proxy can add the /v1 that an SDK leaves out, but not know whether one belongs after a prefix.
+            prefixed = api is ANTHROPIC_API and bool(_PREFIXED.search(route.upstream))
             for name, url in found.urls.items():
                 launch.environment[name] = (
-                    f"{route.base}/v1" if teams else route.to(url, versioned=api.versioned)
+                    f"{route.base}/v1" if teams else route.to(url, versioned=api.versioned or prefixed)
                 )
             if found.assumed:
                 assumed.append(f"{api.urls[0]} leads to " + ("the team's upstream" if teams else api.usual))

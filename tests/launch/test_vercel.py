@@ -1,0 +1,74 @@
+"""The Vercel AI SDK expects /v1 in ANTHROPIC_BASE_URL, and Anthropic's own SDKs add it. One `run` serves both."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from proxy.addresses import with_one_version
+from tests.launch.agents import RULES, SUMMARY, TASK
+from tests.launch.test_apps import ANTHROPIC
+from tests.support import parts
+from tests.support.codex import offline
+from tests.support.model import PIN
+
+KEYS = {"ANTHROPIC_API_KEY": "made-up-key", "OPENAI_API_KEY": "made-up-key"}
+
+
+def app(provider, *turns):
+    if not (parts.TOOLS / "node_modules" / "@ai-sdk" / provider).exists():
+        parts.missing(f"@ai-sdk/{provider}")
+    script = Path(__file__).with_name("vercel_app.mjs")
+    return [parts.program("node"), str(script), str(parts.TOOLS), provider, *turns]
+
+
+@pytest.mark.parametrize(("provider", "path"), [("anthropic", "/v1/messages"), ("openai", "/v1/responses")])
+async def test_an_app_keeps_its_rules_through_a_summary_of_its_own(provider, path, serve, model, tmp_path):
+    proxy = await serve()
+    model.decide = lambda received: (
+        SUMMARY if "Summarize" in received.text else f"Step {len(model.received)} is done."
+    )
+    env = offline(tmp_path, model) | KEYS | {f"{provider.upper()}_BASE_URL": f"{model.url}/v1"}
+
+    ran = await proxy.cli("run", "--", *app(provider, TASK, "Now the tests.", "Go on."), cwd=tmp_path, **env)
+
+    assert [received.path for received in model.received] == [path] * 4, ran.err
+    assert not any(rule in PIN.sub("", model.last.text) for rule in RULES)
+    assert all(rule in "".join(model.last.pins) for rule in RULES)
+    assert [session["windows"] for session in await proxy.api("sessions")] == [2]
+
+
+@pytest.mark.parametrize(
+    ("own", "upstream", "path"),
+    [
+        ("{}", "", "/v1/messages"),
+        ("{}/theirs/v1", "", "/theirs/v1/messages"),
+        ("", "{}/v1", "/v1/messages"),
+        ("", "{}/theirs/v1", "/theirs/v1/messages"),
+        ("", "default", "/v1/messages"),
+    ],
+)
+async def test_both_sdks_reach_the_same_endpoint_under_one_run(own, upstream, path, serve, model, tmp_path):
+    proxy = await serve()
+    both = f"{shlex.join(app('anthropic', TASK))} && {shlex.join([sys.executable, '-c', ANTHROPIC])}"
+    flags = ["--upstream", upstream.format(model.url)] * bool(upstream)
+    env = offline(tmp_path, model) | KEYS | {"ANTHROPIC_BASE_URL": own.format(model.url)}
+
+    ran = await proxy.cli("run", *flags, "--", "sh", "-c", both, cwd=tmp_path, **env)
+
+    assert [received.path for received in model.received] == [path] * 2, ran.err
+    assert len(await proxy.api("sessions")) == 2
+
+
+@pytest.mark.parametrize(
+    ("sent", "meant"),
+    [
+        ("/_project/Lw/_guard/block/_to/https/api.anthropic.com/messages", "{}/v1/messages"),
+        ("/t/sf_token/u/anthropic/messages", "{}/v1/messages"),
+        ("/_to/https/gateway.test/anthropic/messages", "{}/messages"),  # some gateways have no /v1
+        ("/_to/https/gateway.test/v1/threads/1/messages", "{}/messages"),
+    ],
+)
+def test_the_version_is_added_only_straight_after_the_providers_host(sent, meant):
+    assert with_one_version(sent.encode()).decode() == meant.format(sent.removesuffix("/messages"))
