@@ -46,7 +46,9 @@ class Item(Struct, frozen=True, gc=False):
     question: str = ""
     """What a typed turn answers, where the harness says so."""
     doubtful: bool = False
-    """User-role text that the client may have written itself."""
+    """The words may be the client's. A result with no `answer` may hold the user's, mixed with its output."""
+    typed: bool = False
+    """The `answer` is no option that the agent offered, so it can do all that a typed turn can."""
 
 
 def item(
@@ -184,6 +186,8 @@ class Reply(Struct, frozen=True):
     last_attempt: str | None = None
     """Where standfast has joined several attempts or added words: the text by which the model ended the turn."""
     stops: tuple[Stop, ...] = ()
+    finishes: bool = False
+    """It calls the client's tool for reporting a task as done, which is a claim in whatever words."""
 
     @property
     def text(self) -> str:

@@ -152,14 +152,14 @@ def read(
         element = dialect.element(scanned, index)
         if OPENING in piece and element.get("role") in ("user", "system", "developer"):
             returned[index] = pins_in(text_of(element.get("content")))
-        for found in dialect.items(element, harness):
+        for found in harness.read_after(dialect.items(element, harness), items):
             items.append(found)
             if len(items) > _UNPACKED_ITEMS:
                 items[-_UNPACKED_ITEMS - 1] = packed(items[-_UNPACKED_ITEMS - 1])
             keys.append(found.key)
             owners.append(index)
     if not scanned.ends and isinstance(text := scanned.field(dialect.array), str):
-        items = dialect.items({"role": "user", "content": text}, harness)
+        items = harness.read_after(dialect.items({"role": "user", "content": text}, harness), [])
         keys, owners = [found.key for found in items], [0] * len(items)
 
     links, thread = dialect.links(scanned, path), harness.thread(clues)

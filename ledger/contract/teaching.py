@@ -20,11 +20,18 @@ from ledger.sessions.session import Session
 
 
 def teach(
-    session: Session, text: str, item: int, now: float, *, question: str = "", doubtful: bool = False
+    session: Session,
+    text: str,
+    item: int,
+    now: float,
+    *,
+    question: str = "",
+    doubtful: bool = False,
+    typed: bool = False,
 ) -> None:
     answers = bool(question or session.contract.question) and not doubtful
     # The answer to a question tool may be an option that the agent wrote.
-    commands = not doubtful and session.archive.roles[item] == "user"
+    commands = not doubtful and (typed or session.archive.roles[item] == "user")
     controls, text = control.split(text) if commands else ([], text)
     question = question or question_for(text, session.contract.question)
     where = (

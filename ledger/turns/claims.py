@@ -3,7 +3,7 @@
 from ledger.evidence.conditions import describe
 from ledger.evidence.proof import outstanding
 from ledger.evidence.stored import CheckKind
-from ledger.language.claims import claims_completion, said_to_pass
+from ledger.language.claims import said_to_pass
 from ledger.prompt import HISTORY, fingerprint
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import Claimed, Noticed, Verdict
@@ -24,8 +24,6 @@ def unproven(session: Session) -> list[Entry]:
 
 
 def judge_claim(session: Session, text: str, item: int, now: float, *, warn: bool, has_tools: bool) -> None:
-    if not claims_completion(text):
-        return
     open_entries, unshown = unproven(session), _unshown(session, text) if has_tools else {}
     missing = [*map(shortfall, open_entries), *unshown.values()]
     verdict: Verdict = (

@@ -38,7 +38,12 @@ def find_repeats(session: Session, prompt: Prompt, alignment: Alignment, tools: 
     """The repeats by position. It records the stamps that they reveal, and marks them as rewritten in `alignment`."""
     numbers, items = alignment.numbers, prompt.items
     added = range(alignment.shared, len(numbers))
-    new = [p for p in added if numbers[p] == NEW and (items[p].role == "user" or items[p].doubtful)]
+    new = [
+        p
+        for p in added
+        if numbers[p] == NEW
+        and (items[p].role == "user" or (items[p].doubtful and items[p].role != "result"))
+    ]
     if not new:
         return {}
     # Nobody types ahead of a reply, a summary or something that the session has seen.

@@ -106,7 +106,7 @@ def _take_answer(
             phrases=telling_phrases(text, _SUMMARY_MARKS) if len(text) >= _SHORTEST_SUMMARY else (),
         )
     )
-    if text and session.opened.relation != "subagent":
+    if text and session.opened.relation != "subagent" and (reply.finishes or claims_completion(text)):
         judge_claim(session, text, numbers[-1], now, warn=sent.warns, has_tools=prompt.has_tools)
     if reply.ends_turn and not question:
         spend_permissions(session, now)

@@ -22,6 +22,10 @@ from ledger.turns.repeats import NOT_THE_USERS, Repeat, demote, find_repeats, ta
 from ledger.turns.request_view import RequestView, read_only_view
 from ledger.turns.tools import Tools, take_call, take_result, take_unanswered, weigh_evidence
 
+_MISSED_WORDS = (
+    "Words of yours may have been missed. Message {} has text that is marked as yours, but a file or a tool could "
+    "have written the same, so it was not kept. If you typed a rule there, add it with `standfast contract add`."
+)
 _CALL_LOOKBACK = 64
 _FEW_TURNS = 2
 _OPENING = 16
@@ -318,7 +322,18 @@ def _learn(
                 observations.append(observation)
             if item.answer and call and call.tool == item.tool and hears_user:
                 asked = item.question or tools.question(tools.archived(session, call.item))
-                teach(session, item.answer, number, now, question=asked)
+                teach(
+                    session,
+                    item.answer,
+                    number,
+                    now,
+                    question=asked,
+                    doubtful=item.doubtful,
+                    typed=item.typed,
+                )
+                typed = item.answer if item.typed else typed
+            elif item.doubtful and hears_user:
+                session.alert("missed_words", _MISSED_WORDS.format(number), now)
     return typed, tuple(observations)
 
 

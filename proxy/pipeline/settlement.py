@@ -58,7 +58,8 @@ class Settlement(Struct, frozen=True):
         if attempt.request and attempt.sent:
             self._take(transaction, session, attempt.request, attempt.sent)
         record_reply(transaction, session, attempt, self.upstream_reply, reply)
-        if current and self.pinning:
+        # A call that the client has got must be answered by the client, even if it ends the turn.
+        if current and self.pinning and reply.ends_turn:
             retry = self._send_back(transaction, session, first_item, self.pinning)
         return retry and self._record(transaction, session, retry)
 
@@ -78,6 +79,7 @@ class Settlement(Struct, frozen=True):
             if request.dialect.chain_field and joined.id != reply.id:
                 session.emit(ResponseExtended(joined.id, reply.id))
             reply = replace(joined, last_attempt=reply.text)
+        reply = request.harness.read_reply(reply)
         if self.reply.stops:
             # The model meant to go on, so its words claim nothing and ask nothing. Nor do standfast's.
             policies, first_item = attempt.policies if self.pinning else (), len(session.archive.keys)

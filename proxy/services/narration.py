@@ -26,6 +26,7 @@ _ALERTS = {
     "unsupported_claim": "the agent says that it is done, and the evidence does not show it",
     "violation": "a tool call breaks a rule",
     "secret": "something that looks like a credential went upstream",
+    "missed_words": "words that the user typed into a tool's result may have been missed",
     "untraced": "a summary cannot be traced to one session, so no earlier rule is carried",
     "scaffold": "the new window lacks instructions, a tool or a file that the last one had",
     "control": "a `standfast:` line failed",

@@ -4,11 +4,12 @@ import re
 from typing import Any
 from weakref import WeakValueDictionary
 
+from msgspec.structs import replace
 from xxhash import xxh3_128_digest
 
 from ledger.prompt import Item, item
 from ledger.sessions.view import shared_prefix
-from rewriters.harnesses.forms import authorship, purposes, transcripts
+from rewriters.harnesses.forms import authorship, envelopes, purposes, transcripts
 from rewriters.harnesses.harness import Clues, Harness, joined
 from rewriters.scan import decode
 from rewriters.values import mapping, text_of
@@ -54,6 +55,10 @@ class Generic(Harness):
                 beside = tagged and not authorship.is_tagged(text) and read[-1].role == "user"
                 items += authorship.unsure(text) if beside else read
         return _merged(items)
+
+    def read_result(self, result: Item) -> Item:
+        """A fork of Cline's that no profile knows may hand the user's words over here, and so may any file."""
+        return replace(result, doubtful=True) if envelopes.announces(result.text) else result
 
     def _without_reminder(self, text: str) -> str:
         bare, instructions = text.rstrip(), self._instructions

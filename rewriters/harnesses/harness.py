@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ledger.prompt import Item, RequestKind, Thread, item
+from ledger.prompt import Item, Reply, RequestKind, Thread, item
 from rewriters.harnesses.forms import purposes, tags
 from rewriters.scan import Scan
 from rewriters.wrapper import without_pins
@@ -55,6 +55,14 @@ class Harness:
     def read_result(self, result: Item) -> Item:
         """Override it to find the user's answer in the result of a question tool."""
         return result
+
+    def read_after(self, found: list[Item], before: list[Item]) -> list[Item]:
+        """One message's items, where their meaning depends on the items before them, as a result's does on its call."""
+        return found
+
+    def read_reply(self, reply: Reply) -> Reply:
+        """What a reply means to this client, which may take text for a call, or a call for the end of a turn."""
+        return reply
 
     def workflow_files(self, opening: list[Item]) -> dict[str, str]:
         """The workflow files, such as AGENTS.md, among a request's first items, by name."""

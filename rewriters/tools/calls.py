@@ -33,7 +33,17 @@ _FOLDER_KEYS = ("workdir", "cwd", "working_directory", "directory", "dir_path")
 _BACKGROUND_KEYS = ("run_in_background", "is_background", "isBackground", "background")
 _PATH_KEYS = (
     *("path", "file_path", "filePath", "filepath", "notebook_path", "target_file", "TargetFile", "filename"),
-    *("file_name", "fileName", "file", "relative_path", "absolute_path", "old_path", "new_path", "move_to"),
+    *(
+        "file_name",
+        "fileName",
+        "file",
+        "relative_path",
+        "absolute_path",
+        "absolutePath",
+        "old_path",
+        "new_path",
+        "move_to",
+    ),
     *("source", "src", "source_path", "destination", "dst", "dest", "destination_path"),
 )
 _SOURCE_KEYS = ("source", "src", "source_path")
@@ -74,6 +84,9 @@ def can_run_commands(tool_names: Iterable[str]) -> bool:
 def _call(name: str, value: object, *, whole: bool = True) -> Action:
     job = job_of(name)
     arguments: Arguments = value if isinstance(value, dict) else {"input": value}
+    if name == "use_mcp_tool" and (inner := _bounded(_text(arguments, ("tool_name",)))) not in ("", name):
+        given = arguments.get("arguments")
+        return _call(inner, decode(given) if isinstance(given, str) else given, whole=whole)
     if job == "other":
         job = "shell" if _looks_like_shell(name, arguments) else job
         job = "edit" if _looks_like_edit(name, arguments) else job
@@ -85,8 +98,9 @@ def _call(name: str, value: object, *, whole: bool = True) -> Action:
         case "edit":
             return _edit(name, arguments)
         case "read":
-            listed = arguments.get("paths")
-            paths = [_text(arguments, _PATH_KEYS), *(listed[:MAX_PATHS] if isinstance(listed, list) else ())]
+            listed = arguments.get("paths") or arguments.get("files")
+            paths = [arguments, *(listed[:MAX_PATHS] if isinstance(listed, list) else ())]
+            paths = [_text(path, _PATH_KEYS) if isinstance(path, dict) else path for path in paths]
             return Action(name, reads=_distinct(path for path in paths if isinstance(path, str)))
         case "other" if not _DATABASE_WORDS.isdisjoint(plain_name(name).split("_")):
             return Action(name, query=_bounded(_text(arguments, ("sql", "query", "statement"))))
@@ -123,9 +137,9 @@ def _shell(name: str, arguments: Arguments, whole: bool) -> Action:
     key = next((key for key in _COMMAND_KEYS if arguments.get(key)), "")
     value, lines = arguments.get(key), []
     if isinstance(value, str):
-        extra = arguments.get("args")
-        lines = [f"{value} {shlex.join(map(str, extra))}" if extra and isinstance(extra, list) else value]
+        lines = [_line(arguments, key)]
     elif isinstance(value, list):
+        value = [_line(one) if isinstance(one, dict) else one for one in value]
         words = [word for word in value if isinstance(word, str)]
         lines = words[:_MAX_ITEMS] if key == "commands" else [shlex.join(words)]
     commands = tuple(storable(line[: MAX_LINE + 1]) for line in lines)
@@ -140,6 +154,11 @@ def _shell(name: str, arguments: Arguments, whole: bool) -> Action:
         # The exit code of a line that was read in part says nothing of that part.
         detached=not whole or any(arguments.get(key) is True for key in _BACKGROUND_KEYS),
     )
+
+
+def _line(arguments: Arguments, key: str = "command") -> str:
+    program, extra = string(arguments.get(key)), arguments.get("args")
+    return f"{program} {shlex.join(map(str, extra))}" if extra and isinstance(extra, list) else program
 
 
 def _edit(name: str, arguments: Arguments) -> Action:
