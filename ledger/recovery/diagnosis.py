@@ -18,6 +18,7 @@ Severity = Literal["failed", "warning"]
 
 LAYERS: tuple[Layer, ...] = ("contract", "checkpoint", "evidence", "scaffold")
 _MOST_NAMED = 10
+_KINDS = {"goal": "the goal", "rule": "a rule", "acceptance": "a finish condition", "said": "a statement"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,14 +153,14 @@ def provenance(entry: Entry) -> str:
         return f"Added on purpose, {f'after turn {entry.turn}' if entry.turn else 'before the first turn'}."
     place = f"in turn {entry.turn}, window {entry.window}"
     if entry.doubtful:
-        return f"Sent {place}. The client may have written it, so it ranks no higher than `said`."
+        return f"Sent {place}. The client may have written it, so it is only quoted."
     if entry.pasted:
         return f"Pasted {place}."
     if entry.labelled_by in ("user", "model"):
         actor = next((change.actor for change in reversed(entry.history) if change.was), "")
         labeller = who(actor) if entry.labelled_by == "user" else "the extractor"
-        return f"Typed {place}, and labelled `{entry.kind}` by {labeller}."
-    return f"Typed {place}, and read as `{entry.kind}` with a score of {entry.score:.2f}."
+        return f"Typed {place}, and labelled {_KINDS[entry.kind]} by {labeller}."
+    return f"Typed {place}, and read as {_KINDS[entry.kind]} with a score of {entry.score:.2f}."
 
 
 def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
@@ -177,7 +178,7 @@ def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
         return "Needs no pin yet: the model can still see the message that says it."
     if carried == "pinned":
         pin = next((pin for pin in visible if entry.id in pin.entries), None)
-        return f"Pinned: {pin.kind} pin {pin.number} carries it." if pin else "Pinned."
+        return f"Pinned: pin {pin.number} carries it." if pin else "Pinned."
     switched_off = not session.pins.on and not entry.from_team
     if carried is None and not switched_off:
         return "It came after the last answered request, and reaches the model with the next."
