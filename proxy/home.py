@@ -12,7 +12,7 @@ from ledger.errors import StandfastError
 from ledger.store.database import Database
 
 CONFIG, LEDGER, TOKEN = "config.toml", "ledger.sqlite", "admin-token"
-LOG = "serve.log"
+LOG, LARGEST_LOG = "serve.log", 5 << 20
 BEFORE_RESTORE, RESTORED = "before-restore-", "restored-"
 """The prefixes of the ledger files that `db restore` writes."""
 TOKEN_START = "sft_"

@@ -7,6 +7,12 @@ from proxy.home import make_home, writing_in
 
 ON_DEMAND = "STANDFAST_ON_DEMAND"
 """Set for a server that `standfast run` starts, which stops when no agent needs it."""
+SERVICE = "STANDFAST_SERVICE"
+"""Set for the server that the user's systemd or launchd starts."""
+LISTENER = "STANDFAST_LISTENER"
+"""The descriptor of a socket that `standfast run` has opened for the server."""
+STARTING = "start.lock"
+"""Whoever starts a server holds this lock, so that only one is started."""
 AGENTS = "agents.lock"
 """Each agent holds a share of this lock. The server takes all of it in order to stop."""
 

@@ -17,7 +17,7 @@ from proxy.home import SetupError
 from proxy.log import log
 
 CONNECT_SECONDS = 15
-_CA_VARIABLES = (
+CA_VARIABLES = (
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
@@ -77,7 +77,7 @@ def trust(ca: Path | str | None, *, role: str, alone: bool = False) -> ssl.SSLCo
 
 def _machine_trust() -> ssl.SSLContext:
     context = _system_store()
-    for name in _CA_VARIABLES:
+    for name in CA_VARIABLES:
         try:
             if path := os.environ.get(name):
                 context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))

@@ -9,12 +9,12 @@ import socket
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from proxy.addresses import PREFIX, host_and_port
-from proxy.home import write_private
+from proxy.home import SetupError, write_private
 
 if TYPE_CHECKING:
     from proxy.settings import Settings
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TOUCH_SECONDS = 0.5
 _FRESH_SECONDS = 2
 _ANSWER_SECONDS = 5
-_FILE = "server.json"
+_FILE, _LAST_URL = "server.json", "last-url"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +41,10 @@ class Presence:
     """An older release leaves the modes empty, and takes none from a request."""
     gate: str = ""
     policy: str = ""
+    started_by: str = ""
+    """It is `run`, `service`, or empty for one that was started by hand."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Its settings, for a server that has to take its place."""
 
 
 @contextmanager
@@ -50,11 +54,14 @@ def announced(
     """Gives what the server has to run every `TOUCH_SECONDS`. A later server may replace the note with its own."""
     note = json.dumps(asdict(server))
     write_private(home / _FILE, note)
+    write_private(home / _LAST_URL, server.url)
 
     async def touch() -> None:
-        with suppress(OSError):
-            if (home / _FILE).read_text() == note:
+        with suppress(OSError, SetupError):
+            if (home / _FILE).exists() and (home / _FILE).read_text() == note:
                 os.utime(home / _FILE, (0, 0) if degraded() else None)
+            elif not announcement(home):  # the later server has gone
+                write_private(home / _FILE, note)
 
     try:
         yield touch
@@ -74,29 +81,42 @@ def announcement(home: Path) -> Presence | None:
     return None
 
 
+def is_fresh(home: Path) -> bool:
+    with suppress(OSError):
+        return 0 <= time.time() - (home / _FILE).stat().st_mtime < _FRESH_SECONDS
+    return False
+
+
+def last_url(home: Path) -> str:
+    """Where the latest server listened, whether or not it still runs."""
+    with suppress(OSError, ValueError):
+        return (home / _LAST_URL).read_text()
+    return ""
+
+
 def find_server(home: Path) -> Presence | None:
     """The server, if it answers. Another program may have its number and its port by now."""
     if not (server := announcement(home)):
         return None
     with suppress(OSError, ValueError):
         # A fresh note saves importing httpx, which would make `standfast status` take half as long again.
-        if 0 <= time.time() - (home / _FILE).stat().st_mtime < _FRESH_SECONDS:
+        if is_fresh(home):
             # A server that is stopping has closed its port, though it still touches its note.
             socket.create_connection(host_and_port(server.url), _ANSWER_SECONDS).close()
             return replace(server, health="ok")
-        return _asked(server)
+        return replace(server, health=health) if (health := health_at(server.url)) else None
     return None
 
 
-def _asked(server: Presence) -> Presence | None:
+def health_at(root: str) -> str:
+    """Empty unless standfast answers there."""
     import httpx2
 
-    with suppress(httpx2.HTTPError, httpx2.InvalidURL, KeyError, TypeError):
-        # The URL is plain HTTP on this machine, so it needs neither a proxy nor certificates.
-        url = f"{server.url}{PREFIX}/health"
-        reply = httpx2.get(url, timeout=_ANSWER_SECONDS, trust_env=False, verify=False)
-        return replace(server, health=str(reply.json()["status"]))
-    return None
+    with suppress(httpx2.HTTPError, httpx2.InvalidURL, KeyError, TypeError, ValueError):
+        # The URL is on this machine, so it needs neither a proxy nor certificates.
+        reply = httpx2.get(f"{root}{PREFIX}/health", timeout=_ANSWER_SECONDS, trust_env=False, verify=False)
+        return str(reply.json()["status"])
+    return ""
 
 
 def settings_in_use(home: Path, *keys: str) -> "Settings":

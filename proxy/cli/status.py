@@ -58,7 +58,7 @@ def _modes(modes: Mapping[str, Any]) -> str:
 
 def _own_server() -> dict[str, Any] | None:
     server = find_server(home_path())
-    return asdict(server) if server else None
+    return {key: value for key, value in asdict(server).items() if key != "variables"} if server else None
 
 
 def _team_server(login: Login) -> dict[str, Any]:

@@ -2,17 +2,21 @@
 
 import errno
 import ipaddress
+import os
 import socket
 from contextlib import suppress
 from urllib.request import getproxies_environment
 
 from proxy.addresses import host_and_port, netloc, origin_of
 from proxy.home import SetupError
+from proxy.leases import LISTENER
 from proxy.relay.routing import Router, shown
 from proxy.settings import Settings
 
 
 def listen(host: str, port: int, flag: str = "--port") -> socket.socket:
+    if inherited := os.environ.pop(LISTENER, ""):
+        return socket.socket(fileno=int(inherited))
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         return socket.create_server(address, family=family, backlog=2048)
@@ -31,6 +35,15 @@ def is_free(host: str, port: int) -> bool:
         listen(host, port).close()
     except SetupError:
         return False
+    return True
+
+
+def is_listening(url: str) -> bool:
+    """Only a refusal counts against it, since a busy server may be slow to answer."""
+    try:
+        socket.create_connection(host_and_port(url), 1).close()
+    except OSError as error:
+        return not isinstance(error, ConnectionRefusedError)
     return True
 
 

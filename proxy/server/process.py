@@ -4,21 +4,26 @@ import asyncio
 import ctypes
 import gc
 import os
+import shutil
 import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AsyncExitStack, suppress
 from functools import partial
+from pathlib import Path
 
-from proxy.leases import AGENTS, ON_DEMAND, take_lock
+from proxy.home import LARGEST_LOG, LOG
+from proxy.leases import AGENTS, take_lock
 from proxy.log import JsonFormatter, log, printing
+from proxy.server.restarting import started_by, taking_over
 from proxy.server.wiring import Server, serving
 from proxy.services.upkeep import every
 from proxy.settings import Settings
 
 _LINGER_SECONDS = 3600
 """A client that was pointed here by hand holds no lock, so only its silence says that it has gone."""
+_LOG_SECONDS = 3600
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
 
 
@@ -37,7 +42,9 @@ def serve(settings: Settings, ready: Callable[[Server], None]) -> None:
 
 async def _run(settings: Settings, ready: Callable[[Server], None]) -> None:
     stopping, loop = asyncio.Event(), asyncio.get_running_loop()
-    async with serving(settings) as server:
+    async with AsyncExitStack() as stack:
+        with taking_over(settings):
+            server = await stack.enter_async_context(serving(settings))
 
         def stop(*_: object) -> None:
             server.http.force_exit = stopping.is_set()
@@ -47,9 +54,21 @@ async def _run(settings: Settings, ready: Callable[[Server], None]) -> None:
             signal.signal(number, stop)
         ready(server)
         gc.freeze()
-        watch = partial(_stop_if_unused, server, stopping)
-        async with every(0.5, watch) if os.environ.get(ON_DEMAND) else nullcontext():
-            await stopping.wait()
+        if started_by() == "run":
+            await stack.enter_async_context(every(0.5, partial(_stop_if_unused, server, stopping)))
+        if started_by():
+            await stack.enter_async_context(
+                every(_LOG_SECONDS, partial(asyncio.to_thread, _trim_log, settings.home))
+            )
+        await stopping.wait()
+
+
+def _trim_log(home: Path) -> None:
+    """It is copied and emptied, not renamed, because the process has it open as its output."""
+    with suppress(FileNotFoundError):
+        if (home / LOG).stat().st_size > LARGEST_LOG:
+            shutil.copy(home / LOG, home / f"{LOG}.1")
+            os.truncate(home / LOG, 0)
 
 
 async def _stop_if_unused(server: Server, stopping: asyncio.Event) -> None:

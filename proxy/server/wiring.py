@@ -27,6 +27,7 @@ from proxy.server import listening
 from proxy.server.app import App
 from proxy.server.http_server import HttpServer
 from proxy.server.origins import OriginCheck
+from proxy.server.restarting import noted_variables, started_by
 from proxy.server.routes import OwnRoutes
 from proxy.services import narration
 from proxy.services.metrics import Metrics
@@ -110,6 +111,7 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         # Other commands learn of the server only once everything else has started.
         noted = settings.model_dump(include={"team", "pin_budget", "context_window", "mode", "guard", "gate"})
         policy = str(settings.policy.absolute()) if settings.policy else ""
+        noted |= {"started_by": started_by(), "variables": noted_variables(settings)}
         presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), policy=policy, **noted)
         with announced(home, presence, degraded) as touch:
             async with every(TOUCH_SECONDS, touch), http.running(sockets):

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from proxy.cli.launch.clients.client import SCRIPT
-from tests.launch.test_run import ASK, stops, waiting_agent
+from tests.launch.waiting import ASK, stops, waiting_agent
 from tests.support import parts
 from tests.support import proxy as support
 from tests.support.agent import Agent

@@ -9,16 +9,9 @@ import tomllib
 import pytest
 
 from proxy.presence import find_server
+from tests.launch.waiting import ASK, stops, waiting_agent
 from tests.support.model import scripted_model
 from tests.support.proxy import STANDFAST, environment, standfast
-
-ASK = """
-import json, os, sys, urllib.request
-def ask():
-    body = {"model": "m", "tools": [], "messages": [{"role": "user", "content": "Never edit migrations/."}]}
-    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
-    print(json.load(urllib.request.urlopen(url, json.dumps(body).encode()))["choices"][0]["message"]["content"])
-"""
 
 
 @pytest.fixture
@@ -28,31 +21,6 @@ def env(model):
         "STANDFAST_UPSTREAM": f"{model.url}/v1",
         "OPENAI_BASE_URL": f"{model.url}/own",
     }
-
-
-async def waiting_agent(home, env, code):
-    """An agent that has started, and goes on with `code` when its input closes."""
-    script = f"{ASK}\nprint('up', flush=True)\nsys.stdin.read()\n{code}"
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-    process = await asyncio.create_subprocess_exec(
-        *STANDFAST,
-        "run",
-        "--",
-        sys.executable,
-        "-c",
-        script,
-        env=environment(home, **env),
-        start_new_session=True,
-        **pipes,
-    )
-    assert await process.stdout.readline() == b"up\n", await process.stderr.read()
-    return process
-
-
-async def stops(home):
-    async with asyncio.timeout(60):
-        while (home / "server.json").exists():
-            await asyncio.sleep(0.05)
 
 
 async def test_an_agent_keeps_its_own_provider_on_a_proxy_that_has_another(proxy, model, tmp_path):

@@ -16,7 +16,7 @@ from proxy import settings
 from proxy.addresses import origin_of
 from proxy.api.login import is_logged_in
 from proxy.cli.arguments import AsJson
-from proxy.cli.doctor import Finding, machine
+from proxy.cli.doctor import Finding, clients, machine
 from proxy.cli.doctor.upstreams import Probe, check_upstream
 from proxy.cli.launch.clients import CLIENTS
 from proxy.cli.output import console, print_json, text
@@ -45,7 +45,7 @@ def doctor(
     ] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Check the settings, home, port, upstreams, tokenizer, CA and installed clients. Exits 1 if one fails."""
+    """Check the settings, home, port, upstreams, service and clients. Exits 1 if a check fails."""
     dialect = dialect.strip().lower()
     if probe and not model:
         raise SetupError("--probe needs to know which model to ask. Add --model NAME.")
@@ -96,7 +96,9 @@ async def _examine(upstream: str, model: str, dialect: str) -> list[Finding]:
     checks += [
         _checked("tokenizer", machine.check_tokenizer, chosen),
         _checked("CA", machine.check_authority, chosen),
-        *(_checked(each.name, machine.check_client, each) for each in CLIENTS.values()),
+        _checked("service", machine.check_service, chosen),
+        _checked("variables", clients.check_variables, chosen),
+        *(_checked(each.name, partial(clients.check_client, chosen), each) for each in CLIENTS.values()),
     ]
     try:
         findings = [Finding("settings", "ok", "valid"), *await asyncio.gather(*checks)]

@@ -1,10 +1,7 @@
-"""The checks of this machine: home, ledger, port, tokenizer, CA and clients."""
+"""The checks of this machine: home, ledger, port, tokenizer, CA and service."""
 
 import os
-import re
-import shutil
 import stat
-import subprocess
 import tempfile
 import threading
 from contextlib import closing, suppress
@@ -17,20 +14,18 @@ from ledger.errors import StandfastError
 from proxy.api.login import saved_login
 from proxy.cli.calling import call
 from proxy.cli.doctor import Finding
-from proxy.cli.launch.clients.client import Client
+from proxy.cli.launch.managers import manager, service_variables
+from proxy.cli.launch.on_demand import last_words
 from proxy.home import make_home, open_database, writing_in
 from proxy.intercept import require_mitmproxy
 from proxy.intercept.scope import authority_folder, model_hosts
 from proxy.operations.listing import list_sessions
 from proxy.pipeline import tokenizer
-from proxy.presence import Presence
+from proxy.presence import Presence, find_server
 from proxy.server.listening import is_free
 from proxy.settings import Settings
-from proxy.terminal import one_line
 
 _VOCABULARY_SECONDS = 15
-_VERSION_SECONDS = 60
-_VERSION = re.compile(r"\b\d{1,5}\.\d{1,5}\.\d{1,5}\b")
 
 
 def check_home(home: Path) -> Finding:
@@ -123,24 +118,12 @@ def _check_existing(folder: Path, note: str) -> Finding:
     return Finding("CA", "ok", f"good until {expires:%Y-%m-%d}{note}")
 
 
-def check_client(client: Client) -> Finding:
-    if not (program := shutil.which(client.name)):
-        return Finding(client.name, "ok", "not installed")
-    try:
-        ran = subprocess.run(
-            [program, "--version"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_VERSION_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return Finding(
-            client.name, "warn", f"`{one_line(program)} --version` fails. Reinstall it: `{client.install}`."
-        )
-    found = _VERSION.search(f"{ran.stdout}\n{ran.stderr}")
-    version = found[0] if found else "an unknown version"
-    tested = "" if version == client.tested else f" (tested with {client.tested})"
-    return Finding(client.name, "ok", f"{version}{tested}; `standfast run -- {client.name}`")
+def check_service(settings: Settings) -> Finding:
+    if not service_variables(settings.home):
+        return Finding("service", "ok", "not installed; `standfast service install` keeps the proxy running")
+    if (server := find_server(settings.home)) and server.started_by == "service":
+        return Finding("service", "ok", f"running, from {manager().file}")
+    remedy = "Run `standfast service start`."
+    if manager().state().failed:
+        return Finding("service", "fail", f"It has failed. {last_words(settings.home)} {remedy}")
+    return Finding("service", "warn", f"It is installed, but stopped. {remedy}")

@@ -26,6 +26,7 @@ from proxy.cli.launch.on_demand import STANDFAST, ensure_server, log_size, upstr
 from proxy.cli.launch.providers import OPENAI, OPENAI_API, decide
 from proxy.cli.launch.route import Route
 from proxy.cli.launch.summary import summary
+from proxy.cli.launch.watching import watched
 from proxy.cli.status import team_modes
 from proxy.home import SetupError, make_home
 from proxy.intercept import require_mitmproxy
@@ -111,6 +112,8 @@ def run(
         before = call(list_sessions, side=True) if login else _sessions() or []
         logged = log_size(home)
         _say(*launch.warnings)
+        if isinstance(proxy, Presence):
+            stack.enter_context(watched(proxy, chosen, afterwards.append))
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     with suppress(OSError):  # the terminal may be gone
         _say(*dict.fromkeys(afterwards), *upstream_failures(home, logged))

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from proxy.addresses import origin_of
-from proxy.cli.launch.clients.client import Client, Launch, McpServer, json_object, pretty
+from proxy.cli.launch.clients.client import Client, Edit, Launch, McpServer, json_object, pretty
 from proxy.cli.launch.providers import ANTHROPIC
-from proxy.cli.launch.route import Route
+from proxy.cli.launch.route import Route, provider_behind
 from proxy.home import SetupError, read_text
 from rewriters.values import mapping, string
 
 _BASE_URL, _TOOL_SEARCH = "ANTHROPIC_BASE_URL", "ENABLE_TOOL_SEARCH"
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _UNKNOWN = "so Claude Code's provider is unknown. Mend it and try again."
 
 
@@ -26,24 +27,48 @@ class ClaudeCode(Client):
     why_silent = "it may use Bedrock, Vertex or Foundry, or managed settings may fix its base URL"
 
     def providers(self, launch: Launch) -> list[str]:
+        return [provider_behind(url) for url in self.base_urls(launch)]
+
+    def base_urls(self, launch: Launch) -> list[str]:
         return [string(_variables(launch).get(_BASE_URL)) or ANTHROPIC]
 
     def redirect(self, launch: Launch, route: Route) -> None:
-        (provider,), given = self.providers(launch), _given(launch)
-        ours = {_BASE_URL: route.to(provider, versioned=False)}
-        # It switches tool search off for any host but Anthropic's, where these requests still go.
-        if origin_of(route.upstream or provider) == ANTHROPIC and _TOOL_SEARCH not in _variables(launch):
-            ours[_TOOL_SEARCH] = "true"
+        ours, given = self._environment(launch, route), _given(launch)
         for where, _ in reversed(list(launch.options("--settings"))):
             del launch.arguments[where]
         file = launch.write("settings.json", given | {"env": mapping(given.get("env")) | ours})
         launch.arguments.insert(0, f"--settings={file}")
         launch.environment |= ours
 
+    def _environment(self, launch: Launch, route: Route) -> dict[str, str]:
+        (provider,) = self.providers(launch)
+        ours = {_BASE_URL: route.to(provider, versioned=False)}
+        # It switches tool search off for any host but Anthropic's, where these requests still go.
+        if origin_of(route.upstream or provider) == ANTHROPIC and _TOOL_SEARCH not in _variables(launch):
+            ours[_TOOL_SEARCH] = "true"
+        return ours
+
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         if "--strict-mcp-config" not in launch.arguments:
             file = launch.write("mcp.json", {"mcpServers": {"standfast": server.table()}})
             launch.arguments.insert(0, f"--mcp-config={file}")
+
+    def edits(self, launch: Launch, route: Route, server: McpServer | None) -> list[Edit]:
+        file, variables = _folder(launch) / "settings.json", _variables(launch)
+        if cloud := [
+            name for name in _CLOUDS if str(variables.get(name, "")).lower() not in ("", "0", "false")
+        ]:
+            raise SetupError(
+                f"{cloud[0]} is set, so Claude Code would go past the proxy. Nothing was written."
+            )
+        launch.warnings.append(
+            f"Claude Code now ignores {_BASE_URL} in your shell. Before you give it another provider's key, "
+            "--undo, and --write again with that provider's URL exported."
+        )
+        edits = [Edit(file, ("env", name), value) for name, value in self._environment(launch, route).items()]
+        return edits + (
+            [Edit(_state_file(launch), ("mcpServers", "standfast"), server.table())] if server else []
+        )
 
     def setup(self, root: str, server: McpServer) -> str:
         add = ["claude", "mcp", "add-json", "--scope", "user", "standfast", json.dumps(server.table())]
@@ -53,11 +78,18 @@ class ClaudeCode(Client):
         )
 
 
+def _folder(launch: Launch) -> Path:
+    return Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home / ".claude")
+
+
+def _state_file(launch: Launch) -> Path:
+    return Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home) / ".claude.json"
+
+
 def _variables(launch: Launch) -> dict[str, Any]:
     """Its environment as it will see it, after each settings file has had its say."""
-    folder = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home / ".claude")
     files = [
-        ("user", folder / "settings.json"),
+        ("user", _folder(launch) / "settings.json"),
         ("project", launch.folder / ".claude" / "settings.json"),
         ("local", launch.folder / ".claude" / "settings.local.json"),
         ("local", _repository(launch) / ".claude" / "settings.local.json"),
@@ -95,9 +127,8 @@ def _repository(launch: Launch) -> Path:
 
 
 def _state(launch: Launch) -> dict[str, Any]:
-    file = Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home) / ".claude.json"
     with suppress(OSError, ValueError):
-        return mapping(json.loads(file.read_bytes()))
+        return mapping(json.loads(_state_file(launch).read_bytes()))
     return {}
 
 

@@ -70,11 +70,12 @@ class Launch:
         return self.scratch / name
 
     def configure_script(self, route: Route) -> None:
-        origins = "" if route.team else str(route.home / ORIGINS)
-        upstream = route.upstream and route.to(route.upstream)
-        self.environment["STANDFAST_REDIRECT"] = json.dumps(
-            {"base": route.base, "origins": origins, "upstream": upstream}
-        )
+        self.environment["STANDFAST_REDIRECT"] = json.dumps(script_options(route))
+
+
+def script_options(route: Route) -> dict[str, str]:
+    origins = "" if route.team else str(route.home / ORIGINS)
+    return {"base": route.base, "origins": origins, "upstream": route.upstream and route.to(route.upstream)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from proxy.cli.launch.clients.client import Client, Launch, McpServer
+from proxy.cli.launch.clients.client import Client, Edit, Launch, McpServer
 from proxy.cli.launch.providers import OPENAI
-from proxy.cli.launch.route import Route
+from proxy.cli.launch.route import Route, provider_behind
 from proxy.home import SetupError, read_toml
 from proxy.team.credentials import AFTER_PROJECT
 from rewriters.values import mapping, string
@@ -30,7 +30,10 @@ class Codex(Client):
     )
 
     def providers(self, launch: Launch) -> list[str]:
-        return [url] if (url := _provider(launch)[1]) else [OPENAI, CHATGPT]
+        return [provider_behind(url) for url in self.base_urls(launch)] or [OPENAI, CHATGPT]
+
+    def base_urls(self, launch: Launch) -> list[str]:
+        return [url] if (url := _provider(launch)[1]) else []
 
     def project(self, launch: Launch) -> Path:
         return (launch.folder / launch.option("-C", "--cd")).resolve()
@@ -47,8 +50,7 @@ class Codex(Client):
             route, token = route.without_token()
             _pass_token(launch, name, token)
             self.keep_in_process(launch)  # a daemon has an environment of its own
-        key = "openai_base_url" if name == "openai" else f"model_providers.{name}.base_url"
-        _override(launch, key, route.to(url))
+        _override(launch, ".".join(_url_keys(name)), route.to(url))
 
     def keep_in_process(self, launch: Launch) -> None:
         if not {*_NO_MODEL, *_UNATTENDED, "--no-daemon", "--remote"} & set(launch.arguments):
@@ -60,6 +62,19 @@ class Codex(Client):
 
     def resume(self, arguments: Sequence[str]) -> list[str]:
         return ["exec"] * ("exec" in arguments) + ["resume", "--last"]
+
+    def edits(self, launch: Launch, route: Route, server: McpServer | None) -> list[Edit]:
+        file, (name, url) = _home(launch) / "config.toml", _provider(launch)
+        if name in _LOCAL_PORTS:
+            raise SetupError(f"Codex's config cannot give `{name}` a base URL. Use `standfast run -- codex`.")
+        if not (url or route.upstream):
+            url = _by_login(launch)
+            login = "a ChatGPT login" if url == CHATGPT else "an API key"
+            launch.warnings.append(
+                f"This is the address for {login}. If you change how Codex logs in, --undo and --write again."
+            )
+        edits = [Edit(file, _url_keys(name), route.to(url))]
+        return edits + ([Edit(file, ("mcp_servers", "standfast"), server.table())] if server else [])
 
     def setup(self, root: str, server: McpServer) -> str:
         table = "\n".join(f"{key} = {_toml(value)}" for key, value in server.table().items())
@@ -73,6 +88,10 @@ class Codex(Client):
 
 def _home(launch: Launch) -> Path:
     return Path(launch.environment.get("CODEX_HOME") or launch.user_home / ".codex")
+
+
+def _url_keys(provider: str) -> tuple[str, ...]:
+    return ("openai_base_url",) if provider == "openai" else ("model_providers", provider, "base_url")
 
 
 def _config(launch: Launch) -> dict[str, Any]:

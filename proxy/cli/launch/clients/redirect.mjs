@@ -40,10 +40,12 @@ function install(route) {
   });
 }
 
-export default async function standfast() {
-  if (process.env.STANDFAST_REDIRECT && !globalThis[INSTALLED]) {
+// `standfast setup --write` gives the route as the plugin's options. That of a `standfast run` on top of it wins.
+export default async function standfast(_, options) {
+  const route = process.env.STANDFAST_REDIRECT ? JSON.parse(process.env.STANDFAST_REDIRECT) : options;
+  if (route?.base && !globalThis[INSTALLED]) {
     globalThis[INSTALLED] = true;
-    install(JSON.parse(process.env.STANDFAST_REDIRECT));
+    install(route);
   }
   return {};
 }

@@ -1,0 +1,88 @@
+"""The kinds of file that clients keep their settings in, each read and edited as text."""
+
+import io
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+from dotenv.parser import parse_stream
+
+from proxy.cli.launch import jsonc
+from proxy.cli.launch.jsonc import Keys
+
+
+class Format(NamedTuple):
+    name: str
+    load: Callable[[str], dict[str, Any]]
+    """It raises ValueError for a broken file."""
+    put: Callable[[str, Keys, Any], str]
+    drop: Callable[[str, Keys], str]
+
+
+def format_of(file: Path) -> Format:
+    if file.suffix == ".toml":
+        return Format("TOML", tomllib.loads, _put_toml, _drop_toml)
+    if file.name.endswith(".env"):
+        return Format("dotenv", _load_dotenv, _put_dotenv, _drop_dotenv)
+    return Format("JSON", jsonc.load, jsonc.put, jsonc.drop)
+
+
+def _put_toml(text: str, keys: Keys, value: object) -> str:
+    document = tomlkit.parse(text)
+    parent: Any = reduce(getitem, keys[:-1], document)
+    if isinstance(parent, list):
+        parent.append(value)
+    elif len(keys) == 1 and keys[0] not in parent and not isinstance(value, dict):
+        # tomlkit would put it between the first table and the comment on that table.
+        return tomlkit.dumps({str(keys[0]): value}) + text
+    else:
+        parent[keys[-1]] = value
+    return tomlkit.dumps(document)
+
+
+def _drop_toml(text: str, keys: Keys) -> str:
+    document = tomlkit.parse(text)
+    parent: Any = reduce(getitem, keys[:-1], document)
+    # To tomlkit, the comment above the next table is the end of this one, and would go with it.
+    removed = parent[keys[-1]].as_string() if isinstance(parent[keys[-1]], tomlkit.items.Table) else ""
+    comments = "".join(re.findall(r"^[ \t]*#.*\n?", removed, re.MULTILINE))
+    del parent[keys[-1]]
+    left = tomlkit.dumps(document)
+    if not comments:
+        return left
+    old, new = text.splitlines(keepends=True), left.splitlines(keepends=True)
+    at = next(
+        (index for index, pair in enumerate(zip(old, new, strict=False)) if len(set(pair)) > 1), len(new)
+    )
+    return "".join([*new[:at], comments, *new[at:]])
+
+
+def _load_dotenv(text: str) -> dict[str, Any]:
+    return {line.key: line.value for line in parse_stream(io.StringIO(text)) if line.key}
+
+
+def _put_dotenv(text: str, keys: Keys, value: object) -> str:
+    written = value if re.fullmatch(r"[\w./:%@?&=-]*", str(value)) else json.dumps(value, ensure_ascii=False)
+    lines = list(parse_stream(io.StringIO(text)))
+    pieces = [line.original.string for line in lines]
+    if not (places := [index for index, line in enumerate(lines) if line.key == keys[0]]):
+        return text + "\n" * bool(text and not text.endswith("\n")) + f"{keys[0]}={written}\n"
+    old = re.compile(rf"""({re.escape(str(keys[0]))}'?)(?:([ \t]*=[ \t]*)(?:"[^"]*"|'[^']*'|[^\s#]\S*)?)?""")
+    pieces[places[-1]] = old.sub(lambda found: f"{found[1]}{found[2] or '='}{written}", pieces[places[-1]], 1)
+    return "".join(pieces)
+
+
+def _drop_dotenv(text: str, keys: Keys) -> str:
+    # A line comes with the blank ones before it.
+    return "".join(
+        re.sub(r"[ \t]*\S.*", "", line.original.string, flags=re.DOTALL)
+        if line.key == keys[0]
+        else line.original.string
+        for line in parse_stream(io.StringIO(text))
+    )
