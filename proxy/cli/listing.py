@@ -26,7 +26,9 @@ Project = Annotated[
     Option(help="A folder, such as `.` for this project, or any part of its path.", rich_help_panel=FILTERS),
 ]
 User = Annotated[str, Option(help="On a team: one user's only.", rich_help_panel=FILTERS)]
-Client = Annotated[str, Option(help="Such as codex or claude-code.", rich_help_panel=FILTERS)]
+Client = Annotated[
+    str, Option(help="Any part of its name, such as codex or claude.", rich_help_panel=FILTERS)
+]
 Model = Annotated[str, Option(help="Any part of its name.", rich_help_panel=FILTERS)]
 Since = Annotated[
     str, Option(help='"2h ago", "monday", "2026-12-23 15:00".', metavar="TIME", rich_help_panel=FILTERS)

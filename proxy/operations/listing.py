@@ -6,11 +6,11 @@ from typing_extensions import TypedDict
 
 from ledger.language.masking import mask
 from ledger.store import listing
+from ledger.store.audit.queries import Selection
 from ledger.store.finding import query
 from ledger.store.finding.titles import titles
 from proxy.operations import MAX_PAGE, operation, page
 from proxy.operations.access import Access
-from proxy.operations.audit import selection
 from proxy.operations.sessions import SessionSummary, summary
 
 RELATIONS = {"main": "", "fork": "fork of", "subagent": "sub-agent of", "side": "side job"}
@@ -72,7 +72,7 @@ def list_sessions(
     scope: dict[str, Any] = dict(filters)
     words, batch = query.words_of(scope.pop("search", "")), scope.pop("batch", "")
     own = {name: scope.pop(name) for name in ("project", "alerts", "alert") if name in scope}
-    hits = query.hits(database, query.Search(selection(access, cast(Any, scope)), words, side=side, **own))
+    hits = query.hits(database, query.Search(_among(access, scope), words, side=side, **own))
     if batch:
         member = access.find(batch).id
         common = next((hit.batch for hit in hits if hit.id == member), None)
@@ -87,6 +87,15 @@ def list_sessions(
         )
         for group, listed in shown
     ]
+
+
+def _among(access: Access, scope: dict[str, Any]) -> Selection:
+    if not any(scope.values()):
+        return Selection(access.user)
+    # This loads the dialects, which a plain `standfast sessions` does without.
+    from proxy.operations.audit import selection
+
+    return selection(access, cast(Any, scope))
 
 
 def _found(

@@ -90,7 +90,8 @@ async def questions(proxy, session):
     }
     for page in PAGES:
         path = re.sub(r"\{(\w+)[^}]*\}", lambda name: str(values.get(name[1], 1)), page)
-        asked[f"page {page}"] = (root + path, headers)
+        # Usage takes as long as its period has requests. `finding.py` measures that.
+        asked[f"page {page}"] = (root + path + "?since=1d" * (page == "/usage"), headers)
     return asked
 
 

@@ -12,6 +12,7 @@ async def test_a_session_is_found_behind_a_batch_and_its_cost_is_charted_and_dow
     await expect(page.locator(".empty pre")).to_contain_text(f"ANTHROPIC_BASE_URL={proxy.url}")
     lines = ("hi", using("chat", MILLION)), ("Mend the <b>refund</b> rounding.", using("chat", MILLION))
     await talked(proxy, *lines, model=GPT, folder="/srv/a-rather-long-name-for-a-folder/team/shop")
+    await page.get_by_label("Words").fill("half typed")
     for number in range(27):
         await talked(proxy, f"Classify ticket {number}.", model="our-own-model")
 
@@ -20,6 +21,7 @@ async def test_a_session_is_found_behind_a_batch_and_its_cost_is_charted_and_dow
         ["and 26 more of one request each", "Mend the <b>refund</b> rounding."]
     )
     await expect(rows.last).to_contain_text("…/team/shop")
+    await expect(page.get_by_label("Words")).to_have_value("half typed")
     await page.get_by_role("link", name="and 26 more").click()
     await page.get_by_role("link", name="Older").click()
     await expect(rows).to_contain_text(["Classify ticket 1.", "Classify ticket 0."])

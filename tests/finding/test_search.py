@@ -34,6 +34,8 @@ async def test_words_are_found_as_people_type_them(either):
         ("οδος übergröß", "case"),
         ("折扣", "chinese"),
         ("新表 订", "chinese"),
+        ('it\'s "night shift"', "curly"),
+        ("“don’t", "straight"),
         ("50%", "signs"),
         ("user_name", "signs"),
         ("c:\\temp!", "signs"),
@@ -141,6 +143,14 @@ async def test_a_session_that_is_erased_while_it_is_indexed_leaves_no_words(prox
     assert left_of(home, "okapi") == []
 
 
+async def test_a_damaged_session_is_still_listed_and_a_search_names_it(proxy, home):
+    agent = await talked(proxy, "hi")
+    with closing(open_database(home)) as database:
+        database.run("UPDATE records SET body = '[' WHERE kind = 'items'")
+    assert agent.session[:8] in (await proxy.cli("sessions")).out
+    assert f"Session {agent.session} was changed" in (await proxy.cli("sessions", "--search", "hi")).err
+
+
 async def test_with_only_hashes_kept_the_typed_words_are_found_in_the_contract(start, home):
     proxy = await start(archive="hashes")
     agent = await talked(proxy, ("Never feed the okapi.", "The QUAGGA is hungry."))
@@ -168,7 +178,7 @@ async def test_each_filter_narrows_the_list(either):
         ({"project": "/w/shop"}, [shop]),
         ({"project": "SHOP"}, [other, shop]),
         ({"model": "Haiku"}, [other]),
-        ({"client": "generic"}, [other, shop]),
+        ({"client": "GENER"}, [other, shop]),
         ({"client": "codex"}, []),
         ({"since": between}, [other]),
         ({"until": between}, [shop]),

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import genai_prices
 import pytest
+from aiohttp import web
 from genai_prices.data import providers
 
 from ledger.prices import PriceList
@@ -15,11 +16,12 @@ from ledger.prompt import Usage
 from ledger.store.records import Chain, ReplyRecord, RequestRecord
 from proxy.home import open_database
 from tests.finding.people import Worker, talked, using
+from tests.support import wire
 from tests.support.agent import exited, runs, writes
 from tests.support.model import refusal
 from tests.support.proxy import standfast
 from tests.support.wire import Turn
-from tests.team.people import Team
+from tests.team.people import Team, send
 
 # Each is in the table under its date, so its prices do not change with the table's releases.
 GPT, CLAUDE = "gpt-5-2025-08-07", "claude-sonnet-4-5-20250929"
@@ -93,6 +95,16 @@ async def test_each_dialects_cache_is_counted_and_priced_its_own_way(either):
         agent = await talked(either, ("Look at it.", using(dialect, usage)), dialect=dialect, model=model)
         row = (await rows(either, "session"))[agent.session]
         assert ([row[name] for name in COUNTS], row["cost_usd"]) == (counts, pytest.approx(millionths / 1e6))
+
+    counted = {"promptTokenCount": 900, "cachedContentTokenCount": 600, "candidatesTokenCount": 20}
+    reply = wire.WHOLE["gemini"](Turn("Seen."), "1", 0) | {
+        "usageMetadata": counted | {"thoughtsTokenCount": 80}
+    }
+    either.model.script.append(web.json_response(reply))
+    asked = {"contents": [{"role": "user", "parts": [{"text": "Look."}]}]}
+    await send(either, "/v1beta/models/gemini-2.0-flash:generateContent", asked)
+    row = (await rows(either, "model"))["gemini-2.0-flash"]
+    assert [row[name] for name in COUNTS] == [900, 600, 0, 100] and row["cost_usd"] > 0
 
     flex = await talked(either, ("Look.", using("chat", MILLION, service_tier="flex")), model="gpt-5.5")
     plain = await talked(either, ("Look.", using("chat", MILLION, service_tier="default")), model="gpt-5.5")

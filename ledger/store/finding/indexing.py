@@ -7,11 +7,13 @@ and on both databases alike, and deleting the row erases them. A word is added o
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from msgspec import json
+from msgspec import DecodeError, json
 
+from ledger.errors import LedgerError
 from ledger.language.masking import MASK
 from ledger.sessions.events import Alerted
 from ledger.store import records
+from ledger.store.content.blobs import Damaged
 from ledger.store.database import Database, owned_by, rows_among
 from ledger.store.finding.messages import Message, events, folded, kept_after, messages
 from ledger.store.records import RequestRecord
@@ -63,7 +65,13 @@ def catch_up(database: Database, user: str | None = None) -> Iterator[None]:
     )
     head, batch, size = records.head(database)[0], list[_Update](), 0
     for row in behind:
-        batch.append(_read(database, _Behind(*row), head))
+        try:
+            batch.append(_read(database, _Behind(*row), head))
+        except (DecodeError, Damaged) as error:
+            raise LedgerError(
+                f"Session {row[0]} was changed or is damaged, so a search might miss it. `standfast audit verify` "
+                "says where. To search the rest, restore a backup or forget that session."
+            ) from error
         size += len(batch[-1].words)
         if len(batch) == _BATCH_SESSIONS or size >= _BATCH_CHARACTERS or row is behind[-1]:
             _write(database, batch)

@@ -87,8 +87,8 @@ def hits(database: Database, search: Search) -> list[Hit]:
             (owner, client, root or folder, parent, alerts > 0) if turns <= 1 else None,
         )
         for name, side_by_side, _, owner, client, root, folder, parent, alerts, turns, models, kinds in rows
-        if (not wanted_client or wanted_client == client.lower())
-        and (not model or model in (models or "").lower())
+        if wanted_client in client.lower()
+        and model in (models or "").lower()
         and (not kind or kind in (kinds or "").split("\n"))
         and (not search.project or in_project(search.project, root, folder))
     ]

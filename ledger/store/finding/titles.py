@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from msgspec import DecodeError
+
 from ledger.language.masking import clipped
+from ledger.store.content.blobs import Damaged
 from ledger.store.database import Database
 from ledger.store.finding.messages import archived, kept_after, stored_items, typed
 from ledger.store.listing import Listed
@@ -45,11 +48,14 @@ def _typed(database: Database, session: str) -> Iterator[str]:
 def _replied(database: Database, session: str) -> Iterator[str]:
     items = stored_items(database, session, kept_after(database, session))
     replies = islice((item for item in items if item.role == "assistant"), 3)
-    return (message.text for message in archived(database, session, replies, "assistant"))
+    yield from (message.text for message in archived(database, session, replies, "assistant"))
 
 
 def _telling(texts: Iterable[str]) -> list[str]:
-    return [line for text in islice(texts, _MOST_TRIED) if _tells(line := clipped(text))]
+    try:
+        return [line for text in islice(texts, _MOST_TRIED) if _tells(line := clipped(text))]
+    except (DecodeError, Damaged):
+        return []  # A damaged session must still be listed.
 
 
 def _tells(line: str) -> bool:

@@ -82,7 +82,7 @@ def add_up(
         and (not wanted.session or wanted.session in _callers(sessions, name))
     }
     selections = [replace(wanted, session=name) for name in chosen] if wanted.session else [wanted]
-    found, prices = Tallies(), PriceList()
+    found, prices, model, client = Tallies(), PriceList(), wanted.model.lower(), wanted.client.lower()
 
     @lru_cache(1)
     def moment(quarter: int) -> tuple[datetime, dict[str, str]]:
@@ -91,7 +91,7 @@ def add_up(
 
     alerts = lru_cache(None)(lambda name: _alerts(database, name))
     for name, number, time, request, reply in (row for one in selections for row in _sent(database, one)):
-        if name not in chosen or not wanted.admits(request):
+        if name not in chosen or model not in request.model.lower() or client not in request.client:
             continue
         session, (at, periods) = sessions[name], moment(time // _QUARTER_HOUR)
         keys = {
