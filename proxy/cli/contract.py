@@ -186,4 +186,7 @@ def _print_changed(verb: str, entries: list[EntryReport], session: str, as_json:
     exit_if_json(as_json, entries)
     for entry in entries:
         say(f"{verb} ", _line(entry))
-    say(f"Session {session} gets this with its next request.", style="dim")
+    if call(show_session, session)["pins_on"]:
+        say(f"Session {session} gets this with its next request.", style="dim")
+    else:
+        say(f"New pins are off in session {session}, so the model hears nothing until `standfast pin --on`.")

@@ -25,8 +25,12 @@ _USER_CHANGES = {
 _ACCESSES = {
     action: words
     for words, actions in {
-        "opened": "read show_session session_standing",
-        "listed": "list_sessions session_health",
+        "opened": "read",
+        "read the summary of": "show_session session_standing",
+        "listed": "list_sessions",
+        "saw the state of": "session_health",
+        "read the usage of": "usage_report usage_csv",
+        "looked for credentials that were sent in": "list_secrets",
         "read the rules of": "why_entry evidence_items carried_last",
         "previewed the next pin of": "preview_pin",
         "read the notes of": "list_notes note_versions",

@@ -167,7 +167,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
         carried=carried,
         reason=f"{diagnosis.pinning(found, asked, carried)} {unanswered}".strip(),
         pins=[pin.number for pin in found.pins.by_number.values() if asked.id in pin.entries],
-        in_next_pin=asked.id in _next_pin(access, found.id, _budget(access, found)).entries,
+        in_next_pin=asked.id in _next_pin(as_at_next_turn(access, found.id), _budget(access, found)).entries,
         turns=[
             TurnReport(item_id=item, text=_excerpt(access, found, item, cause.text if cause else ""))
             for item, cause in sorted(causes.items())
@@ -181,9 +181,9 @@ def preview_pin(access: Access, session: str, budget: int | None = None) -> PinP
     """The pin that would open the next window, if the context were compacted now. Tokens are estimated."""
     if budget is not None and budget not in _BUDGETS:
         raise NotAllowed(f"`budget` must be from {_BUDGETS[0]} to {_BUDGETS[-1]:,} tokens.")
-    found = access.read(session)
+    found = as_at_next_turn(access, session)
     budget = budget or _budget(access, found)
-    pin = _next_pin(access, found.id, budget)
+    pin = _next_pin(found, budget)
     return PinPreview(
         session=found.id,
         text=pin.text,
@@ -199,8 +199,7 @@ def _report(session: Session, entry: Entry) -> EntryReport:
     return entry_reports(session, [entry])[0]
 
 
-def _next_pin(access: Access, session_id: str, budget: int) -> Rendered:
-    session = as_at_next_turn(access, session_id)
+def _next_pin(session: Session, budget: int) -> Rendered:
     draft = next_window_draft(session, session.updated)
     pin = render(draft, session.pins.made + 1, session.id, session.windows.number + 1, budget)
     return pin or Rendered("", 0, (), (), ())

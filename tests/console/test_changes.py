@@ -81,12 +81,16 @@ async def test_a_dialog_takes_every_click_and_key_and_gives_the_focus_back(desk)
 
 async def test_a_double_click_makes_one_change_which_can_be_undone(desk):
     page = await desk.open("contract")
+    await page.clock.install(time=0)
+    await page.reload()
     spot, toast = await middle(named(page, "button", "Drop R1")), page.locator("#toast")
 
-    # The second click comes once the next rule's button has slid under the pointer.
+    # Each later click finds the next rule's button under the pointer. Only the last counts as a double click.
+    await page.clock.pause_at(3600)
     await page.mouse.click(*spot)
     await expect(page.locator("#retired #entry-R1")).to_be_visible()
-    await expect(page.locator("body")).not_to_have_class("settling")
+    await page.mouse.click(*spot)
+    await page.clock.resume()
     assert await middle(named(page, "button", "Drop R2")) == pytest.approx(spot, abs=3)
     await page.mouse.down(click_count=2)
     await page.mouse.up(click_count=2)
@@ -275,6 +279,8 @@ async def test_the_page_is_true_of_the_policy_the_pins_and_the_time(desk):
     await expect(page.locator("#pins-off")).to_be_visible()
     await named(page, "button", "Drop R1").click()
     await expect(page.locator("#toast")).to_contain_text("Dropped R1. New pins are off")
+    dropped = await desk.person.proxy.cli("contract", "drop", "R3", "-s", desk.agent.session)
+    assert "New pins are off" in dropped.out
 
     await page.clock.install()
     await page.reload()

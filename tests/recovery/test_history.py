@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ledger.store.content.blobs import ITEM_CHUNK
-from ledger.store.content.search import fold
+from ledger.store.content.search import fold, term
 from tests.support.agent import DIALECTS, Agent, runs
 from tests.support.postgres import database_url, postgres  # noqa: F401
 
@@ -154,6 +154,17 @@ async def test_postgresql_searches_reads_and_points_alike(start, database_url): 
     (hit,) = await search(agent, "REQ-7F3A 网关")
     assert (await read(agent, hit["item_id"], f"start={ITEM_CHUNK + 2}"))["text"] == LINE
     assert hit["pointer"] in (await agent.says("And req-7f3a9c21?")).pin
+
+
+@given(
+    st.lists(st.sampled_from(["'‘’", '"“”', "aA", "é", "\\", "(", " "]), min_size=1),
+    st.randoms(),
+    st.booleans(),
+)
+def test_words_are_found_whatever_the_shape_of_their_quotes_in_text_and_in_json(letters, chance, ascii_only):
+    stored, asked = ("".join(map(chance.choice, letters)) for _ in range(2))
+    for text in (stored, json.dumps(stored, ensure_ascii=ascii_only)):
+        assert any(spelling.search(fold(text)) for spelling in term(asked))
 
 
 @given(st.text(), st.text(min_size=1), st.text())

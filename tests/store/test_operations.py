@@ -121,6 +121,8 @@ async def test_changes_to_users_policy_and_contract_reach_the_next_request(start
     )
     await proxy.api("users/ann/revoke", "POST")
     assert (await agent.says("Go on.")).status == 401
+    latest, *_ = await proxy.api("access-log?user=ann&kind=user&since=1h ago&until=now")
+    assert latest["sentence"] == "the operator revoked the token of ann."
     assert backups.fault_in(database) == ""
 
 

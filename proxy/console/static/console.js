@@ -71,11 +71,14 @@ async function submit(form, button) {
   if (outcome.signedOut && drafted) return complain(form, { message: "You are signed out. Sign in in another tab, then save here again." });
   if (outcome.refused) complain(form, outcome);
   else {
-    closeDialogs();
+    if (outcome.key || form.closest("dialog[open]")) closeDialogs();
     form.reset();
     toast(outcome.message, outcome.undo);
   }
-  if (outcome.signedOut) closeDialogs();
+  if (outcome.signedOut && form.closest("dialog")) {
+    closeDialogs();
+    toast(outcome.message);
+  }
   // The token comes first: it must be shown even if the page cannot be had.
   if (outcome.issued) showToken(outcome.issued);
   if (!outcome.refused || (outcome.signedOut && !$("#token"))) await load({ quietly: !outcome.key && !outcome.refused });
