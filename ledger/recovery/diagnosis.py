@@ -56,7 +56,7 @@ def _unanswered(turns: Sequence[Turn]) -> Iterator[Finding]:
     since = list(takewhile(lambda turn: not turn.outcome.answered, reversed(turns)))
     if since and (since[1:] or since[0].outcome.name != "pending" or len(turns) == 1):
         what = (
-            f"No model is known to have read the last {count(len(since), 'turn')}. "
+            f"No model is known to have read the last {count(len(since), 'turn') if since[1:] else 'turn'}. "
             f"The latest (id {since[0].id}) {since[0].outcome.words}."
         )
         yield Finding("contract", "warning", what, f"`standfast audit show {since[0].id}` has the details.")

@@ -40,7 +40,8 @@ def outcome_of(reply: Ending | None) -> Outcome:
     if reply.status < 300 and reply.state in ("complete", "incomplete"):
         return Outcome("answered", "was answered")
     left = reply.status == CLIENT_LEFT
-    if reply.began or reply.usage.output:
+    # A stream's opening event may count output too, so the count is taken only from a reply that has ended.
+    if reply.began or (reply.state == "failed" and reply.usage.output):
         how = "the client hung up" if left else "the reply broke off"
         return Outcome("partial", f"was answered in part, and then {how}")
     if left:

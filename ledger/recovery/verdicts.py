@@ -37,11 +37,12 @@ class Answer(NamedTuple):
 
 
 def fitting(entries: Iterable[Entry], rule: str) -> Iterator[tuple[Entry, float]]:
-    """The entries that `rule` may mean, each with its fit: 2 for its id, 1 for all the words, or their share."""
+    """The entries that `rule` may mean, each with its fit: 2 for an id of it, 1 for all the words, or their share."""
     phrase, words = _plain(rule), terms(rule.replace("-", " "))
     for entry in entries:
         text = f"{entry.context} {entry.question} {entry.text}"
-        if phrase == entry.id.lower():
+        declared = (entry.origin.id, str(entry.origin), str(entry.origin).split()[0]) if entry.origin else ()
+        if phrase in (name.lower() for name in (entry.id, *declared)):
             yield entry, 2
         elif phrase in _plain(text):
             yield entry, 1

@@ -12,7 +12,7 @@ from typer import Argument, Context, Exit, Option, Typer
 
 from ledger.errors import NotAllowed
 from ledger.text import count
-from proxy.cli import chain, export, requests, survival
+from proxy.cli import chain, comparison, export, proofs, requests, survival
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
@@ -27,6 +27,10 @@ Before = Annotated[int, Option(min=0, metavar="REQUEST", help="Go on from here."
 
 _POLL_SECONDS = 0.3
 _WIDE = 120
+_LEGEND = (
+    "What the user said is native while their own message is in the conversation, pinned when standfast has put it "
+    "back, and absent when the model cannot see it."
+)
 _QUESTION = "The auditor's question"
 
 
@@ -66,8 +70,13 @@ def audit(
         return
     rows = [_cells(request, wide=console.width >= _WIDE) for request in reversed(found["requests"])]
     print_table([row.values() for row in rows], *rows[0])
+    say(f"\n{_LEGEND}", style="dim")
     more = f" For earlier ones add --before {found['next']}." if found["next"] else ""
-    say(f"\n{_zone()} `standfast audit show ID` opens one.{more}", style="dim")
+    say(
+        f"{_zone()} Ids skip numbers; `place` counts within a session. `standfast audit show ID` opens one, and "
+        f"`audit diff ID` says what was new in it.{more}",
+        style="dim",
+    )
 
 
 def _cells(request: RequestReport, *, wide: bool) -> dict[str, object]:
@@ -79,6 +88,7 @@ def _cells(request: RequestReport, *, wide: bool) -> dict[str, object]:
         "time": clock(request["time"]),
         "user": text(request["user"], most=16) or None,
         "session": request["session"] if wide else request["session"][:6],
+        "place": f"#{request['number']}",
         "win": request["window"],
         "kind": request["kind"],
         "model": text(request["model"], most=20) if wide else None,
@@ -92,6 +102,8 @@ def _cells(request: RequestReport, *, wide: bool) -> dict[str, object]:
 
 def _carried(request: RequestReport) -> Text:
     ways = Counter[str](request["carried"].values())
+    if ways and not request["answered"]:
+        return Text(f"{ways.total() - ways['absent']} only sent", "dim")
     return Text(" ").join(Text(f"{ways[way]} {way}", STYLES[way]) for way in WAYS if way in ways)
 
 
@@ -121,9 +133,17 @@ def grep(
         excerpt.highlight_words([string], "bold yellow", case_sensitive=not ignore_case)
         shown, last = Text("the same", "dim") if hit["excerpt"] == last else excerpt, hit["excerpt"]
         rows.append(
-            (request["id"], clock(request["time"]), request["session"], " ".join(hit["where"]), shown)
+            (
+                request["id"],
+                clock(request["time"]),
+                request["session"],
+                f"#{request['number']}",
+                None if request["outcome"] == "answered" else requests.outcome(request),
+                " ".join(hit["where"]),
+                shown,
+            )
         )
-    print_table(rows, "id", "time", "session", "in", "text")
+    print_table(rows, "id", "time", "session", "place", "status", "in", "text")
     notes = [f"Found in {len(rows)} of {count(found['searched'], 'request')} searched."]
     if found["unsearchable"]:
         notes.append(
@@ -167,7 +187,8 @@ def tail(
 def _line(request: RequestReport) -> Text:
     wide = console.width >= _WIDE or not console.is_terminal
     cells = (
-        f"{clock(request['time'])}  {request['id']:>5}  {request['session'][: None if wide else 6]}",
+        f"{clock(request['time'])}  id {request['id']:<5}",
+        f"{request['session'][: None if wide else 6]} #{request['number']:<3}",
         text(request["user"], most=16),
         f"{'window' if wide else 'win'} {request['window']}  {request['kind']:<10}",
         requests.outcome(request),
@@ -180,5 +201,14 @@ def _line(request: RequestReport) -> Text:
 
 app = Typer(callback=audit, invoke_without_command=True)
 app.command("list")(audit)
-for command in (requests.show, grep, tail, export.export, chain.verify, chain.head):
+for command in (
+    requests.show,
+    comparison.diff,
+    grep,
+    tail,
+    export.export,
+    proofs.proof,
+    chain.verify,
+    chain.head,
+):
     app.command()(command)

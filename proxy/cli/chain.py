@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from ledger.errors import LedgerError, NotAllowed
+from ledger.store.audit.verification import Head
 from ledger.text import count
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.output import console, errors, exit_if_json, progress, say, text
+from proxy.cli.proofs import verify_proof
 from proxy.operations.chain import HEAD, Verdict, audit_head, audit_verify
 
 _LARGEST_HEAD_FILE = 1 << 20
@@ -29,13 +31,21 @@ def head(as_json: AsJson = False) -> None:
 
 
 def verify(
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A proof, to check in place of the ledger.")
+    ] = None,
     head: Annotated[
         str | None, Option(help="What `audit head` printed earlier, or a file that holds it.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check every record and all stored content. Names the first that was changed, and then exits 1."""
-    anchor, last = "" if head is None else _read_head(head), None
+    """Check every record and all stored content, or else a proof. Names what was changed, and then exits 1."""
+    heads = [] if head is None else _read_heads(head)
+    if file:
+        verify_proof(file, heads, as_json=as_json)
+        return
+    # The latest head covers those before it.
+    anchor, last = f"{max(heads)[0]}:{max(heads)[1].hex()}" if heads else "", None
     with progress() as bar:
         task = bar.add_task("Verifying", total=None)
         for line in _lines(call(audit_verify, anchor)):
@@ -50,8 +60,8 @@ def verify(
     raise Exit(not last["whole"])
 
 
-def _read_head(given: str) -> str:
-    """The head that was typed, or the latest in a file of many, which covers those before it."""
+def _read_heads(given: str) -> list[Head]:
+    """The head that was typed, or all those in a file."""
     if not HEAD.fullmatch(given.strip()):
         try:
             with Path(given).expanduser().open("rb") as file:
@@ -64,7 +74,7 @@ def _read_head(given: str) -> str:
         raise NotAllowed(
             "--head takes what `standfast audit head` printed, or a file of up to 1 MiB that holds it."
         )
-    return ":".join(max(found, key=lambda head: int(head[0])))
+    return [(int(seq), bytes.fromhex(digits)) for seq, digits in found]
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[Any]:

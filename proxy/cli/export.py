@@ -45,7 +45,7 @@ def export(
     # CSV and HAR start with a line that is no request.
     written, bar = 0 if format == "jsonl" else -1, progress()
     bar.disable |= not output and sys.stdout.isatty()
-    with _destination(output) as file, bar:
+    with destination(output) as file, bar:
         task = bar.add_task("Exporting", total=total)
         for chunk in chunks:
             file.write(chunk)
@@ -65,7 +65,7 @@ def export_html(
     """Save a session as one HTML file that opens anywhere, with credentials masked."""
     session = call(show_session, session)["id"]
     output = None if output == Path("-") else output or Path(f"session-{session}.html")
-    with _destination(output) as file:
+    with destination(output) as file:
         file.writelines(call(export_session, session))
     if output:
         errors.print(
@@ -75,7 +75,7 @@ def export_html(
 
 
 @contextmanager
-def _destination(path: Path | None) -> Iterator[IO[bytes]]:
+def destination(path: Path | None) -> Iterator[IO[bytes]]:
     """Where to write. A file is private to its owner, and appears only when it is whole."""
     if path is None:
         yield sys.stdout.buffer

@@ -21,7 +21,7 @@ WAYS = ("native", "pinned", "absent")
 STYLES = {
     **dict.fromkeys(("native", "verified", "attested", "ok"), "green"),
     **dict.fromkeys(("stale", "warning", "changed", "missing"), "yellow"),
-    **dict.fromkeys(("absent", "failed", "degraded"), "bold red"),
+    **dict.fromkeys(("absent", "unanswered", "failed", "degraded"), "bold red"),
     "pinned": "cyan",
 }
 

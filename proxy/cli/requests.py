@@ -11,6 +11,7 @@ from ledger.text import count
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
 from proxy.cli.output import console, exit_if_json, heading, print_fields, print_table, say, state, text
+from proxy.operations.access import LATEST
 from proxy.operations.audit import audit_log
 from proxy.operations.requests import Diff, RequestReport, masked_body, request_body, request_diff
 from proxy.terminal import inert
@@ -23,12 +24,21 @@ _NOT_KEPT = {
 
 
 def outcome(request: RequestReport) -> Text:
-    status = request["status"]
-    if status is None:
-        return Text("open", "yellow")
-    if status < 400 and request["state"] == "failed":
-        return Text(f"{status} failed", "red")
-    return Text(str(status), "red" if status >= 400 else "")
+    """Its status, with what became of it unless that is a plain answer."""
+    name = request["outcome"]
+    words = f"{request['status'] or ''} {name * (name != 'answered')}".strip()
+    return Text(words, {"answered": "", "failed": "red"}.get(name, "yellow"))
+
+
+def mention(request: RequestReport) -> str:
+    """It follows the word "request"."""
+    return f"{request['number']} of session {request['session']} (id {request['id']})"
+
+
+def latest_request() -> int:
+    if not (latest := call(audit_log, limit=1, session=LATEST)["requests"]):
+        raise NotFound("No request has been recorded yet. Start `standfast serve` and point an agent at it.")
+    return latest[0]["id"]
 
 
 def show(
@@ -41,12 +51,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show one request: its record, what it carried, and a diff of the client's body against the upstream's."""
-    if request is None:
-        if not (latest := call(audit_log, limit=1)["requests"]):
-            raise NotFound(
-                "No request has been recorded yet. Start `standfast serve` and point an agent at it."
-            )
-        request = latest[0]["id"]
+    request = latest_request() if request is None else request
     if body:
         data = call(request_body if raw else masked_body, request, body)
         if sys.stdout.isatty():
@@ -58,12 +63,16 @@ def show(
     exit_if_json(as_json, diff)
     _print_record(diff["request"])
     if diff["entries"]:
-        heading("Carried")
-        carried = diff["request"]["carried"]
-        rows = [
-            (e["id"], e["kind"], state(carried[e["id"]]), text(e["text"], most=300)) for e in diff["entries"]
-        ]
-        print_table(rows, "id", "kind", "how", "text")
+        record = diff["request"]
+        heading("Carried" if record["answered"] else "Sent, though no model is known to have read it")
+        rows = []
+        for entry in diff["entries"]:
+            way = record["carried"][entry["id"]]
+            how = state(way) if record["answered"] else Text(state(way).plain, "dim")
+            rows.append(
+                (entry["id"], entry["kind"], entry["origin"] or None, how, text(entry["text"], most=300))
+            )
+        print_table(rows, "id", "kind", "declared as", "how", "text")
     _print_diff(diff)
 
 
@@ -71,17 +80,20 @@ def _print_record(request: RequestReport) -> None:
     usage, by = request["usage"], f", by {request['user']}" if request["user"] else ""
     article = "an" if request["kind"] == "extractor" else "a"
     fields = {
-        "Request": f"{request['id']}, {article} {request['kind']} request on {spelled_locally(request['time'])}",
+        "Request": f"id {request['id']}, {article} {request['kind']} request on {spelled_locally(request['time'])}",
         "Session": f"{request['session']}{by}: its request {request['number']}, in window {request['window']}",
+        "Outcome": f"It {request['outcome_text']}.",
         "Client": f"{request['client']}, {request['dialect']} over {request['transport']}, {request['size']:,} bytes",
         "Upstream": f"{request['upstream']} {request['path']}, model {request['model'] or 'not named'}",
-        "Reply": f"{request['status']} {request['state']}; held {request['added_ms']:.1f} ms, first byte at "
+        "Reply": f"status {request['status']}; held {request['added_ms']:.1f} ms, first byte at "
         f"{request['first_byte_ms']:,.0f} ms, ended at {request['total_ms']:,.0f} ms"
         if request["status"]
-        else "none yet",
+        else "",
         "Tokens": f"{usage['input']:,} in ({usage['cached']:,} cached, {request['pin_tokens']:,} in pins), "
-        f"{usage['output']:,} out",
-        "Repeats": f"request {request['repeats']}" if request["repeats"] else "",
+        f"{usage['output']:,} out"
+        if usage["input"] or usage["output"]
+        else "",
+        "Repeats": f"the request with id {request['repeats']}" if request["repeats"] else "",
     }
     print_fields(fields, 9)
 
@@ -94,20 +106,22 @@ def _print_diff(diff: Diff) -> None:
         say("--- client\n+++ upstream", style="bold")
     for change in diff["changes"]:
         say(f"@@ byte {change['offset']:,} @@", style="cyan")
-        _print_lines(" ", "…" + " ".join(change["before"].split()), "dim")
-        _print_lines("-", change["removed"], "red")
-        _print_lines("+", change["added"], "green")
-        _print_lines(" ", " ".join(change["after"].split()) + "…", "dim")
+        print_lines(" ", "…" + " ".join(change["before"].split()), "dim")
+        print_lines("-", change["removed"], "red")
+        print_lines("+", change["added"], "green")
+        print_lines(" ", " ".join(change["after"].split()) + "…", "dim")
     if note := _NOT_KEPT.get(diff["request"]["content"]):
         say(note)
     if diff["pins"] and not diff["changes"]:
-        heading(f"The model saw {count(len(diff['pins']), 'pin')}")
+        heading(
+            f"{'The model saw' if diff['request']['answered'] else 'It had'} {count(len(diff['pins']), 'pin')}"
+        )
         for pin in diff["pins"]:
-            _print_lines(" ", pin, "cyan")
+            print_lines(" ", pin, "cyan")
 
 
-def _print_lines(sign: str, lines: str, style: str) -> None:
+def print_lines(sign: str, lines: str, style: str) -> None:
     for line in inert(lines).splitlines():
         # A terminal would break it within a word, and leave the rest without its sign.
-        for row in Text(line).wrap(console, console.width - 1) if console.is_terminal else [line]:
+        for row in Text(line).wrap(console, console.width - len(sign)) if console.is_terminal else [line]:
             say(f"{sign}{row}", style=style, wrap=False)

@@ -28,7 +28,14 @@ from proxy.cli.requests import outcome
 from proxy.operations.audit import Scope
 from proxy.operations.requests import RequestReport
 from proxy.operations.survival import Finding, Report, audit_at, audit_report
+from proxy.terminal import inert
 from proxy.times import read_time, spelled, spelled_locally
+
+_UNANSWERED = {
+    "failed": "with an error",
+    "unconfirmed": "with no output",
+    "pending": "with no reply on record",
+}
 
 
 @with_filters
@@ -71,6 +78,10 @@ def _print_report(found: Report) -> None:
         f"{count(found['sessions'], 'session')}, {count(found['requests'], 'request')} "
         f"({count(found['turns'], 'turn')}, {found['failed']:,} failed), {count(found['new_windows'], 'new window')}"
     )
+    if rest := [
+        f"{n:,} {_UNANSWERED[name]}" for name, n in found["outcomes"].items() if n and name in _UNANSWERED
+    ]:
+        say(f"No model is known to have read these, so the figures leave them out: {', '.join(rest)}.")
     _print_survival(found)
     tokens, claims = found["tokens"], found["claims"]
     fields = {
@@ -95,7 +106,7 @@ def _print_report(found: Report) -> None:
 def _print_survival(found: Report) -> None:
     heading("Survival")
     if not found["survival"]["at_risk"]:
-        say("Nothing was at risk: no entry has had to outlive its window.")
+        say("Nothing was at risk: no entry has had to outlive its window in an answered turn.")
         return
     rows = []
     for name, row in {"all": found["survival"], **found["by_kind"]}.items():
@@ -116,7 +127,7 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
     exit_if_json(as_json, found, failed=not findings)
     say(f"At {found['asked']}", style="bold")
     if not found["searched"]:
-        say("No session had started by then.")
+        say(f"No session{f' of {user}' if user else ''} had started by then.")
     elif not findings:
         lacks = "has an entry with those words" if rule else "had an entry in force"
         say(
@@ -129,7 +140,7 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
         if not index or findings[index - 1]["session"] != finding["session"]:
             owner = f" of {finding['user']}" if finding["user"] else ""
             say("\n", text(f"Session {finding['session']}{owner}: {finding['title']}", most=160))
-            _print_turn("Last turn", finding["request"], moment)
+            _print_turn("Last turn", finding["last_request"], moment)
             _print_turn("Next turn", finding["next_request"], moment)
         _print_finding(finding)
     if found["more"]:
@@ -144,16 +155,18 @@ def _print_turn(label: str, request: RequestReport | None, moment: datetime) -> 
     units = ((86400, "day"), (3600, "hour"), (60, "minute"))
     size, unit = next((pair for pair in units if abs(seconds) >= 2 * pair[0]), (1, "second"))
     distance = f"{count(abs(seconds) // size, unit)} {'later' if seconds > 0 else 'earlier'}"
-    facts = f"request {request['id']}, {distance}, window {request['window']}"
+    facts = f"request {request['number']} (id {request['id']}), {distance}, window {request['window']}"
     say(f"  {label}: {facts}, status ", outcome(request), style="dim")
 
 
 def _print_finding(finding: Finding) -> None:
     entry, following = finding["entry"], finding["next_request"]
-    answer = text(finding["answer"], STYLES.get(finding["verdict"], "yellow"))
-    then = following["carried"].get(entry["id"]) if following else None
+    is_stale = finding["request"] != finding["last_request"]
+    answer = text(finding["answer"], "yellow" if is_stale else STYLES.get(finding["verdict"], "yellow"))
+    then = following["carried"].get(entry["id"]) if following and following["answered"] else None
+    origin = f" ({entry['origin']})" if entry["origin"] else ""
     lines = (
-        Text.assemble((entry["id"], "bold"), f" {entry['kind']}: ", text(entry["text"])),
+        Text.assemble((entry["id"], "bold"), f" {entry['kind']}{inert(origin)}: ", text(entry["text"])),
         Text.assemble(
             answer, f" In the next turn it was {then}." if then and then != finding["verdict"] else ""
         ),

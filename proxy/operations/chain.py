@@ -46,6 +46,16 @@ def _written(head: Head) -> str:
     return f"{head[0]}:{head[1].hex()}"
 
 
+def read_head(head: str) -> Head | None:
+    found = HEAD.fullmatch(head.strip())
+    anchor = (int(found[1]), bytes.fromhex(found[2])) if found else None
+    if (head and not anchor) or (anchor and not anchor[0] and anchor[1] != records.GENESIS):
+        raise NotAllowed(
+            "That is not a head. `standfast audit head` prints one: a number, a colon, 64 hex digits."
+        )
+    return anchor
+
+
 @operation("GET", "/audit/head", roles=AUDITORS)
 def audit_head(access: Access) -> HeadReport:
     """The end of the chain. Kept somewhere else, it later proves that nothing up to here was changed or cut."""
@@ -59,13 +69,7 @@ def audit_verify(access: Access, head: str = "") -> Iterator[bytes]:
 
     Lines of `{done, total}` give the progress. The last line has `whole`, and the first `fault` if there is one.
     """
-    found = HEAD.fullmatch(head.strip())
-    anchor = (int(found[1]), bytes.fromhex(found[2])) if found else None
-    if (head and not anchor) or (anchor and not anchor[0] and anchor[1] != records.GENESIS):
-        raise NotAllowed(
-            "That is not a head. `standfast audit head` prints one: a number, a colon, 64 hex digits."
-        )
-    check, fault = Verification(access.database, anchor), None
+    check, fault = Verification(access.database, read_head(head)), None
     try:
         for _ in check.steps():
             yield json.encode({"done": check.done, "total": check.total}) + b"\n"

@@ -158,6 +158,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
     asked = edits.find(found, entry)
     ways, unanswered = last_answered(access, found)
     carried = ways.get(asked.id)
+    reason = diagnosis.pinning(found, asked, carried)
     causes = {change.item: found.contract.entries.get(change.by) for change in asked.history}
     causes[asked.item] = asked
     return WhyReport(
@@ -165,7 +166,7 @@ def why_entry(access: Access, session: str, entry: str) -> WhyReport:
         entry=_report(found, asked),
         provenance=diagnosis.provenance(asked),
         carried=carried,
-        reason=f"{diagnosis.pinning(found, asked, carried)} {unanswered}".strip(),
+        reason=f"{unanswered} As of the last answered turn: {reason}" if unanswered else reason,
         pins=[pin.number for pin in found.pins.by_number.values() if asked.id in pin.entries],
         in_next_pin=asked.id in _next_pin(as_at_next_turn(access, found.id), _budget(access, found)).entries,
         turns=[

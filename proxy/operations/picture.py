@@ -2,7 +2,7 @@
 
 import re
 from itertools import zip_longest
-from typing import Unpack
+from typing import Literal, Unpack
 
 from typing_extensions import TypedDict
 
@@ -21,7 +21,9 @@ from proxy.terminal import timestamp
 MOST_COLUMNS = 5000
 _RECENT = 32
 _BYTES_PER_TOKEN = 4
-_RUN = re.compile("n+|p+|a+")
+_RUN = re.compile("n+|p+|a+|u+")
+Cell = Literal[Carried, "unanswered"]
+_CELLS: dict[str, Cell] = {**WAYS, "u": "unanswered"}
 
 
 class Column(TypedDict):
@@ -49,7 +51,7 @@ class Column(TypedDict):
 
 class Picture(TypedDict):
     columns: list[Column]
-    runs: dict[str, list[tuple[int, int, Carried]]]
+    runs: dict[str, list[tuple[int, int, Cell]]]
 
 
 class SessionHealth(FoundSession):
@@ -101,10 +103,13 @@ def session_picture(access: Access, session: str, until: int | None = None) -> P
     logged = requests.up_to(access.database, found.id, last, MOST_COLUMNS)
     turns = [one for one in logged if one.request.kind == "turn"]
     carried = {one.id: _letters(found.contract, one) for one in logged}
-    rows = zip_longest(*(carried[turn.id] for turn in turns), fillvalue="-")
+    drawn = (
+        carried[one.id] if one.outcome.answered else re.sub("[npa]", "u", carried[one.id]) for one in turns
+    )
+    rows = zip_longest(*drawn, fillvalue="-")
     runs = {
         entry: [
-            (turns[run.start()].number, turns[run.end() - 1].number, WAYS[run[0][0]])
+            (turns[run.start()].number, turns[run.end() - 1].number, _CELLS[run[0][0]])
             for run in _RUN.finditer("".join(letters))
         ]
         for entry, letters in zip(found.contract.entries, rows, strict=False)

@@ -20,9 +20,19 @@ from rewriters.dialects import DIALECTS
 from rewriters.dialects.replies import read_reply
 from rewriters.dialects.sse import is_stream
 from rewriters.pins.locating import with_pins_in_place
-from rewriters.request import read
+from rewriters.request import Request, read
 from rewriters.scan import Unreadable
 
+SPEAKERS = {
+    "system": "Instructions",
+    "user": "User",
+    "context": "Added by the client",
+    "summary": "Summary",
+    "compaction": "Provider's summary",
+    "assistant": "Assistant",
+    "call": "Tool call",
+    "result": "Tool result",
+}
 _CONTEXT = 160
 
 
@@ -227,6 +237,11 @@ def _message(part: Item | Pin) -> Message:
     return Message(role=part.role, text=mask(part.text), tool=mask(tool), failed=failed, pin=None)
 
 
+def read_body(access: Access, logged: requests.Logged, side: requests.Side) -> Request:
+    body = requests.body(access.database, logged, side)
+    return read(DIALECTS[logged.request.dialect], logged.request.path, {}, body)
+
+
 def reply_to(access: Access, logged: requests.Logged) -> Reply:
     status, body = logged.reply.status if logged.reply else 0, requests.body(access.database, logged, "reply")
     return read_reply(DIALECTS[logged.request.dialect], status, body)
@@ -239,14 +254,14 @@ def request_conversation(access: Access, request: int) -> Conversation:
     `held_pins` are those that the server put first by itself, for a `chained` request.
     """
     logged = access.request(request)
-    session, dialect = access.read(logged.session), DIALECTS[logged.request.dialect]
+    session = access.read(logged.session)
     known = session.pins.by_number
     pins = [known[number] for number in logged.request.pins if number in known]
     found = Conversation(
         messages=[], tools=[], chained=False, held_pins=[], reply=[], error="", unreadable=""
     )
     try:
-        sent = read(dialect, logged.request.path, {}, requests.body(access.database, logged, "upstream"))
+        sent = read_body(access, logged, "upstream")
         found["messages"] = list(map(_message, with_pins_in_place(sent, pins)))
         found["tools"], found["chained"] = list(map(mask, sent.tools)), sent.prompt.chained
     except Unreadable as error:

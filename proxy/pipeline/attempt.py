@@ -18,8 +18,6 @@ from rewriters.request import Request
 from rewriters.retries.blocking import CallCheck
 from rewriters.retries.objections import ReplyPolicy
 
-CLIENT_LEFT = 499
-
 
 class ClientRequest(Struct, frozen=True):
     """A model request as it arrived."""

@@ -6,8 +6,9 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
+from ledger.recovery.outcomes import CLIENT_LEFT
 from proxy.log import log
-from proxy.pipeline.attempt import CLIENT_LEFT, Attempt, ClientRequest
+from proxy.pipeline.attempt import Attempt, ClientRequest
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.pipeline.tracker import Command, Forward, Head, ReplyTracker, Untracked
 from proxy.rejection import Rejection

@@ -8,8 +8,8 @@ from msgspec import json
 from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
+from ledger.recovery.outcomes import CLIENT_LEFT
 from proxy.log import log
-from proxy.pipeline.attempt import CLIENT_LEFT
 from proxy.pipeline.pipeline import HEAVY_BYTES, Pipeline, compute
 from proxy.pipeline.streams import ResponseStreams
 from proxy.pipeline.tracker import Forward, Head

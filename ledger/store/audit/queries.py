@@ -204,14 +204,16 @@ def entries_of(database: Database, session_id: str) -> Iterator[Entry]:
         yield from (event.entry for event in session.pending if isinstance(event, EntryAdded))
 
 
-def turns(database: Database, session_id: str, time: int, *, after: bool) -> Iterator[requests.Logged]:
-    """A session's turns up to a moment, latest first, or those after it, earliest first."""
+def turns(
+    database: Database, session_id: str, time: int = _END, *, after: bool, past: int = 0
+) -> Iterator[requests.Logged]:
+    """A session's turns up to a moment, latest first, or those after it, earliest first. `past` is a number."""
     side, beyond, order = (">", ">", "") if after else ("<=", "<", "DESC")
     sql = (
         f"SELECT {COLUMNS} FROM records WHERE session = ? AND kind = 'request' AND body LIKE ? AND "
         f"time {side} ? AND ref {beyond} ? ORDER BY ref {order} LIMIT 1"
     )
-    number = 0 if after else _END
+    number = past or (0 if after else _END)
     while rows := database.rows(sql, (session_id, '{"kind":"turn"%', time, number)):
         yield from requests.with_replies(database, [record := Record(*rows[0])])
         number = record.ref
@@ -237,4 +239,4 @@ def carried_by(database: Database, request_ids: Sequence[int]) -> Iterator[tuple
 
 
 def model_last(database: Database, session_id: str) -> str:
-    return next((logged.request.model for logged in turns(database, session_id, _END, after=False)), "")
+    return next((logged.request.model for logged in turns(database, session_id, after=False)), "")

@@ -23,6 +23,8 @@ class Act(Struct, frozen=True, omit_defaults=True):
     by: str
     action: str
     session: str = ""
+    digest: str = ""
+    """Of what was handed out, where the chain has to vouch for that."""
 
 
 class AccessRecord(NamedTuple):
@@ -40,6 +42,16 @@ def note_access(database: Database, by: str, action: str, user: str, session: st
     if not database.rows(sql, (ACCESS, mark, int((now - QUIET_SECONDS) * 1000), int((now + 1) * 1000))):
         with database.writing():
             _append(database, ACCESS, user, mark, Act(by, action, session), now)
+
+
+def note_handed_out(database: Database, act: Act, now: float) -> int:
+    """Give the id of the record of this act. It is made once, so that a head which is kept later can cover it."""
+    mark = name_mark(ACCESS, f"{act.by} {act.action} {act.digest}")
+    sql = "SELECT seq FROM records WHERE session = '' AND kind = ? AND ref = ?"
+    with database.writing():
+        if not database.rows(sql, (ACCESS, mark)):
+            _append(database, ACCESS, "", mark, act, now)
+        return int(database.rows(sql, (ACCESS, mark))[0][0])
 
 
 def note_user_change(database: Database, by: str, action: str, user: str, now: float) -> None:

@@ -2,6 +2,9 @@
 
 from ledger.errors import NotAllowed, NotFound
 from proxy.console.area import Area, Values, Visit
+from proxy.operations import AUDITORS
+from proxy.operations.access import Forbidden
+from proxy.operations.proofs import audit_proof
 from proxy.operations.survival import audit_at
 
 area = Area()
@@ -9,10 +12,17 @@ area = Area()
 
 @area.page("/audit")
 def audit(visit: Visit) -> Values:
-    if not visit["time"]:
-        return {"answer": None, "problem": ""}
+    values = {"answer": None, "problem": "", "may_prove": visit.access.role in AUDITORS}
     try:
-        answer = audit_at(visit.access, visit["time"], visit["rule"], visit["session"].strip(), visit.zone)
-    except (NotAllowed, NotFound) as error:
-        return {"answer": None, "problem": str(error)}
-    return {"answer": answer, "problem": ""}
+        return values | {"answer": audit_at(visit.access, *_question(visit)) if visit["time"] else None}
+    except (NotAllowed, NotFound, Forbidden) as error:
+        return values | {"problem": str(error)}
+
+
+@area.download("/audit/proof")
+def proof(visit: Visit) -> bytes:
+    return audit_proof(visit.access, *_question(visit))
+
+
+def _question(visit: Visit) -> tuple[str, str, str, str, str]:
+    return visit["time"], visit["rule"], visit["session"].strip(), visit.zone, visit["user"].strip()

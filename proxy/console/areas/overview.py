@@ -93,5 +93,6 @@ def _sums(picture: Picture, rows: list[EntryReport]) -> dict[str, Any]:
     pinned, absent, carried = cells["pinned"], cells["absent"], cells["pinned"] + cells["native"]
     # It is rounded down, since 100% must mean that nothing was ever absent.
     share = f"{1000 * carried // (carried + absent) / 10:g}%" if carried + absent else "–"
-    last = next((column for column in reversed(columns) if column["kind"] == "turn"), None)
-    return {"share": share, "pinned": pinned, "absent": absent, "last": last}
+    answered = [column for column in columns if column["kind"] == "turn" and column["answered"]]
+    last, unanswered = answered[-1] if answered else None, len(turns) - len(answered)
+    return {"share": share, "pinned": pinned, "absent": absent, "last": last, "unanswered": unanswered}

@@ -9,6 +9,7 @@ from msgspec import DecodeError, json
 from ledger.errors import NotFound
 from ledger.store.content.requests import Side
 from proxy.console.area import MOST_SHOWN, ROWS, Area, Values, Visit, about_session, paged
+from proxy.operations.comparison import PIN_STATES, USES, compare_requests
 from proxy.operations.requests import (
     Message,
     list_requests,
@@ -42,6 +43,7 @@ def inspector(visit: Visit) -> Values:
     near = {r["number"]: r["id"] for r in list_requests(visit.access, session, 3, max(number - 2, 0))}
     values |= {"request": request, "before": near.get(number - 1), "after": near.get(number + 1)}
     values |= {"view": view, "conversation": None, "missing": "", "most_shown": MOST_SHOWN}
+    values |= {"changes": None, "uses": USES, "pin_states": PIN_STATES}
     if request["state"] != "open" and values["after"]:
         del values["pulse"]  # Nothing here will change, and a long conversation is costly to read again.
     try:
@@ -50,6 +52,8 @@ def inspector(visit: Visit) -> Values:
         conversation = request_conversation(visit.access, request["id"])
     except NotFound as error:
         return values | {"missing": str(error)}
+    against = visit.number("against") or None
+    values["changes"] = compare_requests(visit.access, request["id"], against)
     groups = _folded(conversation["messages"], everything=bool(visit["all"]))
     return values | {"conversation": conversation, "groups": groups}
 

@@ -3,7 +3,8 @@
 const FONT = "11px Inter, system-ui, sans-serif";
 const COLOURS = ["card", "line", "edge", "ink", "soft", "native", "bar", "absent", "absent-wash", "good", "warn"];
 const SIGNS = { alert: ["▲", "warn"], supported: ["✓", "good"], unsupported: ["✕", "absent"], unchecked: ["○", "soft"] };
-const THICKNESS = { native: 0.2, pinned: 0.56, absent: 0.76 };
+const THICKNESS = { native: 0.2, pinned: 0.56, absent: 0.76, unanswered: 0.56 };
+const WAYS = { native: "in the conversation", pinned: "pinned", absent: "missing", unanswered: "sent, not answered" };
 const LANES = 50, PLOT = 156, AXIS = 24, FEWEST = 8;
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
@@ -128,7 +129,7 @@ class Picture {
     });
     // Whatever rows are scrolled into view, this line shows every request that lacked an entry.
     for (let at = this.span[0]; at < this.span[1]; at++) {
-      if (this.columns[at].absent) pen.box("absent", Math.min(this.x(at), this.width - 4), LANES - 3, Math.max(this.step + 0.5, 4), 2);
+      if (this.columns[at].absent && this.columns[at].answered) pen.box("absent", Math.min(this.x(at), this.width - 4), LANES - 3, Math.max(this.step + 0.5, 4), 2);
     }
     pen.font = `bold 12px Inter, system-ui, sans-serif`;
     for (const mark of this.marks) {
@@ -148,13 +149,19 @@ class Picture {
     const top = Math.floor(scrolled / rowHeight), rows = this.rows.slice(top, top + height / rowHeight + 2);
     const paint = (wanted) => rows.forEach((row, offset) => {
       for (const [from, to, how] of row.runs) {
-        if ((how === "absent") !== wanted) continue;
+        if ((how === "absent" || how === "unanswered") !== wanted) continue;
         const left = Math.max(this.x(this.index.get(from)), -4), right = Math.min(this.x(this.index.get(to) + 1), this.width + 4);
         if (right < 0 || left > this.width) continue;
         const thick = Math.round(rowHeight * THICKNESS[how]);
         const y = Math.round((top + offset + 0.5) * rowHeight - thick / 2 - scrolled);
-        // One absent request among thousands must still show, so it is drawn last and never too thin.
+        // One absent or unanswered request among thousands must still show, so it is drawn last and never too thin.
         const width = Math.max(right - left, wanted ? 4 : 1), x = Math.min(left, this.width - Math.min(width, 4));
+        if (how === "unanswered") {
+          const gap = step >= 9 ? 3 : 0;
+          pen.box("warn", x, y, width - gap, thick);
+          pen.box("card", x + 1.5, y + 1.5, width - gap - 3, thick - 3);
+          continue;
+        }
         pen.box(how === "pinned" ? "bar" : how, x, y, width, thick);
         if (wanted) pen.box(this.hatch, x + 1, y + 1, width - 2, thick - 2);
       }
@@ -275,7 +282,7 @@ class Picture {
 
   how(row, at) {
     const { number, kind } = this.columns[at];
-    if (kind !== "turn") return `only turns carry entries`;
+    if (kind !== "turn") return `only turns carry rules`;
     return this.rows[row].runs.find(([from, to]) => from <= number && number <= to)?.[2] ?? "not in force";
   }
 
@@ -295,8 +302,9 @@ class Picture {
   describe({ column: at, row }) {
     const column = this.columns[at], n = (value) => value.toLocaleString("en");
     return [
-      `Request ${column.number} · ${column.kind}${column.failed ? " · failed" : ""}`,
-      row >= 0 && `${this.rows[row].id}: ${this.how(row, at)}`,
+      `Request ${column.number} · ${column.kind} · id ${column.id}`,
+      column.outcome !== "answered" && `It ${column.outcome_text}.`,
+      row >= 0 && `${this.rows[row].id}: ${WAYS[this.how(row, at)] ?? this.how(row, at)}`,
       `Window ${column.window} · ${new Date(column.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })}`,
       `${column.estimated ? "About " : ""}${n(column.tokens)} tokens, ${n(column.cached)} cached, ${n(column.pin_tokens)} in pins`,
       ...this.marks.filter((mark) => mark.request === column.number).slice(-4).map((mark) => `${SIGNS[mark.kind][0]} ${mark.text}`),

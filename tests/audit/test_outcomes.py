@@ -1,0 +1,159 @@
+"""A request that was sent is not taken for one that a model read, however it ended."""
+
+import asyncio
+import csv
+import io
+import json
+
+import pytest
+from aiohttp import web
+
+from tests.audit.stories import RULE, TASK, story
+from tests.support import wire
+from tests.support.agent import DIALECTS, Agent
+from tests.support.model import refusal
+from tests.support.wire import Turn
+from tests.team.people import Team, turn, until
+
+ERROR = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+BEFORE_OUTPUT, AFTER_OUTPUT = "before", "after"
+FIRST_WORDS = "I will"
+
+
+async def asked(proxy, session):
+    (finding,) = (await proxy.api(f"audit/at?time=now&rule=confirm+email&session={session}"))["findings"]
+    return finding
+
+
+def stops(dialect, events, ending):
+    """A stream that gives its first events, and then an error, a broken connection or nothing more."""
+
+    async def handler(request):
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        whole = wire.EVENTS[dialect](wire.WHOLE[dialect](Turn("I will look at the inbox."), "1", 9))
+        first_words = next(place for place, event in enumerate(whole) if FIRST_WORDS in str(event))
+        await response.write(b": waiting\n\n")
+        for event in whole[: first_words + (events == AFTER_OUTPUT)] + [ERROR] * (ending == "error"):
+            await response.write(wire.sse(event))
+        if ending == "cut":
+            request.transport.close()
+        elif ending == "silence":
+            await asyncio.Event().wait()
+        return response
+
+    return handler
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_only_the_models_output_makes_a_yes_of_a_stream_that_did_not_end(proxy, dialect):
+    for events, ending, outcome, verdict in [
+        (BEFORE_OUTPUT, "error", "failed", "unanswered"),
+        (BEFORE_OUTPUT, "cut", "unconfirmed", "unconfirmed"),
+        (BEFORE_OUTPUT, "silence", "unconfirmed", "unconfirmed"),
+        *((AFTER_OUTPUT, ending, "partial", "native") for ending in ("error", "cut", "silence")),
+    ]:
+        agent, proxy.model.handler = (
+            Agent(proxy, dialect, f"{events}-{ending}"),
+            stops(dialect, events, ending),
+        )
+        body = agent.body([{"role": "user", "content": TASK}]) | {"stream": True}
+        async with proxy.http.post(
+            proxy.url + wire.STREAM_PATHS[dialect], json=body, headers=agent.headers
+        ) as reply:
+            agent.session = reply.headers["x-standfast-session"]
+            if ending == "silence":
+                await reply.content.readuntil(FIRST_WORDS.encode() if events == AFTER_OUTPUT else b"\n\n")
+                assert (await asked(proxy, agent.session))["request"]["outcome"] == "pending"
+            else:
+                await asyncio.gather(reply.read(), return_exceptions=True)
+
+        async def has_ended(agent=agent):
+            return (await agent.requests())[0]["status"]
+
+        await until(has_ended)
+        finding = await asked(proxy, agent.session)
+        assert (finding["request"]["outcome"], finding["verdict"]) == (outcome, verdict), (events, ending)
+        assert finding["known"] == finding["answer"].startswith("Yes") == (outcome == "partial")
+
+
+@pytest.mark.parametrize("status", [429, 500, 502])
+async def test_a_new_window_whose_turn_failed_is_no_yes_until_its_retry_is_answered(proxy, status):
+    agent = Agent(proxy, name="busy")
+    await agent.says(TASK)
+    await agent.compacts()
+    await agent.says("What is next?", refusal(status, "Slow down."))
+
+    finding = await asked(proxy, agent.session)
+    assert (finding["verdict"], finding["known"], finding["pin"]) == ("unanswered", False, None)
+    assert finding["answer"].startswith(f"No: it was sent, but that request failed with status {status}")
+    assert (await proxy.api("audit/report"))["survival"]["at_risk"] == 0
+    assert (await proxy.api("sessions/busy/picture"))["runs"]["R1"] == [
+        [1, 1, "native"],
+        [3, 3, "unanswered"],
+    ]
+
+    await agent.goes_on()
+    finding = await asked(proxy, agent.session)
+    assert (finding["verdict"], finding["request"]["number"]) == ("pinned", 4)
+    report = await proxy.api("audit/report")
+    assert (report["by_kind"]["rule"]["at_risk"], report["outcomes"]["failed"]) == (1, 1)
+    assert (await proxy.api("sessions/busy/diagnosis"))["layers"][0]["status"] == "ok"
+
+
+async def test_every_command_says_that_the_last_turn_failed(proxy):
+    agent = await story(proxy)
+    await agent.says("Never delete the zebra folder.", refusal(429, "Slow down."))
+    *_, answered, failed = await agent.requests()
+
+    finding = await asked(proxy, agent.session)
+    assert (finding["known"], finding["request"], finding["last_request"]) == (True, answered, failed)
+    assert finding["answer"].startswith(f"As of the last answered request (id {answered['id']}), yes")
+    assert (await agent.entry("zebra"))["id"] not in await proxy.api("sessions/story/carried")
+    for command, words in {
+        "audit --at now --rule zebra": "No: it was sent, but that request failed with status 429",
+        "audit list --outcome failed": "429 failed",
+        "audit show": "Sent, though no model is known to have read it",
+        "audit grep zebra": "429 failed",
+        "report": "1 with an error",
+        **dict.fromkeys(("status", "show", "diagnose", "contract why R1"), "failed with status 429"),
+    }.items():
+        assert words in (await proxy.cli(*command.split())).out, command
+    rows = csv.DictReader(io.StringIO((await proxy.api("audit/export?format=csv")).decode()))
+    assert [row["outcome"] for row in rows] == [*["answered"] * 5, "failed"]
+
+
+async def test_an_upstream_that_cannot_be_reached_has_read_nothing(start, unused_tcp_port):
+    agent = Agent(await start(upstream=f"http://127.0.0.1:{unused_tcp_port}/v1"))
+    assert (await agent.says(TASK)).status == 502
+    assert (await asked(agent.proxy, agent.session))["verdict"] == "unanswered"
+
+
+async def test_an_error_on_a_websocket_is_no_answer(proxy):
+    async with proxy.http.ws_connect(f"{proxy.url}/v1/responses") as socket:
+        proxy.model.script.append(refusal(429, "Slow down."))
+        await turn(socket, input=TASK)
+    assert (await asked(proxy, "latest"))["verdict"] == "unanswered"
+
+
+async def test_a_request_whose_proxy_was_killed_stays_unknown(serve, model):
+    proxy, model.handler = await serve(), stops("chat", BEFORE_OUTPUT, "silence")
+    body = {"model": "m", "stream": True, "messages": [{"role": "user", "content": TASK}]}
+    async with proxy.http.post(f"{proxy.url}/v1/chat/completions", json=body):
+        await proxy.kill()
+    ran = await proxy.cli("audit", "--at", "now", "--rule", RULE)
+    assert "Unknown: it was sent, but that request has no reply on record" in ran.out
+
+
+async def test_an_id_that_is_no_request_names_the_nearest_that_the_caller_may_see(start):
+    team = Team(await start(team=True))
+    ana, bob = await team.add("ana"), await team.add("bob")
+    ours, theirs = ana.agent(name="ours"), bob.agent(name="theirs")
+    for agent in (ours, theirs, ours):
+        await agent.says("Hello there.")
+    (first, last), (between,) = await ours.requests(), await theirs.requests()
+
+    told = json.dumps(await ana.api(f"requests/{between['id']}", status=404))
+    assert f"{first['id']} (request 1 of session {ours.session}) and {last['id']} (request 2 of" in told
+    assert theirs.session not in json.dumps(await ana.api(f"requests/{between['id'] + 1}", status=404))
+    assert f"nearest id is {last['id']} " in (await team.proxy.cli("audit", "show", 10**30)).err
