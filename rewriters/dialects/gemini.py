@@ -99,8 +99,10 @@ class Gemini(Dialect):
 
     def tools(self, listed: object) -> Iterator[tuple[str, str]]:
         for tool in objects(listed):
-            declared = _listed(_get(tool, "functionDeclarations"))
-            yield from super().tools(declared or [{"name": name} for name in tool])
+            declared = _get(tool, "functionDeclarations")
+            yield from super().tools(
+                [{"name": name} for name in tool] if declared is None else _listed(declared)
+            )
 
     def error(self, status: int, code: str, message: str) -> dict[str, object]:
         word = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
@@ -200,7 +202,9 @@ class Gemini(Dialect):
         )
 
     def output(self, scan: Scan, body: dict[str, Any]) -> list[dict[str, Any]]:
-        return [{"role": "model", "parts": _said(_first(_inner(body)))}]
+        # A summary of the thoughts is for people. Gemini CLI leaves it out of later requests, which must start alike.
+        parts = _said(_first(_inner(body)))
+        return [{"role": "model", "parts": [one for one in parts if _SIGNATURE in one or not one.get("thought")]}]
 
     def seam(self) -> Seam:
         return _Seam()
