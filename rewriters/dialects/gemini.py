@@ -204,7 +204,9 @@ class Gemini(Dialect):
     def output(self, scan: Scan, body: dict[str, Any]) -> list[dict[str, Any]]:
         # A summary of the thoughts is for people. Gemini CLI leaves it out of later requests, which must start alike.
         parts = _said(_first(_inner(body)))
-        return [{"role": "model", "parts": [one for one in parts if _SIGNATURE in one or not one.get("thought")]}]
+        return [
+            {"role": "model", "parts": [one for one in parts if _SIGNATURE in one or not one.get("thought")]}
+        ]
 
     def seam(self) -> Seam:
         return _Seam()

@@ -18,14 +18,16 @@ from ledger.sessions.view import Anchor
 from ledger.turns.request_view import RequestView
 from proxy.pipeline.attempt import Attempt, ClientRequest
 from proxy.pipeline.tracker import Head, ReplyTracker, Settle
-from rewriters.dialects import DIALECTS
+from rewriters.dialects import DIALECTS, sse
 from rewriters.dialects.replies import read_reply
 from rewriters.pins.splice import pin_edits
 from rewriters.pins.splice import splice as apply
 from rewriters.pins.spots import choose
 from rewriters.request import read
+from rewriters.retries.joining import Joiner, data_in
 from rewriters.scan import Unreadable, shared_elements
 from rewriters.tools import read_call, read_result
+from rewriters.values import mapping, parsed
 from rewriters.wrapper import pins_in, quote, wrap
 
 PIN = Pin(1, "window", wrap(1, "window", ['fuzzed "pin" \\ 好']), 1, 0, 0)
@@ -43,16 +45,16 @@ def scan(data):
     """Whatever is read is JSON, and reading it after a body that it starts like gives the same."""
     for dialect in DIALECTS.values():
         if request := _read(data, dialect):
-            found = request.scan
+            found, whole = request.scan, json.loads(data.decode("utf-8-sig", "replace"))
             elements = [
                 json.loads(data[a:b].decode(errors="replace"))
                 for a, b in zip(found.starts, found.ends, strict=True)
             ]
             assert not elements or len(elements) == len(
-                json.loads(data.decode("utf-8-sig", "replace"))[dialect.array]
+                (whole[found.envelope] if found.envelope else whole)[dialect.array]
             )
             for end in found.ends[:2]:
-                if earlier := _read(data[:end] + b"]}", dialect):
+                if earlier := _read(data[:end] + (b"]}}" if found.envelope else b"]}"), dialect):
                     assert _read(data, dialect, earlier, shared_elements(earlier.scan, data)) == request
 
 
@@ -91,6 +93,26 @@ def track(data):
         read_reply(dialect, 200, data)
 
 
+def join(data):
+    """No stream makes the joining of two attempts raise. Gemini's screen lets no call through that it stops."""
+    events = sse.take_events(bytearray(data), len(data), flush=True)
+    for dialect in DIALECTS.values():
+        joiner = Joiner(dialect.seam(), frames=False)
+        for _ in range(2):
+            for event in events:
+                joiner.feed(event)
+            joiner.resume()
+    gemini = DIALECTS["gemini"]
+    screen = gemini.screen(lambda call, element: "Stopped.")
+    passed = [
+        out
+        for event in events
+        for out in screen.step(mapping(parsed(data_in(event, frames=False).decode(errors="replace"))))
+    ]
+    reply = gemini.reply(gemini.assemble([*passed, *screen.finish()])[0])
+    assert not [said for said in reply.items if said.role == "call"]
+
+
 def cut(data):
     """Statements are verbatim, and no text can close or forge the wrapper of the pin that quotes it."""
     text = data.decode(errors="replace")
@@ -113,7 +135,7 @@ def match(data):
     violations(Guard(paths=("migrations/",), commands=("git push",)), action)
 
 
-TARGETS = {target.__name__: target for target in (scan, splice, track, cut, match)}
+TARGETS = {target.__name__: target for target in (scan, splice, track, join, cut, match)}
 
 _BODIES = [
     b'{"model":"m","instructions":"Be good.","input":[{"role":"user","content":[{"type":"input_text","text":"a\\n"}]},'
@@ -121,6 +143,12 @@ _BODIES = [
     b'{"system":[{"type":"text","text":"s"}],"messages":[{"role":"system","content":"s"},{"role":"assistant","content":null},'
     b'{"role":"user","content":"caf\\u00e9 \\ud83d"}],"tools":[{"name":"t"}]}',
     b'{"input":"Hello","instructions":null,"system":null,"messages":[]}',
+    b'{"contents":[{"parts":{"text":"a"}},{"role":"model","parts":[{"text":"b","thought":true}]},{"role":"model",'
+    b'"parts":[{"functionCall":{"name":"n","args":{"a":1.0}}}]},{"role":"user","parts":[{"functionResponse":'
+    b'{"name":"n","response":{"output":"x"}}},{"text":"c"}]}],"system_instruction":{"parts":[{"text":"s"}]}}',
+    b'{"model":"m","request":{"contents":[{"role":"model","parts":[{"text":"a"}]},{"role":"model","parts":[]},'
+    b'{"role":"user","parts":[{"text":"This is the Gemini CLI. "}]}],'
+    b'"tools":[{"functionDeclarations":[]}]},"project":"p"}',
 ]
 SEEDS = {
     "scan": _BODIES,
@@ -132,6 +160,11 @@ SEEDS = {
         b"data: [DONE]\n\n",
         b'data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use"}}\n\n'
         b'data: {"type":"message_stop"}\n\n',
+        b'data: {"candidates":[{"content":{"parts":[{"text":"a"},{"functionCall":{"name":"n","willContinue":true},'
+        b'"thoughtSignature":"s"}]}}]}\r\n\r\ndata: {"candidates":[{"content":{"parts":[{"functionCall":{"partialArgs":'
+        b'[{"jsonPath":"$.a","stringValue":"b"}]}}]},"finishReason":"STOP","index":0}],"usageMetadata":{}}\r\n\r\n',
+        b'data: {"response":{"candidates":[{"content":{"parts":[{"text":"a"}]},"finishReason":"STOP"}]}}\n\n',
+        b'[{"candidates":[{"content":{"parts":[{"text":"a"}]}}]},\r\n{"promptFeedback":{"blockReason":"OTHER"}}]',
     ],
     "cut": [
         "Fix it, e.g. in v1.2. Rules:\n- never push\n1. 不要改 config.yaml。\n".encode()
@@ -141,3 +174,4 @@ SEEDS = {
         b"cd x && A=1 uv run python -m pytest -q | tail; ruff check . > o 2>&1 || (echo \"$(rm -r 'a')\") <<E\nb\nE"
     ],
 }
+SEEDS["join"] = SEEDS["track"]

@@ -15,6 +15,7 @@ from tests.relay.test_carriers import RULE, compacted
 from tests.support import wire
 from tests.support.agent import Agent, exited, runs
 from tests.support.wire import Turn
+from tests.team.people import Team, send
 
 MODEL = "gemini-2.5-flash-lite-preview-09-2025"
 WHOLE, LIST = (f"/v1beta/models/{MODEL}:{method}" for method in ("generateContent", "streamGenerateContent"))
@@ -265,3 +266,34 @@ def test_a_gateway_keeps_its_own_prefix_and_other_requests_stay_where_they_went(
     for path in ("/v1/models", "/v1/models/ft:gpt-4o:shop::a1", "/v1/files"):
         assert router.route(path, "", {}).host == "api.openai.com"
     assert "0123456789abcdef" not in shown(f"https://gateway.test/0123456789abcdef{WHOLE}")
+
+
+async def test_a_teams_key_opens_the_model_and_nothing_that_is_stored(start):
+    team = Team(await start(team=True, upstream_key=Team.KEY))
+    ana, hello = await team.add("ana"), {"contents": [user("Hello.")]}
+    for path, headers in (
+        (f"{WHOLE}?key={ana.token}", {}),
+        (WHOLE, {"x-goog-api-key": ana.token}),
+        (f"/t/{ana.token}{WHOLE}", {}),
+    ):
+        assert (await send(team.proxy, path, hello, headers)).status == 200
+        assert (team.model.last.path, team.model.last.headers["x-goog-api-key"]) == (WHOLE, Team.KEY)
+    own_data = {
+        "role": "user",
+        "parts": [{"functionResponse": {"name": "find", "response": {"file_id": "7"}}}],
+    }
+    assert (await ana.send(WHOLE, {"contents": [own_data]})).status == 200
+    seen = len(team.model.received)
+
+    for stored in (
+        hello | {"cachedContent": "cachedContents/1"},
+        {"generateContentRequest": hello | {"cached_content": "cachedContents/1"}},
+        {"contents": [{"parts": [{"fileData": {"fileUri": "files/1"}}]}]},
+        hello | {"tools": [{"fileSearch": {"fileSearchStoreNames": ["fileSearchStores/1"]}}]},
+    ):
+        for path in (WHOLE, "/v1beta/models/m:countTokens"):
+            assert (await ana.send(path, stored)).body["error"]["status"] == "NOT_FOUND"
+    for path in ("/v1beta/files", "/v1beta/cachedContents"):
+        assert (await ana.send(path, method="GET")).body["error"]["status"] == "PERMISSION_DENIED"
+    assert (await send(team.proxy, WHOLE, hello)).body["error"]["status"] == "UNAUTHENTICATED"
+    assert len(team.model.received) == seen

@@ -122,3 +122,9 @@ def test_a_gateway_is_kept_from_the_users_file_and_from_a_trusted_folder_alone(r
 
     trusted = redirect("gemini", {".gemini/trustedFolders.json": {str(tmp_path / "other"): "TRUST_PARENT"}})
     assert trusted.environment["GOOGLE_GEMINI_BASE_URL"] == "/_to/https/shop.test/gemini"
+
+
+def test_another_command_is_redirected_only_if_it_has_a_key(redirect):  # noqa: F811
+    assert "GOOGLE_GEMINI_BASE_URL" not in redirect("python app.py").environment
+    keyed = redirect("python app.py", GEMINI_API_KEY="AIza-made-up").environment
+    assert keyed["GOOGLE_GEMINI_BASE_URL"] == "/_to/https/generativelanguage.googleapis.com"

@@ -6,9 +6,12 @@ from hashlib import sha256
 import pytest
 
 from tests.gemini.cli import FULL, QUIET, GeminiCli
-from tests.launch.test_real_guards import RULE, git
+from tests.launch.agents import Opencode, Pi
+from tests.launch.test_real_guards import RULE, git, tries
+from tests.support import parts
 from tests.support.codex import finished
 from tests.support.model import PIN
+from tests.support.terminal import in_terminal
 from tests.support.wire import Turn
 
 TASK = f"Add a discount field to the order API. {RULE}"
@@ -112,3 +115,56 @@ async def test_a_login_with_google_is_pinned_and_the_printed_command_adds_the_to
     assert RULE in last.pins[0]
     assert "[standfast] Stopped call 1" in printed and "mcp add" not in printed
     assert "Add a discount field" in json.dumps(last.items[-1])
+
+
+async def test_after_setup_a_plain_gemini_is_pinned_through_compress_in_its_terminal(agent, model, serve):
+    proxy, dotenv = await serve("--upstream", f"{model.url}/not-the-agents-provider"), agent.user / ".env"
+    own = "".join(f"{name}={agent.env.pop(name)}\n" for name in ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"))
+    dotenv.write_text(own)
+    await finished([*agent.standfast, "setup", "gemini", "--write"], "", agent.project, agent.env)
+    agent.script += [f"{LOG} That is the log.", "I have the second.", "I am going on."]
+
+    async with in_terminal(
+        [*agent.first, "--model", "gemini-2.5-flash"], agent.env, agent.project
+    ) as terminal:
+        await terminal.shows("Type your message")
+        for typed, shown in (
+            (TASK, "That is the log."),
+            ("Here is a second turn.", "I have the second."),
+            ("/compress", "compressed from"),
+            ("Go on.", "I am going on."),
+        ):
+            await terminal.enters(typed)
+            await terminal.shows(shown)
+
+    last = agent.turn_requests[-1]
+    assert RULE not in PIN.sub("", last.text) and RULE in last.pins[0]
+    assert b"mcp_standfast_search_history" in last.raw
+    assert [session["windows"] for session in await proxy.api("sessions")] == [2]
+    await finished([*agent.standfast, "setup", "gemini", "--undo"], "", agent.project, agent.env)
+    assert dotenv.read_text() == own
+
+
+async def test_it_is_intercepted_too(agent, proxy):
+    agent.standfast, agent.flags = (
+        [parts.python_with_mitmproxy(), "-m", "proxy"],
+        ["--intercept", "--guard", "block"],
+    )
+
+    printed = await agent.turn(TASK, agent.shell("git push"), "I will not.")
+
+    assert "[standfast] Stopped call 1" in printed
+
+
+@pytest.mark.parametrize("kind", [Opencode, Pi])
+async def test_other_agents_reach_a_gemini_model_through_the_proxy(kind, tmp_path, home, model, proxy):
+    agent = kind(tmp_path, home, model)
+    config = agent.config.read_text().replace("/v1", "/v1beta").replace("sdk/openai-compatible", "sdk/google")
+    agent.config.write_text(config.replace("openai-completions", "google-generative-ai"))
+    agent.flags = ["--guard", "block"]
+
+    printed = await tries(agent, TASK, "git push", "touch went-on")
+
+    assert "git push was stopped" in printed and (agent.project / "went-on").exists()
+    assert model.last.path == "/v1beta/models/m:streamGenerateContent?alt=sse"
+    assert len(await proxy.api("sessions")) == 1

@@ -23,7 +23,9 @@ def doctor(home, model, tmp_path):
 def repeats_the_word(*, ignoring=""):
     def decide(received):
         read = [
-            item for item in received.context if not (isinstance(item, dict) and item["role"] == ignoring)
+            item
+            for item in received.context
+            if not (isinstance(item, dict) and item.get("role", "system") == ignoring)
         ]
         found = re.search(r"code name is (\w+)", "\n".join(strings(read)))
         return found[1].title() if found else "I do not know."
@@ -82,7 +84,7 @@ async def test_a_bad_setting_is_a_finding(doctor):
     assert "STANDFAST_GATE" in detail
 
 
-@pytest.mark.parametrize("dialect", ["chat", "messages"])
+@pytest.mark.parametrize("dialect", ["chat", "messages", "gemini"])
 async def test_the_probe_passes_when_the_model_reads_the_pin(doctor, model, dialect):
     model.decide = repeats_the_word()
     verdict, detail = (await doctor("--probe", "--model", "m", "--dialect", dialect))["probe"]

@@ -9,7 +9,11 @@ from tests.faults.test_ledger import locked
 from tests.relay.test_carriers import RULE, compacted
 from tests.support.agent import Agent
 
-PATHS = {"messages": "/v1/messages/count_tokens", "responses": "/v1/responses/input_tokens"}
+PATHS = {
+    "messages": "/v1/messages/count_tokens",
+    "responses": "/v1/responses/input_tokens",
+    "gemini": "/v1beta/models/m:countTokens",
+}
 
 
 async def counted(agent, history):

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from proxy.addresses import origin_of
+from rewriters.dialects.gemini import DIALECT as GEMINI
 
 OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com"
 Variables = Mapping[str, str]
@@ -21,6 +22,8 @@ class Api(NamedTuple):
     """The SDK's own variable, then those that LiteLLM, LangChain and LlamaIndex read."""
     keys: tuple[str, ...]
     versioned: bool = False
+    with_key: str = ""
+    """In place of `usual`, for an API that is left alone unless the command has a key for it."""
 
 
 OPENAI_API = Api(OPENAI, ("OPENAI_BASE_URL", "OPENAI_API_BASE"), ("OPENAI_API_KEY",), versioned=True)
@@ -30,7 +33,8 @@ ANTHROPIC_API = Api(
     ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
 )
 AZURE_API = Api("", ("AZURE_OPENAI_ENDPOINT",), ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"))
-APIS = (OPENAI_API, ANTHROPIC_API, AZURE_API)
+GEMINI_API = Api("", ("GOOGLE_GEMINI_BASE_URL",), ("GEMINI_API_KEY", "GOOGLE_API_KEY"), with_key=GEMINI.home)
+APIS = (OPENAI_API, ANTHROPIC_API, AZURE_API, GEMINI_API)
 _OF_AZURE = (*AZURE_API.urls, *AZURE_API.keys, "OPENAI_API_VERSION")
 # OpenRouter, Groq, xAI, Perplexity, Hugging Face, NVIDIA, Cerebras, Fireworks, Google, then DeepSeek and Azure.
 _OTHER_KEY = re.compile(r"sk-or-|gsk_|xai-|pplx-|hf_|nvapi-|csk-|fw_|AIza|(?:sk-)?[0-9a-f]{32}$")
@@ -68,6 +72,8 @@ def decide(api: Api, sources: Sources, *, any_key: bool = False) -> Decision:
     if any(url != api.usual for url in everywhere):
         return Decision(given) if given else _from_files(api, sources, named)
     keys = {name: key for one in sources.variables for name, key in _among(one, api.keys).items()}
+    if api.with_key and keys:
+        return Decision(dict.fromkeys(api.urls, api.with_key))
     if api is OPENAI_API and (
         signs := [name for one in sources.variables for name in _among(one, _OF_AZURE)]
     ):

@@ -85,7 +85,7 @@ def run(
 ) -> None:
     """Launch an agent through the proxy, with its own provider and login: standfast run -- codex
 
-    It knows codex, claude, opencode and pi. Any other command gets
+    It knows codex, claude, gemini, opencode and pi. Any other command gets
     OPENAI_BASE_URL and ANTHROPIC_BASE_URL, unless that could send its key to
     another provider.
     """

@@ -28,7 +28,7 @@ class Opencode(Client):
     resume_flag = "--continue"
     why_silent = (
         "--pure keeps standfast's plugin out, an attached server makes its own requests, "
-        "or its model may speak an API that standfast does not, such as Gemini's or Bedrock's"
+        "or its model may speak an API that standfast does not, such as Bedrock's"
     )
 
     def redirect(self, launch: Launch, route: Route) -> None:

@@ -14,7 +14,7 @@ class Pi(Client):
     name, title, tested = "pi", "Pi", "1.11.0"
     install = "npm install -g @earendil-works/pi-coding-agent"
     resume_flag = "--continue"
-    why_silent = "its model may speak an API that standfast does not, such as Gemini's or Bedrock's"
+    why_silent = "its model may speak an API that standfast does not, such as Bedrock's"
 
     def redirect(self, launch: Launch, route: Route) -> None:
         if _starts_session(launch):

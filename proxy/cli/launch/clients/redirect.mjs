@@ -5,16 +5,18 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const ENDPOINT = /\/(chat\/completions|responses|responses\/compact)$|(?<=\/v1|\/anthropic)\/(messages)$/;
+const GEMINI = /(\/v1\w*\/(projects\/.+\/)?(publishers\/\w+\/)?models\/[^/]+|\/v1internal):(generate|streamGenerate)Content$/;
 const TOKEN_AND_PROJECT = /^(\/t\/[^/]+)?(\/_project\/[^/]+)?/;
 const INSTALLED = Symbol.for("standfast.redirect");
 
 function redirected(address, { base, origins, upstream }) {
   const url = URL.canParse(address) && new URL(String(address).replace(/^ws/, "http"));
-  const endpoint = url && url.protocol.startsWith("http") && ENDPOINT.exec(url.pathname);
+  const endpoint = url && url.protocol.startsWith("http") && (ENDPOINT.exec(url.pathname) ?? GEMINI.exec(url.pathname));
   if (!endpoint) return undefined;
   // It points at the proxy already, by `standfast setup`, and still needs this run's project and modes.
   if (url.origin === new URL(base).origin) return base + url.pathname.replace(TOKEN_AND_PROJECT, "") + url.search;
-  if (upstream) return upstream + endpoint[0] + url.search;
+  // A path of Gemini's brings its own version.
+  if (upstream) return (GEMINI.test(endpoint[0]) ? upstream.replace(/\/v1\w*$/, "") : upstream) + endpoint[0] + url.search;
   if (origins) {
     mkdirSync(origins, { recursive: true, mode: 0o700 });
     writeFileSync(join(origins, encodeURIComponent(url.origin)), "", { mode: 0o600 });
