@@ -4,12 +4,18 @@ import re
 from dataclasses import dataclass
 
 from ledger.contract import edits
+from ledger.contract.mistyped import HELP, is_mistyped, nearest
 from ledger.errors import NotAllowed, StandfastError
 from ledger.language.cutting.parts import parts_of
+from ledger.language.masking import mask
 from ledger.sessions.events import Noticed, PinsSwitched
 from ledger.sessions.session import Session
+from ledger.text import shortened
 
-_LINE = re.compile(r"[ \t]{0,3}standfast[ \t]?[:：][ \t]*([A-Za-z]+)\b[ \t:：]*(.*)", re.IGNORECASE)
+_LINE = re.compile(r"[ \t]{0,3}standfast[ \t]?[:：][ \t]*(.*)", re.IGNORECASE)
+_VERB = re.compile(r"([A-Za-z]+)\b[ \t:：]*(.*)")
+_RULES = re.compile(r"(list|keep|add|remove)\b[ \t:：]*(.*)|[.。!?]*", re.IGNORECASE)
+_QUOTED = re.compile(r'"([^"]*)"|\'([^\']*)\'')
 # Some clients put quotes around what is typed, and the handoff shows this line in backticks.
 _CONTINUE = re.compile(
     r"[ \t]{0,3}[\"`]?standfast ?[:：] {0,4}continue[ :：]{1,4}([^\s\"`]{1,200}?)[.。!]?[\"`]?", re.IGNORECASE
@@ -18,7 +24,9 @@ _ID = re.compile(r"[A-Z]\d{1,9}")
 _BETWEEN_IDS = re.compile(r"[\s,，、和;.。!\[\]]+")
 _SWITCH = re.compile(r"(off|on)\b(.*)|(.*)\b(off|on)[.。!]?", re.IGNORECASE)
 _ALONE = ("off", "on")
-_WITH_ARGUMENT = ("keep", "drop", "restore", "confirm", "dismiss", "guard")
+_WITH_ARGUMENT = ("keep", "drop", "restore", "confirm", "dismiss", "guard", "rules")
+_FOR_THE_PROXY = ("continue", "rules")
+_MISTYPED = "mistyped"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +43,8 @@ def split(text: str) -> tuple[list[Control], str]:
     if "standfast" not in f"{text[:200]}{text[-edits.MAX_ENTRY_CHARACTERS :]}".lower():
         return [], text
     lines = text.strip().splitlines(keepends=True)
-    controls = [_control(line) for line in lines]
+    alone = all(_LINE.match(line) or not line.strip() for line in lines)
+    controls = [_control(line, alone=alone) for line in lines]
     plain = [index for index, line in enumerate(lines) if not controls[index] and line.strip()]
     start, stop = (plain[0], plain[-1] + 1) if plain else (len(lines), len(lines))
     rest = "".join(lines[start:stop])
@@ -61,52 +70,98 @@ def _runs_on(text: str, *, set_apart: bool) -> bool:
     return not set_apart and (handed or any(part.pasted for part in parts_of(text)))
 
 
-def _control(line: str) -> Control | None:
+def _control(line: str, *, alone: bool) -> Control | None:
     if continues := _CONTINUE.fullmatch(line.rstrip()):
         return Control("continue", continues[1])
     match = _LINE.match(line)
     if not match:
         return None
-    verb, argument = match[1].lower(), match[2].strip()
-    known = verb in _WITH_ARGUMENT or (verb in _ALONE and not argument.strip(".。!"))
-    return Control(verb, argument) if known else None
+    words = match[1].strip()
+    verb, argument = (found[1].lower(), found[2]) if (found := _VERB.match(words)) else ("", "")
+    if verb in _WITH_ARGUMENT or (verb in _ALONE and not argument.strip(".。!")):
+        return Control(verb, argument)
+    return Control(_MISTYPED, words) if is_mistyped(words, alone=alone) else None
 
 
 def obey(session: Session, control: Control, item: int, now: float) -> None:
-    """`continue` is left to the proxy, which can reach other sessions."""
+    """`continue` and `rules` are left to the proxy, which can reach beyond the session."""
     try:
-        if control.verb in _ALONE:
+        if control.verb == _MISTYPED:
+            _help(session, control.argument, now)
+        elif control.verb in _ALONE:
             session.emit(PinsSwitched(control.verb == "on", now))
         elif control.verb == "keep":
+            if _only_ids(control.argument):
+                raise NotAllowed(
+                    "It takes a rule's words. `standfast: rules keep R1` keeps R1 for the project."
+                )
             edits.add(session, control.argument, now, item=item)
         elif control.verb in ("confirm", "dismiss"):
             judge = edits.confirm if control.verb == "confirm" else edits.dismiss
-            judge(session, _ids(session, control), now, item)
+            judge(session, ids_in(session, control), now, item)
         elif control.verb == "guard":
             _switch_guards(session, control.argument, item, now)
-        elif control.verb != "continue":
+        elif control.verb not in _FOR_THE_PROXY:
             change = edits.drop if control.verb == "drop" else edits.restore
-            for entry_id in _ids(session, control):
+            for entry_id in ids_in(session, control):
                 change(session, entry_id, now, item)
     except StandfastError as error:
-        session.alert("control", f"`standfast: {control.verb}` failed. {error}", now)
-        # The chat is the only place where the user is sure to look.
-        session.emit(Noticed(f"Tell the user that their `standfast: {control.verb}` line failed. {error}"))
+        report_failure(session, control.verb, error, now)
+
+
+def report_failure(session: Session, verb: str, error: StandfastError, now: float) -> None:
+    session.alert("control", f"`standfast: {verb}` failed. {error}", now)
+    # The chat is the only place where the user is sure to look.
+    session.emit(Noticed(f"Tell the user that their `standfast: {verb}` line failed. {error}"))
+
+
+def _help(session: Session, words: str, now: float) -> None:
+    if words.lower().strip("/-?.! ") in ("", "h", "help"):
+        session.emit(Noticed(f"Tell the user: {HELP}"))
+        return
+    verb = mask(words).split()[0]
+    meant = {"remember": "rules add", "forget": "drop"}.get(close := nearest(verb.lower()), close)
+    guess = f"Perhaps `standfast: {meant}` was meant. " * (meant not in ("", verb.lower()))
+    error = NotAllowed(f"The chat has no such command, so nothing was changed or kept. {guess}{HELP}")
+    report_failure(session, shortened(verb, 30), error, now)
+
+
+def rules_order(control: Control) -> tuple[str, str]:
+    """What a `rules` line asks for, and with which argument."""
+    if not (found := _RULES.fullmatch(control.argument)):
+        raise NotAllowed(HELP)
+    verb, argument = (found[1] or "list").lower(), found[2] or ""
+    if verb == "add" and _only_ids(argument):
+        verb = "keep"
+    # People quote the words as they would for a shell.
+    return verb, argument[1:-1] if _QUOTED.fullmatch(argument) else argument
+
+
+def numbers_in(argument: str) -> list[int]:
+    words = _words(argument)
+    if not words or not all(re.fullmatch(r"[0-9]{1,9}", word) for word in words):
+        raise NotAllowed("Name kept rules by their numbers alone, which `standfast: rules` lists.")
+    return [int(word) for word in words]
 
 
 def _switch_guards(session: Session, argument: str, item: int, now: float) -> None:
     if not (found := _SWITCH.fullmatch(argument)):
-        raise NotAllowed("Say `off` or `on` and the entry's id, as in `standfast: guard off R3`.")
+        raise NotAllowed("Say `off` or `on` and the rule's id, as in `standfast: guard off R3`.")
     switch = (found[1] or found[4]).lower()
-    names = _ids(session, Control(f"guard {switch}", found[2] or found[3] or ""))
+    names = ids_in(session, Control(f"guard {switch}", found[2] or found[3] or ""))
     edits.switch_guards(session, names, now, item, on=switch == "on")
 
 
-def _ids(session: Session, control: Control) -> list[str]:
+def ids_in(session: Session, control: Control) -> list[str]:
     """Nothing but ids: "drop R3 but not R4" must not drop both."""
-    words = [
-        word for word in _BETWEEN_IDS.split(control.argument.upper()) if word not in ("", "AND", "PLEASE")
-    ]
-    if not words or not all(_ID.fullmatch(word) for word in words):
-        raise NotAllowed(f"Name entries by their ids alone, as in `standfast: {control.verb} R3 R4`.")
-    return [edits.find(session, word).id for word in dict.fromkeys(words)]
+    if not _only_ids(control.argument):
+        raise NotAllowed(f"Name rules by their ids alone, as in `standfast: {control.verb} R3 R4`.")
+    return [edits.find(session, word).id for word in dict.fromkeys(_words(control.argument))]
+
+
+def _words(argument: str) -> list[str]:
+    return [word for word in _BETWEEN_IDS.split(argument.upper()) if word not in ("", "AND", "PLEASE")]
+
+
+def _only_ids(argument: str) -> bool:
+    return bool(words := _words(argument)) and all(map(_ID.fullmatch, words))

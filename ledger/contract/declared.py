@@ -1,5 +1,6 @@
 """Declared rules: those of a policy or an adopted file, and how a session is kept in step with them."""
 
+import math
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from msgspec import Struct
 
 from ledger.contract.edits import enter
 from ledger.guards.guard import Guard
+from ledger.project import Project
 from ledger.sessions.entry import Change, Declarer, Entry, Kind, Origin, Source
 from ledger.sessions.events import EntryChanged
 from ledger.sessions.session import Session
@@ -20,6 +22,7 @@ class Circumstances(NamedTuple):
     project: str
     model: str
     client: str
+    located: Project | None = None
 
 
 class Scope(Struct, frozen=True, omit_defaults=True):
@@ -31,27 +34,43 @@ class Scope(Struct, frozen=True, omit_defaults=True):
     clients: tuple[str, ...] = ()
     expires: float | None = None
 
+    @property
+    def until(self) -> float:
+        return math.inf if self.expires is None else self.expires
+
     def covers(self, where: Circumstances) -> bool:
         names = ((self.users, where.user), (self.models, where.model), (self.clients, where.client))
         return all(
             not globs or any(fnmatchcase(name.lower(), glob.lower()) for glob in globs)
             for globs, name in names
-        ) and (not self.projects or any(_in_folder(where.project, glob) for glob in self.projects))
+        ) and (
+            not self.projects or any(works_in(where.project, where.located, glob) for glob in self.projects)
+        )
 
 
 class Declared(Struct, frozen=True, omit_defaults=True):
     id: str
     text: str
     version: int = 0
-    """Zero for a passage of an adopted file, whose id is a fingerprint of its words."""
+    """Zero for a passage of an adopted file, whose id is a fingerprint of its words, and for a kept rule."""
     kind: Kind = "rule"
     source: Source = "policy"
     context: str = ""
     scope: Scope = Scope()
     guard: Guard | None = None
 
+    @property
+    def whole(self) -> str:
+        return f"{self.context} {self.text}".strip()
+
     def origin(self, declarer: Declarer) -> Origin:
         return Origin(declarer, self.id, self.version)
+
+
+def works_in(folder: str, located: Project | None, glob: str) -> bool:
+    """Whether a glob names a working folder: as the client spells it, as it is, or as the main checkout has it."""
+    others = (located.folder, located.in_main_checkout) if located else ()
+    return any(_in_folder(spelling, glob) for spelling in {folder, *others})
 
 
 def _in_folder(project: str, glob: str) -> bool:
@@ -90,6 +109,7 @@ def reconcile(session: Session, wanted: Mapping[Origin, Declared], now: float) -
             )
         else:
             reason = "no longer declared: removed, expired or out of scope"
+            reason = "no longer kept for this project" if entry.is_kept else reason
             change = Change("revoked", reason, now, session.contract.turns, unseen=True, cause="undeclared")
         session.emit(EntryChanged(entry.id, change))
 

@@ -51,7 +51,7 @@ def find(session: Session, entry_id: str) -> Entry:
 
 def add(session: Session, text: str, now: float, kind: Kind = "rule", item: int = NO_ITEM) -> Entry:
     check_owned(session)
-    text = _checked(text)
+    text = checked(text)
     same = next(iter(_saying(session, text, kind)), None)
     if same and same.source == "typed" and kind in _BINDING:
         return confirm(session, [same.id], now, item)[0]
@@ -59,18 +59,26 @@ def add(session: Session, text: str, now: float, kind: Kind = "rule", item: int 
 
 
 def _saying(session: Session, text: str, kind: Kind) -> list[Entry]:
-    """The user's own entries of a kind that say the same. Letter case counts only where a guard reads it."""
-    words = _bare(text)
+    """The user's own entries of a kind that say the same."""
     return [
         entry
         for entry in session.contract.in_force()
-        if (entry.kind, _bare(entry.whole)) == (kind, words)
-        and (entry.source == "added" or (entry.source == "typed" and kind in _BINDING and not entry.question))
-        and guard_for(entry.whole) == guard_for(text)
+        if entry.kind == kind
+        and (
+            entry.source == "added"
+            or entry.is_kept
+            or (entry.source == "typed" and kind in _BINDING and not entry.question)
+        )
+        and says_same(entry.whole, text)
     ]
 
 
-def _bare(text: str) -> str:
+def says_same(one: str, other: str) -> bool:
+    """Letter case counts only where a guard reads it."""
+    return one == other or (bare(one) == bare(other) and guard_for(one) == guard_for(other))
+
+
+def bare(text: str) -> str:
     return " ".join(text.casefold().replace("’", "'").split()).rstrip(".!。！")
 
 
@@ -91,8 +99,8 @@ def edit(
     if text is None and kind in (None, old.kind) and not old.passing:
         raise NotAllowed(f"Give {old.id} new words or another kind.")
     kept = {} if text else {"context": old.context, "question": old.question}
-    text, kind = _checked(old.text if text is None else unmask(text, old.whole)), kind or old.kind
-    same = (entry for entry in _saying(session, text, kind) if _bare(entry.whole) != _bare(old.whole))
+    text, kind = checked(old.text if text is None else unmask(text, old.whole)), kind or old.kind
+    same = (entry for entry in _saying(session, text, kind) if bare(entry.whole) != bare(old.whole))
     new = next(same, None) or _enter_added(session, kind, text, now, **kept)
     _set(session, old, "superseded", f"edited into {new.id}", now, by=new.id)
     return new
@@ -109,7 +117,7 @@ def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM, ac
     entry = _editable(session, entry_id)
     if entry.undeclared:
         raise NotAllowed(
-            f"{entry.id} is no longer declared. Adopt its file again, or add its words as a new entry."
+            f"{entry.id} is no longer declared. Adopt its file or keep it again, or add its words as a new rule."
         )
     if entry.status != "active":
         reason = f"replaced by {entry.id}, which {who(actor)} restored"
@@ -225,7 +233,8 @@ def _judgeable(session: Session, entry_ids: Iterable[str]) -> list[Entry]:
             raise NotAllowed(f"{entry.id} is {entry.status}. Restore it first.")
         if entry.source != "typed":
             raise NotAllowed(
-                f"{entry.id} was {entry.source} on purpose, so there is nothing to confirm or dismiss. "
+                f"{entry.id} was {'kept' if entry.is_kept else entry.source} on purpose, so there is nothing "
+                "to confirm or dismiss. "
                 f"`standfast contract drop {entry.id}` takes it out of force."
             )
     return list(entries.values())
@@ -310,7 +319,7 @@ def _set(
     return session.contract.entries[entry.id]
 
 
-def _checked(text: str) -> str:
+def checked(text: str) -> str:
     text = text.encode(errors="replace").decode().strip()
     if not text:
         raise NotAllowed("An entry needs some text.")
@@ -335,7 +344,7 @@ def check_owned(session: Session) -> None:
 def _editable(session: Session, entry_id: str) -> Entry:
     check_owned(session)
     entry = find(session, entry_id)
-    if entry.source == "policy":
+    if entry.source == "policy" and not entry.is_kept:
         raise NotAllowed(f"{entry.id} is declared as {entry.origin}. {_remedy(session, entry)}")
     return entry
 

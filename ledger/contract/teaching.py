@@ -7,7 +7,7 @@ request. Whatever needs the labels sooner calls `catch_up`.
 from dataclasses import replace
 
 from ledger.contract import control
-from ledger.contract.edits import enter
+from ledger.contract.edits import enter, says_same
 from ledger.contract.revising import apply_revision, inherited, standing
 from ledger.contract.tasks import begin_task
 from ledger.language.cutting.parts import parts_of
@@ -68,6 +68,8 @@ def take_reading(session: Session, turn: Turn, reading: Reading) -> None:
         session.alert("reader", message, turn.at)
     text, known = turn.text, _known(session, turn)
     wordings = [_wording(text, statement) for statement in reading.statements]
+    for kept in (entry for entry in session.contract.in_force() if entry.is_kept and not turn.doubtful):
+        known |= {words: kept for words in wordings if says_same(" ".join(words).strip(), kept.whole)}
     for name in dict.fromkeys(known[wording].id for wording in wordings if wording in known):
         session.emit(EntryRestated(name, turn.item))
     # A person who says a rule again may be going back to it, so their turn keeps its place in the order.

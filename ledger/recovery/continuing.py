@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from typing import Literal
 
 from ledger.contract import control
-from ledger.contract.edits import enter
+from ledger.contract.edits import bare, enter
 from ledger.contract.quoting import quotable
 from ledger.contract.reviewing import review
 from ledger.prompt import Prompt
 from ledger.recovery.notes import describe
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import WorkRecord
-from ledger.sessions.entry import TEAM, USER, Change
+from ledger.sessions.entry import LIKELY_FROM, TEAM, USER, Change
 from ledger.sessions.pins import MAX_NOTICES
 from ledger.sessions.session import Session
 from ledger.turns.request import checkpoint_of
 
+_FEW_TURNS, _FEW_REQUESTS = 2, 10
 _KEPT = (
     "context",
     "question",
@@ -38,12 +39,23 @@ def asked_for(session: Session, prompt: Prompt, *, typed: bool) -> Iterator[tupl
     # A client sends its headers with every request, and a fork has what its parent took up.
     if prompt.continues and not session.archive.taken_up and sum(session.windows.turn_counts) == 1:
         yield prompt.continues, True
-    # The end users of an app are all one user here, so only a person's own agent may choose by name.
-    own_agent = prompt.client != "generic" and not prompt.name
     for _, item in session.pending_items if typed else ():
         if item.role == "user" and not item.doubtful:
             lines = control.split(item.text)[0]
-            yield from ((line.argument, own_agent) for line in lines if line.verb == "continue")
+            yield from ((line.argument, prompt.is_own_agent) for line in lines if line.verb == "continue")
+
+
+def is_throwaway(session: Session) -> bool:
+    """A quick question or a greeting: it was short, changed no file, and left no rule or note of its own."""
+    entries = (entry for entry in session.contract.in_force() if not entry.origin)
+    return not (
+        session.contract.turns > _FEW_TURNS
+        or session.requests > _FEW_REQUESTS
+        or session.windows.number
+        or session.work.record.files
+        or session.work.notes
+        or any(entry.kind != "goal" and entry.score >= LIKELY_FROM for entry in entries)
+    )
 
 
 def take_up(session: Session, old: Session, now: float) -> None:
@@ -68,13 +80,13 @@ def take_up(session: Session, old: Session, now: float) -> None:
 
 
 def _copy_entries(session: Session, old: Session, now: float) -> None:
-    present = {(entry.text, entry.context) for entry in session.contract.in_force() if entry.kind != "said"}
-    # A policy reaches the new session by itself. What was retired is still a part of its turn.
+    present = {bare(entry.whole) for entry in session.contract.in_force() if entry.kind != "said"}
+    # A policy or a kept rule reaches the new session by itself. What was retired is still a part of its turn.
     wanted = [
         e
         for e in old.contract.entries.values()
         if (quotable(e) if e.source == "typed" else e.in_force)
-        and not (e.declared_by(TEAM) or e.declared_by(USER) or (e.text, e.context) in present)
+        and not (e.declared_by(TEAM) or e.declared_by(USER) or e.is_kept or bare(e.whole) in present)
     ]
     copies = {}
     for entry in wanted:

@@ -147,6 +147,8 @@ def _scaffold(session: Session) -> Iterator[Finding]:
 
 
 def provenance(entry: Entry) -> str:
+    if entry.origin and entry.is_kept:
+        return f"Kept for this project. It is number {entry.origin.declarer.binding} in `standfast rules`."
     if entry.origin:
         return f"{'Adopted' if entry.source == 'adopted' else 'Declared'} as {entry.origin}."
     if entry.source == "added":

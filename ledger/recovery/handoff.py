@@ -66,7 +66,11 @@ def _entry(entry: Entry, wording: Wording) -> str:
         f"[{entry.id}]",
         f'(asked: "{entry.question}")' if entry.question else "",
         wording.around(entry, entry.whole, str),
-        f"({entry.source})" if entry.source in ("policy", "adopted") else "",
+        "(kept for the project)"
+        if entry.is_kept
+        else f"({entry.source})"
+        if entry.source in ("policy", "adopted")
+        else "",
         f"(evidence: {entry.evidence})" if entry.kind == "acceptance" else "",
     ]
     return " ".join(filter(None, parts))

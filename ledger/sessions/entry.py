@@ -25,9 +25,9 @@ LIKELY_FROM = 0.3
 
 
 class Declarer(Struct, frozen=True, omit_defaults=True):
-    kind: Literal["team", "user", "adopted", "promoted"]
+    kind: Literal["team", "user", "adopted", "promoted", "kept"]
     binding: int = 0
-    """Which adopted file or promoted entry. A policy has none."""
+    """Which adopted file, promoted entry or kept rule. A policy has none."""
 
     def __str__(self) -> str:
         return f"{self.kind}-{self.binding}" if self.binding else self.kind
@@ -44,7 +44,9 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     version: int = 0
 
     def __str__(self) -> str:
-        return f"{self.declarer}/{self.id}{f' v{self.version}' if self.version else ''}"
+        return (
+            f"{self.declarer}{f'/{self.id}' if self.id else ''}{f' v{self.version}' if self.version else ''}"
+        )
 
 
 class Label(Struct, frozen=True):
@@ -138,6 +140,11 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     @property
     def from_team(self) -> bool:
         return self.declared_by(TEAM)
+
+    @property
+    def is_kept(self) -> bool:
+        """The user keeps it for the session's project."""
+        return self.origin is not None and self.origin.declarer.kind == "kept"
 
     @property
     def guard_switch(self) -> Change | None:

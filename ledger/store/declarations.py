@@ -1,5 +1,6 @@
 """Keeps the team's policy and each user's bindings, where every replica sees them. Each change is sealed."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import json
@@ -7,11 +8,15 @@ from msgspec.structs import replace
 
 from ledger.contract.bindings import Binding
 from ledger.contract.declared import Declared
-from ledger.errors import NotAllowed
+from ledger.errors import NotAllowed, NotFound
 from ledger.store.database import Database
 from ledger.store.seals import BINDINGS, POLICIES, seal
 
 MAX_BINDINGS = 500
+_FULL = (
+    f"You can have {MAX_BINDINGS} kept rules and adopted files in all, and this would pass the limit. "
+    "`standfast rules remove` or `standfast adopt --remove` frees one."
+)
 
 
 class TeamPolicy(NamedTuple):
@@ -71,12 +76,39 @@ def bind(database: Database, binding: Binding) -> Binding:
     if same and not binding.path:
         return same
     if not same and len(own) >= MAX_BINDINGS:
-        raise NotAllowed(
-            f"You have {MAX_BINDINGS} bindings, the limit. `standfast adopt --remove` frees one."
-        )
+        raise NotAllowed(_FULL)
     binding = replace(binding, id=same.id if same else _next_id(database))
     _put(database, binding)
     return binding
+
+
+def keep(database: Database, wanted: list[Binding]) -> list[tuple[Binding, bool]]:
+    """Keep one user's rules, all or none, and say of each whether it is new. Call it while writing."""
+    own, kept, first_id = bindings(database, wanted[0].owner), {}, _next_id(database)
+    for binding in wanted:
+        same = next(
+            (other for other in own if other.project == binding.project and other.repeats(binding)), None
+        )
+        if not same:
+            own.append(same := replace(binding, id=max(first_id, own[-1].id + 1 if own else 0)))
+        kept[same.id] = same
+    if len(own) > MAX_BINDINGS:
+        raise NotAllowed(_FULL)
+    for binding in kept.values():
+        if binding.id >= first_id:
+            _put(database, binding)
+    return [(binding, binding.id >= first_id) for binding in kept.values()]
+
+
+def give_up(database: Database, owner: str, numbers: Iterable[int]) -> list[Binding]:
+    """Remove one user's kept or promoted rules, all or none. Call it while writing."""
+    own = {binding.id: binding for binding in bindings(database, owner) if not binding.path}
+    wanted = dict.fromkeys(numbers)
+    if unknown := wanted.keys() - own.keys():
+        raise NotFound(f"You keep no rule with the number {min(unknown)}. `standfast rules` lists them.")
+    for number in wanted:
+        remove_binding(database, number)
+    return [own[number] for number in wanted]
 
 
 def _next_id(database: Database) -> int:

@@ -104,7 +104,7 @@ class Store:
 class Transaction:
     """The `Directory` of the core, and the place to add records and blobs.
 
-    Nothing else may write to the chain, the index or the declarations within it: the store's `facts` would not know.
+    Outside `declaring`, nothing else may write to the chain, the index or the declarations: `facts` would not know.
     """
 
     def __init__(self, store: Store, user: str | None, hurried: bool) -> None:
@@ -128,6 +128,17 @@ class Transaction:
             self._facts[read] = read(self.database)
         answer: T = self._facts[read]
         return answer
+
+    @contextmanager
+    def declaring(self) -> Iterator[Database]:
+        """Lets the block change the declarations, whose seals go into the chain past this transaction."""
+        if self._chain:
+            self._chain.flush()
+        self._chain = None
+        try:
+            yield self.database
+        finally:
+            self._facts.clear()
 
     def session(self, session_id: str, *, unread: bool = False) -> Session | None:
         """Load a session. Its typed turns are read into entries first, unless the caller accepts `unread` ones."""

@@ -28,6 +28,7 @@ _PANELS = {
         ("diagnose", "recovery:diagnose", "Say which layer failed in a session."),
     ],
     "Steer": [
+        ("rules", "rules:app", "Keep rules for every session in this project."),
         ("contract", "contract:app", "Show and correct what is kept: add, edit, drop, restore, why."),
         ("guard", "guards:app", "See which rule would stop a call, and undo a wrong stop."),
         ("pin", "contract:pin", "Preview the next pin."),

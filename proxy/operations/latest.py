@@ -26,11 +26,14 @@ def latest_session(
     """The caller's latest session in a working folder's project or, if that has none, the latest of all."""
     project = Project(folder, checkout, repository, home)
     own = listing.of_project(access.database, project, access.name or access.user, limit=1)
-    found = access.find(own[0].id if own else LATEST)
+    return latest_report(access.find(own[0].id if own else LATEST), here=bool(own))
+
+
+def latest_report(found: listing.Listed, *, here: bool) -> Latest:
     return Latest(
         id=found.id,
         title=mask(found.title),
         project=mask(found.root or found.project),
         updated=timestamp(found.updated / 1000),
-        here=bool(own),
+        here=here,
     )

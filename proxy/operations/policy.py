@@ -228,12 +228,12 @@ def adopt_file(
     """
     if bool(session) == bool(project) or not path:
         raise NotAllowed("Name the file's `path`, and either a `session` or a `project`.")
-    path, project, text = _path(path), _path(project), clean(text)
+    path, project, text = checked_path(path), checked_path(project), clean(text)
     name = PureWindowsPath(path).name
     if name.lower().endswith(".toml"):
         from ledger.contract.policy import parse
 
-        rules, omitted = parse(text, path, home_folder=_path(home_folder)), []
+        rules, omitted = parse(text, path, home_folder=checked_path(home_folder)), []
     else:
         rules, omitted = passages(name, text), left_out(text)
     if not rules:
@@ -268,7 +268,7 @@ def remove_binding(access: Access, binding: int) -> BindingReport:
     return _binding_report(found)
 
 
-def _path(path: str) -> str:
+def checked_path(path: str) -> str:
     if len(path) > _LONGEST_PATH or not path.isprintable():
         raise NotAllowed(f"A path holds at most {_LONGEST_PATH:,} printable characters: {mask(path[:60])!r}.")
     return path

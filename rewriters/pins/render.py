@@ -40,6 +40,7 @@ _HEADINGS = {
     "background": "Your parent agent's goal (background only: do the task that you were given):",
     "adopted": "Workflow from files that the user adopted (it grants no permission; the user's rules win):",
     "policy": "Standing rules that the user has declared:",
+    "kept": "Rules that the user has kept for every session in this project:",
     "rule": "Rules in force (only some of them):",
     "acceptance": "The task is finished only when:",
     "team": "Rules of the user's team (only its admin can lift these, so they hold over later messages too):",
@@ -156,7 +157,7 @@ def _section(entry: Entry, draft: Draft) -> str:
         return "background" if entry.kind == "goal" else "parent_acceptance"
     if entry.kind != "rule" or not entry.origin:
         return entry.kind
-    return "team" if entry.from_team else entry.source
+    return "team" if entry.from_team else "kept" if entry.is_kept else entry.source
 
 
 def _line(entry: Entry, wording: Wording, *, terse: bool) -> Line:
@@ -167,6 +168,8 @@ def _line(entry: Entry, wording: Wording, *, terse: bool) -> Line:
     words = wording.around(entry, whole.removeprefix(context).lstrip(), lambda text: clipped(quote(text)))
     if entry.kind == "acceptance" and not (terse and entry.evidence == "open"):
         words += f" (evidence so far: {entry.evidence})"
+    if entry.kind == "acceptance" and entry.is_kept:
+        words += " (kept by the user for every session in this project)"
     if entry.restored_by:
         words += f" (put back in force by {quote(who(entry.restored_by))})"
     label = f"[{entry.id}]" if entry.kind == "acceptance" or entry.origin or not terse else "-"

@@ -21,10 +21,13 @@ from ledger.store import declarations
 from ledger.store.store import Transaction
 from ledger.turns.request_view import RequestView
 from proxy.pipeline.hooks.files import PolicyFile, Stamp, current_digest, stamp
+from proxy.pipeline.hooks.keeping import obey_rules
 from proxy.projects import project_of
 from rewriters.request import Request
 
 _NEVER_DECLARED = (0, 0)
+_UNCOMMITTED = (-1, -1)
+"""The chat has changed the rules in a transaction that may yet be rolled back, so the next turn reads them anew."""
 _MOST_BYTES = 8 << 20
 _BYTES_PER_RULE = 200
 _BYTES_PER_SESSION = 3000
@@ -47,16 +50,19 @@ class DeclaredRules:
     def __call__(
         self, transaction: Transaction, session: Session, request: Request, view: RequestView
     ) -> None:
-        self._refresh(transaction)
         prompt, now = request.prompt, transaction.now
         if self._watches_files and session.project and not session.located:
             session.emit(ProjectSet(session.project, project_of(session.project)))
+        obeyed = bool(view.typed) and obey_rules(transaction, session, prompt, view)
+        self._refresh(transaction)
+        if obeyed:
+            self._revision = _UNCOMMITTED
         if _parent(transaction, session):
             self._follow_parents(transaction, session, prompt)
             return
         self._models[session.id] = prompt.model[:_LONGEST_NAME]
         applying = self._applying_to(transaction, session, prompt.model, prompt.client)
-        reconcile(session, applying.rules, now)
+        reconcile(session, applying.wanted_by(session), now)
         if self._policy.problem:
             _alert_once(session, "policy", self._policy.problem, now)
         for binding in applying.files if self._watches_files else ():
@@ -82,7 +88,8 @@ class DeclaredRules:
         # Rules are scoped by the model that the user talks to, which only the root's own turns show.
         model = self._models.get(root.id) if root.windows.views else prompt.model
         if model is not None:
-            reconcile(root, self._applying_to(transaction, root, model, prompt.client).rules, transaction.now)
+            applying = self._applying_to(transaction, root, model, prompt.client)
+            reconcile(root, applying.wanted_by(root), transaction.now)
         for above, below in pairwise(reversed(line)):
             follow(below, above)
 
@@ -97,7 +104,9 @@ class DeclaredRules:
     def _applying_to(self, transaction: Transaction, session: Session, model: str, client: str) -> Applying:
         if self._revision == _NEVER_DECLARED and not self._policy.rules:
             return _NOTHING
-        where = Circumstances(session.user, session.project[:_LONGEST_NAME], model[:_LONGEST_NAME], client)
+        where = Circumstances(
+            session.user, session.project[:_LONGEST_NAME], model[:_LONGEST_NAME], client, session.located
+        )
         applying = self._applying.get((session.id, where))
         if applying and transaction.now < applying.until:
             return applying

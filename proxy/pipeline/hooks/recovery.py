@@ -1,11 +1,11 @@
 """Brings back what a session lacks: an older session that it continues, or an item that the user names."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from ledger.errors import NotAllowed, NotFound, StandfastError
-from ledger.recovery.continuing import asked_for, take_up
+from ledger.recovery.continuing import asked_for, is_throwaway, take_up
 from ledger.recovery.pointing import MAX_CHARACTERS, OldItem, names_out_of_sight, point_at
 from ledger.sessions.events import Noticed
 from ledger.sessions.session import Session
@@ -14,10 +14,13 @@ from ledger.store.content import archive, search
 from ledger.store.content.archive import Archived
 from ledger.store.content.blobs import ITEM_CHUNK
 from ledger.store.database import Database
+from ledger.store.listing import Listed
+from ledger.store.loading import load_with_entries
 from ledger.store.store import Transaction
 from ledger.turns.request_view import RequestView
 from rewriters.request import Request
 
+MOST_PASSED_OVER = 200
 _UNGUESSABLE = re.compile(r"[0-9a-f]{12,}")
 _MOST_ITEMS = 1500
 _MOST_CHUNKS = 2
@@ -39,11 +42,25 @@ def continue_earlier(transaction: Transaction, session: Session, request: Reques
 def _resolve(transaction: Transaction, session: Session, wanted: str) -> str:
     if wanted.lower() != "latest":
         return listing.resolve(transaction.database, wanted, session.user).id
-    for listed in listing.sessions(transaction.database, session.user):
-        elsewhere = session.project and listed.project and listed.project != session.project
-        if listed.id != session.id and listed.relation != "subagent" and not elsewhere:
-            return listed.id
+    database = transaction.database
+    near = listing.of_project(database, session.whereabouts, session.user, limit=MOST_PASSED_OVER)
+    # Where either session names no folder, nothing says that they are of different projects.
+    unplaced = [
+        listed
+        for listed in listing.sessions(database, session.user, limit=MOST_PASSED_OVER)
+        if listed.relation != "subagent" and not (session.project and listed.project)
+    ]
+    earlier = [listed for listed in near + unplaced if listed.id != session.id]
+    own = [listed for listed in earlier if listed in near]
+    if found := worth_continuing(database, own or earlier):
+        return found.id
     raise NotFound("There is no earlier session in this project. `standfast sessions` lists them all.")
+
+
+def worth_continuing(database: Database, latest_first: Sequence[Listed]) -> Listed | None:
+    """The latest session that was no throw-away, or else the latest."""
+    real = (listed for listed in latest_first if not is_throwaway(load_with_entries(database, listed.id)))
+    return next(chain(real, latest_first), None)
 
 
 def _by_id(transaction: Transaction, session: Session, wanted: str) -> str:
