@@ -126,6 +126,11 @@ class Prompt(Struct, frozen=True):
     guard_modes: GuardModes = GuardModes()
 
     @property
+    def is_own_agent(self) -> bool:
+        """The end users of an app are all one user here. Only a person's own agent may reach past its session."""
+        return self.client != "generic" and not self.name
+
+    @property
     def has_tools(self) -> bool:
         return any(name.startswith("tool ") for name in self.scaffold)
 

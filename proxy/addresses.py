@@ -1,6 +1,6 @@
 """Base URLs that tell the proxy a request's project and provider, since not every client can add a header.
 
-    /_project/FOLDER    optional, first; the folder is in URL-safe base64
+    /_project/FOLDER    optional, first; the folder, or a packed `Project`, is in URL-safe base64
     /_guard/MODE        optional, next; it stands for the header x-standfast-guard
     /_gate/MODE         optional, likewise
     /_to/SCHEME/HOST    the provider's origin, followed by its own path
@@ -65,7 +65,7 @@ def split_token(path: str) -> tuple[str, str]:
     return unquote(token), f"/{rest}"
 
 
-def project_prefix(folder: Path) -> str:
+def project_prefix(folder: Path | str) -> str:
     return PROJECT + base64.urlsafe_b64encode(os.fsencode(folder)).decode().rstrip("=")
 
 

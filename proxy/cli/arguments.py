@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-SESSION_HELP = "Its id, the start of its id, or its name."
+SESSION_HELP = "Its id, the start of its id, or its name. `latest` is this project's latest."
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 SessionArgument = Annotated[str, Argument(help=SESSION_HELP, metavar="SESSION")]

@@ -72,6 +72,13 @@ def _announcement(latest: Latest) -> str:
     return f"This project has no session. The latest of all: {which}"
 
 
+def latest_is_elsewhere() -> bool:
+    """Whether this project has no session, and the latest of all is another project's."""
+    with suppress(NotFound):
+        return _is_elsewhere(call(latest_session, *here()))
+    return False
+
+
 def _is_elsewhere(latest: Latest) -> bool:
     """A session may name no folder of this machine, and a folder such as the home is in no project itself."""
     own, other = here(), latest["project"]

@@ -19,11 +19,16 @@ from proxy.operations.policy import promote_entry
 from proxy.operations.sessions import EntryReport, show_session
 from proxy.terminal import inert
 
-app = Typer(help="Show and correct what is kept. Each acts on the latest session.")
+app = Typer(help="Show and correct what is kept. Each acts on this project's latest session.")
 
-EntryId = Annotated[str, Argument(help="The entry's id, such as R3.", metavar="ID")]
-EntryIds = Annotated[list[str], Argument(help="Entry ids, such as R3 S7.", metavar="ID")]
-_KIND = Option("--kind", "-k", case_sensitive=False, help="What kind of entry it is.")
+EntryId = Annotated[str, Argument(help="Its id, such as R3.", metavar="ID")]
+EntryIds = Annotated[list[str], Argument(help="Ids, such as R3 S7.", metavar="ID")]
+_KIND = Option(
+    "--kind",
+    "-k",
+    case_sensitive=False,
+    help="A rule, a finish condition (acceptance), the goal, or only a quotation (said).",
+)
 
 
 @app.callback(invoke_without_command=True)
@@ -62,9 +67,11 @@ def add(
     session: SessionOption = LATEST,
     as_json: AsJson = False,
 ) -> None:
-    """Add an entry."""
-    session = _resolved(session)
-    _print_changed("Added", [call(contract.add_entry, session, " ".join(words), kind)], session, as_json)
+    """Add a rule to this session alone. `standfast rules add` keeps one for the project."""
+    before = call(show_session, session)
+    added = call(contract.add_entry, before["id"], " ".join(words), kind)
+    known = added["id"] in {entry["id"] for entry in before["entries"]}
+    _print_changed("In force already:" if known else "Added", [added], before["id"], as_json)
 
 
 @app.command()
@@ -75,7 +82,7 @@ def edit(
     session: SessionOption = LATEST,
     as_json: AsJson = False,
 ) -> None:
-    """Reword an entry, or change its kind. A new entry supersedes it."""
+    """Reword a rule, or change its kind. The new wording gets a new id."""
     session = _resolved(session)
     new = call(contract.edit_entry, session, entry, " ".join(words) if words else None, kind)
     _print_changed(f"Replaced {entry.upper()} with", [new], session, as_json)
@@ -83,26 +90,35 @@ def edit(
 
 @app.command()
 def drop(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Take entries out of force."""
+    """Take rules out of force in this session."""
     session = _resolved(session, entries)
-    _print_changed("Dropped", [call(contract.drop_entry, session, e) for e in entries], session, as_json)
+    dropped = [call(contract.drop_entry, session, entry) for entry in entries]
+    _print_changed("Dropped", dropped, session, as_json)
+    if any(entry["origin"].startswith("kept-") for entry in dropped):
+        say("The project still keeps it for other sessions. `standfast rules remove` ends that.", style="dim")
 
 
 @app.command()
 def restore(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Put retired entries back in force, or confirm a statement that is only quoted."""
+    """Put retired rules back in force, or confirm a statement that is only quoted."""
     session = _resolved(session, entries)
+    before = {entry["id"] for entry in call(show_session, session)["entries"] if entry["in_force"]}
     _print_changed("Restored", [call(contract.restore_entry, session, e) for e in entries], session, as_json)
+    for entry in call(show_session, session)["entries"]:
+        if entry["id"] in before and not entry["in_force"]:
+            say("It replaces ", _line(entry))
 
 
 @app.command()
 def attest(
     entry: EntryId,
-    item: Annotated[int, Argument(help="The item that proves it; `standfast history` finds it.")],
+    item: Annotated[
+        int, Argument(help="The number of the message that proves it; `standfast history` finds it.")
+    ],
     session: SessionOption = LATEST,
     as_json: AsJson = False,
 ) -> None:
-    """Cite an archived item as the proof of an acceptance condition."""
+    """Cite a message or a tool's result as the proof of a finish condition."""
     attested = call(contract.attest_entry, session, entry, item)
     exit_if_json(as_json, [attested])
     say("Attested ", _line(attested), f" [{attested['evidence']}]")
@@ -117,17 +133,17 @@ def promote(
     session: SessionOption = LATEST,
     as_json: AsJson = False,
 ) -> None:
-    """Make an entry a standing rule for later sessions."""
+    """Carry a rule into later sessions. `standfast rules keep` reaches running ones too."""
     bound = call(promote_entry, session, entry, everywhere)
     exit_if_json(as_json, bound)
     where = f"Later sessions in {bound['project']}" if bound["project"] else "All later sessions"
     say(text(where), " start with: ", text(bound["rules"][0]["text"]))
-    say(f"`standfast adopt --remove {bound['id']}` withdraws it.", style="dim")
+    say(f"`standfast rules remove {bound['id']}` withdraws it.", style="dim")
 
 
 @app.command()
 def why(entry: EntryId, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Say where an entry came from, what has changed it, and why it was or was not pinned."""
+    """Say where a rule came from, what has changed it, and why it was or was not pinned."""
     report = call(contract.why_entry, session, entry)
     exit_if_json(as_json, report)
     found, turns = report["entry"], {turn["item_id"]: turn["text"] for turn in report["turns"]}
@@ -138,7 +154,7 @@ def why(entry: EntryId, session: SessionOption = LATEST, as_json: AsJson = False
     for time, what, item in steps:
         say(f"{clock(time)}  ", text(what))
         if item is not None and turns.get(item):
-            say(f"  item {item}: ", text(f'"{turns[item]}"'), style="dim")
+            say(f"  message {item}: ", text(f'"{turns[item]}"'), style="dim")
     heading("Pins")
     say(text(report["reason"]))
     if report["pins"]:

@@ -16,6 +16,7 @@ from proxy.home import read_text
 from proxy.operations import policy
 from proxy.operations.policy import BindingReport, PolicyChange, RuleReport
 from proxy.pipeline.hooks.files import current_digest, own_home_folder
+from proxy.projects import here
 from proxy.terminal import inert
 
 app = Typer(no_args_is_help=True, help="The rules that hold for the whole team.")
@@ -104,7 +105,7 @@ def adopt(
     project: Annotated[
         str, Option("--project", "-p", help="Bind it to this project. Default: the current folder.")
     ] = "",
-    listing: Annotated[bool, Option("--list", help="List adopted files and promoted entries.")] = False,
+    listing: Annotated[bool, Option("--list", help="List adopted files and kept rules.")] = False,
     remove: Annotated[int | None, Option(help="Withdraw one, by its number.", metavar="NUMBER")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -130,7 +131,7 @@ def _adopt_file(file: Path, session: str, project: str, as_json: bool) -> None:
     if not (session or project):
         # Confirming a change must not bind the file to wherever the user happens to stand.
         known = [one for one in call(policy.list_bindings) if one["path"] == path]
-        places = [(one["session"], one["project"]) for one in known] or [("", str(Path.cwd()))]
+        places = [(one["session"], one["project"]) for one in known] or [("", _this_folder())]
     bound = [call(policy.adopt_file, path, content, *place, own_home_folder()) for place in places]
     exit_if_json(as_json, bound)
     _print_rules(bound[0]["rules"])
@@ -138,6 +139,11 @@ def _adopt_file(file: Path, session: str, project: str, as_json: bool) -> None:
         say(text(f"Left out: {', '.join(omitted)}."))
     for one in bound:
         say(text(f"Adopted {file.name} (sha256 {one['sha256'][:12]}) for {_where(one)}, as {one['name']}."))
+
+
+def _this_folder() -> str:
+    """In a worktree, the main checkout's folder: it stands for the same folder of every worktree."""
+    return here().in_main_checkout
 
 
 def _list_bindings(as_json: bool) -> None:
@@ -152,7 +158,7 @@ def _list_bindings(as_json: bool) -> None:
 
 def _file_state(binding: BindingReport) -> str:
     if not binding["path"]:
-        return "promoted"
+        return "kept" if binding["name"].startswith("kept-") else "promoted"
     digest = current_digest(binding["path"])
     return "current" if digest == binding["sha256"] else "changed" if digest else "missing"
 

@@ -32,6 +32,9 @@ _ANSWERS = "<send_user_message_question_reply>"
 # write too, so it counts only after a heading in the app's style.
 _AFTER_EDITOR, _AFTER_APP = "## My request for Codex:\n", "## My request:\n"
 _APP_HEADING = re.compile(r"\s{0,4}# [^\n]{1,80}:\n")
+# The unescaped quote shows that the tag opens a part of its own, so no file that a part holds can forge it.
+_FOLDER = re.compile(rb'<environment_context>(?<=[:\s]"<environment_context>)\\n *<cwd>([^<"]{1,1000})</cwd>')
+_OPENING_ITEMS, _OPENING_BYTES = 4, 1 << 16
 _TRUNCATED = re.compile(r"…\d+ (?:tokens|chars) truncated…")
 
 
@@ -62,7 +65,7 @@ class Codex(Harness):
             forked_from=string(facts.get("forked_from_thread_id")),
             window=window if isinstance(window, int) and 0 <= window < 2**31 else None,
             kind=kind,
-            project=next(iter(mapping(facts.get("workspaces"))), ""),
+            project=_folder(clues, next(iter(mapping(facts.get("workspaces"))), "")),
         )
 
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
@@ -116,6 +119,16 @@ class Codex(Harness):
         found = (i.text for i in opening if i.role == "context" and i.text.startswith("# AGENTS.md"))
         text = "".join(text.partition("</INSTRUCTIONS>")[0] for text in found)
         return {"AGENTS.md": text} if text else {}
+
+
+def _folder(clues: Clues, workspace: str) -> str:
+    """The metadata names the top of a git checkout, if there is one. Only a message names the working folder."""
+    scan = clues.scan
+    for start, end in zip(scan.starts[:_OPENING_ITEMS], scan.ends, strict=False):
+        if found := _FOLDER.search(scan.body, start, min(end, start + _OPENING_BYTES)):
+            folder = string(parsed(f'"{found[1].decode(errors="replace")}"'))
+            return folder if folder.startswith(workspace) else workspace
+    return workspace
 
 
 HARNESS = Codex()

@@ -40,6 +40,7 @@ _REMINDER = re.compile(r"<(system-reminder)>")
 _STEERING = re.compile(
     r"\s*<system-reminder>\s*The user sent the following message:\n(.*)\n\nPlease address this", re.DOTALL
 )
+_FOLDER = re.compile(r"<env>\n *Working directory: (.+)")
 _ANSWERED = "User has answered your questions: "
 
 
@@ -55,7 +56,11 @@ class Opencode(Harness):
         headers = clues.headers
         own = ("x-opencode-session-id", "x-session-id", "x-opencode-session", "x-session-affinity")
         parent = headers.get("x-opencode-parent-session-id") or headers.get("x-parent-session-id", "")
-        return Thread(id=next((headers[name] for name in own if name in headers), ""), parent=parent)
+        thread, folder = (
+            next((headers[name] for name in own if name in headers), ""),
+            _FOLDER.search(clues.instructions),
+        )
+        return Thread(id=thread, parent=parent, project=folder[1] if folder else "")
 
     def kind(self, clues: Clues, items: list[Item]) -> RequestKind:
         if clues.tools:

@@ -10,6 +10,7 @@ CHANGES_ONES_OWN = (200, 404, 403, 400)
 NAMES_ONES_OWN = (200, 404, 403, 404)
 NAMES_A_USER = (200, 403, 200, 200)
 ANYONE = (200, 200, 200, 200)
+WRITERS = (200, 200, 403, 200)
 AUDITORS = (403, 403, 200, 200)
 ADMINS = (403, 403, 403, 200)
 
@@ -72,6 +73,13 @@ API = [
     ("GET /pulse?session={session}", ANYONE, None),
     ("GET /bindings", ANYONE, None),
     ("GET /latest", ANYONE, None),
+    ("GET /projects", ANYONE, None),
+    ("GET /rules", ANYONE, None),
+    ("GET /rules/opening?folder=/shop", ANYONE, None),
+    ("GET /rules/suggestions?folder=/shop", ANYONE, None),
+    ("POST /rules", WRITERS, {"project": "/shop", "text": "Use tabs."}),
+    ("POST /rules/remove", NAMES_ONES_OWN, {"numbers": ["{kept}"]}),
+    ("POST /sessions/{session}/rules", CHANGES_ONES_OWN, {"entries": ["R1"]}),
     ("GET /me", ANYONE, None),
     ("GET /modes", ANYONE, None),
     ("POST /guards/test", ANYONE, {"command": "git push"}),
@@ -85,6 +93,12 @@ API = [
     ("GET /audit/verify", AUDITORS, None),
     ("GET /policy", AUDITORS, None),
     ("GET /policy/history", AUDITORS, None),
+    ("GET /rules", ANYONE, None),
+    ("GET /rules?session={session}", READS_A_SESSION, None),
+    ("POST /rules", WRITERS, {"project": "/shop", "text": "Use tabs."}),
+    ("POST /rules/keep", CHANGES_ONES_OWN, {"ticked-{session}-R1": "on"}),
+    ("POST /rules/{kept}/remove", NAMES_ONES_OWN, {}),
+    ("POST /sessions/{session}/rules/keep", CHANGES_ONES_OWN, {"ticked-R1": "on"}),
     ("GET /team", AUDITORS, None),
     ("GET /users", AUDITORS, None),
     ("POST /sessions/{session}/entries", CHANGES_ONES_OWN, {"text": "Use tabs."}),

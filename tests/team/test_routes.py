@@ -54,7 +54,11 @@ class Walk:
         """A session of Ana's with something of everything in it."""
         ana, thread = self.people["ana"], secrets.token_hex(8)
         facts = json.dumps({"thread_id": thread, "thread_source": "user", "request_kind": "turn"})
-        codex = {"x-standfast-token": ana.token, "x-codex-turn-metadata": facts}
+        codex = {
+            "x-standfast-token": ana.token,
+            "x-codex-turn-metadata": facts,
+            "x-standfast-project": "/shop",
+        }
         agent = Agent(self.proxy, "responses", headers=codex)
         await agent.says(f"Never edit {SECRET}/.")
         at = f"sessions/{agent.session}"
@@ -75,6 +79,9 @@ class Walk:
             "condition": added[1]["id"],
             "request": (await agent.requests())[0]["id"],
             "binding": (await ana.api("bindings", "POST", adopted))["id"],
+            "kept": (await ana.api("rules", "POST", {"project": "/other", "text": f"Mind {SECRET}."}))[
+                "number"
+            ],
             "name": "plan",
             "user": "gone",
         }
@@ -115,7 +122,8 @@ class Walk:
 
                 assert status == expected[who], where
                 if who in ("nobody", "gone", "bo"):
-                    assert SECRET not in text and not added, where
+                    own = {"binding"} if (who, statuses) == ("bo", routes.WRITERS) else set()
+                    assert SECRET not in text and added <= own, where
                     assert (
                         scene["session"] in path + repr(filled(body, scene)) or scene["session"] not in text
                     ), where

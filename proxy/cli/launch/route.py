@@ -1,13 +1,19 @@
 """The base URLs that lead one agent, through the proxy, to its own provider."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from ledger.errors import StandfastError
 from proxy import addresses
 from proxy.addresses import IN_PATH, LOOPBACK, NAMED, TO, origin_of
+from proxy.cli.calling import call
 from proxy.home import SetupError
+from proxy.operations.rules import list_rules
+from proxy.projects import project_of
 from proxy.relay.routing import shown
 from proxy.server.listening import leads_to
 
@@ -27,7 +33,7 @@ class Route:
 
     @property
     def base(self) -> str:
-        project = addresses.project_prefix(self.project) if self.project else ""
+        project = addresses.project_prefix(_named(self.project, self.team)) if self.project else ""
         return self.root + project + addresses.modes_prefix(**self.modes)
 
     def without_token(self) -> tuple["Route", str]:
@@ -60,6 +66,17 @@ class Route:
         self.admit(origin)
         login = "".join(parts.netloc.rpartition("@")[:2])
         return self.base.replace("://", f"://{login}", 1) + addresses.origin_prefix(origin) + rest
+
+
+@cache
+def _named(folder: Path, team: bool) -> Path | str:
+    """A team's server opens no client's folder, so it is told the project, unless its release keeps no rules."""
+    if team:
+        project = project_of(str(folder))
+        with suppress(StandfastError):
+            call(list_rules, *project)
+            return project.packed()
+    return folder
 
 
 def provider_behind(url: str) -> str:
