@@ -17,7 +17,7 @@ from ledger.sessions.session import Session
 
 
 class Binding(Struct, frozen=True, omit_defaults=True):
-    """An adopted file as it stood when the user confirmed it, a promoted entry, or a rule that is kept for a project."""
+    """An adopted file as it stood when the user confirmed it, a promoted entry, or a project's kept rule."""
 
     id: int
     owner: str

@@ -27,7 +27,7 @@ _KIND = Option(
     "--kind",
     "-k",
     case_sensitive=False,
-    help="A rule, a finish condition (acceptance), the goal, or only a quotation (said).",
+    help="`acceptance` is a finish condition; `said` is only quoted.",
 )
 
 

@@ -263,9 +263,7 @@ def remove_binding(access: Access, binding: int) -> BindingReport:
     with access.database.writing():
         found = next((b for b in declarations.bindings(access.database, access.own) if b.id == binding), None)
         if not found:
-            raise NotFound(
-                f"You have no adopted file or kept rule with the number {binding}. `standfast adopt --list` lists them."
-            )
+            raise NotFound(f"You have no file or rule {binding}. `standfast adopt --list` lists them.")
         declarations.remove_binding(access.database, binding)
     return _binding_report(found)
 
