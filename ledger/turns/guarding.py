@@ -81,14 +81,20 @@ def breaches(session: Session, call: Action) -> list[Breach]:
     contract, found = session.contract, []
     acts = list(acts_of(call, session.work.branch)) if contract.guarded else []
     for entry in contract.guarded.values():
-        for ban, act in broken(_bans(contract, entry), *as_seen_by(session, entry, acts)):
+        for ban, act in broken(_bans(contract, entry), *_as_seen_by(session, entry, acts)):
             if not _is_allowed(session, entry, ban, act):
                 found.append(Breach(entry, ban.action, phrase(ban, act), ban.ask))
                 break
     return found
 
 
-def as_seen_by(session: Session, rule: Entry, acts: list[Act]) -> tuple[list[Act], str]:
+def would_break(session: Session, rule: Entry, call: Action) -> list[str]:
+    """What the call does against the rule's guard, in words, if the user has allowed nothing."""
+    found = broken(rule.guard.bans if rule.guard else (), *_as_seen_by(session, rule, list(acts_of(call))))
+    return [phrase(ban, act) for ban, act in found]
+
+
+def _as_seen_by(session: Session, rule: Entry, acts: list[Act]) -> tuple[list[Act], str]:
     """The acts, and the folder that the rule's paths are read from. A project's rule means the whole checkout."""
     top, located = _top(session, rule), session.whereabouts
     if top == session.project:

@@ -21,9 +21,9 @@ from proxy.presence import settings_in_use
 def declare(access: Access, chosen: settings.Settings, session: Session, model: str, now: float) -> None:
     """Give this copy of a session the declared rules that its next turn would get."""
     policies = {TEAM: declarations.team_rules(access.database), USER: PolicyFile(chosen).rules}
-    where = Circumstances(session.user, session.project, model, session.opened.client)
+    where = Circumstances(session.user, session.project, model, session.opened.client, session.located)
     bindings = declarations.bindings(access.database, session.user)
-    reconcile(session, applying_to(session, where, policies, bindings, now).rules, now)
+    reconcile(session, applying_to(session, where, policies, bindings, now).wanted_by(session), now)
 
 
 def as_at_next_turn(access: Access, session_id: str) -> Session:

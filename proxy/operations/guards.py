@@ -10,20 +10,20 @@ from ledger.contract import edits
 from ledger.errors import NotAllowed
 from ledger.evidence.observation import Action
 from ledger.evidence.shell.commands import MAX_LINE
-from ledger.guards.matching import violations
 from ledger.language.masking import mask
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import ModesSet, ProjectSet, SessionOpened
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
 from ledger.store.team.users import Role
-from ledger.turns.guarding import breaches
+from ledger.turns.guarding import breaches, would_break
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.declaring import declare
 from proxy.operations.sessions import EntryReport, entry_reports, guard_report
 from proxy.pipeline.modes import modes_for
 from proxy.presence import settings_in_use
+from proxy.projects import project_of
 from rewriters.tools import read_call
 
 Outcome = Literal["block", "alert", "pass"]
@@ -81,7 +81,9 @@ def try_call(
     else:
         found = Session("")
         found.apply(SessionOpened(access.own, client, now))
-        found.apply(ProjectSet(project))
+        # A team's server opens no folder that a client names.
+        is_team = access.settings and access.settings.team
+        found.apply(ProjectSet(project, None if is_team else project_of(project)))
     found.modes = found.modes or ModesSet(*modes_for(chosen, {}))
     entered = set(found.contract.entries)
     declare(access, chosen, found, model, now)
@@ -91,7 +93,7 @@ def try_call(
     matches = [
         _match(found, entry, broken.get(entry.id, named[0]), entry.id in broken, entry.id in entered)
         for entry in guarded
-        if entry.guard and (named := violations(entry.guard, call, found.project))
+        if (named := would_break(found, entry, call))
     ]
     matches.sort(key=lambda match: get_args(Outcome).index(match["outcome"]))
     outcome = matches[0]["outcome"] if matches else "pass"

@@ -56,10 +56,8 @@ class Opencode(Harness):
         headers = clues.headers
         own = ("x-opencode-session-id", "x-session-id", "x-opencode-session", "x-session-affinity")
         parent = headers.get("x-opencode-parent-session-id") or headers.get("x-parent-session-id", "")
-        thread, folder = (
-            next((headers[name] for name in own if name in headers), ""),
-            _FOLDER.search(clues.instructions),
-        )
+        thread = next((headers[name] for name in own if name in headers), "")
+        folder = _FOLDER.search(clues.instructions)
         return Thread(id=thread, parent=parent, project=folder[1] if folder else "")
 
     def kind(self, clues: Clues, items: list[Item]) -> RequestKind:

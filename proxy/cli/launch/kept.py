@@ -6,7 +6,7 @@ import re
 import select
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,8 +48,8 @@ def opening(route: Route, client: str) -> Iterator[str]:
         yield line
 
 
-def offer(route: Route, since: float, code: int) -> Iterator[str]:
-    """Offers the sure rules that were typed since then. The caller prints each line before the next is made."""
+def offer(route: Route, since: float, code: int, say: Callable[[str], None]) -> None:
+    """Offers the sure rules that were typed since then. Where nobody can answer, it names the command instead."""
     project = project_of(str(route.project))
     # The agent's exit code matters more than any of this.
     with suppress(StandfastError, OSError):
@@ -64,11 +64,11 @@ def offer(route: Route, since: float, code: int) -> Iterator[str]:
             return
         if code < 0 or not _is_attended():
             own = [one for one in offered if one["session"] == offered[0]["session"]]
-            yield f"To keep {count(len(own), 'rule')} for later sessions in this project: {keep_command(own)}"
+            say(f"To keep {count(len(own), 'rule')} for later sessions in this project: {keep_command(own)}")
             return
-        yield f"Keep any of these rules for every session in {short_path(project.root)}?"
+        say(f"Keep any of these rules for every session in {short_path(project.root)}?")
         chosen = _ask(offered)
-        yield _keep(project, chosen or [])
+        say(_keep(project, chosen or []))
         if chosen is not None:
             _decline(path, [_fingerprint(project, one) for one in offered if one not in chosen])
 

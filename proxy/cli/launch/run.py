@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -19,7 +20,7 @@ from proxy import settings
 from proxy.addresses import origin_of
 from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
-from proxy.cli.launch import modes, network
+from proxy.cli.launch import kept, modes, network
 from proxy.cli.launch.clients import CLIENTS, client_for
 from proxy.cli.launch.clients.client import Client, Launch, McpServer
 from proxy.cli.launch.on_demand import STANDFAST, ensure_server, log_size, upstream_failures
@@ -111,13 +112,15 @@ def run(
         # A team's server that cannot be reached is better found now than in the middle of a turn.
         before = call(list_sessions, side=True) if login else _sessions() or []
         logged = log_size(home)
-        _say(*launch.warnings)
+        _say(*kept.opening(route, options.client.name), *launch.warnings)
         if isinstance(proxy, Presence):
             stack.enter_context(watched(proxy, chosen, afterwards.append))
+        began = time.time()
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     with suppress(OSError):  # the terminal may be gone
         _say(*dict.fromkeys(afterwards), *upstream_failures(home, logged))
         _report(options, route, before)
+        kept.offer(route, began, code, _say)
     end_like(code)
 
 
