@@ -195,7 +195,7 @@ async def test_a_binding_is_its_owners_alone(proxy):
         )
         bound = adopt_file(ann, "AGENTS.md", "Use tabs.", project="/shop")
         assert list_bindings(bob) == []
-        with pytest.raises(StandfastError, match="no binding"):
+        with pytest.raises(StandfastError, match="no file or rule"):
             remove_binding(bob, bound["id"])
     assert (await in_project(proxy, "/shop").says("Hello.")).unchanged
 

@@ -46,7 +46,9 @@ async def test_one_answer_keeps_several_and_what_was_declined_is_not_offered_aga
 
     async with run(f"Add a coupon field. {rules}") as terminal:
         assert await terminal.ended() == 7
-    assert b'2 kept rules (`standfast rules`). To continue "Add a discount field." (just now)' in terminal.output
+    assert (
+        b'2 kept rules (`standfast rules`). To continue "Add a discount field." (just now)' in terminal.output
+    )
     assert "Keep" not in terminal.text
 
 

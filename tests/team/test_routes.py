@@ -57,7 +57,7 @@ class Walk:
         codex = {
             "x-standfast-token": ana.token,
             "x-codex-turn-metadata": facts,
-            "x-standfast-project": "/shop",
+            "x-standfast-project": f"/work/{thread}",
         }
         agent = Agent(self.proxy, "responses", headers=codex)
         await agent.says(f"Never edit {SECRET}/.")
