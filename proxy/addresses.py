@@ -3,6 +3,7 @@
     /_project/FOLDER    optional, first; the folder, or a packed `Project`, is in URL-safe base64
     /_guard/MODE        optional, next; it stands for the header x-standfast-guard
     /_gate/MODE         optional, likewise
+    /_run/ID            optional, likewise; it says which `standfast run` shows the agent's alerts
     /_to/SCHEME/HOST    the provider's origin, followed by its own path
     /u/NAME             or else a named upstream
 
@@ -27,9 +28,9 @@ INTERCEPTED = "x-standfast-intercepted"
 ORIGINS = "origins"
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9._-]{1,200}|[0-9a-f:.]{2,45}")
-_MODE = re.compile(r"/_(guard|gate)/([^/]*)")
+_MODE = re.compile(r"/_(guard|gate|run)/([^/]*)")
 _UNVERSIONED = re.compile(
-    rb"((?:/t/[^/]+)?(?:/_(?:project|guard|gate)/[^/]*)*(?:/_to/[^/]+/[^/]+|/u/[^/]+)?|.*?(?=/v1/v1/))"
+    rb"((?:/t/[^/]+)?(?:/_(?:project|guard|gate|run)/[^/]*)*(?:/_to/[^/]+/[^/]+|/u/[^/]+)?|.*?(?=/v1/v1/))"
     rb"(?:/v1/v1)?(/(?:messages|models|files|skills)(?:/.*)?)"
 )
 _PORTS = {"http": 80, "https": 443}
@@ -80,8 +81,9 @@ def split_project(path: str) -> tuple[str, str]:
         return "", f"/{rest}"
 
 
-def modes_prefix(*, guard: str = "", gate: str = "") -> str:
-    return "".join(f"/_{name}/{mode}" for name, mode in (("guard", guard), ("gate", gate)) if mode)
+def modes_prefix(*, guard: str = "", gate: str = "", run: str = "") -> str:
+    modes = {"guard": guard, "gate": gate, "run": run}
+    return "".join(f"/_{name}/{mode}" for name, mode in modes.items() if mode)
 
 
 def split_modes(path: str) -> tuple[dict[str, str], str]:

@@ -45,6 +45,8 @@ class Presence:
     """It is `run`, `service`, or empty for one that was started by hand."""
     variables: dict[str, str] = field(default_factory=dict)
     """Its settings, for a server that has to take its place."""
+    knows_runs: bool = False
+    """It takes a run's id out of a base URL."""
 
 
 @contextmanager

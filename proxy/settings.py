@@ -16,6 +16,7 @@ from proxy.home import CONFIG, SetupError, config, home_path
 DEFAULT_PORT = 7878
 
 GateMode = Literal["off", "warn", "enforce"]
+Way = Literal["desktop", "tmux", "bell", "osc", "off"]
 
 
 def _url(value: str) -> str:
@@ -72,6 +73,12 @@ class Settings(BaseSettings):
     archive: Annotated[Literal["full", "hashes"], _word] = "full"
     retention_days: float = Field(default=30, ge=0)
     webhook_url: Url | None = None
+    notify: Annotated[list[Annotated[Way, _word]], NoDecode, BeforeValidator(_listed)] = [
+        "desktop",
+        "tmux",
+        "bell",
+    ]
+    statusline: bool = True
     secret_alerts: bool = True
     otlp_url: Url | None = None
     otlp_content: bool = False

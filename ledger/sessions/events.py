@@ -117,6 +117,8 @@ class ModesSet(_Event, frozen=True):
 
     guard: GuardModes = GuardModes()
     gate: str = "warn"
+    run: str = ""
+    """The id of the `standfast run` that started the agent, and shows its alerts."""
 
 
 class Archived(_Event, frozen=True):

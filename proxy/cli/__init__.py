@@ -25,6 +25,11 @@ def main() -> None:
             reconfigure(errors="replace")
     try:
         # People and status bars run these often, and building a parser takes longer than the answer.
+        if sys.argv[1:] == ["statusline"] or sys.argv[1:-1] == ["statusline", "--folder"]:
+            with importing():
+                from proxy.cli.statusline import statusline
+
+                return statusline(*sys.argv[3:])
         if sys.argv[1:] in (["status"], ["status", "--json"]):
             with importing():
                 from proxy.cli.status import print_status

@@ -21,6 +21,7 @@ _PANELS = {
     ],
     "Look": [
         ("status", "sessions:status", "Is the proxy running, and how is the latest session?"),
+        ("statusline", "statusline:statusline", "One line for Claude Code's status line, tmux or a prompt."),
         ("sessions", "listing:sessions", "List sessions, or find one by its words."),
         ("usage", "usage:usage", "Tokens and cost, by day, session, person, project or model."),
         ("show", "sessions:show", "Show a session: contract, windows, pins and alerts."),

@@ -13,11 +13,13 @@ Mode = TypeVar("Mode", bound=str)
 
 GUARD_MODES: tuple[GuardMode, ...] = get_args(GuardMode)
 GATE_MODES: tuple[GateMode, ...] = get_args(GateMode)
+_LONGEST_RUN = 32
 
 
 class Modes(NamedTuple):
     guard: GuardModes
     gate: str
+    run: str
 
     def record(self, transaction: object, session: Session, *request: object) -> None:
         """A turn hook. It lets `contract show` and `status` say what holds in this session."""
@@ -29,7 +31,8 @@ def modes_for(settings: Settings, headers: Mapping[str, str]) -> Modes:
     """Raises `Rejection`, since a misspelt mode would leave an agent unguarded without a word."""
     guard = _asked(headers, "x-standfast-guard", GUARD_MODES) or settings.guard
     gate = _asked(headers, "x-standfast-gate", GATE_MODES) or settings.gate
-    return Modes(GuardModes(guard, max(guard, settings.guard, key=GUARD_MODES.index)), gate)
+    run = headers.get("x-standfast-run", "")[:_LONGEST_RUN]
+    return Modes(GuardModes(guard, max(guard, settings.guard, key=GUARD_MODES.index)), gate, run)
 
 
 def _asked(headers: Mapping[str, str], name: str, known: tuple[Mode, ...]) -> Mode | None:

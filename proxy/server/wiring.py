@@ -31,6 +31,7 @@ from proxy.server.restarting import noted_variables, started_by
 from proxy.server.routes import OwnRoutes
 from proxy.services import narration
 from proxy.services.metrics import Metrics
+from proxy.services.notifications import ROUND_SECONDS, Notifier
 from proxy.services.secrets import SecretSearch
 from proxy.services.upkeep import checkpoints, every, indexing, retention
 from proxy.services.webhook import Webhook
@@ -111,7 +112,7 @@ async def serving(settings: Settings) -> AsyncIterator[Server]:
         # Other commands learn of the server only once everything else has started.
         noted = settings.model_dump(include={"team", "pin_budget", "context_window", "mode", "guard", "gate"})
         policy = str(settings.policy.absolute()) if settings.policy else ""
-        noted |= {"started_by": started_by(), "variables": noted_variables(settings)}
+        noted |= {"started_by": started_by(), "variables": noted_variables(settings), "knows_runs": True}
         presence = Presence(url, public_url, shown(settings.upstream), os.getpid(), policy=policy, **noted)
         with announced(home, presence, degraded) as touch:
             async with every(TOUCH_SECONDS, touch), http.running(sockets):
@@ -144,6 +145,10 @@ async def _start_pipeline(
         webhook = Webhook(settings.webhook_url, upstream)
         stack.push_async_callback(webhook.close)
         on_commit.append(webhook.committed)
+    if "desktop" in settings.notify and not settings.team:
+        notifier = Notifier(["desktop"])
+        await stack.enter_async_context(every(ROUND_SECONDS, notifier.show_if_due))
+        on_commit.append(notifier.committed)
     transactions = TransactionRunner(connect, keeps_content=settings.archive == "full", on_commit=on_commit)
     stack.callback(transactions.close)
 

@@ -27,6 +27,7 @@ def environment(home, **extra):
         if not k.startswith("STANDFAST_") and not k.lower().endswith("_proxy")
     }
     own = {"STANDFAST_HOME": str(home), "STANDFAST_ADMIN_TOKEN": TOKEN, "STANDFAST_TOKENIZER": "estimate"}
+    own["STANDFAST_NOTIFY"] = "off"
     return kept | own | {"COLUMNS": "200", "NO_COLOR": "1", "PYTHONPATH": str(ROOT)} | extra
 
 
@@ -91,6 +92,7 @@ async def proxy_in_process(home, model, **settings):
         "upstream": f"{model.url}/v1",
         "admin_token": TOKEN,
         "tokenizer": "estimate",
+        "notify": [],
     }
     async with serving(Settings(**fixed | settings)) as app, client() as http:
         proxy = Proxy(home, model, http)

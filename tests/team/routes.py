@@ -80,6 +80,8 @@ API = [
     ("POST /rules", WRITERS, {"project": "/shop", "text": "Use tabs."}),
     ("POST /rules/remove", NAMES_ONES_OWN, {"numbers": ["{kept}"]}),
     ("POST /sessions/{session}/rules", CHANGES_ONES_OWN, {"entries": ["R1"]}),
+    ("GET /glance?thread={thread}", ANYONE, None),
+    ("GET /run-alerts?run=a&after=0", ANYONE, None),
     ("GET /me", ANYONE, None),
     ("GET /modes", ANYONE, None),
     ("POST /guards/test", ANYONE, {"command": "git push"}),

@@ -8,6 +8,9 @@ mkdir -p .tools
 system_packages() {
   local wanted=()
   command -v npm >/dev/null || wanted+=(nodejs npm)
+  command -v tmux >/dev/null || wanted+=(tmux)
+  command -v notify-send >/dev/null || wanted+=(libnotify-bin)
+  command -v dbus-daemon >/dev/null || wanted+=(dbus-daemon)
   command -v git >/dev/null || wanted+=(git)
   command -v chromium >/dev/null || command -v chromium-browser >/dev/null || wanted+=(chromium)
   compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || command -v initdb >/dev/null || wanted+=(postgresql)

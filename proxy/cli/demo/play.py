@@ -51,7 +51,7 @@ async def _play(home: Path, with_console: bool, browser: bool) -> None:
     model = ScriptedModel([*OPENING, *PUSHED, *STOPPED, *SEQUEL])
     async with (
         model.serving() as upstream,
-        serving(Settings(home=home, port=0, upstream=upstream, tokenizer="estimate")) as server,
+        serving(Settings(home=home, port=0, upstream=upstream, tokenizer="estimate", notify=[])) as server,
         httpx2.AsyncClient(base_url=server.url, timeout=None) as client,
         httpx2.AsyncClient(base_url=upstream.removesuffix("/v1"), timeout=None) as direct,
         httpx2.AsyncClient(base_url=server.url + modes_prefix(guard="block"), timeout=None) as guarded,

@@ -30,11 +30,13 @@ class Route:
     """A URL or a name that the user chose in place of the agent's own provider."""
     modes: Mapping[str, str] = field(default_factory=dict)
     """The guard and the gate for this agent, where it has its own."""
+    run: str = ""
+    """Tells this agent's alerts from those of others."""
 
     @property
     def base(self) -> str:
         project = addresses.project_prefix(_named(self.project, self.team)) if self.project else ""
-        return self.root + project + addresses.modes_prefix(**self.modes)
+        return self.root + project + addresses.modes_prefix(**self.modes, run=self.run)
 
     def without_token(self) -> tuple["Route", str]:
         """The route and its token apart, for an agent that can send a team's token in a header."""

@@ -21,6 +21,7 @@ from proxy.addresses import origin_of
 from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
 from proxy.cli.launch import kept, modes, network
+from proxy.cli.launch.alerts import alerts_shown, new_run
 from proxy.cli.launch.clients import CLIENTS, client_for
 from proxy.cli.launch.clients.client import Client, Launch, McpServer
 from proxy.cli.launch.on_demand import STANDFAST, ensure_server, log_size, upstream_failures
@@ -115,6 +116,7 @@ def run(
         _say(*kept.opening(route, options.client.name), *launch.warnings)
         if isinstance(proxy, Presence):
             stack.enter_context(watched(proxy, chosen, afterwards.append))
+        stack.enter_context(alerts_shown(route, chosen.notify))
         began = time.time()
         code = run_child([launch.program, *launch.arguments], launch.environment, lease)
     with suppress(OSError):  # the terminal may be gone
@@ -140,7 +142,8 @@ def _route(options: _Options, launch: Launch, chosen: Settings, proxy: Login | P
     asked = asked if in_use.get("guard") else {}
     # Another `standfast run` inside this one then asks for the same.
     launch.environment |= {f"STANDFAST_{key.upper()}": mode for key, mode in asked.items()}
-    return Route(chosen.home.absolute(), root, options.client.project(launch), team, options.upstream, asked)
+    project = options.client.project(launch)
+    return Route(chosen.home.absolute(), root, project, team, options.upstream, asked, new_run(proxy))
 
 
 @contextmanager
@@ -168,6 +171,8 @@ def _connected(
                 network.trust_team(launch, ca)
         if options.mcp:
             client.add_mcp(launch, McpServer([*STANDFAST, "mcp"], {"STANDFAST_HOME": str(route.home)}))
+        if chosen.statusline:
+            client.add_status_line(launch, ["env", f"STANDFAST_HOME={route.home}", *STANDFAST, "statusline"])
         yield
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from rewriters.values import mapping, string
 
 _BASE_URL, _TOOL_SEARCH = "ANTHROPIC_BASE_URL", "ENABLE_TOOL_SEARCH"
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_REFRESH_SECONDS = 10
+"""It redraws a status line after each reply, and this often besides, so that a proxy that dies is seen."""
 _UNKNOWN = "so Claude Code's provider is unknown. Mend it and try again."
 
 
@@ -33,11 +36,8 @@ class ClaudeCode(Client):
         return [string(_variables(launch).get(_BASE_URL)) or ANTHROPIC]
 
     def redirect(self, launch: Launch, route: Route) -> None:
-        ours, given = self._environment(launch, route), _given(launch)
-        for where, _ in reversed(list(launch.options("--settings"))):
-            del launch.arguments[where]
-        file = launch.write("settings.json", given | {"env": mapping(given.get("env")) | ours})
-        launch.arguments.insert(0, f"--settings={file}")
+        ours = self._environment(launch, route)
+        _add_settings(launch, {"env": mapping(_given(launch).get("env")) | ours})
         launch.environment |= ours
 
     def _environment(self, launch: Launch, route: Route) -> dict[str, str]:
@@ -47,6 +47,13 @@ class ClaudeCode(Client):
         if origin_of(route.upstream or provider) == ANTHROPIC and _TOOL_SEARCH not in _variables(launch):
             ours[_TOOL_SEARCH] = "true"
         return ours
+
+    def add_status_line(self, launch: Launch, command: Sequence[str]) -> None:
+        # One in managed settings wins over ours by itself.
+        theirs = [_given(launch), *(_read(file) for _, file in _files(launch))]
+        if not any("statusLine" in settings for settings in theirs):
+            line = {"type": "command", "command": shlex.join(command), "refreshInterval": _REFRESH_SECONDS}
+            _add_settings(launch, {"statusLine": line})
 
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         if "--strict-mcp-config" not in launch.arguments:
@@ -86,8 +93,16 @@ def _state_file(launch: Launch) -> Path:
     return Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home) / ".claude.json"
 
 
-def _variables(launch: Launch) -> dict[str, Any]:
-    """Its environment as it will see it, after each settings file has had its say."""
+def _add_settings(launch: Launch, ours: dict[str, Any]) -> None:
+    """It takes one --settings, so the user's and ours go in one file."""
+    file = launch.write("settings.json", _given(launch) | ours)
+    for where, _ in reversed(list(launch.options("--settings"))):
+        del launch.arguments[where]
+    launch.arguments.insert(0, f"--settings={file}")
+
+
+def _files(launch: Launch) -> list[tuple[str, Path]]:
+    """The settings files that it will read, each behind its source. A later one wins."""
     files = [
         ("user", _folder(launch) / "settings.json"),
         ("project", launch.folder / ".claude" / "settings.json"),
@@ -95,9 +110,14 @@ def _variables(launch: Launch) -> dict[str, Any]:
         ("local", _repository(launch) / ".claude" / "settings.local.json"),
     ]
     sources = ["user,project,local", *(value for _, value in launch.options("--setting-sources"))][-1]
+    return [(source, file) for source, file in files if source in sources and file.is_file()]
+
+
+def _variables(launch: Launch) -> dict[str, Any]:
+    """Its environment as it will see it, after each settings file has had its say."""
     variables: dict[str, Any] = launch.environment | mapping(_state(launch).get("env"))
-    for source, file in files:
-        found = mapping(_read(file).get("env")) if source in sources and file.is_file() else {}
+    for source, file in _files(launch):
+        found = mapping(_read(file).get("env"))
         if _BASE_URL in found and source != "user" and not _trusts_project(launch):
             # Claude Code would ask first. A cloned repository must not get the user's key through us.
             raise SetupError(

@@ -154,6 +154,9 @@ class Client:
     def add_mcp(self, launch: Launch, server: McpServer) -> None:
         """Offer it the tools for history and notes, if it speaks MCP."""
 
+    def add_status_line(self, launch: Launch, command: Sequence[str]) -> None:
+        """Have it show what this command prints, if it can and the user has no status line of their own."""
+
     def resume(self, arguments: Sequence[str]) -> list[str]:
         """The arguments that take up its latest session, if they are known."""
         return self.resume_flag.split()

@@ -1,0 +1,44 @@
+"""What a person at work is told of an alert.
+
+It reads events as the plain JSON that is stored, since a status line has no time to import their classes.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+StoredEvent = Mapping[str, Any]
+
+STOPPED = "stopped"
+"""Stands for the kind `violation`, where the call never ran."""
+HEADLINES = {
+    "secret": "credential sent to the model",
+    "violation": "rule broken",
+    STOPPED: "call stopped",
+    "unsupported_claim": 'unproven "done"',
+    "degraded": "request not recorded",
+    "absent": "rule missing from a request",
+    "control": "command to standfast failed",
+    "policy": "fault in a policy",
+}
+"""The kinds that are worth an interruption, gravest first."""
+_ID = re.compile(r"[A-Z][0-9]{1,6}")
+_MOST_IDS = 3
+
+
+def alerts_in(events: Sequence[StoredEvent]) -> Iterator[tuple[str, str, list[str]]]:
+    """Each alert's kind, message and entries."""
+    for before, event in zip([{}, *events], events, strict=False):
+        if event["event"] == "Alerted":
+            kind = STOPPED if before.get("event") == "CallStopped" else event["kind"]
+            yield kind, event["message"], list(event.get("entries", ()))
+
+
+def gravity(kind: str) -> int:
+    return [*reversed(HEADLINES)].index(kind)
+
+
+def headline(kind: str, entries: Sequence[str]) -> str:
+    """It holds nobody's words, so there is nothing in it for tmux or a prompt to expand."""
+    ids = " ".join([entry for entry in entries if _ID.fullmatch(entry)][:_MOST_IDS])
+    return HEADLINES.get(kind, "see standfast show") + (f" ({ids})" if ids else "")
