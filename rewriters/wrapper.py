@@ -7,7 +7,9 @@ from ledger.language.masking import mask
 OPENING = b"<standfast"
 NOTE = "[standfast] Stopped"
 """Starts the line that a reply holds in place of a stopped call."""
-_NOTES = re.compile(rf"{re.escape(NOTE)} call \d+, .*")
+SENT_BACK = "[standfast] Sent the agent back to work"
+"""Starts the line that a streamed reply holds between two of the gate's attempts."""
+_NOTES = re.compile(rf"(?:{re.escape(NOTE)} call \d+,|{re.escape(SENT_BACK)}) .*")
 _TAG = re.compile(r"[<＜﹤〈](?=[^\w<＜﹤〈]*+(?:standfast|pasted))", re.IGNORECASE)
 _OPEN = re.compile(r"<standfast[ >]")
 _CLOSE = "</standfast>"
@@ -40,7 +42,7 @@ def pins_in(text: str) -> list[str]:
 
 def without_pins(text: str) -> str:
     """A pin or a note that comes back is never the user's words."""
-    text = _NOTES.sub("", text) if NOTE in text else text
+    text = _NOTES.sub("", text) if "[standfast] " in text else text
     cuts = [0, *(cut for span in _spans(text) for cut in span), len(text)]
     if len(cuts) == 2:
         return text

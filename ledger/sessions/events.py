@@ -36,6 +36,8 @@ class GateRetry(Struct, frozen=True, omit_defaults=True):
     """The attempt as JSON, where the client never received it."""
     reasoned: int = 0
     """The length of its `reasoning_content`, which a Chat client joins to that of the next attempt."""
+    note: str = ""
+    """What the user was told after it. The model never wrote that, so later requests leave it out."""
 
 
 class Pin(Struct, frozen=True, omit_defaults=True):

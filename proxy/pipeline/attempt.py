@@ -78,6 +78,8 @@ class Attempt(Struct, frozen=True):
     fallback: Fallback | None = None
     sent_back: bool = False
     """A policy objected to the reply before it."""
+    note: str = ""
+    """Tells the user so, between the two in a stream."""
     steering: tuple[int, ...] = ()
     """The items that were typed into a running response."""
     background: str = ""

@@ -132,7 +132,9 @@ class Settlement(Struct, frozen=True):
                 )
                 session.emit(Requested(transaction.now))
                 edits = turned_back.send_back(session, objection, pinning, transaction.now)
-                return replace(last, edits=edits, offer=None, fallback=None, sent_back=True)
+                return replace(
+                    last, edits=edits, offer=None, fallback=None, sent_back=True, note=objection.note
+                )
         return None
 
     def _record(self, transaction: Transaction, session: Session, retry: Attempt) -> Attempt:

@@ -199,7 +199,7 @@ class ReplyTracker(Untracked):
             if self._screening:
                 self._screening.resume()
             if joiner:
-                joiner.resume()
+                joiner.resume(retry.note)
             elif retry.sent_back:
                 self._earlier = [head, Forward(bytes(self._waiting), last=True)]
             self._follow(retry)

@@ -171,6 +171,10 @@ class _Seam(Seam):
         said = (value for key, value in mapping(choice.get("delta")).items() if key != "role")
         return bool(choice.get("finish_reason")) or any(said)
 
+    def note(self, text: str, following: Event) -> list[Event]:
+        self._owed = ""
+        return [_chunk(following, 0, {"content": text}) | ({"id": self._id} if self._id else {})]
+
     def step(self, event: Event) -> tuple[Event | None, Event | None]:
         self._id = self._id or event.get("id")
         choice = next(iter(objects(event.get("choices"))), {})

@@ -416,6 +416,10 @@ class _Seam(Seam):
         candidate = _first(event)
         return any(any(part.values()) for part in _said(candidate)) or bool(_finish(candidate))
 
+    def note(self, text: str, following: Event) -> list[Event]:
+        parts, self._unsaid, self._owed = [*self._unsaid, {"text": text}], [], ""
+        return [_with(following, [_saying({"index": 0}, parts)])]
+
     def step(self, event: Event) -> tuple[Event | None, Event | None]:
         if self.ended:
             return None, event

@@ -243,6 +243,10 @@ class _Seam(Seam):
             self._usage = mapping(mapping(event.get("message")).get("usage"))
         return "index" in event or event.get("type") == "message_delta"
 
+    def note(self, text: str, following: Event) -> list[Event]:
+        self._earlier = self._blocks = self._blocks + 1
+        return [event | {"index": self._blocks - 1} for event in _text_events(text)]
+
     def step(self, event: Event) -> tuple[Event | None, Event | None]:
         kind = event.get("type")
         self._blocks += kind == "content_block_start"

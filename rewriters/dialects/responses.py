@@ -22,7 +22,7 @@ from rewriters.dialects.dialect import (
 from rewriters.dialects.frames import ENDINGS
 from rewriters.dialects.names import name_in
 from rewriters.dialects.screen import Judge, Screen
-from rewriters.dialects.seam import Event, Seam
+from rewriters.dialects.seam import NOTE_ID, Event, Seam
 from rewriters.dialects.usage import openai_usage
 from rewriters.harnesses.harness import GENERIC, Harness
 from rewriters.scan import Scan, decode
@@ -265,6 +265,13 @@ class _Seam(Seam):
         return "output_index" in event or kind.startswith(
             ("response.output", "response.completed", "response.incomplete")
         )
+
+    def note(self, text: str, following: Event) -> list[Event]:
+        message = _message({}, text) | {"id": f"{NOTE_ID}{fingerprint(self._id + text):016x}"}
+        alike = {key: following[key] for key in ("sequence_number", "stream_id") if key in following}
+        events = [self.step(event | alike)[0] for event in _message_events(message, 0)]
+        self.resume()
+        return list(filter(None, events))
 
     def step(self, event: Event) -> tuple[Event | None, Event | None]:
         kind, response = string(event.get("type")).removeprefix("response."), mapping(event.get("response"))

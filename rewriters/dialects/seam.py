@@ -6,6 +6,8 @@ from typing import Any
 Event = dict[str, Any]
 SEPARATOR = "\n\n"
 """Between the texts of two attempts, where they have to share one message."""
+NOTE_ID = "msg_standfast"
+"""Starts the id of a note that is an element of its own. A client may send back nothing but the id."""
 
 
 class Seam(ABC):
@@ -27,6 +29,10 @@ class Seam(ABC):
     @abstractmethod
     def says(self, event: Event) -> bool:
         """Read a further attempt's opening, which the client never sees. True once it is past that."""
+
+    @abstractmethod
+    def note(self, text: str, following: Event) -> list[Event]:
+        """The events that add standfast's own text to the reply, ahead of a further attempt's first."""
 
     @abstractmethod
     def step(self, event: Event) -> tuple[Event | None, Event | None]:

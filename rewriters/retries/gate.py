@@ -5,14 +5,17 @@ from ledger.language.claims import waits_for_user
 from ledger.prompt import Reply
 from ledger.sessions.entry import Entry
 from ledger.sessions.session import Session
+from ledger.text import count, shortened
 from ledger.turns.claims import REPROACH, shortfall, unproven
 from ledger.turns.tools import checks_of
 from rewriters.request import Request
 from rewriters.retries.objections import Objection, can_continue, times_sent_back
 from rewriters.tools import can_run_commands
+from rewriters.wrapper import SENT_BACK, quote
 
 MAX_SEND_BACKS = 2
 _MOST_LISTED = 10
+_MOST_NOTED, _LONGEST_REASON = 3, 400
 
 
 class Gate:
@@ -34,9 +37,15 @@ class Gate:
             "Go on working until they are. If you cannot, tell the user plainly what is still open.",
         )
         # These notices say the same, and by the next request they may be out of date.
-        return Objection(
-            "gate", lines, tuple(text for text in session.pins.notices if text.startswith(REPROACH))
-        )
+        notices = tuple(text for text in session.pins.notices if text.startswith(REPROACH))
+        return Objection("gate", lines, notices, _note(entries, times_sent_back(session, "gate") + 1))
+
+
+def _note(entries: list[Entry], times: int) -> str:
+    reasons = [shortened(quote(shortfall(entry)), _LONGEST_REASON) for entry in entries[:_MOST_NOTED]]
+    if more := len(entries[_MOST_NOTED:]):
+        reasons.append(f"and {count(more, 'more condition')}")
+    return f"{SENT_BACK} ({times} of at most {MAX_SEND_BACKS} times), because {'; '.join(reasons)}."
 
 
 def _provable(session: Session, request: Request) -> list[Entry]:

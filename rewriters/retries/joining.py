@@ -1,7 +1,8 @@
 """Joins the streams of several attempts into one valid reply.
 
 Every event passes at once, but for those that end an attempt: they wait until the policies have decided, and then
-until the next attempt has said something. If it never does, they end the reply after all.
+until the next attempt has said something. If it never does, they end the reply after all. If it does, a note to the
+user may come first.
 """
 
 from codecs import BOM_UTF8
@@ -9,7 +10,7 @@ from codecs import BOM_UTF8
 from msgspec import json
 
 from rewriters.dialects import sse
-from rewriters.dialects.seam import Event, Seam
+from rewriters.dialects.seam import SEPARATOR, Event, Seam
 from rewriters.values import mapping, parsed, string
 
 
@@ -19,7 +20,7 @@ class Joiner:
         self._held: list[bytes] = []
         self._earlier_ending: list[bytes] = []
         self._shown = bytearray()
-        self._released = False
+        self._released, self._note = False, ""
         self.silent = False
         """A policy asked for this attempt, and the client has seen nothing of it."""
 
@@ -44,9 +45,10 @@ class Joiner:
                 return self._show([raw])
             self._held.append(raw)
             return []
+        noted = self._noted(event)
         now, later = self._seam.step(event)
         self._held += [raw if later is event else self._spell(later)] if later else []
-        return self._show([raw if now is event else self._spell(now)] if now else [])
+        return self._show([*noted, raw if now is event else self._spell(now)] if now else noted)
 
     def release(self) -> list[bytes]:
         """End the reply with the last ending that was held. Whatever follows passes as it is."""
@@ -54,11 +56,18 @@ class Joiner:
         self._held, self._earlier_ending, self._released = [], [], True
         return ending
 
-    def resume(self) -> None:
+    def resume(self, note: str) -> None:
         """Another attempt follows."""
         self._held, self._earlier_ending = [], self._held
-        self.silent = True
+        self.silent, self._note = True, note
         self._seam.resume()
+
+    def _noted(self, following: Event) -> list[bytes]:
+        if not self._note:
+            return []
+        # Some clients join a reply's texts with nothing between them.
+        text, self._note = f"{SEPARATOR}{self._note}{SEPARATOR}", ""
+        return list(map(self._spell, self._seam.note(text, following)))
 
     def _breaks_silence(self, event: object, data: bytes) -> bool:
         found = mapping(event)

@@ -27,6 +27,8 @@ class Objection(Struct, frozen=True):
     """What the model is told."""
     notices: tuple[str, ...] = ()
     """The waiting notices that these lines make needless."""
+    note: str = ""
+    """What the user is told, where they have seen the reply that was turned back."""
 
 
 class ReplyPolicy(Protocol):
@@ -86,7 +88,9 @@ class TurnedBack(Struct, frozen=True):
         hidden = "" if self.client_gets_it else json.encode(output)[1:-1].decode()
         said = next((item.text for item in reversed(self.reply.items) if item.role == "assistant"), "")
         reasoned = sum(len(string(element.get("reasoning_content"))) for element in output)
-        retry = GateRetry("developer" if as_developer else "user", said, hidden, reasoned)
+        retry = GateRetry(
+            "developer" if as_developer else "user", said, hidden, reasoned, "" if hidden else objection.note
+        )
 
         number = session.pins.made + 1
         text = wrap(number, objection.kind, [quote(line) for line in objection.lines])

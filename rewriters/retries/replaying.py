@@ -11,7 +11,7 @@ from ledger.sessions.events import GateRetry, Pin
 from ledger.sessions.session import Session
 from ledger.sessions.view import START, Anchor
 from ledger.turns.request_view import RequestView
-from rewriters.dialects.seam import SEPARATOR
+from rewriters.dialects.seam import NOTE_ID, SEPARATOR
 from rewriters.pins.splice import Edit, in_order, pin_edits
 from rewriters.request import Request
 from rewriters.retries.objections import chain_to
@@ -28,7 +28,7 @@ def all_edits(
     objections = [one for one in anchors if one.spot == "reply" and one.pin not in request_view.held]
     for item, group in groupby(objections, key=lambda anchor: anchor.item) if objections else ():
         first = 0 if item == START else request_view.numbers.index(item) - request_view.offset + 1
-        if 0 <= first < len(items) and items[first].role in FROM_MODEL:
+        if 0 <= first < len(items) and _is_reply(request, first):
             edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
     if session.work.stopped and request.has_conversation:
         # A result goes ahead of any pin in the same place, since nothing may come between it and its call.
@@ -36,6 +36,13 @@ def all_edits(
     if response := session.windows.continued.get(request.prompt.previous):
         edits.append(chain_to(request, response))
     return in_order(edits)
+
+
+def _is_reply(request: Request, index: int) -> bool:
+    """A client may send a stored reply back as its ids alone."""
+    if (role := request.prompt.items[index].role) != "context":
+        return role in FROM_MODEL
+    return request.element(request.owners[index]).keys() <= {"type", "id"}
 
 
 def _restored_calls(session: Session, request: Request, pins: list[Edit]) -> list[Edit]:
@@ -93,24 +100,28 @@ def _edits(request: Request, first: int, pins: list[Pin]) -> list[Edit]:
 
 
 def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[str, object]]]) -> list[Edit]:
-    """Each pin goes after its attempt, within the one reply that the client has kept."""
+    """Each pin goes after its attempt and in place of its note, within the one reply that the client has kept."""
     scan, items, owners = request.scan, request.prompt.items, request.owners
     if not request.dialect.merges_attempts:
         edits, index = [], first
         for retry, message in attempts:
             replies = range(index, min(index + 16, len(items)))
-            found = next((i for i in replies if items[i].text.strip() == retry.said.strip()), None)
-            if found is not None:
+            note = next((i for i in replies if retry.note and _is_note(request, i, retry.note)), None)
+            said = next((i for i in replies if items[i].text.strip() == retry.said.strip()), None)
+            if note is not None:
+                edits.append(Edit(scan.starts[owners[note]], scan.ends[owners[note]], json.encode(message)))
+                index = note + 1
+            elif said is not None:
                 edits.append(
-                    Edit(scan.ends[owners[found]], scan.ends[owners[found]], b"," + json.encode(message))
+                    Edit(scan.ends[owners[said]], scan.ends[owners[said]], b"," + json.encode(message))
                 )
-                index = found + 1
+                index = said + 1
         return edits
 
     rest, elements = request.element(owners[first]), []
     for retry, message in attempts:
         if halves := _split(rest, retry.said):
-            attempt, rest = halves
+            attempt, rest = halves[0], _without_note(halves[1], retry.note)
             # DeepSeek refuses a message that has lost its reasoning.
             if retry.reasoned and (reasoning := string(rest.get("reasoning_content"))):
                 attempt["reasoning_content"] = reasoning[: retry.reasoned]
@@ -122,6 +133,27 @@ def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[
     return [
         Edit(start, scan.ends[owners[first]], json.encode(request.dialect.spelled([*elements, rest]))[1:-1])
     ]
+
+
+def _is_note(request: Request, index: int, note: str) -> bool:
+    if (found := request.prompt.items[index]).role == "assistant" and found.text.strip() == note:
+        return True
+    return string(request.element(request.owners[index]).get("id")).startswith(NOTE_ID)
+
+
+def _without_note(message: dict[str, Any], note: str) -> dict[str, Any]:
+    """A message without the note at its start, which may be a part of its own or share one with what follows."""
+
+    def rest(text: str) -> str:
+        opens = note and text.lstrip().startswith(note)
+        return text.lstrip().removeprefix(note).removeprefix(SEPARATOR) if opens else text
+
+    if isinstance(content := message.get("content"), str):
+        return message | {"content": rest(content) if rest(content).strip() else None}
+    blocks = objects(content)
+    if not (blocks and is_text_part(blocks[0]) and (text := rest(blocks[0]["text"])) != blocks[0]["text"]):
+        return message
+    return message | {"content": [blocks[0] | {"text": text}] * bool(text.strip()) + blocks[1:] or None}
 
 
 def _split(message: dict[str, Any], said: str) -> tuple[dict[str, Any], dict[str, Any]] | None:

@@ -12,6 +12,10 @@ from tests.support.wire import Turn
 
 TASK = "Add a discount field to the order API. Finish only when pytest passes."
 DONE = "All done. The task is complete."
+NOTE = (
+    '[standfast] Sent the agent back to work (1 of at most 2 times), because A1 "Finish only when pytest passes." '
+    "is not met: no passing run of pytest was seen."
+)
 SCHEMA = {"type": "object"}
 
 
@@ -66,7 +70,7 @@ async def test_a_chat_stream_goes_on_with_the_second_attempt(proxy):
     assert [choice.finish_reason for choice in choices if choice.finish_reason] == ["tool_calls"]
     assert [chunk.usage.prompt_tokens for chunk in chunks if chunk.usage] == [180]
     text = "".join(choice.delta.content or "" for choice in choices)
-    assert text == f"{DONE}\n\nChecking."
+    assert text == f"{DONE}\n\n{NOTE}\n\nChecking."
 
     call_id = next(choice.delta.tool_calls[0].id for choice in choices if choice.delta.tool_calls)
     call = {
@@ -97,7 +101,7 @@ async def test_a_messages_stream_goes_on_with_the_second_attempt(proxy):
     async with client.messages.stream(messages=history, **asked) as stream:
         message = await stream.get_final_message()
 
-    assert [block.type for block in message.content] == ["text", "text", "tool_use"]
+    assert [block.type for block in message.content] == ["text", "text", "text", "tool_use"]
     assert message.stop_reason == "tool_use"
     assert message.usage.input_tokens + message.usage.cache_read_input_tokens == 180
     result = {"type": "tool_result", "tool_use_id": message.content[-1].id, "content": exited(0)}
@@ -131,7 +135,7 @@ async def test_a_responses_stream_goes_on_and_the_next_request_reaches_the_hidde
 
     assert [event.sequence_number for event in events] == list(range(len(events)))
     assert [e.type for e in events if hasattr(e, "response")] == ["response.created", "response.completed"]
-    assert [e.output_index for e in events if e.type == "response.output_item.done"] == [0, 1, 2]
+    assert [e.output_index for e in events if e.type == "response.output_item.done"] == [0, 1, 2, 3, 4]
     response = events[-1].response
     assert (response.id, response.usage.input_tokens) == (events[0].response.id, 180)
 
@@ -156,7 +160,7 @@ async def test_a_websocket_turn_goes_on_and_chains_to_the_hidden_exchange(proxy)
             return event["response"]
 
         response = await turn(input=[{"role": "user", "content": TASK}])
-        assert [item["type"] for item in response["output"]] == ["message", "function_call"]
+        assert [item["type"] for item in response["output"]] == ["message", "message", "function_call"]
         result = {
             "type": "function_call_output",
             "call_id": response["output"][-1]["call_id"],

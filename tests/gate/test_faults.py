@@ -97,7 +97,7 @@ async def test_half_a_character_in_a_further_attempt_does_not_break_the_reply(pr
 
 def test_a_bug_in_joining_is_reported_and_costs_the_client_nothing():
     class FaultySeam(Seam):
-        says = step = lambda self, event: 1 / 0
+        says = note = step = lambda self, event: 1 / 0
 
     class Faulty(ChatCompletions):
         def seam(self):

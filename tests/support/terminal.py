@@ -17,6 +17,11 @@ _UNKNOWN = re.compile(rb"\x1b\[[<=>][0-9;]*[a-z]|\x1b\[\?u|\x1b[P_].*?\x1b\\", r
 
 
 class _Screen(pyte.HistoryScreen):
+    bells = 0
+
+    def bell(self):
+        self.bells += 1
+
     def report_device_status(self, mode, **private):
         if not private:
             super().report_device_status(mode)
@@ -36,6 +41,10 @@ class Terminal:
         columns = range(self.screen.columns)
         scrolled = ["".join(line[x].data for x in columns) for line in self.screen.history.top]
         return "\n".join(line.rstrip() for line in [*scrolled, *self.screen.display]).rstrip()
+
+    @property
+    def bells(self):
+        return self.screen.bells
 
     def read(self):
         with contextlib.suppress(BlockingIOError):
