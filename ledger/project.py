@@ -1,7 +1,10 @@
 """Which project a working folder belongs to. `proxy/projects.py` finds that out from the disk."""
 
+import re
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import NamedTuple
+
+_USUAL_HOME = re.compile(r"/root|/(home|Users)(/[^/]+)?|.:\\Users(\\[^\\]+)?")
 
 
 class Project(NamedTuple):
@@ -27,7 +30,11 @@ class Project(NamedTuple):
         if self.repository or not self.folder:
             return [self.repository] if self.repository else []
         path = PureWindowsPath(self.folder) if self.folder[1:2] == ":" else PurePosixPath(self.folder)
-        return [self.folder, *(str(up) for up in path.parents[:-1] if len(str(up)) > len(self.home))]
+        above = (str(up) for up in path.parents[:-1])
+        return [
+            self.folder,
+            *(up for up in above if len(up) > len(self.home) and not _USUAL_HOME.fullmatch(up)),
+        ]
 
     @property
     def in_main_checkout(self) -> str:

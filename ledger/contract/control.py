@@ -122,7 +122,7 @@ def _help(session: Session, words: str, now: float) -> None:
     verb = mask(words).split()[0]
     meant = {"remember": "rules add", "forget": "drop"}.get(close := nearest(verb.lower()), close)
     guess = f"Perhaps `standfast: {meant}` was meant. " * (meant not in ("", verb.lower()))
-    error = NotAllowed(f"The chat has no such command, so nothing was changed or kept. {guess}{HELP}")
+    error = NotAllowed(f"It was not understood, so nothing was changed or kept. {guess}{HELP}")
     report_failure(session, shortened(verb, 30), error, now)
 
 

@@ -16,7 +16,7 @@ from ledger.sessions.pins import MAX_NOTICES
 from ledger.sessions.session import Session
 from ledger.turns.request import checkpoint_of
 
-_FEW_TURNS, _FEW_REQUESTS = 2, 10
+_FEW_TURNS = 2
 _KEPT = (
     "context",
     "question",
@@ -46,12 +46,10 @@ def asked_for(session: Session, prompt: Prompt, *, typed: bool) -> Iterator[tupl
 
 
 def is_throwaway(session: Session) -> bool:
-    """A quick question or a greeting: it was short, changed no file, and left no rule or note of its own."""
+    """A quick question or a greeting: it had a turn or two, changed no file, and left no rule or note of its own."""
     entries = (entry for entry in session.contract.in_force() if not entry.origin)
     return not (
         session.contract.turns > _FEW_TURNS
-        or session.requests > _FEW_REQUESTS
-        or session.windows.number
         or session.work.record.files
         or session.work.notes
         or any(entry.kind != "goal" and entry.score >= LIKELY_FROM for entry in entries)

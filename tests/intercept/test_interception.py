@@ -234,7 +234,7 @@ async def test_codex_with_a_chatgpt_login_still_goes_to_chatgpt(secure, serve, m
 
         printed = await agent.says("Never edit migrations/.")
 
-    assert "1 entry in force" in printed
+    assert "1 rule in force" in printed
     assert chatgpt.last.path == "/backend-api/codex/responses"
     assert chatgpt.last.headers["chatgpt-account-id"] == "a"
 
@@ -277,7 +277,7 @@ async def test_only_the_agent_can_use_its_forward_proxy(
 
     agent = Codex(tmp_path, laptop, model, provider=provider.url)
     agent.standfast, agent.flags = newer_python, ["--intercept"]
-    assert "1 entry in force" in await agent.says("Never edit migrations/.")
+    assert "1 rule in force" in await agent.says("Never edit migrations/.")
     assert provider.last.headers["upgrade"] == "websocket"
 
 

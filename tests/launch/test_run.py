@@ -39,7 +39,7 @@ async def test_an_agent_keeps_its_own_provider_on_a_proxy_that_has_another(proxy
     assert (own.last.path, model.received) == ("/api/chat/completions", [])
     (session,) = await proxy.api("sessions")
     assert session["project"] == str(tmp_path)
-    assert f"1 request, 1 entry in force. See `standfast show {session['id'][:8]}`" in ran.err
+    assert f"1 request, 1 rule in force. See `standfast show {session['id'][:8]}`" in ran.err
 
 
 async def test_a_session_resumed_from_another_folder_is_in_the_summary(proxy, env, tmp_path):
@@ -52,7 +52,7 @@ async def test_a_session_resumed_from_another_folder_is_in_the_summary(proxy, en
     (session,) = await proxy.api("sessions")
     assert "No model request arrived" not in ran.err
     assert "begun in other folders" in ran.err
-    assert f"1 request, 1 entry in force. See `standfast show {session['id'][:8]}`" in ran.err
+    assert f"1 request, 1 rule in force. See `standfast show {session['id'][:8]}`" in ran.err
 
 
 async def test_an_upstream_can_be_chosen_and_a_run_inside_a_run_passes_the_proxy_once(proxy, model):

@@ -45,6 +45,8 @@ def test_a_home_of_dotfiles_is_no_project_of_what_lies_below_it(tmp_path, monkey
     monkeypatch.setenv("HOME", str(user))
     assert project_of(str(user)).roots == [str(user)]
     assert project_of(str(user / "notes/2026")).roots == [str(user / "notes/2026"), str(user / "notes")]
+    # A team's server knows only the path.
+    assert Project("/home/ada/shop/src").roots == ["/home/ada/shop/src", "/home/ada/shop"]
 
 
 def test_a_folder_whose_git_is_broken_or_a_pipe_is_a_plain_folder(tmp_path):

@@ -7,7 +7,7 @@ from ledger.errors import StandfastError
 from ledger.text import count
 from proxy.cli.calling import call
 from proxy.cli.launch.modes import Modes, named
-from proxy.operations.sessions import SessionReport, SessionSummary, only_quoted, show_session
+from proxy.operations.sessions import SessionReport, SessionSummary, show_session
 from proxy.terminal import one_line
 
 Sessions = Sequence[SessionSummary]
@@ -56,8 +56,9 @@ def _describe(session: SessionSummary, old: SessionSummary | None, asked: Modes)
 
 def _contract(report: SessionReport, asked: Modes) -> list[str]:
     in_force = [entry for entry in report["entries"] if entry["in_force"]]
-    quoted, likely = sum(map(only_quoted, in_force)), len(report["likely_rules"])
-    facts = [f"{count(len(in_force) - quoted, 'entry', 'entries')} in force"]
+    rules = sum(entry["kind"] in ("rule", "acceptance") for entry in in_force)
+    quoted, likely = len(in_force) - rules, len(report["likely_rules"])
+    facts = [f"{count(rules, 'rule')} in force"]
     facts += [f"{count(quoted, 'other statement')} quoted"] if quoted else []
     # A header of the agent's own, or a way to the proxy that `run` did not lay, has other modes.
     had: dict[str, object] = dict(report.get("modes") or asked)

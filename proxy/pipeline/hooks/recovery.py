@@ -21,6 +21,7 @@ from ledger.turns.request_view import RequestView
 from rewriters.request import Request
 
 MOST_PASSED_OVER = 200
+_FEW_REQUESTS = 10
 _UNGUESSABLE = re.compile(r"[0-9a-f]{12,}")
 _MOST_ITEMS = 1500
 _MOST_CHUNKS = 2
@@ -50,17 +51,20 @@ def _resolve(transaction: Transaction, session: Session, wanted: str) -> str:
         for listed in listing.sessions(database, session.user, limit=MOST_PASSED_OVER)
         if listed.relation != "subagent" and not (session.project and listed.project)
     ]
-    earlier = [listed for listed in near + unplaced if listed.id != session.id]
-    own = [listed for listed in earlier if listed in near]
-    if found := worth_continuing(database, own or earlier):
-        return found.id
+    for earlier in (near, unplaced):
+        if found := worth_continuing(database, [listed for listed in earlier if listed.id != session.id]):
+            return found.id
     raise NotFound("There is no earlier session in this project. `standfast sessions` lists them all.")
 
 
 def worth_continuing(database: Database, latest_first: Sequence[Listed]) -> Listed | None:
     """The latest session that was no throw-away, or else the latest."""
-    real = (listed for listed in latest_first if not is_throwaway(load_with_entries(database, listed.id)))
-    return next(chain(real, latest_first), None)
+    for listed in latest_first:
+        # A long session was none, and would be slow to load.
+        is_long = listed.requests > _FEW_REQUESTS or listed.windows > 1
+        if is_long or not is_throwaway(load_with_entries(database, listed.id)):
+            return listed
+    return next(iter(latest_first), None)
 
 
 def _by_id(transaction: Transaction, session: Session, wanted: str) -> str:
