@@ -6,6 +6,7 @@ import pytest
 
 from tests.rules.folders import KEPT, MIGRATIONS, PUSH, agent_in, kept_in, repository
 from tests.support.agent import Agent, runs, writes
+from tests.support.postgres import database_url, postgres  # noqa: F401
 from tests.support.proxy import standfast
 from tests.team.people import Team
 
@@ -166,3 +167,12 @@ urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json
     for person, folder, pinned in ((ana, shop / "src", True), (ana, worktree, False), (bo, shop, False)):
         agent = agent_in(team.proxy, folder, **{"x-standfast-token": person.token})
         assert bool((await agent.says("Say hello again.")).pins) == pinned
+
+
+async def test_on_postgresql_a_rule_kept_in_one_replicas_chat_holds_on_another(start, database_url, shop):  # noqa: F811
+    one, other = await start(database_url=database_url), await start(database_url=database_url)
+    typed_in = agent_in(one, shop / "src")
+    await typed_in.says(f"Add a discount field. {PUSH}\nstandfast: rules keep R1")
+    assert await kept_in(other, shop) == [PUSH]
+    assert typed_in.session in (await agent_in(other, shop).says("standfast: continue latest")).pin
+    assert b'"whole":true' in await other.api("audit/verify")
