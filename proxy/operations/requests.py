@@ -169,7 +169,8 @@ class Diff(TypedDict):
 
 
 def masked(body: bytes, clean: set[int] | None = None) -> str:
-    return mask_json(body.decode(errors="replace"), streamed=is_stream(body), clean=clean)
+    streamed = is_stream(body) or body.startswith(b"[")  # a stream may also be one list of its events
+    return mask_json(body.decode(errors="replace"), streamed=streamed, clean=clean)
 
 
 @operation("GET", "/requests/{request}/diff")

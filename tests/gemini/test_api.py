@@ -6,6 +6,7 @@ import pytest
 from aiohttp import web
 
 from proxy.addresses import NAMED
+from proxy.operations.requests import masked
 from proxy.relay.routing import Router, shown
 from proxy.settings import Settings
 from rewriters.dialects.gemini import DIALECT
@@ -122,6 +123,16 @@ async def test_a_stopped_call_leaves_its_signature_to_the_next_and_a_lone_one_is
     )
     assert not [part for part in parts if "functionCall" in part]
     assert '"git push"' not in chat.proxy.model.last.raw.decode()
+
+
+@WAYS
+async def test_a_credential_that_a_reply_spreads_over_two_events_is_shown_masked(proxy, path):
+    chat = Chat(proxy, path)
+    await chat.sends("Which key is it?", "Use sk-live-abcdefghijklmnop1234 today")
+
+    shown = masked(chat.raw)
+
+    assert "[masked]" in shown and "mnop1234" not in shown
 
 
 async def test_arguments_that_come_in_pieces_are_judged_whole(start):
