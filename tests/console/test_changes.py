@@ -91,6 +91,7 @@ async def test_a_double_click_makes_one_change_which_can_be_undone(desk):
     await expect(page.locator("#retired #entry-R1")).to_be_visible()
     await page.mouse.click(*spot)
     await page.clock.resume()
+    await expect(page.locator("body")).not_to_have_class("settling")
     assert await middle(named(page, "button", "Drop R2")) == pytest.approx(spot, abs=3)
     await page.mouse.down(click_count=2)
     await page.mouse.up(click_count=2)
