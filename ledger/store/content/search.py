@@ -29,7 +29,7 @@ _BEFORE, _AFTER = 120, 240
 _OPENING = 400
 
 _QUOTE = re.compile("(['\"])")
-_QUOTES = {"'": r"(?:'|\\u201[89ab]|\\u0027)", '"': r'(?:\\{0,3}"|\\u201[cdef])'}
+_QUOTES = {"'": r"(?:'|\\u201[89ab]|\\u0027)", '"': r'(?:"|\\\\{0,2}"|\\u201[cdef])'}
 _CURLY = {"‘’‚‛": "'", "“”„‟": '"'}
 
 Term = tuple[re.Pattern[str], ...]
@@ -56,7 +56,8 @@ def straightened(text: str) -> str:
     """With straight quotes in place of curly ones, which keyboards and models put in unasked."""
     for curly, straight in _CURLY.items():
         for quote in curly:
-            text = text.replace(quote, straight)
+            # Looking is several times quicker than replacing nothing.
+            text = text.replace(quote, straight) if quote in text else text
     return text
 
 
