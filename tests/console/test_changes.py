@@ -45,6 +45,7 @@ class Desk:
 async def desk(shared, page_of):
     person = await shared[0].add(f"ana-{secrets.token_hex(3)}")
     desk = Desk(person, person.agent(), page_of)
+    desk.agent.headers["x-standfast-project"] = "/srv/shop"
     await desk.agent.says("Add a discount field to the order API.")
     for rule in RULES:
         await desk.api("entries", "POST", {"text": rule})
@@ -106,7 +107,7 @@ async def test_a_double_click_makes_one_change_which_can_be_undone(desk):
     await page.keyboard.type("Really. ")
     await named(page, "button", "Save").dblclick()
     await expect(toast).to_contain_text("R6 replaces R5")
-    await page.keyboard.press("u")
+    await page.keyboard.press("z")
     await expect(toast).to_contain_text("Restored R5 in place of R6")
     assert await desk.rules() == ["R1", "R2", "R3", "R4", "R5"]
 
@@ -157,6 +158,14 @@ async def test_a_contract_is_filtered_and_changed_in_bulk(desk):
     assert await desk.rules() == ["R2", "R4"]
     await named(page, "button", "Undo").click()
     await expect(page.locator("#kind-rule .tick")).to_have_text(["R1", "R3"])
+
+    await named(page, "button", "Select all shown").click()
+    await named(bar, "button", "Keep for this project").click()
+    await expect(page.locator("#toast")).to_contain_text("Kept 2 rules")
+    assert len(await desk.person.api("rules")) == 2
+    await named(page, "button", "Undo").click()
+    await expect(page.locator("#toast")).to_contain_text("no longer kept")
+    assert await desk.person.api("rules") == []
 
     await desk.api("entries/R4", "PATCH", {"text": "Always use spaces."})
     await desk.api("drop", "POST", {"entries": ["R5", "r5"]})

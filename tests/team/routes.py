@@ -151,7 +151,7 @@ CONSOLE = [
     ("GET /rules?session={session}", READS_A_SESSION, None),
     ("POST /rules", WRITERS, {"project": "/shop", "text": "Use tabs."}),
     ("POST /rules/keep", CHANGES_ONES_OWN, {"ticked-{session}-R1": "on"}),
-    ("POST /rules/{kept}/remove", NAMES_ONES_OWN, {}),
+    ("POST /rules/remove", NAMES_ONES_OWN, {"ticked-{kept}": "{kept}"}),
     ("POST /sessions/{session}/rules/keep", CHANGES_ONES_OWN, {"ticked-R1": "on"}),
     ("GET /team", AUDITORS, None),
     ("POST /sessions/{session}/entries", CHANGES_ONES_OWN, {"text": "Use tabs."}),

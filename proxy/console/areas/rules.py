@@ -4,7 +4,7 @@ from ledger.contract.keeping import root_of
 from ledger.errors import NotAllowed
 from ledger.language.masking import mask
 from ledger.text import count
-from proxy.console.area import Area, Outcome, Values, Visit
+from proxy.console.area import Area, Outcome, Values, Visit, undo
 from proxy.operations import rules as kept
 from proxy.operations.rules import Kept
 
@@ -53,14 +53,19 @@ def keep_suggested(visit: Visit) -> Outcome:
     )
 
 
-@area.change("/rules/{kept}/remove")
-def remove_rule(visit: Visit) -> Outcome:
-    kept.remove_rules(visit.access, [visit.number("kept")])
-    return {"message": "The rule is no longer kept."}
+@area.change("/rules/remove")
+def remove_rules(visit: Visit) -> Outcome:
+    removed = kept.remove_rules(visit.access, [visit.number(f"ticked-{name}") for name in visit.ticked()])
+    return {
+        "message": "The rule is no longer kept."
+        if len(removed) == 1
+        else f"{len(removed)} rules are no longer kept."
+    }
 
 
 def _outcome(rules: list[Kept]) -> Outcome:
-    new, project = sum(rule["new"] for rule in rules), mask(rules[0]["project"])
+    new, project = [rule["number"] for rule in rules if rule["new"]], mask(rules[0]["project"])
     if not new:
         return {"message": f"That is kept for {project} already."}
-    return {"message": f"Kept {count(new, 'rule')} for every session in {project}."}
+    back = undo("/rules/remove", **{f"ticked-{number}": number for number in new})
+    return {"message": f"Kept {count(len(new), 'rule')} for every session in {project}."} | back
