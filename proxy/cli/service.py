@@ -13,7 +13,7 @@ from proxy import settings
 from proxy.api.login import is_logged_in
 from proxy.cli.arguments import AsJson
 from proxy.cli.launch.configs.writing import clients_written
-from proxy.cli.launch.managers import manager, service_variables
+from proxy.cli.launch.managers import adopt_service_settings, manager
 from proxy.cli.launch.managers.base import Manager
 from proxy.cli.launch.on_demand import START_SECONDS, installed_command, last_words, log_size
 from proxy.cli.output import exit_if_json, say
@@ -53,9 +53,7 @@ def install(
     if os.path.lexists(system.file) and not system.variables():
         raise SetupError(f"{system.file} was not written by standfast. Move it away, and try again.")
     # Clients may be set up for the port and the upstream that were chosen before.
-    for name, value in service_variables(home).items():
-        if name.startswith("STANDFAST_"):
-            os.environ.setdefault(name, value)
+    adopt_service_settings(home)
     flags = {"port": port, "upstream": upstream}
     chosen = settings.load(**flags)
     if chosen.port == 0:
@@ -242,7 +240,8 @@ def _running(server: Presence) -> str:
 
 def _other(server: Presence) -> str:
     command = "run" if server.started_by else "serve"
-    return f"A proxy that `standfast {command}` started is running at {server.url}, as process {server.pid}."
+    whose = f"that `standfast {command}` started" if server.variables else "of an earlier release"
+    return f"A proxy {whose} is running at {server.url}, as process {server.pid}."
 
 
 def _warn_of_clients(home: Path) -> None:

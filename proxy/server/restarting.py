@@ -73,8 +73,9 @@ def taking_over(settings: Settings) -> Iterator[None]:
             with suppress(ProcessLookupError):
                 os.kill(old.pid, signal.SIGTERM)
             deadline = time.monotonic() + _HANDOVER_SECONDS
-            while not is_free(settings.host, settings.port) and time.monotonic() < deadline:
-                time.sleep(0.01)
+            for port in filter(None, (settings.port, settings.intercept_port)):
+                while not is_free(settings.host, port) and time.monotonic() < deadline:
+                    time.sleep(0.01)
         yield
     finally:
         os.close(starting)

@@ -8,14 +8,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from proxy.addresses import LOOPBACK, PROJECT, TO, host_and_port, origin_of
+from proxy.addresses import LOOPBACK, PROJECT, TO, host_and_port, is_admitted, origin_of
 from proxy.cli.doctor import Finding
 from proxy.cli.launch.clients.client import Client, Launch
 from proxy.cli.launch.configs.writing import clients_written
 from proxy.cli.launch.managers import start_command
 from proxy.cli.launch.on_demand import usual_port
+from proxy.cli.launch.route import provider_behind
 from proxy.home import SetupError
 from proxy.presence import find_server, health_at, last_url
+from proxy.relay.routing import Router
 from proxy.server.listening import is_listening
 from proxy.settings import DEFAULT_PORT, Settings
 from proxy.terminal import one_line
@@ -42,8 +44,9 @@ def check_variables(settings: Settings) -> Finding:
 def check_client(settings: Settings, client: Client) -> Finding:
     """Its files are read even if it is not on PATH, since an editor's extension may use them."""
     written = client.name in clients_written(settings.home)
+    launch = Launch(client.name, [], dict(os.environ), Path.cwd(), settings.home)
     try:
-        urls = client.base_urls(Launch(client.name, [], dict(os.environ), Path.cwd(), settings.home))
+        urls = client.base_urls(launch)
     except SetupError as error:
         return Finding(client.name, "warn", str(error))
     # The check of the variables speaks for those.
@@ -53,6 +56,8 @@ def check_client(settings: Settings, client: Client) -> Finding:
     )
     if fault := _fault(settings, urls, way_out):
         return Finding(client.name, fault.verdict, f"{client.title} {fault.detail}")
+    if launch.warnings:
+        return Finding(client.name, "warn", " ".join(launch.warnings))
     ours = [origin_of(url) for url in urls if _is_the_proxys(settings, url)]
     return _check_version(client, f"set up for the proxy at {ours[0]}" if ours else "")
 
@@ -70,6 +75,13 @@ def _fault(settings: Settings, urls: Iterable[str], way_out: str) -> Finding | N
                 remedy = f"Run `standfast service install --port {port}`. To do without the proxy, {way_out}."
             return Finding("", "fail", f"is set up for the proxy at {origin}, but {problem}. {remedy}")
     for url in local:
+        if (provider := origin_of(provider_behind(url))) != origin_of(url) and not _relays_to(
+            settings, provider
+        ):
+            remedy = "Run `standfast setup CLIENT --write` again"
+            return Finding(
+                "", "fail", f"asks the proxy for {provider}, which it refuses. {remedy}, or {way_out}."
+            )
         if not is_listening(url):
             return Finding(
                 "",
@@ -86,6 +98,12 @@ def _is_the_proxys(settings: Settings, url: str) -> bool:
     ports = {DEFAULT_PORT, settings.port, settings.intercept_port, usual_port(settings)}
     ports |= {host_and_port(last)[1]} if origin_of(last := last_url(settings.home)) else set()
     return host_and_port(url)[1] in ports or urlsplit(url).path.startswith((TO, PROJECT))
+
+
+def _relays_to(settings: Settings, origin: str) -> bool:
+    """A new home has forgotten the providers that `setup --write` admitted."""
+    configured = [origin_of(provider.url) for provider in Router(settings).providers.values()]
+    return origin in configured or is_admitted(settings.home, origin)
 
 
 def _answers(settings: Settings, origin: str) -> bool:

@@ -19,6 +19,7 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.doctor import Finding, clients, machine
 from proxy.cli.doctor.upstreams import Probe, check_upstream
 from proxy.cli.launch.clients import CLIENTS
+from proxy.cli.launch.managers import adopt_service_settings
 from proxy.cli.output import console, print_json, text
 from proxy.home import SetupError, home_path
 from proxy.presence import find_server
@@ -51,6 +52,7 @@ def doctor(
         raise SetupError("--probe needs to know which model to ask. Add --model NAME.")
     if dialect not in DIALECTS:
         raise SetupError(f"--dialect takes one of: {', '.join(DIALECTS)}.")
+    adopt_service_settings(home_path())
     findings = asyncio.run(_examine(upstream, model if probe else "", dialect))
     if as_json:
         print_json([asdict(finding) for finding in findings])

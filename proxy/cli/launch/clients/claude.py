@@ -6,10 +6,11 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from proxy.addresses import origin_of
+from proxy.addresses import PROJECT, origin_of
 from proxy.cli.launch.clients.client import Client, Edit, Launch, McpServer, json_object, pretty
 from proxy.cli.launch.providers import ANTHROPIC
 from proxy.cli.launch.route import Route, provider_behind
@@ -30,10 +31,13 @@ class ClaudeCode(Client):
     why_silent = "it may use Bedrock, Vertex or Foundry, or managed settings may fix its base URL"
 
     def providers(self, launch: Launch) -> list[str]:
-        return [provider_behind(url) for url in self.base_urls(launch)]
+        return [provider_behind(_base_url(launch))]
 
     def base_urls(self, launch: Launch) -> list[str]:
-        return [string(_variables(launch).get(_BASE_URL)) or ANTHROPIC]
+        # The user's own settings count in other folders, whatever this one's say.
+        alone = replace(launch, arguments=["--setting-sources=user"])
+        launch.warnings += filter(None, [_hidden_provider(alone)])
+        return [_base_url(alone), _base_url(replace(launch, arguments=["--print"]))]
 
     def redirect(self, launch: Launch, route: Route) -> None:
         ours = self._environment(launch, route)
@@ -41,6 +45,8 @@ class ClaudeCode(Client):
         launch.environment |= ours
 
     def _environment(self, launch: Launch, route: Route) -> dict[str, str]:
+        if not route.upstream and (hidden := _hidden_provider(launch)):
+            raise SetupError(hidden)
         (provider,) = self.providers(launch)
         ours = {_BASE_URL: route.to(provider, versioned=False)}
         # It switches tool search off for any host but Anthropic's, where these requests still go.
@@ -85,6 +91,23 @@ class ClaudeCode(Client):
         )
 
 
+def _base_url(launch: Launch) -> str:
+    return string(_variables(launch).get(_BASE_URL)) or ANTHROPIC
+
+
+def _hidden_provider(launch: Launch) -> str:
+    """What `setup --write` put in the settings beats the shell, whose key may be another provider's."""
+    written, exported = _base_url(launch), launch.environment.get(_BASE_URL, "")
+    if (provider := provider_behind(written)) == written or not origin_of(exported) or PROJECT in exported:
+        return ""
+    if origin_of(exported) in (origin_of(provider), origin_of(written)):
+        return ""
+    return (
+        f"{_BASE_URL} names {origin_of(exported)}, but Claude Code is set up to go through the proxy to "
+        f"{origin_of(provider)}, which would get its key. Unset the variable, or run `standfast setup claude --undo`."
+    )
+
+
 def _folder(launch: Launch) -> Path:
     return Path(launch.environment.get("CLAUDE_CONFIG_DIR") or launch.user_home / ".claude")
 
@@ -116,9 +139,10 @@ def _files(launch: Launch) -> list[tuple[str, Path]]:
 def _variables(launch: Launch) -> dict[str, Any]:
     """Its environment as it will see it, after each settings file has had its say."""
     variables: dict[str, Any] = launch.environment | mapping(_state(launch).get("env"))
-    for source, file in _files(launch):
+    for _, file in _files(launch):
         found = mapping(_read(file).get("env"))
-        if _BASE_URL in found and source != "user" and not _trusts_project(launch):
+        # In the home folder, the project's file is the user's own.
+        if _BASE_URL in found and file != _folder(launch) / "settings.json" and not _trusts_project(launch):
             # Claude Code would ask first. A cloned repository must not get the user's key through us.
             raise SetupError(
                 f"{file} sets {_BASE_URL}, and Claude Code has not been told to trust this folder. "

@@ -6,12 +6,14 @@ import re
 import tomllib
 from collections.abc import Callable
 from functools import reduce
+from itertools import accumulate
 from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
 from dotenv.parser import parse_stream
+from tomlkit.items import InlineTable, Table
 
 from proxy.cli.launch import jsonc
 from proxy.cli.launch.jsonc import Keys
@@ -33,16 +35,21 @@ def format_of(file: Path) -> Format:
     return Format("JSON", jsonc.load, jsonc.put, jsonc.drop)
 
 
-def _put_toml(text: str, keys: Keys, value: object) -> str:
+def _put_toml(text: str, keys: Keys, value: Any) -> str:
+    """tomlkit may part a table from the comment above it, so what is new goes at the top or the end if it can."""
     document = tomlkit.parse(text)
-    parent: Any = reduce(getitem, keys[:-1], document)
-    if isinstance(parent, list):
-        parent.append(value)
-    elif len(keys) == 1 and keys[0] not in parent and not isinstance(value, dict):
-        # tomlkit would put it between the first table and the comment on that table.
+    parents: list[Any] = list(accumulate(keys[:-1], getitem, initial=document))
+    if isinstance(parents[-1], list):
+        parents[-1].append(value)
+    elif isinstance(value, dict) and not any(isinstance(parent, InlineTable) for parent in parents):
+        text = _drop_toml(text, keys) if keys[-1] in parents[-1] else text
+        for key in reversed(keys):
+            value = {key: value}
+        return text + "\n" * bool(text) + tomlkit.dumps(value)
+    elif len(keys) == 1 and keys[0] not in document:
         return tomlkit.dumps({str(keys[0]): value}) + text
     else:
-        parent[keys[-1]] = value
+        parents[-1][keys[-1]] = value
     return tomlkit.dumps(document)
 
 
@@ -50,7 +57,7 @@ def _drop_toml(text: str, keys: Keys) -> str:
     document = tomlkit.parse(text)
     parent: Any = reduce(getitem, keys[:-1], document)
     # To tomlkit, the comment above the next table is the end of this one, and would go with it.
-    removed = parent[keys[-1]].as_string() if isinstance(parent[keys[-1]], tomlkit.items.Table) else ""
+    removed = parent[keys[-1]].as_string() if isinstance(parent[keys[-1]], Table) else ""
     comments = "".join(re.findall(r"^[ \t]*#.*\n?", removed, re.MULTILINE))
     del parent[keys[-1]]
     left = tomlkit.dumps(document)

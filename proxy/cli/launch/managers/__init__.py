@@ -1,5 +1,6 @@
 """The proxy as a service of the user's own, which starts at each login."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -16,6 +17,13 @@ def service_variables(home: Path) -> dict[str, str]:
     """The environment that the service was installed with. It is empty unless there is one for this home."""
     saved = manager().variables()
     return saved if saved and Path(saved["STANDFAST_HOME"]).resolve() == home.resolve() else {}
+
+
+def adopt_service_settings(home: Path) -> None:
+    """Lets this command see the settings that the service was installed with, unless it has its own."""
+    for name, value in service_variables(home).items():
+        if name.startswith("STANDFAST_"):
+            os.environ.setdefault(name, value)
 
 
 def start_command(home: Path) -> str:
