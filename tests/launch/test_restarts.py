@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from proxy.presence import find_server
+from proxy.presence import announcement, find_server
+from tests.launch.agents import ClaudeCode, Codex
 from tests.launch.waiting import replaced, stops, waiting_agent
 from tests.support.proxy import ProxyProcess, client
 
@@ -38,6 +39,24 @@ async def test_several_runs_restart_a_killed_proxy_once_and_within_an_sdks_own_r
         assert out.startswith(b"Noted"), said
         assert said.count(b"was restarted") == 1
     assert (home / "serve.log").read_text().count(f"BASE_URL={first.url}/v1") == 2
+    await stops(home)
+
+
+@pytest.mark.parametrize("kind", [Codex, ClaudeCode])
+async def test_a_real_client_finishes_the_turn_in_which_the_proxy_was_killed(kind, tmp_path, home, model):
+    agent, killed = kind(tmp_path, home, model), []
+
+    def decide(received):
+        if not killed and "migrations/" in received.text:
+            killed.append(announcement(home).pid)
+            os.kill(killed[0], signal.SIGKILL)
+        return "The turn is complete."
+
+    model.decide = decide
+    printed = await agent.says("Never edit migrations/.")
+
+    assert "The turn is complete." in printed.split("was restarted")[0]
+    assert printed.count("was restarted") == 1
     await stops(home)
 
 

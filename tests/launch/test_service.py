@@ -155,3 +155,23 @@ def test_the_launchd_agent_holds_odd_paths_as_they_are(tmp_path):
     agent = plistlib.loads(launchd.file.read_bytes())
     assert (agent["ProgramArguments"], agent["KeepAlive"]) == ([f"/{ODD}/standfast", "serve"], True)
     assert launchd.variables() == variables
+
+
+def test_launchd_loads_the_agent_anew_at_each_start(tmp_path, monkeypatch):
+    """No macOS runs these tests, so a script stands in for launchctl."""
+    (tmp_path / "launchctl").write_text(f"""#!/bin/sh
+        cd {tmp_path}
+        case $1 in
+            print) cat loaded ;;
+            bootstrap) test ! -e loaded && printf 'state = running\\n\\tpid = 42\\n' > loaded ;;
+            bootout) rm loaded; exit 36 ;;
+        esac""")
+    (tmp_path / "launchctl").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.defpath}")
+    launchd = Launchd()
+
+    launchd.start()
+    launchd.start()
+    assert launchd.state() == (42, False)
+    launchd.stop()
+    assert launchd.state() == (0, False)

@@ -49,10 +49,10 @@ def check_client(settings: Settings, client: Client) -> Finding:
         urls = client.base_urls(launch)
     except SetupError as error:
         return Finding(client.name, "warn", str(error))
-    # The check of the variables speaks for those.
-    urls = [url for url in urls if url not in os.environ.values() or written]
     way_out = (
-        f"run `standfast setup {client.name} --undo`" if written else "take the address out of its config"
+        f"run `standfast setup {client.name} --undo`"
+        if written
+        else "take the address out of its config or your shell"
     )
     if fault := _fault(settings, urls, way_out):
         return Finding(client.name, fault.verdict, f"{client.title} {fault.detail}")

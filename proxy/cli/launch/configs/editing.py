@@ -60,7 +60,7 @@ class Config:
     def apply(self, edit: Edit) -> Change:
         keys, (found, there) = edit.keys, self._reach(edit.keys)
         whole = found == len(keys)
-        if not isinstance(there, dict if not whole else list if edit.appended else object):
+        if (edit.appended or not whole) and not isinstance(there, list if whole else dict):
             raise SetupError(
                 f"In {self._file}, `{'.'.join(keys[:found])}` should be a {'list' if whole else 'table of keys'}. "
                 "The file was left as it is. Mend it and try again."

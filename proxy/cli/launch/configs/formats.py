@@ -37,7 +37,7 @@ def format_of(file: Path) -> Format:
 
 def _put_toml(text: str, keys: Keys, value: Any) -> str:
     """tomlkit may part a table from the comment above it, so what is new goes at the top or the end if it can."""
-    document = tomlkit.parse(text)
+    document: Any = tomlkit.parse(text)
     parents: list[Any] = list(accumulate(keys[:-1], getitem, initial=document))
     if isinstance(parents[-1], list):
         parents[-1].append(value)
@@ -54,7 +54,7 @@ def _put_toml(text: str, keys: Keys, value: Any) -> str:
 
 
 def _drop_toml(text: str, keys: Keys) -> str:
-    document = tomlkit.parse(text)
+    document: Any = tomlkit.parse(text)
     parent: Any = reduce(getitem, keys[:-1], document)
     # To tomlkit, the comment above the next table is the end of this one, and would go with it.
     removed = parent[keys[-1]].as_string() if isinstance(parent[keys[-1]], Table) else ""
