@@ -19,15 +19,6 @@ print(reply.choices[0].message.content)
 """
 
 
-@pytest.fixture
-def env(model):
-    return {
-        "STANDFAST_PORT": "0",
-        "STANDFAST_UPSTREAM": f"{model.url}/v1",
-        "OPENAI_BASE_URL": f"{model.url}/own",
-    }
-
-
 async def test_several_runs_restart_a_killed_proxy_once_and_within_an_sdks_own_retries(home, model, env):
     agents = await asyncio.gather(*(waiting_agent(home, env, SDK) for _ in range(2)))
     first = await asyncio.to_thread(find_server, home)

@@ -14,15 +14,6 @@ from tests.support.model import scripted_model
 from tests.support.proxy import STANDFAST, environment, standfast
 
 
-@pytest.fixture
-def env(model):
-    return {
-        "STANDFAST_PORT": "0",
-        "STANDFAST_UPSTREAM": f"{model.url}/v1",
-        "OPENAI_BASE_URL": f"{model.url}/own",
-    }
-
-
 async def test_an_agent_keeps_its_own_provider_on_a_proxy_that_has_another(proxy, model, tmp_path):
     async with scripted_model() as own:
         ran = await proxy.cli(
