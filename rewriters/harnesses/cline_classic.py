@@ -51,6 +51,9 @@ _EXIT_CODE = re.compile(
     r"|executed in terminal[^\n]{0,1000}?'\. (?:Command execution was not successful[^\n]*\n)?Exit code: )(-?\d{1,10})"
 )
 _REFUSED = ("The user denied", "The tool execution failed", '{"status":"denied"', '{"status":"error"')
+_STAND_IN = "result missing"
+"""With some providers Cline answers the API's call with this, and gives the result as for a call in XML."""
+_LOOKBACK = 128
 _APPROVED = "The user approved this operation"
 _MAY_END_IN_WORDS = ("Command is still running", "Task was interrupted")
 
@@ -89,7 +92,7 @@ class ClassicCline(Cline):
             items.append(_result(one, call) if one.role == "result" else one)
             items += _asking_summary(one.text) if call and call.tool in _FRAMED else []
         parts = [one.text for one in found if one.role == "user"]
-        return items + _message(parts, before) if parts else items
+        return items + _message(parts, before[-_LOOKBACK:] + items) if parts else items
 
     def read_reply(self, reply: Reply) -> Reply:
         return super().read_reply(replace(reply, items=tuple(_from_model(list(reply.items)))))
@@ -119,16 +122,22 @@ def _asking_summary(text: str) -> list[Item]:
     return [item("context", text)] if text.startswith(_ASKS_SUMMARY) else []
 
 
+def _unanswered(before: list[Item]) -> list[Item]:
+    """The calls in the model's last message whose results are still to come."""
+    results = [one.call_id for one in takewhile(lambda one: one.role == "result", reversed(before))]
+    calls = takewhile(lambda one: one.role == "call", reversed(before[: len(before) - len(results)]))
+    return [call for call in calls if call.call_id not in results][::-1]
+
+
 def _message(parts: list[str], before: list[Item]) -> list[Item]:
     """The results and the user's words in a user message. An image is an empty part."""
-    written = takewhile(lambda one: one.role == "call" and one.call_id.startswith("<"), reversed(before))
-    waiting = list(written)[::-1]
+    waiting = _unanswered(before)
     details = next((part for part in parts if part.startswith(_DETAILS)), "")
     framed = bool(waiting) or any(
         part.startswith(_OWN_PARTS) or envelopes.opened(part) is not None for part in parts
     )
     # Cline puts no header on a result that has an image, so then a tool may have begun any part.
-    calls_lost = any(one.text.startswith(_TRUNCATED) for one in before[-1:])
+    calls_lost = any(one.role == "context" and one.text.startswith(_TRUNCATED) for one in before[-1:])
     headed = "" not in parts or (not calls_lost and all(call.tool in _FRAMED for call in waiting))
     items: list[Item] = []
     asking: list[Item] = []
@@ -170,6 +179,8 @@ def _part(text: str, *, framed: bool) -> list[Item]:
 
 
 def _result(result: Item, call: Item | None) -> Item:
+    if result.text == _STAND_IN:
+        return replace(result, call_id="")
     text = envelopes.without_expansion(result.text)
     header = _HEADER.match(text)
     body = text.partition(_HEADER_END)[2].lstrip() if header and _HEADER_END in text else text
