@@ -6,6 +6,7 @@ import pytest
 
 from tests.launch.agents import RULES, SUMMARY, TASK, RealAgent
 from tests.support import parts
+from tests.support.codex import finished
 from tests.support.model import PIN
 from tests.support.terminal import in_terminal
 from tests.support.wire import Turn
@@ -45,7 +46,7 @@ def commands(*lines):
 # It compacts only where it knows the size of the model's window.
 @pytest.mark.parametrize(
     ("provider", "name"),
-    [("anthropic", "claude-haiku-4-5"), ("openrouter", "openai/gpt-4o")],
+    [("openai-native", "gpt-5.4-mini"), ("anthropic", "claude-haiku-4-5"), ("openrouter", "openai/gpt-4o")],
 )
 async def test_run_carries_the_rules_through_a_real_compaction(provider, name, tmp_path, home, model, serve):
     proxy = await serve("--upstream", f"{model.url}/not-the-agents-provider")
@@ -112,3 +113,23 @@ async def test_an_answer_that_is_typed_in_the_terminal_becomes_a_rule(tmp_path, 
     (session,) = await proxy.api("sessions")
     last = (await proxy.api(f"sessions/{session['id']}"))["entries"][-1]
     assert (last["text"], last["kind"]) == (ANSWER, "rule")
+
+
+async def test_cline_that_is_set_up_for_good_keeps_its_provider(tmp_path, home, model, serve):
+    proxy, agent = (
+        await serve("--upstream", f"{model.url}/not-the-agents-provider"),
+        Cline(tmp_path, home, model),
+    )
+    agent.env["CLINE_SESSION_BACKEND_MODE"] = "local"  # a hub would outlive the test
+
+    for command in (
+        [*agent.standfast, "setup", "cline", "--write"],
+        [*agent.first, "--act", "--auto-approve", "true", TASK],
+        [*agent.standfast, "setup", "cline", "--undo"],
+    ):
+        await finished(command, "", agent.project, agent.env)
+
+    assert model.last.path == "/v1/chat/completions"
+    assert "standfast__" in str(model.last.body["tools"])
+    assert [session["project"] for session in await proxy.api("sessions")] == [str(agent.project)]
+    assert f'"{model.url}/v1"' in agent.config.read_text()

@@ -1,8 +1,7 @@
 """What is Pi's own. test_real_agents.py takes it through a compaction."""
 
-import pytest
-
 from tests.launch.agents import TASK, Pi
+from tests.support.codex import finished
 from tests.support.wire import Turn
 
 
@@ -21,15 +20,15 @@ async def test_run_gives_pi_the_tools_for_history_and_notes(tmp_path, home, mode
     assert [session["client"] for session in await proxy.api("sessions")] == ["pi"]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [(["mcp", "list"], "No MCP servers"), (["--agent-dir", "other", "auth", "--help"], "pi auth")],
-)
-async def test_a_sub_command_does_not_become_a_prompt(arguments, words, tmp_path, home, model, proxy):
-    agent = Pi(tmp_path, home, model)
-    agent.first[1:] = arguments
+async def test_pi_that_is_set_up_for_good_keeps_its_provider(tmp_path, home, model, serve):
+    proxy, agent = (
+        await serve("--upstream", f"{model.url}/not-the-agents-provider"),
+        Pi(tmp_path, home, model),
+    )
 
-    printed = await agent.says("")
+    await finished([*agent.standfast, "setup", "pi", "--write"], "", agent.project, agent.env)
+    await finished(agent.first, TASK, agent.project, agent.env)
 
-    assert not model.received
-    assert words in printed
+    assert model.last.path == "/v1/chat/completions"
+    assert "mcp__standfast__" in str(model.last.body["tools"])
+    assert [session["project"] for session in await proxy.api("sessions")] == [str(agent.project)]

@@ -144,4 +144,4 @@ async def test_setup_prints_configuration_that_parses_and_names_the_running_prox
     assert config["openai_base_url"] == f"{proxy.url}/v1"
     assert config["mcp_servers"]["standfast"]["env"] == {"STANDFAST_HOME": str(proxy.home)}
     assert json.loads(pi.out[pi.out.index("{") :])["providers"]["anthropic"]["baseUrl"] == proxy.url
-    assert "claude, codex, opencode, pi" in wrong.err
+    assert "claude, cline, codex, gemini, opencode, pi" in wrong.err

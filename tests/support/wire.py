@@ -49,6 +49,7 @@ def responses(turn, serial, tokens):
                 "call_id": call_id,
                 "name": name,
                 "arguments": json.dumps(arguments),
+                "status": "completed",
             }
         )
     usage = {

@@ -87,9 +87,9 @@ def run(
 ) -> None:
     """Launch an agent through the proxy, with its own provider and login: standfast run -- codex
 
-    It knows codex, claude, gemini, opencode and pi. Any other command gets
-    OPENAI_BASE_URL and ANTHROPIC_BASE_URL, unless that could send its key to
-    another provider.
+    It knows codex, claude, cline, gemini, opencode and pi. Any other command
+    gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL, unless that could send its key
+    to another provider.
     """
     if os.name != "posix":
         raise SetupError(
@@ -101,6 +101,9 @@ def run(
     flagged = {key: getattr(chosen, key) for key, flag in (("guard", guard), ("gate", gate)) if flag}
     options = _Options(command, client_for(command[0]), intercept, upstream.strip(), mcp, flagged)
     _check(command[0], options.client, intercept, options.upstream)
+    if subcommand := options.client.subcommand(command[1:]):
+        _say(f"`{Path(command[0]).name} {subcommand}` starts no conversation, so it runs without the proxy.")
+        end_like(run_child(command, dict(os.environ), None))
     home = make_home(chosen.home).absolute()
     login, afterwards = saved_login(home), list[str]()
     with ExitStack() as stack:

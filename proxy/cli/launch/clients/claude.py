@@ -28,6 +28,18 @@ class ClaudeCode(Client):
     name, title, tested = "claude", "Claude Code", "2.1.358"
     install = "npm install -g @anthropic-ai/claude-code"
     resume_flag = "--continue"
+    subcommands = (
+        "attach",
+        "daemon",
+        "install",
+        "kill",
+        "logs",
+        "respawn",
+        "rm",
+        "stop",
+        "update",
+        "upgrade",
+    )
     why_silent = "it may use Bedrock, Vertex or Foundry, or managed settings may fix its base URL"
 
     def providers(self, launch: Launch) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -108,6 +108,12 @@ class Client:
     why_silent = "it may ignore OPENAI_BASE_URL and ANTHROPIC_BASE_URL, or set a base URL of its own"
     """Why no request may have arrived from it."""
     resume_flag = ""
+    subcommands: Collection[str] = ()
+    """Those that ask no model. Behind an option of ours, the agent might take one for a prompt."""
+
+    def subcommand(self, arguments: Sequence[str]) -> str:
+        """The sub-command that these arguments ask for, if it is to run as it is."""
+        return next((first for first in arguments[:1] if first in self.subcommands), "")
 
     def providers(self, launch: Launch) -> list[str]:
         """The base URLs that it would use by itself, as far as they can be told beforehand."""
