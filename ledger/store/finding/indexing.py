@@ -15,7 +15,7 @@ from ledger.sessions.events import Alerted
 from ledger.store import records
 from ledger.store.content.blobs import Damaged
 from ledger.store.database import Database, owned_by, rows_among
-from ledger.store.finding.messages import Message, events, folded, kept_after, messages
+from ledger.store.finding.messages import Message, bodies, events, folded, kept_after, messages
 from ledger.store.records import RequestRecord
 
 _LONGEST_WHOLE = 2000
@@ -81,8 +81,7 @@ def catch_up(database: Database, user: str | None = None) -> Iterator[None]:
 
 def _read(database: Database, session: _Behind, head: int) -> _Update:
     after = session.read_to or 0
-    sql = "SELECT body FROM records WHERE session = ? AND kind = 'request' AND seq > ? AND seq <= ?"
-    sent = [_REQUEST.decode(body) for (body,) in database.rows(sql, (session.id, after, head)) if body]
+    sent = list(map(_REQUEST.decode, bodies(database, session.id, "request", after, head)))
     asides = (session.asides or 0) + sum(one.kind != "turn" or one.repeats is not None for one in sent)
     models = {*(session.models or "").split("\n"), *(one.model for one in sent if one.kind != "extractor")}
     raised = events(database, session.id, [Alerted]) if session.alerts else ()

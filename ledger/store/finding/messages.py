@@ -47,13 +47,15 @@ def kept_after(database: Database, session: str) -> int:
     return erasure[0] if erasure else 0
 
 
+def bodies(database: Database, session: str, kind: str, after: int, up_to: int) -> list[str]:
+    """Those of the session's records of one kind, in this stretch of the chain."""
+    # Without the sum, PostgreSQL takes the stretch for a short one, and walks it for each session.
+    sql = "SELECT body FROM records WHERE session = ? AND kind = ? AND seq + 0 BETWEEN ? AND ? ORDER BY ref"
+    return [body for (body,) in database.rows(sql, (session, kind, after + 1, up_to)) if body]
+
+
 def stored_items(database: Database, session: str, after: int, up_to: int = _END) -> list[StoredItem]:
-    """The session's own items in this stretch of the chain."""
-    sql = (
-        "SELECT body FROM records WHERE session = ? AND kind = 'items' AND seq > ? AND seq <= ? ORDER BY ref"
-    )
-    rows = database.rows(sql, (session, after, up_to))
-    return [item for (body,) in rows for item in _ITEMS.decode(body or "[]")]
+    return [item for body in bodies(database, session, "items", after, up_to) for item in _ITEMS.decode(body)]
 
 
 def messages(database: Database, session: str, after: int, up_to: int = _END) -> Iterator[Message]:
