@@ -1,5 +1,6 @@
 """Clients that are set up for good, and started without `standfast run`."""
 
+import asyncio
 import json
 import shutil
 import stat
@@ -7,11 +8,24 @@ import tomllib
 
 import pytest
 
+from proxy.cli.launch.clients import CLIENTS
 from tests.launch.agents import ClaudeCode, Codex, Opencode, chatgpt_login
 from tests.launch.waiting import free_port
 from tests.support import parts
 from tests.support.codex import finished, offline
 from tests.support.proxy import STANDFAST, standfast
+
+_FOLDERS = (
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "XDG_CONFIG_HOME",
+    "GEMINI_CLI_HOME",
+    "PI_CODING_AGENT_DIR",
+    "CLINE_DIR",
+    "CLINE_DATA_DIR",
+    "CLINE_MCP_SETTINGS_PATH",
+)
+"""A developer's own would lead these tests to real configs."""
 
 
 @pytest.mark.parametrize(("kind", "name"), [(Codex, "codex"), (ClaudeCode, "claude"), (Opencode, "opencode")])
@@ -57,9 +71,7 @@ def user(tmp_path, home, model):
     """Runs a command as someone whose home folder is `user.folder`."""
 
     async def user(*arguments, **env):
-        own = offline(user.folder, model) | dict.fromkeys(
-            ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME"), ""
-        )
+        own = offline(user.folder, model) | dict.fromkeys(_FOLDERS, "")
         own |= {"STANDFAST_PORT": str(user.port), "STANDFAST_UPSTREAM": f"{model.url}/v1"}
         own |= dict.fromkeys(("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "CODEX_API_KEY"), "")
         return await standfast(home, *arguments, cwd=user.folder, **own | env)
@@ -124,6 +136,26 @@ async def test_a_file_that_gets_a_teams_token_is_closed_to_others(user, home):
 
     assert "https://team.test/t/sft_made-up/" in file.read_text()
     assert (stat.S_IMODE(file.stat().st_mode), "sft_made-up" in ran.out) == (0o600, False)
+
+
+async def test_every_client_can_be_set_up_is_seen_by_doctor_and_is_put_back(user):
+    user.has(".codex/config.toml", 'openai_base_url = "https://gateway.test/v1"')
+    saved = {"settings": {"provider": "openai-compatible", "baseUrl": "https://gateway.test/v1"}}
+    user.has(".cline/data/settings/providers.json", {"providers": {"openai-compatible": saved}})
+
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in user.folder.rglob("*")}
+
+    async def each(flag):
+        ran = await asyncio.gather(*(user("setup", name, flag) for name in CLIENTS))
+        assert [one.err for one in ran if one.code] == []
+        found = json.loads((await user("doctor", "--json", PATH=str(user.folder))).out)
+        return {one["check"] for one in found if one["verdict"] == "fail"}
+
+    before = files()
+    assert await each("--write") == set(CLIENTS)
+    assert await each("--undo") == set()
+    assert files() == before
 
 
 async def test_doctor_fails_for_each_client_whose_proxy_is_not_running(user, start, home):
