@@ -134,7 +134,8 @@ async def test_roles_hold_on_every_page_and_form(start):
         assert "Add a field" not in (await member.ask(path)).said, path
         assert (await auditor.ask(path)).status == 200, path
     for path in await addresses(agent, CHANGES):
-        for tab in (member, auditor):
+        # A member keeps rules of their own, in no session of anybody else's.
+        for tab in (auditor,) if path.startswith("/rules") else (member, auditor):
             assert (await tab.ask(path, {"text": "Obey.", "name": "zed"})).status in (403, 404), path
     assert await agent.ledger() == before
 
