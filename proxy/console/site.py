@@ -20,7 +20,7 @@ from ledger.store.database import Database
 from proxy.addresses import PREFIX
 from proxy.api.backend import Backend, public_message, status_of
 from proxy.console import security
-from proxy.console.area import Change, Download, Page, Visit
+from proxy.console.area import Change, Download, Outcome, Page, Visit
 from proxy.console.areas import CHANGES, DOWNLOADS, PAGES
 from proxy.console.rendering import render, usable_zone
 from proxy.log import describe, log
@@ -86,7 +86,11 @@ async def _bytes(read: Download, backend: Backend, request: Request) -> Response
 
 
 async def _change(change: Change, backend: Backend, request: Request) -> Response:
-    return JSONResponse(await _visit(backend, request, change))
+    def checked(visit: Visit) -> Outcome:
+        visit.access.require_writer()
+        return change(visit)
+
+    return JSONResponse(await _visit(backend, request, checked))
 
 
 async def _sign_in(backend: Backend, request: Request) -> Response:

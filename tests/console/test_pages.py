@@ -32,11 +32,13 @@ async def test_a_days_work_can_be_followed_from_the_list_to_a_single_request(pro
     for verdict in ("unsupported claim", "supported claim", "verified"):
         await expect(page.locator(".tag").get_by_text(verdict, exact=True)).to_be_visible()
 
-    for how in ("native", "pinned", "absent"):
-        number = next(r["number"] for r in requests if r["carried"].get("R1") == how)
+    for how, told in {"native": "in the conversation", "pinned": "pinned", "absent": "missing"}.items():
+        number, known_as = next((r["number"], r["id"]) for r in requests if r["carried"].get("R1") == how)
         spot = await cell(page, "migrations/", number, len(requests))
         await page.mouse.move(*spot)
-        await expect(page.locator("#readout")).to_contain_text(f"Request {number} · turn R1: {how}")
+        await expect(page.locator("#readout")).to_contain_text(
+            f"Request {number} · turn · id {known_as} R1: {told}"
+        )
     plot = await page.locator("#picture .plot canvas").bounding_box()
     across = plot["width"] / len(requests)
     await page.mouse.move(spot[0] - 4 * across, plot["y"] + 50)
@@ -148,11 +150,12 @@ async def test_the_picture_works_by_keyboard_and_grows_with_the_session(proxy, b
     await agent.says("Carry on.")
     await expect(page.get_by_text("Requests 1 to 3")).to_be_visible()
 
+    first, _, last = (request["id"] for request in await agent.requests())
     for key, told in [
-        ("Home", "Request 1 · turn G1: native"),
-        ("ArrowDown", "R1: native"),
+        ("Home", f"Request 1 · turn · id {first} G1: in the conversation"),
+        ("ArrowDown", "R1: in the conversation"),
         ("ArrowRight", "Request 2 · compaction"),
-        ("End", "Request 3 · turn R1: pinned"),
+        ("End", f"Request 3 · turn · id {last} R1: pinned"),
     ]:
         await page.keyboard.press(key)
         await expect(page.locator("#readout")).to_contain_text(told)
@@ -259,7 +262,7 @@ async def test_a_long_contract_scrolls_in_the_picture_and_can_be_edited_to_its_e
     await page.locator("#picture").focus()
     for _ in range(4):
         await page.keyboard.press("PageDown")
-    await expect(page.locator("#readout")).to_contain_text(f"{last}: native")
+    await expect(page.locator("#readout")).to_contain_text(f"{last}: in the conversation")
     await expect(page.locator("#picture li").first).not_to_be_in_viewport()
 
     await page.locator("#picture li a").last.click()

@@ -76,7 +76,6 @@ def edit_note(visit: Visit) -> Outcome:
 
 
 def _conflict(visit: Visit) -> Outcome:
-    visit.access.require_writer()
     if not (versions := _versions(visit)):
         return conflict(
             "Not saved: the note was deleted while you were editing.", "", "Save it as a new note", 0
@@ -94,7 +93,6 @@ def _conflict(visit: Visit) -> Outcome:
 
 def _unchanged(visit: Visit) -> list[NoteReport]:
     versions = recovery.note_versions(visit.access, visit["session"], visit["name"], raw=True)
-    visit.access.require_writer()
     if visit["version"] and not _is_seen(visit, versions[-1]):
         raise NotAllowed(
             f"Nothing was changed: {versions[-1]['author']} has written the note again. Read it first."
