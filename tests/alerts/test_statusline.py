@@ -7,7 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from proxy.cli.launch.clients import client_for
+from proxy.cli.launch.clients.client import Launch
 from tests.support.agent import Agent, exited, runs
+from tests.support.postgres import database_url, postgres  # noqa: F401
 from tests.support.proxy import STANDFAST, environment, standfast
 from tests.support.terminal import in_terminal
 from tests.team.people import Team
@@ -104,12 +107,48 @@ async def test_it_imports_nothing_heavy(proxy, home):
     assert "sqlite3" in imported and not imported & {"typer", "rich", "pydantic", "msgspec"}
 
 
-async def test_after_a_login_it_asks_the_teams_server_and_gives_up_on_a_silent_one(start, shop, tmp_path):
-    team = Team(await start(team=True))
+@pytest.mark.parametrize(
+    "file",
+    [
+        "user/.claude/settings.json",
+        "shop/.claude/settings.json",
+        "shop/.claude/settings.local.json",
+        "given",
+        "",
+    ],
+)
+def test_run_gives_claude_code_the_line_only_if_the_user_has_none(file, shop, tmp_path):
+    theirs = json.dumps({"statusLine": {"type": "command", "command": "date"}})
+    if "/" in file:
+        (tmp_path / file).parent.mkdir(parents=True)
+        (tmp_path / file).write_bytes(f"\ufeff{theirs}\r\n".encode())
+    given = ["--settings", theirs if file == "given" else '{"model": "m"}']
+    launch = Launch("claude", [*given], {"HOME": str(tmp_path / "user")}, shop, tmp_path)
+
+    client_for("claude").add_status_line(launch, ["my standfast", "statusline"])
+
+    if file:
+        assert launch.arguments == given
+    else:
+        settings = json.loads((tmp_path / launch.option("--settings")).read_text())
+        assert (settings["model"], settings["statusLine"]["command"]) == ("m", "'my standfast' statusline")
+
+
+async def test_after_a_login_it_asks_the_teams_server_and_gives_up_on_a_silent_one(
+    start,
+    shop,
+    tmp_path,
+    database_url,  # noqa: F811
+):
+    team = Team(await start(team=True, database_url=database_url))
     ana, ben, laptop = await team.add("ana"), await team.add("ben"), tmp_path / "laptop"
     await standfast(laptop, "login", team.proxy.url, stdin=ana.token.encode())
-    await working_in(shop, ana.agent()).says("Never push to the remote.", runs("git push"))
+    agent = working_in(shop, ana.agent())
+    agent.headers["x-standfast-run"] = "hers"
+    await agent.says("Never push to the remote.", runs("git push"))
     await working_in(shop, ben.agent()).says("Hello.")
+    told = [len((await person.api("run-alerts?run=hers&after=0"))["alerts"]) for person in (ana, ben)]
+    assert told == [1, 0]
     async with asyncio.timeout(120):
         while (said := await line(laptop, cwd=shop)) == "team server not answering":
             pass  # a busy machine may take longer than a status line waits

@@ -39,6 +39,7 @@ class RealAgent:
             "STANDFAST_PORT": "0",
             "STANDFAST_UPSTREAM": f"{model.url}/not-the-agents-provider",
             "STANDFAST_TOKENIZER": "estimate",
+            "STANDFAST_NOTIFY": "off",
             "PYTHONPATH": str(ROOT),
         }
         self.standfast, self.flags, self.turns = STANDFAST, [], 0

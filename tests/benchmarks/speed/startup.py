@@ -1,4 +1,7 @@
-"""How long `standfast --help` and `standfast status` take, against importing Typer and Rich."""
+"""How long `standfast --help` and `standfast status` take, against importing Typer and Rich.
+
+`standfast statusline` runs at each redraw, so it is held against Python's own start.
+"""
 
 import asyncio
 import sys
@@ -10,21 +13,23 @@ from tests.benchmarks.speed.figures import Table, in_turns
 from tests.benchmarks.speed.upstream import upstream
 from tests.support.proxy import STANDFAST, environment, proxy_process
 
-TARGET = 2
+TARGET, STATUS_LINE_TARGET = 2, 5
 # `import rich` alone loads almost nothing; its console is the least that can print.
 FLOOR = "import typer, rich.console"
+BARE = "pass"
 
 
 async def timed(command, env):
     start = time.perf_counter()
-    process = await asyncio.create_subprocess_exec(*command, env=env, stdout=asyncio.subprocess.DEVNULL)
+    nowhere = asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(*command, env=env, stdin=nowhere, stdout=nowhere)
     assert await process.wait() == 0, command
     return 1000 * (time.perf_counter() - start)
 
 
 async def measure(folder, options):
-    commands = {FLOOR: [sys.executable, "-c", FLOOR]}
-    commands |= {f"standfast {word}": [*STANDFAST, word] for word in ("--help", "status")}
+    commands = {code: [sys.executable, "-c", code] for code in (FLOOR, BARE)}
+    commands |= {f"standfast {word}": [*STANDFAST, word] for word in ("--help", "status", "statusline")}
     times = {name: [] for name in commands}
     # An installed program has its bytecode, so the first round writes that and does not count.
     env = environment(folder / "home", PYTHONDONTWRITEBYTECODE="")
@@ -35,5 +40,6 @@ async def measure(folder, options):
                 times[name].append(await timed(commands[name], env))
     table, usual = Table("Command", "ms", "Ratio"), {name: median(each[1:]) for name, each in times.items()}
     for name, ms in usual.items():
-        table.add(f"`{name}`", ms, None if name == FLOOR else table.ratio(ms, usual[FLOOR], TARGET))
+        floor, target = (BARE, STATUS_LINE_TARGET) if name.endswith("statusline") else (FLOOR, TARGET)
+        table.add(f"`{name}`", ms, None if name in (FLOOR, BARE) else table.ratio(ms, usual[floor], target))
     return [table]
