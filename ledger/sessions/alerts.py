@@ -16,6 +16,7 @@ HEADLINES = {
     "violation": "rule broken",
     STOPPED: "call stopped",
     "unsupported_claim": 'unproven "done"',
+    "missed_words": "your words may not have been kept",
     "degraded": "request not recorded",
     "absent": "rule missing from a request",
     "control": "command to standfast failed",

@@ -46,13 +46,17 @@ async def test_a_rule_outlives_compact_and_the_user_sees_what_standfast_does(
         await turn(terminal, "/compact", compacted)
         await turn(terminal, "Go on with it.", "The tests are still to be run.")
         await terminal.until(lambda: terminal.bells)
+        # When a turn ends, Codex folds all but its last message away. Ctrl-T shows them, and hides them again.
+        unfold = "\x14" * (kind is Codex)
         if kind is ClaudeCode:
             await terminal.shows("standfast: 1 rule, 1 finish condition | ALERT: call stopped (R1)")
+        terminal.press(unfold)
         seen = ["[standfast] Stopped call 1", DONE, "(1 of at most", DONE, "(2 of at most", "still to be run"]
         await terminal.until(
             lambda: re.search(".*".join(map(re.escape, seen)), " ".join(terminal.text.split()))
         )
         assert "\ufffd" not in terminal.text
+        terminal.press(unfold)
         sent_back = model.last
         await turn(terminal, "Thank you.", "You are welcome.")
         await terminal.enters("/exit")

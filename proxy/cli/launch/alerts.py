@@ -6,7 +6,7 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from ledger.errors import NotFound, StandfastError
+from ledger.errors import NotFound
 from proxy.api.login import Login
 from proxy.cli.calling import call
 from proxy.cli.launch.route import Route
@@ -39,11 +39,13 @@ def alerts_shown(route: Route, ways: Collection[str]) -> Iterator[None]:
 
     def look() -> None:
         nonlocal after
-        with suppress(StandfastError):  # the agent runs on while the ledger or the server is away
+        # The ledger or the server may be away for a while, and a traceback would land on the agent's screen.
+        with suppress(Exception):
             found = call(run_alerts, route.run, after)
             after = found["through"]
             for alert in found["alerts"]:
-                notifier.add(Alert(**alert, project=str(route.project)))
+                about = alert["session"], alert["kind"], alert["message"], alert["entries"]
+                notifier.add(Alert(*about, str(route.project)))
 
     def follow() -> None:
         # Otherwise ringing the bell from the background may stop the whole job.
