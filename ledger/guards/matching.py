@@ -5,24 +5,38 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from ledger.evidence.observation import Action
+from ledger.evidence.shell.commands import locate
 from ledger.guards.actions import ACTIONS, widened
 from ledger.guards.calls import Act, acts_of, acts_of_command
 from ledger.guards.commands import is_instance, pattern_of
 from ledger.guards.guard import Ban, Guard
 from ledger.guards.paths import covers, is_cache, is_scratch, lies_under
+from ledger.project import Project
 from ledger.text import shortened
 
 _LONGEST_PHRASE = 160
 
 
-def violations(guard: Guard, call: Action, project: str = "") -> list[str]:
+def violations(guard: Guard, call: Action, project: str = "", within: Project | None = None) -> list[str]:
     """What the call does against the guard, in words, if the user has allowed nothing."""
-    found = broken(guard.bans, list(acts_of(call)), project)
+    found = broken(guard.bans, list(acts_of(call)), project, within)
     return list(dict.fromkeys(phrase(ban, act) for ban, act in found))
 
 
-def broken(bans: Iterable[Ban], acts: list[Act], project: str) -> Iterator[tuple[Ban, Act]]:
+def broken(
+    bans: Iterable[Ban], acts: list[Act], project: str, within: Project | None = None
+) -> Iterator[tuple[Ban, Act]]:
+    """The bans' paths start at the working folder, `project`, or at the top of the checkout that it is `within`."""
+    if within:
+        acts, project = [_placed(act, project, within.folder) for act in acts], within.checkout
     return ((ban, act) for ban in bans for act in acts if _is_named(ban, act, project))
+
+
+def _placed(act: Act, named: str, real: str) -> Act:
+    """The act with an absolute path. The client may have named its working folder through a link."""
+    if not act.target or ACTIONS[act.action].target != "path":
+        return act
+    return act._replace(target=locate(real, act.target.removeprefix(f"{named}/")))
 
 
 def phrase(ban: Ban, act: Act) -> str:

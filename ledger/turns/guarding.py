@@ -6,8 +6,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from ledger.evidence.observation import Action
-from ledger.evidence.shell.commands import locate
-from ledger.guards.actions import ACTIONS
 from ledger.guards.calls import Act, acts_of
 from ledger.guards.guard import Ban
 from ledger.guards.matching import allows, broken, phrase
@@ -25,6 +23,7 @@ from ledger.guards.permissions import (
 )
 from ledger.guards.rules import is_lasting_ban, may_forbid
 from ledger.language.terms import terms
+from ledger.project import Project
 from ledger.prompt import GuardMode, GuardModes
 from ledger.sessions.contract import Contract
 from ledger.sessions.entry import Entry
@@ -81,38 +80,17 @@ def breaches(session: Session, call: Action) -> list[Breach]:
     contract, found = session.contract, []
     acts = list(acts_of(call, session.work.branch)) if contract.guarded else []
     for entry in contract.guarded.values():
-        for ban, act in broken(_bans(contract, entry), *_as_seen_by(session, entry, acts)):
+        for ban, act in broken(_bans(contract, entry), acts, session.project, checkout_for(session, entry)):
             if not _is_allowed(session, entry, ban, act):
                 found.append(Breach(entry, ban.action, phrase(ban, act), ban.ask))
                 break
     return found
 
 
-def would_break(session: Session, rule: Entry, call: Action) -> list[str]:
-    """What the call does against the rule's guard, in words, if the user has allowed nothing."""
-    found = broken(rule.guard.bans if rule.guard else (), *_as_seen_by(session, rule, list(acts_of(call))))
-    return [phrase(ban, act) for ban, act in found]
-
-
-def _as_seen_by(session: Session, rule: Entry, acts: list[Act]) -> tuple[list[Act], str]:
-    """The acts, and the folder that the rule's paths are read from. A project's rule means the whole checkout."""
-    top, located = _top(session, rule), session.whereabouts
-    if top == session.project:
-        return acts, top
-
-    def placed(act: Act) -> Act:
-        if not act.target or ACTIONS[act.action].target != "path":
-            return act
-        return act._replace(target=locate(located.folder, act.target.removeprefix(f"{session.project}/")))
-
-    return list(map(placed, acts)), top
-
-
-def _top(session: Session, rule: Entry) -> str:
-    located = session.whereabouts
-    if rule.origin and rule.origin.declarer.kind in ("kept", "promoted"):
-        return located.checkout or session.project
-    return session.project
+def checkout_for(session: Session, rule: Entry) -> Project | None:
+    """A project's rule names paths from the top of the checkout, and any other from the working folder."""
+    is_projects = rule.origin and rule.origin.declarer.kind in ("kept", "promoted")
+    return session.located if is_projects and session.whereabouts.checkout else None
 
 
 def has_guard(contract: Contract, entry: Entry) -> bool:
@@ -156,7 +134,8 @@ def _is_allowed(session: Session, rule: Entry, ban: Ban, act: Act) -> bool:
         return True
     if (ban.proposed and _speaks_of(contract, rule, ban)) or _is_overtaken(contract, rule, ban):
         return True
-    return any(allows(permit, ban, act, _top(session, rule)) for permit in _permits(session, rule, ban))
+    top = within.checkout if (within := checkout_for(session, rule)) else session.project
+    return any(allows(permit, ban, act, top) for permit in _permits(session, rule, ban))
 
 
 def _is_spoken(entry: Entry) -> bool:

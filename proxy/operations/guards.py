@@ -10,13 +10,14 @@ from ledger.contract import edits
 from ledger.errors import NotAllowed
 from ledger.evidence.observation import Action
 from ledger.evidence.shell.commands import MAX_LINE
+from ledger.guards.matching import violations
 from ledger.language.masking import mask
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import ModesSet, ProjectSet, SessionOpened
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
 from ledger.store.team.users import Role
-from ledger.turns.guarding import breaches, would_break
+from ledger.turns.guarding import breaches, checkout_for
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.declaring import declare
@@ -93,7 +94,7 @@ def try_call(
     matches = [
         _match(found, entry, broken.get(entry.id, named[0]), entry.id in broken, entry.id in entered)
         for entry in guarded
-        if (named := would_break(found, entry, call))
+        if entry.guard and (named := violations(entry.guard, call, found.project, checkout_for(found, entry)))
     ]
     matches.sort(key=lambda match: get_args(Outcome).index(match["outcome"]))
     outcome = matches[0]["outcome"] if matches else "pass"

@@ -95,6 +95,7 @@ async def test_the_agent_has_the_terminal_and_gets_each_ctrl_c_once(proxy, env):
     )
     os.close(theirs)
     with open(ours, "r+b", buffering=0) as terminal:
+        assert b"No rule is kept" in await asyncio.to_thread(terminal.readline)
         assert b"By default" in await asyncio.to_thread(terminal.readline)
         assert await asyncio.to_thread(terminal.readline) == b"ready True\r\n"
         terminal.write(b"\x03")

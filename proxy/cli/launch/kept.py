@@ -37,7 +37,9 @@ def opening(route: Route, client: str) -> Iterator[str]:
         held = [count(found["rules"], "kept rule")] * bool(found["rules"])
         held += [one_line(os.path.basename(path)) for path in found["files"]]
         held += [f"{count(found['policy_rules'], 'rule')} of a policy"] * bool(found["policy_rules"])
-        line = f"In force in {short_path(project.root)}: {', '.join(held) or 'no kept rule yet'} (`standfast rules`)."
+        where = short_path(project.root)
+        line = f"In force in {where}: {', '.join(held)}" if held else f"No rule is kept for {where} yet"
+        line += " (`standfast rules`)."
         if last := found["last"]:
             title = f'"{one_line(last["title"], 40)}"' if last["title"] else "the last session"
             # Only a client that is known to be one person's may ask for a session by less than its id.
