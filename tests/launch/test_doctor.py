@@ -11,6 +11,13 @@ from tests.support.proxy import proxy_in_process, standfast
 def doctor(home, model, tmp_path):
     async def doctor(*flags, **env):
         usual = {"STANDFAST_UPSTREAM": f"{model.url}/v1", "STANDFAST_PORT": "0", "PATH": str(tmp_path)}
+        # The developer's own clients may be set up for a proxy.
+        usual |= {
+            "HOME": str(tmp_path),
+            "XDG_CONFIG_HOME": "",
+            "OPENAI_BASE_URL": "",
+            "ANTHROPIC_BASE_URL": "",
+        }
         ran = await standfast(home, "doctor", "--json", *flags, **usual | env)
         code, ran.code = ran.code, 0
         findings = {found["check"]: (found["verdict"], found["detail"]) for found in ran.json}
