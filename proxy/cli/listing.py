@@ -34,7 +34,7 @@ Since = Annotated[
     str, Option(help='"2h ago", "monday", "2026-12-23 15:00".', metavar="TIME", rich_help_panel=FILTERS)
 ]
 Until = Annotated[str, Option(help="A day counts whole.", metavar="TIME", rich_help_panel=FILTERS)]
-Page = Annotated[int, Option("--page", min=1, help="Which page of the list.")]
+Page = Annotated[int, Option("--page", min=1, metavar="N", help="Which page of the list.")]
 
 _INDENT = " " * 10
 _LONGEST_PATH = 32

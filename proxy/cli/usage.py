@@ -40,7 +40,10 @@ _LONGEST_NAME = 36
 def usage(
     by: Annotated[
         list[str] | None,
-        Option(help=f"Add up by {', '.join(DIMENSIONS)}, or several: month,person. The default is day."),
+        Option(
+            help=f"Add up by {', '.join(DIMENSIONS)}, or several: month,person. The default is day.",
+            metavar="WHAT",
+        ),
     ] = None,
     session: Annotated[
         str, Option("--session", "-s", help="One session, with its sub-agents.", rich_help_panel=FILTERS)

@@ -195,17 +195,20 @@ def _amounts(tally: "Tally") -> Amounts:
 
 def _notes(total: "Tally", tallies: "Tallies") -> Iterator[str]:
     models = _some(f"{model or 'an unnamed model'} at {host}" for model, host in tallies.unpriced)
-    left_out = "+ The cost leaves out {}" if total.priced else "The cost is unknown for {}"
+    left_out = "A cost with + leaves out {}" if total.priced else "The cost is unknown for {}"
     for number, note in (
         (total.unpriced, left_out + " with no known price: {models}."),
         (total.without_usage, left_out + " whose reply gave no count of tokens."),
         (total.unfinished, left_out + " still under way, or cut off before any answer."),
         (
             total.assumed,
-            "~ {} went to a host with no known prices ({hosts}). The price of the model's maker is assumed, "
+            "A cost with ~ assumes the prices of the model's maker for {} to a host with none known ({hosts}), "
             "though a model on your own machine costs nothing.",
         ),
-        (total.subscription, "~ {} went to a subscription. The cost is what the API would have charged."),
+        (
+            total.subscription,
+            "A cost with ~ includes what the API would have charged for {} to a subscription.",
+        ),
         (total.failed, "{} failed. A failed request adds only the tokens that the provider reported for it."),
         (
             total.writes_unknown,

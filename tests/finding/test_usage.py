@@ -181,7 +181,10 @@ async def test_what_is_unknown_is_never_shown_as_nothing(proxy):
     lines = {line.split()[0]: line for line in out.splitlines() if line.strip()}
     assert lines["Total"].endswith("~$1.25+") and lines["=our-own-model"].endswith("unknown") and "█" in out
     assert "leaves out 1 request with no known price: =our-own-model at 127.0.0.1" in out
-    assert "leaves out 1 request whose reply gave no count" in out and "maker is assumed" in out
+    assert (
+        "leaves out 1 request whose reply gave no count" in out
+        and "prices of the model's maker for 1 request" in out
+    )
 
     table = list(csv.DictReader(io.StringIO((await proxy.cli("usage", "--by", "model", "--csv")).out)))
     assert [(row["model"], row["cost_usd"]) for row in table[:2]] == [
@@ -213,7 +216,7 @@ async def test_the_price_is_the_hosts_own_on_the_day_or_says_whose_it_is(proxy, 
         [10, 0, 0],
     ]
     notes = " ".join((await proxy.api("usage"))["notes"])
-    assert "1 request went to a subscription" in notes and "earlier release recorded 1 request" in notes
+    assert "1 request to a subscription" in notes and "earlier release recorded 1 request" in notes
 
 
 async def test_periods_are_those_of_the_askers_zone_and_people_see_their_own(start, home, tmp_path):
