@@ -41,7 +41,7 @@ def without_pins(value):
 
 
 def is_typed(message):
-    return message.get("role") == "user" and isinstance(message["content"], str)
+    return message.get("role") == "user" and isinstance(message.get("content"), str)
 
 
 class Person:
@@ -65,7 +65,7 @@ class Person:
         assert set(re.findall(r"secret_\d+", got.text)) <= self.secrets
         if not turn:
             return
-        history = sent.get("input", sent.get("messages"))
+        history = sent.get("input") or sent.get("messages") or sent["contents"]
         if self.last and history[: len(self.last[0])] == self.last[0]:
             assert got.context[: len(self.last[1])] == self.last[1]
         self.last = history, got.context
