@@ -98,6 +98,12 @@ def _unmarked(value: Any) -> Any:
     return parts[0]["text"] if is_text else parts
 
 
+def _read_by_model(request: Request, index: int) -> Any:
+    """An element without what is no part of the prompt. Codex gives a message a new id in each window."""
+    element = mapping(request.scan.element(index))
+    return _unmarked(element | {"id": None, "status": None} if "role" in element else element)
+
+
 def _identity(part: Part) -> tuple[str, str, str]:
     if isinstance(part, Pin):
         return "pin", "", part.text
@@ -176,8 +182,7 @@ def _client_break(before: Context, after: Context) -> int | None:
     # Whole elements are compared, since a changed image or dropped reasoning shows in no item.
     for index, digest in enumerate(old.digests):
         if index >= len(new.digests) or (
-            digest != new.digests[index]
-            and _unmarked(old.scan.element(index)) != _unmarked(new.scan.element(index))
+            digest != new.digests[index] and _read_by_model(old, index) != _read_by_model(new, index)
         ):
             roles = [
                 item.role for item, owner in zip(old.prompt.items, old.owners, strict=True) if owner < index

@@ -39,7 +39,9 @@ def proof(
     if output != Path("-"):
         answers = count(len(json.loads(written)["answers"]), "answer")
         note = (
-            f"Wrote a proof of {answers} to {output}. `standfast audit verify FILE` checks it on any machine."
+            f"Wrote a proof of {answers} to {output}. `standfast audit verify FILE` checks it on any machine.\n"
+            "It holds what was typed in those sessions, with credentials masked. Of other sessions it tells only "
+            "who was at work, and when."
         )
         errors.print(inert(note), soft_wrap=True)
 

@@ -80,7 +80,7 @@ async def test_a_moved_cache_marker_is_no_break_and_a_changed_image_is_one(proxy
     image = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
     await agent.says([image, {"type": "text", "text": TASK}])
     await agent.says(marked("Go on."))
-    agent.history[2]["content"] = "Go on."
+    agent.history[2] |= {"content": "Go on.", "id": "given-later"}
     await agent.says(marked("And on."))
     assert (await changes(agent))["cache"]["broken"] is False
 

@@ -194,7 +194,7 @@ async def test_the_inspector_highlights_the_pin_and_hands_over_the_exact_bytes(p
     await named(page, "link", "Upstream got").click()
     assert json.loads(await page.locator("main pre").text_content()) == resumed.got.body
     async with page.expect_download() as download:
-        await page.get_by_role("link", name="Download").click()
+        await page.get_by_role("link", name="Download the exact bytes").click()
     assert (await (await download.value).path()).read_bytes() == resumed.got.raw
 
 

@@ -12,6 +12,7 @@ from itertools import count
 import psycopg
 import pytest
 
+from ledger.store.audit import proofs
 from ledger.store.backups import fault_in
 from ledger.store.migrations import STEPS
 from proxy.home import LEDGER, open_database
@@ -98,6 +99,11 @@ async def check_whole(start, earlier):
 @pytest.mark.parametrize("earlier", WRITTEN, indirect=True)
 async def test_an_earlier_ledger_reads_the_same_verifies_replays_its_pins_and_can_be_erased(start, earlier):
     proxy = await check_whole(start, earlier)
+    for then in earlier.told["sessions"]:
+        session = then["session"]["id"]
+        latest = (await proxy.api(f"sessions/{session}/requests"))[-1]
+        assert (await proxy.api(f"requests/{latest['id']}/changes"))["new"][-1]["text"] == "And now?"
+        assert proofs.check((await proxy.api(f"audit/proof?time=now&session={session}")).decode()).answers
     await proxy.api("audit/expire", "POST", {"days": 0})
     assert [earlier.contents()[table] for table in ("blobs", "shared_blobs", "shares")] == [set()] * 3
     assert b'"whole":true' in await proxy.api("audit/verify")
