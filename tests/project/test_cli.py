@@ -101,11 +101,12 @@ async def test_a_bad_setting_is_named_with_its_source(home, config, env, words):
 
 async def test_a_preview_of_the_pin_minds_only_its_own_settings(serve):
     proxy = await serve()
-    await Agent(proxy).says(RULE)
+    agent = Agent(proxy)
+    await agent.says(RULE)
     await proxy.kill()
     (proxy.home / "config.toml").write_text("pin_budget = 700\ngate = 'loud'\n")
     assert "of 700 tokens" in (await standfast(proxy.home, "pin")).err
-    bad = await standfast(proxy.home, "pin", STANDFAST_PIN_BUDGET="lots")
+    bad = await standfast(proxy.home, "pin", agent.session, STANDFAST_PIN_BUDGET="lots")
     assert "`pin_budget` (from STANDFAST_PIN_BUDGET)" in one_line(bad)
 
 
