@@ -10,12 +10,14 @@ from ledger.errors import NotFound
 from ledger.text import count
 from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
-from proxy.cli.output import WAYS, clock, exit_if_json, heading, say, state, text
+from proxy.cli.output import clock, exit_if_json, heading, say, state, text
 from proxy.home import home_path
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import AlertReport, SessionSummary, session_standing, tally, totals
 from proxy.presence import find_server
 from proxy.terminal import ago, inert, one_line
+
+_WAYS = {"native": "in the conversation", "pinned": "pinned", "absent": "missing"}
 
 
 def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
@@ -87,7 +89,7 @@ def team_modes() -> dict[str, str]:
 def last_turn(carried: dict[str, str], entries: Iterable[str]) -> str:
     """How many of these entries the last answered turn carried in each way."""
     ways = [carried[entry] for entry in entries if entry in carried]
-    counts = ", ".join(f"{ways.count(way):,} {way}" for way in WAYS)
+    counts = ", ".join(f"{ways.count(way):,} {words}" for way, words in _WAYS.items() if way in ways)
     return f"; in the last turn {counts}" if ways else ""
 
 

@@ -22,7 +22,7 @@ _CAUSES: dict[ev.Cause, str] = {
     "truncation": "the server dropped the oldest messages",
 }
 _ALERTS = {
-    "absent": "the model cannot see every entry in force",
+    "absent": "the model cannot see every rule in force",
     "unsupported_claim": "the agent says that it is done, and the evidence does not show it",
     "violation": "a tool call breaks a rule",
     "secret": "something that looks like a credential went upstream",
@@ -33,8 +33,15 @@ _ALERTS = {
     "policy": "a policy has a fault",
     "adopted": "an adopted file has changed",
     "unreadable": "a request was forwarded as sent, with no pin",
-    "reader": "the reader failed, so a turn is quoted without labels",
+    "reader": "a message could not be searched for rules, so it is only quoted",
     "degraded": "a request may have gone unrecorded",
+}
+_PINS: dict[ev.PinKind, str] = {
+    "window": "for a new window",
+    "delta": "an update",
+    "reminder": "a reminder",
+    "gate": 'the agent is sent back after an unproven "done"',
+    "guard": "the agent is sent back after a stopped call",
 }
 _MOST_IDS = 8
 
@@ -79,7 +86,7 @@ def _line(session: Session, event: ev.Event) -> str | None:
         case ev.Pinned(pin=pin):
             what = [_ids(pin.entries), f"{' '.join(pin.retired)} retired" if pin.retired else ""]
             size = "~" * pin.estimated + count(pin.tokens, "token")
-            return f"pinned {', '.join(filter(None, what)) or 'a note'} ({pin.kind} pin, {size})"
+            return f"pinned {', '.join(filter(None, what)) or 'a note'} ({_PINS[pin.kind]}, {size})"
         case ev.PinsSwitched():
             return f"pins switched {'on' if event.on else 'off'}"
         case ev.Alerted():

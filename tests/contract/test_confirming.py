@@ -187,8 +187,8 @@ async def test_status_and_the_absent_alert_count_rules_apart_from_the_rest(proxy
     await agent.compacts()
     await agent.says("standfast: off")
     status = (await proxy.cli("status")).out
-    assert "Contract 1 rule in force; in the last turn 0 native, 0 pinned, 1 absent" in status
-    assert "Quoted   3 other statements; in the last turn 0 native, 0 pinned, 3 absent" in status
+    assert "Contract 1 rule in force; in the last turn 1 missing" in status
+    assert "Quoted   3 other statements; in the last turn 3 missing" in status
     assert "cannot see 1 entry in force: R1, nor 3 other statements. `standfast contract why R1`" in status
     (health,) = await proxy.api("session-health")
     assert (health["recent"][-1]["absent"], health["recent"][-1]["left_out"]) == (1, 3)
