@@ -1,7 +1,8 @@
-"""Makes recorded text safe to print, and formats times."""
+"""Makes recorded text safe to print, formats times, and tells whether a person can be asked."""
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from ledger.language.masking import mask
@@ -32,6 +33,13 @@ def cut_front(path: str, most: int) -> str:
         return path
     end = path[1 - most :]
     return f"…{end[max(end.find('/'), 0) :]}"
+
+
+def is_attended() -> bool:
+    """A person's shell makes each command the leader of the terminal's foreground job. A script does not."""
+    with suppress(OSError):
+        return all(map(os.isatty, (0, 1, 2))) and os.tcgetpgrp(0) == os.getpid()
+    return False
 
 
 def timestamp(seconds: float) -> str:

@@ -4,7 +4,6 @@ It is also the one place where `latest` becomes the latest session of the curren
 """
 
 import inspect
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +17,7 @@ from proxy.operations import ROUTES
 from proxy.operations.access import LATEST, Access
 from proxy.operations.latest import Latest, latest_session
 from proxy.projects import here
-from proxy.terminal import ago, one_line, short_path
+from proxy.terminal import ago, is_attended, one_line, short_path
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,31 +55,28 @@ def _meant(session: str, function: Callable[..., Any]) -> str:
     if not _announced or session not in (LATEST, (latest := _announced[0])["id"]):
         return session
     if ROUTES[function].changes and _is_elsewhere(latest):
-        raise NotAllowed(
-            f"Nothing was changed, since that session is another project's. To change it all the same, name "
-            f"it by its id, {latest['id']}. `standfast rules add TEXT` keeps a rule for this project."
-        )
+        _warn_of_change(latest["project"])
     return latest["id"]
+
+
+def _is_elsewhere(latest: Latest) -> bool:
+    return bool(latest["project"]) and not latest["here"]
 
 
 def _announcement(latest: Latest) -> str:
     title = f' "{one_line(latest["title"], 50)}"' if latest["title"] else ""
     where = f" in {short_path(latest['project'])}" if latest["project"] else ""
-    which = f"{latest['id']}{title}{where}, active {ago(latest['updated'])}."
-    if latest["here"] or not where:
-        return f"Latest session: {which}"
-    return f"This project has no session. The latest of all: {which}"
+    lead = "This project has no session. The latest of all" if _is_elsewhere(latest) else "Latest session"
+    return f"{lead}: {latest['id']}{title}{where}, active {ago(latest['updated'])}."
 
 
-def latest_is_elsewhere() -> bool:
-    """Whether this project has no session, and the latest of all is another project's."""
-    with suppress(NotFound):
-        return _is_elsewhere(call(latest_session, *here()))
-    return False
+@cache
+def _warn_of_change(project: str) -> None:
+    """Once for each command. A script goes on, since it may count on the latest session from any folder."""
+    if not is_attended():
+        print(f"This changes that session, in {short_path(project)}.", file=sys.stderr, flush=True)
+        return
+    from typer import confirm
 
-
-def _is_elsewhere(latest: Latest) -> bool:
-    """A session may name no folder of this machine, and a folder such as the home is in no project itself."""
-    own, other = here(), latest["project"]
-    is_above = not own.repository and other.startswith(os.path.join(own.folder, ""))
-    return not latest["here"] and os.path.isabs(other) and os.path.isdir(other) and not is_above
+    if not confirm("That session is another project's. Change it all the same?", err=True):
+        raise NotAllowed("Nothing was changed. `standfast rules add TEXT` keeps a rule for this project.")

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option, Typer
 from ledger.errors import NotAllowed
 from ledger.text import count
 from proxy.cli.arguments import SESSION_HELP, AsJson, SessionOption
-from proxy.cli.calling import call, latest_is_elsewhere
+from proxy.cli.calling import call
 from proxy.cli.contract import EntryIds
 from proxy.cli.launch.clients.client import json_object
 from proxy.cli.output import exit_if_json, say, text
@@ -52,7 +52,7 @@ def try_call(
         raise NotAllowed(f"There is no option {words[0]}. See `standfast guard test --help`.")
     line = words[0] if len(words) == 1 else shlex.join(words)
     fields = json_object(arguments, "--arguments", 'as in \'{"to": "ada"}\'.') if arguments else None
-    if not (session or project or model or client) and call(totals)["sessions"] and not latest_is_elsewhere():
+    if not (session or project or model or client) and call(totals)["sessions"]:
         session = LATEST
     if not session and (folder := Path(project).expanduser()).is_dir():
         project = str(folder.resolve())

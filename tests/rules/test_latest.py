@@ -4,7 +4,8 @@ from contextlib import closing
 
 from proxy.home import open_database
 from tests.rules.folders import MIGRATIONS, PUSH, agent_in, repository
-from tests.support.agent import Agent
+from tests.support.proxy import STANDFAST, environment
+from tests.support.terminal import in_terminal
 
 
 async def test_a_command_means_this_projects_latest_session_and_says_which(proxy, shop, tmp_path):
@@ -22,24 +23,35 @@ async def test_a_command_means_this_projects_latest_session_and_says_which(proxy
         assert own.session in (await proxy.cli(*command, cwd=shop)).err, command
 
 
-async def test_without_a_session_here_another_projects_is_shown_and_never_changed(proxy, shop, tmp_path):
+async def test_without_a_session_here_a_script_acts_on_the_latest_of_all_and_is_told(proxy, shop, tmp_path):
     other = agent_in(proxy, repository(tmp_path / "blog"))
     await other.says(f"Write a blog post. {PUSH}")
-    await proxy.cli("rules", "add", MIGRATIONS, cwd=shop)
+    named = f'This project has no session. The latest of all: {other.session} "Write a blog post.'
 
-    shown = await proxy.cli("contract", cwd=shop)
-    assert PUSH in shown.out and "This project has no session. The latest of all" in shown.err
-    for command in (["contract", "drop", "R1"], ["pin", "--off"], ["rules", "keep", "R1"]):
-        refused = await proxy.cli(*command, cwd=shop)
-        assert (refused.code, "Nothing was changed" in refused.err) == (1, True), command
-    assert MIGRATIONS in (await proxy.cli("guard", "test", "rm migrations/1.sql", cwd=shop / "db")).out
-    assert (await proxy.cli("contract", "drop", "R1", "-s", other.session, cwd=shop)).code == 0
-    assert (await proxy.cli("contract", "restore", "R1", cwd=tmp_path)).code == 0
+    for command in (["contract"], ["guard", "test", "git push origin main"]):
+        shown = await proxy.cli(*command, cwd=shop)
+        assert PUSH in shown.out and shown.err.startswith(named) and "changes" not in shown.err, command
+    added = await proxy.cli("contract", "add", MIGRATIONS, "--json", cwd=shop)
 
-    nameless = Agent(proxy)
-    await nameless.says("Plan a trip.")
-    await proxy.cli("contract", "add", "Prices are in cents.", cwd=shop)
-    assert await nameless.entry("cents")
+    assert (added.code, added.json[0]["text"]) == (0, MIGRATIONS) and await other.entries(text=MIGRATIONS)
+    assert added.err.startswith(named) and f"This changes that session, in {tmp_path / 'blog'}." in added.err
+
+
+async def test_a_person_is_asked_before_another_projects_session_is_changed(proxy, home, shop, tmp_path):
+    other = agent_in(proxy, repository(tmp_path / "blog"))
+    await other.says(f"Write a blog post. {PUSH} {MIGRATIONS}")
+    drop, env = [*STANDFAST, "contract", "drop", "R1", "R2"], environment(home)
+
+    for answer, code, left in (("", 1, 2), ("y", 0, 0)):
+        async with in_terminal(drop, env, shop) as terminal:
+            await terminal.shows("Change it all the same?")
+            terminal.press(f"{answer}\r")
+            assert await terminal.ended() == code
+        assert len(await other.entries(kind="rule", in_force=True)) == left
+
+    script = ["sh", "-c", '"$@"; exit $?', "sh", *STANDFAST, "contract", "restore", "R1"]
+    async with in_terminal(script, env, shop) as terminal:
+        assert await terminal.ended() == 0
 
 
 async def test_a_session_from_before_projects_were_looked_up_is_found_by_its_folder(

@@ -20,7 +20,7 @@ from proxy.cli.rules import keep_command
 from proxy.operations import rules
 from proxy.operations.rules import Suggestion
 from proxy.projects import project_of
-from proxy.terminal import ago, one_line, short_path, timestamp
+from proxy.terminal import ago, is_attended, one_line, short_path, timestamp
 
 _DECLINED = "declined-rules"
 """The file in the home that has a fingerprint of each rule that was offered and not kept."""
@@ -64,7 +64,7 @@ def offer(route: Route, since: float, code: int, say: Callable[[str], None]) -> 
         ][:_MOST_OFFERED]
         if not offered:
             return
-        if code < 0 or not _is_attended():
+        if code < 0 or not is_attended():
             own = [one for one in offered if one["session"] == offered[0]["session"]]
             say(f"To keep {count(len(own), 'rule')} for later sessions in this project: {keep_command(own)}")
             return
@@ -95,13 +95,6 @@ def _fingerprint(project: Project, rule: Suggestion) -> bytes:
 def _decline(path: Path, fingerprints: Sequence[bytes]) -> None:
     with path.open("ab") as file:
         file.write(b"".join(fingerprint + b"\n" for fingerprint in fingerprints))
-
-
-def _is_attended() -> bool:
-    """A person's shell makes each command the leader of the terminal's foreground job. A script does not."""
-    with suppress(OSError):
-        return all(map(os.isatty, (0, 1, 2))) and os.tcgetpgrp(0) == os.getpid()
-    return False
 
 
 def _ask(offered: Sequence[Suggestion]) -> list[Suggestion] | None:
