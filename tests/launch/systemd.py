@@ -1,7 +1,8 @@
 """A real `systemd --user` of the test's own.
 
 It runs in namespaces of its own, in which the machine seems to have booted with systemd and its control groups
-are stand-ins. So it works in a container, and changes nothing outside its folder.
+are stand-ins. It sees neither the system's bus nor the machine's own units and generators. So it works in a
+container, and changes nothing outside its folders.
 """
 
 import asyncio
@@ -13,11 +14,21 @@ from contextlib import asynccontextmanager
 from tests.support import parts
 
 _BOOT = """
-mount -t tmpfs tmpfs /run/systemd && mkdir /run/systemd/system && mount -t tmpfs tmpfs /sys/fs/cgroup || exit
+set -e
+mount -n -t tmpfs tmpfs /run
+mount -n -t tmpfs tmpfs /sys/fs/cgroup
+mkdir -p /run/systemd/system /run/units /run/nothing
+echo 1:name=systemd:/ > /run/cgroup
+mount -n --bind /run/cgroup /proc/$$/cgroup
 for group in . init.scope app.slice app.slice/standfast.service; do
-    mkdir -p /sys/fs/cgroup/systemd/$group && ln -s /dev/null /sys/fs/cgroup/systemd/$group/cgroup.procs
+    mkdir -p /sys/fs/cgroup/systemd/$group
+    ln -s /dev/null /sys/fs/cgroup/systemd/$group/cgroup.procs
 done
-exec /lib/systemd/systemd --user --unit=default.target
+cd /usr/lib/systemd/user
+cp default.target basic.target exit.target shutdown.target systemd-exit.service app.slice /run/units
+export SYSTEMD_UNIT_PATH="$XDG_CONFIG_HOME/systemd/user:/run/units"
+export SYSTEMD_GENERATOR_PATH=/run/nothing SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/run/nothing
+exec /lib/systemd/systemd --user --unit=default.target --log-target=console
 """
 
 
@@ -37,7 +48,7 @@ class UserSystemd:
                 await asyncio.sleep(0.05)
 
     async def log_out(self):
-        if self.process.returncode is None:
+        if self.process and self.process.returncode is None:
             self.process.terminate()
             await self.process.wait()
 
@@ -51,8 +62,8 @@ async def user_systemd(user):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as runtime:
         systemd = UserSystemd(user, runtime)
-        await systemd.log_in()
         try:
+            await systemd.log_in()
             yield systemd
         finally:
             await systemd.log_out()

@@ -52,7 +52,7 @@ async def test_the_service_outlives_a_kill_and_a_logout_and_leaves_nothing_behin
     assert "s%40cret" not in ran.stdout
     assert stat.S_IMODE(systemd.unit.stat().st_mode) == 0o600
     verify = [parts.program("systemd-analyze"), "--user", "verify", systemd.unit]
-    assert subprocess.run(verify, env=systemd.env, capture_output=True, check=True).stdout == b""
+    assert subprocess.check_output(verify, env=systemd.env, stderr=subprocess.STDOUT) == b""
 
     first = (await service("status", "--json")).json["pid"]
     got = dict(pair.split("=", 1) for pair in Path(f"/proc/{first}/environ").read_text().split("\0") if pair)
@@ -130,6 +130,7 @@ async def test_install_refuses_what_it_would_break_and_writes_nothing(systemd, s
     assert "not written by standfast" in (await standfast(other, "service", "install", **systemd.env)).err
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="it would reach the developer's own launchd")
 @pytest.mark.parametrize("has_systemctl", [True, False])
 async def test_without_a_users_systemd_install_names_the_ways_out(home, tmp_path, has_systemctl):
     nowhere = dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"), str(tmp_path))
