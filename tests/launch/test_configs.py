@@ -104,7 +104,6 @@ def test_undo_leaves_an_address_that_the_user_changed_and_says_so(home, tmp_path
         "mcp.docs.command = 'docs'\nproviders.a.url = 'x'\nmodel = 'm'\n",
         "[mcp.a]\nx = 1\n[providers.a]\nname = 'a'\n[mcp.b]\nx = 2\n[providers.a.headers]\nx = '''\n# y\n'''",
         "[mcp]\ndocs = { command = 'docs' }\n[providers]\na.url = 'x'\n",
-        "[mcp.standfast]\ncommand = 'by hand'\n\n# Next\n[providers.a]\n",
     ],
 )
 def test_each_way_to_write_a_toml_table_can_be_edited_and_restored(home, tmp_path, text):
@@ -120,6 +119,71 @@ def test_each_way_to_write_a_toml_table_can_be_edited_and_restored(home, tmp_pat
 
     assert tomllib.loads(file.read_text()) == tomllib.loads(text) | {"later": 1}
     assert file.read_text().count("#") == text.count("#")
+
+
+def test_undo_keeps_the_comments_between_the_parts_of_its_table(home, tmp_path):
+    file, schema = tmp_path / "config.toml", "#:schema https://a.test/config.json\n"
+    file.write_text(schema)
+    write(home, file, {("url",): URL, ("mcp", "standfast"): MCP})
+    assert file.read_text().startswith(schema), "editors look for this line at the top"
+    shop, notice = "# The shop\n[projects.shop]\ntrusted = true\n\n", "# Seen\n[notice]\nseen = true\n"
+    file.write_text(f"{file.read_text()}\n{shop}[mcp.standfast.tools.notes]\napproved = true\n\n{notice}")
+
+    writing.undo(home, "a")
+
+    assert file.read_text() == f"{schema}\n{shop}{notice}"
+
+
+def test_writing_again_keeps_what_the_client_added_to_the_mcp_server(home, tmp_path):
+    file, values = tmp_path / "config.toml", {("url",): URL, ("mcp", "standfast"): MCP}
+    write(home, file, values)
+    file.write_text(f"{file.read_text()}\n[later]\n\n[mcp.standfast.tools.notes]\napproved = true\n")
+
+    assert write(home, file, values) == [f"{file} is set up already."]
+    moved = MCP | {"command": "/new/standfast", "args": ["-P", "mcp"], "env": {"STANDFAST_HOME": "/new"}}
+    write(home, file, {("url",): "moved", ("mcp", "standfast"): moved})
+
+    server = moved | {"tools": {"notes": {"approved": True}}}
+    assert tomllib.loads(file.read_text()) == {"url": "moved", "mcp": {"standfast": server}, "later": {}}
+    writing.undo(home, "a")
+    assert tomllib.loads(file.read_text()) == {"later": {}}
+
+
+def test_an_mcp_server_that_the_user_wrote_stays_through_write_and_undo(home, tmp_path):
+    file, own = tmp_path / "config.toml", "[mcp.standfast]\ncommand = 'mine'  # why\nenabled = false\n"
+    file.write_text(own)
+
+    write(home, file, {("url",): URL, ("mcp", "standfast"): MCP})
+    assert file.read_text() == f'url = "{URL}"\n{own}'
+    file.write_text(f"{file.read_text()}timeout = 9\n")
+    writing.undo(home, "a")
+
+    assert file.read_text() == f"{own}timeout = 9\n"
+
+
+def test_later_edits_survive_the_undo_of_a_write_that_led_back_to_the_users_own_value(home, tmp_path):
+    file = tmp_path / "config.toml"
+    file.write_text(f'url = "{URL}"\n')
+    write(home, file, {("url",): "moved"})
+    write(home, file, {("url",): URL})
+    file.write_text(f"{file.read_text()}later = 1\n")
+
+    writing.undo(home, "a")
+
+    assert tomllib.loads(file.read_text()) == {"url": URL, "later": 1}
+
+
+def test_a_second_write_replaces_its_item_in_a_list(home, tmp_path):
+    file = tmp_path / "a.json"
+    file.write_text('{"plugin": ["own"]}')
+
+    for port in (1, 2, 2):
+        writing.write(home, "a", [Edit(file, ("plugin",), ["ours", port], appended=True)], private=False)
+        file.write_text(f"{file.read_text()}\n")
+
+    assert json.loads(file.read_text()) == {"plugin": ["own", ["ours", 2]]}
+    writing.undo(home, "a")
+    assert json.loads(file.read_text()) == {"plugin": ["own"]}
 
 
 def test_files_and_folders_that_were_made_go_again(home, tmp_path):

@@ -52,10 +52,21 @@ class Config:
         return (self._bom + self._text.replace("\n", self._newline)).encode()
 
     def holds(self, edit: Edit | Change) -> bool:
+        """Any table counts for a table, since clients add to that of an MCP server, such as their approvals."""
         found, value = self._reach(edit.keys)
         if found < len(edit.keys):
             return False
-        return isinstance(value, list) and edit.value in value if edit.appended else bool(value == edit.value)
+        if edit.appended:
+            return isinstance(value, list) and edit.value in value
+        return isinstance(value, dict) if isinstance(edit.value, dict) else bool(value == edit.value)
+
+    def renew(self, edit: Edit) -> None:
+        """Like `apply`, but a table that is there gets the edit's values, and keeps its others."""
+        if isinstance(edit.value, dict) and self.holds(edit):
+            for key, value in edit.value.items():
+                self.renew(Edit(edit.file, (*edit.keys, key), value))
+        else:
+            self.apply(edit)
 
     def apply(self, edit: Edit) -> Change:
         keys, (found, there) = edit.keys, self._reach(edit.keys)
@@ -82,9 +93,7 @@ class Config:
     def revert(self, change: Change) -> bool:
         """False if the user has put a value of their own there since, which stays."""
         keys, (found, there) = change.keys, self._reach(change.keys)
-        # Clients add to the table of an MCP server, such as which of its tools were approved.
-        ours = self.holds(change) or (isinstance(change.value, dict) and isinstance(there, dict))
-        if found < len(keys) or not ours:
+        if not self.holds(change):
             return found < len(keys) or change.appended or there == change.before
         if change.appended:
             self._drop((*keys, there.index(change.value)))

@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from itertools import accumulate
 from operator import getitem
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 from dotenv.parser import parse_stream
-from tomlkit.items import InlineTable, Table
+from tomlkit.items import InlineTable
 
 from proxy.cli.launch import jsonc
 from proxy.cli.launch.jsonc import Keys
@@ -39,35 +40,38 @@ def _put_toml(text: str, keys: Keys, value: Any) -> str:
     """tomlkit may part a table from the comment above it, so what is new goes at the top or the end if it can."""
     document: Any = tomlkit.parse(text)
     parents: list[Any] = list(accumulate(keys[:-1], getitem, initial=document))
-    if isinstance(parents[-1], list):
-        parents[-1].append(value)
-    elif isinstance(value, dict) and not any(isinstance(parent, InlineTable) for parent in parents):
-        text = _drop_toml(text, keys) if keys[-1] in parents[-1] else text
+    if keys[-1] in parents[-1] or any(isinstance(parent, InlineTable) for parent in parents):
+        parents[-1][keys[-1]] = value
+    elif isinstance(value, dict):
         for key in reversed(keys):
             value = {key: value}
         return text + "\n" * bool(text) + tomlkit.dumps(value)
-    elif len(keys) == 1 and keys[0] not in document:
-        return tomlkit.dumps({str(keys[0]): value}) + text
+    elif len(keys) == 1:
+        # Editors read a directive, such as `#:schema`, only at the very top.
+        rest = re.sub(r"\A(#:.*\n)+", "", text)
+        return text.removesuffix(rest) + tomlkit.dumps({str(keys[0]): value}) + rest
     else:
         parents[-1][keys[-1]] = value
     return tomlkit.dumps(document)
 
 
 def _drop_toml(text: str, keys: Keys) -> str:
-    document: Any = tomlkit.parse(text)
-    parent: Any = reduce(getitem, keys[:-1], document)
-    # To tomlkit, the comment above the next table is the end of this one, and would go with it.
-    removed = parent[keys[-1]].as_string() if isinstance(parent[keys[-1]], Table) else ""
-    comments = "".join(re.findall(r"^[ \t]*#.*\n?", removed, re.MULTILINE))
-    del parent[keys[-1]]
-    left = tomlkit.dumps(document)
-    if not comments:
-        return left
-    old, new = text.splitlines(keepends=True), left.splitlines(keepends=True)
-    at = next(
-        (index for index, pair in enumerate(zip(old, new, strict=False)) if len(set(pair)) > 1), len(new)
-    )
-    return "".join([*new[:at], comments, *new[at:]])
+    """A table goes line by line: to tomlkit, the comment above the next table is the end of this one."""
+    kept, inside = [], False
+    for line in io.StringIO(text):
+        if line.lstrip().startswith("["):
+            with suppress(tomllib.TOMLDecodeError):
+                inside = _has(tomllib.loads(line), keys)
+        if not inside or line.lstrip().startswith("#"):
+            kept.append(line)
+    document: Any = tomlkit.parse("".join(kept))
+    if _has(document, keys):
+        del reduce(getitem, keys[:-1], document)[keys[-1]]
+    return tomlkit.dumps(document)
+
+
+def _has(table: Any, keys: Keys) -> bool:
+    return not keys or (isinstance(table, dict) and keys[0] in table and _has(table[keys[0]], keys[1:]))
 
 
 def _load_dotenv(text: str) -> dict[str, Any]:

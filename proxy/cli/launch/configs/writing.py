@@ -25,8 +25,8 @@ _RECORDS = "setups"
 class _Record:
     """What was done to one file."""
 
-    changes: list[Change]
-    """There are none in a file that is wholly standfast's."""
+    changes: list[Change] | None
+    """It is None for a file that is wholly standfast's."""
     written: str
     """The hash of the file as standfast left it."""
     backup: str
@@ -53,8 +53,8 @@ def write(home: Path, client: str, edits: Sequence[Edit], *, private: bool) -> l
         folder = earlier.folder if earlier else str(next(filter(Path.exists, file.parents)))
         records[str(file)] = _Record(changes, _hash(data), backup, folder)
         planned.append((file, now, data, backup, original))
-        keys = ", ".join(".".join(change.keys) for change in changes)
-        said.append(f"Set {keys} in {file}" if changes else f"Wrote {file}")
+        keys = ", ".join(".".join(change.keys) for change in changes or ())
+        said.append(f"Set {keys} in {file}" if keys else f"Wrote {file}")
         said += [f"  The backup is {backup}"] if backup else []
     for file, *_ in planned:
         _check_writable(file)
@@ -101,29 +101,36 @@ def undo(home: Path, client: str) -> list[str]:
 
 def _planned(
     file: Path, now: bytes | None, earlier: _Record | None, edits: list[Edit]
-) -> tuple[bytes | None, bytes, list[Change]]:
+) -> tuple[bytes | None, bytes, list[Change] | None]:
     """The file without standfast's settings, the file with them, and the changes from one to the other."""
     original = _undone(file, now, earlier)[0] if earlier and now is not None else now
     if not edits[0].keys:
-        return original, str(edits[0].value).encode(), []
-    present, config = Config(file, now or b""), Config(file, original or b"")
-    if now is not None and all(map(present.holds, edits)):
-        return original, now, []
+        return original, str(edits[0].value).encode(), None
+    config = Config(file, original or b"")
+    present = config if original == now else Config(file, now or b"")
+    # An MCP server of this name that the user wrote stays theirs.
+    edits = [edit for edit in edits if not (isinstance(edit.value, dict) and config.holds(edit))]
     # What an earlier write set stays, such as the URL of a provider that is not in use today.
-    kept = [Edit(file, c.keys, c.value, c.appended) for c in (earlier.changes if earlier else [])]
-    wanted = {edit.keys: edit for edit in (*filter(present.holds, kept), *edits)}
+    before = [change for change in (earlier and earlier.changes) or () if present.holds(change)]
+    kept = [Edit(file, change.keys, change.value, change.appended) for change in before]
+    wanted = {edit.keys: edit for edit in (*kept, *edits)}
     changes = [config.apply(edit) for edit in wanted.values() if not config.holds(edit)]
-    return original, bytes(config), changes
+    for change in before:
+        if change.appended and change.value != wanted[change.keys].value:
+            present.revert(change)
+    for edit in edits:
+        present.renew(edit)
+    return original, bytes(present), changes
 
 
 def _undone(file: Path, now: bytes, record: _Record) -> tuple[bytes | None, list[str]]:
     """The file without standfast's settings, or None for no file, and the keys that the user has changed."""
-    if _hash(now) == record.written or not record.changes:
+    if _hash(now) == record.written or record.changes is None:
         if not record.backup:
             return None, []
         if (backup := _read(Path(record.backup))) is not None:
             return backup, []
-    if not record.changes:
+    if record.changes is None:
         return None, []
     config = Config(file, now)
     kept = [".".join(change.keys) for change in reversed(record.changes) if not config.revert(change)]
