@@ -70,11 +70,11 @@ async def test_a_real_client_keeps_its_provider_through_write_run_and_undo(
 def user(tmp_path, home, model):
     """Runs a command as someone whose home folder is `user.folder`."""
 
-    async def user(*arguments, **env):
+    async def user(*arguments, cwd=None, **env):
         own = offline(user.folder, model) | dict.fromkeys(_FOLDERS, "")
         own |= {"STANDFAST_PORT": str(user.port), "STANDFAST_UPSTREAM": f"{model.url}/v1"}
         own |= dict.fromkeys(("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "CODEX_API_KEY"), "")
-        return await standfast(home, *arguments, cwd=user.folder, **own | env)
+        return await standfast(home, *arguments, cwd=cwd or user.folder, **own | env)
 
     def has(name, content):
         (user.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -136,6 +136,34 @@ async def test_a_file_that_gets_a_teams_token_is_closed_to_others(user, home):
 
     assert "https://team.test/t/sft_made-up/" in file.read_text()
     assert (stat.S_IMODE(file.stat().st_mode), "sft_made-up" in ran.out) == (0o600, False)
+
+
+async def test_a_teams_token_goes_neither_to_the_next_team_nor_on_past_a_logout(user, home):
+    home.mkdir()
+    file = user.has(".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": "https://gateway.test/a"}})
+
+    async def written():
+        await user("setup", "claude", "--write")
+        return json.loads(file.read_text())["env"]["ANTHROPIC_BASE_URL"]
+
+    for team in ("old", "new"):
+        login = {"url": f"https://{team}.test/standfast", "token": f"sft_{team}"}
+        (home / "login.json").write_text(json.dumps(login))
+        assert await written() == f"https://{team}.test/standfast/t/sft_{team}/_to/https/gateway.test/a"
+    await user("logout")
+
+    assert await written() == f"http://127.0.0.1:{user.port}/_to/https/gateway.test/a"
+
+
+async def test_gemini_is_judged_by_the_users_own_dotenv_in_any_folder(user):
+    file = user.has(".gemini/.env", "GOOGLE_GEMINI_BASE_URL=https://gateway.test\n")
+    other = user.has("shop/.env", "DEBUG=1\n").parent
+
+    await user("setup", "gemini", "--write", TMPDIR=str(other))
+    ran = await user("doctor", "--json", cwd=other, PATH=str(user.folder))
+
+    assert f"GOOGLE_GEMINI_BASE_URL=http://127.0.0.1:{user.port}/_to/https/gateway.test\n" in file.read_text()
+    assert [one["check"] for one in json.loads(ran.out) if one["verdict"] == "fail"] == ["gemini"]
 
 
 async def test_every_client_can_be_set_up_is_seen_by_doctor_and_is_put_back(user):

@@ -75,9 +75,8 @@ def _fault(settings: Settings, urls: Iterable[str], way_out: str) -> Finding | N
                 remedy = f"Run `standfast service install --port {port}`. To do without the proxy, {way_out}."
             return Finding("", "fail", f"is set up for the proxy at {origin}, but {problem}. {remedy}")
     for url in local:
-        if (provider := origin_of(provider_behind(url))) != origin_of(url) and not _relays_to(
-            settings, provider
-        ):
+        provider = origin_of(provider_behind(url))
+        if urlsplit(url).path.startswith(TO) and not _relays_to(settings, provider):
             remedy = "Run `standfast setup CLIENT --write` again"
             return Finding(
                 "", "fail", f"asks the proxy for {provider}, which it refuses. {remedy}, or {way_out}."

@@ -1,5 +1,6 @@
 """The base URLs that lead one agent, through the proxy, to its own provider."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ from proxy.operations.rules import list_rules
 from proxy.projects import project_of
 from proxy.relay.routing import shown
 from proxy.server.listening import leads_to
+
+_ENDS_IN_TOKEN = re.compile(rf"{IN_PATH}[^/]+$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,11 +85,14 @@ def _named(folder: Path, team: bool) -> Path | str:
 
 
 def provider_behind(url: str) -> str:
-    """The provider's own URL, where `standfast setup --write` has put a proxy on this machine in front of it."""
-    if not origin_of(url) or (parts := urlsplit(url.strip())).hostname not in LOOPBACK:
+    """The provider's own URL, where `standfast setup --write` has put a proxy or a team's server in front of it."""
+    if not origin_of(url):
         return url
-    if not parts.path.startswith(TO):
+    parts = urlsplit(url.strip())
+    front, found, behind = parts.path.partition(TO)
+    ours = _ENDS_IN_TOKEN.search(front) if front else parts.hostname in LOOPBACK
+    if not (found and ours):
         return url
-    scheme, host, path, *_ = [*parts.path.removeprefix(TO).split("/", 2), "", ""]
+    scheme, host, path, *_ = [*behind.split("/", 2), "", ""]
     login = "".join(parts.netloc.rpartition("@")[:2])
     return parts._replace(scheme=scheme, netloc=login + unquote(host), path=path).geturl()

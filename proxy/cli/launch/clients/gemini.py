@@ -3,6 +3,7 @@
 import io
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,9 @@ class GeminiCli(Client):
     def providers(self, launch: Launch) -> list[str]:
         return list(_providers(_variables(launch)).values())
 
+    def base_urls(self, launch: Launch) -> list[str]:
+        return [*self.providers(_at_home(launch)), *self.providers(launch)]
+
     def redirect(self, launch: Launch, route: Route) -> None:
         variables = _variables(launch)
         ours = _through(route, variables)
@@ -49,7 +53,7 @@ class GeminiCli(Client):
             )
 
     def edits(self, launch: Launch, route: Route, server: McpServer | None) -> list[Edit]:
-        variables, settings = _variables(launch), _home(launch) / ".gemini" / "settings.json"
+        variables, settings = _variables(_at_home(launch)), _home(launch) / ".gemini" / "settings.json"
         # It reads one such file, so a new one would hide the key in the other.
         dotenv = next(filter(Path.is_file, _user_dotenvs(launch)), _user_dotenvs(launch)[0])
         edits = [Edit(dotenv, (name,), url) for name, url in _through(route, variables).items()]
@@ -104,6 +108,11 @@ def _is_headless(launch: Launch) -> bool:
 
 def _home(launch: Launch) -> Path:
     return Path(launch.environment.get("GEMINI_CLI_HOME") or launch.user_home)
+
+
+def _at_home(launch: Launch) -> Launch:
+    """A .env file in or above any other folder would hide the user's own."""
+    return replace(launch, folder=_home(launch))
 
 
 def _user_dotenvs(launch: Launch) -> list[Path]:
