@@ -12,6 +12,9 @@ system_packages() {
   command -v notify-send >/dev/null || wanted+=(libnotify-bin)
   command -v dbus-daemon >/dev/null || wanted+=(dbus-daemon)
   command -v git >/dev/null || wanted+=(git)
+  command -v systemd-analyze >/dev/null || wanted+=(systemd)
+  command -v unshare >/dev/null || wanted+=(util-linux)
+  command -v mount >/dev/null || wanted+=(mount)
   command -v chromium >/dev/null || command -v chromium-browser >/dev/null || wanted+=(chromium)
   compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || command -v initdb >/dev/null || wanted+=(postgresql)
   [ ${#wanted[@]} -gt 0 ] || return 0
