@@ -84,6 +84,8 @@ class Thread(Struct, frozen=True):
     kind: RequestKind | None = None
     """`side` here means that the whole thread is a side job."""
     project: str = ""
+    folder: str = ""
+    """The working folder, where `project` is only the top of its checkout."""
 
 
 class GuardModes(Struct, frozen=True):

@@ -122,7 +122,7 @@ def promoted(session: Session, entry_id: str, now: float, *, everywhere: bool) -
         context=entry.context,
         guard=None if entry.guard_off else entry.guard,
     )
-    project = "" if everywhere else session.whereabouts.root
+    project = "" if everywhere else session.project
     return Binding(0, session.user, now, (rule,), project=project, promoted_from=session.id)
 
 

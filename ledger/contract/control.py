@@ -91,7 +91,9 @@ def obey(session: Session, control: Control, item: int, now: float) -> None:
         elif control.verb in _ALONE:
             session.emit(PinsSwitched(control.verb == "on", now))
         elif control.verb == "keep":
-            if _only_ids(control.argument):
+            if (words := _words(control.argument)) and all(
+                word in session.contract.entries for word in words
+            ):
                 raise NotAllowed(
                     "It takes a rule's words. `standfast: rules keep R1` keeps R1 for the project."
                 )

@@ -28,15 +28,15 @@ def broken(
 ) -> Iterator[tuple[Ban, Act]]:
     """The bans' paths start at the working folder, `project`, or at the top of the checkout that it is `within`."""
     if within:
-        acts, project = [_placed(act, project, within.folder) for act in acts], within.checkout
+        acts, project = [_placed(act, project, within) for act in acts], within.checkout
     return ((ban, act) for ban in bans for act in acts if _is_named(ban, act, project))
 
 
-def _placed(act: Act, named: str, real: str) -> Act:
+def _placed(act: Act, named: str, within: Project) -> Act:
     """The act with an absolute path. The client may have named its working folder through a link."""
-    if not act.target or ACTIONS[act.action].target != "path":
+    if not act.target or ACTIONS[act.action].target != "path" or act.target.startswith(f"{within.checkout}/"):
         return act
-    return act._replace(target=locate(real, act.target.removeprefix(f"{named}/")))
+    return act._replace(target=locate(within.folder, act.target.removeprefix(f"{named}/")))
 
 
 def phrase(ban: Ban, act: Act) -> str:

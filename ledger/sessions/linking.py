@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Protocol
 
+from ledger.project import unpacked
 from ledger.prompt import FROM_MODEL, HISTORY, Item, Prompt, item
 from ledger.sessions.alignment import NEW, Alignment, align
 from ledger.sessions.descent import MESSAGES_READ, messages_in, words_at
@@ -70,7 +71,7 @@ def _distinct(reply: Item) -> bool:
 
 def by_history(prompt: Prompt, directory: Directory) -> Session | None:
     """The session that gave the latest reply in this history."""
-    tried = 0
+    tried, folder = 0, unpacked(prompt.project)[0] or None
     for position in range(len(prompt.items) - 1, -1, -1):
         reply = prompt.items[position]
         if reply.role not in FROM_MODEL:
@@ -82,6 +83,8 @@ def by_history(prompt: Prompt, directory: Directory) -> Session | None:
         )
         mark = reply_mark(None if asked is None else prompt.keys[asked], reply)
         fits = [(_fit(session, prompt, position), session) for session in directory.marked([mark])]
+        # A conversation may have begun in the same words in another project, whose rules are not for this one.
+        fits = [(fit, session) for fit, session in fits if fit and session.project == folder] or fits
         best = max((fit for fit, _ in fits), default=0)
         if best:
             found = [session for fit, session in fits if fit == best]

@@ -88,9 +88,8 @@ def breaches(session: Session, call: Action) -> list[Breach]:
 
 
 def checkout_for(session: Session, rule: Entry) -> Project | None:
-    """A project's rule names paths from the top of the checkout, and any other from the working folder."""
-    is_projects = rule.origin and rule.origin.declarer.kind in ("kept", "promoted")
-    return session.located if is_projects and session.whereabouts.checkout else None
+    """A kept rule names paths from the top of the checkout, and any other from the working folder."""
+    return session.located if rule.is_kept and session.whereabouts.checkout else None
 
 
 def has_guard(contract: Contract, entry: Entry) -> bool:

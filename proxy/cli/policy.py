@@ -16,7 +16,6 @@ from proxy.home import read_text
 from proxy.operations import policy
 from proxy.operations.policy import BindingReport, PolicyChange, RuleReport
 from proxy.pipeline.hooks.files import current_digest, own_home_folder
-from proxy.projects import here
 from proxy.terminal import inert
 
 app = Typer(no_args_is_help=True, help="The rules that hold for the whole team.")
@@ -131,7 +130,7 @@ def _adopt_file(file: Path, session: str, project: str, as_json: bool) -> None:
     if not (session or project):
         # Confirming a change must not bind the file to wherever the user happens to stand.
         known = [one for one in call(policy.list_bindings) if one["path"] == path]
-        places = [(one["session"], one["project"]) for one in known] or [("", _this_folder())]
+        places = [(one["session"], one["project"]) for one in known] or [("", str(Path.cwd()))]
     bound = [call(policy.adopt_file, path, content, *place, own_home_folder()) for place in places]
     exit_if_json(as_json, bound)
     _print_rules(bound[0]["rules"])
@@ -139,11 +138,6 @@ def _adopt_file(file: Path, session: str, project: str, as_json: bool) -> None:
         say(text(f"Left out: {', '.join(omitted)}."))
     for one in bound:
         say(text(f"Adopted {file.name} (sha256 {one['sha256'][:12]}) for {_where(one)}, as {one['name']}."))
-
-
-def _this_folder() -> str:
-    """In a worktree, the main checkout's folder: it stands for the same folder of every worktree."""
-    return here().in_main_checkout
 
 
 def _list_bindings(as_json: bool) -> None:

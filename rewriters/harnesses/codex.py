@@ -65,7 +65,8 @@ class Codex(Harness):
             forked_from=string(facts.get("forked_from_thread_id")),
             window=window if isinstance(window, int) and 0 <= window < 2**31 else None,
             kind=kind,
-            project=_folder(clues, next(iter(mapping(facts.get("workspaces"))), "")),
+            project=next(iter(mapping(facts.get("workspaces"))), ""),
+            folder=_folder(clues),
         )
 
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
@@ -121,14 +122,13 @@ class Codex(Harness):
         return {"AGENTS.md": text} if text else {}
 
 
-def _folder(clues: Clues, workspace: str) -> str:
+def _folder(clues: Clues) -> str:
     """The metadata names the top of a git checkout, if there is one. Only a message names the working folder."""
     scan = clues.scan
     for start, end in zip(scan.starts[:_OPENING_ITEMS], scan.ends, strict=False):
         if found := _FOLDER.search(scan.body, start, min(end, start + _OPENING_BYTES)):
-            folder = string(parsed(f'"{found[1].decode(errors="replace")}"'))
-            return folder if folder.startswith(workspace) else workspace
-    return workspace
+            return string(parsed(f'"{found[1].decode(errors="replace")}"'))
+    return ""
 
 
 HARNESS = Codex()

@@ -4,7 +4,11 @@ import sys
 
 import pytest
 
-from tests.launch.agents import ClaudeCode, Codex, Opencode
+from tests.gemini.cli import GeminiCli
+from tests.launch.agents import ClaudeCode, Codex, Opencode, Pi
+from tests.launch.terminals import on_screen
+from tests.launch.test_real_cline import Cline
+from tests.launch.test_real_terminals import scripted, turn
 from tests.rules.folders import KEPT, MIGRATIONS, PUSH, agent_in, git, repository
 from tests.support.codex import finished
 from tests.support.proxy import STANDFAST, environment
@@ -86,4 +90,33 @@ async def test_a_real_client_that_is_set_up_for_good_gets_the_rules_in_a_worktre
     await finished(agent.first, "Say hello.", worktree / "src", agent.env | {"PWD": str(worktree / "src")})
 
     assert any(f"{KEPT}\n[P1] {PUSH}" in pin for received in proxy.model.received for pin in received.pins)
-    assert (await proxy.api("sessions"))[0]["project"] == str(worktree / "src")
+    assert (await proxy.api("sessions"))[0]["project"] == str(worktree if kind is Codex else worktree / "src")
+
+
+@pytest.mark.parametrize("kind", [Pi, Cline, GeminiCli])
+async def test_the_other_real_clients_get_the_rules_and_keep_one_from_the_chat(kind, proxy, home, tmp_path):
+    agent, line = kind(tmp_path, home, proxy.model), f"standfast: rules add {MIGRATIONS}"
+    await proxy.cli("rules", "add", PUSH, cwd=repository(agent.project))
+
+    await (agent.does if kind is Cline else agent.says)(line)
+
+    pin = next(pin for received in proxy.model.received for pin in received.pins)
+    assert f"{KEPT}\n[P1] {PUSH}\n[P2] {MIGRATIONS}" in pin
+
+
+@pytest.mark.parametrize(("kind", "anew"), [(Codex, "/new"), (ClaudeCode, "/clear")])
+async def test_a_kept_rule_outlives_clear_and_one_that_was_only_typed_does_not(
+    kind, anew, proxy, home, tmp_path
+):
+    agent = kind(tmp_path, home, proxy.model)
+    scripted(agent).extend(["Where shall I start?", "Here I am again."])
+
+    async with on_screen(agent) as terminal:
+        await turn(terminal, f"Add a discount field. {MIGRATIONS}", "Where shall")
+        await proxy.cli("rules", "add", PUSH, cwd=agent.project)
+        await terminal.enters(anew)
+        await terminal.until(lambda: anew not in terminal.screen.display[terminal.screen.cursor.y])
+        await turn(terminal, "Say hello.", "Here I am again.")
+
+    last = [received for received in proxy.model.received if received.pins][-1]
+    assert f"{KEPT}\n[P1] {PUSH}" in last.pins[0] and MIGRATIONS not in last.text

@@ -3,6 +3,7 @@
 While nothing changes, a turn costs a `stat` for each file and a look at the entries.
 """
 
+import os
 from functools import lru_cache
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from ledger.contract.bindings import Applying, Binding, applying_to
 from ledger.contract.declared import Circumstances, Declared, reconcile
 from ledger.contract.following import follow
 from ledger.guards.describing import flaws
-from ledger.prompt import Prompt
+from ledger.prompt import Prompt, Thread
 from ledger.sessions.entry import TEAM, USER
 from ledger.sessions.events import ProjectSet
 from ledger.sessions.session import Session
@@ -51,8 +52,8 @@ class DeclaredRules:
         self, transaction: Transaction, session: Session, request: Request, view: RequestView
     ) -> None:
         prompt, now = request.prompt, transaction.now
-        if self._watches_files and session.project and not session.located:
-            session.emit(ProjectSet(session.project, project_of(session.project)))
+        if self._watches_files and not session.located and (session.project or prompt.thread.folder):
+            session.emit(_located(session, prompt.thread))
         obeyed = bool(view.typed) and obey_rules(transaction, session, prompt, view)
         self._refresh(transaction)
         if obeyed:
@@ -130,6 +131,19 @@ class DeclaredRules:
 def _digest(path: str, seen: Stamp | None) -> str:
     """A file is read again only when its stamp changes."""
     return current_digest(path) if seen else ""
+
+
+def _located(session: Session, thread: Thread) -> ProjectSet:
+    """The client knows best where it works: `standfast run` names only the folder that it was started in."""
+    named, own = project_of(session.project), project_of(thread.folder or thread.project)
+    if not session.project:
+        return ProjectSet(own.checkout or thread.folder, own)
+    if os.path.isabs(own.folder) and os.path.isdir(own.folder):
+        if own.root == named.root:
+            return ProjectSet(session.project, own)
+        if session.modes and session.modes.run and named.root not in own.roots:
+            return ProjectSet(own.folder, own)
+    return ProjectSet(session.project, named)
 
 
 def _parent(transaction: Transaction, session: Session) -> Session | None:

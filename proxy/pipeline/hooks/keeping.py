@@ -1,29 +1,28 @@
 """Obeys `standfast: rules …` in the chat. Those lines reach beyond their session, so they need the store."""
 
+from collections.abc import Iterator
+
 from ledger.contract import control, keeping
 from ledger.contract.bindings import Binding, distinct
 from ledger.contract.control import Control
 from ledger.errors import NotAllowed, StandfastError
 from ledger.language.masking import mask
-from ledger.prompt import Prompt
+from ledger.prompt import FROM_MODEL, Prompt
 from ledger.sessions.events import Noticed
 from ledger.sessions.session import Session
 from ledger.store import declarations
 from ledger.store.database import Database
 from ledger.store.store import Transaction
 from ledger.text import count, shortened
-from ledger.turns.request import ends_in_words
 from ledger.turns.request_view import RequestView
 
 _MOST_NAMED, _CHARACTERS = 12, 120
 
 
 def obey_rules(transaction: Transaction, session: Session, prompt: Prompt, view: RequestView) -> bool:
-    """Whether there was such a line. One in an older turn, as in a history that comes back, is not obeyed again."""
-    lines = [line for line in control.split(view.typed)[0] if line.verb == "rules"]
-    turn = dict(session.pending_items).get(session.contract.turn_item)
-    if not lines or not ends_in_words(prompt) or (turn and (turn.doubtful or turn.role != "user")):
-        return False
+    """Whether there was such a line."""
+    typed = reversed(list(_just_typed(session, prompt, view)))
+    lines = [line for text in typed for line in control.split(text)[0] if line.verb == "rules"]
     for line in lines:
         try:
             if not prompt.is_own_agent:
@@ -35,7 +34,24 @@ def obey_rules(transaction: Transaction, session: Session, prompt: Prompt, view:
                 session.emit(Noticed(f"Tell the user: {_obey(database, session, line, transaction.now)}"))
         except StandfastError as error:
             control.report_failure(session, "rules", error, transaction.now)
-    return True
+    return bool(lines)
+
+
+def _just_typed(session: Session, prompt: Prompt, view: RequestView) -> Iterator[str]:
+    """What is surely the user's own and new, latest first. An older turn may only be a history that comes back."""
+    fresh = dict(session.pending_items)
+    for number, sent in zip(reversed(view.numbers), reversed(prompt.items), strict=False):
+        item = fresh.get(number, sent)
+        if item.role in FROM_MODEL or item.role == "summary":
+            return
+        # A compaction request may have been the first to hold the last message.
+        if item.doubtful or not (number in fresh or (sent is prompt.items[-1] and sent.text == view.typed)):
+            continue
+        if item.typed and item.answer == view.typed:
+            yield item.answer
+        # The answer to a question may be an option that the agent wrote.
+        elif item.role == "user" and not item.question:
+            yield item.text
 
 
 def _obey(database: Database, session: Session, line: Control, now: float) -> str:
