@@ -14,10 +14,8 @@ from proxy.settings import Settings
 if TYPE_CHECKING:
     from certs import Authority
 
-MODEL_HOSTS = (
-    *("api.openai.com", "chatgpt.com", "api.anthropic.com", "openrouter.ai", "*.openai.azure.com"),
-    *("generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "aiplatform.googleapis.com"),
-)
+MODEL_HOSTS = ("api.openai.com", "chatgpt.com", "api.anthropic.com", "openrouter.ai", "*.openai.azure.com")
+"""A new host here would break the clients that trust a copy of the CA, which cannot sign for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +58,8 @@ class Handover:
 
 def model_hosts(settings: Settings, urls: Iterable[str] = ()) -> ModelHosts:
     """The upstreams and `urls`, with the listed hosts. A team's server relays to its upstreams alone."""
-    known = [*urls, *(provider.url for provider in Router(settings).providers.values())]
+    router = Router(settings)
+    known = [*urls, *(one.url for name, one in router.providers.items() if not router.is_optional(name))]
     listed = [] if settings.team else [_place(entry) for entry in settings.intercept_hosts or MODEL_HOSTS]
     return ModelHosts(frozenset([*listed, *(host_and_port(o) for url in known if (o := origin_of(url)))]))
 

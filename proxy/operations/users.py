@@ -8,9 +8,11 @@ from typing_extensions import TypedDict
 from ledger.errors import NotAllowed
 from ledger.store.team import users
 from ledger.store.team.users import Role
+from proxy.addresses import origin_of
 from proxy.home import new_token
 from proxy.operations import ADMINS, AUDITORS, operation
 from proxy.operations.access import Access
+from proxy.relay.routing import Router
 from proxy.team.identity import hash_of
 from proxy.team.roster import announce_change
 from proxy.terminal import timestamp
@@ -81,6 +83,13 @@ def who_am_i(access: Access) -> Caller:
 def server_modes(access: Access) -> dict[str, str]:
     """The server's `mode`, `guard` and `gate`. A request may name a guard and a gate of its own."""
     return access.settings.model_dump(include={"mode", "guard", "gate"}) if access.settings else {}
+
+
+@operation("GET", "/upstreams", shows_sessions=False)
+def upstream_origins(access: Access) -> list[str]:
+    """The scheme, host and port of each upstream. A team's server relays to no others."""
+    providers = Router(access.settings).providers.values() if access.settings else ()
+    return sorted({origin_of(provider.url) for provider in providers})
 
 
 @operation("GET", "/users", roles=AUDITORS, shows_sessions=False)

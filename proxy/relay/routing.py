@@ -17,14 +17,14 @@ from proxy.rejection import Rejection
 from proxy.settings import Settings
 from rewriters.dialects import DIALECTS, dialects_at
 from rewriters.dialects.dialect import Carrier, Dialect
+from rewriters.dialects.gemini import DIALECT as GEMINI
 from rewriters.request import PROJECT_HEADER
 
 DEFAULT = "default"
 UPSTREAM_HEADER = "x-standfast-upstream"
 _MOST_KNOWN, _LONGEST_KNOWN = 256, 1024
 _OPAQUE = re.compile(r"[^/]{32}|[A-Za-z0-9]{12}")
-_KEY_IN_QUERY = "x-goog-api-key"
-"""The header that `?key=` stands for."""
+_WITHOUT_GEMINI = ("api.openai.com", "api.anthropic.com")
 _METHOD = re.compile(r":[A-Za-z]+\Z")
 _SIGNS = frozenset(dialect.sign for dialect in DIALECTS.values() if dialect.sign)
 
@@ -138,6 +138,10 @@ class Router:
         carrier = self._carrier if named.carrier == "auto" else named.carrier
         self.providers[name.lower()] = Provider(urlsplit(named.url), carrier, _key(named.key))
 
+    def is_optional(self, name: str) -> bool:
+        """No setting names Google, so nothing but a request in Gemini's dialect may depend on it."""
+        return self._at_home.get(name) is GEMINI
+
     def route(self, path: str, query: str, headers: MutableMapping[str, str]) -> Target:
         """The project and modes in the path are put in `headers`. A destination not on offer is rejected."""
         asked = (
@@ -165,14 +169,16 @@ class Router:
         return found
 
     def _target(self, path: str, query: str, name: str, signs: frozenset[str]) -> Target:
+        signs |= {GEMINI.key_header} if "&key=" in f"&{query}" else set()
         if path.startswith(TO):
             scheme, host, rest, *_ = [*path.removeprefix(TO).split("/", 2), "", ""]
-            return self._at(origin_of(f"{scheme}://{unquote(host)}"), f"/{rest}").exactly(f"/{rest}", query)
+            target = self._at(origin_of(f"{scheme}://{unquote(host)}"), f"/{rest}").exactly(f"/{rest}", query)
+            return _checked(target, dialects_at(f"/{rest}", signs))
         if path.startswith(NAMED):
             name, _, rest = path.removeprefix(NAMED).partition("/")
             path = f"/{rest}"
         # The requests around a model call carry the same key, so they must go to the same place.
-        apis = dialects_at(path, signs | {_KEY_IN_QUERY} if "&key=" in f"&{query}" else signs)
+        apis = dialects_at(path, signs)
         name = name or next(filter(None, (self._by_dialect.get(api.name) for api in apis)), DEFAULT)
         if name.lower() not in self.providers:
             names = ", ".join(self.providers)
@@ -183,7 +189,7 @@ class Router:
             )
         if (api := self._at_home.get(name.lower())) and (elsewhere := api.home_of(path)):
             return Provider(urlsplit(elsewhere), self._carrier).exactly(path, query)
-        return self.providers[name.lower()].target(path, query)
+        return _checked(self.providers[name.lower()].target(path, query), apis)
 
     def _at(self, origin: str, path: str) -> Provider:
         """The upstream at the origin that the client asked for. Among several, the path decides."""
@@ -207,6 +213,17 @@ class Router:
                 "or add the address under [upstreams] in config.toml.",
             )
         return Provider(urlsplit(origin), self._carrier)
+
+
+def _checked(target: Target, apis: list[Dialect]) -> Target:
+    if apis[:1] == [GEMINI] and target.host in _WITHOUT_GEMINI:
+        raise Rejection(
+            404,
+            "unknown_upstream",
+            f"{target.host} does not speak Gemini's API, so standfast has not sent it this request or its key. "
+            f'Add [upstreams.google] to config.toml, with url = "{GEMINI.home}" and dialects = ["gemini"].',
+        )
+    return target
 
 
 def _key(secret: SecretStr | None) -> str:

@@ -25,8 +25,11 @@ def counting_dialect(path: str) -> Dialect | None:
 def dialects_at(path: str, headers: Container[str] = ()) -> list[Dialect]:
     """The APIs that a request may belong to, the surest first. It need not be a model call."""
     served = dialect_for(path) or counting_dialect(path)
-    signed = [served] if served else [dialect for dialect in DIALECTS.values() if dialect.sign in headers]
-    return signed + [dialect for dialect in DIALECTS.values() if dialect.owns(path)]
+    signed = [dialect for dialect in DIALECTS.values() if dialect.sign in headers]
+    owners = [dialect for dialect in DIALECTS.values() if dialect.owns(path)]
+    # Claude on Vertex AI has Anthropic's header and Google's credential.
+    placed = [dialect for dialect in owners if dialect.home_of(path)]
+    return [served, *owners] if served else [*placed, *signed, *owners]
 
 
 def error_body(path: str, status: int, code: str, message: str) -> dict[str, object]:

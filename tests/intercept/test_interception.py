@@ -345,8 +345,5 @@ async def test_the_certs_commands_make_show_and_replace_one_ca(home):
 
     assert ssl.PEM_cert_to_DER_cert((home / path).read_text()) != first
     steps = (await standfast(home, "certs", "trust", STANDFAST_INTERCEPT_HOSTS="models.test")).out
-    assert (
-        "Signs for:   api.anthropic.com, api.openai.com, generativelanguage.googleapis.com, models.test\n"
-        in steps
-    )
+    assert "Signs for:   api.anthropic.com, api.openai.com, models.test\n" in steps
     assert "export SSL_CERT_FILE=" in steps

@@ -85,6 +85,14 @@ async def test_a_member_of_a_team_needs_no_port_and_no_way_to_a_provider(doctor,
     assert asked["upstream default"][0] == "fail"
 
 
+async def test_a_network_without_google_is_no_failure_unless_a_setting_names_it(doctor, model):
+    found = await doctor(
+        STANDFAST_UPSTREAM="", HTTPS_PROXY=model.url, https_proxy=model.url, NO_PROXY="", no_proxy=""
+    )
+
+    assert [found[f"upstream {name}"][0] for name in ("default", "google")] == ["fail", "warn"]
+
+
 async def test_a_bad_setting_is_a_finding(doctor):
     verdict, detail = (await doctor(STANDFAST_GATE="sometimes"))["settings"]
     assert verdict == "fail"

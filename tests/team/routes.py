@@ -84,6 +84,7 @@ API = [
     ("GET /run-alerts?run=a&after=0", ANYONE, None),
     ("GET /me", ANYONE, None),
     ("GET /modes", ANYONE, None),
+    ("GET /upstreams", ANYONE, None),
     ("POST /guards/test", ANYONE, {"command": "git push"}),
     ("POST /guards/test", READS_A_SESSION, {"command": "git push", "session": "{session}"}),
     ("POST /sessions/{session}/guards", CHANGES_A_SESSION, {"entries": ["R1"], "on": False}),

@@ -128,4 +128,7 @@ async def _check_upstream(chosen: Settings, client: Upstream, router: Router, na
     provider = router.providers[name]
     if leads_to(provider.url, chosen.host, chosen.port):
         return Finding(f"upstream {name}", "fail", str(looping(provider.url)))
-    return await check_upstream(client, name, provider)
+    found = await check_upstream(client, name, provider)
+    if found.verdict == "fail" and router.is_optional(name):
+        return Finding(found.check, "warn", f"{found.detail} Only Gemini's requests need it.")
+    return found

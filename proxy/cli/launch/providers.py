@@ -101,8 +101,8 @@ def _from_files(api: Api, sources: Sources, named: Mapping[str, Variables]) -> D
     return Decision(urls, file)
 
 
-def named_urls(sources: Sources) -> list[str]:
-    return [url for api in APIS for one in sources.variables for url in _among(one, api.urls).values()]
+def named_urls(sources: Sources, apis: tuple[Api, ...] = APIS) -> list[str]:
+    return [url for api in apis for one in sources.variables for url in _among(one, api.urls).values()]
 
 
 def _among(variables: Variables, names: tuple[str, ...]) -> dict[str, str]:

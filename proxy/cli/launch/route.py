@@ -8,12 +8,13 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ledger.errors import StandfastError
+from ledger.errors import NotFound, StandfastError
 from proxy import addresses
 from proxy.addresses import IN_PATH, LOOPBACK, NAMED, TO, origin_of
 from proxy.cli.calling import call
 from proxy.home import SetupError
 from proxy.operations.rules import list_rules
+from proxy.operations.users import upstream_origins
 from proxy.projects import project_of
 from proxy.relay.routing import shown
 from proxy.server.listening import leads_to
@@ -50,6 +51,15 @@ class Route:
         if not self.team:
             addresses.admit(self.home, origin)
 
+    @property
+    def relayed(self) -> tuple[str, ...] | None:
+        """The origins to which a team's server takes Gemini's requests. A proxy on this machine takes them anywhere."""
+        return _team_origins() if self.team else None
+
+    def takes_gemini_to(self, provider: str) -> bool:
+        origin = origin_of(provider_behind(provider))
+        return self.relayed is None or origin in (*self.relayed, origin_of(self.root))
+
     def to(self, provider: str, *, versioned: bool = True) -> str:
         """The base URL that stands for the agent's own. Anthropic's clients add the /v1 themselves."""
         if self.upstream and "://" not in self.upstream:
@@ -71,6 +81,21 @@ class Route:
         self.admit(origin)
         login = "".join(parts.netloc.rpartition("@")[:2])
         return self.base.replace("://", f"://{login}", 1) + addresses.origin_prefix(origin) + rest
+
+
+def gone_past(origin: str) -> str:
+    return (
+        f"The team's server does not relay to {origin}, so Gemini's requests to that host go past it and get "
+        "no pins. An admin can add the host as an upstream."
+    )
+
+
+@cache
+def _team_origins() -> tuple[str, ...]:
+    try:
+        return tuple(call(upstream_origins))
+    except NotFound:  # its release cannot read Gemini's requests either
+        return ()
 
 
 @cache

@@ -26,7 +26,7 @@ from proxy.cli.launch.clients import CLIENTS, client_for
 from proxy.cli.launch.clients.client import Client, Launch, McpServer
 from proxy.cli.launch.on_demand import STANDFAST, ensure_server, log_size, upstream_failures
 from proxy.cli.launch.providers import OPENAI, OPENAI_API, decide
-from proxy.cli.launch.route import Route
+from proxy.cli.launch.route import Route, gone_past
 from proxy.cli.launch.summary import summary
 from proxy.cli.launch.watching import watched
 from proxy.cli.status import team_modes
@@ -163,7 +163,7 @@ def _connected(
     with ExitStack() as stack:
         if options.intercept:
             client.keep_in_process(launch)
-            hosts = model_hosts(chosen, client.providers(launch))
+            hosts = model_hosts(chosen, client.intercepted(launch, route))
             stack.enter_context(
                 network.intercepted(launch, route, hosts, ca, lambda host: say_later(distrust_message(host)))
             )
@@ -177,6 +177,8 @@ def _connected(
         if chosen.statusline:
             client.add_status_line(launch, ["env", f"STANDFAST_HOME={route.home}", *STANDFAST, "statusline"])
         yield
+    for origin in launch.passed_origins():
+        say_later(gone_past(origin))
 
 
 def _report(options: _Options, route: Route, before: Sequence[SessionSummary]) -> None:

@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from proxy.addresses import ORIGINS
+from proxy.addresses import ORIGINS, origin_of
 from proxy.cli.launch.providers import (
     ANTHROPIC,
     ANTHROPIC_API,
     APIS,
+    GEMINI_API,
     OPENAI,
     OPENAI_API,
     Decision,
@@ -19,7 +21,7 @@ from proxy.cli.launch.providers import (
     decide,
     named_urls,
 )
-from proxy.cli.launch.route import Route
+from proxy.cli.launch.route import Route, gone_past
 from proxy.cli.launch.sources import read_sources
 from proxy.home import SetupError, write_private
 from proxy.relay.routing import shown
@@ -27,6 +29,7 @@ from rewriters.values import mapping
 
 SCRIPT = Path(__file__).with_name("redirect.mjs")
 """It redirects the requests of an agent that chooses among providers as it runs."""
+_PASSED = "passed"
 _PREFIXED = re.compile(r"://[^/]+/.+/v1/?$")
 
 
@@ -70,12 +73,21 @@ class Launch:
         return self.scratch / name
 
     def configure_script(self, route: Route) -> None:
-        self.environment["STANDFAST_REDIRECT"] = json.dumps(script_options(route))
+        options = script_options(route) | {"passed": str(self.scratch / _PASSED)}
+        self.environment["STANDFAST_REDIRECT"] = json.dumps(options)
+
+    def passed_origins(self) -> list[str]:
+        """Where the script has sent requests directly."""
+        return sorted(unquote(file.name) for file in self.scratch.glob(f"{_PASSED}/*"))
 
 
-def script_options(route: Route) -> dict[str, str]:
-    origins = "" if route.team else str(route.home / ORIGINS)
-    return {"base": route.base, "origins": origins, "upstream": route.upstream and route.to(route.upstream)}
+def script_options(route: Route) -> dict[str, object]:
+    options = {"base": route.base, "upstream": route.upstream and route.to(route.upstream)}
+    return (
+        {**options, "relayed": route.relayed}
+        if route.team
+        else {**options, "origins": str(route.home / ORIGINS)}
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +131,11 @@ class Client:
         """The base URLs that it would use by itself, as far as they can be told beforehand."""
         return [*named_urls(launch.sources()), OPENAI, ANTHROPIC]
 
+    def intercepted(self, launch: Launch, route: Route) -> list[str]:
+        """The providers whose connections `run --intercept` decrypts."""
+        refused = _refused_gemini(launch, route, named_urls(launch.sources(), (GEMINI_API,)))
+        return [url for url in self.providers(launch) if url not in refused]
+
     def project(self, launch: Launch) -> Path:
         return launch.folder
 
@@ -128,15 +145,20 @@ class Client:
         for api in APIS:
             teams = route.team and api is OPENAI_API
             found = decide(api, sources, any_key=teams)
-            if route.upstream and (api.usual or found.urls):
+            if api is GEMINI_API:
+                # An upstream for the other APIs may be another vendor's, which must not get Google's key.
+                if _refused_gemini(launch, route, found.urls.values()):
+                    continue
+            elif route.upstream and (api.usual or found.urls):
                 found = Decision(dict.fromkeys(api.urls, route.upstream))
             # On a team's server, a command that names no provider gets the team's.
             teams &= found.assumed
             # The proxy can add the /v1 that an SDK leaves out, but not know whether one belongs after a prefix.
             prefixed = api is ANTHROPIC_API and bool(_PREFIXED.search(route.upstream))
+            way = replace(route, upstream="") if api is GEMINI_API else route
             for name, url in found.urls.items():
                 launch.environment[name] = (
-                    f"{route.base}/v1" if teams else route.to(url, versioned=api.versioned or prefixed)
+                    f"{route.base}/v1" if teams else way.to(url, versioned=api.versioned or prefixed)
                 )
             if found.assumed:
                 assumed.append(f"{api.urls[0]} leads to " + ("the team's upstream" if teams else api.usual))
@@ -144,9 +166,10 @@ class Client:
                 leads = " and ".join(f"{name} leads to {shown(url)}" for name, url in found.urls.items())
                 launch.warnings.append(f"{leads}, as {found.file} says.")
             elif found.doubt:
+                flags = "--intercept" if api is GEMINI_API else "--upstream URL or --intercept"
                 launch.warnings.append(
                     f"{api.urls[0]} is left unset: {found.doubt}. Requests that depend on it go past the "
-                    "proxy and get no pins. To bring them in, export it, or add --upstream URL or --intercept."
+                    f"proxy and get no pins. To bring them in, export it, or add {flags}."
                 )
         if assumed:
             launch.warnings.append(
@@ -183,6 +206,13 @@ class Client:
             f"# In your shell's profile:\nexport OPENAI_BASE_URL={root}/v1\nexport ANTHROPIC_BASE_URL={root}\n\n"
             f"# For a client that speaks MCP:\n{pretty({'mcpServers': {'standfast': server.table()}})}"
         )
+
+
+def _refused_gemini(launch: Launch, route: Route, urls: Iterable[str]) -> list[str]:
+    """Those of Gemini's base URLs that a team's server would refuse. The user is warned of each."""
+    refused = [url for url in dict.fromkeys(urls) if not route.takes_gemini_to(url)]
+    launch.warnings += [gone_past(origin_of(url)) for url in refused]
+    return refused
 
 
 def json_object(text: str, source: str, remedy: str) -> dict[str, Any]:

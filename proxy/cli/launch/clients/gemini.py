@@ -9,15 +9,23 @@ from typing import Any
 
 from dotenv import dotenv_values
 
+from proxy.addresses import origin_of
 from proxy.cli.launch.clients.client import Client, Edit, Launch, McpServer
 from proxy.cli.launch.jsonc import read_jsonc
-from proxy.cli.launch.route import Route
+from proxy.cli.launch.route import Route, gone_past
 from proxy.home import SetupError, read_text
 from rewriters.dialects.gemini import DIALECT as GEMINI
-from rewriters.values import mapping
+from rewriters.values import mapping, string
 
 _API, _VERTEX, _LOGIN = _URLS = "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT"
 _WITH_KEY = "gemini-api-key"
+_URL_OF = {
+    _WITH_KEY: _API,
+    "vertex-ai": _VERTEX,
+    "oauth-personal": _LOGIN,
+    "compute-default-credentials": _LOGIN,
+}
+_GUESSES = {"GCA": _LOGIN, "VERTEXAI": _VERTEX}
 _SIGN_IN = ("security", "auth", "selectedType")
 
 
@@ -33,11 +41,14 @@ class GeminiCli(Client):
     def base_urls(self, launch: Launch) -> list[str]:
         return [*self.providers(_at_home(launch)), *self.providers(launch)]
 
+    def intercepted(self, launch: Launch, route: Route) -> list[str]:
+        return list(_relayed(launch, route, _variables(launch)).values())
+
     def redirect(self, launch: Launch, route: Route) -> None:
         variables = _variables(launch)
-        ours = _through(route, variables)
+        ours = _through(launch, route, variables)
         # Without a terminal it guesses the sign-in from its variables, and takes this one for a sign of a gateway.
-        if _is_headless(launch) and not (_setting(launch, *_SIGN_IN) or variables.get(_API)):
+        if _API in ours and _is_headless(launch) and not (_setting(launch, *_SIGN_IN) or variables.get(_API)):
             if _guesses_key(variables):
                 launch.environment.setdefault("GEMINI_CLI_AUTH_OVERRIDE", _WITH_KEY)
             else:
@@ -56,7 +67,7 @@ class GeminiCli(Client):
         variables, settings = _variables(_at_home(launch)), _home(launch) / ".gemini" / "settings.json"
         # It reads one such file, so a new one would hide the key in the other.
         dotenv = next(filter(Path.is_file, _user_dotenvs(launch)), _user_dotenvs(launch)[0])
-        edits = [Edit(dotenv, (name,), url) for name, url in _through(route, variables).items()]
+        edits = [Edit(dotenv, (name,), url) for name, url in _through(launch, route, variables).items()]
         if not _setting(launch, *_SIGN_IN) and _guesses_key(variables):
             edits.append(Edit(settings, _SIGN_IN, _WITH_KEY))
         launch.warnings.append(
@@ -82,9 +93,20 @@ def _providers(variables: dict[str, str]) -> dict[str, str]:
     return {name: variables.get(name) or url for name, url in zip(_URLS, usual, strict=True)}
 
 
-def _through(route: Route, variables: dict[str, str]) -> dict[str, str]:
-    """It adds the API's version to each URL itself."""
+def _relayed(launch: Launch, route: Route, variables: dict[str, str]) -> dict[str, str]:
+    """The providers that the proxy would not refuse. The user is warned if the one in use is not among them."""
     urls = _providers(variables)
+    relayed = {name: url for name, url in urls.items() if route.upstream or route.takes_gemini_to(url)}
+    guessed = [name for way, name in _GUESSES.items() if variables.get(f"GOOGLE_GENAI_USE_{way}") == "true"]
+    in_use = _URL_OF.get(string(_setting(launch, *_SIGN_IN))) or [*guessed, _API][0]
+    if in_use not in relayed:
+        launch.warnings.append(gone_past(origin_of(urls[in_use])))
+    return relayed
+
+
+def _through(launch: Launch, route: Route, variables: dict[str, str]) -> dict[str, str]:
+    """It adds the API's version to each URL itself."""
+    urls = _relayed(launch, route, variables)
     return {name: route.to(url, versioned=False).removesuffix("/v1beta") for name, url in urls.items()}
 
 
@@ -97,7 +119,7 @@ def _adding(server: McpServer) -> str:
 
 
 def _guesses_key(variables: dict[str, str]) -> bool:
-    others = (variables.get(f"GOOGLE_GENAI_USE_{way}") for way in ("GCA", "VERTEXAI"))
+    others = (variables.get(f"GOOGLE_GENAI_USE_{way}") for way in _GUESSES)
     return bool(variables.get("GEMINI_API_KEY")) and "true" not in others
 
 

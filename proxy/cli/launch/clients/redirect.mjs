@@ -9,18 +9,23 @@ const GEMINI = /(\/v1\w*\/(projects\/.+\/)?(publishers\/\w+\/)?models\/[^/]+|\/v
 const TOKEN_AND_PROJECT = /^(\/t\/[^/]+)?(\/_project\/[^/]+)?/;
 const INSTALLED = Symbol.for("standfast.redirect");
 
-function redirected(address, { base, origins, upstream }) {
+function note(folder, origin) {
+  if (!folder) return;
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(join(folder, encodeURIComponent(origin)), "", { mode: 0o600 });
+}
+
+function redirected(address, { base, origins, upstream, relayed, passed }) {
   const url = URL.canParse(address) && new URL(String(address).replace(/^ws/, "http"));
   const endpoint = url && url.protocol.startsWith("http") && (ENDPOINT.exec(url.pathname) ?? GEMINI.exec(url.pathname));
   if (!endpoint) return undefined;
   // It points at the proxy already, by `standfast setup`, and still needs this run's project and modes.
   if (url.origin === new URL(base).origin) return base + url.pathname.replace(TOKEN_AND_PROJECT, "") + url.search;
-  // A path of Gemini's brings its own version.
-  if (upstream) return (GEMINI.test(endpoint[0]) ? upstream.replace(/\/v1\w*$/, "") : upstream) + endpoint[0] + url.search;
-  if (origins) {
-    mkdirSync(origins, { recursive: true, mode: 0o700 });
-    writeFileSync(join(origins, encodeURIComponent(url.origin)), "", { mode: 0o600 });
-  }
+  // Gemini's requests keep their own provider, and go past a team's server that would refuse them.
+  const gemini = GEMINI.test(endpoint[0]);
+  if (gemini && relayed && !relayed.includes(url.origin)) return note(passed, url.origin);
+  if (upstream && !gemini) return upstream + endpoint[0] + url.search;
+  note(origins, url.origin);
   return `${base}/_to/${url.protocol.slice(0, -1)}/${encodeURI(url.host)}${url.pathname}${url.search}`;
 }
 
