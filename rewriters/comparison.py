@@ -37,6 +37,10 @@ class Context:
     held: Sequence[Part] = ()
     """What the server puts first by itself, for a chained request."""
 
+    @property
+    def steers(self) -> bool:
+        return self.client.scan.field("type") == "response.steer"
+
     @cached_property
     def _sent(self) -> tuple[list[Part], list[Part]]:
         return split_instructions(self.upstream, self.pins)

@@ -44,6 +44,10 @@ PIN_STATES = {
     "held": "The provider still holds it, so it was not sent again.",
     "left": "This request no longer has it.",
 }
+_STEERS = (
+    "One of the two was typed into a running response, and so names no model, instructions or tools. "
+    "Those and the cache are not compared."
+)
 _LONGEST_NEW, _LONGEST_OLD = 20_000, 400
 _MOST_LINES = 200
 _LONGEST_CHAIN = 500
@@ -157,10 +161,17 @@ def compare_requests(
     found["kept"] = messages.kept
     held = [part for part in after.held if isinstance(part, Pin)]
     found["pins"] = _pin_changes(before.pins if before else [], after.pins, held)
-    if before:
+    if before and (before.steers or after.steers):
+        found["notes"].append(_STEERS)
+    elif before and earlier:
         found["instructions"] = _changed_lines(before.instructions, after.instructions, raw)
         found["tools"] = _tool_changes(before.tools, after.tools)
-        found["cache"] = _cache(cache_break(before, after)) if reader.whole else found["cache"]
+        if earlier.id >= later.id:
+            found["notes"].append(
+                f"The request with id {earlier.id} was not sent before this one, so the cache is not compared."
+            )
+        elif reader.whole:
+            found["cache"] = _cache(cache_break(before, after))
     return found
 
 

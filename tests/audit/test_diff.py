@@ -141,3 +141,10 @@ async def test_the_command_prints_what_is_new_first(proxy):
 async def test_bodies_that_are_not_kept_are_said_to_be_so(start):
     found = await changes(await story(await start(archive="hashes")))
     assert ("not kept" in found["notes"][0], found["new"], found["cache"]["broken"]) == (True, [], None)
+
+
+async def test_requests_in_the_wrong_order_put_no_blame_on_the_client(proxy):
+    *_, earlier, later = await (await story(proxy)).requests()
+    found = await proxy.api(f"requests/{earlier['id']}/changes?against={later['id']}")
+    assert found["cache"]["broken"] is None and len(found["left"]) == 2
+    assert "was not sent before" in found["notes"][0]
