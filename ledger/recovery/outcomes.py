@@ -32,12 +32,14 @@ class Ending(Protocol):
     def usage(self) -> Usage: ...
     @property
     def began(self) -> bool: ...
+    @property
+    def empty(self) -> bool: ...
 
 
 def outcome_of(reply: Ending | None) -> Outcome:
     if reply is None:
         return Outcome("pending", "has no reply on record: it is under way, or standfast stopped first")
-    if reply.status < 300 and reply.state in ("complete", "incomplete"):
+    if reply.status < 300 and reply.state in ("complete", "incomplete") and not reply.empty:
         return Outcome("answered", "was answered")
     left = reply.status == CLIENT_LEFT
     # A stream's opening event may count output too, so the count is taken only from a reply that has ended.

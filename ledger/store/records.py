@@ -107,6 +107,8 @@ class ReplyRecord(Struct, frozen=True, omit_defaults=True):
     hashed: bool = False
     began: bool = False
     """It failed or broke off after some of the model's output had come."""
+    empty: bool = False
+    """It ended with neither output nor a count of tokens, as when a gateway answers in the model's place."""
 
 
 class StoredItem(Struct, frozen=True, array_like=True, omit_defaults=True):

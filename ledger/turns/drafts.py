@@ -14,6 +14,7 @@ from ledger.sessions.checkpoint import Checkpoint
 from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.events import BudgetCut, PinKind
 from ledger.sessions.session import Session
+from ledger.sessions.view import View
 from ledger.text import count
 from ledger.turns.request import checkpoint_of
 from ledger.turns.request_view import RequestView
@@ -56,9 +57,8 @@ class _Visible(Struct, frozen=True):
         return "native" if entry.said_in(self.items) else "pinned" if entry.id in self.stated else "absent"
 
 
-def _visible(session: Session, request_view: RequestView) -> _Visible:
-    view = session.windows.view
-    items = set(request_view.numbers[view.floor :])
+def _visible(session: Session, view: View, numbers: list[int]) -> _Visible:
+    items = set(numbers[view.floor :])
     stated: dict[str, bool] = {}
     omitted: set[str] = set()
     for anchor in view.anchors:
@@ -69,9 +69,9 @@ def _visible(session: Session, request_view: RequestView) -> _Visible:
     return _Visible(items, stated, omitted)
 
 
-def carried(session: Session, request_view: RequestView) -> str:
+def carried(session: Session, view: View, numbers: list[int]) -> str:
     """One letter for each entry of the session, in order, which is how a request's record keeps it."""
-    visible = _visible(session, request_view)
+    visible = _visible(session, view, numbers)
     return "".join([visible.carried(e)[0] if e.in_force else "-" for e in session.contract.entries.values()])
 
 
@@ -128,7 +128,7 @@ def _team_part(whole: Draft) -> Draft | None:
 
 
 def _draft(session: Session, request_view: RequestView, reminder_tokens: int) -> Draft | None:
-    visible = _visible(session, request_view)
+    visible = _visible(session, session.windows.view, request_view.numbers)
     in_force, missing, misleading = [], [], []
     for entry in session.contract.entries.values():
         if not (session.pins.on or entry.from_team):

@@ -149,6 +149,8 @@ def take_steering(session: Session, prompt: Prompt, now: float) -> tuple[int, ..
     """Words typed while a response is running. They join no view until the server has used them."""
     typed = [item for item in prompt.items if item.role == "user"]
     numbers = session.add_items(typed)
+    if typed:
+        catch_up(session)  # the record of this message must tell of the entries that the steered turn brought
     if session.opened.relation != "subagent":
         for item, number in zip(typed, numbers, strict=True):
             teach(session, unstamped(item.text, session.windows.stamps), number, now)

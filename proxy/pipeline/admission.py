@@ -120,6 +120,7 @@ class Admission(Struct, frozen=True):
         session.emit(Requested(transaction.now))
         items = take_steering(session, request.prompt, transaction.now)
         attempt = Attempt(self.client, request, sent=steered.sent, check=self._check(session), steering=items)
+        attempt = replace(attempt, earlier_steering=steered.steering)
         return record_request(transaction, session, attempt)
 
     def from_memory(self, sessions: list[Session]) -> Attempt:

@@ -82,6 +82,8 @@ class Attempt(Struct, frozen=True):
     """Tells the user so, between the two in a stream."""
     steering: tuple[int, ...] = ()
     """The items that were typed into a running response."""
+    earlier_steering: tuple[int, ...] = ()
+    """Those that were typed into it before, or into the responses that it goes on from."""
     background: str = ""
     """The id of its response, if that went on in the background and is now being fetched."""
 
@@ -95,6 +97,8 @@ class Steered(Struct, frozen=True):
 
     session: str
     sent: Sent | None
+    steering: tuple[int, ...]
+    """The items that steering has added since that was sent."""
 
 
 class UpstreamReply(Struct, frozen=True):

@@ -24,8 +24,13 @@ def record_request(
     anchors, window, letters = request_view.anchors if request_view else (), session.windows.number, ""
     if request_view and attempt.kind == "turn":
         anchors, window = session.windows.view.anchors, session.windows.view.window
-        if "a" in (letters := carried(session, request_view)):
+        if "a" in (letters := carried(session, session.windows.view, request_view.numbers)):
             alert_absent(session, letters, transaction.now)
+    elif attempt.sent and attempt.kind == "turn":
+        # Steering adds to what the server holds. It can take no pin, so what it lacks raises no alert.
+        view = attempt.sent.view
+        anchors, window = view.anchors, view.window
+        letters = carried(session, view, [*view.numbers(), *attempt.earlier_steering, *attempt.steering])
     blobs = transaction.blobs(session)
     record = RequestRecord(
         kind=attempt.kind,
@@ -68,8 +73,21 @@ def record_reply(
         body=b"".join(map(put, chunks)),
         cut=upstream_reply.cut,
         began=reply.state in ("failed", "open") and has_output(attempt.client.dialect, body),
+        empty=reply.state == "complete" and _is_empty(attempt, reply, body),
     )
     transaction.record("reply", session, attempt.number, record)
+
+
+def _is_empty(attempt: Attempt, reply: Reply, body: bytes) -> bool:
+    """A warm-up asks for no output."""
+    if (
+        reply.items
+        or reply.usage.input
+        or reply.usage.output
+        or (attempt.request and attempt.request.prompt.warms)
+    ):
+        return False
+    return not has_output(attempt.client.dialect, body)
 
 
 def _milliseconds(start: float, end: float) -> float:

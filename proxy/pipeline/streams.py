@@ -31,6 +31,11 @@ class _Stream:
     interjected: bool = False
     """The client has sent something into the running response, which an error may be about."""
 
+    def target(self) -> Steered | None:
+        """The latest response, with the steering that waits for it to end."""
+        waiting = (item for tracker in self.steering for item in tracker.attempt.steering)
+        return self.latest and replace(self.latest, steering=(*self.latest.steering, *waiting))
+
     def opens(self, frame: Frame) -> bool:
         """Servers send rate limits and the like ahead of a response, and some never announce one."""
         if frame.type == "response.created":
@@ -53,11 +58,11 @@ class ResponseStreams:
         """The stream and the attempt that a message other than `response.create` is meant for."""
         for name, stream in self._streams.items():
             if stream.latest and stream.response == frame.previous_response_id:
-                return name, stream.latest
+                return name, stream.target()
         stream = self._streams.get(frame.stream_id, _Stream())
         if stream.waiting and not stream.running:
             return frame.stream_id, _steered(stream.waiting[0].attempt)
-        return frame.stream_id, stream.latest
+        return frame.stream_id, stream.target()
 
     def sent(self, name: str | None, frame: Frame, attempt: Attempt) -> list[Command]:
         """A message of the client's is about to go upstream."""
@@ -142,7 +147,7 @@ class ResponseStreams:
 
 
 def _steered(attempt: Attempt) -> Steered:
-    return Steered(attempt.session, attempt.sent)
+    return Steered(attempt.session, attempt.sent, tuple({*attempt.earlier_steering, *attempt.steering}))
 
 
 def _refuse(tracker: ReplyTracker, status: int, data: bytes) -> list[Command]:
