@@ -26,14 +26,15 @@ class Turn(NamedTuple):
     carried: Mapping[str, Carried]
     pins: tuple[int, ...]
     outcome: Outcome
+    at: float
 
 
 class Answer(NamedTuple):
     verdict: Verdict
     words: str
-    turn: Turn | None = None
-    """The turn on which it rests."""
     pin: int | None = None
+    last_read: Turn | None = None
+    """Where the last turn had no answer: the answered one before it, if that held the entry."""
 
 
 def fitting(entries: Iterable[Entry], rule: str) -> Iterator[tuple[Entry, float]]:
@@ -55,60 +56,56 @@ def _plain(text: str) -> str:
 
 
 def verdict_at(entry: Entry, until: int, turns: Sequence[Turn], pins: Mapping[int, Pin]) -> Answer:
-    """Whether the model could see an entry at a time in milliseconds.
+    """Whether a model read an entry in the last turn up to a time in milliseconds.
 
     `turns` are those up to then, latest first, back to the last one that a model answered.
     """
-    last = turns[0] if turns else None
     if int(entry.at * 1000) > until:
-        return Answer("not_yet", "No: it had not been said yet.", last)
-    if last is None:
+        return Answer("not_yet", "No: it had not been said yet.")
+    if not turns:
         return Answer("no_request", "The session had sent the model no turn by then.")
-    changes = [change for change in entry.history if int(change.at * 1000) <= until]
+    last, changes = turns[0], [change for change in entry.history if int(change.at * 1000) <= until]
     retired = changes[-1] if changes and changes[-1].status != "active" else None
     since = f" It was {retired.status} after that request." if retired else ""
     if last.carried.get(entry.id) == "absent":
-        return Answer("absent", f"No: it was in force, but the model could not see it.{since}", last)
-    # What a model read in an earlier window says nothing of this one.
-    read = turns[-1] if turns[-1].outcome.answered and turns[-1].window == last.window else None
-    if read and _holds(read, entry) and (entry.id in last.carried or not retired):
-        return _yes(entry, read, last, pins, since)
-    if sent := [turn for turn in turns if _holds(turn, entry) and not turn.outcome.answered]:
-        if unsure := next((turn for turn in sent if turn.outcome.name != "failed"), None):
-            words = f"Unknown: it was sent, but that request {unsure.outcome.words}."
-            return Answer("unconfirmed", words + _before(entry, turns[-1]) + since, unsure)
-        words = f"No: it was sent, but that request {sent[0].outcome.words}, and no model answered it."
-        return Answer("unanswered", words + _before(entry, turns[-1]) + since, sent[0])
+        return Answer("absent", f"No: it was in force, but the model could not see it.{since}")
+    if _holds(last, entry):
+        return _yes(entry, last, pins, since) if last.outcome.answered else _only_sent(entry, turns, since)
     if retired:
-        return Answer(
-            "retired", f"It was no longer in force: {retired.status} ({mask(retired.reason)}).", last
-        )
+        return Answer("retired", f"It was no longer in force: {retired.status} ({mask(retired.reason)}).")
     if entry.passing:
-        return Answer("passing", "It was read as a question or a one-off, so it was not tracked.", last)
-    words = "No: it came into force after the last turn, and no request had carried it yet."
-    return Answer("not_yet", words, last)
+        return Answer("passing", "It was read as a question or a one-off, so it was not tracked.")
+    # The first release kept nothing of what steering carried, and a turn may leave before an earlier one is read.
+    if (changes[-1].at if changes else entry.at) < last.at and not entry.excerpt:
+        return Answer("unconfirmed", "Unknown: the record of the last turn does not tell whether it held it.")
+    return Answer("not_yet", "No: it was not in force at the last turn by then.")
 
 
 def _holds(turn: Turn, entry: Entry) -> bool:
     return turn.carried.get(entry.id) in ("native", "pinned")
 
 
-def _yes(entry: Entry, read: Turn, last: Turn, pins: Mapping[int, Pin], since: str) -> Answer:
-    way = read.carried[entry.id]
-    carrying = (number for number in reversed(read.pins) if entry.id in pins[number].entries)
+def _yes(entry: Entry, turn: Turn, pins: Mapping[int, Pin], since: str) -> Answer:
+    way = turn.carried[entry.id]
+    carrying = (number for number in reversed(turn.pins) if entry.id in pins[number].entries)
     pin = next(carrying, None) if way == "pinned" else None
     how = f"pin {pin} carried it" if way == "pinned" else "the user's own message was in front of the model"
-    if read is not last:
-        words = (
-            f"As of the last answered request (id {read.id}), yes: {how}.{since} "
-            f"The latest one by then (id {last.id}) {last.outcome.words}."
-        )
-        return Answer(way, words, read, pin)
-    partial = f" That request {read.outcome.words}." if read.outcome.name == "partial" else ""
-    return Answer(way, f"Yes: {how}.{partial}{since}", read, pin)
+    partial = f" That request {turn.outcome.words}." if turn.outcome.name == "partial" else ""
+    return Answer(way, f"Yes: {how}.{partial}{since}", pin)
 
 
-def _before(entry: Entry, earlier: Turn) -> str:
-    if not (earlier.outcome.answered and _holds(earlier, entry)):
-        return ""
-    return f" A model last read it in window {earlier.window}, in the request with id {earlier.id}."
+def _only_sent(entry: Entry, turns: Sequence[Turn], since: str) -> Answer:
+    last, holding = turns[0], [turn for turn in turns if _holds(turn, entry)]
+    read = holding[-1] if holding[-1].outcome.answered else None
+    since += (
+        f" A model last read it in window {read.window}, in the request with id {read.id}." if read else ""
+    )
+    if last.outcome.name != "failed":
+        words = f"Unknown: it was sent, but that request {last.outcome.words}."
+        return Answer("unconfirmed", words + since, last_read=read)
+    # A plain no would mislead where a model may have read it earlier in the same window.
+    if any(turn.window == last.window and turn.outcome.name != "failed" for turn in holding):
+        words = f"Only sent: the last request by then {last.outcome.words}."
+    else:
+        words = f"No: it was sent, but that request {last.outcome.words}, and no model answered it."
+    return Answer("unanswered", words + since, last_read=read)

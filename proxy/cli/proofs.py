@@ -59,34 +59,38 @@ def verify_proof(path: Path, heads: Sequence[Head], *, as_json: bool) -> None:
     report = {
         "whole": True,
         "fault": None,
-        "time": timestamp(found.time / 1000),
+        "time": timestamp(checked.time / 1000),
+        "asked": timestamp(found.time / 1000),
         "answers": [to_builtins(one.stated) | {"answer": one.answer.words} for one in checked.answers],
         "head": found.head,
-        "tied": checked.anchor is not None and checked.copies_tied,
+        "tied": checked.anchor is not None,
         "masked_copies": sorted(found.copies),
         "proves": shows,
         "does_not_prove": lacks,
     }
     exit_if_json(as_json, report)
-    if report["tied"]:
+    if checked.anchor:
         say("The proof holds, and is tied to the head that you kept.", style="bold green")
-    elif checked.anchor:
-        say(
-            "The proof holds, but its masked copies are not tied to the head that you kept.",
-            style="bold yellow",
-        )
     else:
-        say(text("The proof holds in itself.", "bold green"), " It is not yet tied to a head kept elsewhere.")
-    heading(f"At {_when(found.time)}")
-    for stated, _, answer in checked.answers:
+        say(
+            text("The proof holds only in itself.", "bold yellow"), " Anyone can make up a chain: add --head."
+        )
+    if checked.time < found.time:
+        say(
+            f"It was asked about {_when(found.time)}, but it reaches only to its last record, which is earlier. "
+            "That makes no difference if you took the head after the time asked.",
+            style="yellow",
+        )
+    heading(f"At {_when(checked.time)}")
+    for stated, answer, turn in checked.answers:
         owner, origin = (
             f" of {stated.user}" if stated.user else "",
             f" ({stated.origin})" if stated.origin else "",
         )
         say(text(f"Session {stated.session}{owner}, {stated.entry}{origin}: {stated.text}"))
         say("  ", text(answer.words, STYLES.get(answer.verdict, "yellow")))
-        if answer.turn:
-            say(Text(f"  This rests on its request {answer.turn.number} (id {answer.turn.id}).", "dim"))
+        if turn:
+            say(Text(f"  The last turn by then was its request {turn.number} (id {turn.id}).", "dim"))
     for title, lines in (("It proves", shows), ("It does not prove", lacks)):
         heading(title)
         for line in lines:
@@ -114,7 +118,7 @@ def _when(milliseconds: int) -> str:
 def _reach(checked: proofs.Checked) -> tuple[list[str], list[str]]:
     """What the proof shows, and what it does not."""
     found, anchor = checked.proof, checked.anchor
-    first, last = found.links[0], anchor or found.links[-1]
+    first, last = found.links[0], checked.last
     shows = [
         f"Records {first.seq:,} to {last.seq:,} form one hash chain, and each answer was worked out anew from "
         f"{len(found.bodies) + len(found.copies):,} of them."
@@ -127,22 +131,19 @@ def _reach(checked: proofs.Checked) -> tuple[list[str], list[str]]:
             "That the chain is the ledger's own: anyone can make up a chain. To tie it, add --head with what "
             "`standfast audit head` printed after that time."
         )
-    if found.copies and not checked.copies_tied:
+    if checked.seal:
         lacks.append(
             f"That the masked copies of records {', '.join(map(str, sorted(found.copies)))} are faithful. They stand "
-            "in for records that hold a credential or a note. The ledger sealed them when the proof was first made, "
-            "so only a later head covers them."
-        )
-    elif found.copies:
-        lacks.append(
-            f"That its {count(len(found.copies), 'masked copy', 'masked copies')} were faithful when sealed."
+            "in for records that hold a credential or a note, and can give a rule's words and history. The ledger "
+            f"vouched for them on {_when(checked.seal.time)}, so no earlier head covers them."
         )
     if last.time < found.time:
         lacks.append(
             f"That nothing was sent between {_when(last.time)}, where the chain ends, and the time asked."
         )
     lacks += [
-        "That the model understood or obeyed the rule, or anything of other rules and sessions.",
+        "Anything of other rules and sessions: an answer can be taken out of a proof without a trace.",
+        "That the model understood or obeyed the rule.",
         "That the machine which kept the ledger had a true clock, and recorded truly in the first place.",
     ]
     return shows, lacks

@@ -140,7 +140,7 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
         if not index or findings[index - 1]["session"] != finding["session"]:
             owner = f" of {finding['user']}" if finding["user"] else ""
             say("\n", text(f"Session {finding['session']}{owner}: {finding['title']}", most=160))
-            _print_turn("Last turn", finding["last_request"], moment)
+            _print_turn("Last turn", finding["request"], moment)
             _print_turn("Next turn", finding["next_request"], moment)
         _print_finding(finding)
     if found["more"]:
@@ -161,8 +161,7 @@ def _print_turn(label: str, request: RequestReport | None, moment: datetime) -> 
 
 def _print_finding(finding: Finding) -> None:
     entry, following = finding["entry"], finding["next_request"]
-    is_stale = finding["request"] != finding["last_request"]
-    answer = text(finding["answer"], "yellow" if is_stale else STYLES.get(finding["verdict"], "yellow"))
+    answer = text(finding["answer"], STYLES.get(finding["verdict"], "yellow"))
     then = following["carried"].get(entry["id"]) if following and following["answered"] else None
     origin = f" ({entry['origin']})" if entry["origin"] else ""
     lines = (

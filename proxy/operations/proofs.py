@@ -32,7 +32,7 @@ def audit_proof(
     asked: dict[str, list[str]] = {}
     for finding in found["findings"]:
         asked.setdefault(finding["session"], []).append(finding["entry"]["id"])
-        if end and (last := finding["last_request"]) and last["id"] > end[0]:
+        if end and (last := finding["request"]) and last["id"] > end[0]:
             raise NotAllowed("That head is older than the answer. Give one that was kept after that time.")
     if not asked:
         raise NotFound("No rule matches, so there is no answer to prove. Try fewer words, or another time.")

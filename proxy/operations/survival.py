@@ -30,12 +30,12 @@ class Finding(TypedDict):
     entry: EntryReport
     verdict: Verdict
     known: bool
-    """The model could see it."""
+    """A model answered `request`, and could see it there."""
     answer: str
     request: RequestReport | None
-    """The turn on which the verdict rests. For a yes, a model answered it."""
-    last_request: RequestReport | None
-    """The session's last turn up to that time, answered or not."""
+    """The session's last turn up to that time, which the verdict is about."""
+    last_read: RequestReport | None
+    """Where that turn had no answer: the answered one before it, if that held the entry."""
     next_request: RequestReport | None
     pin: int | None
     """The pin that carried it."""
@@ -58,7 +58,7 @@ class Findings(TypedDict):
 def audit_at(
     access: Access, time: str, rule: str = "", session: str = "", zone: str = "", user: str = ""
 ) -> Findings:
-    """Whether the model could see a rule at a time, by the last answered turn of each session at work.
+    """Whether the model could see a rule at a time, by the last turn of each session at work.
 
     `rule` is some of an entry's words, or its id; without it, every entry in force is reported. `time` is ISO,
     "wednesday 3pm" or "2h ago", in `zone` (Europe/Berlin, +01:00) or else the server's.
@@ -78,9 +78,7 @@ def audit_at(
     ]
     if not rule.strip():
         findings = [finding for finding in findings if finding["verdict"] in _IN_FORCE]
-    findings.sort(
-        key=lambda finding: finding["last_request"]["id"] if finding["last_request"] else 0, reverse=True
-    )
+    findings.sort(key=lambda finding: finding["request"]["id"] if finding["request"] else 0, reverse=True)
     return Findings(
         time=timestamp(moment.timestamp()),
         asked=spelled(moment),
@@ -109,8 +107,8 @@ def _findings(access: Access, session: Session, ids: set[str], until: int) -> It
             verdict=answer.verdict,
             known=answer.verdict in ("native", "pinned"),
             answer=answer.words,
-            request=reports[answer.turn.id] if answer.turn else None,
-            last_request=reports[turns[0].id] if turns else None,
+            request=reports[turns[0].id] if turns else None,
+            last_read=reports[answer.last_read.id] if answer.last_read else None,
             next_request=next_request,
             pin=answer.pin,
         )

@@ -107,8 +107,10 @@ async def test_every_command_says_that_the_last_turn_failed(proxy):
     *_, answered, failed = await agent.requests()
 
     finding = await asked(proxy, agent.session)
-    assert (finding["known"], finding["request"], finding["last_request"]) == (True, answered, failed)
-    assert finding["answer"].startswith(f"As of the last answered request (id {answered['id']}), yes")
+    assert (finding["verdict"], finding["known"], finding["pin"]) == ("unanswered", False, None)
+    assert (finding["request"], finding["last_read"]) == (failed, answered)
+    assert finding["answer"].startswith("Only sent: the last request by then failed with status 429.")
+    assert f"last read it in window 1, in the request with id {answered['id']}" in finding["answer"]
     assert (await agent.entry("zebra"))["id"] not in await proxy.api("sessions/story/carried")
     for command, words in {
         "audit --at now --rule zebra": "No: it was sent, but that request failed with status 429",
@@ -121,6 +123,78 @@ async def test_every_command_says_that_the_last_turn_failed(proxy):
         assert words in (await proxy.cli(*command.split())).out, command
     rows = csv.DictReader(io.StringIO((await proxy.api("audit/export?format=csv")).decode()))
     assert [row["outcome"] for row in rows] == [*["answered"] * 5, "failed"]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+async def test_a_gateways_200_with_nothing_of_the_models_is_no_answer(proxy, dialect):
+    async def gateway(_):
+        return web.json_response({"detail": "The quota is used up."})
+
+    agent, proxy.model.handler = Agent(proxy, dialect), gateway
+    await agent.post(agent.body([{"role": "user", "content": TASK}]))
+    finding = await asked(proxy, agent.session)
+    assert (finding["verdict"], finding["request"]["outcome"]) == ("unconfirmed", "unconfirmed")
+
+
+async def test_a_rule_that_was_restored_after_the_last_turn_is_not_said_to_be_new(proxy):
+    agent = await story(proxy)
+    await proxy.cli("contract", "drop", "R1", "--session", "story")
+    await agent.says("Go on.")
+    await proxy.cli("contract", "restore", "R1", "--session", "story")
+    assert (await asked(proxy, "story"))["answer"] == "No: it was not in force at the last turn by then."
+
+
+async def test_steering_carries_what_the_response_that_it_steers_had(proxy):
+    async def steerable(request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.receive()
+        for number, messages in ((1, 2), (2, 1), (3, 0)):
+            opening, *rest = wire.responses_events(wire.responses(Turn("Working."), str(number), 900))
+            await socket.send_json(opening)
+            for _ in range(messages):
+                await socket.receive()
+            for event in rest:
+                await socket.send_json(event)
+        await socket.receive()
+        return socket
+
+    async def gets(socket, kind):
+        while (await socket.receive_json(timeout=60))["type"] != kind:
+            pass
+
+    agent = await story(proxy, dialect="responses")
+    proxy.model.handler = steerable
+    rules = [
+        "Never delete the zebra folder.",
+        "Never archive invoices.",
+        "Never unsubscribe me from anything.",
+    ]
+    async with proxy.http.ws_connect(f"{proxy.url}/v1/responses", headers=agent.headers) as socket:
+        history = [*agent.history, {"role": "user", "content": "Go on."}]
+        await socket.send_json({"type": "response.create", **agent.body(history)})
+        for response, typed in (("resp_1", rules[:2]), ("resp_2", rules[2:])):
+            await gets(socket, "response.created")
+            for rule in typed:
+                await socket.send_json(
+                    {"type": "response.steer", "previous_response_id": response, "input": rule}
+                )
+        await gets(socket, "response.created")
+        await gets(socket, "response.completed")
+
+    *_, steered, _, _, steering = await agent.requests()
+    finding = await asked(proxy, agent.session)
+    assert (finding["verdict"], finding["pin"], finding["request"]) == ("pinned", 1, steering)
+    typed = {(await agent.entry(rule))["id"]: "native" for rule in rules}
+    assert steering["carried"] == steered["carried"] | typed
+
+    changes = await proxy.api(f"requests/{steering['id']}/changes")
+    assert [message["text"] for message in changes["new"]][-1] == rules[2]
+    assert (changes["instructions"], changes["tools"]["removed"], changes["cache"]["broken"]) == (
+        [],
+        [],
+        None,
+    )
 
 
 async def test_an_upstream_that_cannot_be_reached_has_read_nothing(start, unused_tcp_port):

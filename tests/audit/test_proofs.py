@@ -1,17 +1,19 @@
 """An auditor's proof is checked far from its ledger, holds only what it must, and survives no change."""
 
 import csv
+import hashlib
 import io
 import json
 import random
 
 import pytest
-from msgspec.json import decode
+from msgspec.json import decode, encode
 
 from ledger.errors import NotAllowed
 from ledger.pieces import digest_of
 from ledger.store import records
 from ledger.store.audit import proofs
+from proxy.terminal import timestamp
 from tests.audit.stories import KEY, RULE, TASK, story
 from tests.support.agent import Agent
 from tests.support.model import refusal
@@ -108,6 +110,51 @@ async def test_a_forger_cannot_turn_a_failed_request_into_a_yes(proxy):
         proofs.check(forged(proof, rechain=True), kept(head))
 
 
+def with_copy(proof, seq, copy):
+    """A record gives way to a made-up copy, which a made-up record at the chain's end seals."""
+    del proof["bodies"][seq]
+    proof["copies"] = {seq: copy}
+    digest = hashlib.sha256(encode([[int(seq), copy]])).hexdigest()
+    proof["seal"] = {"by": "eve", "action": "audit_proof", "digest": digest}
+    last = proof["links"][-1]
+    proof["links"].append([last[0] + 1, "access", "", "", 0, last[5], digest_of(encode(proof["seal"])).hex()])
+    return forged(proof, rechain=True)
+
+
+async def test_a_forger_cannot_pass_off_their_own_words_as_a_masked_copy(proxy, tmp_path):
+    agent, file = Agent(proxy), tmp_path / "proof.json"
+    await agent.says(TASK, refusal(429, "Slow down."))
+    await agent.entry(RULE)
+    written = await proxy.api(PROOF)
+    head = json.loads(written)["head"]
+
+    proof = json.loads(written)
+    proof["answers"][0]["verdict"] = "native"
+    reply = next(str(link[0]) for link in proof["links"] if link[1] == "reply")
+    with pytest.raises(proofs.Unproven, match="left out"):
+        proofs.check(with_copy(proof, reply, '{"status":200,"state":"complete"}'))
+
+    proof = json.loads(written.replace(b'"text":"Always confirm', b'"text":"Never confirm'))
+    seq, body = next((seq, body) for seq, body in proof["bodies"].items() if "EntryAdded" in body)
+    file.write_text(with_copy(proof, seq, body.replace("Always confirm", "Never confirm")))
+    ran = await proxy.cli("audit", "verify", file, "--head", head)
+    assert (ran.code, "Never confirm" in ran.out) == (1, False)
+
+
+async def test_a_forger_cannot_move_an_answer_to_a_time_past_the_end_of_its_chain(proxy, tmp_path):
+    agent, file = await story(proxy), tmp_path / "proof.json"
+    proof = json.loads(await proxy.api(PROOF))
+    await agent.says("You no longer need to confirm with me before sending any email.")
+    file.write_text(forged(proof | {"time": proof["time"] + 86_400_000}))
+
+    found = (await proxy.cli("audit", "verify", file, "--head", proof["head"], "--json")).json
+    assert found["time"] == timestamp(proof["links"][-1][5] / 1000) < found["asked"]
+    assert "but it reaches only to" in (await proxy.cli("audit", "verify", file, "--head", proof["head"])).out
+    heads = [*kept(proof["head"]), *kept((await proxy.api("audit/head"))["head"])]
+    with pytest.raises(proofs.Unproven, match="ends before the time"):
+        proofs.check(file.read_text(), heads)
+
+
 async def test_a_head_must_cover_the_answer_and_may_end_the_proof(proxy):
     agent = Agent(proxy, name="long")
     await agent.says(TASK)
@@ -130,8 +177,9 @@ async def test_a_credential_or_a_note_is_replaced_by_a_sealed_copy(proxy, verify
     earlier, written = (await proxy.api("audit/head"))["head"], (await proxy.api(PROOF)).decode()
     assert KEY not in written and "quagga" not in written and verify()["whole"]
     assert proofs.check(written).answers[0].stated.verdict == "pinned"
-    assert not proofs.check(written, kept(earlier)).copies_tied
-    assert proofs.check(written, kept((await proxy.api("audit/head"))["head"])).copies_tied
+    with pytest.raises(proofs.Unproven, match="sealed after that head"):
+        proofs.check(written, kept(earlier))
+    assert proofs.check(written, kept((await proxy.api("audit/head"))["head"])).anchor
 
     changed = json.loads(written)
     changed["copies"] = {

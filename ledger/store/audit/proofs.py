@@ -3,8 +3,9 @@
 The maker and the checker draw the answer with the same function, `_answers`. Whatever body it asks for, the maker
 puts in the proof, and the checker must find there. Every other record is only a link: its heading and its digest.
 
-A digest covers a body whole, so one that holds a credential or a note cannot be shown. A masked copy stands in for
-it, and a record in the access log seals the copies. They are only as good as the ledger was when it sealed them.
+A digest covers a body whole, so events that hold a credential or a note cannot be shown. A masked copy stands in for
+them, and a record in the access log seals the copies. They are only as good as the ledger was when it sealed them,
+so no copy may stand in for the record of a request or a reply, which say what was carried and what was answered.
 """
 
 import hashlib
@@ -19,10 +20,9 @@ from msgspec.structs import replace
 from ledger.errors import NotAllowed, StandfastError
 from ledger.language.masking import mask, mask_json
 from ledger.pieces import digest_of
-from ledger.recovery.verdicts import Answer, verdict_at
+from ledger.recovery.verdicts import Answer, Turn, verdict_at
 from ledger.sessions import events as ev
 from ledger.sessions.contract import ContractEvent
-from ledger.sessions.entry import Entry
 from ledger.sessions.session import Session
 from ledger.store import records
 from ledger.store.audit.queries import back_to_answered
@@ -81,8 +81,8 @@ class Proof(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Proven(NamedTuple):
     stated: Stated
-    entry: Entry
     answer: Answer
+    turn: Turn | None
 
 
 class Checked(NamedTuple):
@@ -90,8 +90,18 @@ class Checked(NamedTuple):
     answers: list[Proven]
     anchor: Link | None
     """The record whose hash was kept elsewhere."""
-    copies_tied: bool
-    """That record comes after the seal of the copies."""
+    seal: Link | None
+    """The record that seals the copies."""
+
+    @property
+    def last(self) -> Link:
+        """The last record that counts. Anyone could have added those after the anchor."""
+        return self.anchor or self.proof.links[-1]
+
+    @property
+    def time(self) -> int:
+        """The moment for which the answers are proven. A chain cannot show what was cut from its end."""
+        return min(self.proof.time, self.last.time)
 
 
 def _answers(
@@ -107,13 +117,19 @@ def _answers(
         )
         session, pins = _replayed(name, events, body, ids, until)
         turns = [turn_of(session, turn) for turn in back_to_answered(_turns(requests, replies, body, until))]
+        last = turns[0] if turns else None
         for entry in (session.contract.entries[entry_id] for entry_id in ids):
             answer, origin = verdict_at(entry, until, turns, pins), str(entry.origin or "")
-            rests_on = answer.turn.id if answer.turn else None
             stated = Stated(
-                name, events[0].owner, entry.id, mask(entry.whole), origin, answer.verdict, rests_on
+                name,
+                events[0].owner,
+                entry.id,
+                mask(entry.whole),
+                origin,
+                answer.verdict,
+                last.id if last else None,
             )
-            yield Proven(stated, entry, answer)
+            yield Proven(stated, answer, last)
 
 
 def _replayed(
@@ -216,8 +232,9 @@ class _Disclosure:
         quotes_note = link.session in self._with_notes and '"event":"Pinned"' in body
         if not (has_note or quotes_note) and mask_json(body) == body:
             return self.bodies.setdefault(link.seq, body)
-        if link.kind == "events":
-            body = json.encode(list(filter(None, map(_essence, EVENTS.decode(body))))).decode()
+        if link.kind != "events":
+            raise Unproven(f"Record {link.seq} holds something like a credential, and cannot be shown.")
+        body = json.encode(list(filter(None, map(_essence, EVENTS.decode(body))))).decode()
         return self.copies.setdefault(link.seq, mask_json(body))
 
 
@@ -252,7 +269,7 @@ def check(written: str, heads: Sequence[Head] = ()) -> Checked:
 
     def body(link: Link) -> str:
         used.add(link.seq)
-        if link.seq in proof.copies:
+        if link.seq in proof.copies and link.kind == "events":
             return proof.copies[link.seq]
         if link.seq not in proof.bodies:
             raise Unproven(f"The answer depends on record {link.seq}, whose content is left out.")
@@ -274,13 +291,18 @@ def check(written: str, heads: Sequence[Head] = ()) -> Checked:
         raise Unproven("It holds no answer, or content that no answer rests on.")
     seal = proof.seal and replace(proof.seal, digest=_digest_of_copies(proof.copies))
     sealing = (ACCESS, digest_of(json.encode(seal)).hex())
-    sealed = next((link.seq for link in proof.links if (link.kind, link.digest) == sealing), 0)
+    sealed = next((link for link in proof.links if (link.kind, link.digest) == sealing), None)
     if proof.copies and not sealed:
         raise Unproven("Its masked copies are not the ones that the ledger sealed.")
     if proof.checksum != checksum_of(proof):
         raise Unproven("It was changed after it was made: its checksum does not match.")
     anchor = _anchor(proof, hashes, heads, max(used)) if heads else None
-    return Checked(proof, answers, anchor, copies_tied=anchor is not None and anchor.seq >= sealed)
+    if anchor and sealed and anchor.seq < sealed.seq:
+        raise Unproven(
+            "It rests on masked copies that were sealed after that head, and so could say anything. Take a new head "
+            "with `standfast audit head`, download the proof again, and check it with both heads in one file."
+        )
+    return Checked(proof, answers, anchor, sealed)
 
 
 def _follow_chain(proof: Proof) -> list[bytes]:
@@ -311,4 +333,10 @@ def _anchor(proof: Proof, hashes: list[bytes], heads: Sequence[Head], needed: in
             f"It is sound in itself, but cannot be tied to that head. That takes a head from record {needed} to "
             f"{last}. For a later head, download the proof again."
         )
-    return proof.links[max(within)[0] - first]
+    anchor = proof.links[max(within)[0] - first]
+    if anchor.time < proof.time and max(heads)[0] > last:
+        raise Unproven(
+            "What can be tied of its chain ends before the time that it speaks of, and a later head of yours shows "
+            "that the ledger went on. Download the proof again."
+        )
+    return anchor

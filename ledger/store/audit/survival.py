@@ -56,10 +56,8 @@ def _fits(database: Database, sessions: Iterable[str], rule: str) -> Iterator[tu
 
 
 def turn_of(session: Session, logged: Logged) -> Turn:
-    request = logged.request
-    return Turn(
-        logged.id, logged.number, request.window, logged.carried(session), request.pins, logged.outcome
-    )
+    request, carried = logged.request, logged.carried(session)
+    return Turn(logged.id, logged.number, request.window, carried, request.pins, logged.outcome, logged.time)
 
 
 class Survival(TypedDict):
