@@ -14,6 +14,7 @@ from ledger.errors import NotAllowed
 from ledger.project import Project
 from ledger.sessions.entry import Declarer, Entry, Origin
 from ledger.sessions.session import Session
+from ledger.words import STATUSES
 
 
 class Binding(Struct, frozen=True, omit_defaults=True):
@@ -101,7 +102,7 @@ def standing_alone(entry: Entry) -> Entry:
     if entry.source == "policy":
         raise NotAllowed(f"{entry.id} is a standing rule already: {entry.origin}.")
     if entry.status != "active":
-        raise NotAllowed(f"{entry.id} is {entry.status}. Restore it first.")
+        raise NotAllowed(f"{entry.id} is {STATUSES[entry.status]}. Restore it first.")
     if entry.question:
         raise NotAllowed(f"{entry.id} only answers a question. Edit it into a rule that stands alone.")
     return entry

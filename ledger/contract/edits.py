@@ -10,6 +10,7 @@ from ledger.language.masking import mask, unmask
 from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status, who
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
+from ledger.words import STATUSES
 
 MAX_ENTRY_CHARACTERS = 4000
 _BINDING = ("rule", "acceptance")
@@ -44,7 +45,7 @@ def find(session: Session, entry_id: str) -> Entry:
     entry = session.contract.entries.get(entry_id.strip(" []").upper())
     if entry is None:
         raise NotFound(
-            f"Session {session.id} has no entry {entry_id[:40]}. `standfast contract show` lists its entries."
+            f"Session {session.id} has no rule {entry_id[:40]}. `standfast contract show` lists the ids."
         )
     return entry
 
@@ -95,7 +96,7 @@ def edit(
     """No entry is overwritten: a new one supersedes it."""
     old = _editable(session, entry_id)
     if old.status != "active":
-        raise NotAllowed(f"{old.id} is {old.status}. Restore it first, or add a new entry.")
+        raise NotAllowed(f"{old.id} is {STATUSES[old.status]}. Restore it first, or add a new rule.")
     if text is None and kind in (None, old.kind) and not old.passing:
         raise NotAllowed(f"Give {old.id} new words or another kind.")
     kept = {} if text else {"context": old.context, "question": old.question}
@@ -109,7 +110,7 @@ def edit(
 def drop(session: Session, entry_id: str, now: float, item: int = NO_ITEM, actor: str = "") -> Entry:
     entry = _editable(session, entry_id)
     if entry.status != "active":
-        raise NotAllowed(f"{entry.id} is already {entry.status}.")
+        raise NotAllowed(f"{entry.id} is already {STATUSES[entry.status]}.")
     return _set(session, entry, "revoked", f"dropped by {who(actor)}", now, item, actor=actor)
 
 
@@ -159,14 +160,14 @@ def switch_guards(
     check_owned(session)
     entries = {entry.id: entry for entry in (find(session, name) for name in entry_ids)}
     if not entries:
-        raise NotAllowed("Name at least one entry.")
+        raise NotAllowed("Name at least one rule by its id.")
     for entry in entries.values():
         if session.is_imposed(entry):
             raise NotAllowed(f"{entry.id} is declared as {entry.origin}. Only an admin can change its guard.")
         if not entry.in_force:
             raise NotAllowed(f"{entry.id} is not in force, so no call is checked against it.")
         if not (entry.guard and entry.guard.bans):
-            raise NotAllowed(f"{entry.id} has no guard: it is only pinned.")
+            raise NotAllowed(f"{entry.id} has no guard: no tool call can be checked against it.")
     changed = [entry for entry in entries.values() if entry.guard_off == on]
     for entry in changed:
         reason = f"guard switched {'on' if on else 'off'} by {who(actor)}"
@@ -227,10 +228,10 @@ def _judgeable(session: Session, entry_ids: Iterable[str]) -> list[Entry]:
     """All are checked before any changes, since the chat has no transaction to roll back."""
     entries = {entry.id: entry for entry in (_editable(session, name) for name in entry_ids)}
     if not entries:
-        raise NotAllowed("Name at least one entry.")
+        raise NotAllowed("Name at least one rule by its id.")
     for entry in entries.values():
         if entry.status != "active":
-            raise NotAllowed(f"{entry.id} is {entry.status}. Restore it first.")
+            raise NotAllowed(f"{entry.id} is {STATUSES[entry.status]}. Restore it first.")
         if entry.source != "typed":
             raise NotAllowed(
                 f"{entry.id} was {'kept' if entry.is_kept else entry.source} on purpose, so there is nothing "
@@ -289,14 +290,18 @@ def attest(session: Session, entry_id: str, item: int, author: str, now: float) 
     """Cite an archived item as the proof of a condition."""
     entry = find(session, entry_id)
     if entry.kind != "acceptance" or not entry.in_force:
-        raise NotAllowed(f"{entry.id} is no acceptance condition in force, so it needs no evidence.")
+        raise NotAllowed(f"{entry.id} is no finish condition in force, so it needs no evidence.")
     if not 0 <= item < len(session.archive.keys):
-        raise NotFound(f"Session {session.id} has no item {item}. Search its history for the item's id.")
+        raise NotFound(
+            f"Session {session.id} has no message {item}. `standfast history search` finds its number."
+        )
     session.emit(
         Attested(
             entry.id,
             item,
-            Change("active", f"attested by {author} with item {item}", now, session.contract.turns),
+            Change(
+                "active", f"message {item} was cited as its proof by {author}", now, session.contract.turns
+            ),
         )
     )
     return session.contract.entries[entry.id]
@@ -322,11 +327,9 @@ def _set(
 def checked(text: str) -> str:
     text = text.encode(errors="replace").decode().strip()
     if not text:
-        raise NotAllowed("An entry needs some text.")
+        raise NotAllowed("A rule needs some text.")
     if len(text) > MAX_ENTRY_CHARACTERS:
-        raise NotAllowed(
-            f"An entry holds at most {MAX_ENTRY_CHARACTERS:,} characters. Split it into several."
-        )
+        raise NotAllowed(f"A rule holds at most {MAX_ENTRY_CHARACTERS:,} characters. Split it into several.")
     return text
 
 
@@ -336,9 +339,7 @@ def _follows_parent(session: Session) -> bool:
 
 def check_owned(session: Session) -> None:
     if _follows_parent(session):
-        raise NotAllowed(
-            f"A sub-agent follows its parent's contract. Change session {session.opened.parent}."
-        )
+        raise NotAllowed(f"A sub-agent follows its parent's rules. Change session {session.opened.parent}.")
 
 
 def _editable(session: Session, entry_id: str) -> Entry:

@@ -12,13 +12,13 @@ from ledger.sessions.entry import Carried, Entry, who
 from ledger.sessions.session import Session
 from ledger.text import count
 from ledger.turns.claims import shortfall, unproven
+from ledger.words import KINDS
 
 Layer = Literal["contract", "checkpoint", "evidence", "scaffold"]
 Severity = Literal["failed", "warning"]
 
 LAYERS: tuple[Layer, ...] = ("contract", "checkpoint", "evidence", "scaffold")
 _MOST_NAMED = 10
-_KINDS = {"goal": "the goal", "rule": "a rule", "acceptance": "a finish condition", "said": "a statement"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,9 @@ def _checkpoint(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
         elif window.number not in reached and any(turn.window == window.number for turn in turns):
             lost.append(window.number)
     if lost:
-        what = f"A checkpoint was written and never reached the model in window {_named(lost)}."
+        what = (
+            f"A record of the work so far was written and never reached the model in window {_named(lost)}."
+        )
         yield Finding("checkpoint", "failed", what, _remedy(session))
     if empty:
         what = f"Window {_named(empty)} closed after tool calls with no file, check, plan or note on record."
@@ -116,13 +118,13 @@ def _evidence(session: Session) -> Iterator[Finding]:
     claimed = session.work.claims[-1] if session.work.claims else None
     for entry in unproven(session):
         if claimed and claimed.verdict == "unsupported" and entry.id in claimed.unproven:
-            what = f"The agent said that it was done (item {claimed.item}), but {shortfall(entry)}."
+            what = f"The agent said that it was done (message {claimed.item}), but {shortfall(entry)}."
             remedy = 'Ask for the proof. With `gate = "enforce"` the agent is sent back by itself.'
             yield Finding("evidence", "failed", what, remedy)
         elif entry.evidence != "open":
             yield Finding("evidence", "warning", f"{shortfall(entry)}.", "Have the check run again.")
     if claimed and claimed.unshown:
-        what = f"The agent said that checks had passed (item {claimed.item}), and no result shows that."
+        what = f"The agent said that checks had passed (message {claimed.item}), and no result shows that."
         yield Finding("evidence", "failed", what, "Ask it to run them.")
     if claimed and claimed.verdict == "unchecked":
         what = "The agent said that it was done, and there was no condition to check that against."
@@ -158,18 +160,19 @@ def provenance(entry: Entry) -> str:
         return f"Sent {place}. The client may have written it, so it is only quoted."
     if entry.pasted:
         return f"Pasted {place}."
+    kind = f"{'the' if entry.kind == 'goal' else 'a'} {KINDS[entry.kind]}"
     if entry.labelled_by in ("user", "model"):
         actor = next((change.actor for change in reversed(entry.history) if change.was), "")
         labeller = who(actor) if entry.labelled_by == "user" else "the extractor"
-        return f"Typed {place}, and labelled {_KINDS[entry.kind]} by {labeller}."
-    return f"Typed {place}, and read as {_KINDS[entry.kind]} with a score of {entry.score:.2f}."
+        return f"Typed {place}, and labelled {kind} by {labeller}."
+    return f"Typed {place}, and read as {kind} with a score of {entry.score:.2f} out of 1."
 
 
 def pinning(session: Session, entry: Entry, carried: Carried | None) -> str:
     """`carried` is how the last answered turn carried it, if it was in force by then."""
     if entry.status != "active":
         quoted = " A pin still quotes it within its turn." * (entry.source == "typed" and quotable(entry))
-        return f"Not in force: it is {entry.status} ({entry.history[-1].reason}).{quoted}"
+        return f"Not in force: {entry.history[-1].reason}.{quoted}"
     if entry.passing:
         return (
             "Only quoted: it was read as a question, a one-off command or small talk. "
@@ -193,7 +196,7 @@ def obstacle(*, switched_off: bool, full: bool, refused: bool) -> str:
     if switched_off:
         return "pins are switched off in this session. `standfast pin --on` switches them on."
     if full:
-        return "entries that rank higher filled the pin. Drop some, or raise `pin_budget`."
+        return "rules that rank higher filled the pin. Drop some, or raise `pin_budget`."
     if refused:
-        return "the upstream refused the pin. Try another `carrier`."
-    return "the proxy is in observe mode, or the request had no legal place for a pin."
+        return "the provider refused the pin. Try another role for it, with the setting `carrier`."
+    return "the proxy is in observe mode, or the request had no place where its API allows a pin."

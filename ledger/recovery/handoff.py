@@ -113,7 +113,7 @@ def _for_a_person(session: Session) -> Iterator[str]:
         yield f"Not proved: {shortfall(condition)}."
     for condition in session.contract.in_force():
         if condition.evidence == "attested":
-            yield f"Check {condition.id}: it rests on a citation of item {condition.attested}, not on a check."
+            yield f"Check {condition.id}: no check ran. It is only attested, by citing message {condition.attested}."
     for alert in [a for a in session.alerts if a.kind in ("violation", "scaffold")][-_MOST_ALERTS:]:
         yield f"Review: {alert.message}"
 

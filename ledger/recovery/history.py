@@ -42,7 +42,7 @@ def address(written: int | str) -> Address:
     if match := _ADDRESS.fullmatch(str(written).strip()):
         return Address((match[1] or match[2] or "").lower(), int(match[3]))
     raise NotAllowed(
-        f"{str(written)[:80]!r} names no item. Give an item's id, such as 12, as a search shows it, "
+        f"{str(written)[:80]!r} names no message. Give its number, such as 12, as a search shows it, "
         f"or a pointer such as {pointer('0123456789ab', 1, 12)}."
     )
 

@@ -8,6 +8,7 @@ from ledger.language.terms import terms
 from ledger.recovery.outcomes import Outcome
 from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.events import Pin
+from ledger.words import STATUSES
 
 Verdict = Literal[
     "native", "pinned", "absent", "unanswered", "unconfirmed", "retired", "not_yet", "passing", "no_request"
@@ -61,18 +62,20 @@ def verdict_at(entry: Entry, until: int, turns: Sequence[Turn], pins: Mapping[in
     `turns` are those up to then, latest first, back to the last one that a model answered.
     """
     if int(entry.at * 1000) > until:
-        return Answer("not_yet", "No: it had not been said yet.")
+        return Answer("not_yet", "No: it had not been typed yet.")
     if not turns:
         return Answer("no_request", "The session had sent the model no turn by then.")
     last, changes = turns[0], [change for change in entry.history if int(change.at * 1000) <= until]
     retired = changes[-1] if changes and changes[-1].status != "active" else None
-    since = f" It was {retired.status} after that request." if retired else ""
+    since = f" It was {STATUSES[retired.status]} after that request." if retired else ""
     if last.carried.get(entry.id) == "absent":
         return Answer("absent", f"No: it was in force, but the model could not see it.{since}")
     if _holds(last, entry):
         return _yes(entry, last, pins, since) if last.outcome.answered else _only_sent(entry, turns, since)
     if retired:
-        return Answer("retired", f"It was no longer in force: {retired.status} ({mask(retired.reason)}).")
+        return Answer(
+            "retired", f"It was no longer in force: {STATUSES[retired.status]} ({mask(retired.reason)})."
+        )
     if entry.passing:
         return Answer("passing", "It was read as a question or a one-off, so it was not tracked.")
     # The first release kept nothing of what steering carried, and a turn may leave before an earlier one is read.

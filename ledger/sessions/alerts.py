@@ -7,21 +7,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ledger.words import ALERTS
+
 StoredEvent = Mapping[str, Any]
 
 STOPPED = "stopped"
 """Stands for the kind `violation`, where the call never ran."""
-HEADLINES = {
-    "secret": "credential sent to the model",
-    "violation": "rule broken",
-    STOPPED: "call stopped",
-    "unsupported_claim": 'unproven "done"',
-    "missed_words": "your words may not have been kept",
-    "degraded": "request not recorded",
-    "absent": "rule missing from a request",
-    "control": "command to standfast failed",
-    "policy": "fault in a policy",
-}
+_GRAVEST_FIRST = f"secret violation {STOPPED} unsupported_claim missed_words degraded absent control policy"
+HEADLINES = {kind: ALERTS[kind] for kind in _GRAVEST_FIRST.split()}
 """The kinds that are worth an interruption, gravest first."""
 _ID = re.compile(r"[A-Z][0-9]{1,6}")
 _MOST_IDS = 3

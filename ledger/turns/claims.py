@@ -38,7 +38,8 @@ def judge_claim(session: Session, text: str, item: int, now: float, *, warn: boo
     if missing and warn and not warned:
         still_open = "; ".join(missing)
         session.alert("unsupported_claim", f"The agent says that it is done, but {still_open}.", now, ids)
-        session.emit(Noticed(f"{REPROACH} {still_open}. Prove it, or say what is open."))
+        told = "; ".join([*(shortfall(entry, to_model=True) for entry in open_entries), *unshown.values()])
+        session.emit(Noticed(f"{REPROACH} {told}. Prove it, or say what is open."))
 
 
 def _unshown(session: Session, text: str) -> dict[CheckKind, str]:
@@ -61,14 +62,16 @@ def _unshown(session: Session, text: str) -> dict[CheckKind, str]:
     return found
 
 
-def shortfall(entry: Entry) -> str:
-    """What is missing for one condition, in words for the user and the model alike."""
+def shortfall(entry: Entry, *, to_model: bool = False) -> str:
+    """What is missing for one condition, for the user or in the words of the model's tools."""
     checks = outstanding(checks_of(entry), entry.proof)
     name = describe(checks) if checks else ""
     if entry.evidence == "failed":
-        missing = f"{name} failed (item {entry.proof.item})"
+        missing = f"{name} failed ({'item' if to_model else 'message'} {entry.proof.item})"
     elif entry.evidence == "stale":
         missing = f"files changed after {name} last passed"
+    elif name:
+        missing = f"no passing run of {name} was seen"
     else:
-        missing = f"no passing run of {name} was seen" if name else "nothing attests it"
+        missing = "nothing attests it" if to_model else "no proof of it was cited"
     return f'{entry.id} "{entry.text}" is not met: {missing}'

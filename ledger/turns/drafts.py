@@ -96,11 +96,11 @@ def alert_absent(session: Session, letters: str, now: float) -> None:
     others = len(absent) - len(named)
     if named:
         listed = " ".join(named[:12]) + (" …" if len(named) > 12 else "")
-        message = f"The model cannot see {count(len(named), 'entry', 'entries')} in force: {listed}"
+        message = f"The model cannot see {count(len(named), 'requirement')} in force: {listed}"
         message += f", nor {count(others, 'other statement')}." if others else "."
     else:
         message = (
-            f"The model cannot see {count(others, 'statement')}, but no rule, condition or goal is absent."
+            f"The model cannot see {count(others, 'statement')}, but no rule, condition or goal is missing."
         )
     why = f"`standfast contract why {absent[0]}` says why."
     session.alert("absent", f"{message} {why}", now, absent)

@@ -101,7 +101,7 @@ def why_idle(session: Session, entry: Entry) -> str:
     if entry.guard_off:
         return "its guard is switched off in this session"
     if entry.guard and any(ban.hold for ban in entry.guard.bans) and not _bans(session.contract, entry):
-        return "it was said for one turn"
+        return "it was meant for one turn"
     in_doubt = not session.is_imposed(entry) and _is_in_doubt(session.contract, entry)
     return "later words change it in a way that only the model can judge" if in_doubt else ""
 

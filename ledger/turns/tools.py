@@ -63,8 +63,9 @@ def take_call(session: Session, call: Item, number: int, modes: GuardModes, tool
     for entry, _, what, _ in breaches(session, action):
         if mode_of(session, entry, modes) == "off":
             continue
-        message = f"A `{call.tool}` call (item {number}) {what}, against {entry.id}: {entry.text}"
-        session.alert("violation", message, now, (entry.id,))
+        breach = f"{what}, against {entry.id}: {entry.text}"
+        session.alert("violation", f"A `{call.tool}` call (message {number}) {breach}", now, (entry.id,))
+        message = f"A `{call.tool}` call (item {number}) {breach}"
         session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))
 
 

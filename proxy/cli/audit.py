@@ -12,24 +12,28 @@ from typer import Argument, Context, Exit, Option, Typer
 
 from ledger.errors import NotAllowed
 from ledger.text import count
+from ledger.words import REQUESTS, WAYS
 from proxy.cli import chain, comparison, export, proofs, requests, survival
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
-from proxy.cli.output import STYLES, WAYS, clock, console, errors, exit_if_json, print_table, say, text
+from proxy.cli.output import STYLES, clock, console, errors, exit_if_json, explain, print_table, say, text
 from proxy.operations.audit import Filters, Scope, audit_grep, audit_log, audit_tail
 from proxy.operations.requests import RequestReport
 from proxy.terminal import inert
 from proxy.times import spelled_locally
 
 Limit = Annotated[int, Option("--limit", "-n", min=1, max=1000, help="How many of the latest.")]
-Before = Annotated[int, Option(min=0, metavar="REQUEST", help="Go on from here.", show_default=False)]
+Before = Annotated[
+    int,
+    Option(min=0, metavar="REQUEST", help="Only those before the request with this id.", show_default=False),
+]
 
 _POLL_SECONDS = 0.3
 _WIDE = 120
 _LEGEND = (
-    "What the user said is native while their own message is in the conversation, pinned when standfast has put it "
-    "back, and absent when the model cannot see it."
+    "The last column counts your rules and other statements. They were still in the conversation, but for those that "
+    "were pinned, or missing: the model could not see them."
 )
 _QUESTION = "The auditor's question"
 
@@ -77,6 +81,7 @@ def audit(
         f"`audit diff ID` says what was new in it.{more}",
         style="dim",
     )
+    explain("window pin")
 
 
 def _cells(request: RequestReport, *, wide: bool) -> dict[str, object]:
@@ -89,14 +94,14 @@ def _cells(request: RequestReport, *, wide: bool) -> dict[str, object]:
         "user": text(request["user"], most=16) or None,
         "session": request["session"] if wide else request["session"][:6],
         "place": f"#{request['number']}",
-        "win": request["window"],
-        "kind": request["kind"],
+        "window": request["window"],
+        "kind": REQUESTS[request["kind"]],
         "model": text(request["model"], most=20) if wide else None,
         "status": requests.outcome(request),
-        "tokens": tokens(request["usage"]["input"]),
+        "tokens": tokens(request["usage"]["input"]) if wide else None,
         "cached": tokens(request["usage"]["cached"]) if wide else None,
         "pin": tokens(request["pin_tokens"]) if wide else None,
-        "entries": _carried(request),
+        "carried": _carried(request),
     }
 
 
@@ -104,7 +109,8 @@ def _carried(request: RequestReport) -> Text:
     ways = Counter[str](request["carried"].values())
     if ways and not request["answered"]:
         return Text(f"{ways.total() - ways['absent']} only sent", "dim")
-    return Text(" ").join(Text(f"{ways[way]} {way}", STYLES[way]) for way in WAYS if way in ways)
+    rest = [Text(f"{ways[way]} {WAYS[way]}", STYLES[way]) for way in ("pinned", "absent") if way in ways]
+    return Text(", ").join([Text(f"{ways.total()} in force"), *rest] if ways else [])
 
 
 def _zone() -> str:
@@ -190,7 +196,7 @@ def _line(request: RequestReport) -> Text:
         f"{clock(request['time'])}  id {request['id']:<5}",
         f"{request['session'][: None if wide else 6]} #{request['number']:<3}",
         text(request["user"], most=16),
-        f"{'window' if wide else 'win'} {request['window']}  {request['kind']:<10}",
+        f"window {request['window']}  {REQUESTS[request['kind']]:<10}",
         requests.outcome(request),
         f"{request['total_ms'] / 1000:5.1f} s",
         f"{request['usage']['input']:>7,} tokens" if wide else "",

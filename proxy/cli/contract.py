@@ -9,9 +9,10 @@ from typer import Argument, Context, Option, Typer
 
 from ledger.sessions.entry import Kind
 from ledger.text import count
+from ledger.words import EVIDENCE, KINDS, STATUSES
 from proxy.cli.arguments import AsJson, Everything, SessionArgument, SessionOption
 from proxy.cli.calling import call
-from proxy.cli.output import clock, exit_if_json, heading, say, text
+from proxy.cli.output import clock, exit_if_json, explain, heading, say, text
 from proxy.cli.sessions import print_contract, wording
 from proxy.operations import contract
 from proxy.operations.access import LATEST
@@ -19,7 +20,7 @@ from proxy.operations.policy import promote_entry
 from proxy.operations.sessions import EntryReport, show_session
 from proxy.terminal import inert
 
-app = Typer(help="Show and correct what is kept. Each acts on this project's latest session.")
+app = Typer(help="Show and correct a session's contract. Each command acts on this project's latest session.")
 
 EntryId = Annotated[str, Argument(help="Its id, such as R3.", metavar="ID")]
 EntryIds = Annotated[list[str], Argument(help="Ids, such as R3 S7.", metavar="ID")]
@@ -27,7 +28,7 @@ _KIND = Option(
     "--kind",
     "-k",
     case_sensitive=False,
-    help="`acceptance` is a finish condition; `said` is only quoted.",
+    help="`acceptance` is a finish condition; `said` is a statement that is only quoted.",
 )
 
 
@@ -44,11 +45,12 @@ def show(session: SessionOption = LATEST, everything: Everything = False, as_jso
     exit_if_json(as_json, [entry for entry in report["entries"] if everything or entry["in_force"]])
     say(f"Session {report['id']}{'' if report['pins_on'] else ' (pins are off)'}", style="bold")
     print_contract(report, everything=everything)
+    explain("contract pin")
 
 
 @app.command()
 def confirm(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Make rules of typed statements, or vouch for the reader's rules and conditions."""
+    """Make rules of typed statements, or vouch for the rules and conditions that standfast recognised."""
     session = _resolved(session)
     _print_changed("Confirmed", call(contract.confirm_entries, session, entries), session, as_json)
 
@@ -113,7 +115,10 @@ def restore(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson 
 def attest(
     entry: EntryId,
     item: Annotated[
-        int, Argument(help="The number of the message that proves it; `standfast history` finds it.")
+        int,
+        Argument(
+            help="The number of the message that proves it; `standfast history` finds it.", metavar="MESSAGE"
+        ),
     ],
     session: SessionOption = LATEST,
     as_json: AsJson = False,
@@ -121,7 +126,7 @@ def attest(
     """Cite a message or a tool's result as the proof of a finish condition."""
     attested = call(contract.attest_entry, session, entry, item)
     exit_if_json(as_json, [attested])
-    say("Attested ", _line(attested), f" [{attested['evidence']}]")
+    say(f"Cited message {item} for ", _line(attested), f" [{EVIDENCE[attested['evidence']]}]")
     if attested["evidence"] in ("failed", "stale"):
         say("A check that ran outweighs anybody's word: run it again.", style="yellow")
 
@@ -147,7 +152,7 @@ def why(entry: EntryId, session: SessionOption = LATEST, as_json: AsJson = False
     report = call(contract.why_entry, session, entry)
     exit_if_json(as_json, report)
     found, turns = report["entry"], {turn["item_id"]: turn["text"] for turn in report["turns"]}
-    say(_line(found), f"  ({found['kind']}, {found['status']})")
+    say(_line(found), f"  ({KINDS[found['kind']]}, {STATUSES[found['status']]})")
     heading("History")
     steps = [(found["time"], report["provenance"], found["item_id"])]
     steps += [(c["time"], f"Turn {c['turn']}: {c['reason']}.", c["item_id"]) for c in found["history"]]
@@ -161,6 +166,7 @@ def why(entry: EntryId, session: SessionOption = LATEST, as_json: AsJson = False
         say(f"It has been in {count(len(report['pins']), 'pin')}.")
     if found["in_force"]:
         say(f"The next window's pin {'has' if report['in_next_pin'] else 'has no'} room for it.")
+    explain("window pin")
 
 
 def pin(

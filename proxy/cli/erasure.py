@@ -64,10 +64,10 @@ def _print_copies(reach: erasure.Reach) -> None:
         relation = "parent" if kept["id"] == reach["sessions"][0]["parent"] else kept["relation"]
         say(f"Its {relation} {kept['id']} stays, and holds some of the same words.")
     for later in reach["continued_by"]:
-        say(f"Session {later['id']} continued it, and keeps a copy of its contract and notes.")
+        say(f"Session {later['id']} continued it, and keeps a copy of its rules and notes.")
         say(f"  To erase that too: standfast forget {later['id']}")
     for binding in reach["promoted"]:
-        say("An entry that was promoted from it stays in force.")
+        say("A rule that was promoted from it stays in force.")
         say(f"  To withdraw that: standfast adopt --remove {binding}")
 
 

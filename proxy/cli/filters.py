@@ -18,9 +18,14 @@ def _filter(kind: Any, default: object, *names: str, **settings: Any) -> dict[st
     return {"annotation": Annotated[kind, option], "default": default}
 
 
-def _choice(choices: Any, help: str) -> dict[str, Any]:
+def _choice(choices: Any, metavar: str, help: str) -> dict[str, Any]:
     return _filter(
-        choices | None, None, help=help, case_sensitive=False, callback=lambda chosen: chosen or ""
+        choices | None,
+        None,
+        help=help,
+        metavar=metavar,
+        case_sensitive=False,
+        callback=lambda chosen: chosen or "",
     )
 
 
@@ -38,13 +43,22 @@ _FILTERS = {
     "user": _filter(str, "", help="On a team: one user's only."),
     "since": _time("start", '"2h ago", "monday", "2026-12-23 15:00".'),
     "until": _time("end", "A day counts whole."),
-    "kind": _choice(Literal["turn", "compaction", "side", "extractor"], "Of this kind."),
+    "kind": _choice(
+        Literal["turn", "compaction", "side", "extractor"],
+        "KIND",
+        "`turn` (the work itself), `compaction` (a summary), `side` (a title or the like), or "
+        "`extractor` (standfast's own search for rules).",
+    ),
     "model": _filter(str, "", help="Any part of its name."),
     "client": _filter(str, "", help="Such as codex, or generic."),
-    "window": _filter(int | None, None, min=0, help="Its number."),
-    "carried": _choice(Literal["native", "pinned", "absent"], "Some entry was carried this way."),
+    "window": _filter(int | None, None, min=0, help="Only this window, by its number."),
+    "carried": _choice(
+        Literal["native", "pinned", "absent"],
+        "HOW",
+        "Some rule was `native` (in the conversation), `pinned` or `absent` (missing).",
+    ),
     "failed": _filter(bool, False, "--failed", help="Those that ended in an error."),
-    "outcome": _choice(OutcomeName, "What became of it."),
+    "outcome": _choice(OutcomeName, "OUTCOME", f"What became of it: {', '.join(get_args(OutcomeName))}."),
 }
 
 

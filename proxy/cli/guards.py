@@ -37,7 +37,7 @@ def try_call(
     read: Annotated[str, Option(help="Try reading this file.", metavar="PATH")] = "",
     tool: Annotated[str, Option(help="Try calling this tool.", metavar="NAME")] = "",
     arguments: Annotated[str, Option(help="The tool's arguments.", metavar="JSON")] = "",
-    session: Annotated[str, Option("--session", "-s", help=f"{SESSION_HELP} Default: the latest.")] = "",
+    session: Annotated[str, Option("--session", "-s", help=f"{SESSION_HELP} That is the default.")] = "",
     project: Annotated[str, Option(help="Try it in a new session in this folder.")] = "",
     model: Annotated[str, Option(help="Try it in a new session with this model.")] = "",
     client: Annotated[str, Option(help="Try it in a new session of this client.")] = "",
@@ -66,7 +66,12 @@ def try_call(
         if remedy := _remedy(match, trial["session"]):
             say(f"  {remedy}", style="dim", wrap=False)
     place = f"session {trial['session']}" if trial["session"] else f"a new session in {trial['project']}"
-    say("\n", text(f"Tried against {count(trial['guards'], 'guard')} of {place}."), style="dim", wrap=False)
+    say(
+        "\n",
+        text(f"Tried against {count(trial['guards'], 'checked rule')} of {place}."),
+        style="dim",
+        wrap=False,
+    )
     if trial["outcome"] != "pass":
         raise Exit(1)
 
@@ -81,13 +86,13 @@ def _remedy(match: guards.Match, session: str) -> str:
 
 @app.command()
 def off(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Stop checking calls against entries in a session. Their words stay pinned."""
+    """Stop checking calls against these rules in a session. Their words stay pinned."""
     _switch(session, entries, as_json, on=False)
 
 
 @app.command()
 def on(entries: EntryIds, session: SessionOption = LATEST, as_json: AsJson = False) -> None:
-    """Check calls against entries again."""
+    """Check calls against these rules again."""
     _switch(session, entries, as_json, on=True)
 
 

@@ -61,7 +61,8 @@ def sessions(
     alert: Annotated[
         str,
         Option(
-            help="Those with an alert of this kind, such as violation.",
+            help="Those with an alert of this kind, such as `violation` (a rule broken), `secret` (a credential "
+            'sent), `unsupported_claim` (an unproven "done") or `absent` (a rule missing).',
             metavar="KIND",
             rich_help_panel=FILTERS,
         ),
@@ -130,7 +131,7 @@ def _print_session(one: FoundSession) -> None:
         f"{RELATIONS[one['relation']]} {(one['parent'] or '')[:8]}".strip(),
         f"named {one['name']}" if one["name"] and one["title"] and not one["parent"] else "",
         count(one["requests"], "request"),
-        count(one["windows"], "window") if one["windows"] > 1 else "",
+        count(one["windows"], "context window") if one["windows"] > 1 else "",
     ]
     parts = [text(fact, "dim", 40) for fact in facts if fact]
     parts += [Text(count(one["alert_count"], "alert"), "red")] if one["alert_count"] else []

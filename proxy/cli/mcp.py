@@ -10,7 +10,7 @@ from proxy.mcp.server import Context, build_server
 
 
 def mcp() -> None:
-    """Serve history, notes and the contract to an agent, on stdio. A client starts this, not a person.
+    """Serve history, notes and your rules to an agent, on stdio. A client starts this, not a person.
 
     The agent's model traffic must go through standfast too: that is how a call finds its session.
     """

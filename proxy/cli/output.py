@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.text import Text
 
+from ledger.words import WAYS, explained
 from proxy.terminal import inert, one_line
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 console = Console(highlight=False, markup=False, emoji=False)
 errors = Console(stderr=True, highlight=False, markup=False, emoji=False)
 
-WAYS = ("native", "pinned", "absent")
 STYLES = {
     **dict.fromkeys(("native", "verified", "attested", "ok"), "green"),
     **dict.fromkeys(("stale", "warning", "changed", "missing"), "yellow"),
@@ -43,7 +43,12 @@ def text(value: str, style: str = "", most: int | None = None) -> Text:
 
 def state(word: str, otherwise: str = "") -> Text:
     """A word such as `pinned` or `failed`, in the colour that it has everywhere."""
-    return Text(word, STYLES[word]) if word in STYLES else text(word, otherwise)
+    return text(WAYS[word], STYLES.get(word, otherwise))
+
+
+def explain(*words: str) -> None:
+    """Close with what these words mean, for someone who meets them here first."""
+    say("\n", "\n".join(explained(" ".join(words))), style="dim")
 
 
 def print_json(value: object) -> None:

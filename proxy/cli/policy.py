@@ -20,7 +20,7 @@ from proxy.terminal import inert
 
 app = Typer(no_args_is_help=True, help="The rules that hold for the whole team.")
 
-PolicyFile = Annotated[Path, Argument(help="A TOML policy; docs/policy.md has an example.")]
+PolicyFile = Annotated[Path, Argument(help="A TOML policy file. `policy check` tries one.")]
 
 
 @app.command("set")
@@ -99,16 +99,16 @@ def _changes(change: PolicyChange) -> str:
 def adopt(
     file: Annotated[Path | None, Argument(help="A policy (*.toml), an AGENTS.md or a skill file.")] = None,
     session: Annotated[
-        str, Option("--session", "-s", help="Bind it to one session: an id, a name or `latest`.")
+        str, Option("--session", "-s", help="Apply it to one session: an id, a name or `latest`.")
     ] = "",
     project: Annotated[
-        str, Option("--project", "-p", help="Bind it to this project. Default: the current folder.")
+        str, Option("--project", "-p", help="Apply it to this project. Default: the current folder.")
     ] = "",
     listing: Annotated[bool, Option("--list", help="List adopted files and kept rules.")] = False,
     remove: Annotated[int | None, Option(help="Withdraw one, by its number.", metavar="NUMBER")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Bind a file, as it stands now, to a project or a session. After a change, adopt it again to confirm."""
+    """Make rules of a file, as it stands now, for a project or a session. After a change, adopt it again."""
     if (file is not None) + listing + (remove is not None) > 1 or (session and project):
         raise NotAllowed("Give one of FILE, --list and --remove, and at most one of --session and --project.")
     if remove is not None:

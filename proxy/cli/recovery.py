@@ -13,9 +13,10 @@ from typer import Argument, Exit, Option, Typer
 
 from ledger.errors import NotAllowed, NotFound
 from ledger.text import count
+from ledger.words import LAYERS
 from proxy.cli.arguments import AsJson, SessionArgument, SessionOption
 from proxy.cli.calling import call
-from proxy.cli.output import clock, console, exit_if_json, print_table, say, state, text
+from proxy.cli.output import clock, console, exit_if_json, explain, print_table, say, state, text
 from proxy.home import read_text
 from proxy.operations import recovery
 from proxy.operations.access import LATEST
@@ -68,8 +69,10 @@ def edit(
     session: SessionOption = LATEST,
     words: Annotated[str | None, Option("--text", help="The new text.")] = None,
     file: Annotated[Path | None, Option(help="A file that holds the new text.")] = None,
-    decision: Annotated[list[str] | None, Option(help="Replaces the decisions. Repeat it.")] = None,
-    risk: Annotated[list[str] | None, Option(help="Replaces the risks. Repeat it.")] = None,
+    decision: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Replaces the decisions. Repeat it.")
+    ] = None,
+    risk: Annotated[list[str] | None, Option(metavar="TEXT", help="Replaces the risks. Repeat it.")] = None,
     next_step: Annotated[str | None, Option("--next", help="The next step.")] = None,
 ) -> None:
     """Write a note's next version, or a new note. With no option, it opens your editor on the text."""
@@ -120,7 +123,7 @@ def handoff(
     output: Annotated[Path | None, Option("--output", "-o", help="Write it to this file.")] = None,
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Write a resume document: the contract, the checkpoint, what to read first and what needs a person."""
+    """Write a document to resume from: your rules, the work so far, what to read first and what needs a person."""
     made = call(recovery.write_handoff, session)
     if output is None:
         print(inert(made["markdown"]), end="")
@@ -136,15 +139,21 @@ def handoff(
 
 
 def diagnose(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
-    """Say which layer failed: contract, checkpoint, evidence or scaffold. Exits with 1 if one did."""
+    """Say what went wrong in a session, and what to do about it. Exits with 1 if something failed.
+
+    It looks at your rules, the record of the work, the proof of being done, and the agent's instructions and tools.
+    """
     found = call(recovery.diagnose_session, session)
     exit_if_json(as_json, found, failed=bool(found["failed"]))
     seen = f"{count(found['windows'], 'window')}, {count(found['turns'], 'turn request')}"
     say(f"Session {found['session']}: {seen}\n")
     for layer in found["layers"]:
-        say(f"{layer['layer']:<12}", state(layer["status"]))
+        say(f"{LAYERS[layer['layer']]:<24}", state(layer["status"]))
         for finding in layer["findings"]:
             console.print(Padding.indent(text(finding["what"]), 2))
             console.print(Padding.indent(text(finding["remedy"], "dim"), 4))
-    say(f"\nFailed: {', '.join(found['failed'])}." if found["failed"] else "\nNo layer failed.")
+    failed = ", ".join(LAYERS[layer].lower() for layer in found["failed"])
+    say(f"\nFailed: {failed}." if failed else "\nNothing failed.")
+    findings = (finding for layer in found["layers"] for finding in layer["findings"])
+    explain("window", *(finding["remedy"] for finding in findings))
     raise Exit(bool(found["failed"]))

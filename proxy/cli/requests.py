@@ -8,9 +8,20 @@ from typer import Argument, Option
 
 from ledger.errors import NotFound
 from ledger.text import count
+from ledger.words import KINDS, REQUESTS
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
-from proxy.cli.output import console, exit_if_json, heading, print_fields, print_table, say, state, text
+from proxy.cli.output import (
+    console,
+    exit_if_json,
+    explain,
+    heading,
+    print_fields,
+    print_table,
+    say,
+    state,
+    text,
+)
 from proxy.operations.access import LATEST
 from proxy.operations.audit import audit_log
 from proxy.operations.requests import Diff, RequestReport, masked_body, request_body, request_diff
@@ -37,7 +48,7 @@ def mention(request: RequestReport) -> str:
 
 def latest_request() -> int:
     if not (latest := call(audit_log, limit=1, session=LATEST)["requests"]):
-        raise NotFound("No request has been recorded yet. Start `standfast serve` and point an agent at it.")
+        raise NotFound("No request has been recorded yet. Start an agent with `standfast run -- codex`.")
     return latest[0]["id"]
 
 
@@ -50,7 +61,7 @@ def show(
     raw: Raw = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show one request: its record, what it carried, and a diff of the client's body against the upstream's."""
+    """Show one request: its record, what it carried, and what standfast changed before passing it on."""
     request = latest_request() if request is None else request
     if body:
         data = call(request_body if raw else masked_body, request, body)
@@ -70,17 +81,23 @@ def show(
             way = record["carried"][entry["id"]]
             how = state(way) if record["answered"] else Text(state(way).plain, "dim")
             rows.append(
-                (entry["id"], entry["kind"], entry["origin"] or None, how, text(entry["text"], most=300))
+                (
+                    entry["id"],
+                    KINDS[entry["kind"]],
+                    entry["origin"] or None,
+                    how,
+                    text(entry["text"], most=300),
+                )
             )
         print_table(rows, "id", "kind", "declared as", "how", "text")
     _print_diff(diff)
+    explain("window pin upstream")
 
 
 def _print_record(request: RequestReport) -> None:
     usage, by = request["usage"], f", by {request['user']}" if request["user"] else ""
-    article = "an" if request["kind"] == "extractor" else "a"
     fields = {
-        "Request": f"id {request['id']}, {article} {request['kind']} request on {spelled_locally(request['time'])}",
+        "Request": f"id {request['id']}, a {REQUESTS[request['kind']]} request on {spelled_locally(request['time'])}",
         "Session": f"{request['session']}{by}: its request {request['number']}, in window {request['window']}",
         "Outcome": f"It {request['outcome_text']}.",
         "Client": f"{request['client']}, {request['dialect']} over {request['transport']}, {request['size']:,} bytes",

@@ -118,7 +118,7 @@ def _where(rule: KeptRule) -> str:
 
 
 def _words(rule: KeptRule, root: str) -> Text:
-    notes = [f"Guard: {rule['checks']}"] if rule["checks"] else []
+    notes = [f"Checks tool calls: {rule['checks']}"] if rule["checks"] else []
     notes += [f"For {_where(rule)}"] if rule["project"] != root or not root else []
     return Text("\n").join([text(rule["text"]), *(text(note, "dim") for note in notes)])
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ledger.text import count
+from ledger.words import CAUSES, CLAIMS, EVIDENCE, KINDS, PINS, STATUSES
 from proxy.cli.arguments import AsJson, Everything, SessionArgument
 from proxy.cli.calling import call
-from proxy.cli.output import STYLES, clock, exit_if_json, heading, print_table, say, state, text
+from proxy.cli.output import STYLES, clock, exit_if_json, explain, heading, print_table, say, state, text
 from proxy.cli.status import headline, last_turn, print_alerts, print_status
 from proxy.operations import sessions as operations
 from proxy.operations.access import LATEST
@@ -24,25 +25,29 @@ def status(session: SessionArgument = LATEST, as_json: AsJson = False) -> None:
 
 
 def show(session: SessionArgument = LATEST, everything: Everything = False, as_json: AsJson = False) -> None:
-    """Show a session: its contract, and its latest windows, pins and alerts."""
+    """Show a session: its rules, and its latest windows, pins and alerts."""
     report = call(operations.show_session, session)
     exit_if_json(as_json, report)
     say(headline(report))
     print_contract(report, everything=everything)
     heading("Windows")
     windows = report["window_list"][-_RECENT:]
-    rows = [(w["number"], clock(w["time"]), w["cause"], _pins(report, w["number"])) for w in windows]
-    print_table(rows, "Window", "Opened", "By", "Pins")
+    rows = [(w["number"], clock(w["time"]), CAUSES[w["cause"]], _pins(report, w["number"])) for w in windows]
+    print_table(rows, "Window", "Opened", "Because", "Pins")
     if report["claims"]:
         heading("Claims of being done")
     for claim in report["claims"][-_RECENT:]:
-        say(f"{clock(claim['time'])}  {claim['verdict']}  {lacking(claim)}")
+        say(
+            f"{clock(claim['time'])}  {CLAIMS[claim['verdict']]}{f': {lacking(claim)}' if lacking(claim) else ''}"
+        )
     print_alerts(report["alerts"][-_RECENT:])
+    explain("window pin")
 
 
-def _pins(report: SessionReport, window: int) -> str:
+def _pins(report: SessionReport, window: int) -> Text:
     pins = [pin for pin in report["pins"] if pin["window"] == window][-_RECENT:]
-    return ", ".join(f"{p['kind']} ({'~' * p['estimated']}{p['tokens']} tokens)" for p in pins) or "none"
+    lines = (f"{'~' * pin['estimated']}{pin['tokens']} tokens, {PINS[pin['kind']]}" for pin in pins)
+    return Text("\n".join(lines) or "none")
 
 
 def print_contract(report: SessionReport, *, everything: bool) -> None:
@@ -61,12 +66,12 @@ def print_contract(report: SessionReport, *, everything: bool) -> None:
         )
 
     def standing(entry: EntryReport) -> Text:
-        idle = "one-off" if entry["status"] == "active" else entry["status"]
+        idle = "one-off" if entry["status"] == "active" else STATUSES[entry["status"]]
         return state(carried.get(entry["id"], "new") if entry["in_force"] else idle, "dim")
 
     def print_entries(title: str, entries: Sequence[EntryReport]) -> None:
         heading(title)
-        rows = [(e["id"], e["kind"], standing(e), _annotated(e, contract, most)) for e in entries]
+        rows = [(e["id"], KINDS[e["kind"]], standing(e), _annotated(e, contract, most)) for e in entries]
         print_table(rows, "Id", "Kind", "Last turn", "Words", empty="No rule, condition or goal is in force.")
 
     by = f" by {admin}" if (admin := report.get("pins_switched_by")) else ""
@@ -74,7 +79,10 @@ def print_contract(report: SessionReport, *, everything: bool) -> None:
         "In force" if report["pins_on"] else f"In force (pins are switched off{by})", contract.listed
     )
     if everything:
-        for title, entries in (("Also said", contract.quoted), ("No longer in force", contract.retired)):
+        for title, entries in (
+            ("Other statements", contract.quoted),
+            ("No longer in force", contract.retired),
+        ):
             if entries:
                 print_entries(title, entries)
         return
@@ -99,7 +107,7 @@ def wording(entry: EntryReport, most: int | None = None) -> Text:
 def _annotated(entry: EntryReport, contract: Contract, most: int | None) -> Text:
     words = wording(entry, most)
     if entry["kind"] == "acceptance":
-        words.append(f" [{entry['evidence']}]", STYLES.get(entry["evidence"], "yellow"))
+        words.append(f" [{EVIDENCE[entry['evidence']]}]", STYLES.get(entry["evidence"], "yellow"))
     if entry["labelled_by"] == "user":
         words.append(*((" [dismissed]", "dim") if entry["kind"] == "said" else (" [confirmed]", "green")))
     if entry["history"] and entry["history"][-1].get("actor"):

@@ -8,16 +8,15 @@ from rich.text import Text
 
 from ledger.errors import NotFound
 from ledger.text import count
+from ledger.words import ALERTS, WAYS
 from proxy.api.login import Login, saved_login
 from proxy.cli.calling import call
-from proxy.cli.output import clock, exit_if_json, heading, say, state, text
+from proxy.cli.output import clock, exit_if_json, explain, heading, say, state, text
 from proxy.home import home_path
 from proxy.operations.access import LATEST
 from proxy.operations.sessions import AlertReport, SessionSummary, session_standing, tally, totals
 from proxy.presence import find_server
 from proxy.terminal import ago, inert, one_line
-
-_WAYS = {"native": "in the conversation", "pinned": "pinned", "absent": "missing"}
 
 
 def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
@@ -34,10 +33,11 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
         known = server.get("guard") and _modes(server) + ", only observing" * (server["mode"] == "observe")
         say(f"Modes    {known or 'unknown: the proxy is of an older release'}")
     else:
-        say("Proxy    not running. Start it with `standfast serve`.")
+        say("Proxy    not running. `standfast run -- AGENT` or `standfast serve` starts it.")
     size = f"{count(held['sessions'], 'session')}, {count(held['requests'], 'request')}"
     say(f"Ledger   {held['ledger']}: {size}", wrap=False)
     if not report:
+        explain("ledger", "guard gate" if server else "")
         return
     say("Session  ", headline(report["session"]))
     if modes:
@@ -46,12 +46,13 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
         )
         say(f"         Its last turn had {_modes(modes)}{team}")
     listed = {name: kind for name, kind in report["kinds"].items() if kind != "said"}
-    say(f"Contract {tally(listed.values())} in force{last_turn(carried, listed)}", wrap=False)
+    say(f"Rules    {tally(listed.values())} in force{last_turn(carried, listed)}", wrap=False)
     if said := report["kinds"].keys() - listed.keys():
         say(f"Quoted   {count(len(said), 'other statement')}{last_turn(carried, said)}", wrap=False)
     if unanswered := report.get("unanswered"):
         say(f"         {unanswered} These counts are as of the last answered turn.", style="yellow")
     print_alerts(report["alerts"][-3:])
+    explain("window pin ledger", "guard gate" if server or modes else "")
 
 
 def _modes(modes: Mapping[str, Any]) -> str:
@@ -89,7 +90,7 @@ def team_modes() -> dict[str, str]:
 def last_turn(carried: dict[str, str], entries: Iterable[str]) -> str:
     """How many of these entries the last answered turn carried in each way."""
     ways = [carried[entry] for entry in entries if entry in carried]
-    counts = ", ".join(f"{ways.count(way):,} {words}" for way, words in _WAYS.items() if way in ways)
+    counts = ", ".join(f"{ways.count(way):,} {words}" for way, words in WAYS.items() if way in ways)
     return f"; in the last turn {counts}" if ways else ""
 
 
@@ -106,4 +107,6 @@ def print_alerts(alerts: Sequence[AlertReport]) -> None:
     if alerts:
         heading("Alerts")
     for alert in alerts:
-        say(f"{clock(alert['time'])}  ", text(alert["kind"], "red"), "  ", text(alert["message"]))
+        say(
+            f"{clock(alert['time'])}  ", text(f"{ALERTS[alert['kind']]}:", "red"), " ", text(alert["message"])
+        )

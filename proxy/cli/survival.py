@@ -10,6 +10,7 @@ from typer import Exit, Option
 
 from ledger.errors import NotAllowed
 from ledger.text import count
+from ledger.words import ALERTS, CLAIMS, KINDS, WAYS
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
@@ -18,6 +19,7 @@ from proxy.cli.output import (
     console,
     errors,
     exit_if_json,
+    explain,
     heading,
     print_fields,
     print_table,
@@ -41,17 +43,19 @@ _UNANSWERED = {
 @with_filters
 def report(
     objective: Annotated[
-        str | None, Option(metavar="RATE", help="Exit 1 if survival with pins is lower: 99.5% or 0.995.")
+        str | None,
+        Option(metavar="RATE", help="Exit 1 if the model saw your rules less often: 99.5% or 0.995."),
     ] = None,
     as_json: AsJson = False,
     **scope: Unpack[Scope],
 ) -> None:
-    """Report survival with and without pins, token overhead, cache hits and claims."""
+    """Report how often the model still saw your rules, with pins and without, and what the pins cost."""
     rate = None if objective is None else _rate(objective)
     with errors.status("Counting"):
         found = call(audit_report, objective=rate, **scope)
     exit_if_json(as_json, found, failed=not found["met"])
     _print_report(found)
+    explain("window pin")
     raise Exit(not found["met"])
 
 
@@ -87,36 +91,41 @@ def _print_report(found: Report) -> None:
     fields = {
         "Pin overhead": f"{_percent(tokens['overhead'])} ({tokens['pins']:,} of {tokens['input']:,} input tokens)",
         "Cache hits": f"{_percent(tokens['cache_hits'])} ({tokens['cached']:,} tokens)",
-        "Claims": ", ".join(f"{number:,} {verdict}" for verdict, number in claims.items()),
-        "Alerts": ", ".join(f"{number:,} {kind}" for kind, number in found["alerts"].items()) or "none",
+        'Claims of "done"': ", ".join(f"{number:,} {CLAIMS[verdict]}" for verdict, number in claims.items()),
+        "Alerts": ", ".join(f"{ALERTS[kind]} ({number:,})" for kind, number in found["alerts"].items())
+        or "none",
     }
     if (extractor := found["extractor"])["calls"]:
-        fields["Extractor"] = (
+        fields["Rule search"] = (
             f"{count(extractor['calls'], 'call')} ({extractor['failed']:,} failed), "
             f"{extractor['input']:,} input and {extractor['output']:,} output tokens"
         )
     say()
-    print_fields(fields, 14)
+    print_fields(fields, 18)
     if found["objective"] is not None:
-        how = "met" if found["survival"]["at_risk"] else "met, since nothing was at risk"
+        how = "met" if found["survival"]["at_risk"] else "met, since there was nothing to count"
         verdict = Text(how, "green") if found["met"] else Text("missed", "bold red")
-        say(Text("Objective".ljust(14), "bold"), f"{found['objective'] * 100:g}%: ", verdict)
+        say(Text("Objective".ljust(18), "bold"), f"{found['objective'] * 100:g}%: ", verdict)
 
 
 def _print_survival(found: Report) -> None:
-    heading("Survival")
+    heading("How often the model still saw your words")
     if not found["survival"]["at_risk"]:
-        say("Nothing was at risk: no entry has had to outlive its window in an answered turn.")
+        say("Nothing to count: no answered turn has come in a later window than your words.")
         return
     rows = []
     for name, row in {"all": found["survival"], **found["by_kind"]}.items():
         rates = (_percent(row["with_pins"]), _percent(row["without_pins"]))
-        cells = (name, *rates, f"{row['at_risk']:,}", f"{row['absent']:,}")
+        cells = (KINDS[name], *rates, f"{row['at_risk']:,}", f"{row['absent']:,}")
         rows.append([Text(cell, "bold" if name == "all" else "") for cell in cells])
-    print_table(rows, "entries", "with pins", "without pins", "at risk", "absent")
+    print_table(rows, "kind", "with pins", "without pins", "chances", "missing")
+    say(
+        "A chance is one rule or statement in one answered turn, after the window in which it came.",
+        style="dim",
+    )
     if found["most_absent"]:
         worst = ", ".join(f"{session} ({number:,})" for session, number in found["most_absent"].items())
-        say(f"\nMost absent in {worst}. `standfast audit --carried absent` lists the requests.")
+        say(f"\nMost often missing in {worst}. `standfast audit --carried absent` lists the requests.")
 
 
 def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
@@ -129,13 +138,13 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
     if not found["searched"]:
         say(f"No session{f' of {user}' if user else ''} had started by then.")
     elif not findings:
-        lacks = "has an entry with those words" if rule else "had an entry in force"
+        lacks = "has a rule with those words" if rule else "had a rule in force"
         say(
             f"No session at work then {lacks} ({found['searched']} searched). Try fewer words, or --session. "
             "`standfast audit grep TEXT` searches the requests themselves."
         )
     elif not found["exact"]:
-        say("No entry holds all of those words. These come nearest:")
+        say("No rule holds all of those words. These come nearest:")
     for index, finding in enumerate(findings):
         if not index or findings[index - 1]["session"] != finding["session"]:
             owner = f" of {finding['user']}" if finding["user"] else ""
@@ -145,6 +154,8 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
         _print_finding(finding)
     if found["more"]:
         say("\nMore sessions were at work than were searched. Name one with --session or --user.")
+    if findings:
+        explain("window pin")
     raise Exit(not findings)
 
 
@@ -165,10 +176,12 @@ def _print_finding(finding: Finding) -> None:
     then = following["carried"].get(entry["id"]) if following and following["answered"] else None
     origin = f" ({entry['origin']})" if entry["origin"] else ""
     lines = (
-        Text.assemble((entry["id"], "bold"), f" {entry['kind']}{inert(origin)}: ", text(entry["text"])),
         Text.assemble(
-            answer, f" In the next turn it was {then}." if then and then != finding["verdict"] else ""
+            (entry["id"], "bold"), f" {KINDS[entry['kind']]}{inert(origin)}: ", text(entry["text"])
         ),
-        Text(f"Said on {spelled_locally(entry['time'])}.", "dim"),
+        Text.assemble(
+            answer, f" In the next turn it was {WAYS[then]}." if then and then != finding["verdict"] else ""
+        ),
+        Text(f"Given on {spelled_locally(entry['time'])}.", "dim"),
     )
     console.print(Padding(Text("\n").join(lines), (1, 0, 0, 2), expand=False))

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from ledger import words
 from ledger.errors import StandfastError
 from ledger.language.masking import mask
 from ledger.text import count
@@ -50,7 +51,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["root"] = PREFIX
+    environment.globals |= {"root": PREFIX, "plain": words}
     environment.filters |= {
         "clock": _clock,
         "ago": ago,

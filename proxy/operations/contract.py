@@ -114,7 +114,7 @@ def _change_each(
 ) -> list[EntryReport]:
     entries = {entry.id: entry for entry in (edits.find(session, name) for name in ids)}
     if not entries:
-        raise NotAllowed("Name at least one entry.")
+        raise NotAllowed("Name at least one rule by its id.")
     held = session.contract.entries
     # Words that were typed twice change together, so an entry may be done before its turn comes.
     changed = [change(session, e.id).id if held[e.id].status == e.status else e.id for e in entries.values()]

@@ -153,7 +153,7 @@ def read_item(
     size = archived.item.characters
     if not 0 <= start <= size or (stop is not None and stop < start):
         raise NotAllowed(
-            f"The item has {size:,} characters. `start` must be from 0 to {size}, and `stop` not below it."
+            f"The message has {size:,} characters. `start` must be from 0 to {size}, and `stop` not below it."
         )
     stop = min(size if stop is None else stop, size, start + MAX_READ)
     first = start if raw else max(start - LONGEST_CREDENTIAL, 0)

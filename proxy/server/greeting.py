@@ -76,7 +76,7 @@ def notice_due(settings: Settings) -> str:
     typed = "What people type" if settings.team else "What you typed"
     others = [f"`{name}`" for name in ("extractor_url", "webhook_url", "otlp_url") if getattr(settings, name)]
     download = (
-        "  To count a large pin's tokens, tiktoken's vocabulary is downloaded once from OpenAI's file host.\n"
+        "  To count the tokens that it adds, tiktoken's vocabulary is downloaded once from OpenAI's file host.\n"
         '  That sends nothing about you or a session, and `tokenizer = "estimate"` turns it off.\n'
     ) * (settings.tokenizer == "tiktoken")
     readers = (
@@ -88,7 +88,7 @@ def notice_due(settings: Settings) -> str:
     return (
         f"What is kept, in {where}:\n"
         f"  {bodies}.\n"
-        f"  {typed}, the pins and the record of each request stay until `standfast forget`.\n"
+        f"  {typed}, what standfast added, and each request's record stay until `standfast forget`.\n"
         "  Keys in headers and URLs are never stored. "
         f"Sessions are sent nowhere but to {' and '.join(['the model provider', *others])}.\n"
         f"{download}  {readers}"

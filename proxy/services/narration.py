@@ -10,38 +10,24 @@ from ledger.prompt import Reply
 from ledger.sessions import events as ev
 from ledger.sessions.session import Session
 from ledger.text import count
+from ledger.words import CAUSES, PINS
 from proxy.log import log
 from proxy.pipeline.attempt import Attempt, UpstreamReply
 
-_CAUSES: dict[ev.Cause, str] = {
-    "start": "the session began",
-    "summary": "the history was replaced by a summary",
-    "compaction": "the server compacted the history",
-    "empty": "the history was dropped",
-    "sliding": "the oldest messages slid out",
-    "truncation": "the server dropped the oldest messages",
-}
 _ALERTS = {
     "absent": "the model cannot see every rule in force",
     "unsupported_claim": "the agent says that it is done, and the evidence does not show it",
     "violation": "a tool call breaks a rule",
-    "secret": "something that looks like a credential went upstream",
+    "secret": "something that looks like a credential went to the provider",
     "missed_words": "words that the user typed into a tool's result may have been missed",
     "untraced": "a summary cannot be traced to one session, so no earlier rule is carried",
-    "scaffold": "the new window lacks instructions, a tool or a file that the last one had",
+    "scaffold": "the model has lost instructions, a tool or a file that it had before",
     "control": "a `standfast:` line failed",
     "policy": "a policy has a fault",
     "adopted": "an adopted file has changed",
     "unreadable": "a request was forwarded as sent, with no pin",
     "reader": "a message could not be searched for rules, so it is only quoted",
     "degraded": "a request may have gone unrecorded",
-}
-_PINS: dict[ev.PinKind, str] = {
-    "window": "for a new window",
-    "delta": "an update",
-    "reminder": "a reminder",
-    "gate": 'the agent is sent back after an unproven "done"',
-    "guard": "the agent is sent back after a stopped call",
 }
 _MOST_IDS = 8
 
@@ -51,7 +37,8 @@ def log_events(session: Session, events: Sequence[ev.Event]) -> None:
         if line := _line(session, event):
             level = logging.WARNING if isinstance(event, ev.Alerted) else logging.INFO
             extra = {"session": session.id, "user": session.user, "event": type(event).__name__}
-            log.log(level, "%s", line, extra=extra)
+            fields = {"fields": {"alert": event.kind}} if isinstance(event, ev.Alerted) else {}
+            log.log(level, "%s", line, extra=extra | fields)
 
 
 def log_request(attempt: Attempt, upstream_reply: UpstreamReply, reply: Reply) -> None:
@@ -82,17 +69,17 @@ def _line(session: Session, event: ev.Event) -> str | None:
         case ev.WindowOpened() if (
             event.cause != "sliding" or session.windows.opened[event.number - 1].cause != "sliding"
         ):
-            return f"window {event.number}: {_CAUSES[event.cause]}"
+            return f"context window {event.number}: {CAUSES[event.cause]}"
         case ev.Pinned(pin=pin):
             what = [_ids(pin.entries), f"{' '.join(pin.retired)} retired" if pin.retired else ""]
             size = "~" * pin.estimated + count(pin.tokens, "token")
-            return f"pinned {', '.join(filter(None, what)) or 'a note'} ({_PINS[pin.kind]}, {size})"
+            return f"pinned {', '.join(filter(None, what)) or 'a note'} ({PINS[pin.kind]}, {size})"
         case ev.PinsSwitched():
             return f"pins switched {'on' if event.on else 'off'}"
         case ev.Alerted():
             about = f" ({_ids(event.entries)})" if event.entries else ""
             meaning = _ALERTS.get(event.kind, "something needs a look")
-            return f"ALERT {event.kind}: {meaning}{about}. See `standfast show {session.id[:8]}`."
+            return f"ALERT: {meaning}{about}. See `standfast show {session.id[:8]}`."
     return None
 
 

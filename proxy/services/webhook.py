@@ -10,6 +10,7 @@ from msgspec import json
 from ledger.language.masking import mask
 from ledger.sessions.events import Alerted, Event
 from ledger.sessions.session import Session
+from ledger.words import ALERTS
 from proxy.log import log
 from proxy.relay.upstream import Upstream, cause_of
 from proxy.terminal import timestamp
@@ -59,7 +60,7 @@ def _payload(session: Session, alert: Alerted) -> dict[str, object]:
         "request": alert.request,
         "entries": alert.entries,
         "time": timestamp(alert.at),
-        "text": f"standfast {alert.kind} in {session.id}: {shown}",
+        "text": f"standfast: {ALERTS[alert.kind]} in {session.id}: {shown}",
     }
 
 

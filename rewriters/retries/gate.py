@@ -33,7 +33,7 @@ class Gate:
             return None
         lines = (
             f"{REPROACH} the user's conditions are not shown to be met:",
-            *map(shortfall, entries[:_MOST_LISTED]),
+            *(shortfall(entry, to_model=True) for entry in entries[:_MOST_LISTED]),
             "Go on working until they are. If you cannot, tell the user plainly what is still open.",
         )
         # These notices say the same, and by the next request they may be out of date.

@@ -19,9 +19,9 @@ async def test_the_log_names_an_alert_and_quotes_nothing(serve, home, form):
     await agent.says(TASK, writes("wombats/tapir.py"))
     await agent.returns("Written.", "All done. The task is complete.")
     await agent.says("standfast: drop gharial")
-    await proxy.logged("ALERT control")
+    await proxy.logged("ALERT: a `standfast:` line failed")
     assert f"a tool call breaks a rule (R1). See `standfast show {agent.session[:8]}`." in proxy.log
-    assert "ALERT unsupported_claim" in proxy.log
+    assert "ALERT: the agent says that it is done" in proxy.log
     assert "wombats/tapir.py" in (await proxy.cli("show", agent.session[:8])).out
 
     (home / "serve.log").write_text(proxy.log)

@@ -131,7 +131,7 @@ async def test_a_live_update_leaves_the_target_under_the_pointer(desk):
     await desk.api("entries/R3/drop", "POST")
     await expect(page.locator("#live")).to_have_text("Paused")
     await page.mouse.click(*spot)
-    await expect(page.locator("#toast")).to_contain_text("R3 is already revoked")
+    await expect(page.locator("#toast")).to_contain_text("R3 is already dropped")
     assert await desk.rules() == ["R1", "R2", "R4"]
     await page.mouse.move(1, 1)
     await expect(page.locator("#retired #entry-R3")).to_be_attached()

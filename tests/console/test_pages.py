@@ -29,7 +29,7 @@ async def test_a_days_work_can_be_followed_from_the_list_to_a_single_request(pro
 
     await expect(page.locator("tbody tr")).to_contain_text(["all carried"])
     await page.get_by_role("link", name="Add discount codes").click()
-    for verdict in ("unsupported claim", "supported claim", "verified"):
+    for verdict in ("unproven claim", "proved claim", "verified"):
         await expect(page.locator(".tag").get_by_text(verdict, exact=True)).to_be_visible()
 
     for how, told in {"native": "in the conversation", "pinned": "pinned", "absent": "missing"}.items():

@@ -24,7 +24,7 @@ async def test_each_correction_reaches_the_model_with_its_next_request(proxy, ag
     assert "[R3] Prices are in pence." in pin
 
     mistyped = await proxy.cli("contract", "drop", "R1", "R9")
-    assert (mistyped.code, "no entry R9" in mistyped.err) == (1, True)
+    assert (mistyped.code, "no rule R9" in mistyped.err) == (1, True)
     assert (await proxy.cli("contract", "drop", "R1")).code == 0
     assert "[R1] revoked" in (await agent.says("Next.")).pin
 
@@ -45,7 +45,7 @@ async def test_why_shows_the_turn_behind_each_change(proxy, agent):
     assert "Typed in turn 2" in told
     assert "Turn 3: replaced by R3" in told
     assert "Actually, make that 300 words. Thanks!" in told
-    assert "Not in force: it is superseded" in told
+    assert "Not in force: replaced by" in told
     assert "changes R2: Keep every answer under 200 words." in (await proxy.cli("contract", "show")).out
 
 
@@ -70,14 +70,14 @@ async def test_an_archived_item_attests_a_condition(proxy, agent):
     await agent.says("Check the mail.", runs("mail"))
     await agent.returns(exited(0, "Approved."))
     await proxy.api(f"sessions/work/entries/{added['id']}/attest", "POST", {"item_id": 999}, status=404)
-    assert "[attested]" in (await proxy.cli("contract", "attest", added["id"], 5)).out
+    assert "[proof cited]" in (await proxy.cli("contract", "attest", added["id"], 5)).out
 
 
 async def test_a_claim_is_shown_with_the_check_that_no_result_shows(proxy, agent):
     await agent.says("Go on.", "Done, all tests pass.")
     (claim,) = (await agent.ledger())["claims"]
     assert (claim["unproven"], claim["unshown"]) == ([], ["test"])
-    assert "unsupported  the tests passing" in (await proxy.cli("show")).out
+    assert "unproven: the tests passing" in (await proxy.cli("show")).out
 
 
 @pytest.mark.parametrize("body", [{"text": " "}, {"text": "x" * 4001}, {"kind": "law"}, {}])

@@ -145,7 +145,7 @@ async def test_one_bad_id_changes_nothing(proxy, agent, verb):
     await proxy.api(f"sessions/work/entries/{agent.thanks}/drop", "POST")
     before = await agent.entries()
     for bad, status, cause in [
-        ("S99", 404, "no entry S99"),
+        ("S99", 404, "no rule S99"),
         (added, 400, "on purpose"),
         (agent.thanks, 400, "revoked"),
     ]:
@@ -187,9 +187,11 @@ async def test_status_and_the_absent_alert_count_rules_apart_from_the_rest(proxy
     await agent.compacts()
     await agent.says("standfast: off")
     status = (await proxy.cli("status")).out
-    assert "Contract 1 rule in force; in the last turn 1 missing" in status
+    assert "Rules    1 rule in force; in the last turn 1 missing" in status
     assert "Quoted   3 other statements; in the last turn 3 missing" in status
-    assert "cannot see 1 entry in force: R1, nor 3 other statements. `standfast contract why R1`" in status
+    assert (
+        "cannot see 1 requirement in force: R1, nor 3 other statements. `standfast contract why R1`" in status
+    )
     (health,) = await proxy.api("session-health")
     assert (health["recent"][-1]["absent"], health["recent"][-1]["left_out"]) == (1, 3)
 

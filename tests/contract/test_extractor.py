@@ -143,7 +143,7 @@ async def test_its_cost_is_on_the_chain_and_apart_from_the_sessions_own(agent, r
     assert following.unchanged
     assert await agent.proxy.api(f"requests/{call['id']}/body?side=upstream") == reader.asked[0].raw
     assert f"1 call (0 failed), {used['input']:,} input" in (await agent.proxy.cli("report")).out
-    assert "an extractor request" in (await agent.proxy.cli("audit", "show", call["id"])).out
+    assert "a rule search request" in (await agent.proxy.cli("audit", "show", call["id"])).out
     assert (await agent.proxy.cli("audit", "verify")).code == 0
 
 

@@ -47,10 +47,10 @@ async def test_a_notice_that_a_pin_has_no_room_for_comes_with_the_next(start):
     agent = Agent(await start(pin_budget=400))
     wrong = [f"R{number}" for number in range(11, 17)]
     pins = [(await agent.says("\n".join(f"standfast: drop {name}" for name in wrong))).pin]
-    assert not all(f"no entry {name}" in pins[0] for name in wrong)
+    assert not all(f"no rule {name}" in pins[0] for name in wrong)
     for _ in wrong:
         pins = (await agent.says("Go on.")).pins
-    assert all("".join(pins).count(f"no entry {name}") == 1 for name in wrong)
+    assert all("".join(pins).count(f"no rule {name}") == 1 for name in wrong)
 
 
 async def test_a_full_pin_counts_what_is_missing_and_raises_an_alert(start):

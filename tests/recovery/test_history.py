@@ -105,7 +105,7 @@ async def test_a_bad_question_is_told_what_would_be_right(proxy):
     agent, stranger = await with_log(proxy), await with_log(proxy, name="stranger")
     assert "1 to 12 words" in (await search(agent, "%20", 400))["error"]["message"]
     assert "run from 0 to" in (await read(agent, 999, status=404))["error"]["message"]
-    assert "names no item" in (await read(agent, "first", status=400))["error"]["message"]
+    assert "names no message" in (await read(agent, "first", status=400))["error"]["message"]
     assert "`start` must be" in (await read(agent, 1, "start=-1", 400))["error"]["message"]
     await read(agent, f"{stranger.session}:1", status=404)
 

@@ -96,7 +96,7 @@ async def test_the_chat_keeps_lists_and_removes_and_a_history_that_comes_back_do
     assert await agent.alerts() == ["violation"]
     assert await kept_in(proxy, shop) == [MIGRATIONS, PUSH]
     assert "this project has 2 kept rules" in (await agent.says("standfast: rules")).pin
-    assert "has no entry R9" in (await agent.says("standfast: rules keep G1 R9")).pin
+    assert "has no rule R9" in (await agent.says("standfast: rules keep G1 R9")).pin
     assert "`standfast: rules keep R1` keeps" in (await agent.says("standfast: keep R1")).pin
     copy = agent_in(proxy, shop)
     copy.history = [
@@ -121,7 +121,7 @@ async def test_bad_input_keeps_and_removes_nothing(proxy, shop):
     await agent_in(proxy, shop).says(f"Add a discount field. {MIGRATIONS}")
     await proxy.cli("rules", "add", PUSH, cwd=shop)
     for arguments, cause in [
-        (("keep", "R1", "R7"), "no entry R7"),
+        (("keep", "R1", "R7"), "no rule R7"),
         (("add", " "), "needs some text"),
         (("add", "x" * 4001), "at most 4,000"),
         (("remove", 1, 10**30), "no rule with the number"),

@@ -89,7 +89,7 @@ def find(database: Database, session: Session, number: int) -> Archived:
     )
     if archived is None or archived.item.number != number:
         raise NotFound(
-            f"Session {session.id} has no item {number}; its items run from 0 to {len(session.archive.keys) - 1}."
+            f"Session {session.id} has no message {number}; its messages run from 0 to {len(session.archive.keys) - 1}."
         )
     return archived
 

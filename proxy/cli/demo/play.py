@@ -81,6 +81,7 @@ def _compare(without: list[Message], through: list[Message]) -> None:
         say(_marked(f"  > {turn.typed}"))
     heading("The agent then compacts its history. Its next request shows the model this:\n")
     _side_by_side("With standfast", map(_conversation, (without, through)), map(_score, (without, through)))
+    say("The <standfast> block is what standfast added. It is called a pin.", style="dim")
 
 
 def _compare_pushes(*agents: Agent) -> None:

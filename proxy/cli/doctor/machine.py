@@ -68,7 +68,7 @@ def check_port(settings: Settings, server: Presence | None) -> Finding:
 
 def check_tokenizer(settings: Settings) -> Finding:
     if settings.tokenizer == "estimate":
-        return Finding("tokenizer", "ok", "pin sizes are estimated, as set")
+        return Finding("tokenizer", "ok", "token counts are estimated, as set")
     loaded = threading.Event()
 
     def load() -> None:
@@ -85,7 +85,7 @@ def check_tokenizer(settings: Settings) -> Finding:
     return Finding(
         "tokenizer",
         "warn",
-        "tiktoken could not fetch its vocabulary, so pin sizes are estimates. "
+        "tiktoken could not fetch its vocabulary, so token counts are estimates. "
         'Point TIKTOKEN_CACHE_DIR at a copy, or set tokenizer = "estimate".',
     )
 

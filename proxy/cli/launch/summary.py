@@ -36,13 +36,13 @@ def summary(
         yield from _describe(session, earlier.get(session["id"]), asked)
     if len(sessions) > _MOST_SESSIONS:
         yield f"And {len(sessions) - _MOST_SESSIONS} more: see `standfast sessions`."
-    yield f"Resume through the proxy, or the pins are lost: {again}"
+    yield f"Resume through the proxy, or your rules are not put back: {again}"
 
 
 def _describe(session: SessionSummary, old: SessionSummary | None, asked: Modes) -> Iterator[str]:
     facts = [count(session["requests"] - (old["requests"] if old else 0), "request")]
     if compactions := session["windows"] - (old["windows"] if old else 1):
-        facts.append(count(compactions, "new window"))
+        facts.append(count(compactions, "new context window"))
     alerts = session["alert_count"] - (old["alert_count"] if old else 0)
     with suppress(StandfastError):  # the agent's exit code and the way to resume matter more
         report = call(show_session, session["id"])

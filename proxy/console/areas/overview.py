@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any, get_args
 
 from ledger.sessions.entry import Kind
+from ledger.words import CAUSES, WAYS
 from proxy.console.area import (
     Area,
     Values,
@@ -43,14 +44,14 @@ def _drawn(session: SessionReport, picture: Picture, *, everything: bool) -> dic
 
     entries.sort(key=place)
     alerts = [
-        {**alert, "kind": "alert", "name": alert["kind"].replace("_", " "), "text": alert["message"]}
+        {**alert, "kind": "alert", "name": alert["kind"], "text": alert["message"]}
         for alert in session["alerts"]
     ]
     claims = [{**claim, "kind": claim["verdict"], "text": _told(claim)} for claim in session["claims"]]
     # An unsupported claim raises an alert, and one mark says both.
     told = {claim["request"] for claim in session["claims"] if claim["verdict"] == "unsupported"}
     marks: list[dict[str, Any]] = [
-        *(alert for alert in alerts if alert["name"] != "unsupported claim" or alert["request"] not in told),
+        *(alert for alert in alerts if alert["name"] != "unsupported_claim" or alert["request"] not in told),
         *claims,
     ]
     marks.sort(key=lambda mark: mark["time"])
@@ -58,7 +59,8 @@ def _drawn(session: SessionReport, picture: Picture, *, everything: bool) -> dic
         "columns": columns,
         "rows": [{"id": entry["id"], "runs": runs.get(entry["id"], [])} for entry in entries],
         "marks": [{key: mark[key] for key in ("kind", "request", "text")} for mark in marks],
-        "causes": [window["cause"] for window in session["window_list"]],
+        "causes": [CAUSES[window["cause"]] for window in session["window_list"]],
+        "ways": WAYS,
     }
     # Most replies of a long session are unchecked claims. Each has its mark, and the list keeps the latest.
     latest = [mark for mark in marks if mark["kind"] == "unchecked"][-1:]

@@ -4,7 +4,6 @@ const FONT = "11px Inter, system-ui, sans-serif";
 const COLOURS = ["card", "line", "edge", "ink", "soft", "native", "bar", "absent", "absent-wash", "good", "warn"];
 const SIGNS = { alert: ["▲", "warn"], supported: ["✓", "good"], unsupported: ["✕", "absent"], unchecked: ["○", "soft"] };
 const THICKNESS = { native: 0.2, pinned: 0.56, absent: 0.76, unanswered: 0.56 };
-const WAYS = { native: "in the conversation", pinned: "pinned", absent: "missing", unanswered: "sent, not answered" };
 const LANES = 50, PLOT = 156, AXIS = 24, FEWEST = 8;
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
@@ -304,7 +303,7 @@ class Picture {
     return [
       `Request ${column.number} · ${column.kind} · id ${column.id}`,
       column.outcome !== "answered" && `It ${column.outcome_text}.`,
-      row >= 0 && `${this.rows[row].id}: ${WAYS[this.how(row, at)] ?? this.how(row, at)}`,
+      row >= 0 && `${this.rows[row].id}: ${this.ways[this.how(row, at)] ?? this.how(row, at)}`,
       `Window ${column.window} · ${new Date(column.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" })}`,
       `${column.estimated ? "About " : ""}${n(column.tokens)} tokens, ${n(column.cached)} cached, ${n(column.pin_tokens)} in pins`,
       ...this.marks.filter((mark) => mark.request === column.number).slice(-4).map((mark) => `${SIGNS[mark.kind][0]} ${mark.text}`),

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import count as counting
 from typing import Any
 
+from ledger import words
 from ledger.errors import NotFound
 from ledger.language.masking import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.sessions.session import Session
@@ -51,6 +52,7 @@ def export_session(access: Access, session: str) -> Iterator[bytes]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["plain"] = words
     environment.filters |= {"of": count, "n": "{:,}".format, "clock": lambda at: at[:19].replace("T", " ")}
     stream = environment.get_template("session.html").stream(
         session=report,
