@@ -87,11 +87,11 @@ async def test_an_edit_reaches_the_next_request(proxy, browse):
     await named(page, "button", "Edit R1").click()
     await page.locator("#edit-R1 textarea").fill("Never edit vendor/.")
     await named(page, "button", "Save").click()
-    await expect(page.locator("#retired #entry-R1")).to_contain_text("superseded")
+    await expect(page.locator("#retired #entry-R1")).to_contain_text("replaced")
     assert "[R3] Never edit vendor/." in (await agent.says("Go on.")).pin
 
     await named(page, "button", "Drop R2").click()
-    await expect(page.locator("#retired #entry-R2")).to_contain_text("revoked")
+    await expect(page.locator("#retired #entry-R2")).to_contain_text("dropped")
     assert "[R2] revoked" in (await agent.says("Go on.")).pin
     await named(page, "button", "Restore R2").click()
     await page.locator("#kind-rule #entry-R2").get_by_role("link", name="Why").click()
