@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.harnesses.test_cline import FINISH, Cline, wrapped
 from tests.rules.folders import MIGRATIONS, PUSH, agent_in, kept_in, repository
 from tests.support.agent import Agent, writes
 
@@ -33,6 +34,15 @@ async def test_a_line_is_obeyed_though_another_message_was_sent_with_it(proxy, s
     await agent.says("Say hello.")
     agent.history.append({"role": "user", "content": ADD})
     await agent.says("Go on.")
+    assert await kept_in(proxy, shop) == [PUSH]
+
+
+@pytest.mark.parametrize("calls", ["xml", "native"])
+async def test_a_line_is_obeyed_in_clines_feedback(proxy, shop, calls):
+    cline = Cline(proxy, calls=calls)
+    cline.headers["x-standfast-project"] = str(shop)
+    await cline.starts(FINISH)
+    await cline.gives("[attempt_completion] Result:", wrapped("user_message", ADD))
     assert await kept_in(proxy, shop) == [PUSH]
 
 
