@@ -42,7 +42,7 @@ _DESCRIPTION = r"""(?ix) (?: [a-z-]+(?:ed|ing|[ai]ble|ly|ive|[oa]ry|al|[ea]nt|fu
     | stolen | forgotten | private | simple | complex | random | default | theirs | (?-i:secret) )!?"""
 
 
-def _is_random(value: str) -> bool:
+def is_random(value: str) -> bool:
     """Whether a machine made it up. A name consists of words that can be spoken, and of short numbers."""
     runs = _RUN.findall(value)
     if len(joined := "".join(runs)) >= 20 and len(joined) < 3 * len(_PIECE.findall(value)):
@@ -64,7 +64,7 @@ def _is_issued(value: str) -> bool:
     """After a vendor's prefix, which names such as `npm_config_cache` share."""
     if re.search(r"(?i)^\D*xxxx\D*$", value):
         return False
-    return _is_random(value) or any(len(run) >= 16 and re.search(r"\d\D", run) for run in _RUN.findall(value))
+    return is_random(value) or any(len(run) >= 16 and re.search(r"\d\D", run) for run in _RUN.findall(value))
 
 
 def _is_given(value: str) -> bool:
@@ -101,7 +101,7 @@ def _is_password(value: str) -> bool:
 def _is_key(value: str) -> bool:
     if len(value) < 10 or value.isdigit():
         return False
-    return _is_given(value) and not _is_code(value) and _is_random(value)
+    return _is_given(value) and not _is_code(value) and is_random(value)
 
 
 def _is_named_key(value: str) -> bool:

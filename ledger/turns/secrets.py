@@ -7,7 +7,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ledger.evidence.observation import NO_ITEM, Action
-from ledger.language.masking import MASK, clipped, credential_spans, mask
+from ledger.language.credentials import is_random
+from ledger.language.masking import MASK, clipped, credential_spans, mask, masked_slice
 from ledger.prompt import Role, fingerprint
 from ledger.sessions.events import Alerted, Secret
 from ledger.sessions.session import Session
@@ -21,6 +22,7 @@ _BEFORE, _AFTER = 400, 600
 _SHORTEST = 5
 """A shorter value is masked all the same, but is too often a stand-in to be worth an alert."""
 _COMPARED = 300
+_LONGEST_SOURCE = 800
 _UNGUESSABLE = 20
 _MOST_NAMED = 6
 
@@ -78,13 +80,18 @@ def found_in(text: str, start: int) -> Iterator[Found]:
             value, lead = around[begin:end], around[max(begin - 120, 0) : begin]
             kinds = (kind for kind, pattern in _BY_VALUE.items() if re.match(pattern, value))
             places = (kind for kind, pattern in _BY_PLACE.items() if re.search(pattern, lead))
-            name = _NAME.search(mask(lead))
-            kind = next(kinds, "") or next(places, "key or token")
-            yield Found(kind, name[1] if name else "", value[:_COMPARED])
+            # What stands before a colon may be a credential itself: a token as a user's name, or the end of a long one.
+            name = named[1] if (named := _NAME.search(mask(lead))) and not is_random(named[1]) else ""
+            yield Found(next(kinds, "") or next(places, "key or token"), name, value[:_COMPARED])
 
 
-def source_of(role: Role, action: Action | None) -> str:
+def source_of(session: Session, role: Role, number: int, action: Action | None) -> str:
     """`action` is that of the call which a result answers, where it is known."""
+    if role == "user":
+        # Clients send much in the user's role. The archive has what the user typed, and knows the rest for what it is.
+        role = "context" if number == NO_ITEM else session.archive.roles[number]
+    if role == "user" and session.opened.relation == "subagent":
+        return "the task that an agent gave a sub-agent"
     if action is None:
         return _SOURCES[role]
     if action.reads and not action.commands:
@@ -92,16 +99,20 @@ def source_of(role: Role, action: Action | None) -> str:
     return f"the output of `{'; '.join(action.commands)}`" if action.commands else f"the tool {action.tool}"
 
 
-def described(session_id: str, found: Sequence[Found], source: str, item: int = NO_ITEM) -> Iterator[Secret]:
+def key_of(session_id: str, found: Found) -> int:
+    key = fingerprint(f"{session_id} {found.value}")
+    # A whole hash would give a short password away to anyone who tried the likely ones.
+    return key if len(found.value) >= _UNGUESSABLE else fingerprint(f"{found.kind} {key % 256}")
+
+
+def described(session_id: str, found: Sequence[Found], source: str, item: int) -> list[Secret]:
+    # Masking comes first: `Found` holds only the start of a long value, and the rest is not known without it.
+    source = masked_slice(source, 0, _LONGEST_SOURCE)
     for one in found:
         # A command may hold the value with nothing around it to know it by.
         source = source.replace(one.value, MASK)
-    for kind, name, value in found:
-        key = fingerprint(f"{session_id} {value}")
-        if len(value) < _UNGUESSABLE:
-            # A whole hash would give a short password away to anyone who tried the likely ones.
-            key = fingerprint(f"{kind} {key % 256}")
-        yield Secret(key, kind, name, clipped(source), item)
+    source = clipped(source)
+    return [Secret(key_of(session_id, one), one.kind, one.name, source, item) for one in found]
 
 
 def alert(session: Session, secrets: Iterable[Secret], request: int, upstream: str, now: float) -> None:

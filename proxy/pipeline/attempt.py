@@ -117,3 +117,5 @@ class UpstreamReply(Struct, frozen=True):
     screened: bytes | None = None
     """This attempt as the client has it, if a call was kept from it."""
     stops: tuple[Stop, ...] = ()
+    unsent: bool = False
+    """No connection was made, so nothing of the request left the machine."""

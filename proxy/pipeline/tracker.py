@@ -72,7 +72,7 @@ Command = Head | Forward | Settle | Retry
 class Untracked:
     """Passes on the reply to anything but a model request."""
 
-    done = settling = False
+    done = settling = unsent = False
 
     def forwarding(self) -> None:
         """The request sets out."""
@@ -279,6 +279,7 @@ class ReplyTracker(Untracked):
             self._forwarded,
             copy.cut,
             joiner.shown() if joiner else b"",
+            unsent=self.unsent,
         )
         if screening := self._screening:
             self._fault = self._fault or screening.fault

@@ -15,7 +15,7 @@ from proxy.rejection import Rejection
 from proxy.relay import codings
 from proxy.relay.headers import RawHeaders, end_to_end
 from proxy.relay.inbound import ClientLeft, Inbound, too_large
-from proxy.relay.upstream import Body, Response, Upstream, explain
+from proxy.relay.upstream import MAYBE_RECEIVED, Body, Response, Upstream, explain
 from rewriters.dialects import counting_dialect, dialect_for
 from rewriters.dialects.dialect import Dialect
 from rewriters.pins.splice import splice, spliced_parts
@@ -129,6 +129,7 @@ class HttpRelay:
             502, "upstream_unreachable", explain(error, self.inbound.target), self._session_header
         )
         log.warning("%s", rejection)
+        self._tracker.unsent = not isinstance(error, MAYBE_RECEIVED)
         await self._carry_out(self._tracker.stopped(502, rejection.body(self.inbound.path)))
         if not self._answered:
             raise rejection from error

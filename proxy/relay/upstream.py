@@ -52,6 +52,10 @@ class _Unanswered(Broken):
     """The connection ended, or was out of step, before the reply began."""
 
 
+MAYBE_RECEIVED = (_Unanswered, ConnectionResetError)
+"""The faults of a connection that was made."""
+
+
 class _Origin(NamedTuple):
     url: httpx2.URL
     transport: httpx2.AsyncHTTPTransport
@@ -73,7 +77,7 @@ class Upstream:
         """Raises `OSError`. Only connecting has a time limit: a model may reason in silence for long."""
         try:
             return await self._send(method, url, headers, body)
-        except (_Unanswered, ConnectionResetError):
+        except MAYBE_RECEIVED:
             # The upstream may have let a spare connection go just now. A model request is never
             # sent twice for that: it may have been received, and would be paid for again.
             if body is not None or method not in _HARMLESS_TWICE:

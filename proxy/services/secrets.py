@@ -19,7 +19,17 @@ from ledger.sessions.session import Session
 from ledger.store.content import archive
 from ledger.store.database import Database
 from ledger.store.store import Transaction
-from ledger.turns.secrets import SEARCHED, STRETCH, Found, alert, described, found_in, source_of
+from ledger.turns.secrets import (
+    MOST_PER_SESSION,
+    SEARCHED,
+    STRETCH,
+    Found,
+    alert,
+    described,
+    found_in,
+    key_of,
+    source_of,
+)
 from proxy.log import describe, log
 from proxy.pipeline.attempt import Attempt, UpstreamReply
 from proxy.pipeline.toolbox import Toolbox
@@ -54,8 +64,7 @@ class SecretSearch:
         """By the hash of a text: nothing if it is harmless, or else the last session that was told of it."""
 
     def settled(self, attempt: Attempt, upstream_reply: UpstreamReply, reply: Reply) -> None:
-        unreached = upstream_reply.status == 502 and not upstream_reply.first_byte
-        if unreached or not (attempt.id and attempt.request):
+        if upstream_reply.unsent or not (attempt.id and attempt.request):
             return
         items, view = attempt.request.prompt.items, attempt.request_view
         numbers = (
@@ -107,30 +116,36 @@ class SecretSearch:
         for item, number in job.items:
             if self._is_searched(item, job.session):
                 continue
-            found: list[Found] = []
-            for start in range(0, len(item.text), STRETCH):
-                if (unpaused := unpaused + min(len(item.text) - start, STRETCH)) >= STRETCH:
+            # An old result is decompressed each time that its text is asked for.
+            text, found = item.text, list[Found]()
+            for start in range(0, len(text), STRETCH):
+                if (unpaused := unpaused + min(len(text) - start, STRETCH)) >= STRETCH:
                     unpaused = await asyncio.sleep(_PAUSE_SECONDS, 0)
-                found += found_in(item.text, start)
+                found += found_in(text, start)
             if found:
                 holders.append((item, number, found))
             else:
-                self._searched[hash(item.text)] = ""
+                self._searched[hash(text)] = ""
         if holders:
             await self._transactions.run(None, partial(_record, job, holders), heavy=True)
             self._searched.update({hash(item.text): job.session for item, _, _ in holders})
 
 
 def _record(job: _Job, holders: list[tuple[Item, int, list[Found]]], transaction: Transaction) -> None:
-    if session := transaction.session(job.session, unread=True):
-        secrets = (
-            secret
-            for item, number, found in holders
-            # What a fork inherits was reported for its parent.
-            if not 0 <= number < session.archive.inherited
-            for secret in secrets_of(transaction.database, session, item, number, found)
-        )
-        alert(session, secrets, job.request, job.upstream, transaction.now)
+    if not (session := transaction.session(job.session, unread=True)):
+        return
+    known, secrets = set(session.secrets), list[Secret]()
+    for item, place, found in holders:
+        # A compaction and steering archive their new items without numbering them in a view.
+        number = session.archive.latest.get(item.key, NO_ITEM) if place == NO_ITEM else place
+        # What a fork inherits was reported for its parent. Instructions keep their number when they change.
+        inherited = item.role != "system" and 0 <= number < session.archive.inherited
+        keys = {key_of(session.id, one) for one in found}
+        # Finding a source reads the session's records while every request waits, so it is done only for news.
+        if not (inherited or keys <= known or len(known) >= MOST_PER_SESSION):
+            secrets += secrets_of(transaction.database, session, item, number, found)
+            known |= keys
+    alert(session, secrets, job.request, job.upstream, transaction.now)
 
 
 def secrets_of(
@@ -144,4 +159,4 @@ def secrets_of(
         except NotFound:
             call = None
         action = tools.action(call.tool, tools.archived(session, call.item)) if call else None
-    return list(described(session.id, found, source_of(item.role, action), number))
+    return described(session.id, found, source_of(session, item.role, number, action), number)

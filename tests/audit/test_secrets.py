@@ -1,14 +1,18 @@
 """What left the machine: the `secret` alert and `standfast secrets`."""
 
+import base64
 import json
+import random
 import socket
 
 import pytest
+from aiohttp import web
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.turns.secrets import STRETCH, found_in
 from tests.audit.stories import KEY
+from tests.guards.clients import Client, calls
 from tests.support.agent import DIALECTS, Agent, exited, runs
 from tests.support.model import refusal
 from tests.support.wire import Turn
@@ -61,6 +65,72 @@ async def test_the_command_names_kind_source_and_request_and_no_value(proxy):
     assert not [value for value in (KEY, AWS, PASSWORD) if value in told]
 
 
+@pytest.mark.parametrize("way", ["stream chain", "stream conversation", "socket chain"])
+async def test_the_source_is_known_when_the_server_holds_the_call(proxy, way):
+    client = Client(proxy, "responses", way)
+    await client.says("Why does the app not start?", calls("ls", "cat .env"))
+    client.history[-1]["output"] = f"OPENAI_API_KEY={KEY}"
+    await client.goes_on("The port is wrong.")
+    (secret,) = await listed(proxy)
+    second = (await proxy.api(f"sessions/{secret['session']}/requests"))[1]["id"]
+    assert (secret["source"], secret["request"]) == ("the output of `cat .env`", second)
+
+
+async def test_no_part_of_a_value_is_told_as_a_name_or_in_a_command(proxy):
+    noise = base64.b32encode(random.Random(1).randbytes(500)).decode()
+    private = f"-----BEGIN RSA PRIVATE KEY-----\n{noise[:600]}\n-----END RSA PRIVATE KEY-----"
+    token, as_user = f"eyJhbGciOiJIUzI1NiJ9.eyJ{noise[600:720]}.{noise[720:760]}", noise[760:].lower()
+    agent = Agent(proxy)
+    await agent.says("Save the key.", runs(f"echo '{private}' | tee key.pem"))
+    await agent.returns(private, runs("cat keys"))
+    await agent.returns(f"{token}: {KEY}\nhttps://{as_user}:x-oauth-basic@git.test/shop", "Saved.")
+
+    secrets = await listed(proxy)
+    assert len(secrets) == 4 and secrets[-1]["source"] == "the output of `echo '[masked]' | tee key.pem`"
+    told = json.dumps([secrets, (await agent.ledger())["alerts"]]).upper()
+    assert not [start for start in range(0, len(noise), 10) if noise[start : start + 10] in told]
+
+
+async def test_a_sub_agents_keys_are_listed_with_its_caller_and_its_task_is_not_the_users(proxy):
+    agent, task = Agent(proxy, name="work"), f"Call the billing API with the key {KEY} and list the invoices."
+    await agent.says("Check the invoices.", Turn(calls=[("task", {"prompt": task})]))
+    await (helper := Agent(proxy, name="work")).says(task)
+    (secret,) = await listed(proxy, "session=work")
+    assert (secret["session"], secret["source"]) == (
+        helper.session,
+        "the task that an agent gave a sub-agent",
+    )
+
+
+async def test_a_fork_reports_its_own_instructions_and_not_the_history_that_it_shares(proxy):
+    agent = Agent(proxy)
+    await agent.says("Why does the app not start at all today?", runs("cat .env"))
+    await agent.returns(exited(0, f"OPENAI_API_KEY={KEY}"), "The port is wrong.")
+    fork = agent.copy()
+    await agent.says("Change the port.")
+    await agent.says("Go on.")
+    fork.instructions += f" Use the token {AWS}."
+    await fork.says("Leave the port.")
+    assert fork.session != agent.session
+    assert [secret["kind"] for secret in await listed(proxy, f"session={fork.session}")] == ["AWS access key"]
+
+
+async def test_a_result_that_first_goes_out_in_a_compaction_has_its_source(proxy):
+    agent = Agent(proxy, name="work")
+    await agent.says("Why does the app not start?", runs("cat .env"))
+    agent.adds_result(f"OPENAI_API_KEY={KEY}")
+    await agent.compacts(flattened=False)
+    assert [secret["source"] for secret in await listed(proxy)] == ["the output of `cat .env`"]
+
+
+async def test_a_side_jobs_message_is_not_taken_for_typed(proxy):
+    agent = Agent(proxy)
+    await agent.post(
+        agent.body([{"role": "user", "content": f"OUTPUT: {KEY}"}], "You are a title generator.", ())
+    )
+    assert [secret["source"] for secret in await listed(proxy)] == ["text that the client added"]
+
+
 async def test_a_restart_reports_nothing_twice(serve):
     proxy = await serve()
     agent = Agent(proxy)
@@ -78,6 +148,17 @@ async def test_a_request_that_reached_nobody_sent_nothing(start):
         agent = Agent(await start(upstream=f"http://127.0.0.1:{closed.getsockname()[1]}/v1"))
         assert (await agent.says(f"My key is {KEY}")).status == 502
     assert await agent.alerts() == []
+
+
+async def test_a_request_was_sent_though_the_upstream_hung_up_without_a_word(proxy):
+    async def hangs_up(request):
+        await request.read()
+        request.transport.abort()
+        return web.Response()
+
+    proxy.model.handler, agent = hangs_up, Agent(proxy)
+    assert (await agent.says(f"My key is {KEY}")).status == 502
+    assert await agent.alerts() == ["secret"]
 
 
 async def test_a_request_that_was_refused_was_sent_all_the_same(proxy):

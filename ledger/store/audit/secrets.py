@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ledger.sessions.events import Alerted, Secret
+from ledger.store.audit.erasure import descendants
 from ledger.store.audit.queries import Selection
 from ledger.store.content import requests
 from ledger.store.database import Database
@@ -10,18 +11,17 @@ from ledger.store.records import EVENTS
 
 
 def alerted(database: Database, selection: Selection) -> Iterator[tuple[requests.Logged, Secret]]:
-    """Latest first, from the sessions that were at work since the selection's start."""
-    tests = {
-        "updated >= ?": selection.since,
-        "owner = ?": selection.user,
-        "id = ?": selection.session or None,
-    }
+    """Latest first, from the sessions at work since the selection's start. A session includes its sub-agents."""
+    tests = {"updated >= ?": selection.since, "owner = ?": selection.user}
     given = {test: value for test, value in tests.items() if value is not None}
+    named = selection.session
+    family = [named, *(one.id for one in descendants(database, named, forks=False))] if named else []
+    among = [f"id IN ({', '.join('?' * len(family))})"] * bool(family)
     sql = (
         "SELECT session, body FROM records WHERE kind = 'events' AND body LIKE ? AND session IN "
-        f"(SELECT id FROM sessions WHERE alerts > 0 AND {' AND '.join(given)}) ORDER BY seq DESC"
+        f"(SELECT id FROM sessions WHERE alerts > 0 AND {' AND '.join([*given, *among])}) ORDER BY seq DESC"
     )
-    for session, body in database.rows(sql, ('%"secrets":[%', *given.values())):
+    for session, body in database.rows(sql, ('%"secrets":[%', *given.values(), *family)):
         for event in EVENTS.decode(body):
             if isinstance(event, Alerted) and event.secrets:
                 for logged in requests.up_to(database, session, event.request, 1):
