@@ -6,7 +6,7 @@ from typing import Any, Literal
 from ledger.contract.tasks import begin_task
 from ledger.errors import NotAllowed, NotFound
 from ledger.guards.rules import guard_for, hold_for
-from ledger.language.masking import mask, unmask
+from ledger.language.masking import MASK, mask, unmask
 from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status, who
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
@@ -70,7 +70,7 @@ def _saying(session: Session, text: str, kind: Kind) -> list[Entry]:
             or entry.is_kept
             or (entry.source == "typed" and kind in _BINDING and not entry.question)
         )
-        and says_same(entry.whole, text)
+        and says_same(mask(entry.whole) if MASK in text else entry.whole, text)
     ]
 
 
@@ -136,12 +136,15 @@ def restore(session: Session, entry_id: str, now: float, item: int = NO_ITEM, ac
 
 def _other_wordings(session: Session, entry: Entry) -> list[Entry]:
     """The entries that this one was reworded from or into, at any remove, and those that say the same."""
-    entries, later = list(session.contract.entries.values()), set[str]()
-    successors: dict[str, set[str]] = {}
-    # Only a newer entry is a rewording. An older one that supersedes it was restored.
-    for one in reversed(entries):
-        successors[one.id] = {c.by for c in one.history if c.status == "superseded"} & later
-        later.add(one.id)
+    held = session.contract.entries
+    entries = list(held.values())
+
+    def rewords(change: Change) -> bool:
+        """An entry that was there before a change by hand is no new wording: it was restored, or said the same."""
+        by = held.get(change.by) if change.status == "superseded" else None
+        return by is not None and not (change.unseen and by.at < change.at)
+
+    successors = {one.id: {change.by for change in one.history if rewords(change)} for one in entries}
     line = {entry.id}
     for one in reversed(entries):
         if successors[one.id] & line:

@@ -146,3 +146,15 @@ async def test_editing_a_masked_rule_keeps_what_the_mask_hides(proxy, agent):
 
     exposed = await proxy.cli("contract", "edit", "R3", "Say [masked] to the doorman.")
     assert (exposed.code, "would no longer be hidden" in exposed.err) == (1, True)
+
+
+async def test_undoing_an_edit_into_another_rules_words_leaves_that_rule(proxy, agent):
+    await proxy.api("sessions/work/entries", "POST", {"text": "Prices are in cents."})
+    await proxy.api("sessions/work/entries/R1", "PATCH", {"text": "Prices are in cents."})
+    await proxy.api("sessions/work/entries/R1/restore", "POST", {})
+    assert await rules_of(agent) == [RULE, "Prices are in cents."]
+
+
+async def test_a_rule_that_is_added_again_as_it_is_shown_is_one_rule(proxy, agent):
+    shown = await proxy.api("sessions/work/entries", "POST", {"text": "Log in with password hunter22 only."})
+    assert (await proxy.api("sessions/work/entries", "POST", {"text": shown["text"]}))["id"] == shown["id"]
