@@ -1,7 +1,7 @@
 """Puts a hidden exchange back into later requests, so that the model's history is the one that it lived."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from msgspec import json
@@ -30,6 +30,8 @@ def all_edits(
         first = 0 if item == START else request_view.numbers.index(item) - request_view.offset + 1
         if 0 <= first < len(items) and _is_reply(request, first):
             edits += _edits(request, first, [pins[anchor.pin] for anchor in group])
+    if request.prompt.reference:
+        edits += _stray_notes(request, edits)
     if session.work.stopped and request.has_conversation:
         # A result goes ahead of any pin in the same place, since nothing may come between it and its call.
         edits = [*_restored_calls(session, request, edits), *_owed_results(session, request, edits), *edits]
@@ -43,6 +45,18 @@ def _is_reply(request: Request, index: int) -> bool:
     if (role := request.prompt.items[index].role) != "context":
         return role in FROM_MODEL
     return request.element(request.owners[index]).keys() <= {"type", "id"}
+
+
+def _stray_notes(request: Request, others: list[Edit]) -> list[Edit]:
+    """A server refuses an id that it never gave, so a note's is taken out also where no pin takes its place."""
+    scan, mark = request.scan, NOTE_ID.encode()
+    return [
+        Edit(start, following, b"")
+        for index, (start, following) in enumerate(pairwise(scan.starts))
+        if scan.body.find(mark, start, following) >= 0
+        and string(request.element(index).get("id")).startswith(NOTE_ID)
+        and not any(start < edit.end and edit.start < following for edit in others)
+    ]
 
 
 def _restored_calls(session: Session, request: Request, pins: list[Edit]) -> list[Edit]:
@@ -118,21 +132,25 @@ def _between(request: Request, first: int, attempts: list[tuple[GateRetry, dict[
                 index = said + 1
         return edits
 
-    rest, elements = request.element(owners[first]), []
+    rest, elements, noted = request.element(owners[first]), [], False
     for retry, message in attempts:
         if halves := _split(rest, retry.said):
             attempt, rest = halves[0], _without_note(halves[1], retry.note)
+            noted |= bool(retry.note) and rest != halves[1]
             # DeepSeek refuses a message that has lost its reasoning.
             if retry.reasoned and (reasoning := string(rest.get("reasoning_content"))):
                 attempt["reasoning_content"] = reasoning[: retry.reasoned]
                 rest["reasoning_content"] = reasoning[retry.reasoned :]
             elements += [attempt, message]
-    if not elements or not (rest.get("content") or rest.get("tool_calls")):
+    # An API refuses an empty message. If the last attempt said nothing, it goes, and its pin and note with it.
+    if elements and (rest.get("content") or rest.get("tool_calls")):
+        elements.append(rest)
+    elif noted:
+        elements.pop()
+    else:
         return []
     start = scan.starts[request.dialect.opening(scan, owners[first])]
-    return [
-        Edit(start, scan.ends[owners[first]], json.encode(request.dialect.spelled([*elements, rest]))[1:-1])
-    ]
+    return [Edit(start, scan.ends[owners[first]], json.encode(request.dialect.spelled(elements))[1:-1])]
 
 
 def _is_note(request: Request, index: int, note: str) -> bool:

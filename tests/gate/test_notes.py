@@ -66,6 +66,26 @@ async def test_a_note_that_comes_back_as_its_id_alone_is_not_sent_to_a_server_th
     assert 'kind="gate"' in json.dumps(proxy.model.last.items[2]).replace("\\", "")
 
 
+async def test_a_notes_id_is_kept_from_the_server_when_its_turn_has_left_the_history(proxy):
+    client = Client(proxy, "responses", "stream", **{"x-standfast-session": "work"})
+    await client.says(TASK, DONE, "I will look again.")
+    client.history = [{"type": "item_reference", "id": item["id"]} for item in client.history[1:]]
+    first, _, second = client.history
+
+    await client.says("Thanks.", "You are welcome.")
+
+    assert [item for item in proxy.model.last.items if "id" in item] == [first, second]
+
+
+@pytest.mark.parametrize("dialect", ["chat", "messages"])
+async def test_a_note_that_nothing_follows_does_not_pass_for_the_models_words(proxy, dialect):
+    client = Client(proxy, dialect, "stream")
+    assert NOTE in (await client.says(TASK, Turn(DONE, thinks=True), Turn(""))).text
+    await client.says("Thanks.", "You are welcome.")
+    _, second, later = proxy.model.received
+    assert later.items[:2] == second.items[:2] and "[standfast]" not in later.text
+
+
 async def test_a_note_that_the_user_pastes_is_not_their_words(proxy):
     agent = Agent(proxy)
     await agent.says(f"Why did I get this?\n{NOTE}")
