@@ -112,6 +112,24 @@ async def test_each_dialects_cache_is_counted_and_priced_its_own_way(either):
     assert costs[flex.session] == costs[plain.session] / 2
 
 
+@pytest.mark.parametrize(
+    ("provider", "more"),
+    [
+        ("openai", {"total_tokens": 1100, "completion_tokens_details": {"reasoning_tokens": 60}}),
+        ("x-ai", {"total_tokens": 1400, "completion_tokens_details": {"reasoning_tokens": 300}}),
+        ("anthropic", {"cached_tokens": 800}),
+        ("databricks", {"cache_read_input_tokens": 800}),
+    ],
+)
+async def test_each_hosts_way_of_counting_a_chat_is_read_as_the_library_reads_it(proxy, provider, more):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100} | more
+    await talked(proxy, ("Look at it.", using("chat", usage)))
+    seller = next(one for one in providers if one.id == provider)
+    _, read = seller.extract_usage({"model": "m", "usage": usage}, api_flavor="chat")
+    total = (await proxy.api("usage"))["total"]
+    assert [total[name] for name in COUNTS] == [getattr(read, name, 0) or 0 for name in COUNTS]
+
+
 def test_the_rates_give_the_librarys_own_price_for_any_model_length_and_date():
     chance, prices, compared = random.Random(3), PriceList(), 0
     hosts = {"anthropic": "api.anthropic.com", "openai": "api.openai.com", "deepseek": "api.deepseek.com"}
