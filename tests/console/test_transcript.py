@@ -5,6 +5,7 @@ from playwright.async_api import expect
 from tests.audit.stories import KEY, RULE, story
 from tests.support.agent import Agent
 from tests.support.model import refusal
+from tests.team.people import until
 
 MARKUP = "</pre></details><script>document.title='taken'</script><img src=http://127.0.0.1:9/x>"
 
@@ -40,6 +41,17 @@ async def test_the_console_downloads_the_same_file(proxy, browse):
     download = await started.value
     assert download.suggested_filename == f"session-{agent.session}.html"
     assert RULE in (await download.path()).read_text()
+
+
+async def test_an_alert_that_is_raised_late_stands_with_the_request_that_it_is_about(proxy):
+    agent = Agent(proxy)
+    # Searching so much takes longer than the next request does.
+    agent.instructions += " Take care." * 30_000
+    await agent.says(f"My key is {KEY}")
+    await agent.says("Go on.")
+    await until(agent.alerts)
+    page = (await proxy.api(f"sessions/{agent.session}/export")).decode()
+    assert page.index('id="request-1"') < page.index("<b>Alert.</b>") < page.index('id="request-2"')
 
 
 async def test_a_session_whose_text_is_not_kept_says_so(start):

@@ -14,11 +14,12 @@ from ledger.language.masking import LONGEST_CREDENTIAL, mask, masked_slice
 from ledger.sessions.session import Session
 from ledger.store.content import archive
 from ledger.text import count, unescaped
+from ledger.turns import secrets
 from proxy.operations import MAX_PAGE, operation
 from proxy.operations.access import Access
 from proxy.operations.recovery import list_notes
 from proxy.operations.requests import RequestReport, list_requests
-from proxy.operations.sessions import arranged, show_session
+from proxy.operations.sessions import AlertReport, arranged, show_session
 from proxy.terminal import inert, timestamp
 
 MOST_CHARACTERS = 50_000
@@ -36,12 +37,19 @@ def export_session(access: Access, session: str) -> Iterator[bytes]:
 
     found = access.read(session)
     report, requests = show_session(access, found.id), list(_requests(access, found.id))
+    sent = {request["number"]: request["time"] for request in requests}
+
+    def alert_step(alert: AlertReport) -> Step:
+        # The search for credentials may end several requests later.
+        about = sent.get(alert["request"]) if alert["kind"] == secrets.ALERT else None
+        return about or alert["time"], 4, "alert", alert
+
     steps: list[list[Step] | Iterator[Step]] = [
         [(window["time"], 0, "window", window) for window in report["window_list"][1:]],
         _messages(access, found),
         [(pin["time"], 2, "pin", pin) for pin in report["pins"]],
         [(request["time"], 3, "request", request) for request in requests],
-        [(alert["time"], 4, "alert", alert) for alert in report["alerts"]],
+        sorted(map(alert_step, report["alerts"]), key=lambda step: step[0]),
     ]
     environment = Environment(
         loader=PackageLoader(__name__, ""),
