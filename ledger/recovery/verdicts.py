@@ -62,7 +62,8 @@ def verdict_at(entry: Entry, until: int, turns: Sequence[Turn], pins: Mapping[in
     `turns` are those up to then, latest first, back to the last one that a model answered.
     """
     if int(entry.at * 1000) > until:
-        return Answer("not_yet", "No: it had not been typed yet.")
+        came = "been typed" if entry.source == "typed" else "reached this session"
+        return Answer("not_yet", f"No: it had not {came} yet.")
     if not turns:
         return Answer("no_request", "The session had sent the model no turn by then.")
     last, changes = turns[0], [change for change in entry.history if int(change.at * 1000) <= until]

@@ -37,12 +37,17 @@ def proof(
     with destination(None if output == Path("-") else output) as file:
         file.write(written)
     if output != Path("-"):
-        answers = count(len(json.loads(written)["answers"]), "answer")
+        made = json.loads(written)
+        answers = count(len(made["answers"]), "answer")
         note = (
             f"Wrote a proof of {answers} to {output}. `standfast audit verify FILE` checks it on any machine.\n"
             "It holds what was typed in those sessions, with credentials masked. Of other sessions it tells only "
             "who was at work, and when."
         )
+        if made["copies"]:
+            note += (
+                "\nIt has masked copies, which an earlier head may not cover. Take a head now, and keep it."
+            )
         errors.print(inert(note), soft_wrap=True)
 
 
@@ -77,8 +82,8 @@ def verify_proof(path: Path, heads: Sequence[Head], *, as_json: bool) -> None:
         )
     if checked.time < found.time:
         say(
-            f"It was asked about {_when(found.time)}, but it reaches only to its last record, which is earlier. "
-            "That makes no difference if you took the head after the time asked.",
+            f"It was asked about {_when(found.time)}, but it reaches only to its last record, which is earlier."
+            + " That makes no difference if you took the head after the time asked." * bool(checked.anchor),
             style="yellow",
         )
     heading(f"At {_when(checked.time)}")

@@ -4,11 +4,15 @@ import asyncio
 import csv
 import io
 import json
+from urllib.parse import quote
 
 import pytest
 from aiohttp import web
 
-from tests.audit.stories import RULE, TASK, story
+from ledger.recovery import verdicts
+from ledger.recovery.outcomes import Outcome
+from ledger.sessions.entry import Entry
+from tests.audit.stories import RULE, TASK, moment, story
 from tests.support import wire
 from tests.support.agent import DIALECTS, Agent
 from tests.support.model import refusal
@@ -142,6 +146,22 @@ async def test_a_rule_that_was_restored_after_the_last_turn_is_not_said_to_be_ne
     await agent.says("Go on.")
     await proxy.cli("contract", "restore", "R1", "--session", "story")
     assert (await asked(proxy, "story"))["answer"] == "No: it was not in force at the last turn by then."
+
+
+async def test_a_teams_rule_that_came_after_the_last_turn_is_not_said_to_be_unspoken(start):
+    team = Team(await start(team=True))
+    agent = (await team.add("ana")).agent()
+    await agent.says("Tidy up my inbox.")
+    await team.proxy.api("policy", "PUT", {"text": f'[[rule]]\nid = "ask"\ntext = "{RULE}"\n'})
+    published = await moment()
+    await agent.says("Go on.")
+    (finding,) = (await team.proxy.api(f"audit/at?time={quote(published)}&rule=team/ask"))["findings"]
+    assert finding["answer"] == "No: it had not reached this session yet."
+
+
+def test_steering_that_the_first_release_recorded_without_its_rules_gives_no_verdict():
+    steering = verdicts.Turn(9, 2, 0, {}, (), Outcome("answered", "was answered"), at=2)
+    assert verdicts.verdict_at(Entry("R1", "rule", RULE, at=1), 3000, [steering], {}).verdict == "unconfirmed"
 
 
 async def test_steering_carries_what_the_response_that_it_steers_had(proxy):

@@ -168,13 +168,14 @@ async def test_a_head_must_cover_the_answer_and_may_end_the_proof(proxy):
     assert proofs.check(short.decode(), kept(early["head"])).proof.head == early["head"]
 
 
-async def test_a_credential_or_a_note_is_replaced_by_a_sealed_copy(proxy, verify):
+async def test_a_credential_or_a_note_is_replaced_by_a_sealed_copy(proxy, verify, tmp_path):
     agent = Agent(proxy, name="secretive")
     await agent.says(f"Use the key {KEY} for the mail server. {RULE}")
     await proxy.api("sessions/secretive/notes/plan", "PUT", {"text": "Somebody's remark on the quagga."})
     await agent.compacts()
     await agent.says("What is next?")
     earlier, written = (await proxy.api("audit/head"))["head"], (await proxy.api(PROOF)).decode()
+    assert "Take a head now" in (await proxy.cli("audit", "proof", "-o", tmp_path / "proof.json")).err
     assert KEY not in written and "quagga" not in written and verify()["whole"]
     assert proofs.check(written).answers[0].stated.verdict == "pinned"
     with pytest.raises(proofs.Unproven, match="sealed after that head"):
