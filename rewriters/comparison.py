@@ -14,7 +14,7 @@ from ledger.prompt import Item
 from ledger.sessions.events import Pin
 from rewriters.pins.locating import with_pins_in_place
 from rewriters.request import Request
-from rewriters.values import mapping
+from rewriters.values import mapping, string
 
 Part = Item | Pin
 Use = Literal["instructions", "tools", "history", "tool_results", "pins", "other"]
@@ -39,7 +39,7 @@ class Context:
 
     @property
     def steers(self) -> bool:
-        return self.client.scan.field("type") == "response.steer"
+        return string(self.client.scan.field("type")) == "response.steer"
 
     @cached_property
     def _sent(self) -> tuple[list[Part], list[Part]]:
