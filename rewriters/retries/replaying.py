@@ -193,5 +193,8 @@ def _split(message: dict[str, Any], said: str) -> tuple[dict[str, Any], dict[str
             if extra.strip():
                 head[-1] = block | {"text": block["text"][: -len(extra)]}
                 tail.insert(0, block | {"text": extra.removeprefix(SEPARATOR)})
+            # Gemini signs a streamed reply in a last part with no text.
+            while tail and tail[0].get("text") == "":
+                head.append(tail.pop(0))
             return {"role": "assistant", "content": head}, message | {"content": tail or None}
     return None

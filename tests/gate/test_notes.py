@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from aiohttp import web
 
 from tests.gate.test_enforce import DONE, NOTE, TASK, order
 from tests.guards.clients import WAYS, Client, assert_strictly_valid, calls
@@ -52,6 +53,29 @@ async def test_a_gemini_client_reads_the_note_and_the_model_does_not(proxy, merg
     body["contents"] += [*said, {"role": "user", "parts": [{"text": "Thanks."}]}]
     later = await agent.post(body)
     assert order(later.got)[-1] == "gate" and "[standfast]" not in later.got.text
+
+
+async def test_a_signature_on_an_empty_last_part_stays_with_its_attempt(proxy):
+    def signed(text, signature):
+        ending = {"content": {"role": "model", "parts": [{"text": "", "thoughtSignature": signature}]}}
+        chunks = [
+            {"content": {"role": "model", "parts": [{"text": text}]}},
+            ending | {"finishReason": "STOP"},
+        ]
+        stream = b"".join(wire.sse({"candidates": [chunk]}) for chunk in chunks)
+        return web.Response(body=stream, content_type="text/event-stream")
+
+    agent = Agent(proxy, "gemini")
+    proxy.model.script += [signed(DONE, "first"), signed("I will look again.", "second")]
+    body = agent.body([{"role": "user", "content": TASK}])
+    async with proxy.http.post(proxy.url + wire.STREAM_PATHS["gemini"], json=body) as reply:
+        events = [json.loads(line[5:]) for line in (await reply.text()).splitlines() if line]
+    lived = proxy.model.last.body["contents"]
+
+    body["contents"] += [event["candidates"][0]["content"] for event in events]
+    body["contents"] += [{"role": "user", "parts": [{"text": "Thanks."}]}]
+    later = (await agent.post(body)).got
+    assert later.body["contents"][: len(lived)] == lived and "[standfast]" not in later.text
 
 
 async def test_a_note_that_comes_back_as_its_id_alone_is_not_sent_to_a_server_that_never_had_it(proxy):
