@@ -13,6 +13,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
@@ -62,7 +63,8 @@ class Tracing:
         endpoint = parts._replace(path=parts.path.rstrip("/").removesuffix(_PATH) + _PATH).geturl()
         resource = Resource.create({"service.name": "standfast", "service.version": version("standfast")})
         # The provider stays ours alone: the global one would also carry the MCP library's spans.
-        self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+        # The default sampler would let a client's `traceparent` keep its requests out of the export.
+        self._provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False)
         self._provider.add_span_processor(BatchSpanProcessor(_Exporter(endpoint, timeout=_SECONDS)))
         self._tracer, self._content = self._provider.get_tracer("standfast"), content
         self._thread = ThreadPoolExecutor(1, "tracing")

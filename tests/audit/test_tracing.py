@@ -96,6 +96,13 @@ async def test_each_request_is_a_span_with_its_usage_and_none_of_its_words(start
     assert b"made-up-key" not in collector.raw
 
 
+async def test_a_client_that_does_not_sample_its_trace_cannot_switch_the_spans_off(start, collector):
+    proxy = await start(otlp_url=collector.url)
+    await Agent(proxy, headers={"traceparent": f"00-{TRACE}-{PARENT}-00"}).says(TASK)
+    await Agent(proxy).says("Hello.")
+    assert (await collector.has(1))[0].trace_id.hex() == TRACE
+
+
 async def test_content_is_sent_only_when_asked_for_and_then_masked(start, collector):
     agent = Agent(await start(otlp_url=f"{collector.url}/v1/traces", otlp_content=True))
     await agent.says(TASK, runs("cat .env"))
