@@ -15,7 +15,7 @@ from proxy.cli.arguments import AsJson
 from proxy.cli.launch.configs.writing import clients_written
 from proxy.cli.launch.managers import adopt_service_settings, manager
 from proxy.cli.launch.managers.base import Manager
-from proxy.cli.launch.on_demand import START_SECONDS, installed_command, last_words, log_size
+from proxy.cli.launch.on_demand import START_SECONDS, installed_command, last_words, log_size, usual_port
 from proxy.cli.output import exit_if_json, say
 from proxy.home import LOG, SetupError, home_path, make_home, write_private
 from proxy.leases import SERVICE
@@ -56,6 +56,7 @@ def install(
     adopt_service_settings(home)
     flags = {"port": port, "upstream": upstream}
     chosen = settings.load(**flags)
+    usual = usual_port(settings.load())
     if chosen.port == 0:
         raise SetupError("A service needs a port that stays the same. Choose one with --port.")
     if chosen.team:
@@ -89,6 +90,8 @@ def install(
         say(f"It replaces the service for the home {earlier}.", wrap=False)
     _start(system, home)
     say(system.lifetime())
+    for client in clients_written(home) if chosen.port != usual else ():
+        say(f"If {client} was set up for port {usual}, run `standfast setup {client} --write` again.")
     if is_logged_in(home):
         say(
             "You are logged in to a team's server, so `run` and `setup` use that one until `standfast logout`."

@@ -109,6 +109,23 @@ async def test_an_agent_keeps_its_proxy_as_the_service_comes_dies_and_goes(syste
     await stops(home)
 
 
+async def test_a_new_port_names_the_clients_that_it_leaves_behind(systemd, home, model):
+    env = systemd.env | {
+        "STANDFAST_UPSTREAM": f"{model.url}/v1",
+        "PI_CODING_AGENT_DIR": "",
+    }
+    await standfast(home, "service", "install", "--port", free_port(), **env)
+    await standfast(home, "setup", "pi", "--write", **env)
+
+    same = await standfast(home, "service", "install", **env)
+    moved = await standfast(home, "service", "install", "--port", free_port(), **env)
+    found = json.loads((await standfast(home, "doctor", "--json", PATH=str(home), **env)).out)
+
+    remedy = "`standfast setup pi --write`"
+    assert (same.code, remedy in same.out, remedy in moved.out) == (0, False, True)
+    assert remedy in next(one["detail"] for one in found if one["check"] == "pi")
+
+
 async def test_install_refuses_what_it_would_break_and_writes_nothing(systemd, serve, tmp_path):
     proxy, other = await serve(), tmp_path / "other"
     taken = proxy.url.rpartition(":")[2]

@@ -54,7 +54,8 @@ def check_client(settings: Settings, client: Client) -> Finding:
         if written
         else "take the address out of its config or your shell"
     )
-    if fault := _fault(settings, urls, way_out):
+    again = f"Run `standfast setup {client.name} --write` again" if written else "Point it there"
+    if fault := _fault(settings, urls, way_out, again):
         return Finding(client.name, fault.verdict, f"{client.title} {fault.detail}")
     if launch.warnings:
         return Finding(client.name, "warn", " ".join(launch.warnings))
@@ -62,21 +63,24 @@ def check_client(settings: Settings, client: Client) -> Finding:
     return _check_version(client, f"set up for the proxy at {ours[0]}" if ours else "")
 
 
-def _fault(settings: Settings, urls: Iterable[str], way_out: str) -> Finding | None:
+def _fault(
+    settings: Settings, urls: Iterable[str], way_out: str, again: str = "Point it there"
+) -> Finding | None:
     """What is wrong with the addresses on this machine. The detail lacks its subject."""
     local = [url for url in urls if origin_of(url) and host_and_port(url)[0] in LOOPBACK]
     for url in local:
         if _is_the_proxys(settings, url) and not _answers(settings, origin := origin_of(url)):
             problem = "another program has that port" if is_listening(url) else "it is not running"
             remedy = f"Run {start_command(settings.home)}. To do without the proxy, {way_out}."
-            if server := find_server(settings.home):
-                problem, remedy = f"the proxy runs at {server.url}", f"Point it there, or {way_out}."
+            # One that `run` started will go, so it is no place to point a client at.
+            if (server := find_server(settings.home)) and server.started_by != "run":
+                problem, remedy = f"the proxy runs at {server.url}", f"{again}, or {way_out}."
             elif (port := host_and_port(url)[1]) != usual_port(settings):
                 remedy = f"Run `standfast service install --port {port}`. To do without the proxy, {way_out}."
             return Finding("", "fail", f"is set up for the proxy at {origin}, but {problem}. {remedy}")
     for url in local:
         provider = origin_of(provider_behind(url))
-        if urlsplit(url).path.startswith(TO) and not _relays_to(settings, provider):
+        if provider and urlsplit(url).path.startswith(TO) and not _relays_to(settings, provider):
             remedy = "Run `standfast setup CLIENT --write` again"
             return Finding(
                 "", "fail", f"asks the proxy for {provider}, which it refuses. {remedy}, or {way_out}."

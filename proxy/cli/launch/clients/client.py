@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from proxy.addresses import ORIGINS, origin_of
+from proxy.addresses import ORIGINS, TO, origin_of
 from proxy.cli.launch.providers import (
     ANTHROPIC,
     ANTHROPIC_API,
@@ -88,6 +88,11 @@ def script_options(route: Route) -> dict[str, object]:
         if route.team
         else {**options, "origins": str(route.home / ORIGINS)}
     )
+
+
+def script_url(options: object) -> str:
+    """How the URLs begin that the script makes from these options. It is empty for another plugin's."""
+    return f"{mapping(options).get('base')}{TO}" if "origins" in mapping(options) else ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -88,7 +88,9 @@ class Cline(Client):
         servers = Path(
             launch.environment.get("CLINE_MCP_SETTINGS_PATH") or folder / "cline_mcp_settings.json"
         )
-        return edits + ([Edit(servers, ("mcpServers", "standfast"), server.table())] if server else [])
+        # By default it goes without a server that takes 10 seconds to start, as on a busy machine.
+        table = server and server.table() | {"timeout": 60}
+        return edits + ([Edit(servers, ("mcpServers", "standfast"), table)] if table else [])
 
     def setup(self, root: str, server: McpServer) -> str:
         return (

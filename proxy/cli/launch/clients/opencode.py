@@ -13,6 +13,7 @@ from proxy.cli.launch.clients.client import (
     json_object,
     pretty,
     script_options,
+    script_url,
 )
 from proxy.cli.launch.jsonc import read_jsonc
 from proxy.cli.launch.route import Route
@@ -48,9 +49,7 @@ class Opencode(Client):
             providers = mapping(config.get("provider")).values()
             urls += [mapping(mapping(provider).get("options")).get("baseURL") for provider in providers]
             urls += [
-                mapping(plugin[-1]).get("base")
-                for plugin in _plugins(config)
-                if isinstance(plugin, list) and plugin
+                script_url(plugin[-1]) for plugin in _plugins(config) if isinstance(plugin, list) and plugin
             ]
         return [url for url in map(string, urls) if url]
 

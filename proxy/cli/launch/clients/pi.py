@@ -5,7 +5,16 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from proxy.cli.launch.clients.client import SCRIPT, Client, Edit, Launch, McpServer, pretty, script_options
+from proxy.cli.launch.clients.client import (
+    SCRIPT,
+    Client,
+    Edit,
+    Launch,
+    McpServer,
+    pretty,
+    script_options,
+    script_url,
+)
 from proxy.cli.launch.jsonc import read_jsonc
 from proxy.cli.launch.route import Route
 from proxy.home import write_private
@@ -45,7 +54,7 @@ class Pi(Client):
     def base_urls(self, launch: Launch) -> list[str]:
         providers = mapping(read_jsonc(_folder(launch) / "models.json").get("providers"))
         urls = [mapping(provider).get("baseUrl") for provider in providers.values()]
-        return [url for url in map(string, [*urls, read_jsonc(_folder(launch) / _ROUTE).get("base")]) if url]
+        return [url for url in map(string, [*urls, script_url(read_jsonc(_folder(launch) / _ROUTE))]) if url]
 
     def edits(self, launch: Launch, route: Route, server: McpServer | None) -> list[Edit]:
         """The extension serves every provider and login. It is a copy, since an upgrade may move standfast's own."""
