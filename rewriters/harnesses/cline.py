@@ -19,8 +19,10 @@ _SUMMARISER = "Summarize the provided coding session"
 _OWN_MESSAGE = re.compile(
     r"""(?x) \[SYSTEM\] | \[TASK\ RESUMPTION\] | <(?:SYSTEM_NOTICE>|hook_context\ |file_content\ )
       | Detected\ \d+\ consecutive\ identical\ calls | Stopped\ after\ \d+/\d+\ consecutive\ mistakes
-      | System-delivered\ teammate | The\ user\ approved\ switching\ to\ act\ mode"""
+      | System-delivered\ teammate | The\ user\ approved\ switching\ to\ act\ mode
+      | Warning:\ this\ is\ a\ legacy\ conversation | <explicit_instructions\ type"""
 )
+_NO_ANSWER = ("[User dismissed the question]", "Tool execution was interrupted", "[migration] ")
 _NOTICE = re.compile(r"<(mode_notice)>")
 _INPUT = re.compile(r"\s*<(user_input|user_command) [^<>]{0,200}>")
 # These wrap all output in JSON of their own, so a bare error comes from the client.
@@ -55,13 +57,17 @@ class Cline(Harness):
 
     def read_user(self, parts: list[str], element: dict[str, Any]) -> list[Item]:
         """Each part stays an item, since on Messages the client joins neighbouring messages."""
-        read = [self.read_part(text) for text in map(without_pins, parts) if text.strip()]
+        ends = [index + 1 for index, part in enumerate(parts) if part.startswith(envelopes.DETAILS)]
+        end = ends[-1] if ends and not any(map(_INPUT.match, parts[: ends[-1]])) else 0
+        read = [_from_classic(parts[:end])] if end else []
+        read += [self.read_part(text) for text in map(without_pins, parts[end:]) if text.strip()]
         return [part for part in read if part.role != "context"] or super().read_user(parts, element)
 
     def read_part(self, text: str) -> Item:
         if text.startswith("Context summary:\n"):
             return item("summary", text)
-        typed = text if _OWN_MESSAGE.match(text) else tags.without_blocks(text, _NOTICE)
+        typed = envelopes.without_mentions(text)
+        typed = typed if _OWN_MESSAGE.match(typed) else tags.without_blocks(typed, _NOTICE)
         if opening := _INPUT.match(typed):
             typed = typed[opening.end() :].partition(f"</{opening[1]}>")[0].lstrip()
         is_own = _OWN_MESSAGE.match(typed) or not typed.strip()
@@ -81,6 +87,13 @@ class Cline(Harness):
             return replace(reply, ends_turn=False)
         finishes = last.tool in _FINISHES and given.get("verified") is not False
         return replace(reply, ends_turn=True, last_attempt=string(given.get(key)), finishes=finishes)
+
+
+def _from_classic(parts: list[str]) -> Item:
+    """A message of a task that began before an upgrade. It is mostly a tool's output, and an image may be one too."""
+    if parts[0].startswith("<task>") and all(parts) and (task := envelopes.opened(parts[0])):
+        return item("user", task)
+    return item("result", "\n".join(parts), doubtful=any(map(envelopes.has_tag, parts)))
 
 
 def call_of(result: Item, before: list[Item]) -> Item | None:
@@ -123,13 +136,14 @@ def _result(result: Item, call: Item | None) -> Item:
             answered(refused, call, words) if words else replace(refused, doubtful=envelopes.announces(error))
         )
     if call and tool == "ask_question":
-        return result if text == "[User dismissed the question]" else answered(result, call, text)
+        return result if text.startswith(_NO_ANSWER) else answered(result, call, text)
     if tool == "run_commands":
         return replace(result, exit_code=_exit_code(objects(value)))
     if tool in ("editor", "apply_patch") and isinstance(done := mapping(value).get("success"), bool):
         return replace(result, is_error=not done)
     # An MCP server can give any text, and so the client's own words for a refusal too.
-    return replace(result, doubtful=True) if tool not in _WRAPPING and envelopes.announces(text) else result
+    doubtful = tool not in _WRAPPING and envelopes.may_hold_words(text)
+    return replace(result, doubtful=True) if doubtful else result
 
 
 def _exit_code(runs: list[dict[str, Any]]) -> int | None:

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from ledger.prompt import FROM_MODEL, Item, Reply, RequestKind, fingerprint, item
 from rewriters.harnesses.cline import Cline, answered, arguments_of, call_of
 from rewriters.harnesses.forms import authorship, envelopes, purposes
-from rewriters.harnesses.forms.written_calls import split_calls
+from rewriters.harnesses.forms.envelopes import DETAILS
+from rewriters.harnesses.forms.written_calls import TOOLS, split_calls
 from rewriters.harnesses.harness import Clues
 from rewriters.values import string
 from rewriters.wrapper import without_pins
@@ -26,15 +27,13 @@ _ASKS_SUMMARY = ('<explicit_instructions type="summarize_task">', '<explicit_ins
 _SUMMARISING = ("summarize_task", "condense")
 _SUMMARIES = ("## Conversation Summary\n", "This session is being continued from")
 _TRUNCATED = "[NOTE] Some previous conversation history"
-_DETAILS = "<environment_details>"
+_CONTINUE = "[Continue assisting the user!]"
+# How the first message starts and ends, as JSON: in parts, or joined to the system prompt.
+_IN_PARTS = re.compile(rb'": ?"(?:<task>\\n|<user_message>\\n|\[Continue assisting)')
+_JOINED = re.compile(rb"\\n(?:<task>\\n|<user_message>\\n|\[Continue assisting)")
+_TASK = re.compile(r"\n(?=<(?:task|user_message)>\n)")
 _OWN_PARTS = (
-    *(
-        _DETAILS,
-        "[Continue assisting the user!]",
-        "[Sliding window truncation",
-        "[ERROR]",
-        "[TASK RESUMPTION]",
-    ),
+    *(DETAILS, _CONTINUE, "[Sliding window truncation", "[ERROR]", "[TASK RESUMPTION]"),
     *("<explicit_instructions", "<mcp_prompt", "<hook_context", "<system-reminder>"),
     "Please continue from the following summary",
 )
@@ -44,7 +43,7 @@ _EDITING = {"write_to_file", "replace_in_file", "apply_diff", "apply_patch", "in
 _EDITING |= {"search_and_replace", "search_replace", "edit", "edit_file", "delete_file", "new_rule"}
 # The client writes the first words of their results. Others may start with a file, a page or an MCP server's text.
 _FRAMED = {*_ASKING, *_EDITING, "execute_command", "switch_mode", "update_todo_list"}
-_HEADER = re.compile(r"\[([a-z_]{1,64})(?=[ \]])")
+_HEADER = re.compile(r"\[([\w.:-]{1,64})(?=[ \]])")
 _HEADER_END = "] Result:"
 _EXIT_CODE = re.compile(
     r"Command (?:executed successfully \(exit code |failed with exit code "
@@ -69,13 +68,14 @@ class ClassicCline(Cline):
             or clues.headers.get("user-agent", "").startswith(_PROGRAMS)
             or _SUMMARISER in clues.instructions[:400]
             or "<attempt_completion>" in clues.instructions
+            or _has_its_form(clues)
         )
 
     def kind(self, clues: Clues, items: list[Item]) -> RequestKind:
         asks = any(one.role == "context" and one.text.startswith(_ASKS_SUMMARY) for one in items[-1:])
         if asks or _SUMMARISER in clues.instructions[:400]:
             return "compaction"
-        if clues.tools or "attempt_completion" in clues.instructions:
+        if clues.tools or "attempt_completion" in clues.instructions or _has_its_form(clues):
             return "turn"
         return purposes.guess(clues.instructions, False, items)
 
@@ -96,6 +96,15 @@ class ClassicCline(Cline):
 
     def read_reply(self, reply: Reply) -> Reply:
         return super().read_reply(replace(reply, items=tuple(_from_model(list(reply.items)))))
+
+
+def _has_its_form(clues: Clues) -> bool:
+    """The first message shows the client, whatever the user has made of its system prompt."""
+    scan = clues.scan
+    opening = scan.body[scan.starts[0] : scan.ends[:2][-1]] if scan.ends else b""
+    if f'"{DETAILS}'.encode() in opening:
+        return bool(_IN_PARTS.search(opening))
+    return not clues.instructions and f"\\n{DETAILS}".encode() in opening and bool(_JOINED.search(opening))
 
 
 def _from_model(found: list[Item]) -> list[Item]:
@@ -132,13 +141,24 @@ def _unanswered(before: list[Item]) -> list[Item]:
 def _message(parts: list[str], before: list[Item]) -> list[Item]:
     """The results and the user's words in a user message. An image is an empty part."""
     waiting = _unanswered(before)
-    details = next((part for part in parts if part.startswith(_DETAILS)), "")
+    first = envelopes.without_expansion(parts[0])
+    opens = all(one.role == "system" for one in before)
+    if opens and f"\n{DETAILS}" in first and envelopes.opened(first) is None:
+        return _after_prompt(first)
+    details = next((part for part in parts if part.startswith(DETAILS)), "")
     framed = bool(waiting) or any(
-        part.startswith(_OWN_PARTS) or envelopes.opened(part) is not None for part in parts
+        part.startswith(_OWN_PARTS) or envelopes.opened(part) is not None or f"\n{DETAILS}" in part
+        for part in parts
     )
+    # A truncation takes calls away, and a fork has tools that `split_calls` does not know.
+    calls_hidden = any(
+        one.text.startswith(_TRUNCATED) or (one.role == "assistant" and "</" in one.text)
+        for one in before[-1:]
+        if one.role in ("assistant", "context")
+    )
+    uncalled = not calls_hidden and all(one.role in ("assistant", "system") for one in before[-1:])
     # Cline puts no header on a result that has an image, so then a tool may have begun any part.
-    calls_lost = any(one.role == "context" and one.text.startswith(_TRUNCATED) for one in before[-1:])
-    headed = "" not in parts or (not calls_lost and all(call.tool in _FRAMED for call in waiting))
+    headed = "" not in parts or (not calls_hidden and all(call.tool in _FRAMED for call in waiting))
     items: list[Item] = []
     asking: list[Item] = []
     rest = deque(filter(None, parts))
@@ -148,7 +168,8 @@ def _message(parts: list[str], before: list[Item]) -> list[Item]:
         header = _HEADER.match(text) if _HEADER_END in text else None
         asking += _asking_summary(part) if headed else []
         if headed and not header:
-            items += _part(text, framed=framed)
+            unwrapped = uncalled and part == parts[0] and not text.startswith(_OWN_PARTS)
+            items += _part(text, framed=framed and not unwrapped)
             continue
         if text.endswith(_HEADER_END) and rest:  # Roo Code gives the output a part of its own
             text += f"\n{envelopes.without_expansion(rest.popleft())}"
@@ -163,6 +184,17 @@ def _message(parts: list[str], before: list[Item]) -> list[Item]:
     return items + asking or [item("context", "\n".join(parts))]
 
 
+def _after_prompt(text: str) -> list[Item]:
+    """The task, where it is joined to the system prompt. A project's files stand on both sides of it."""
+    _, *tasks = _TASK.split(text, maxsplit=2)
+    summarised = any(mark in text for mark in _SUMMARIES)
+    if not tasks:
+        return [item("summary" if summarised else "context", text)]
+    alone = len(tasks) == 1 and not summarised and _CONTINUE not in text
+    task = envelopes.opened(tasks[0]) if alone else None
+    return [item("user", task) if task else item("result", text, doubtful=True)]
+
+
 def _part(text: str, *, framed: bool) -> list[Item]:
     """A part that the client began. In a message of its usual form, only an envelope is the user's."""
     if (words := envelopes.opened(text)) is not None:
@@ -171,7 +203,7 @@ def _part(text: str, *, framed: bool) -> list[Item]:
         return [item("user", text.removeprefix(_REPEATING))]
     if text.startswith(_SUMMARIES):
         return [item("summary", text)]
-    if text.startswith((_DETAILS, "<system-reminder>")) or not text.strip():
+    if text.startswith((DETAILS, "<system-reminder>")) or not text.strip():
         return []
     if envelopes.announces(text) or (text.startswith(_OWN_PARTS) and envelopes.has_tag(text)):
         return [item("result", text, doubtful=True)]
@@ -202,7 +234,7 @@ def _result(result: Item, call: Item | None) -> Item:
             return answered(result, call, words) if words else result
     # Words that are typed while a command runs follow its output.
     expected = (tool or (header[1] if header else "")) in _ASKING or body.startswith(_MAY_END_IN_WORDS)
-    expected |= envelopes.opened(body) is not None and not tool
+    expected |= envelopes.opened(body) is not None and tool not in TOOLS
     return replace(result, doubtful=envelopes.announces(text) or (expected and envelopes.has_tag(text)))
 
 

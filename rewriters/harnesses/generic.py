@@ -54,11 +54,11 @@ class Generic(Harness):
                 read = authorship.read(text)
                 beside = tagged and not authorship.is_tagged(text) and read[-1].role == "user"
                 items += authorship.unsure(text) if beside else read
-        return _merged(items)
+        return [self.read_result(one) if one.role == "result" else one for one in _merged(items)]
 
     def read_result(self, result: Item) -> Item:
         """A fork of Cline's that no profile knows may hand the user's words over here, and so may any file."""
-        return replace(result, doubtful=True) if envelopes.announces(result.text) else result
+        return replace(result, doubtful=True) if envelopes.may_hold_words(result.text) else result
 
     def _without_reminder(self, text: str) -> str:
         bare, instructions = text.rstrip(), self._instructions

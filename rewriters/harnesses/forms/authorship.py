@@ -14,6 +14,7 @@ _HARNESS_TAG = re.compile(
         [-_]?(?:details|context|info|data)
       | current[-_](?:date|time|datetime|state) | (?:tool|function)[-_](?:result|response|output)s?
       | observation | file_contents? | attached_files? | attachments? | (?:folder|url)_content
+      | terminal_output | workspace_diagnostics | git_(?:commit|working_state)
       | (?:file|skill)(?=\ name=")
     )(?:\s[^<>]{0,300})?>"""
 )

@@ -25,7 +25,18 @@ _TAG = r"<(task|feedback|answer|user_message)>"
 _ENVELOPE = re.compile(rf"\s*+(?:{_STATUS}\s*+)?(?:{_LEAD_IN}\s*+)?{_TAG}", re.VERBOSE)
 _JSON_OPENING = r'\{"status":"(?:denied|approved|guidance)","feedback":"'
 _JSON_ENVELOPE = re.compile(_JSON_OPENING + r'(?:[^"\\]++|\\.)*+"\}')
-_ANNOUNCED = re.compile(rf"{_LEAD_IN}(?:\s|\\n)*+{_TAG}|{_JSON_OPENING}", re.VERBOSE)
+DETAILS = "<environment_details>"
+"""It starts the client's own notes, which end each message."""
+# A fork may word its lead-in otherwise, or have none and join the envelope to a result, ahead of the notes.
+_ANNOUNCED = re.compile(
+    rf"""{_LEAD_IN}(?:\s|\\n)*+{_TAG} | {_JSON_OPENING}
+      | [Uu]ser\ [^\n<]{{0,160}}+\n\s*+<(?:feedback|user_message)>\n | \n</user_message>\s*+{DETAILS}""",
+    re.VERBOSE,
+)
+_LEADING = re.compile(r"(?:\[[^\n]{1,1000}\] Result:)?\s*+<(?:feedback|answer|user_message)>\n")
+_MENTION = re.compile(
+    r"\n\n<(?:(?:file|folder|url)_content |git_commit |(?:git_working_state|terminal_output|workspace_diagnostics)>)"
+)
 _ANY_TAG = re.compile(_TAG)
 # A slash command puts its instructions, which may be a file's, ahead of the whole text.
 _EXPANSION = re.compile(r"<(explicit_instructions|mcp_prompt)[ >]")
@@ -54,6 +65,16 @@ def opened(text: str) -> str | None:
 def announces(text: str) -> bool:
     """Whether the client's words for handing over the user's stand anywhere in the text."""
     return ("feedback" in text or "<user_message>" in text) and bool(_ANNOUNCED.search(text))
+
+
+def may_hold_words(text: str) -> bool:
+    """Whether the result of a call that no profile knows looks like the user's reply."""
+    return bool(_LEADING.match(text)) or announces(text)
+
+
+def without_mentions(text: str) -> str:
+    """What the user mentions with @ follows their words, and may close any tag."""
+    return _MENTION.split(text, maxsplit=1)[0]
 
 
 def has_tag(text: str) -> bool:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from msgspec import json
 
-_TOOLS = """access_mcp_resource act_mode_respond apply_diff apply_patch ask_followup_question attempt_completion
+_NAMES = """access_mcp_resource act_mode_respond apply_diff apply_patch ask_followup_question attempt_completion
     browser_action codebase_search condense delete_file edit_file execute_command fetch_instructions
     generate_explanation generate_image insert_content list_code_definition_names list_files
     load_mcp_documentation new_rule new_task plan_mode_respond read_file replace_in_file report_bug
     run_slash_command search_and_replace search_files summarize_task switch_mode update_todo_list use_mcp_tool
     use_skill use_subagents web_fetch web_search write_to_file"""
-_CALL = re.compile(f"<({'|'.join(_TOOLS.split())})>")
+TOOLS = _NAMES.split()
+_CALL = re.compile(f"<({'|'.join(TOOLS)})>")
 _ARGUMENT = re.compile(r"<(\w{1,40})>")
 _PATH = re.compile(r"<path>([^<]{1,1024})</path>")
 _MOST = 64
