@@ -6,6 +6,7 @@
     /_run/ID            optional, likewise; it says which `standfast run` shows the agent's alerts
     /_to/SCHEME/HOST    the provider's origin, followed by its own path
     /u/NAME             or else a named upstream
+    /_unversioned       optional, last; it stands for /v1 where an SDK of Anthropic's API leaves that out
 
 The proxy relays to an origin only if it is configured, or was admitted by someone who can write to the home.
 """
@@ -19,6 +20,7 @@ from urllib.parse import quote, unquote, urlsplit
 from proxy.home import make_home, writing_in
 
 PROJECT, TO, NAMED = "/_project/", "/_to/", "/u/"
+UNVERSIONED = "/_unversioned"
 PREFIX = "/_standfast"
 """Starts the path of each of standfast's own routes."""
 IN_PATH = "/t/"
@@ -30,8 +32,7 @@ LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _HOST = re.compile(r"[a-z0-9._-]{1,200}|[0-9a-f:.]{2,45}")
 _MODE = re.compile(r"/_(guard|gate|run)/([^/]*)")
 _UNVERSIONED = re.compile(
-    rb"((?:/t/[^/]+)?(?:/_(?:project|guard|gate|run)/[^/]*)*(?:/_to/[^/]+/[^/]+|/u/[^/]+)?|.*?(?=/v1/v1/))"
-    rb"(?:/v1/v1)?(/(?:messages|models|files|skills)(?:/.*)?)"
+    UNVERSIONED.encode() + rb"(?:(?=(/(?:messages|models|files|skills)(?:/|$)))|(?=/|$))"
 )
 _PORTS = {"http": 80, "https": 443}
 
@@ -98,10 +99,9 @@ def split_modes(path: str) -> tuple[dict[str, str], str]:
     return modes, path
 
 
-def with_one_version(path: bytes) -> bytes:
-    """A path of Anthropic's API. Its own SDKs add /v1 to ANTHROPIC_BASE_URL, and the Vercel AI SDK expects it there."""
-    found = _UNVERSIONED.fullmatch(path)
-    return found[1] + b"/v1" + found[2] if found else path
+def with_version(path: bytes) -> bytes:
+    """Anthropic's own SDKs add /v1 to ANTHROPIC_BASE_URL, and the Vercel AI SDK expects to find it there."""
+    return _UNVERSIONED.sub(lambda found: b"/v1" if found[1] else b"", path, count=1)
 
 
 def origin_prefix(origin: str) -> str:

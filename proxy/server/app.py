@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import LedgerError
-from proxy.addresses import IN_PATH, INTERCEPTED, PREFIX, split_token, with_one_version
+from proxy.addresses import IN_PATH, PREFIX, split_token, with_version
 from proxy.api.backend import public_message
 from proxy.home import TOKEN_START
 from proxy.log import Throttle, describe, log
@@ -56,10 +56,7 @@ class App:
         return self._metrics.open_requests - len(self._sockets) + self.busy_sockets
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (mended := with_one_version(scope["raw_path"])) != scope["raw_path"]:
-            names = dict(scope["headers"])
-            if b"anthropic-version" in names and INTERCEPTED.encode() not in names:
-                scope = {**scope, "raw_path": mended}
+        scope["raw_path"] = with_version(scope["raw_path"])
         path, access, caller = scope["raw_path"].decode("latin-1"), self._access, None
         try:
             if _is_own(scope["path"]):

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from proxy.addresses import with_one_version
+from proxy.addresses import with_version
+from proxy.cli.launch.clients import client_for
+from proxy.cli.launch.clients.client import Launch
+from proxy.cli.launch.route import Route
 from tests.launch.agents import RULES, SUMMARY, TASK
 from tests.launch.test_apps import ANTHROPIC
 from tests.support import parts
@@ -40,16 +43,18 @@ async def test_an_app_keeps_its_rules_through_a_summary_of_its_own(provider, pat
 
 
 @pytest.mark.parametrize(
-    ("own", "upstream", "path"),
+    ("own", "upstream", "paths"),
     [
-        ("{}", "", "/v1/messages"),
-        ("{}/theirs/v1", "", "/theirs/v1/messages"),
-        ("", "{}/v1", "/v1/messages"),
-        ("", "{}/theirs/v1", "/theirs/v1/messages"),
-        ("", "default", "/v1/messages"),
+        ("", "{}", ["/v1/messages"] * 2),
+        ("", "{}/theirs/v1", ["/theirs/v1/messages"] * 2),
+        ("", "default", ["/v1/messages"] * 2),
+        # Each SDK goes where it would go without the proxy, since a gateway may serve any of these paths.
+        ("{}", "", ["/messages", "/v1/messages"]),
+        ("{}/theirs/v1", "", ["/theirs/v1/messages", "/theirs/v1/v1/messages"]),
+        ("", "{}/theirs", ["/theirs/messages", "/theirs/v1/messages"]),
     ],
 )
-async def test_both_sdks_reach_the_same_endpoint_under_one_run(own, upstream, path, serve, model, tmp_path):
+async def test_one_run_serves_both_sdks(own, upstream, paths, serve, model, tmp_path):
     proxy = await serve()
     both = f"{shlex.join(app('anthropic', TASK))} && {shlex.join([sys.executable, '-c', ANTHROPIC])}"
     flags = ["--upstream", upstream.format(model.url)] * bool(upstream)
@@ -57,18 +62,17 @@ async def test_both_sdks_reach_the_same_endpoint_under_one_run(own, upstream, pa
 
     ran = await proxy.cli("run", *flags, "--", "sh", "-c", both, cwd=tmp_path, **env)
 
-    assert [received.path for received in model.received] == [path] * 2, ran.err
-    assert len(await proxy.api("sessions")) == 2
+    assert [received.path for received in model.received] == paths, ran.err
+    assert len(await proxy.api("sessions")) == sum(path.endswith("/v1/messages") for path in paths)
 
 
-@pytest.mark.parametrize(
-    ("sent", "meant"),
-    [
-        ("/_project/Lw/_guard/block/_to/https/api.anthropic.com/messages", "{}/v1/messages"),
-        ("/t/sf_token/u/anthropic/messages", "{}/v1/messages"),
-        ("/_to/https/gateway.test/anthropic/messages", "{}/messages"),  # some gateways have no /v1
-        ("/_to/https/gateway.test/v1/threads/1/messages", "{}/messages"),
-    ],
-)
-def test_the_version_is_added_only_straight_after_the_providers_host(sent, meant):
-    assert with_one_version(sent.encode()).decode() == meant.format(sent.removesuffix("/messages"))
+@pytest.mark.parametrize("own", [{}, {"ANTHROPIC_BASE_URL": "https://api.anthropic.com/"}])
+def test_anthropics_own_host_gets_its_version_from_either_sdk(own, home, tmp_path):
+    launch = Launch("node", [], KEYS | own | {"HOME": str(tmp_path)}, tmp_path, tmp_path)
+
+    client_for("node").redirect(launch, Route(home, "http://127.0.0.1:1", None, run="a"))
+
+    base = launch.environment["ANTHROPIC_BASE_URL"]
+    for path in ("/messages", "/v1/messages", "/v1/complete", "/api/hello"):
+        meant = "/v1/messages" if path == "/messages" else path
+        assert with_version((base + path).encode()).decode().endswith(f"/_to/https/api.anthropic.com{meant}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from proxy.addresses import ORIGINS, TO, origin_of
+from proxy.addresses import ORIGINS, TO, UNVERSIONED, origin_of
 from proxy.cli.launch.providers import (
     ANTHROPIC,
     ANTHROPIC_API,
@@ -30,7 +30,8 @@ from rewriters.values import mapping
 SCRIPT = Path(__file__).with_name("redirect.mjs")
 """It redirects the requests of an agent that chooses among providers as it runs."""
 _PASSED = "passed"
-_PREFIXED = re.compile(r"://[^/]+/.+/v1/?$")
+_ENDS_AT_VERSION = re.compile(r"[^/?]+|[^?]+://[^/?]+/?|[^?]+/v1/?")
+"""An upstream's name, a bare host, or a URL whose /v1 is taken off for Anthropic's own SDKs."""
 
 
 @dataclass(slots=True)
@@ -158,13 +159,13 @@ class Client:
                 found = Decision(dict.fromkeys(api.urls, route.upstream))
             # On a team's server, a command that names no provider gets the team's.
             teams &= found.assumed
-            # The proxy can add the /v1 that an SDK leaves out, but not know whether one belongs after a prefix.
-            prefixed = api is ANTHROPIC_API and bool(_PREFIXED.search(route.upstream))
             way = replace(route, upstream="") if api is GEMINI_API else route
             for name, url in found.urls.items():
-                launch.environment[name] = (
-                    f"{route.base}/v1" if teams else way.to(url, versioned=api.versioned or prefixed)
-                )
+                ours = f"{route.base}/v1" if teams else way.to(url, versioned=api.versioned)
+                # A URL of the user's own is left as each SDK would use it. An older proxy gives a run no id.
+                chosen = url == ANTHROPIC or _ENDS_AT_VERSION.fullmatch(route.upstream)
+                marked = api is ANTHROPIC_API and chosen and route.run
+                launch.environment[name] = ours + UNVERSIONED if marked else ours
             if found.assumed:
                 assumed.append(f"{api.urls[0]} leads to " + ("the team's upstream" if teams else api.usual))
             elif found.file:
