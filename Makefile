@@ -30,7 +30,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix --select I .
 	$(BIN)/ruff format .
 
-bench: .venv/installed-dev  ## Measure beside other proxies. See docs/performance.md.
+bench: .venv/installed-dev  ## Measure beside other proxies. See docs/measurements.md.
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 tools: .venv/installed-dev

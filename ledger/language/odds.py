@@ -1,4 +1,4 @@
-"""What the reader's network says of a turn. docs/reader.md tells how it was trained."""
+"""What the reader's network says of a turn. docs/measurements.md tells how it was trained."""
 
 from math import exp
 from typing import NamedTuple

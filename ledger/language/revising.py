@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 How = Literal["replace", "revoke", "exception", "once", "conflict"]
 
-# Chosen on cases that training never saw: see docs/reader.md.
+# Chosen on cases that training never saw: see docs/measurements.md.
 RETIRES_FROM = 0.95
 RETIRES_UNNAMED_FROM = 0.98
 LINKS_FROM = 0.5

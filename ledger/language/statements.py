@@ -20,7 +20,7 @@ from ledger.sessions.entry import LIKELY_FROM, Kind, Turn
 if TYPE_CHECKING:
     from ledger.language.tokens import Token
 
-# Chosen on the development authors: see docs/reader.md.
+# Chosen on the development authors: see docs/measurements.md.
 STANDS_FROM = 0.75
 RULE_FROM = 0.2
 ITEM_FROM = 0.8

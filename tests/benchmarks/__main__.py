@@ -1,4 +1,4 @@
-"""The project's benchmarks. docs/performance.md gives their method. The exit code is 1 if a target is missed."""
+"""The project's benchmarks. docs/measurements.md gives their method. The exit code is 1 if a target is missed."""
 
 import argparse
 import ast

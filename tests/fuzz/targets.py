@@ -1,4 +1,4 @@
-"""One function for each parser that the project wrote. Each takes any bytes, and asserts what must always hold."""
+"""The fuzz targets. Each takes any bytes, and asserts what must always hold."""
 
 import json
 
