@@ -1,4 +1,4 @@
-# standfast with PostgreSQL, speaking TLS. docs/deployment.md says what goes in deploy/.env.
+# standfast with PostgreSQL, speaking TLS. docs/teams.md says what goes in deploy/.env.
 name: standfast
 
 services:

@@ -2,7 +2,7 @@
 
 A pattern finds a place where one may stand, and a test then looks at the value. The surer the place, the less the
 value must show: anything after `mysql -p` will do, but after `key =` only what no person would have made up.
-Every repeat is bounded or cannot backtrack, so the time is linear. docs/privacy.md has the measured errors.
+Every repeat is bounded or cannot backtrack, so the time is linear. docs/measurements.md has the measured errors.
 """
 
 import re

@@ -1,1 +1,1 @@
-"""The web console: pages over the operations. docs/console.md describes it and its guards."""
+"""The web console: pages over the operations. docs/audit.md describes it, and security.py guards it."""

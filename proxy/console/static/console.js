@@ -1,5 +1,5 @@
 // Fetches each page with this origin's key, follows links and forms, and keeps the page current.
-// docs/console.md says why a cookie alone is not enough.
+// proxy/console/security.py says why a cookie alone is not enough.
 import { closeDialogs, complain, settle, showControls, showToken, toast } from "./controls.js";
 import { showPicture } from "./picture.js";
 import { mustWait, refresh, replace } from "./refresh.js";

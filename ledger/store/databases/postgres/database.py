@@ -125,7 +125,7 @@ class PostgreSQL:
         return int(self.rows(sql)[0][0])
 
     def tidy(self, *, erase: bool = False) -> None:
-        """Autovacuum does the upkeep. Erasing goes only as far as a client can: see docs/database.md."""
+        """Autovacuum does the upkeep. Erasing goes only as far as a client can: see docs/privacy.md."""
         if erase:
             # VACUUM FULL would rewrite the files, but stop every replica while it did.
             with suppress(LedgerError):  # if it takes too long, autovacuum finishes the job
