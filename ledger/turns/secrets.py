@@ -87,9 +87,10 @@ def found_in(text: str, start: int) -> Iterator[Found]:
 
 def source_of(session: Session, role: Role, number: int, action: Action | None) -> str:
     """`action` is that of the call which a result answers, where it is known."""
-    if role == "user":
-        # Clients send much in the user's role. The archive has what the user typed, and knows the rest for what it is.
-        role = "context" if number == NO_ITEM else session.archive.roles[number]
+    if role == "user" and number == NO_ITEM:
+        return "the client's own request, such as for a title"
+    # Clients send much in the user's role, and the archive knows it for what it is.
+    role = session.archive.roles[number] if role == "user" else role
     if role == "user" and session.opened.relation == "subagent":
         return "the task that an agent gave a sub-agent"
     if action is None:

@@ -128,7 +128,8 @@ async def test_a_side_jobs_message_is_not_taken_for_typed(proxy):
     await agent.post(
         agent.body([{"role": "user", "content": f"OUTPUT: {KEY}"}], "You are a title generator.", ())
     )
-    assert [secret["source"] for secret in await listed(proxy)] == ["text that the client added"]
+    (secret,) = await listed(proxy)
+    assert secret["source"] == "the client's own request, such as for a title"
 
 
 async def test_a_restart_reports_nothing_twice(serve):
