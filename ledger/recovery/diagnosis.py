@@ -79,6 +79,8 @@ def _contract(session: Session, turns: Sequence[Turn]) -> Iterator[Finding]:
         remedy = (
             "The rule was not in the model's context then."
             if unseen
+            else "The call never ran, so there is nothing to undo."
+            if alert.stopped
             else "The model had the rule and broke it. Check what it did, and restrict the tool in the client."
         )
         yield Finding("contract", "failed", alert.message, remedy)

@@ -22,10 +22,14 @@ _MOST_IDS = 3
 
 def alerts_in(events: Sequence[StoredEvent]) -> Iterator[tuple[str, str, list[str]]]:
     """Each alert's kind, message and entries."""
-    for before, event in zip([{}, *events], events, strict=False):
+    for event in events:
         if event["event"] == "Alerted":
-            kind = STOPPED if before.get("event") == "CallStopped" else event["kind"]
-            yield kind, event["message"], list(event.get("entries", ()))
+            yield shown_kind(event), event["message"], list(event.get("entries", ()))
+
+
+def shown_kind(alert: Mapping[str, Any]) -> str:
+    """Of a stored alert, or of its report."""
+    return STOPPED if alert.get("stopped") else str(alert["kind"])
 
 
 def gravity(kind: str) -> int:

@@ -356,6 +356,8 @@ class Alerted(_Event, frozen=True):
     request: int = 0
     entries: tuple[str, ...] = ()
     secrets: tuple[Secret, ...] = ()
+    stopped: bool = False
+    """For a violation: the call never ran."""
 
 
 class Noticed(_Event, frozen=True):

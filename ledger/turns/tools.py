@@ -16,7 +16,7 @@ from ledger.guards.branches import branch_after
 from ledger.prompt import GuardModes, Item, Reply, item
 from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
-from ledger.sessions.events import Called, CallStopped, EvidenceWeighed, Noticed, Observed
+from ledger.sessions.events import Alerted, Called, CallStopped, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
 from ledger.turns.guarding import breaches, mode_of
 
@@ -73,7 +73,7 @@ def take_stops(session: Session, reply: Reply, now: float) -> None:
     """A stopped call never ran, so it is no item and no evidence."""
     for stop in reply.stops:
         session.emit(CallStopped(stop.number, reply.id, stop.result, stop.call, stop.emptied, stop.keys))
-        session.alert("violation", stop.report, now, stop.entries)
+        session.emit(Alerted("violation", stop.report, now, session.requests, stop.entries, stopped=True))
         if any(said.role == "call" for said in reply.items):
             session.emit(Noticed(f"{stop.report} {ADVICE}"))
 

@@ -7,6 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from ledger.errors import NotFound
+from ledger.sessions.alerts import shown_kind
 from ledger.text import count
 from ledger.words import ALERTS, WAYS
 from proxy.api.login import Login, saved_login
@@ -108,5 +109,8 @@ def print_alerts(alerts: Sequence[AlertReport]) -> None:
         heading("Alerts")
     for alert in alerts:
         say(
-            f"{clock(alert['time'])}  ", text(f"{ALERTS[alert['kind']]}:", "red"), " ", text(alert["message"])
+            f"{clock(alert['time'])}  ",
+            text(f"{ALERTS[shown_kind(alert)]}:", "red"),
+            " ",
+            text(alert["message"]),
         )

@@ -133,6 +133,8 @@ class AlertReport(TypedDict):
     time: str
     request: int
     entries: list[str]
+    stopped: bool
+    """For a violation: the call never ran."""
 
 
 class SessionReport(SessionSummary):
@@ -277,6 +279,7 @@ def _alerts(session: Session) -> list[AlertReport]:
             time=timestamp(a.at),
             request=a.request,
             entries=list(a.entries),
+            stopped=a.stopped,
         )
         for a in session.alerts
     ]

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import json
 
 from ledger.language.masking import mask
+from ledger.sessions.alerts import STOPPED
 from ledger.sessions.events import Alerted, Event
 from ledger.sessions.session import Session
 from ledger.words import ALERTS
@@ -60,7 +61,7 @@ def _payload(session: Session, alert: Alerted) -> dict[str, object]:
         "request": alert.request,
         "entries": alert.entries,
         "time": timestamp(alert.at),
-        "text": f"standfast: {ALERTS[alert.kind]} in {session.id}: {shown}",
+        "text": f"standfast: {ALERTS[STOPPED if alert.stopped else alert.kind]} in {session.id}: {shown}",
     }
 
 

@@ -192,3 +192,9 @@ async def test_a_policy_that_blocks_nothing_is_refused(proxy, tmp_path):
     policy.write_text('[[rule]]\nid = "kind"\ntext = "Be kind."\nblock = true\n')
     checked = await proxy.cli("policy", "check", policy)
     assert checked.code and "line 4: `block` has nothing to stop" in checked.err
+
+
+async def test_a_stopped_call_is_never_shown_as_one_that_ran(proxy):
+    await Client(proxy, *WAYS[0]).says(TASK, calls(PUSH), "Very well.")
+    assert "call stopped: A `bash` call" in (await proxy.cli("show")).out
+    assert "nothing to undo" in (await proxy.cli("diagnose")).out

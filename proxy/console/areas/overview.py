@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from typing import Any, get_args
 
+from ledger.sessions.alerts import shown_kind
 from ledger.sessions.entry import Kind
 from ledger.words import CAUSES, WAYS
 from proxy.console.area import (
@@ -44,7 +45,7 @@ def _drawn(session: SessionReport, picture: Picture, *, everything: bool) -> dic
 
     entries.sort(key=place)
     alerts = [
-        {**alert, "kind": "alert", "name": alert["kind"], "text": alert["message"]}
+        {**alert, "kind": "alert", "name": shown_kind(alert), "text": alert["message"]}
         for alert in session["alerts"]
     ]
     claims = [{**claim, "kind": claim["verdict"], "text": _told(claim)} for claim in session["claims"]]
