@@ -68,10 +68,20 @@ def add_entry(access: Access, session: str, text: str, kind: Kind = "rule") -> E
 
 @operation("PATCH", "/sessions/{session}/entries/{entry}")
 def edit_entry(
-    access: Access, session: str, entry: str, text: str | None = None, kind: Kind | None = None
+    access: Access,
+    session: str,
+    entry: str,
+    text: str | None = None,
+    kind: Kind | None = None,
+    restore: bool = False,
 ) -> EntryReport:
-    """Reword an entry or change its kind. The answer is the new entry that supersedes it."""
+    """Reword an entry or change its kind. The answer is the new entry that supersedes it.
+
+    With `restore`, an entry that is no longer in force is first restored. Both happen, or neither.
+    """
     with access.change(session, adds_words=True) as (found, now):
+        if restore and edits.find(found, entry).status != "active":
+            edits.restore(found, entry, now)
         return _report(found, edits.edit(found, entry, now, text, kind))
 
 

@@ -11,6 +11,7 @@ from proxy.console.area import Area, Outcome, Values, Visit, about_session, conf
 from proxy.operations import contract as edits
 from proxy.operations import guards
 from proxy.operations.sessions import EntryReport
+from proxy.operations.users import server_modes
 
 _KINDS: tuple[Kind, ...] = ("rule", "acceptance", "goal", "said")
 _BINDING = ("rule", "acceptance")
@@ -32,7 +33,8 @@ def contract(visit: Visit) -> Values:
 
     values["matching"] = {entry["id"] for entry in values["session"]["entries"] if matches(entry)}
     pin = edits.preview_pin(visit.access, session)
-    return values | {"pin": pin, "proofs": edits.evidence_items(visit.access, session)}
+    proofs = edits.evidence_items(visit.access, session)
+    return values | {"pin": pin, "proofs": proofs, "observing": _observing(visit)}
 
 
 @area.page("/sessions/{session}/entries/{entry}")
@@ -42,7 +44,13 @@ def entry(visit: Visit) -> Values:
     return values | {"why": why, "proofs": edits.evidence_items(visit.access, session)}
 
 
+def _observing(visit: Visit) -> bool:
+    return server_modes(visit.access).get("mode") == "observe"
+
+
 def _told(visit: Visit, news: str) -> Outcome:
+    if _observing(visit):
+        return {"message": f"{news} standfast is only observing, so the model hears nothing of it."}
     if visit.access.read(visit["session"]).pins.on:
         return {"message": f"{news} The model is told with the next request."}
     return {
@@ -86,18 +94,15 @@ def edit_entry(visit: Visit) -> Outcome:
     text, kind = edited(visit["text"], old["text"]), visit.choice("kind", _KINDS)
     if text is None and kind == old["kind"]:
         return {"message": "Nothing was changed."}
-    if old["status"] != "active":
-        return _edit_outdated(visit, old, kind)
-    new = edits.edit_entry(visit.access, visit["session"], old["id"], text, kind)
-    back = {} if new["id"] in before else _undo(visit, "restore", [old["id"]])
+    if (outdated := old["status"] != "active") and not visit["over"]:
+        return _conflict(visit, old)
+    new = edits.edit_entry(visit.access, visit["session"], old["id"], text, kind, restore=outdated)
+    lasting = outdated or new["id"] in before or (kind == "goal" and old["kind"] != "goal")
+    back = {} if lasting else _undo(visit, "restore", [old["id"]])
     return _told(visit, f"{new['id']} replaces {old['id']}.") | back
 
 
-def _edit_outdated(visit: Visit, old: EntryReport, kind: Kind) -> Outcome:
-    if visit["over"]:
-        edits.restore_entry(visit.access, visit["session"], old["id"])
-        new = edits.edit_entry(visit.access, visit["session"], old["id"], visit["text"], kind)
-        return _told(visit, f"{new['id']} is in force.")
+def _conflict(visit: Visit, old: EntryReport) -> Outcome:
     last = old["history"][-1]
     newer = last["by"] and edits.why_entry(visit.access, visit["session"], last["by"])["entry"]["text"]
     message = f"Not saved: {old['id']} was changed while you were editing ({mask(last['reason'])})."
@@ -126,10 +131,11 @@ def restore_entries(visit: Visit) -> Outcome:
 
 @area.change("/sessions/{session}/confirm")
 def confirm_entries(visit: Visit) -> Outcome:
-    before, ids = _entries(visit), visit.ticked()
-    confirmed = edits.confirm_entries(visit.access, visit["session"], ids)
-    raised = all(before.get(entry["id"]) == "said" for entry in confirmed)
-    return {"message": f"Confirmed {_named(confirmed)}."} | (_undo(visit, "dismiss", ids) if raised else {})
+    before = _entries(visit)
+    confirmed = edits.confirm_entries(visit.access, visit["session"], visit.ticked())
+    raised = [entry["id"] for entry in confirmed if before.get(entry["id"]) == "said"]
+    back = _undo(visit, "dismiss", raised) if raised else {}
+    return {"message": f"Confirmed {_named(confirmed)}."} | back
 
 
 @area.change("/sessions/{session}/dismiss")

@@ -26,7 +26,13 @@ def team(visit: Visit) -> Values:
         log, problem = _log(visit, offset), ""
     except NotAllowed as error:
         log, problem = [], str(error)
-    return values | paged("log", log, _LINES, offset) | {"problem": problem}
+    values |= paged("log", log, _LINES, offset) | {"problem": problem}
+    # One look at a page leaves several records, of which some read alike.
+    alike = {
+        (line["sentence"], line["time"][:16] if line["kind"] == "access" else line["id"]): line
+        for line in values["log"]
+    }
+    return values | {"log": list(alike.values())}
 
 
 def _log(visit: Visit, offset: int) -> list[AccessReport]:

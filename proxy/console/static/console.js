@@ -44,9 +44,15 @@ async function load({ quietly = false, waits = false, scroll = 0 } = {}) {
   else $("#match")?.scrollIntoView({ block: "center" });
 }
 
-function go(url) {
+// Nothing of the page that is left may act on the next: no draft, no Undo and no filter that was just typed.
+function leave() {
+  clearTimeout(typingTimer);
   closeDialogs();
   toast();
+}
+
+function go(url) {
+  leave();
   history.replaceState({ scroll: scrollY }, "");
   history.pushState(null, "", url);
   return load().catch(unreachable);
@@ -87,7 +93,8 @@ async function submit(form, button) {
 
 async function download(link) {
   const response = await ask(link.href);
-  if (!response.ok) return load();
+  if (response.status === 401) return load();
+  if (!response.ok) return toast(new DOMParser().parseFromString(await response.text(), "text/html").querySelector("p").textContent);
   const file = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href: file, download: link.download }).click();
   setTimeout(() => URL.revokeObjectURL(file), 60_000);
@@ -148,8 +155,7 @@ addEventListener("input", ({ target }) => {
 // Signing out in one tab leaves nothing on show in another.
 addEventListener("storage", (event) => {
   if (event.key !== "standfastKey" || event.newValue !== "none") return;
-  closeDialogs();
-  toast();
+  leave();
   load().catch(unreachable);
 });
 
@@ -166,12 +172,12 @@ addEventListener("keydown", (event) => {
 // The secret of a link stands after the #, which reaches no server's log.
 async function arrive(scroll) {
   const link = new URLSearchParams(location.hash.slice(1)).get("link");
+  if (!link && here() === shown) return;
+  leave();
   if (link) {
     history.replaceState(null, "", here());
     toast((await post(`${ROOT}sign-in`, { link })).message);
   }
-  if (!link && here() === shown) return;
-  closeDialogs();
   await load({ scroll });
 }
 
