@@ -46,5 +46,8 @@ def unpacked(text: str) -> str:
     if not fields:
         return text
     values = (value if isinstance(value, str) else json.encode(value).decode() for value in fields.values())
-    lines = (f"{name}: {value}".replace("\n", "\n  ") for name, value in zip(fields, values, strict=True))
+    lines = (
+        f"{name}: {value}".rstrip("\n").replace("\n", "\n  ")
+        for name, value in zip(fields, values, strict=True)
+    )
     return mask("\n".join(lines))

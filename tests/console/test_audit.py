@@ -60,3 +60,15 @@ async def test_an_auditor_asks_by_user_and_downloads_the_proof(start, browse, tm
         tmp_path / "elsewhere", "audit", "verify", await (await download.value).path(), "--json"
     )
     assert [(one["user"], one["verdict"]) for one in checked.json["answers"]] == [("ana", "unanswered")]
+
+
+async def test_a_download_that_is_refused_says_why(proxy, browse):
+    await story(proxy)
+    page = await browse(proxy)
+    await page.goto("audit?time=now")
+    link = page.get_by_role("link", name="Download a proof")
+    await link.evaluate("(link) => (link.search = '?time=now&rule=narwhal')")
+
+    await link.click()
+
+    await expect(page.locator("#toast")).to_contain_text("there is no answer to prove")

@@ -306,3 +306,50 @@ async def test_no_page_uses_a_word_of_the_insiders(desk):
         await page.goto(f"sessions/{desk.agent.session}/{tab}")
         words = await page.locator("main").text_content()
         assert not re.search(r"(?i)\b(native|said|delta|scaffold|item \d|harness)\b|`", words), tab
+
+
+async def test_a_refused_edit_leaves_the_newer_wording_in_force(desk):
+    page = await desk.open("contract")
+    dialog = page.get_by_role("dialog")
+    await named(page, "button", "Edit R1").click()
+    await dialog.get_by_label("Text").fill("Far too long. " * 400)
+    await desk.api("entries/R1", "PATCH", {"text": "Never edit vendor/."})
+    await named(dialog, "button", "Save").click()
+
+    await named(dialog, "button", "Put mine in force instead").click()
+
+    await expect(dialog.get_by_role("alert")).to_contain_text("at most 4,000 characters")
+    assert await desk.rules() == ["R2", "R3", "R4", "R5"]
+
+
+async def test_undo_is_offered_only_where_it_can_be_kept_and_seen(desk):
+    page = await desk.open("notes")
+    await page.get_by_role("link", name="Contract").click()
+    await named(page, "checkbox", "G1").check()
+    await expect(named(page, "button", "Confirm")).to_be_disabled()
+
+    await named(page, "button", "Edit R1").click()
+    await page.get_by_role("dialog").get_by_label("Kind").select_option("goal")
+    await named(page, "button", "Save").click()
+    await expect(page.locator("#toast")).to_contain_text("G2 replaces R1")
+    assert not await named(page, "button", "Undo").count()
+
+    await named(page, "button", "Drop R2").click()
+    await expect(named(page, "button", "Undo")).to_be_visible()
+    await page.go_back()
+    await expect(named(page, "button", "New note")).to_be_visible()
+    assert not await named(page, "button", "Undo").count()
+
+
+async def test_a_filter_that_was_just_typed_does_not_take_a_link_back(desk):
+    page = await desk.open("contract")
+    await page.clock.install(time=0)
+    await page.reload()
+    await page.clock.pause_at(3600)
+    await page.route("**/notes", lambda route: None)  # The next page is slow to come.
+    await named(page, "searchbox", "Filter").fill("never")
+
+    await page.get_by_role("link", name="Notes and checkpoints").click()
+    await page.clock.run_for(1000)
+
+    assert (await page.evaluate("location.href")).endswith("/notes")

@@ -298,3 +298,15 @@ async def test_a_guard_is_shown_beside_its_rule_and_can_be_switched_off(start, b
 
     await expect(page.locator("#entry-R1 .guard")).to_contain_text("only pinned Its guard is switched off")
     assert (await agent.entry(RULE))["in_force"]
+
+
+async def test_a_proxy_that_only_observes_does_not_promise_to_tell_the_model(start, browse):
+    proxy = await start(mode="observe")
+    agent, page = Agent(proxy), await browse(proxy)
+    await agent.says(TASK)
+    await page.goto(f"sessions/{agent.session}/contract")
+
+    await named(page, "button", "Drop R1").click()
+
+    await expect(page.locator("#toast")).to_contain_text("Dropped R1. standfast is only observing")
+    await expect(page.locator("#next-pin")).to_contain_text("only observing")

@@ -30,3 +30,18 @@ async def test_ticked_rules_are_kept_and_the_projects_page_adds_and_removes_othe
     await expect(page.locator("#rule-1")).to_have_count(0)
 
     assert await kept_in(proxy, "/shop/src") == [PUSH, MARKUP, "Never use emoji."]
+
+
+async def test_a_rule_is_added_to_the_project_that_is_chosen(proxy, browse):
+    for folder in ("/shop", "/blog"):
+        await agent_in(proxy, folder).says(f"Tidy up {folder}.")
+    page = await browse(proxy)
+    await page.goto("rules?project=/blog")
+
+    await page.get_by_label("New rule").fill(PUSH)
+    await page.get_by_label("Project").select_option("/shop")
+    await expect(page.locator("#kept header")).to_contain_text("for /shop")
+    await page.get_by_label("New rule").press("Enter")
+
+    await expect(page.locator("#toast")).to_contain_text("Kept 1 rule")
+    assert (await kept_in(proxy, "/shop"), await kept_in(proxy, "/blog")) == ([PUSH], [])

@@ -148,7 +148,7 @@ async def test_the_access_log_reads_as_sentences_and_filters(shared, lead, page_
     await page.get_by_label("About").select_option("cy")
     await page.get_by_label("What").select_option("user")
     await expect(lines).to_have_text(["the operator added cy as a member."])
-    await page.get_by_label("Since").fill("some day")
+    await page.get_by_label("From").fill("some day")
     await expect(lines).to_contain_text(["is not a time"])
 
     for query, found in [
@@ -160,3 +160,24 @@ async def test_the_access_log_reads_as_sentences_and_filters(shared, lead, page_
     assert await cy.api("access-log?user=eve") == []
     printed = (await lead.proxy.cli("users", "log", "--by", "eve", "--since", "1h ago")).out
     assert read in printed and "added" not in printed
+
+
+async def test_one_look_at_a_page_reads_as_no_sentence_twice(shared, lead, page_of):
+    await (agent := (await shared[0].add("di")).agent()).says("Hello.")
+    page = await page_of(lead, f"requests/{(await agent.requests())[0]['id']}")
+
+    await page.goto(f"team?by=lead&session={agent.session}")
+
+    await expect(page.locator("#log li", has_text="read a request of")).to_have_count(1)
+
+
+async def test_no_page_is_wider_than_a_phone_or_hides_a_tab(shared, lead, page_of):
+    agent = (await shared[0].add("a.rather.long.name@example.com")).agent()
+    await agent.says("Never push to main.")
+    page = await page_of(lead, "team", viewport={"width": 360, "height": 740})
+    session, request = f"sessions/{agent.session}", f"requests/{(await agent.requests())[0]['id']}"
+    for address in ("./", "team", "usage", "audit?time=now", session, f"{session}/contract", request):
+        await page.goto(address)
+        await expect(page.locator("main")).to_be_visible()
+        spilling = "(all) => all.filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.tagName)"
+        assert not await page.locator("html, nav").evaluate_all(spilling), address
