@@ -14,10 +14,13 @@ from proxy.cli.arguments import AsJson, Everything, SessionArgument, SessionOpti
 from proxy.cli.calling import call
 from proxy.cli.output import clock, exit_if_json, explain, heading, say, text
 from proxy.cli.sessions import print_contract, wording
+from proxy.cli.status import team_modes
+from proxy.home import home_path
 from proxy.operations import contract
 from proxy.operations.access import LATEST
 from proxy.operations.policy import promote_entry
 from proxy.operations.sessions import EntryReport, show_session
+from proxy.presence import announcement
 from proxy.terminal import inert
 
 app = Typer(help="Show and correct a session's contract. Each command acts on this project's latest session.")
@@ -208,7 +211,10 @@ def _print_changed(verb: str, entries: list[EntryReport], session: str, as_json:
     exit_if_json(as_json, entries)
     for entry in entries:
         say(f"{verb} ", _line(entry))
-    if call(show_session, session)["pins_on"]:
+    server = announcement(home_path())
+    if (team_modes().get("mode") or (server and server.mode)) == "observe":
+        say("standfast is only observing, so the model hears nothing of it.")
+    elif call(show_session, session)["pins_on"]:
         say(f"Session {session} gets this with its next request.", style="dim")
     else:
         say(f"New pins are off in session {session}, so the model hears nothing until `standfast pin --on`.")

@@ -310,3 +310,4 @@ async def test_a_proxy_that_only_observes_does_not_promise_to_tell_the_model(sta
 
     await expect(page.locator("#toast")).to_contain_text("Dropped R1. standfast is only observing")
     await expect(page.locator("#next-pin")).to_contain_text("only observing")
+    assert "only observing" in (await proxy.cli("contract", "restore", "R1", "-s", agent.session)).out
