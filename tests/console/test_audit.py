@@ -67,7 +67,7 @@ async def test_a_download_that_is_refused_says_why(proxy, browse):
     page = await browse(proxy)
     await page.goto("audit?time=now")
     link = page.get_by_role("link", name="Download a proof")
-    await link.evaluate("(link) => (link.search = '?time=now&rule=narwhal')")
+    await link.evaluate("(link) => link.setAttribute('href', `${link.pathname}?time=now&rule=narwhal`)")
 
     await link.click()
 
