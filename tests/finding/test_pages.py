@@ -27,10 +27,10 @@ async def test_a_session_is_found_behind_a_batch_and_its_cost_is_charted_and_dow
     await expect(rows).to_contain_text(["Classify ticket 1.", "Classify ticket 0."])
 
     await page.get_by_label("Words").fill("REFUND</b>")
-    await page.get_by_label("From").fill("someday")
+    await page.get_by_label("From", exact=True).fill("someday")
     await page.get_by_role("button", name="Find").click()
     await expect(page.get_by_role("alert")).to_contain_text("is not a time")
-    await page.get_by_label("From").fill("yesterday")
+    await page.get_by_label("From", exact=True).fill("yesterday")
     await page.get_by_role("button", name="Find").click()
     await expect(page.locator("mark")).to_have_text(["refund</b>"])
     await page.locator(".match").click()
