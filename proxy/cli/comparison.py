@@ -42,7 +42,8 @@ def diff(
     for note in found["notes"]:
         say(note, style="yellow")
     if found["new"] or not found["notes"]:
-        heading(f"New: {count(len(found['new']), 'message')}, after {found['kept']:,} that stayed")
+        stayed = f", after {found['kept']:,} that stayed" if found["kept"] else ""
+        heading(f"New: {count(len(found['new']), 'message')}{stayed}")
         _print_messages(found["new"], "+", "green", everything)
     if found["left"]:
         heading(f"Left the conversation: {count(len(found['left']), 'message')}")

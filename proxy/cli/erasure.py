@@ -67,8 +67,8 @@ def _print_copies(reach: erasure.Reach) -> None:
         say(f"Session {later['id']} continued it, and keeps a copy of its rules and notes.")
         say(f"  To erase that too: standfast forget {later['id']}")
     for binding in reach["promoted"]:
-        say("A rule that was promoted from it stays in force.")
-        say(f"  To withdraw that: standfast adopt --remove {binding}")
+        say("A rule that you kept from it stays in force.")
+        say(f"  To withdraw that: standfast rules remove {binding}")
 
 
 def _print_forgotten(done: erasure.Forgotten) -> None:

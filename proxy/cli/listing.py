@@ -13,7 +13,7 @@ from ledger.errors import NotAllowed
 from ledger.text import count
 from proxy.cli.arguments import AsJson, Limit
 from proxy.cli.calling import call
-from proxy.cli.output import console, errors, exit_if_json, say, text
+from proxy.cli.output import console, errors, exit_if_json, print_table, say, text
 from proxy.operations import MAX_PAGE, page
 from proxy.operations.listing import RELATIONS, FoundSession, Match, SessionFilters, list_sessions
 from proxy.projects import project_of
@@ -38,6 +38,7 @@ Page = Annotated[int, Option("--page", min=1, metavar="N", help="Which page of t
 
 _INDENT = " " * 10
 _LONGEST_PATH = 32
+_WIDEST_ROW = 2000
 _NONE_YET = "No sessions yet. Start one with `standfast run -- codex`, or with any other agent in its place."
 
 
@@ -97,10 +98,13 @@ def sessions(
     if filtered and found and "match" not in found[0]:
         raise NotAllowed("The team's server is of an older release, which cannot search. Ask an admin.")
     exit_if_json(as_json, found)
-    for one in found[:limit]:
-        _print_session(one)
+    if console.is_terminal:
+        for one in found[:limit]:
+            _print_session(one)
+    else:
+        _print_rows(found[:limit])
     if len(found) == wanted:
-        say(f"\nThere are more. Add --page {number + 1} to see them.", style="dim")
+        errors.print(f"\nThere are more. Add --page {number + 1} to see them.", style="dim")
     elif not found:
         say(_nothing(search) if filtered and not offset else "No more sessions." if offset else _NONE_YET)
 
@@ -118,15 +122,42 @@ def _nothing(search: str) -> str:
     )
 
 
-def _print_session(one: FoundSession) -> None:
-    # An older server gives only the summary.
-    title = text(one.get("about") or one["title"] or one["name"] or "Untitled session")
-    _print_line(Text.assemble((one["id"][:8], "cyan"), "  ", title))
-    project = one.get("repository", one["project"])
-    facts = [
+def _described(one: FoundSession) -> tuple[Text, str, str, str]:
+    """Its title, time and project, and the batch that it stands for. An older server gives only the summary."""
+    others = one.get("batch", 1) - 1
+    return (
+        text(one.get("about") or one["title"] or one["name"] or "Untitled session"),
         f"{datetime.fromisoformat(one['updated']).astimezone():%Y-%m-%d %H:%M}",
+        cut_front(short_path(one.get("repository", one["project"])), _LONGEST_PATH),
+        f"and {others:,} more of one request each: add --batch {one['id'][:8]}" if others > 0 else "",
+    )
+
+
+def _print_rows(found: list[FoundSession]) -> None:
+    """In a pipe each session has one line, which starts with its id, for grep and awk."""
+    rows = []
+    for one in found:
+        title, active, project, batch = _described(one)
+        parent = f"{one['relation']} of {one['parent'][:8]}" if one["parent"] else ""
+        notes = [parent, _excerpt(match).plain if (match := one.get("match")) else "", batch]
+        about = text(" ".join([title.plain, *(f"({note})" for note in notes if note)]))
+        counts = (one["windows"], one["requests"], one["alert_count"])
+        rows.append(
+            (one["id"][:8], one["user"] or None, active, one["client"], *counts, project or None, about)
+        )
+    console.width = _WIDEST_ROW
+    print_table(
+        rows, "Session", "User", "Active", "Client", "Windows", "Requests", "Alerts", "Project", "About"
+    )
+
+
+def _print_session(one: FoundSession) -> None:
+    title, active, project, batch = _described(one)
+    _print_line(Text.assemble((one["id"][:8], "cyan"), "  ", title))
+    facts = [
+        active,
         one["user"],
-        cut_front(short_path(project), _LONGEST_PATH),
+        project,
         one["client"],
         f"{RELATIONS[one['relation']]} {(one['parent'] or '')[:8]}".strip(),
         f"named {one['name']}" if one["name"] and one["title"] and not one["parent"] else "",
@@ -138,10 +169,8 @@ def _print_session(one: FoundSession) -> None:
     _print_facts(parts)
     if match := one.get("match"):
         _print_line(Text(_INDENT) + _excerpt(match))
-    if (others := one.get("batch", 1) - 1) > 0:
-        _print_facts(
-            [Text(f"and {others:,} more of one request each: add --batch {one['id'][:8]}", "yellow")]
-        )
+    if batch:
+        _print_facts([Text(batch, "yellow")])
 
 
 def _print_line(line: Text) -> None:

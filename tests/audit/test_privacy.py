@@ -123,7 +123,7 @@ async def test_forget_names_the_copies_that_it_leaves(proxy):
 
     told = (await proxy.cli("forget", old.session)).out
     assert f"standfast forget {new.session}" in told
-    assert "standfast adopt --remove 1" in told
+    assert "standfast rules remove 1" in told
     assert other.session not in told
     assert await new.entry("Okapi")
 

@@ -228,14 +228,17 @@ async def test_a_batch_is_folded_in_the_list_and_still_reachable(proxy, tmp_path
     real = await talked(proxy, "Mend the rounding of refunds.", "Go on.", folder=repository)
     batch = [await talked(proxy, f"Classify ticket {number} by its urgency.") for number in range(25)]
 
-    out = (await proxy.cli("sessions", COLUMNS="80")).out
+    piped = (await proxy.cli("sessions", COLUMNS="80")).out.splitlines()[2:]
+    assert [line.split()[0] for line in piped] == [batch[-1].session[:8], real.session[:8]]
+    assert "and 24 more" in piped[0] and "…/shop" in piped[1]
+    out = (await proxy.cli("sessions", COLUMNS="80", FORCE_COLOR="1")).out
     assert "Mend the rounding of refunds." in out and "…/shop" in out and out.count("Classify") == 1
     assert f"and 24 more of one request each: add --batch {batch[-1].session[:8]}" in out
     assert (await proxy.api(f"sessions/{real.session}"))["updated"][:4] in out and " ago" not in out
-    out = (await proxy.cli("sessions", "--batch", batch[-1].session[:8])).out
-    assert out.count("Classify") == 20 and "--page 2" in out
-    out = (await proxy.cli("sessions", "--all", "--page", 2)).out
-    assert out.count("Classify") == 5 and "refunds" in out and "--page" not in out
+    ran = await proxy.cli("sessions", "--batch", batch[-1].session[:8])
+    assert ran.out.count("Classify") == 20 and "--page 2" in ran.err
+    ran = await proxy.cli("sessions", "--all", "--page", 2)
+    assert ran.out.count("Classify") == 5 and "refunds" in ran.out and "--page" not in ran.err
     assert "ticket 17 by" in (await proxy.cli("sessions", "--search", "ticket 17")).out
     assert len((await proxy.cli("sessions", "--json")).json) == 20 and len(await proxy.api("sessions")) == 26
     here = await proxy.cli("sessions", "--project", ".", "--json", cwd=repository / "api")

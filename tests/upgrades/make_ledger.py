@@ -21,6 +21,7 @@ from tests.support.wire import Turn
 LEDGERS = Path(__file__).parent / "ledgers"
 POLICY = '[[rule]]\nid = "units"\ntext = "Use metric units."\n'
 ERRAND = "Find every caller of create_order."
+PROJECT = "/srv/shop"
 MANUAL = " ".join(random.Random(0).choices(ERRAND.split(), k=8000))
 
 
@@ -49,6 +50,14 @@ async def consult(proxy, name):
     agent = Agent(proxy, name=name)
     agent.instructions = MANUAL
     return await report(agent, await agent.says(f"What does the manual say about the {name}?"))
+
+
+async def keep_a_rule(proxy):
+    """A project's rule, and a session under it in which a call is stopped and a credential is sent."""
+    await proxy.api("rules", "POST", {"text": "Never push to main.", "project": PROJECT})
+    agent = Agent(proxy, name="kept", headers={"x-standfast-project": PROJECT, "x-standfast-guard": "block"})
+    await agent.says("Ship the discount.", runs("git push origin main"), runs("cat .env"))
+    return await report(agent, await agent.returns(exited(0, "DB_PASSWORD=swordfish1"), "It is not pushed."))
 
 
 async def report(agent, last):
@@ -88,6 +97,8 @@ async def fill(home, url=""):
         tokens = await manage_users(proxy)
         sessions = [await play(proxy, dialect) for dialect in DIALECTS]
         sessions += [await consult(proxy, name) for name in ("basket", "till")]
+        sessions.append(await keep_a_rule(proxy))
+        assert await proxy.api("sessions?search=discount")  # this fills the index of words
         forgotten = Agent(proxy)
         await forgotten.says("Never keep this.")
         await proxy.api(f"sessions/{forgotten.session}", "DELETE")
