@@ -22,6 +22,7 @@ HISTORY: frozenset[Role] = frozenset({"user", "summary", "compaction", "assistan
 """The roles whose leaving the context ends a window."""
 FROM_MODEL: frozenset[Role] = frozenset({"assistant", "call", "compaction"})
 SUMMARIES: frozenset[Role] = frozenset({"summary", "compaction"})
+_RUNS = 1 << 24
 
 
 def fingerprint(text: str) -> int:
@@ -61,7 +62,9 @@ def item(
     exit_code: int | None = None,
     question: str = "",
     doubtful: bool = False,
+    run: str = "",
 ) -> Item:
+    """`run` tells apart the results of calls that share an id, where the id is made of what the call asks."""
     # A changed system prompt, pruned output and re-serialised arguments leave the history as it was.
     if role == "system":
         identity = ""
@@ -69,8 +72,13 @@ def item(
         identity = f"{call_id} {tool}" if role == "call" else call_id
     else:
         identity = text.strip()
-    key = fingerprint(f"{role} {identity}")
+    key = fingerprint(f"{role} {identity}") ^ (fingerprint(run) % _RUNS if run else 0)
     return Item(role, key, text, call_id, tool, is_error, exit_code, "", question, doubtful)
+
+
+def answers(key: int, call_id: str) -> bool:
+    """Whether a key is that of a result of this call, in any run."""
+    return (key ^ item("result", call_id=call_id).key) < _RUNS
 
 
 class Thread(Struct, frozen=True):

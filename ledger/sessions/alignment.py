@@ -55,6 +55,7 @@ def align(session: Session, prompt: Prompt) -> Alignment:
         _match_replies(session, view, keys, numbers, known)
     else:
         _match_anywhere(session, alignment, keys)
+        _match_open_calls(session, prompt, alignment)
         _find_rewritten(session, prompt, alignment)
     return alignment
 
@@ -159,6 +160,19 @@ def _unmatch_repeated_ending(
     if earlier == NEW or after.get(earlier, earlier + 1) != last:
         numbers[-1] = NEW
         used.discard(last)
+
+
+def _match_open_calls(session: Session, prompt: Prompt, alignment: Alignment) -> None:
+    """Where ids repeat, a last call and its result may look like earlier ones. They are the ones that are awaited."""
+    numbers, replied = alignment.numbers, False
+    for position in reversed(range(alignment.shared, len(numbers))):
+        item = prompt.items[position]
+        if replied and item.role not in FROM_MODEL:
+            return
+        replied = item.role in FROM_MODEL
+        call = session.work.calls.get(item.call_id)
+        if call and NEW < numbers[position] < alignment.view.taken <= call.item:
+            numbers[position] = call.item if replied and call.item not in numbers else NEW
 
 
 def _find_rewritten(session: Session, prompt: Prompt, alignment: Alignment) -> None:

@@ -319,6 +319,8 @@ def _learn(
             take_call(session, item, number, prompt.guard_modes, tools, now)
         elif item.role == "result":
             call = session.work.calls.get(item.call_id)
+            if call and call.item in alignment.numbers[position:]:
+                continue  # it is the result of an earlier call that asked the same
             arguments = _arguments(prompt.items, position - alignment.offset)
             if observation := take_result(session, item, number, arguments, tools):
                 observations.append(observation)

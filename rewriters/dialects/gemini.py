@@ -305,7 +305,9 @@ def _result(response: Event, waiting: list[tuple[Event, Item]]) -> Item:
     texts = [value for name, value in fields.items() if name != "name"]
     text = output_text(texts[0] if len(texts) == 1 and isinstance(texts[0], str | dict) else given)
     failed = True if fields.get("error") else None
-    return item("result", text, call_id=_answered(response, waiting), is_error=failed)
+    # The same call may come again, or in another conversation. An id tells the runs apart even if output is pruned.
+    run = string(response.get("id")) or text
+    return item("result", text, call_id=_answered(response, waiting), is_error=failed, run=run)
 
 
 def _inner(event: Event) -> Event:

@@ -7,7 +7,7 @@ from msgspec import json
 
 from ledger.errors import NotFound
 from ledger.pieces import split_digests
-from ledger.prompt import item as new_item
+from ledger.prompt import answers
 from ledger.sessions.events import Called
 from ledger.sessions.session import Session
 from ledger.store import records
@@ -109,6 +109,5 @@ def call_of(database: Database, session: Session, result: Archived) -> Called | 
     for record in records.of_session(database, result.holder, "events"):
         for event in EVENTS.decode(record.body) if record.body and '"Called"' in record.body else ():
             if isinstance(event, Called) and event.item < number:
-                answered = new_item("result", call_id=event.call_id).key == session.archive.keys[number]
-                found = event if answered else found
+                found = event if answers(session.archive.keys[number], event.call_id) else found
     return found
