@@ -128,7 +128,7 @@ write_config() {
   else
     install -m 640 -g "$group" /dev/null "$config"
     cat >"$config" <<TOML
-# docs/settings.md lists every key. After a change: systemctl restart standfast
+# docs/reference.md lists every key. After a change: systemctl restart standfast
 team = true
 host = "$listen"
 port = $port

@@ -147,7 +147,7 @@ def load(only: Container[str] | None = None, /, **flags: Any) -> Settings:
         )
         if problem["type"] == "extra_forbidden":
             close = difflib.get_close_matches(name, Settings.model_fields, 1)
-            hint = f"Did you mean `{close[0]}`?" if close else "docs/settings.md lists them all."
+            hint = f"Did you mean `{close[0]}`?" if close else "docs/reference.md lists them all."
             raise SetupError(f"Unknown setting `{name}` in {source}. {hint}") from error
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         raise SetupError(f"Bad setting `{name}` (from {source}): {cause}.") from error

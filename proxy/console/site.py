@@ -55,7 +55,7 @@ def build_console(backend: Backend) -> ASGIApp:
 
 
 async def _no_route(scope: Scope, receive: Receive, send: Send) -> None:
-    raise Rejection(404, "not_found", "standfast has no such route. docs/api.md lists them.")
+    raise Rejection(404, "not_found", "standfast has no such route. docs/reference.md lists them.")
 
 
 async def _checked(endpoint: Endpoint, backend: Backend, request: Request) -> Response:

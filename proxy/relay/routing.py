@@ -1,4 +1,4 @@
-"""Decides where a request goes. docs/upstreams.md gives the rules."""
+"""Decides where a request goes. docs/reference.md gives the rules."""
 
 import re
 import time

@@ -1,7 +1,7 @@
 """The sockets under httpx, in place of its default ones from anyio.
 
 Those read only when asked to, so they lose a refusal that an upstream sends just before it hangs up on a large
-upload. They also leave every word of a stream to h11, which is slow at it. docs/upstreams.md has the figures.
+upload. They also leave every word of a stream to h11, which is slow at it. docs/measurements.md has the figures.
 """
 
 import asyncio
