@@ -10,6 +10,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def a_call(tool: str) -> str:
+    return f"{'An' if tool.lower().startswith(tuple('aeiou')) else 'A'} `{tool}` call"
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 

@@ -18,6 +18,7 @@ from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
 from ledger.sessions.events import Alerted, Called, CallStopped, EvidenceWeighed, Noticed, Observed
 from ledger.sessions.session import Session
+from ledger.text import a_call
 from ledger.turns.guarding import breaches, mode_of
 
 ADVICE = (
@@ -64,8 +65,8 @@ def take_call(session: Session, call: Item, number: int, modes: GuardModes, tool
         if mode_of(session, entry, modes) == "off":
             continue
         breach = f"{what}, against {entry.id}: {entry.text}"
-        session.alert("violation", f"A `{call.tool}` call (message {number}) {breach}", now, (entry.id,))
-        message = f"A `{call.tool}` call (item {number}) {breach}"
+        session.alert("violation", f"{a_call(call.tool)} (message {number}) {breach}", now, (entry.id,))
+        message = f"{a_call(call.tool)} (item {number}) {breach}"
         session.emit(Noticed(f"{message} Stop doing that, and tell the user what happened."))
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ledger.contract.teaching import catch_up
 from ledger.prompt import GuardModes, Item, Reply
 from ledger.sessions.session import Session
-from ledger.text import shortened
+from ledger.text import a_call, shortened
 from ledger.turns.guarding import Breach, blocking_view, breaches, is_guarded
 from ledger.turns.tools import ADVICE
 from rewriters.request import Request
@@ -55,7 +55,7 @@ class CallCheck(Struct, frozen=True):
         return Verdict(
             tuple(breach.entry.id for breach in found),
             f"{NOTE} call {number}, which {what}. It breaks {rules} {_remedy(self.session, found)}",
-            f"A `{tool}` call that {what} was stopped, and did not run. It breaks {rules}",
+            f"{a_call(tool)} that {what} was stopped, and did not run. It breaks {rules}",
             f"standfast stopped this call, and it did not run. It breaks {rules}",
         )
 

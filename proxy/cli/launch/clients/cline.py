@@ -94,6 +94,8 @@ class Cline(Client):
 
     def setup(self, root: str, server: McpServer) -> str:
         return (
+            "# These URLs lead to OpenAI and Anthropic, and your key goes with them. For any other provider,\n"
+            "# first set `upstream` in standfast's config.toml to its URL.\n\n"
             "# For the CLI, once. Put in your own key and model:\n"
             f"cline auth --provider openai-compatible --baseurl {root}/v1 --apikey KEY --modelid MODEL\n\n"
             "# In the editor, also for Roo Code and Kilo Code, set the provider's base URL:\n"
