@@ -58,6 +58,9 @@ _CHANGES = phrases(
     r"(?:change|raise|lower|increase|reduce|switch|bump) [^,;.]{1,40} to|no longer|any ?more|instead of",
     "改[成为到用]|换[成为]|不再|不用再",
 )
+_CORRECTS = phrases(
+    r"actually|instead|rather|after all|second thoughts?|switch|change|now", "其实|还是|改|换"
+)
 _TAKES_BACK = phrases(
     r"""
     (?:forget|ignore|disregard) (?:that (?:rule|restriction|limit)|what i (?:said|told you))
@@ -165,6 +168,12 @@ def says_it_changes(turn: str, earlier: str) -> bool:
     return (
         shared >= max(min(2, len(subject)), len(subject) / 2, 1) and _CHANGES.search(_own(turn)) is not None
     )
+
+
+def may_be_about(turn: str, earlier: str) -> bool:
+    """Whether the turn shares a word with a statement, or has any sign of a correction."""
+    signs = (_POINTS_AT_A_RULE, _CHANGES, _CORRECTS)
+    return bool(terms(earlier) & terms(turn)) or any(sign.search(_own(turn)) for sign in signs)
 
 
 def may_be_a_rule(statement: str) -> bool:

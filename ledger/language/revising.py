@@ -10,7 +10,14 @@ from heapq import nlargest
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ledger.language.odds import Relation, odds, relation
-from ledger.language.plain import is_for_a_while, may_revise, names, plain_change, says_it_changes
+from ledger.language.plain import (
+    is_for_a_while,
+    may_be_about,
+    may_revise,
+    names,
+    plain_change,
+    says_it_changes,
+)
 from ledger.language.statements import Scores, Statement
 from ledger.language.terms import terms
 from ledger.sessions.entry import Part, Turn
@@ -89,7 +96,10 @@ def revisions(
         sure = (
             clear and _is_sure(own, entry.text, spoken) and not _holds_another_rule(model, entry.text, spoken)
         )
-        if how := _how(own, sure=sure):
+        how = _how(own, sure=sure)
+        # The encoder often takes a further rule, about something else, for a change to the one before.
+        unrelated = statements[by].kind == "rule" and not may_be_about(spoken, entry.text)
+        if how and not (how == "conflict" and unrelated):
             found.append(Revision(entry.id, by, how))
     return found
 

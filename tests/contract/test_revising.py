@@ -105,3 +105,9 @@ def test_a_sub_agent_learns_of_an_exception_to_a_rule():
     for _ in range(2):
         follow(child, parent)
         assert child.contract.entries["R1"].exceptions == parent.contract.entries["R1"].exceptions != ()
+
+
+def test_a_further_rule_about_something_else_conflicts_with_none():
+    first = "add a coupon field to orders. never push to main, and leave migrations/ alone"
+    session = Memory().says(first, "no floats for money please, always use cents")
+    assert [entry.conflicts for entry in session.contract.in_force() if entry.kind == "rule"] == [()] * 3

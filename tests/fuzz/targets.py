@@ -101,7 +101,7 @@ def join(data):
         for _ in range(2):
             for event in events:
                 joiner.feed(event)
-            joiner.resume()
+            joiner.resume("[standfast] Sent the agent back.")
     gemini = DIALECTS["gemini"]
     screen = gemini.screen(lambda call, element: "Stopped.")
     passed = [
