@@ -10,6 +10,7 @@ import re
 from ledger.project import Project
 
 _MOST_BYTES = 1 << 16
+_BRANCH = re.compile(r"ref: refs/heads/([^.\s]\S*)")
 _WORKTREE = re.compile(r'^\s*worktree\s*=\s*"?(.*?)"?\s*$', re.MULTILINE)
 
 
@@ -36,11 +37,21 @@ def project_of(folder: str) -> Project:
     return Project(_text(folder), home=_text(home))
 
 
+def branch_in(checkout: str) -> str:
+    """Empty if no branch is checked out there."""
+    found = _BRANCH.fullmatch(_read(os.path.join(_git_folder(checkout), "HEAD"))) if checkout else None
+    return _text(found[1]) if found else ""
+
+
+def _git_folder(checkout: str) -> str:
+    own = os.path.join(checkout, ".git")
+    pointer = _read(own)
+    return os.path.join(checkout, pointer.removeprefix("gitdir: ")) if pointer.startswith("gitdir: ") else own
+
+
 def _common_folder(checkout: str) -> str:
     """Where git keeps what all worktrees share, if this folder is the top of one."""
-    own = os.path.join(checkout, ".git")
-    if (pointer := _read(own)).startswith("gitdir: "):
-        own = os.path.join(checkout, pointer.removeprefix("gitdir: "))
+    own = _git_folder(checkout)
     if not os.path.isfile(os.path.join(own, "HEAD")):
         return ""
     return _real(os.path.join(own, _read(os.path.join(own, "commondir"))))

@@ -1,13 +1,44 @@
-"""Which git branch is checked out, as far as git's own output tells. Where there is any doubt, it is none."""
+"""Which git branch is checked out, by git's own output or by the disk. Where there is any doubt, it is none."""
 
 import re
+from typing import NamedTuple
 
 from ledger.evidence.observation import Action, Observation
+from ledger.evidence.shell.commands import parse
 
 _SHOWN = re.compile(r"^(?:On branch (\S+)$|\[(\S+) [0-9a-f]{7,40}\] )", re.MULTILINE)
 _SWITCHED = re.compile(r"^(?:Switched to (?:a new )?branch|Already on) '(\S+)'", re.MULTILINE)
 _MAY_SWITCH = re.compile(r"\b(?:checkout|switch|rebase|bisect|branch -[mM]|pr merge|gt|flow)\b")
+_UNKNOWN_FOLDER = "/"
 _ELSEWHERE = re.compile(r"\b(?:cd|pushd|popd|git -C)\b")
+_OTHER_REPOSITORY = re.compile(r"\bgit -C\b|--git-dir|GIT_DIR=|\bssh\b")
+
+
+class Head(NamedTuple):
+    """What the disk says of the session's checkout."""
+
+    branch: str = ""
+    folders: tuple[str, ...] = ()
+    """The names by which a call may mean that checkout."""
+
+
+def branch_for(call: Action, shown: str, head: Head) -> str:
+    """The branch on which a call starts. `shown` is the one that git's output has named in this turn."""
+    if any(map(_OTHER_REPOSITORY.search, call.commands)):
+        return ""
+    if not goes_elsewhere(call):
+        return shown or head.branch
+    folders = {command.folder or "." for line in call.commands for command in parse(line, call.folder)}
+    return head.branch if folders <= set(head.folders) else ""
+
+
+def folder_after(call: Action) -> str | None:
+    """Where a shell that lasts would stand after the call, if that may have moved it."""
+    if "worktree" in call.tool.lower():
+        return _UNKNOWN_FOLDER
+    moves = [line for line in call.commands if _ELSEWHERE.search(line)]
+    after = parse(f"{moves[-1]}\ntrue", call.folder) if moves else ()
+    return next((command.folder for command in after[-1:] if command.folder), None)
 
 
 def branch_after(observation: Observation, before: str) -> str:

@@ -14,7 +14,6 @@ from ledger.evidence.shell.indirect import with_indirect
 from ledger.evidence.shell.reads import read_by
 from ledger.evidence.shell.writes import ANYWHERE, deleted_by, formats, moved_by, written_by
 from ledger.guards.actions import ACTIONS
-from ledger.guards.branches import goes_elsewhere
 from ledger.guards.commands import Words, branch_of, words_of
 from ledger.guards.edits import added_constructs, added_dependencies
 from ledger.guards.paths import is_scratch
@@ -261,7 +260,7 @@ _LONGEST_STATEMENT = 20_000
 
 
 def acts_of(call: Action, branch: str = "") -> Iterator[Act]:
-    """`branch` is the one that is checked out, if that is known."""
+    """`branch` is the one on which the call starts, if that is known."""
     for tool in dict.fromkeys((call.tool, *call.calls)):
         yield from _of_tool(tool)
     if call.query:
@@ -270,7 +269,7 @@ def acts_of(call: Action, branch: str = "") -> Iterator[Act]:
     yield from _on_paths("read", call.reads)
     for change in call.changes:
         yield from _of_change(change)
-    yield from _of_lines(call.commands, call.folder, branch if branch and not goes_elsewhere(call) else "")
+    yield from _of_lines(call.commands, call.folder, branch)
 
 
 @memoised(1 << 17, weight=10)

@@ -17,9 +17,11 @@ from ledger.text import shortened
 _LONGEST_PHRASE = 160
 
 
-def violations(guard: Guard, call: Action, project: str = "", within: Project | None = None) -> list[str]:
+def violations(
+    guard: Guard, call: Action, project: str = "", within: Project | None = None, branch: str = ""
+) -> list[str]:
     """What the call does against the guard, in words, if the user has allowed nothing."""
-    found = broken(guard.bans, list(acts_of(call)), project, within)
+    found = broken(guard.bans, list(acts_of(call, branch)), project, within)
     return list(dict.fromkeys(phrase(ban, act) for ban, act in found))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar, assert_never
 
 from ledger.evidence.observation import Action
+from ledger.guards.branches import Head
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import Note, WorkRecord
 
@@ -37,6 +38,9 @@ class Work:
     """The latest open calls by item, with their arguments, as they were read. It only saves reading twice."""
     branch: str = ""
     """The git branch, if a call of this turn has shown it. The user may switch between turns."""
+    head: Head = field(default_factory=Head)
+    moved_to: str = ""
+    """Where the latest `cd` went. Neither this nor `head`, which is read for each request, is stored."""
     record: WorkRecord = field(default_factory=WorkRecord)
     notes: dict[str, list[Note]] = field(default_factory=dict)
     """Every version of each note, by its name."""

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ledger.evidence.observation import Action
+from ledger.guards.branches import branch_for
 from ledger.guards.calls import Act, acts_of
 from ledger.guards.guard import Ban
 from ledger.guards.matching import allows, broken, phrase
@@ -78,13 +79,17 @@ def blocking_view(session: Session, modes: GuardModes, *, only_firm: bool = Fals
 def breaches(session: Session, call: Action) -> list[Breach]:
     """At most one for each entry. It knows only the turns that have been read: see `teaching.catch_up`."""
     contract, found = session.contract, []
-    acts = list(acts_of(call, session.work.branch)) if contract.guarded else []
+    acts = list(acts_of(call, branch_at(session, call))) if contract.guarded else []
     for entry in contract.guarded.values():
         for ban, act in broken(_bans(contract, entry), acts, session.project, checkout_for(session, entry)):
             if not _is_allowed(session, entry, ban, act):
                 found.append(Breach(entry, ban.action, phrase(ban, act), ban.ask))
                 break
     return found
+
+
+def branch_at(session: Session, call: Action) -> str:
+    return branch_for(call, session.work.branch, session.work.head)
 
 
 def checkout_for(session: Session, rule: Entry) -> Project | None:

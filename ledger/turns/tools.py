@@ -12,7 +12,7 @@ from ledger.evidence.observation import Action, Observation, Result, resume
 from ledger.evidence.proof import check_run, outcomes_by_kind, weigh
 from ledger.evidence.runners.outcome import Transcript
 from ledger.evidence.stored import Check
-from ledger.guards.branches import branch_after
+from ledger.guards.branches import branch_after, folder_after
 from ledger.prompt import GuardModes, Item, Reply, item
 from ledger.sessions.checkpoint import MAX_CHARACTERS, MAX_FILES, CheckRun
 from ledger.sessions.entry import Entry
@@ -138,6 +138,7 @@ def _observed(session: Session, call_id: str, observation: Observation, ran: Tra
     writes = tuple(dict.fromkeys(path[-MAX_CHARACTERS:] for path in wrote))[-MAX_FILES:] if wrote else ()
     check = CheckRun(run[0], run[1], observation.item, session.windows.number) if run else None
     branch = branch_after(observation, session.work.branch) if session.contract.guarded else ""
+    session.work.moved_to = folder_after(action) or session.work.moved_to
     changed = None if branch == session.work.branch else branch
     return Observed(call_id, writes, check, action.plan, outcome.running, outcomes_by_kind(ran), changed)
 

@@ -17,11 +17,12 @@ from ledger.sessions.events import ModesSet, ProjectSet, SessionOpened
 from ledger.sessions.session import Session
 from ledger.store.audit import queries
 from ledger.store.team.users import Role
-from ledger.turns.guarding import breaches, checkout_for
+from ledger.turns.guarding import branch_at, breaches, checkout_for
 from proxy.operations import operation
 from proxy.operations.access import Access
 from proxy.operations.declaring import declare
 from proxy.operations.sessions import EntryReport, entry_reports, guard_report
+from proxy.pipeline.hooks.branch import head_of
 from proxy.pipeline.modes import modes_for
 from proxy.presence import settings_in_use
 from proxy.projects import project_of
@@ -73,7 +74,8 @@ def try_call(
     if session and (project or model or client):
         raise NotAllowed("A session has its own project, model and client. Name either it or them.")
     chosen = access.settings or settings_in_use(access.home, "mode", "guard", "gate", "policy")
-    now = time.time()
+    # A team's server opens no folder that a client names.
+    now, is_team = time.time(), access.settings and access.settings.team
     if session:
         found = access.read(session)
         while found.opened.relation == "subagent" and found.opened.parent:
@@ -82,19 +84,21 @@ def try_call(
     else:
         found = Session("")
         found.apply(SessionOpened(access.own, client, now))
-        # A team's server opens no folder that a client names.
-        is_team = access.settings and access.settings.team
         found.apply(ProjectSet(project, None if is_team else project_of(project)))
     found.modes = found.modes or ModesSet(*modes_for(chosen, {}))
     entered = set(found.contract.entries)
     declare(access, chosen, found, model, now)
+    if not is_team:
+        found.work.head = head_of(found)
 
+    branch = branch_at(found, call)
     broken = {breach.entry.id: breach.what for breach in breaches(found, call)}
     guarded = [entry for entry in found.contract.entries.values() if guard_report(found, entry)]
     matches = [
         _match(found, entry, broken.get(entry.id, named[0]), entry.id in broken, entry.id in entered)
         for entry in guarded
-        if entry.guard and (named := violations(entry.guard, call, found.project, checkout_for(found, entry)))
+        if entry.guard
+        and (named := violations(entry.guard, call, found.project, checkout_for(found, entry), branch))
     ]
     matches.sort(key=lambda match: get_args(Outcome).index(match["outcome"]))
     outcome = matches[0]["outcome"] if matches else "pass"

@@ -15,6 +15,7 @@ from proxy.api.backend import Backend
 from proxy.home import generated_token, make_home, open_database
 from proxy.intercept import require_mitmproxy
 from proxy.pipeline.health import Health
+from proxy.pipeline.hooks.branch import see_branch
 from proxy.pipeline.hooks.declared import DeclaredRules
 from proxy.pipeline.hooks.files import PolicyFile
 from proxy.pipeline.hooks.recovery import continue_earlier, point
@@ -191,7 +192,7 @@ async def _start_pipeline(
         transactions,
         Health(),
         # The order of the hooks is the order of their words in a pin.
-        turn_hooks=[declared, continue_earlier, point],
+        turn_hooks=[declared, continue_earlier, point, *([] if settings.team else [see_branch])],
         declared=declared,
         on_admitted=on_admitted,
         on_settled=on_settled,

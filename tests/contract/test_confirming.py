@@ -147,7 +147,7 @@ async def test_one_bad_id_changes_nothing(proxy, agent, verb):
     for bad, status, cause in [
         ("S99", 404, "no rule S99"),
         (added, 400, "on purpose"),
-        (agent.thanks, 400, "revoked"),
+        (agent.thanks, 400, "is dropped"),
     ]:
         refusal = await proxy.api(f"sessions/work/{verb}", "POST", {"entries": [agent.vendor, bad]}, status)
         assert cause in refusal["error"]["message"]

@@ -60,7 +60,7 @@ async def test_the_contract_says_what_holds_the_agent_to_each_rule(start, policy
     entries = (await proxy.cli("contract", "show", "--json")).json
 
     lines = [line.strip() for line in printed.splitlines()]
-    below = {row.split(maxsplit=3)[-1]: after for row, after in pairwise(lines) if " rule " in row}
+    below = {row.rpartition("  ")[2]: after for row, after in pairwise(lines) if " rule " in row}
     assert below[NO_PUSH] == "Alerts: The agent must not push."
     assert below["History is sacred."] == "Blocks: The agent must not run `git push --force*`."
     assert below["Write in plain English."] == "Only pinned."
