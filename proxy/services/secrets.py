@@ -60,6 +60,8 @@ class SecretSearch:
         self._transactions = transactions
         self._waiting, self._size = deque[_Job](), 0
         self._task: asyncio.Task[None] | None = None
+        self._unpaused = 0
+        """The characters that have been searched since the last pause."""
         self._searched = LRUCache[int, str](_MOST_REMEMBERED)
         """By the hash of a text: nothing if it is harmless, or else the last session that was told of it."""
 
@@ -102,6 +104,7 @@ class SecretSearch:
         return self._searched.get(hash(item.text)) in ("", session)
 
     async def _work(self) -> None:
+        self._unpaused = STRETCH  # the reply's last event goes first
         while self._waiting:
             job = self._waiting[0]
             try:
@@ -112,15 +115,16 @@ class SecretSearch:
             job.done.set()
 
     async def _search(self, job: _Job) -> None:
-        holders, unpaused = [], STRETCH
+        holders = []
         for item, number in job.items:
             if self._is_searched(item, job.session):
                 continue
             # An old result is decompressed each time that its text is asked for.
             text, found = item.text, list[Found]()
             for start in range(0, len(text), STRETCH):
-                if (unpaused := unpaused + min(len(text) - start, STRETCH)) >= STRETCH:
-                    unpaused = await asyncio.sleep(_PAUSE_SECONDS, 0)
+                self._unpaused += min(len(text) - start, STRETCH)
+                if self._unpaused >= STRETCH:
+                    self._unpaused = await asyncio.sleep(_PAUSE_SECONDS, 0)
                 found += found_in(text, start)
             if found:
                 holders.append((item, number, found))
