@@ -52,6 +52,8 @@ class Findings(TypedDict):
     more: bool
     """More sessions were at work than were searched."""
     findings: list[Finding]
+    lacking: list[str]
+    """The sessions at work that had no rule with those words, latest first. Empty if no rule was named."""
 
 
 @operation("GET", "/audit/at")
@@ -87,6 +89,7 @@ def audit_at(
         searched=meant.searched,
         more=meant.more,
         findings=findings,
+        lacking=meant.lacking if rule.strip() else [],
     )
 
 

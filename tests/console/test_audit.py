@@ -3,7 +3,7 @@
 from playwright.async_api import expect
 
 from tests.audit.stories import TASK, story
-from tests.support.agent import exited, runs
+from tests.support.agent import Agent, exited, runs
 from tests.support.model import refusal
 from tests.support.proxy import standfast
 from tests.team.people import Team
@@ -72,3 +72,12 @@ async def test_a_download_that_is_refused_says_why(proxy, browse):
     await link.click()
 
     await expect(page.locator("#toast")).to_contain_text("there is no answer to prove")
+
+
+async def test_the_answer_names_the_other_sessions_that_had_no_such_rule(proxy, browse):
+    await story(proxy)
+    await (cleared := Agent(proxy, name="cleared")).says("Write a blog post.")
+    page = await browse(proxy)
+    await page.goto("audit?time=now&rule=confirm")
+    others = page.get_by_text("1 other session at work then had no rule with those words")
+    await expect(others.get_by_role("link")).to_have_text(cleared.session)

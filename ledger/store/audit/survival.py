@@ -28,6 +28,8 @@ class Meant(NamedTuple):
     exact: bool
     searched: int
     more: bool
+    lacking: list[str]
+    """The sessions at work in which nothing fits that well, latest first."""
 
 
 def entries_meant(database: Database, reach: Selection, until: int, rule: str) -> Meant:
@@ -46,7 +48,9 @@ def entries_meant(database: Database, reach: Selection, until: int, rule: str) -
     for (session_id, entry_id), fit in fits.items():
         if fit == best:
             entries.setdefault(session_id, set()).add(entry_id)
-    return Meant(entries, exact=best >= 1, searched=len(searched), more=len(current) > _MOST_SESSIONS)
+    holders = {session_id for (session_id, _), fit in fits.items() if fit >= min(best, 1)}
+    lacking = [session_id for session_id in current[:_MOST_SESSIONS] if session_id not in holders]
+    return Meant(entries, best >= 1, len(searched), len(current) > _MOST_SESSIONS, lacking)
 
 
 def _fits(database: Database, sessions: Iterable[str], rule: str) -> Iterator[tuple[tuple[str, str], float]]:
