@@ -35,9 +35,12 @@ def alerts_of_run(
 
 
 def glance(database: Database, user: str, thread: str, project: Project) -> dict[str, Any]:
-    """How the session with a client's own id stands or, without one, the project's latest. Empty if there is none."""
+    """How the session with a client's own id stands or, without one, the project's latest.
+
+    Where there is none yet, it gives only the number of rules that are kept for the project.
+    """
     if not (session := _of_thread(database, user, thread) if thread else _latest(database, user, project)):
-        return {}
+        return {"kept": _kept(database, user, project)}
     sql = (
         "SELECT session, body FROM records WHERE kind = 'events' AND session IN "
         "(SELECT id FROM sessions WHERE id = ? OR (parent = ? AND relation = 'subagent')) "
@@ -88,6 +91,12 @@ class _Tally:
                 self.of_turn = []
             case {"event": "Claimed", "verdict": "supported"}:
                 self.of_turn = [alert for alert in self.of_turn if alert[0] != "unsupported_claim"]
+
+
+def _kept(database: Database, user: str, project: Project) -> int:
+    rows = database.rows("SELECT body FROM bindings WHERE body IS NOT NULL AND owner = ?", (user,))
+    bindings, roots = (json.loads(body) for (body,) in rows), project.roots
+    return len({one["rules"][0]["text"] for one in bindings if one.get("kept") and one["project"] in roots})
 
 
 def _latest(database: Database, user: str, project: Project) -> str:

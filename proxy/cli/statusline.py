@@ -60,8 +60,9 @@ def _line(folder: str) -> str:
     found = _within(_ANSWER_SECONDS, lambda: look(thread, project_of(os.path.abspath(folder))))
     if found is None:
         facts += ["team server not answering" if team else "cannot read the ledger"]
-    elif not found:
-        facts += ["no request from this session yet" if thread else "no session in this project yet"]
+    elif "session" not in found:
+        facts += [f"{count(found['kept'], 'rule')} kept for this project"]
+        facts += ["no request from this session yet" if thread else "no session yet"]
     else:
         facts += _facts(found)
     return " | ".join(facts)

@@ -35,6 +35,8 @@ class Glance(TypedDict, total=False):
     """The kind of the gravest alert since the user last typed, if there is one."""
     entries: list[str]
     """Those that this alert is about."""
+    kept: int
+    """Given alone, where there is no session yet: how many rules are kept for the project."""
 
 
 @operation("GET", "/run-alerts", shows_sessions=False, stable=False)

@@ -37,7 +37,7 @@ def working_in(folder, agent):
 
 
 async def test_it_follows_this_projects_session_through_its_alerts(proxy, home, shop, tmp_path):
-    assert await line(home, cwd=shop) == "no session in this project yet"
+    assert await line(home, cwd=shop) == "0 rules kept for this project | no session yet"
     agent = working_in(shop, Agent(proxy))
     await agent.says(TASK, "All done.")
     await working_in(tmp_path / "other", Agent(proxy)).says("Never push to the remote.", runs("git push"))
@@ -73,7 +73,13 @@ async def test_claude_code_gets_its_own_session_with_its_sub_agents_alerts(proxy
 
     assert await asks("one") == "1 rule | ALERT: rule broken (R1)"
     assert await asks("two") == "0 rules"
-    assert await asks("three") == "no request from this session yet"
+    for project, rule in (
+        (shop, "Use integer cents."),
+        (shop, "Use tabs."),
+        (shop.parent / "blog", "Be brief."),
+    ):
+        await proxy.api("rules", "POST", {"project": str(project), "text": rule})
+    assert await asks("three") == "2 rules kept for this project | no request from this session yet"
 
 
 @pytest.mark.parametrize(
