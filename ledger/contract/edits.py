@@ -21,7 +21,7 @@ _MOST_TOLD, _TOLD_CHARACTERS = 12, 200
 
 def enter(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:
     """Add an entry under the next free id of its kind. An id outlives a change of kind."""
-    letter = "P" if fields.get("source") in ("policy", "adopted") else kind[0].upper()
+    letter = fields.pop("letter", "P" if fields.get("source") in ("policy", "adopted") else kind[0].upper())
     number = 1 + next(
         (int(taken[1:]) for taken in reversed(session.contract.entries) if taken[0] == letter), 0
     )

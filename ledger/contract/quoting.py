@@ -75,10 +75,10 @@ def latest_request(session: Session, turns: list[Quoted]) -> int | None:
 
 
 def was_answered(session: Session, turn: Quoted) -> bool | None:
-    """Whether the agent ended its work on the turn with a reply. None if that happened in another session."""
+    """Whether the agent ended its work on the turn with a reply. None if the ledger does not know."""
     item = turn.entries[0].item
     if item == NO_ITEM:
-        return None
+        return turn.entries[0].answered
     if item == session.contract.turn_item:
         return not session.contract.turn_open
     following = session.archive.roles[item + 1 :]

@@ -5,8 +5,9 @@ from typing import Literal
 
 from ledger.contract import control
 from ledger.contract.edits import bare, enter
-from ledger.contract.quoting import quotable
+from ledger.contract.quoting import quotable, turns_of, was_answered
 from ledger.contract.reviewing import review
+from ledger.language.masking import clipped
 from ledger.prompt import Prompt
 from ledger.recovery.notes import describe
 from ledger.sessions import events as ev
@@ -17,6 +18,7 @@ from ledger.sessions.session import Session
 from ledger.turns.request import checkpoint_of
 
 _FEW_TURNS = 2
+_LONGEST_TITLE = 80
 _KEPT = (
     "context",
     "question",
@@ -56,7 +58,7 @@ def is_throwaway(session: Session) -> bool:
     )
 
 
-def take_up(session: Session, old: Session, now: float) -> None:
+def take_up(session: Session, old: Session, now: float, *, confirm: bool) -> None:
     """Evidence starts open: nobody saw what changed between the two sessions."""
     if old.id == session.id or old.id in session.archive.taken_up:
         return
@@ -70,11 +72,20 @@ def take_up(session: Session, old: Session, now: float) -> None:
         if name not in session.work.notes:
             session.emit(ev.NoteWritten(versions[-1]))
     session.emit(ev.Anchored(session.windows.view.anchors, owes=True))
-    session.emit(
-        ev.Noticed(f"This session continues session {old.id}, whose history standfast's tools can search.")
-    )
+    notice = f"This session continues session {old.id}, whose history standfast's tools can search."
+    if confirm:
+        notice += f" Tell the user once, in a few words, that you are continuing {_named(old)}."
+    session.emit(ev.Noticed(notice))
     for line in describe(checkpoint_of(old), old.id)[: MAX_NOTICES - 2]:
         session.emit(ev.Noticed(f"From the agent's own record of that session: {line}"))
+
+
+def _named(old: Session) -> str:
+    """Words that the user has dropped do not come back as a title."""
+    title = old.contract.title
+    if any(entry.text == title and quotable(entry) for entry in old.contract.entries.values()):
+        return f'the session titled "{clipped(title, _LONGEST_TITLE)}"'
+    return "that session"
 
 
 def _copy_entries(session: Session, old: Session, now: float) -> None:
@@ -86,12 +97,16 @@ def _copy_entries(session: Session, old: Session, now: float) -> None:
         if (quotable(e) if e.source == "typed" else e.in_force)
         and not (e.declared_by(TEAM) or e.declared_by(USER) or e.is_kept or bare(e.whole) in present)
     ]
+    answered = {turn.number: was_answered(old, turn) for turn in turns_of(old, set())[-1:]}
     copies = {}
     for entry in wanted:
         reason = f"taken over from {entry.id} of session {old.id}"
         history = (Change("active", reason, now, cause="guard-off" if entry.guard_off else ""),)
         kept = {name: getattr(entry, name) for name in _KEPT}
         kept["source"] = "added" if entry.source == "policy" else entry.source
+        if entry.source == "typed":
+            # The letters of the ids decide the title.
+            kept |= {"letter": entry.id[0], "answered": answered.get(entry.turn)}
         # They are numbered before the first turn, so that they stay in order and ahead of what is said here.
         turn = entry.turn - old.contract.turns
         copies[entry.id] = enter(session, entry.kind, entry.text, now, history=history, turn=turn, **kept)

@@ -127,6 +127,8 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     """The number of the request that brought its turn, which may have been recorded before the turn was read."""
     excerpt: bool = False
     """A rule or condition that the extractor found in or across other entries. Those spell the turn."""
+    answered: bool | None = None
+    """For the last turn taken over from an earlier session: whether the agent had replied to it there."""
 
     @property
     def whole(self) -> str:

@@ -27,6 +27,11 @@ _PROGRESS = {
     True: ". You had replied to the last message:",
     None: ":",
 }
+_EARLIER_PROGRESS = {
+    False: ". In the earlier session you were still at work on the last message, so check what is done already:",
+    True: ". In the earlier session you had replied to the last message, so do not repeat what was done for it:",
+    None: ". It was typed in an earlier session, so check what is done already:",
+}
 # In the order in which they stand: what binds and what is asked come last, where they are read best.
 _HEADINGS = {
     "turns": (
@@ -89,7 +94,8 @@ def _lay_out(
     preface = (_OPENING if draft.kind == "window" and not window else _PREFACE[draft.kind]) + _AUTHORITY
     frame = wrap(number, draft.kind, [preface])
     characters = int(budget * _CHARACTERS_PER_TOKEN) - len(frame) - _RESERVED_CHARACTERS
-    headings = _HEADINGS | {"latest": _LATEST + _PROGRESS[draft.answered]}
+    progress = _EARLIER_PROGRESS if draft.turns and draft.turns[-1].number <= 0 else _PROGRESS
+    headings = _HEADINGS | {"latest": _LATEST + progress[draft.answered]}
     headings |= {"turns": _PARENTS_TURNS} if draft.for_subagent else {}
     page = Page(headings, budget - count(frame) - _RESERVED_TOKENS, characters, count)
     kept: dict[str, Entry] = {}

@@ -258,3 +258,10 @@ async def test_titles_tell_sessions_apart(proxy):
         "Read TODO.md and do the… → Leave the parser alone.",
         "Read TODO.md and do the… → Start with the billing page.",
     ]
+
+
+async def test_a_title_is_not_repeated_after_an_arrow(proxy):
+    turns = ["Add a coupon field to orders. Never push.", "Add a coupon field to orders. Use integer cents."]
+    for name, turn in enumerate(turns):
+        await talked(proxy, turn, name=f"shop-{name}")
+    assert [one["about"] for one in await found(proxy, retitled="true")][::-1] == turns

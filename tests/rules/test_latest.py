@@ -2,8 +2,11 @@
 
 from contextlib import closing
 
+import pytest
+
 from proxy.home import open_database
 from tests.rules.folders import MIGRATIONS, PUSH, agent_in, repository
+from tests.support.agent import runs
 from tests.support.proxy import STANDFAST, environment
 from tests.support.terminal import in_terminal
 
@@ -77,3 +80,39 @@ async def test_continue_latest_crosses_worktrees_and_skips_throwaway_sessions(pr
     pin = (await agent_in(proxy, tmp_path / "shop-fix").says("standfast: continue latest")).pin
 
     assert f"continues session {real.session}" in pin and MIGRATIONS in pin
+
+
+@pytest.mark.parametrize(
+    ("reply", "progress"),
+    [("Pushed.", "you had replied to"), (runs("git push"), "you were still at work on")],
+)
+async def test_a_continued_session_is_named_and_knows_whether_the_last_message_had_a_reply(
+    proxy, shop, reply, progress
+):
+    title, old = "Add a coupon field to orders.", agent_in(proxy, shop)
+    await old.says(f"{title} Finish only when pytest passes.")
+    await old.says("Now rename the orders table to purchases.")
+    await old.says("ok push it to main", reply)
+
+    for _ in range(2):
+        new = agent_in(proxy, shop)
+        pin = (await new.says(f"standfast: continue {old.session}", "Picking it up.")).pin
+        assert f"In the earlier session {progress} the last message" in pin
+        assert (
+            f'Tell the user once, in a few words, that you are continuing the session titled "{title}"' in pin
+        )
+        old = new
+
+    listed = await proxy.api("sessions?retitled=true")
+    assert [one["about"] for one in listed] == [f"Continues: {title}", f"Continues: {title}", title]
+    assert (await proxy.cli("audit", "verify")).code == 0
+    program = agent_in(proxy, shop, **{"x-standfast-continue": old.session})
+    assert "Tell the user" not in (await program.says("Go on.")).pin
+
+
+async def test_a_dropped_title_is_not_told_to_the_model(proxy, shop):
+    old = agent_in(proxy, shop)
+    await old.says(f"{PUSH} {MIGRATIONS}")
+    await old.says("standfast: drop R1")
+    pin = (await agent_in(proxy, shop).says("standfast: continue latest")).pin
+    assert "you are continuing that session" in pin and PUSH not in pin

@@ -37,7 +37,8 @@ def continue_earlier(transaction: Transaction, session: Session, request: Reques
             session.alert("control", f"`standfast: continue` failed. {error}", transaction.now)
             session.emit(Noticed(f"Tell the user that the earlier session could not be continued. {error}"))
         else:
-            take_up(session, old, transaction.now)
+            # A header is a program's doing, and its reply may have a fixed form.
+            take_up(session, old, transaction.now, confirm=wanted != request.prompt.continues)
 
 
 def _resolve(transaction: Transaction, session: Session, wanted: str) -> str:
