@@ -106,6 +106,20 @@ GLOSSARY = {
 _COINED = re.compile(
     r"\b(window|contract|pin|guard|gate|checkpoint|ledger|upstream)(?:s|ned)?\b", re.IGNORECASE
 )
+_NUMBERED = re.compile(r"(kept|promoted|adopted)-(\d+)/?(.*)")
+
+
+def origin_words(origin: str) -> str:
+    """Where a rule comes from. A policy's name for it, such as `team/no-push v2`, is the one that people gave it."""
+    if not (found := _NUMBERED.fullmatch(origin)):
+        return origin
+    kind, number, name = found.groups()
+    how = {
+        "kept": "kept for the project,",
+        "promoted": "kept for later sessions,",
+        "adopted": f"{name}, adopted",
+    }
+    return f"{how[kind]} as number {number}"
 
 
 def explained(text: str) -> list[str]:

@@ -14,7 +14,7 @@ from ledger.errors import NotAllowed
 from ledger.project import Project
 from ledger.sessions.entry import Declarer, Entry, Origin
 from ledger.sessions.session import Session
-from ledger.words import STATUSES
+from ledger.words import STATUSES, origin_words
 
 
 class Binding(Struct, frozen=True, omit_defaults=True):
@@ -100,7 +100,7 @@ def digest(text: str) -> str:
 def standing_alone(entry: Entry) -> Entry:
     """The entry, if it can hold in other sessions."""
     if entry.source == "policy":
-        raise NotAllowed(f"{entry.id} is a standing rule already: {entry.origin}.")
+        raise NotAllowed(f"{entry.id} is a standing rule already: {origin_words(str(entry.origin))}.")
     if entry.status != "active":
         raise NotAllowed(f"{entry.id} is {STATUSES[entry.status]}. Restore it first.")
     if entry.question:

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option, Typer
 
 from ledger.errors import NotAllowed
 from ledger.text import count
+from ledger.words import origin_words
 from proxy.cli.arguments import SESSION_HELP, AsJson, SessionOption
 from proxy.cli.calling import call
 from proxy.cli.contract import EntryIds
@@ -60,7 +61,8 @@ def try_call(
     exit_if_json(as_json, trial, failed=trial["outcome"] != "pass")
     say(_VERDICTS[trial["outcome"]])
     for match in trial["matches"]:
-        name = " ".join(filter(None, (match["entry"], match["origin"])))
+        entry, origin = match["entry"], origin_words(match["origin"])
+        name = f"{entry} ({origin})" if entry and origin else entry or origin
         say("\n", text(name, "bold"), " ", text(match["text"]), f" [{match['outcome']}]")
         say("  ", text(f"The call {match['what']}."))
         if remedy := _remedy(match, trial["session"]):

@@ -137,7 +137,11 @@ def _adopt_file(file: Path, session: str, project: str, as_json: bool) -> None:
     if omitted := bound[0].get("left_out"):  # an older server does not say
         say(text(f"Left out: {', '.join(omitted)}."))
     for one in bound:
-        say(text(f"Adopted {file.name} (sha256 {one['sha256'][:12]}) for {_where(one)}, as {one['name']}."))
+        say(
+            text(
+                f"Adopted {file.name} (sha256 {one['sha256'][:12]}) for {_where(one)}, as number {one['id']}."
+            )
+        )
 
 
 def _list_bindings(as_json: bool) -> None:

@@ -13,6 +13,7 @@ from ledger.errors import NotAllowed
 from ledger.store.audit import proofs
 from ledger.store.audit.verification import Head
 from ledger.text import count
+from ledger.words import origin_words
 from proxy.cli.arguments import SESSION_HELP
 from proxy.cli.calling import call
 from proxy.cli.export import destination
@@ -90,7 +91,7 @@ def verify_proof(path: Path, heads: Sequence[Head], *, as_json: bool) -> None:
     for stated, answer, turn in checked.answers:
         owner, origin = (
             f" of {stated.user}" if stated.user else "",
-            f" ({stated.origin})" if stated.origin else "",
+            f" ({origin_words(stated.origin)})" if stated.origin else "",
         )
         say(text(f"Session {stated.session}{owner}, {stated.entry}{origin}: {stated.text}"))
         say("  ", text(answer.words, STYLES.get(answer.verdict, "yellow")))

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ledger.errors import NotFound
 from ledger.text import count
-from ledger.words import KINDS, REQUESTS
+from ledger.words import KINDS, REQUESTS, origin_words
 from proxy.cli.arguments import AsJson, Raw
 from proxy.cli.calling import call
 from proxy.cli.output import (
@@ -84,12 +84,12 @@ def show(
                 (
                     entry["id"],
                     KINDS[entry["kind"]],
-                    entry["origin"] or None,
+                    origin_words(entry["origin"]) or None,
                     how,
                     text(entry["text"], most=300),
                 )
             )
-        print_table(rows, "id", "kind", "declared as", "how", "text")
+        print_table(rows, "id", "kind", "from", "how", "text")
     _print_diff(diff)
     explain("window pin upstream")
 

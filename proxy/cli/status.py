@@ -1,6 +1,6 @@
 """What `standfast status` prints. It does without Typer, to start quickly."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -31,7 +31,8 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
     if server:
         more = f"as {server['user']} ({server['role']})" if login else f"relaying to {server['upstream']}"
         say("Proxy    ", state(server["health"], "bold red"), f" at {server['url']}, {more}", wrap=False)
-        known = server.get("guard") and _modes(server) + ", only observing" * (server["mode"] == "observe")
+        observing = ", only observing" * (server.get("mode") == "observe")
+        known = server.get("guard") and f"guard {server['guard']}, gate {server['gate']}{observing}"
         say(f"Modes    {known or 'unknown: the proxy is of an older release'}")
     else:
         say("Proxy    not running. `standfast run -- AGENT` or `standfast serve` starts it.")
@@ -45,7 +46,7 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
         team = f" (the team's rules: {modes['team_guard']})" * (
             modes["team_guard"] != modes["guard"] and bool(login)
         )
-        say(f"         Its last turn had {_modes(modes)}{team}")
+        say(f"         In its last turn, guard was set to {modes['guard']}{team} and gate to {modes['gate']}")
     listed = {name: kind for name, kind in report["kinds"].items() if kind != "said"}
     say(f"Rules    {tally(listed.values())} in force{last_turn(carried, listed)}", wrap=False)
     if said := report["kinds"].keys() - listed.keys():
@@ -54,10 +55,6 @@ def print_status(session: str = LATEST, *, as_json: bool = False) -> None:
         say(f"         {unanswered} These counts are as of the last answered turn.", style="yellow")
     print_alerts(report["alerts"][-3:])
     explain("window pin ledger", "guard gate" if server or modes else "")
-
-
-def _modes(modes: Mapping[str, Any]) -> str:
-    return f"guard {modes['guard']}, gate {modes['gate']}"
 
 
 def _own_server() -> dict[str, Any] | None:

@@ -10,7 +10,7 @@ from typer import Exit, Option
 
 from ledger.errors import NotAllowed
 from ledger.text import count
-from ledger.words import ALERTS, CLAIMS, KINDS, WAYS
+from ledger.words import ALERTS, CLAIMS, KINDS, WAYS, origin_words
 from proxy.cli.arguments import AsJson
 from proxy.cli.calling import call
 from proxy.cli.filters import with_filters
@@ -33,6 +33,7 @@ from proxy.operations.survival import Finding, Report, audit_at, audit_report
 from proxy.terminal import inert
 from proxy.times import read_time, spelled, spelled_locally
 
+_MOST_NAMED = 5
 _UNANSWERED = {
     "failed": "with an error",
     "unconfirmed": "with no output",
@@ -138,11 +139,14 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
     if not found["searched"]:
         say(f"No session{f' of {user}' if user else ''} had started by then.")
     elif not findings:
-        lacks = "has a rule with those words" if rule else "had a rule in force"
-        say(
-            f"No session at work then {lacks} ({found['searched']} searched). Try fewer words, or --session. "
-            "`standfast audit grep TEXT` searches the requests themselves."
+        which = "with those words" if rule else "in force"
+        lacks = (
+            f"That session had no rule {which}."
+            if session
+            else f"No session at work then had a rule {which} ({found['searched']} searched)."
         )
+        hint = f"Try {'fewer words' if rule else 'another time'}, or {'leave out ' * bool(session)}--session."
+        say(f"{lacks} {hint} `standfast audit grep TEXT` searches the requests themselves.")
     elif not found["exact"]:
         say("No rule holds all of those words. These come nearest:")
     for index, finding in enumerate(findings):
@@ -152,6 +156,10 @@ def ask(at: str, rule: str, session: str, user: str, *, as_json: bool) -> None:
             _print_turn("Last turn", finding["request"], moment)
             _print_turn("Next turn", finding["next_request"], moment)
         _print_finding(finding)
+    if findings and (lacking := found.get("lacking")):  # an older server does not say
+        named = ", ".join(lacking[:_MOST_NAMED]) + (", …" if len(lacking) > _MOST_NAMED else ".")
+        others = count(len(lacking), "other session")
+        say(f"\n{others} at work then had no rule with those words: {named}", style="yellow")
     if found["more"]:
         say("\nMore sessions were at work than were searched. Name one with --session or --user.")
     if findings:
@@ -174,7 +182,7 @@ def _print_finding(finding: Finding) -> None:
     entry, following = finding["entry"], finding["next_request"]
     answer = text(finding["answer"], STYLES.get(finding["verdict"], "yellow"))
     then = following["carried"].get(entry["id"]) if following and following["answered"] else None
-    origin = f" ({entry['origin']})" if entry["origin"] else ""
+    origin = f" ({origin_words(entry['origin'])})" if entry["origin"] else ""
     lines = (
         Text.assemble(
             (entry["id"], "bold"), f" {KINDS[entry['kind']]}{inert(origin)}: ", text(entry["text"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
@@ -131,9 +132,13 @@ def cost_text(amounts: Amounts) -> str:
     """Such as "$1.20". The report's notes explain a `~` before it and a `+` after it."""
     if (cost := amounts["cost_usd"]) is None:
         return "unknown"
-    figure = "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
     assumed = amounts["assumed_price_requests"] or amounts["subscription_requests"]
-    return f"{'~' * bool(assumed)}{figure}{'+' * (not amounts['cost_complete'])}"
+    return f"{'~' * bool(assumed)}{dollars(cost)}{'+' * (not amounts['cost_complete'])}"
+
+
+def dollars(cost: float) -> str:
+    """In cents or, below ten of them, to two significant digits."""
+    return f"${Decimal(f'{cost:.2g}'):f}" if 0 < cost < 0.095 else f"${cost:,.2f}"
 
 
 def tokens_of(amounts: Amounts) -> int:

@@ -297,3 +297,17 @@ async def test_a_member_sees_and_erases_nothing_of_others(proxy, access):
     list(audit_export(auditor))
     noted = [entry.act for entry in access_records.noted(access.database, None)]
     assert access_records.Act("eve", "audit_export", agent.session) in noted
+
+
+async def test_a_yes_does_not_hide_the_session_that_had_no_such_rule(proxy):
+    told, cleared = Agent(proxy, name="told"), Agent(proxy, name="cleared")
+    await told.says(RULE)
+    await cleared.says("Tidy up my inbox.")
+    question = ("audit", "--at", await moment(), "--rule", "before sending")
+
+    ran, named = await proxy.cli(*question), await proxy.cli(*question, "-s", "cleared")
+
+    assert ran.code == 0 and "Yes" in ran.out
+    assert f"1 other session at work then had no rule with those words: {cleared.session}." in ran.out
+    assert named.code == 1 and "That session had no rule with those words." in named.out
+    assert "other session" not in (await proxy.cli(*question, "-s", "told")).out

@@ -15,6 +15,7 @@ from ledger.prices import PriceList
 from ledger.prompt import Usage
 from ledger.store.records import Chain, ReplyRecord, RequestRecord
 from proxy.home import open_database
+from proxy.operations.usage import dollars
 from tests.finding.people import Worker, talked, using
 from tests.support import wire
 from tests.support.agent import exited, runs, writes
@@ -260,3 +261,8 @@ async def test_periods_are_those_of_the_askers_zone_and_people_see_their_own(sta
     await standfast(laptop, "login", team.proxy.url, stdin=ana.token.encode())
     out = (await standfast(laptop, "usage", "--csv", "--until", "2025-12-31", TZ="Europe/Berlin")).out
     assert [line[:10] for line in out.splitlines()[1:]] == ["2025-09-01", "2025-01-31"]
+
+
+def test_a_small_cost_has_two_digits_and_no_padding():
+    costs = (0, 0.00004, 0.02, 0.0234, 0.0999, 1234.5)
+    assert list(map(dollars, costs)) == ["$0.00", "$0.00004", "$0.02", "$0.023", "$0.10", "$1,234.50"]

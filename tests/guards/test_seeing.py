@@ -97,7 +97,7 @@ async def test_status_shows_the_proxys_modes_and_the_sessions(start):
     printed, report = (await proxy.cli("status")).out, (await proxy.cli("status", "--json")).json
 
     assert "Modes    guard alert, gate off" in printed
-    assert "Its last turn had guard block, gate off" in printed
+    assert "In its last turn, guard was set to block and gate to off" in printed
     assert (report["server"]["guard"], report["modes"]["guard"]) == ("alert", "block")
 
 

@@ -98,7 +98,7 @@ async def test_a_member_is_told_that_the_teams_rules_keep_the_servers_guard(star
     assert "This agent gets guard off, where the proxy has guard block." in ran.err
     assert "The team's rules keep guard block." in ran.err
     assert "Modes    guard block, gate warn" in status.out
-    assert "guard off, gate warn (the team's rules: block)" in status.out
+    assert "guard was set to off (the team's rules: block) and gate to warn" in " ".join(status.out.split())
 
 
 async def test_an_agent_that_overrules_the_mode_is_reported(proxy, env):

@@ -176,3 +176,12 @@ async def test_on_postgresql_a_rule_kept_in_one_replicas_chat_holds_on_another(s
     assert await kept_in(other, shop) == [PUSH]
     assert typed_in.session in (await agent_in(other, shop).says("standfast: continue latest")).pin
     assert b'"whole":true' in await other.api("audit/verify")
+
+
+async def test_a_kept_rule_is_named_by_its_number_in_plain_words(proxy, shop):
+    await proxy.cli("rules", "add", PUSH, cwd=shop)
+    await agent_in(proxy, shop).says("Say hello.")
+    for command in (["audit", "--at", "now", "--rule", "push"], ["guard", "test", "git push origin main"]):
+        assert "(kept for the project, as number 1)" in (await proxy.cli(*command, cwd=shop)).out
+    (shop / "AGENTS.md").write_text(f"- {MIGRATIONS}\n")
+    assert "as number 2." in " ".join((await proxy.cli("adopt", "AGENTS.md", cwd=shop)).out.split())

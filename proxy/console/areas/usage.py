@@ -11,6 +11,7 @@ from proxy.operations.usage import (
     UsageFilters,
     UsageRow,
     cost_text,
+    dollars,
     tokens_of,
     usage_csv,
     usage_report,
@@ -43,7 +44,14 @@ def usage(visit: Visit) -> Values:
     bars = [
         {"row": row, "name": row["key"][by], "parts": _parts(row, of_cost, top)} for row in report["rows"]
     ]
-    values |= {"report": report, "bars": bars, "of_cost": of_cost, "top": top, "cost_text": cost_text}
+    values |= {
+        "report": report,
+        "bars": bars,
+        "of_cost": of_cost,
+        "top": top,
+        "cost_text": cost_text,
+        "dollars": dollars,
+    }
     values |= {"columns": _in_time(bars, by) if by in PERIODS and bars else []}
     return values | {"size": size, "offset": offset, "more": report["row_count"] > offset + size}
 
