@@ -69,7 +69,9 @@ async def test_run_says_first_that_it_cannot_tell_and_the_app_goes_its_own_way(r
 
 
 async def test_javascripts_azure_client_reaches_azure(run, model):
-    node, sdk = parts.program("node"), os.path.realpath(parts.program("openai")).rpartition("/bin/")[0]
+    node, sdk = parts.program("node"), str(parts.TOOLS / "node_modules" / "openai")
+    if not os.path.isdir(sdk):
+        parts.missing("OpenAI's JavaScript SDK")
     code = (
         f"new (require({sdk!r}).AzureOpenAI)({{maxRetries: 0}}).chat.completions"
         ".create({model: 'm', messages: [{role: 'user', content: 'Never edit migrations/.'}]})"
