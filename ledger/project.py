@@ -46,6 +46,14 @@ class Project(NamedTuple):
         return "\0".join(self)
 
 
+class Head(NamedTuple):
+    """What the disk says of the session's checkout."""
+
+    branch: str = ""
+    folders: tuple[str, ...] = ()
+    """The names by which a call may mean that checkout."""
+
+
 def unpacked(named: str) -> tuple[str, Project | None]:
     """The working folder that a request names, and its project if that came along."""
     parts = named.split("\0")

@@ -1,10 +1,10 @@
 """Which git branch is checked out, by git's own output or by the disk. Where there is any doubt, it is none."""
 
 import re
-from typing import NamedTuple
 
 from ledger.evidence.observation import Action, Observation
 from ledger.evidence.shell.commands import parse
+from ledger.project import Head
 
 _SHOWN = re.compile(r"^(?:On branch (\S+)$|\[(\S+) [0-9a-f]{7,40}\] )", re.MULTILINE)
 _SWITCHED = re.compile(r"^(?:Switched to (?:a new )?branch|Already on) '(\S+)'", re.MULTILINE)
@@ -12,14 +12,6 @@ _MAY_SWITCH = re.compile(r"\b(?:checkout|switch|rebase|bisect|branch -[mM]|pr me
 _UNKNOWN_FOLDER = "/"
 _ELSEWHERE = re.compile(r"\b(?:cd|pushd|popd|git -C)\b")
 _OTHER_REPOSITORY = re.compile(r"\bgit -C\b|--git-dir|GIT_DIR=|\bssh\b")
-
-
-class Head(NamedTuple):
-    """What the disk says of the session's checkout."""
-
-    branch: str = ""
-    folders: tuple[str, ...] = ()
-    """The names by which a call may mean that checkout."""
 
 
 def branch_for(call: Action, shown: str, head: Head) -> str:

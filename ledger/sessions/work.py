@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar, assert_never
 
 from ledger.evidence.observation import Action
-from ledger.guards.branches import Head
+from ledger.project import Head
 from ledger.sessions import events as ev
 from ledger.sessions.checkpoint import Note, WorkRecord
 

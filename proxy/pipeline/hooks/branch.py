@@ -2,7 +2,7 @@
 
 import os
 
-from ledger.guards.branches import Head
+from ledger.project import Head
 from ledger.sessions.session import Session
 from ledger.store.store import Transaction
 from ledger.turns.request_view import RequestView
