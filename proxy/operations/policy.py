@@ -126,10 +126,10 @@ def _unmasked(text: str, last: str, name: str) -> str:
 
 
 @operation("GET", "/policy", roles=AUDITORS, shows_sessions=False)
-def show_policy(access: Access, version: int | None = None, since: int | None = None) -> PolicyReport:
+def show_policy(access: Access, version: int | None = None, against: int | None = None) -> PolicyReport:
     """The team's policy as it stands, or an earlier version. A member sees their own rules in each session.
 
-    Its `diff` is against the version `since`, or else the one before it.
+    Its `diff` is against the version `against`, or else the one before it.
     """
     wanted = 2**62 if version is None else max(min(version, 2**62), 0)
     found = declarations.team_policies(access.database, limit=1, up_to=wanted)
@@ -137,7 +137,7 @@ def show_policy(access: Access, version: int | None = None, since: int | None = 
         raise NotFound(f"The team's policy has no version {version}. `standfast policy history` lists them.")
     if not found:
         return PolicyReport(version=0, time="", actor="", sha256="", text="", rules=[], diff="")
-    base = found[0].version - 1 if since is None else max(min(since, 2**62), 0)
+    base = found[0].version - 1 if against is None else max(min(against, 2**62), 0)
     before = "".join(
         policy.text for policy in declarations.team_policies(access.database, limit=1, up_to=base)
     )

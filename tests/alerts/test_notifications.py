@@ -115,7 +115,7 @@ async def test_a_burst_is_one_notification_and_others_in_the_folder_get_none(pro
         await desktop.shows()
         for terminal in (idle, busy):
             terminal.press("\r")
-            await terminal.ended()
+            await terminal.ended_keeping_nothing()
 
     assert [title for title, _ in desktop.shown] == ["standfast: rule broken (R1), and 2 more alerts"]
     assert (idle.output.count(b"\x07"), busy.output.count(b"\x07")) == (0, 1)

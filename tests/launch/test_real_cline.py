@@ -108,7 +108,7 @@ async def test_an_answer_that_is_typed_in_the_terminal_becomes_a_rule(tmp_path, 
     async with in_terminal(command, agent.env, agent.project) as terminal:
         await terminal.shows("Anything else?")
         await terminal.enters(ANSWER)
-        await terminal.ended()
+        await terminal.ended_keeping_nothing()
 
     (session,) = await proxy.api("sessions")
     last = (await proxy.api(f"sessions/{session['id']}"))["entries"][-1]

@@ -41,7 +41,11 @@ async def busy_team(proxy):
     await proxy.api("console-links", "POST", token=token)
     last = (await agent.requests())[-1]
     known = {"session": "work", "entry": entry, "request": last["id"], "time": last["time"], "item": 1}
-    return agent, token, known | {"name": "plan", "q": "100%_OF", "text": "migrations/"}
+    return (
+        agent,
+        token,
+        known | {"folder": "/srv/shop", "run": "a1", "name": "plan", "q": "100%_OF", "text": "migrations/"},
+    )
 
 
 def questions(known):

@@ -75,6 +75,12 @@ class Terminal:
         )  # to a full-screen program, an Enter right behind the text is part of a paste
         self.press("\r")
 
+    async def ended_keeping_nothing(self):
+        """`standfast run` would wait a minute for an answer to its offer."""
+        await self.until(lambda: self.process.returncode is not None or "Enter keeps none" in self.text)
+        self.press("\r")
+        return await self.ended()
+
     async def ended(self):
         await self.until(lambda: self.process.returncode is not None)
         self.read()

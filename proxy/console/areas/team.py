@@ -60,7 +60,7 @@ def edit_policy(visit: Visit) -> Outcome:
             visit.access, visit["text"], "The policy", visit.number("over" if visit["over"] else "version")
         )
     except Conflict:
-        newer = show_policy(visit.access, since=visit.number("version"))
+        newer = show_policy(visit.access, against=visit.number("version"))
         message = (
             f"Not saved: {newer['actor']} saved version {newer['version']} while you were editing. "
             "Take what you want of these changes into your text, then save it."
