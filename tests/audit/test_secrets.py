@@ -200,3 +200,16 @@ def test_a_key_is_found_once_wherever_the_text_is_cut(place):
     text = f"{'. ' * STRETCH}"[:place] + f"\n{ENV}" + ". " * 500
     found = [one.value for start in range(0, len(text), STRETCH) for one in found_in(text, start)]
     assert found == [KEY, AWS, PASSWORD]
+
+
+async def test_a_long_text_is_searched_to_its_end_and_holds_up_no_other_session(proxy):
+    log = "".join(f"order {number} accepted\n" for number in range(400_000))
+    slow, quick = Agent(proxy), Agent(proxy)
+    await quick.says("Read the log.", runs("cat short.log"))
+    await quick.returns(log[:300_000] + ENV, "Read.")
+    assert await quick.alerts() == ["secret"]
+
+    await slow.says("Read the log.", runs("cat long.log"))
+    await slow.returns(log, "Read.")
+    await quick.says("And the password for staging is hunter22.")
+    assert await quick.alerts() == ["secret", "secret"]
