@@ -304,6 +304,8 @@ def _learn(
     typed, observations = "", []
     # A sub-agent's user is its parent agent.
     hears_user = session.opened.relation != "subagent"
+    end = len(alignment.numbers)
+    places = {alignment.numbers[position]: position for position in range(fresh[0] if fresh else end, end)}
     for position, item in zip(fresh, items, strict=True):
         number = alignment.numbers[position]
         if position in repeats and not take_repeat(session, repeats[position], item.text, number, now):
@@ -319,7 +321,7 @@ def _learn(
             take_call(session, item, number, prompt.guard_modes, tools, now)
         elif item.role == "result":
             call = session.work.calls.get(item.call_id)
-            if call and call.item in alignment.numbers[position:]:
+            if call and places.get(call.item, -1) >= position:
                 continue  # it is the result of an earlier call that asked the same
             arguments = _arguments(prompt.items, position - alignment.offset)
             if observation := take_result(session, item, number, arguments, tools):
