@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import json
 
-from ledger.prompt import Item
+from ledger.prompt import SUMMARIES, Item
 from ledger.sessions.events import Pin
 from rewriters.pins.locating import with_pins_in_place
 from rewriters.request import Request
@@ -141,9 +141,14 @@ def compare_messages(before: Context | None, after: Context) -> Messages:
         if how != "equal":
             left += old[same + start : same + end]
             came += new[same + first : same + last]
-    results = {item.key: item for item in left if item.role == "result" and item.call_id}
-    edited = [(results[item.key], item) for item in came if item.key in results]
-    keys = {item.key for item, _ in edited}
+    results = {item.call_id: item for item in left if item.role == "result" and item.call_id}
+    pairs = (
+        (results[item.call_id], item) for item in came if item.role == "result" and item.call_id in results
+    )
+    # A call that has no id of its own may be made again after a compaction, and its result is then a new one.
+    compacted = any(item.role in SUMMARIES for item in came)
+    edited = [(was, now) for was, now in pairs if was.key == now.key or not compacted]
+    keys = {item.key for pair in edited for item in pair}
     return Messages(
         [item for item in came if item.key not in keys],
         [item for item in left if item.key not in keys],
