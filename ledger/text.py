@@ -10,6 +10,11 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def comparable(text: str) -> str:
+    """Without the differences of letter case, spacing and apostrophes."""
+    return " ".join(text.casefold().replace("’", "'").split())
+
+
 def a_call(tool: str) -> str:
     return f"{'An' if tool.lower().startswith(tuple('aeiou')) else 'A'} `{tool}` call"
 

@@ -75,6 +75,11 @@ def spelled_locally(timestamp: str) -> str:
     return spelled(datetime.fromisoformat(timestamp).astimezone())
 
 
+def read_bound(typed: str, edge: Edge, zone: tzinfo | None = None) -> str:
+    """A filter's time in ISO form, which a server in another zone reads alike. None typed is none given."""
+    return typed and read_time(typed, zone, edge=edge).isoformat()
+
+
 def read_time(
     typed: str, zone: tzinfo | None = None, *, edge: Edge | None = None, now: datetime | None = None
 ) -> datetime:

@@ -10,6 +10,7 @@ from ledger.language.masking import MASK, mask, unmask
 from ledger.sessions.entry import LIKELY_FROM, NO_ITEM, SURE, Change, Entry, Kind, Status, who
 from ledger.sessions.events import Attested, EntryAdded, EntryChanged, EntryRelabelled, Noticed
 from ledger.sessions.session import Session
+from ledger.text import comparable
 from ledger.words import STATUSES
 
 MAX_ENTRY_CHARACTERS = 4000
@@ -80,7 +81,7 @@ def says_same(one: str, other: str) -> bool:
 
 
 def bare(text: str) -> str:
-    return " ".join(text.casefold().replace("’", "'").split()).rstrip(".!。！")
+    return comparable(text).rstrip(".!。！")
 
 
 def _enter_added(session: Session, kind: Kind, text: str, now: float, **fields: Any) -> Entry:

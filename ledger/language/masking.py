@@ -41,19 +41,21 @@ def unmask(edited: str, original: str) -> str:
     spans = credential_spans(original) if MASK in edited else []
     if not spans:
         return edited
+    old, new = mask(original).split(MASK), edited.split(MASK)
+    if old == new:
+        return original
     values, position = [], 0
     for start, end in [*spans, (len(original), len(original))]:
         values += [*[MASK] * original.count(MASK, position, start), original[start:end]]
         position = end
-    old, new = mask(original).split(MASK), edited.split(MASK)
-    if max(len(old), len(new)) > _MOST_RESTORED and old != new:
+    if max(len(old), len(new)) > _MOST_RESTORED:
         raise NotAllowed(f"A text with over {_MOST_RESTORED} masked values cannot be edited. Write it anew.")
     before = _surroundings(old)
     restored = new[0]
     for index, around in enumerate(_surroundings(new)):
-        likeness = [sum(map(_words_in_common, around, other)) for other in before if old != new]
-        most = max(likeness, default=0)
-        best = [place for place, score in enumerate(likeness) if score == most] or [index]
+        likeness = [sum(map(_words_in_common, around, other)) for other in before]
+        most = max(likeness)
+        best = [place for place, score in enumerate(likeness) if score == most]
         if len(old) == len(new) and index in best:
             best = [index]
         if len({values[place] for place in best}) > 1:

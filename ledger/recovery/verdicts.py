@@ -8,6 +8,7 @@ from ledger.language.terms import terms
 from ledger.recovery.outcomes import Outcome
 from ledger.sessions.entry import Carried, Entry
 from ledger.sessions.events import Pin
+from ledger.text import comparable
 from ledger.words import STATUSES
 
 Verdict = Literal[
@@ -40,20 +41,16 @@ class Answer(NamedTuple):
 
 def fitting(entries: Iterable[Entry], rule: str) -> Iterator[tuple[Entry, float]]:
     """The entries that `rule` may mean, each with its fit: 2 for an id of it, 1 for all the words, or their share."""
-    phrase, words = _plain(rule), terms(rule.replace("-", " "))
+    phrase, words = comparable(rule), terms(rule.replace("-", " "))
     for entry in entries:
         text = f"{entry.context} {entry.question} {entry.text}"
         declared = (entry.origin.id, str(entry.origin), str(entry.origin).split()[0]) if entry.origin else ()
         if phrase in (name.lower() for name in (entry.id, *declared)):
             yield entry, 2
-        elif phrase in _plain(text):
+        elif phrase in comparable(text):
             yield entry, 1
         elif words and (share := len(words & terms(text.replace("-", " "))) / len(words)) >= _NEAR:
             yield entry, share
-
-
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().replace("’", "'").split())
 
 
 def verdict_at(entry: Entry, until: int, turns: Sequence[Turn], pins: Mapping[int, Pin]) -> Answer:

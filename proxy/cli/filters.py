@@ -8,7 +8,7 @@ from typer import Option
 
 from ledger.recovery.outcomes import OutcomeName
 from proxy.cli.arguments import SESSION_HELP
-from proxy.times import Edge, read_time
+from proxy.times import Edge, read_bound
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -33,7 +33,7 @@ def _time(edge: Edge, help: str) -> dict[str, Any]:
     """It is read here, in the zone of whoever typed it: a team's server may be in another."""
 
     def read(typed: str) -> str:
-        return typed and read_time(typed, edge=edge).isoformat()
+        return read_bound(typed, edge)
 
     return _filter(str, "", help=help, metavar="TIME", callback=read)
 

@@ -18,7 +18,7 @@ from proxy.operations import MAX_PAGE, page
 from proxy.operations.listing import RELATIONS, FoundSession, Match, SessionFilters, list_sessions
 from proxy.projects import project_of
 from proxy.terminal import cut_front, inert, short_path
-from proxy.times import Edge, read_time
+from proxy.times import read_bound
 
 FILTERS = "Filters"
 Project = Annotated[
@@ -84,8 +84,8 @@ def sessions(
         user=user,
         client=client,
         model=model,
-        since=_moment(since, "start"),
-        until=_moment(until, "end"),
+        since=read_bound(since, "start"),
+        until=read_bound(until, "end"),
         alerts=alerts,
         alert=alert,
         batch=batch,
@@ -107,10 +107,6 @@ def sessions(
         errors.print(f"\nThere are more. Add --page {number + 1} to see them.", style="dim")
     elif not found:
         say(_nothing(search) if filtered and not offset else "No more sessions." if offset else _NONE_YET)
-
-
-def _moment(typed: str, edge: Edge) -> str:
-    return typed and read_time(typed, edge=edge).isoformat()
 
 
 def _nothing(search: str) -> str:

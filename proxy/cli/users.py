@@ -18,7 +18,7 @@ from proxy.operations import users
 from proxy.operations.access_log import Kind, access_log, sentence
 from proxy.presence import announcement
 from proxy.terminal import ago, inert
-from proxy.times import read_time
+from proxy.times import read_bound
 
 app = Typer(help="Add, list, rotate and revoke a team's users.", no_args_is_help=True)
 
@@ -85,8 +85,7 @@ def log(
 ) -> None:
     """Show who read whose sessions, and who changed the users. A member sees what is about them."""
     # Times are read here, in the zone of whoever typed them: a team's server may be in another.
-    since = since and read_time(since, edge="start").isoformat()
-    until = until and read_time(until, edge="end").isoformat()
+    since, until = read_bound(since, "start"), read_bound(until, "end")
     noted = call(access_log, limit, 0, by, user, session, kind, since, until)
     exit_if_json(as_json, noted)
     rows = [(clock(one["time"]), sentence(one)) for one in noted]

@@ -9,7 +9,7 @@ from proxy.console.area import Area, Outcome, Values, Visit, conflict, live, pag
 from proxy.operations import users
 from proxy.operations.access_log import AccessReport, Kind, access_log
 from proxy.operations.policy import policy_history, set_policy, show_policy
-from proxy.times import Edge, read_time, zone_named
+from proxy.times import Edge, read_bound, zone_named
 
 _LINES, _VERSIONS = 25, 1000
 _ROLES: tuple[Role, ...] = ("member", "auditor", "admin")
@@ -37,8 +37,7 @@ def team(visit: Visit) -> Values:
 
 def _log(visit: Visit, offset: int) -> list[AccessReport]:
     def moment(name: str, edge: Edge) -> str:
-        typed = visit[name].strip()
-        return typed and read_time(typed, zone_named(visit.zone), edge=edge).isoformat()
+        return read_bound(visit[name].strip(), edge, zone_named(visit.zone))
 
     kind = visit.choice("kind", _KINDS) if visit["kind"] else None
     filters = (visit["by"], visit["user"], visit["session"], kind)
